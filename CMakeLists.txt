@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(Cleave VERSION 0.1.0 LANGUAGES CXX)
+
+option(CLEAVE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(CLEAVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+
+# A folder links only the folders that docs/architecture.md lets it include.
+cleave_library(graph planner/graph fmt::fmt)
+cleave_library(language planner/language cleave_graph)
+cleave_library(kernels planner/kernels cleave_graph PkgConfig::isl)
+cleave_library(shard planner/shard cleave_graph)
+cleave_library(plan planner/plan cleave_graph)
+cleave_library(codegen planner/codegen cleave_kernels cleave_plan)
+cleave_library(explain planner/explain cleave_plan)
+cleave_library(planner planner cleave_language cleave_shard cleave_codegen)
+cleave_library(transport transport PkgConfig::zmq fmt::fmt Threads::Threads)
+cleave_library(data runtime/data cleave_graph)
+cleave_library(io runtime/io cleave_data simdjson::simdjson ZLIB::ZLIB Threads::Threads)
+cleave_library(operators runtime/operators cleave_data cleave_plan PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
+cleave_library(worker runtime/worker cleave_operators cleave_io cleave_transport)
+cleave_library(launch runtime/launch cleave_worker)
+cleave_library(reference runtime/reference cleave_io PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
+cleave_library(api api cleave_planner cleave_launch cleave_reference)
+
+cleave_sources(sources cli)
+add_executable(cleave ${sources})
+target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
+
+if(CLEAVE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

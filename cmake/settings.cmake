@@ -1,0 +1,35 @@
+# How every target is compiled.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+add_library(cleave_settings INTERFACE)
+target_include_directories(cleave_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+# Fused multiply-adds would change the bits of a result.
+target_compile_options(cleave_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+if(CLEAVE_SANITIZE)
+  target_compile_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE})
+endif()
+
+function(cleave_sources variable folder)
+  file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# cleave_library(NAME FOLDER DEPENDENCY...) makes cleave_NAME of every source in the folder.
+function(cleave_library name folder)
+  cleave_sources(sources ${folder})
+  if(NOT sources)
+    add_library(cleave_${name} INTERFACE)
+    target_link_libraries(cleave_${name} INTERFACE cleave_settings ${ARGN})
+    return()
+  endif()
+  add_library(cleave_${name} STATIC ${sources})
+  target_link_libraries(cleave_${name} PUBLIC cleave_settings ${ARGN})
+endfunction()

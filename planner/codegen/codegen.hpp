@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "planner/plan/plan.hpp"
+
+namespace cleave::codegen {
+
+/// A run of row-wise operators, which becomes one C function. For each row it binds the inputs, then the states (to
+/// their `first` values on a key's first row), runs the steps, and writes the outputs unless a filter dropped the row.
+struct Routine {
+  graph::Columns inputs;
+  std::vector<graph::Scan::State> states;
+  std::size_t scan_steps = 0;  ///< The states' `next` values are kept after so many steps, none of them a filter.
+  std::vector<graph::RowStep> steps;
+  graph::Columns outputs;  ///< Variables that the steps or states bind.
+};
+
+struct Function {
+  std::string symbol;
+  std::size_t state_bytes = 0;
+  std::size_t scratch_bytes = 0;
+};
+
+struct Module {
+  std::string code;
+  std::vector<Function> functions;  ///< One for each routine.
+  std::vector<plan::KernelSummary> kernels;
+};
+
+Module generate(const graph::Graph& graph, const std::vector<Routine>& routines);
+
+/// The bytes of a shared object for this CPU: from the user's cache, or else from the system's C compiler.
+std::string compile(const std::string& code);
+
+}  // namespace cleave::codegen

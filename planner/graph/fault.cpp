@@ -1,0 +1,48 @@
+#include "planner/graph/fault.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace cleave::graph {
+namespace {
+
+std::pair<std::string, std::string> cause_and_cure(Fault fault, std::string_view detail) {
+  const char* const guard = "guard it with `if`, or write `try(...)` to get null";
+  switch (fault) {
+    case Fault::DivisionByZero: return {"integer division by zero", guard};
+    case Fault::Overflow: return {"integer overflow", "use a wider type, or write `try(...)` to get null"};
+    case Fault::OutOfBounds: return {fmt::format("out of bounds: {}", detail), "guard it with `if`"};
+    case Fault::DoesNotFit: return {"the number does not fit the integer type", guard};
+    case Fault::NotANumber: return {fmt::format("cannot read \"{:.200}\" as that kind of number", detail), guard};
+    case Fault::NotATime: return {fmt::format("cannot read \"{:.200}\" as a time", detail), guard};
+    case Fault::BadRegex: return {fmt::format("bad regex \"{:.200}\"", detail), "the syntax is RE2's"};
+    case Fault::EmptyRange: return {"an empty range has no best index", guard};
+    case Fault::BadUnit: return {"`truncate` needs a duration above zero", guard};
+    case Fault::EmptySeparator: return {"the separator of `split` is empty", "give it at least one character"};
+    case Fault::RepeatedKey:
+      return {detail.empty() ? "the right side of `lookup` has more than one row"
+                             : fmt::format("the right side of `lookup` repeats the key {}", detail),
+              "group it first, or use `join`"};
+    case Fault::NoMatch:
+      return {detail.empty() ? "the right side of `lookup` has no row"
+                             : fmt::format("`lookup` has no match for {}", detail),
+              "add `else drop` or `else { ... }`"};
+  }
+  throw InternalError("unknown fault");
+}
+
+}  // namespace
+
+std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end) {
+  return fmt::format("{} is not in {}..{}", index, begin, end);
+}
+
+std::string describe(const SourceText& source, Place place, Fault fault, std::string_view detail,
+                     std::string_view row) {
+  auto [cause, cure] = cause_and_cure(fault, detail);
+  if (!row.empty()) cause += fmt::format(", in the row {}", row);
+  return diagnostic(source, place, cause, cure);
+}
+
+}  // namespace cleave::graph

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "planner/graph/error.hpp"
+
+namespace cleave::graph {
+
+/// Every way in which a row can stop a run. The comments name the `detail` that goes with each.
+enum class Fault : std::uint8_t {
+  DivisionByZero,
+  Overflow,
+  OutOfBounds,  ///< `bounds_detail`
+  DoesNotFit,   ///< A number converted to an integer type that cannot hold it.
+  NotANumber,   ///< The text.
+  NotATime,     ///< The text.
+  BadRegex,     ///< The pattern.
+  EmptyRange,   ///< argmin or argmax.
+  BadUnit,      ///< truncate by a duration that is not positive.
+  EmptySeparator,
+  RepeatedKey,  ///< The key, as `name = value, ...`; empty without keys.
+  NoMatch,      ///< The same.
+};
+
+std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end);
+
+/// The whole diagnostic. `row` completes "in the row ...", and may be empty.
+std::string describe(const SourceText& source, Place place, Fault fault, std::string_view detail, std::string_view row);
+
+}  // namespace cleave::graph

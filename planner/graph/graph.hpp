@@ -1,0 +1,223 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/graph/expression.hpp"
+#include "planner/graph/kernel.hpp"
+
+namespace cleave::graph {
+
+/// An index into `Graph::nodes`.
+using NodeId = std::size_t;
+using Columns = std::vector<VariableId>;
+
+struct Variable {
+  std::string name;  ///< The program's name for it. One that the checker made is named for its role or its text.
+  Type type;
+  std::vector<std::int64_t> origin{};  ///< The lowest index of each dimension of a `let` box; empty means zeros.
+};
+
+/// Drops the row unless the condition is true.
+struct Filter {
+  Expr condition;
+};
+using RowStep = std::variant<Define, Filter>;
+
+/// A column under a new identity, with the same type.
+struct Copy {
+  VariableId from{};
+  VariableId to{};
+};
+
+// Operators. Keys and arguments are columns: the checker computes and widens them in a Map before. An operator's
+// scope is the columns of its first input and the variables that it binds, unless it says otherwise.
+
+struct Read {
+  std::size_t input = 0;
+  Columns fields;  ///< One for each of the input's fields.
+};
+
+struct Range {
+  VariableId value{};
+  Expr begin;
+  Expr end;
+};
+
+/// `where`, `select`, `set` and `drop`.
+struct Map {
+  std::vector<RowStep> steps;
+};
+
+struct Scan {
+  struct State {
+    VariableId variable{};  ///< What the steps read.
+    Expr first;             ///< Reads the row, not the other states.
+    VariableId next{};      ///< What is kept: a variable in scope after the steps, or `variable` itself.
+  };
+  Columns keys;
+  std::vector<State> states;
+  std::vector<Define> steps;
+};
+
+struct Number {
+  Columns keys;
+  VariableId place{};
+};
+
+struct Take {
+  Columns keys;
+  std::int64_t count = 0;
+};
+
+enum class Pieces : std::uint8_t { Range, Array, Split, Words };
+
+struct Explode {
+  Pieces pieces = Pieces::Range;
+  Columns arguments;  ///< begin and end; the array; text and separator; text. A null gives no row.
+  VariableId element{};
+};
+
+/// No aggregate faults. `Sum` and `Bins` of integers are optional, and null on overflow; see Op::Require.
+enum class Reducer : std::uint8_t {
+  Count,  ///< Rows, or with an argument its values.
+  CountIf,
+  CountDistinct,  ///< Different as keys are.
+  Sum,            ///< i64 or f64, of any number type. NaN if a value is, or if both infinities are there.
+  Mean,           ///< f64: the exact sum rounded to f64, over f64(the number of values).
+  Variance,       ///< f64?. NaN if a value is not finite. `stddev` is Op::Sqrt of it.
+  Min,
+  Max,
+  MinBy,  ///< The value, then the key.
+  MaxBy,
+  Quantile,
+  First,
+  Last,
+  Bins,  ///< An i64 index that is in range, then the value. A row with a null in either is skipped.
+};
+
+struct Aggregate {
+  Reducer reducer = Reducer::Count;
+  Columns arguments;
+  VariableId result{};
+  double fraction = 0;  ///< Of Quantile.
+};
+
+/// The scope is the keys, in their canonical form, and the results.
+struct Group {
+  Columns keys;
+  std::vector<Aggregate> aggregates;
+};
+
+/// Pairs of columns, which differ at most in `optional`.
+struct Match {
+  Columns left;
+  Columns right;
+};
+
+struct Join {
+  Match match;
+  std::vector<Copy> appended;
+};
+
+enum class Unmatched : std::uint8_t { Fail, Drop, Flag };
+
+/// With `Flag`, every row is kept and `matched` tells which found a match. The appended columns of the others hold
+/// nothing that may be used: the Map after it chooses with `If`.
+struct Lookup {
+  Match match;
+  std::vector<Copy> appended;
+  Unmatched unmatched = Unmatched::Fail;
+  std::optional<VariableId> matched{};
+};
+
+struct Without {
+  Match match;
+};
+
+/// The scope is `merged` alone. The three lists pair up, and their types differ at most in `optional`.
+struct Union {
+  Columns left;
+  Columns right;
+  Columns merged;
+};
+
+/// The scope is the keys, which are all the columns of the input, in their canonical form.
+struct Distinct {
+  Columns keys;
+};
+
+struct SortKey {
+  VariableId column{};
+  bool descending = false;
+};
+
+/// After an unordered input the keys go on through all the other columns, so rows that tie are equal.
+struct Sort {
+  std::vector<SortKey> keys;
+};
+
+/// Writes the columns of its input to `Graph::outputs[output]`, under their variables' names.
+struct Write {
+  std::size_t output = 0;
+};
+
+using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Join, Lookup, Without, Union,
+                              Distinct, Sort, Write>;
+
+struct Node {
+  Operator op;
+  std::vector<NodeId> inputs{};  ///< Each comes before this node.
+  Columns columns{};             ///< What it emits: distinct variables of its scope, in any order.
+  bool ordered = false;
+  std::size_t location = 0;
+  Place place{};       ///< The operator's keyword.
+  std::string name{};  ///< The stream's name, if the program gave it one.
+};
+
+struct Location {
+  std::string name;
+  std::size_t members = 1;
+};
+
+struct Input {
+  std::string name;
+  std::vector<Field> fields;
+  std::string from;  ///< The default source, resolved against the program's folder; may be empty.
+  Place place{};
+  void serialize(auto& archive) { archive(name, fields, from, place); }
+};
+
+struct Output {
+  std::string name;
+  std::vector<Field> fields;
+  Place place{};
+  void serialize(auto& archive) { archive(name, fields, place); }
+};
+
+/// A checked program. It holds only the nodes and inputs that an output depends on.
+struct Graph {
+  SourceText source;
+  std::vector<Variable> variables;
+  std::vector<Kernel> kernels;
+  std::vector<Extern> externs;
+  std::vector<Location> locations;  ///< `main` is the first.
+  std::vector<Input> inputs;        ///< Each has one Read.
+  std::vector<std::string> unused_inputs;
+  std::vector<Output> outputs;  ///< In the program's order; each has one Write.
+  std::vector<Node> nodes;
+
+  const Variable& operator[](VariableId id) const { return variables[static_cast<std::size_t>(id)]; }
+  VariableId add(Variable variable) {
+    variables.push_back(std::move(variable));
+    return static_cast<VariableId>(variables.size() - 1);
+  }
+  [[nodiscard]] Expr read(VariableId id, Place place = {}) const {
+    return make({.op = Op::Variable, .type = (*this)[id].type, .place = place, .variables = {id}});
+  }
+};
+
+}  // namespace cleave::graph

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "planner/language/language.hpp"
+#include "planner/plan/plan.hpp"
+
+namespace cleave::planner {
+
+struct Options {
+  std::size_t shards = 1;
+  std::map<std::string, std::size_t> shards_at{};  ///< By location; overrides `shards`.
+  std::set<std::string> disabled{};
+  bool unsorted = false;
+  std::map<std::string, std::uint64_t> input_bytes{};  ///< By input, where its size is known.
+};
+
+/// Everything that `cleave check` does. Throws a ProgramError.
+graph::Graph check(graph::SourceText source, const language::Settings& settings = {});
+
+/// Runs the passes. The plan has its `code`, but no `object` yet. Throws a ProgramError for an option that names no
+/// location or pass.
+plan::Plan make_plan(graph::Graph graph, const Options& options);
+
+}  // namespace cleave::planner

@@ -1,0 +1,12 @@
+#include "planner/plan/plan.hpp"
+
+namespace cleave::plan {
+
+std::vector<graph::Field> Plan::fields(const Port& port) const {
+  std::vector<graph::Field> chosen;
+  chosen.reserve(port.columns.size());
+  for (const std::size_t column : port.columns) chosen.push_back(stages.at(port.stage).fields.at(column));
+  return chosen;
+}
+
+}  // namespace cleave::plan

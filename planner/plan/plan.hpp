@@ -1,0 +1,203 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+
+namespace cleave::plan {
+
+/// An index into `Plan::stages`.
+using StageId = std::size_t;
+
+// What a stage does. Columns go by place: `keys` counts the leading columns of an input that are its key. Unless it
+// says otherwise, a stage emits the columns of its first input and then those that it makes.
+
+struct Read {
+  std::size_t input = 0;
+  void serialize(auto& archive) { archive(input); }
+};
+
+/// One row of no columns, on every shard.
+struct Unit {
+  void serialize(auto& /*archive*/) {}
+};
+
+/// Takes one row of begin and end on every shard, and emits this shard's blocks of that range, as one column.
+struct Range {
+  void serialize(auto& /*archive*/) {}
+};
+
+/// One generated function. It emits the columns `passed` of its input, and then those that the function makes.
+struct Compute {
+  std::string symbol;
+  std::vector<std::size_t> passed;
+  bool filters = false;
+  bool scans = false;  ///< The function has state for each key.
+  std::size_t keys = 0;
+  std::size_t state_bytes = 0;
+  std::size_t scratch_bytes = 0;
+  void serialize(auto& archive) { archive(symbol, passed, filters, scans, keys, state_bytes, scratch_bytes); }
+};
+
+struct Number {
+  std::size_t keys = 0;
+  void serialize(auto& archive) { archive(keys); }
+};
+
+struct Take {
+  std::size_t keys = 0;
+  std::int64_t count = 0;
+  void serialize(auto& archive) { archive(keys, count); }
+};
+
+/// The arguments are the leading columns, and are not emitted.
+struct Explode {
+  graph::Pieces pieces = graph::Pieces::Range;
+  void serialize(auto& archive) { archive(pieces); }
+};
+
+struct Aggregate {
+  graph::Reducer reducer = graph::Reducer::Count;
+  std::vector<std::size_t> arguments;  ///< Columns of the rows; unused by the Final phase.
+  std::vector<graph::Type> argument_types;
+  graph::Type result;
+  double fraction = 0;
+  void serialize(auto& archive) { archive(reducer, arguments, argument_types, result, fraction); }
+};
+
+/// Whole: rows to results. Partial, a combiner: rows to unrounded accumulators. Final: accumulators to results.
+enum class Phase : std::uint8_t { Whole, Partial, Final };
+
+/// Emits the keys, then each aggregate's result or its `partial_types`. Without keys, shard 0 always emits a result.
+struct Group {
+  std::size_t keys = 0;
+  std::vector<Aggregate> aggregates;
+  Phase phase = Phase::Whole;
+  void serialize(auto& archive) { archive(keys, aggregates, phase); }
+};
+
+/// The columns in which an aggregate's accumulator travels.
+std::vector<graph::Type> partial_types(const Aggregate& aggregate);
+
+/// Makes the columns of the right input that follow its keys.
+struct Join {
+  std::size_t keys = 0;
+  void serialize(auto& archive) { archive(keys); }
+};
+
+/// Makes the columns of the right input that follow its keys, and with `Flag` a bool after them.
+struct Lookup {
+  std::size_t keys = 0;
+  graph::Unmatched unmatched = graph::Unmatched::Fail;
+  void serialize(auto& archive) { archive(keys, unmatched); }
+};
+
+struct Without {
+  std::size_t keys = 0;
+  void serialize(auto& archive) { archive(keys); }
+};
+
+/// A column may be optional in the stage's `fields` and not in an input.
+struct Union {
+  void serialize(auto& /*archive*/) {}
+};
+
+/// Every column is a key. A `combiner` only thins out what an exchange carries, and may let repeats through.
+struct Distinct {
+  bool combiner = false;
+  void serialize(auto& archive) { archive(combiner); }
+};
+
+/// Sorts this shard's rows by the leading columns, then by their positions if they have any. Each row's new position
+/// is that order as bytes, made unique across the shards.
+struct Sort {
+  std::vector<std::uint8_t> descending;  ///< One for each key.
+  std::optional<std::int64_t> limit{};   ///< Only so many first rows of each `limit_keys` will be used.
+  std::vector<std::size_t> limit_keys{};
+  void serialize(auto& archive) { archive(descending, limit, limit_keys); }
+};
+
+/// Which shards of the receiving member get a row.
+enum class Route : std::uint8_t { Hash, Replicate, Gather, Any };
+
+/// Moves rows from the shards of its input's location to those of its own, merged by position if it is `positioned`.
+struct Exchange {
+  Route route = Route::Hash;
+  std::vector<std::size_t> key{};
+  bool combined = false;
+  std::string why{};
+  void serialize(auto& archive) { archive(route, key, combined, why); }
+};
+
+/// Formats rows and sends them to the launcher, which merges them by position if the stage is `positioned`.
+struct Write {
+  std::size_t output = 0;
+  void serialize(auto& archive) { archive(output); }
+};
+
+using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Join, Lookup, Without, Union,
+                            Distinct, Sort, Exchange, Write>;
+
+/// An input of a stage: these columns of an earlier one. A column may be named twice.
+struct Port {
+  StageId stage = 0;
+  std::vector<std::size_t> columns;
+  void serialize(auto& archive) { archive(stage, columns); }
+};
+
+/// Every shard of a location runs every stage of it.
+struct Stage {
+  Action action;
+  std::vector<Port> inputs{};
+  std::vector<graph::Field> fields{};  ///< What it emits.
+  bool positioned = false;             ///< Its rows carry positions, and ascend by them on each shard.
+  std::size_t location = 0;
+  graph::Place place{};
+  StageId origin = 0;   ///< The stage that gave its rows their order; itself if they have none.
+  std::string title{};  ///< For `cleave plan`: what it does, in the program's words.
+  std::string note{};   ///< For `cleave plan`: where its rows are, and why.
+  void serialize(auto& archive) { archive(action, inputs, fields, positioned, location, place, origin, title, note); }
+};
+
+struct Location {
+  std::string name;
+  std::size_t members = 1;
+  std::size_t shards = 1;  ///< Of each member.
+  void serialize(auto& archive) { archive(name, members, shards); }
+};
+
+/// For `cleave plan`: how one kernel was compiled.
+struct KernelSummary {
+  struct Nest {
+    std::vector<std::string> writes;
+    std::vector<std::string> loop_order;
+    void serialize(auto& archive) { archive(writes, loop_order); }
+  };
+  std::string name;
+  std::vector<Nest> groups;
+  std::size_t scratch_bytes = 0;
+  std::size_t scratch_bytes_without_reuse = 0;
+  void serialize(auto& archive) { archive(name, groups, scratch_bytes, scratch_bytes_without_reuse); }
+};
+
+struct Plan {
+  graph::SourceText source;
+  std::vector<Location> locations;
+  std::vector<graph::Input> inputs;
+  std::vector<graph::Output> outputs;
+  std::vector<graph::Extern> externs;
+  std::vector<Stage> stages;
+  std::vector<KernelSummary> kernels;
+  std::string code;    ///< The generated C; empty if no stage computes.
+  std::string object;  ///< That code as a shared object, once it is compiled.
+
+  /// The fields that a port gives its stage.
+  [[nodiscard]] std::vector<graph::Field> fields(const Port& port) const;
+  void serialize(auto& archive) { archive(source, locations, inputs, outputs, externs, stages, kernels, object); }
+};
+
+}  // namespace cleave::plan

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/data/batch.hpp"
+
+// Values as text and back: the one spelling behind files, `str(x)`, `i64(s)`, `time(s)` and messages.
+namespace cleave::data {
+
+/// Blanks around the text are allowed. Nothing if it spells no such value, or an integer that is out of range.
+std::optional<std::int64_t> parse_i64(std::string_view text);
+std::optional<std::int32_t> parse_i32(std::string_view text);
+std::optional<double> parse_f64(std::string_view text);
+std::optional<float> parse_f32(std::string_view text);
+std::optional<bool> parse_bool(std::string_view text);
+std::optional<std::int64_t> parse_duration(std::string_view text);
+std::optional<std::int64_t> parse_time(std::string_view text);
+/// The format is in the manner of strptime, or `unix` or `unix_ms`.
+std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format);
+
+/// Appends the scalar at `value`, a cell or an array's element, as an output spells it before any quoting.
+void spell_scalar(std::string& out, Scalar scalar, const void* value);
+
+/// The same for a row's value of any type; nothing for a null.
+void spell_cell(std::string& out, const Column& column, std::size_t row);
+
+/// For messages: `name = value, ...` of the first `fields.size()` columns, with text quoted and long values cut.
+std::string describe_row(std::span<const graph::Field> fields, const Batch& batch, std::size_t row);
+
+}  // namespace cleave::data

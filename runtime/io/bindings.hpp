@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cleave::io {
+
+/// Where one run reads and writes.
+struct Bindings {
+  std::vector<std::string> sources;  ///< An address for each input of the graph.
+  std::vector<std::string> sinks;    ///< An address for each output.
+  std::string rejects{};             ///< A path, or empty.
+  std::optional<std::size_t> batch_rows{};
+  void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows); }
+};
+
+/// Rows that a run passed over.
+struct Dropped {
+  std::uint64_t late = 0;
+  std::uint64_t skipped = 0;
+};
+
+}  // namespace cleave::io

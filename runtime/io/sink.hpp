@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/io/source.hpp"
+
+namespace cleave::io {
+
+/// Turns an output's rows into text, as its `--out` address asks. Any process may hold one: it opens nothing.
+class Formatter {
+ public:
+  /// Throws a ProgramError for a bad option.
+  Formatter(const std::string& address, std::vector<graph::Field> fields);
+  ~Formatter();
+
+  /// Appends each row, line break included, to `text`, and the size of `text` after it to `ends`.
+  void format(const data::Batch& batch, std::string& text, std::vector<std::size_t>& ends) const;
+
+ private:
+  struct Style;
+  std::unique_ptr<Style> style_;
+};
+
+/// One output. It adds what stands around the rows, such as the header. No call waits for a slow reader.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+  /// Whole rows from a Formatter. Throws a RunError if this or an earlier write failed.
+  virtual void write(std::string rows) = 0;
+  /// While true, write no more: `wake` is called when there is room. Throws as `write` does.
+  [[nodiscard]] virtual bool full() = 0;
+  /// There are no more rows.
+  virtual void close() = 0;
+  /// After `close`: all is written. Until then `wake` is called later. Throws as `write` does.
+  [[nodiscard]] virtual bool drained() = 0;
+  /// Once drained: puts the file in its place. A sink destroyed before this leaves nothing behind, and does not wait.
+  virtual void commit() = 0;
+};
+
+struct SinkRequest {
+  std::string address;  ///< `-` is standard output.
+  std::vector<graph::Field> fields;
+};
+
+/// A sink for each output. Those on standard output follow one another in this order, and the later ones are never
+/// `full` on account of the earlier. Throws a ProgramError for a bad option, and a RunError for a path it cannot write.
+std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& requests, const Wake& wake);
+
+/// A sink that writes the text it is given as it is, for `--rejects` and `--report`.
+std::unique_ptr<Sink> open_plain_sink(const std::string& path, Wake wake);
+
+/// A line of `--rejects`.
+std::string reject_line(const std::string& source, std::int64_t line, const std::string& reason);
+
+}  // namespace cleave::io

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/graph/type.hpp"
+#include "runtime/data/batch.hpp"
+
+namespace cleave::io {
+
+/// Tells the owner of a source or sink, from any thread, that it is worth asking again.
+using Wake = std::function<void()>;
+
+/// A block's rows have positions below this.
+inline constexpr std::int64_t block_positions = std::int64_t{1} << 24;
+
+/// A piece of an input that one shard parses: either bytes that hold whole records, or the records of a plain file
+/// that start in begin..end, the first of which the parser has to guess.
+struct Block {
+  std::string name;    ///< Of its file, for messages.
+  std::string layout;  ///< What the parser must know of the format, options and header. Opaque outside this folder.
+  std::string bytes;
+  std::string path;  ///< Empty if the block has `bytes`.
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  /// Set in the first block of a file, whose `begin` is no guess: the line on which it starts, from 1.
+  std::optional<std::int64_t> first_line;
+  bool counts_records = false;  ///< Positions count records, not lines, as in a JSON array.
+  void serialize(auto& archive) { archive(name, layout, bytes, path, begin, end, first_line, counts_records); }
+};
+
+/// What `--in` names, cut into blocks in the order of its rows.
+class Source {
+ public:
+  virtual ~Source() = default;
+  /// Never waits. With no block and no end yet, `wake` is called later. Throws a RunError, at the point in the order
+  /// of blocks where the trouble is, for what cannot be read at all.
+  virtual std::optional<Block> next() = 0;
+  [[nodiscard]] virtual bool ended() const = 0;
+  /// `bad=skip`.
+  [[nodiscard]] virtual bool skips_bad_rows() const = 0;
+};
+
+/// Throws a ProgramError for a bad option, and a RunError for a missing file. A block has about `rows` rows, if given.
+std::unique_ptr<Source> open_source(const std::string& address, const std::vector<graph::Field>& fields,
+                                    std::optional<std::size_t> rows, Wake wake);
+
+/// The size of the files at an address, if that tells how much data they hold. Never throws.
+std::optional<std::uint64_t> source_bytes(const std::string& address);
+
+/// Whether reading the address a second time gives the same rows: not so for a pipe.
+bool is_repeatable(const std::string& address);
+
+struct BadRow {
+  std::int64_t position = 0;  ///< As for the block's rows.
+  std::int64_t line = 0;      ///< Lines after the one on which the block's first record starts.
+  std::string reason;         ///< Field, text, cause and cure: all of the message but `FILE:LINE: error: `.
+  bool fatal = false;         ///< Stops the run even under `bad=skip`, since the rows after it cannot be told apart.
+  void serialize(auto& archive) { archive(position, line, reason, fatal); }
+};
+
+/// How a block joins its neighbours. A file's block is right if its `start` is the `stop` of the one before.
+struct Extent {
+  std::uint64_t start = 0;
+  std::uint64_t stop = 0;    ///< Where the first record at or after the block's end starts; at least `start`.
+  std::int64_t lines = 0;    ///< Line breaks in start..stop.
+  std::int64_t records = 0;  ///< Good and bad.
+  void serialize(auto& archive) { archive(start, stop, lines, records); }
+};
+
+struct ParsedBlock {
+  /// None is empty. A row's i64 position is `base` plus the lines, or records, before it in the block.
+  std::vector<data::Batch> batches;
+  /// In order. Parsing stops at the first unless bad rows are skipped; the extent is then of no use.
+  std::vector<BadRow> bad_rows;
+  Extent extent;
+};
+
+/// Parses the blocks of one input, in any order.
+class Parser {
+ public:
+  explicit Parser(std::vector<graph::Field> fields);
+  ~Parser();
+
+  /// `start` replaces the guess. It may lie past the block's end, when one record covers the whole block.
+  ParsedBlock parse(const Block& block, std::int64_t base, std::optional<std::uint64_t> start = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cleave::io

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/data/batch.hpp"
+
+namespace cleave::operators {
+
+/// Numbers distinct keys 0, 1, 2... as they are first seen. Keys are equal as the language has it: -0.0 is 0.0, all
+/// NaNs are one, and so are all nulls. With no columns there is one key.
+class KeyTable {
+ public:
+  static constexpr std::uint32_t absent = ~std::uint32_t{0};
+
+  /// A column given later may lack an `optional` that its type has here.
+  explicit KeyTable(const std::vector<data::Type>& types);
+  ~KeyTable();
+  KeyTable(KeyTable&&) noexcept;
+  KeyTable& operator=(KeyTable&&) noexcept;
+
+  /// The slot of each row's key, which is the batch's leading columns. Valid until the next call.
+  data::Rows insert(const data::Batch& batch);
+  /// The same, but `absent` for a key that is not there.
+  data::Rows find(const data::Batch& batch);
+
+  [[nodiscard]] std::size_t size() const;
+  /// The canonical keys of a run of slots.
+  [[nodiscard]] std::vector<data::Column> keys(std::size_t first, std::size_t count) const;
+
+ private:
+  struct Index;
+  std::unique_ptr<Index> index_;
+};
+
+/// The hash that routes rows, from XXH3 of each row's canonical key. It is independent of a KeyTable's own, and the
+/// same for a value whether or not its column is optional.
+void route_hashes(std::span<const data::Column> keys, std::span<std::uint64_t> hashes);
+
+}  // namespace cleave::operators

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/graph/fault.hpp"
+#include "planner/plan/layout.hpp"
+#include "planner/plan/plan.hpp"
+#include "runtime/data/batch.hpp"
+
+namespace cleave::operators {
+
+class Library;
+
+/// A row that stops the run.
+struct RowFault {
+  graph::Fault fault = graph::Fault::Overflow;
+  graph::Place place{};
+  std::string detail{};
+  std::string position{};  ///< data::position_bytes of the row; empty if it has none.
+  std::string values{};    ///< data::describe_row of it.
+  void serialize(auto& archive) { archive(fault, place, detail, position, values); }
+};
+
+/// Where an operator's results go.
+class Emitter {
+ public:
+  virtual ~Emitter() = default;
+  /// The batch may be empty. It has positions if the stage is `positioned`; any others are dropped.
+  virtual void emit(data::Batch batch) = 0;
+  /// Promises that no later row of this shard has position bytes below these. Only an operator that makes a new order
+  /// calls it: the worker passes on the frontiers of the others.
+  virtual void advance(std::string frontier) = 0;
+  /// Ends the operator, once it has emitted every row before the faulty one. It is never called again.
+  virtual void fail(RowFault fault) = 0;
+};
+
+/// One stage on one shard. It knows nothing of sockets, credit or other shards' progress. A call emits about one
+/// batch; an operator with more to say is `busy`, and is resumed when there is room, before it is given anything else.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+  /// False holds back the port's rows, and its end.
+  [[nodiscard]] virtual bool wants(std::size_t /*port*/) const { return true; }
+  /// The batch is not empty, but may be of any size. It has positions if the stage that made it is `positioned`.
+  virtual void accept(std::size_t port, data::Batch batch, Emitter& out) = 0;
+  /// The port has no more rows. Never called once a failure upstream has cut an input short.
+  virtual void finish(std::size_t /*port*/, Emitter& /*out*/) {}
+  [[nodiscard]] virtual bool busy() const { return false; }
+  virtual void resume(Emitter& /*out*/) {}
+};
+
+/// What an operator is made from. Everything that it refers to outlives the operator.
+struct Context {
+  const plan::Stage& stage;
+  std::vector<std::vector<graph::Field>> inputs;  ///< For each port.
+  plan::Seat seat{};
+  std::size_t shards = 1;
+  std::size_t epoch_rows = data::batch_rows;  ///< `--batch`: the block of a range.
+  const Library* library = nullptr;
+};
+
+std::unique_ptr<Operator> make_operator(const plan::Unit& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Range& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Compute& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Number& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Take& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Explode& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Group& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Join& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Lookup& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Without& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Union& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Distinct& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Sort& action, const Context& context);
+
+}  // namespace cleave::operators

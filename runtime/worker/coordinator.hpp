@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "runtime/io/source.hpp"
+#include "runtime/worker/worker.hpp"
+
+namespace cleave::worker {
+
+struct Progress {
+  std::uint64_t rows_read = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
+  io::Dropped dropped{};
+  std::vector<Counters> workers{};  ///< Filled in as each finishes.
+};
+
+/// The launcher's part in the dataflow: it deals out the inputs' blocks, merges the outputs and picks the failure to
+/// report. Like a Worker it has no thread or clock. Destroyed before `commit`, it leaves no output file.
+class Coordinator {
+ public:
+  /// Opens the sources and sinks, and sends nothing yet. Throws as they do.
+  Coordinator(const plan::Plan& plan, const io::Bindings& bindings, transport::Network& network, const io::Wake& wake,
+              Credit credit = {});
+  ~Coordinator();
+
+  /// Does a bounded amount of work. False: there is none until a message arrives or `wake` is called.
+  /// Throws a RunError for the job's earliest failure, once everything before it has drained.
+  bool step();
+  /// The workers have been dismissed, so their exits are no longer losses.
+  [[nodiscard]] bool dismissed() const;
+  /// They are dismissed, and the sinks have drained.
+  [[nodiscard]] bool done() const;
+  /// Once done: puts the output files in their places.
+  void commit();
+  [[nodiscard]] const Progress& progress() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cleave::worker

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "planner/plan/plan.hpp"
+#include "runtime/io/bindings.hpp"
+#include "transport/network.hpp"
+
+namespace cleave::operators {
+class Library;
+}
+
+namespace cleave::worker {
+
+/// How far a process may run ahead of those it feeds. The least values still make progress.
+struct Credit {
+  std::size_t exchange_bytes = std::size_t{4} << 20;  ///< For each exchange and sender, shared between the receivers.
+  std::size_t blocks = 4;                             ///< Of each input, for each shard.
+};
+
+struct Counters {
+  std::uint64_t rows_in = 0;
+  std::uint64_t bytes_sent = 0;
+  void serialize(auto& archive) { archive(rows_in, bytes_sent); }
+};
+
+/// One shard: every stage of its location. It has no thread or clock of its own. All arguments outlive it.
+class Worker {
+ public:
+  /// `self` is its number in the plan::Layout, which is also its transport::Peer.
+  Worker(const plan::Plan& plan, const io::Bindings& bindings, const operators::Library& library, std::size_t self,
+         transport::Network& network, Credit credit = {});
+  ~Worker();
+
+  /// Does a bounded amount of work. False: there is none until a message arrives.
+  bool step();
+  /// The coordinator has dismissed it, which it does once every worker has received all that was sent to it.
+  [[nodiscard]] bool done() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cleave::worker
