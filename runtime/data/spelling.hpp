@@ -11,6 +11,9 @@
 // Values as text and back: the one spelling behind files, `str(x)`, `i64(s)`, `time(s)` and messages.
 namespace cleave::data {
 
+/// Without the spaces, tabs and line breaks at its ends.
+std::string_view trim_blanks(std::string_view text);
+
 /// Blanks around the text are allowed. Nothing if it spells no such value, or an integer that is out of range.
 std::optional<std::int64_t> parse_i64(std::string_view text);
 std::optional<std::int32_t> parse_i32(std::string_view text);
@@ -27,6 +30,15 @@ void spell_scalar(std::string& out, Scalar scalar, const void* value);
 
 /// The same for a row's value of any type; nothing for a null.
 void spell_cell(std::string& out, const Column& column, std::size_t row);
+
+/// The same as JSON: texts, times, durations, `nan` and `inf` are strings, and a null is `null`.
+void spell_json(std::string& out, const Column& column, std::size_t row);
+
+/// Appends the text as a JSON string.
+void spell_quoted(std::string& out, std::string_view text);
+
+/// For messages: the text quoted, cut if it is long, and with `\xNN` for bytes that are not UTF-8.
+std::string describe_text(std::string_view text);
 
 /// For messages: `name = value, ...` of the first `fields.size()` columns, with text quoted and long values cut.
 std::string describe_row(std::span<const graph::Field> fields, const Batch& batch, std::size_t row);

@@ -1,0 +1,212 @@
+#include "runtime/data/spelling.hpp"
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "runtime/data/spelling_calendar.hpp"
+
+namespace cleave::data {
+namespace {
+
+/// About how many bytes of one value a message shows.
+constexpr std::size_t described_bytes = 60;
+/// Enough for any scalar but a text.
+constexpr std::size_t longest_scalar = 40;
+
+template <class Value>
+Value load(const void* from) {
+  Value value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+char* put(char* to, std::string_view text) { return std::copy(text.begin(), text.end(), to); }
+
+template <int Digits>
+char* put_digits(char* to, std::uint64_t value) {
+  for (int place = Digits - 1; place >= 0; --place, value /= 10) to[place] = static_cast<char>('0' + value % 10);
+  return to + Digits;
+}
+
+template <class Number>
+char* put_number(char* to, Number value) {
+  return fmt::format_to(to, FMT_COMPILE("{}"), value);
+}
+
+template <class Float>
+char* put_float(char* to, Float value) {
+  if (std::isnan(value)) return put(to, "nan");
+  char* const end = put_number(to, value);
+  const bool looks_whole = std::abs(value) < Float(1e16) && value == static_cast<Float>(std::int64_t(value));
+  return looks_whole ? put(end, ".0") : end;
+}
+
+char* put_time(char* to, std::int64_t time) {
+  const bool before_midnight = time % calendar::day < 0;
+  const std::int64_t clock = time % calendar::day + (before_midnight ? calendar::day : 0);
+  const calendar::Date date = calendar::date_of(time / calendar::day - (before_midnight ? 1 : 0));
+  if (date.year >= 0 && date.year <= 9999) {
+    to = put_digits<4>(to, date.year);
+  } else {
+    to = put_digits<6>(put(to, date.year < 0 ? "-" : "+"), std::abs(date.year));
+  }
+  to = put_digits<2>(put(to, "-"), date.month);
+  to = put_digits<2>(put(to, "-"), date.day);
+  to = put_digits<2>(put(to, "T"), clock / calendar::hour);
+  to = put_digits<2>(put(to, ":"), clock / calendar::minute % 60);
+  to = put_digits<2>(put(to, ":"), clock / calendar::second % 60);
+  if (clock % calendar::second != 0) to = put_digits<6>(put(to, "."), clock % calendar::second);
+  return put(to, "Z");
+}
+
+char* put_duration(char* to, std::int64_t duration) {
+  if (duration < 0) to = put(to, "-");
+  to = put_number(to, std::abs(duration / calendar::second));
+  if (const std::int64_t part = std::abs(duration % calendar::second); part != 0) {
+    to = put_digits<6>(put(to, "."), part);
+    while (to[-1] == '0') --to;
+  }
+  return put(to, "s");
+}
+
+void spell_json_scalar(std::string& out, Scalar scalar, const void* value) {
+  if (scalar == Scalar::Str) return spell_quoted(out, static_cast<const Text*>(value)->view());
+  const bool quoted = scalar == Scalar::Time || scalar == Scalar::Duration ||
+                      (scalar == Scalar::F32 && !std::isfinite(load<float>(value))) ||
+                      (scalar == Scalar::F64 && !std::isfinite(load<double>(value)));
+  if (quoted) out += '"';
+  spell_scalar(out, scalar, value);
+  if (quoted) out += '"';
+}
+
+/// Moves `next` past the elements that it spells.
+template <auto Spell>
+void spell_elements(std::string& out, Scalar scalar, std::span<const std::int64_t> shape, const std::byte*& next) {
+  if (shape.empty()) {
+    Spell(out, scalar, next);
+    next += byte_width(scalar);
+    return;
+  }
+  out += '[';
+  for (std::int64_t index = 0; index < shape.front(); ++index) {
+    if (index != 0) out += ',';
+    spell_elements<Spell>(out, scalar, shape.subspan(1), next);
+  }
+  out += ']';
+}
+
+template <auto Spell>
+void spell_value(std::string& out, const Column& column, std::size_t row) {
+  const Type& type = column.type;
+  if (!type.is_array()) return Spell(out, type.scalar, column.cells.get() + row * byte_width(type.scalar));
+  const std::byte* next = column.as<const std::byte*>()[row];
+  spell_elements<Spell>(out, type.scalar, type.shape, next);
+}
+
+bool needs_escape(char letter) { return static_cast<unsigned char>(letter) < ' ' || letter == '"' || letter == '\\'; }
+
+void spell_escape(std::string& out, char letter) {
+  constexpr std::string_view named = "\"\\\b\f\n\r\t";
+  constexpr std::string_view names = "\"\\bfnrt";
+  if (const std::size_t which = named.find(letter); which != std::string_view::npos) {
+    out += {'\\', names[which]};
+  } else {
+    out += fmt::format("\\u{:04x}", static_cast<int>(letter));
+  }
+}
+
+/// The bytes of the code point with which the text starts, or 0 if that is not UTF-8.
+std::size_t code_point_bytes(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return 1;
+  const std::size_t bytes = std::countl_one(lead);
+  if (bytes < 2 || bytes > 4 || bytes > text.size()) return 0;
+  std::uint32_t point = lead & (0x7FU >> bytes);
+  for (const char letter : text.substr(1, bytes - 1)) {
+    if ((letter & 0xC0) != 0x80) return 0;
+    point = point << 6 | (letter & 0x3F);
+  }
+  const std::uint32_t least = bytes == 2 ? 0x80 : bytes == 3 ? 0x800 : 0x10000;
+  return point < least || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF) ? 0 : bytes;
+}
+
+}  // namespace
+
+void spell_scalar(std::string& out, Scalar scalar, const void* value) {
+  char text[longest_scalar];
+  char* end = text;
+  switch (scalar) {
+    case Scalar::Str: out += static_cast<const Text*>(value)->view(); return;
+    case Scalar::Bool: end = put(text, load<std::uint8_t>(value) != 0 ? "true" : "false"); break;
+    case Scalar::I32: end = put_number(text, load<std::int32_t>(value)); break;
+    case Scalar::I64: end = put_number(text, load<std::int64_t>(value)); break;
+    case Scalar::F32: end = put_float(text, load<float>(value)); break;
+    case Scalar::F64: end = put_float(text, load<double>(value)); break;
+    case Scalar::Time: end = put_time(text, load<std::int64_t>(value)); break;
+    case Scalar::Duration: end = put_duration(text, load<std::int64_t>(value)); break;
+  }
+  out.append(text, end - text);
+}
+
+void spell_cell(std::string& out, const Column& column, std::size_t row) {
+  if (!column.is_null(row)) spell_value<spell_scalar>(out, column, row);
+}
+
+void spell_json(std::string& out, const Column& column, std::size_t row) {
+  if (column.is_null(row)) {
+    out += "null";
+  } else {
+    spell_value<spell_json_scalar>(out, column, row);
+  }
+}
+
+void spell_quoted(std::string& out, std::string_view text) {
+  out += '"';
+  while (true) {
+    const std::size_t plain = std::ranges::find_if(text, [](char letter) { return needs_escape(letter); }) - text.begin();
+    out += text.substr(0, plain);
+    if (plain == text.size()) break;
+    spell_escape(out, text[plain]);
+    text.remove_prefix(plain + 1);
+  }
+  out += '"';
+}
+
+std::string describe_text(std::string_view text) {
+  std::string out = "\"";
+  while (!text.empty() && out.size() <= described_bytes) {
+    const std::size_t bytes = code_point_bytes(text);
+    if (bytes == 0) {
+      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    } else if (needs_escape(text.front())) {
+      spell_escape(out, text.front());
+    } else {
+      out += text.substr(0, bytes);
+    }
+    text.remove_prefix(std::max<std::size_t>(bytes, 1));
+  }
+  return out + (text.empty() ? "\"" : "...\"");
+}
+
+std::string describe_row(std::span<const graph::Field> fields, const Batch& batch, std::size_t row) {
+  std::string out;
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    const Column& column = batch.columns[field];
+    out += (field == 0 ? "" : ", ") + fields[field].name + " = ";
+    if (column.is_null(row)) {
+      out += "null";
+    } else if (column.type.scalar == Scalar::Str) {
+      out += describe_text(column.as<const Text>()[row].view());
+    } else {
+      const std::size_t limit = out.size() + described_bytes;
+      spell_cell(out, column, row);
+      if (out.size() > limit) out.replace(limit, std::string::npos, "...");
+    }
+  }
+  return out;
+}
+
+}  // namespace cleave::data
