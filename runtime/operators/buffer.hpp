@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace cleave::operators {
+
+/// Zeroed memory that can grow. A large block has huge pages, since tables are read at random, and grows without
+/// being copied.
+class Block {
+ public:
+  Block() = default;
+  ~Block();
+  Block(Block&& other) noexcept { *this = std::move(other); }
+  Block& operator=(Block&& other) noexcept {
+    std::swap(start_, other.start_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+
+  /// Keeps the contents, but may move them.
+  void reserve(std::size_t bytes) {
+    if (bytes > bytes_ || start_ == nullptr) grow(bytes);
+  }
+  [[nodiscard]] void* start() const { return start_; }
+
+ private:
+  void grow(std::size_t bytes);
+
+  void* start_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+/// An array of plain items that only grows. New items are all zero bits.
+template <class Item>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<Item>);
+
+ public:
+  void grow_to(std::size_t size) {
+    block_.reserve(size * sizeof(Item));
+    if (size > size_) size_ = size;
+  }
+  /// The first of so many new items.
+  Item* extend(std::size_t count) {
+    grow_to(size_ + count);
+    return data() + size_ - count;
+  }
+
+  [[nodiscard]] Item* data() const { return static_cast<Item*>(block_.start()); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  Item& operator[](std::size_t index) const { return data()[index]; }
+
+ private:
+  Block block_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace cleave::operators
