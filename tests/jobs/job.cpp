@@ -1,0 +1,153 @@
+#include "tests/jobs/job.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <utility>
+
+#include "planner/codegen/codegen.hpp"
+#include "runtime/io/source.hpp"
+#include "runtime/reference/reference.hpp"
+#include "tests/jobs/random.hpp"
+#include "tests/jobs/simulation.hpp"
+
+namespace cleave::tests {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path make_temporary_folder() {
+  std::string path = fs::temp_directory_path() / "cleave-test-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) throw std::runtime_error("cannot make " + path);
+  return path;
+}
+
+std::string without(std::string text, const std::string& part) {
+  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at)) text.erase(at, part.size());
+  return text;
+}
+
+/// The first line in which two different texts differ.
+std::string first_difference(std::string_view expected, std::string_view actual) {
+  const std::string_view same(expected.begin(), std::ranges::mismatch(expected, actual).in1);
+  const std::size_t start = same.rfind('\n') + 1;
+  const auto line = [&](std::string_view text) {
+    return start == text.size() ? "(the end)" : text.substr(start, text.find('\n', start) - start);
+  };
+  return fmt::format("line {}\n  reference: {}\n  run:       {}", std::ranges::count(same, '\n') + 1, line(expected),
+                     line(actual));
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path.string());
+  std::ostringstream text;
+  text << file.rdbuf();
+  return text.str();
+}
+
+Trial random_trial(std::size_t shards, std::uint64_t seed) {
+  Random random(seed);
+  Trial trial{.options = {.shards = shards}, .seed = random.bits()};
+  trial.credit = random.pick<worker::Credit>({{1, 1}, {1, 1}, {4096, 2}, {}});
+  trial.batch_rows = random.pick<std::optional<std::size_t>>({1, 2, 7, 40, std::nullopt});
+  return trial;
+}
+
+std::string describe(const Trial& trial) {
+  return fmt::format("{} shards, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}",
+                     trial.options.shards, trial.options.disabled, trial.sizes_known ? "known" : "unknown",
+                     trial.credit.exchange_bytes, trial.credit.blocks,
+                     trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed);
+}
+
+Job::Job(graph::SourceText source, const std::vector<InputFile>& inputs, std::string format)
+    : graph_(planner::check(std::move(source))), format_(std::move(format)), folder_(make_temporary_folder()) {
+  for (const graph::Input& input : graph_.inputs) {
+    const auto file = std::ranges::find_if(
+        inputs, [&](const InputFile& candidate) { return candidate.address.starts_with(input.name + "."); });
+    if (file == inputs.end()) {
+      sources_.push_back(input.from);
+      continue;
+    }
+    std::ofstream(folder_ / file->file_name(), std::ios::binary) << file->text;
+    sources_.push_back(folder_ / file->address);
+  }
+}
+
+Job::~Job() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+plan::Plan Job::plan(const Trial& trial) const {
+  planner::Options options = trial.options;
+  for (std::size_t input = 0; trial.sizes_known && input < sources_.size(); ++input) {
+    if (const auto bytes = io::source_bytes(sources_[input])) options.input_bytes[graph_.inputs[input].name] = *bytes;
+  }
+  return planner::make_plan(graph_, options);
+}
+
+Outcome Job::run_reference() const {
+  return observe([&](const io::Bindings& bindings) { return reference::run(graph_, bindings); });
+}
+
+Outcome Job::run(const Trial& trial) const {
+  plan::Plan compiled = plan(trial);
+  if (!compiled.code.empty()) compiled.object = codegen::compile(compiled.code);
+  return observe([&](io::Bindings bindings) {
+    bindings.batch_rows = trial.batch_rows;
+    return simulate(compiled, bindings, trial.credit, trial.seed);
+  });
+}
+
+Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const {
+  const fs::path outputs = folder_ / "outputs";
+  fs::remove_all(outputs);
+  fs::create_directory(outputs);
+  io::Bindings bindings{.sources = sources_};
+  for (const graph::Output& output : graph_.outputs) bindings.sinks.push_back(outputs / (output.name + "." + format_));
+
+  Outcome outcome;
+  try {
+    outcome.skipped_rows = run(std::move(bindings)).skipped;
+  } catch (const RunError& error) {
+    outcome.error = without(error.what(), folder_.string() + "/");
+  }
+  for (const fs::path& file : fs::directory_iterator(outputs)) outcome.outputs[file.stem()] = read_file(file);
+  return outcome;
+}
+
+/// Any faulty row of an unordered stream may be reported. One that is named by its place must be the earliest.
+bool Job::is_determined(const std::string& error) const {
+  const bool is_bad_input = !error.starts_with(graph_.source.path + ":");
+  return is_bad_input || error.find(", in the row at ") != std::string::npos ||
+         error.find(", in the row where ") != std::string::npos;
+}
+
+std::string Job::difference(const Outcome& reference, const Outcome& run) const {
+  if (reference.error.empty() != run.error.empty() ||
+      (reference.error != run.error && is_determined(reference.error))) {
+    const auto verdict = [](const Outcome& outcome) { return outcome.error.empty() ? "success" : outcome.error; };
+    return fmt::format("the reference ends with\n{}\nbut the run with\n{}", verdict(reference), verdict(run));
+  }
+  if (reference.outputs.size() != run.outputs.size()) {
+    return fmt::format("the reference leaves {} files, but the run {}", reference.outputs.size(), run.outputs.size());
+  }
+  for (const auto& [name, expected] : reference.outputs) {
+    const std::string& actual = run.outputs.at(name);
+    if (actual != expected) return fmt::format("output `{}` differs in {}", name, first_difference(expected, actual));
+  }
+  if (reference.skipped_rows != run.skipped_rows) {
+    return fmt::format("the reference skips {} rows, but the run {}", reference.skipped_rows, run.skipped_rows);
+  }
+  return {};
+}
+
+}  // namespace cleave::tests

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "planner/pipeline.hpp"
+#include "runtime/io/bindings.hpp"
+#include "runtime/worker/worker.hpp"
+
+namespace cleave::tests {
+
+std::string read_file(const std::filesystem::path& path);
+
+struct InputFile {
+  std::string address;  ///< The input's name, an extension, and any options: `rows.csv?bad=skip`.
+  std::string text;
+
+  [[nodiscard]] std::string file_name() const { return address.substr(0, address.find('?')); }
+};
+
+struct Outcome {
+  std::map<std::string, std::string> outputs;  ///< The files that the run left, by name less extension.
+  std::uint64_t skipped_rows = 0;
+  std::string error;  ///< Empty if it succeeded. Inputs are named without their folder.
+};
+
+/// One way to run a job, none of which may change the outcome.
+struct Trial {
+  planner::Options options;
+  bool sizes_known = true;  ///< The planner is told the inputs' sizes, and so may replicate them.
+  worker::Credit credit{};
+  std::optional<std::size_t> batch_rows{};
+  std::uint64_t seed = 0;
+};
+
+/// The seed chooses the credit, the batch size and the network's timing.
+Trial random_trial(std::size_t shards, std::uint64_t seed);
+std::string describe(const Trial& trial);
+
+/// A checked program and its inputs, in a temporary folder.
+class Job {
+ public:
+  /// Throws a ProgramError. `format` is the outputs' extension.
+  Job(graph::SourceText source, const std::vector<InputFile>& inputs, std::string format = "csv");
+  ~Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  [[nodiscard]] plan::Plan plan(const Trial& trial) const;
+  [[nodiscard]] Outcome run_reference() const;
+  /// On the simulated network.
+  [[nodiscard]] Outcome run(const Trial& trial) const;
+
+  /// How a run's outcome breaks the promise to equal the reference's; empty if it keeps it.
+  [[nodiscard]] std::string difference(const Outcome& reference, const Outcome& run) const;
+
+ private:
+  Outcome observe(const std::function<io::Dropped(io::Bindings)>& run) const;
+  [[nodiscard]] bool is_determined(const std::string& error) const;
+
+  graph::Graph graph_;
+  std::string format_;
+  std::filesystem::path folder_;
+  std::vector<std::string> sources_;
+};
+
+}  // namespace cleave::tests

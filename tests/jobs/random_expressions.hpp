@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tests/jobs/random_data.hpp"
+
+namespace cleave::tests {
+
+/// Writes random expressions. One of type `T` has that very type; one of type `T?` has that or `T`.
+class Expressions {
+ public:
+  Expressions(Random& random, Temper temper) : random_(random), temper_(temper) {}
+
+  std::string row(const graph::Type& type, const Fields& scope, int depth);
+  /// An assignment's value in `group`. Without keys the type must be optional.
+  std::string aggregate(const graph::Type& type, const Fields& scope, bool ordered);
+  /// The `param`, `fn` and `kernel` items that a program's text uses.
+  std::string definitions(std::string_view program);
+
+ private:
+  struct Rule;
+  /// Where an expression stands, which limits what it may use.
+  enum class Site : std::uint8_t { Row, Function, Kernel };
+
+  static const std::vector<Rule>& row_rules();
+  static const std::vector<Rule>& aggregate_rules();
+  [[nodiscard]] bool fits(const Rule& rule, const graph::Type& type) const;
+  std::string apply(const Rule& rule, const graph::Type& type, const Fields& scope, int depth);
+  std::string expand(std::string_view pattern, const graph::Type& type, const Fields& scope, int depth);
+  std::string leaf(const graph::Type& type, const Fields& scope);
+  std::string literal(const graph::Type& type);
+
+  Random& random_;
+  Temper temper_;
+  Site site_ = Site::Row;
+  int indexes_ = 0;
+};
+
+}  // namespace cleave::tests

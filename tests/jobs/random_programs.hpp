@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tests/jobs/job.hpp"
+
+namespace cleave::tests {
+
+struct RandomProgram {
+  std::string text;
+  std::vector<InputFile> inputs;
+  std::size_t largest_input = 0;  ///< In rows.
+};
+
+/// A well-typed program and its inputs. Some fail on a row.
+RandomProgram random_program(std::uint64_t seed);
+
+}  // namespace cleave::tests

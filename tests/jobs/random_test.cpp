@@ -1,0 +1,126 @@
+// Random programs against the reference. CLEAVE_TEST_SEED is the first seed, and CLEAVE_TEST_PROGRAMS how many to run.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "tests/jobs/job.hpp"
+#include "tests/jobs/random_programs.hpp"
+
+namespace cleave::tests {
+namespace {
+
+constexpr std::uint64_t default_programs = 60;
+
+std::uint64_t setting(const char* name, std::uint64_t otherwise) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? otherwise : std::stoull(text);
+}
+
+Job make_job(const RandomProgram& program, std::uint64_t seed) {
+  return {{"random.clv", program.text}, program.inputs, seed % 4 == 0 ? "jsonl" : "csv"};
+}
+
+std::vector<Trial> trials(const RandomProgram& program, std::uint64_t seed) {
+  std::vector<Trial> all;
+  for (const std::size_t shards : {1, 2, 3, 8, 3}) all.push_back(random_trial(shards, seed * 8 + all.size()));
+  all.back().options.disabled = {"combine"};
+  if (seed % 15 == 0) all.push_back(random_trial(130, seed));
+  for (Trial& trial : all) {
+    trial.sizes_known = seed % 3 == 1;
+    // Every block costs a message for each pair of shards.
+    const std::size_t most_blocks = trial.options.shards > 8 ? 4 : 100;
+    if (trial.batch_rows) trial.batch_rows = std::max(*trial.batch_rows, program.largest_input / most_blocks);
+  }
+  return all;
+}
+
+/// The first way in which a run differs from the reference, or breaks down; empty if none does.
+std::string find_fault(const RandomProgram& program, std::uint64_t seed) {
+  std::string doing = "on the reference";
+  try {
+    const Job job = make_job(program, seed);
+    const Outcome reference = job.run_reference();
+    for (const Trial& trial : trials(program, seed)) {
+      doing = "with " + describe(trial);
+      const std::string difference = job.difference(reference, job.run(trial));
+      if (!difference.empty()) return doing + ": " + difference;
+    }
+  } catch (const std::exception& error) {
+    return doing + ": " + error.what();
+  }
+  return {};
+}
+
+/// Leaves a failing program and its inputs where the `cleave` command can be tried on them.
+std::string keep(const RandomProgram& program, std::uint64_t seed) {
+  const auto folder = std::filesystem::temp_directory_path() / fmt::format("cleave-seed-{}", seed);
+  std::filesystem::create_directories(folder);
+  std::ofstream(folder / "random.clv") << program.text;
+  for (const InputFile& input : program.inputs) std::ofstream(folder / input.file_name()) << input.text;
+  return folder;
+}
+
+std::vector<std::uint64_t> seeds() {
+  std::vector<std::uint64_t> all(setting("CLEAVE_TEST_PROGRAMS", default_programs));
+  std::ranges::generate(all, [seed = setting("CLEAVE_TEST_SEED", 1)]() mutable { return seed++; });
+  return all;
+}
+
+class RandomPrograms : public testing::TestWithParam<std::uint64_t> {};
+
+TEST_P(RandomPrograms, MatchTheReference) {
+  const std::uint64_t seed = GetParam();
+  const RandomProgram program = random_program(seed);
+  const std::string fault = find_fault(program, seed);
+  EXPECT_TRUE(fault.empty()) << fault << "\n\n"
+                             << program.text << "\nThe files are in " << keep(program, seed)
+                             << ". To run it again: CLEAVE_TEST_SEED=" << seed << " CLEAVE_TEST_PROGRAMS=1";
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::ValuesIn(seeds()), testing::PrintToStringParamName());
+
+TEST(Generator, MostProgramsGiveRowsAndSomeFail) {
+  std::uint64_t with_rows = 0;
+  std::uint64_t failing = 0;
+  for (std::uint64_t seed = 1; seed <= default_programs; ++seed) {
+    const Outcome outcome = make_job(random_program(seed), seed).run_reference();
+    const auto has_rows = [](const auto& output) { return std::ranges::count(output.second, '\n') > 2; };
+    with_rows += std::ranges::any_of(outcome.outputs, has_rows) ? 1 : 0;
+    failing += outcome.error.empty() ? 0 : 1;
+  }
+  EXPECT_GT(with_rows, default_programs / 2);
+  EXPECT_GE(failing, default_programs / 20);
+}
+
+TEST(Generator, UsesEveryOperatorAndAggregate) {
+  std::string text;
+  for (std::uint64_t seed = 1; seed <= default_programs; ++seed) text += random_program(seed).text;
+  for (const char* word :
+       {"| where", "| select",  "| set",           "| number", "| drop",     "| explode", "| scan",  "| group",
+        "| join",  "| lookup",  "| without",       "| union",  "| distinct", "| sort",    "| take",  "= range",
+        "count(",  "count_if(", "count_distinct(", "sum(",     "mean(",      "variance(", "stddev(", "min_by(",
+        "max_by(", "quantile(", "first(",          "last(",    "bins(",      "fn ",       "kernel "}) {
+    EXPECT_NE(text.find(word), std::string::npos) << word;
+  }
+}
+
+TEST(Comparison, ReportsEveryKindOfDifference) {
+  const Job job({"p.clv", "output o = range i in 0..1"}, {});
+  const Outcome good{.outputs = {{"o", "i\n0\n1\n"}}};
+  EXPECT_EQ(job.difference(good, good), "");
+  EXPECT_EQ(job.difference(good, {.outputs = {{"o", "i\n0\n"}}}),
+            "output `o` differs in line 3\n  reference: 1\n  run:       (the end)");
+  EXPECT_EQ(job.difference(good, {}), "the reference leaves 1 files, but the run 0");
+  EXPECT_EQ(job.difference(good, {good.outputs, 2}), "the reference skips 0 rows, but the run 2");
+  EXPECT_EQ(job.difference({.error = "p.clv:1"}, good), "the reference ends with\np.clv:1\nbut the run with\nsuccess");
+  EXPECT_NE(job.difference({.error = "p.clv:1, in the row at a:2"}, {.error = "p.clv:1, in the row at a:3"}), "");
+  EXPECT_EQ(job.difference({.error = "p.clv:1, in the row with a = 2"}, {.error = "p.clv:1, in the row with a = 3"}),
+            "");
+}
+
+}  // namespace
+}  // namespace cleave::tests
