@@ -1,0 +1,103 @@
+"""Running, timing and reporting, for every group of benchmarks."""
+
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FOLDER = ROOT / "build" / "benchmark"
+
+
+class BenchmarkError(Exception):
+    """A command failed, or two answers disagree."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    job: str
+    measured: str
+    baseline: str
+    target: str
+    met: bool
+
+
+def run(*command: str | Path, environment: dict[str, str] | None = None) -> str:
+    """Runs a command in the benchmark's folder, and returns what it prints."""
+    done = subprocess.run(command, cwd=FOLDER, env=os.environ | (environment or {}), stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, encoding="utf-8")
+    if done.returncode != 0:
+        raise BenchmarkError(f"exit status {done.returncode} from {shlex.join(map(str, command))}")
+    return done.stdout
+
+
+def seconds(*command: str | Path, environment: dict[str, str] | None = None) -> float:
+    start = time.perf_counter()
+    run(*command, environment=environment)
+    return time.perf_counter() - start
+
+
+class Session:
+    """The programs and settings of one run of the benchmarks."""
+
+    def __init__(self, cleave: str | None, runs: int, scale: float) -> None:
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        if cleave is None:
+            run(ROOT / "scripts" / "cleave", "--help")
+        self.cleave = Path(shutil.which(cleave) or cleave).absolute() if cleave else ROOT / "build" / "cleave"
+        self.runs = runs
+        self.scale = scale
+
+    @cached_property
+    def duckdb(self) -> Path:
+        if on_path := shutil.which("duckdb"):
+            return Path(on_path).absolute()
+        installed = FOLDER / "duckdb" / "bin" / "duckdb"
+        if not installed.exists():
+            if not shutil.which("micromamba"):
+                raise BenchmarkError("DuckDB is needed: put `duckdb` on PATH, or `micromamba`, which will install it")
+            run("micromamba", "create", "--yes", "--prefix", FOLDER / "duckdb", "-c", "conda-forge", "duckdb-cli")
+        return installed
+
+    def rows(self, at_full_scale: int) -> int:
+        return max(1, round(at_full_scale * self.scale))
+
+    def data(self, name: str, query: str) -> str:
+        """The name of a CSV file in the benchmark's folder that holds the query's rows. It is made only once."""
+        if not (FOLDER / name).exists():
+            print(f"making {FOLDER / name}", file=sys.stderr)
+            run(self.duckdb, "-c", f"COPY ({query}) TO 'unfinished.csv' (HEADER)")
+            (FOLDER / "unfinished.csv").rename(FOLDER / name)
+        return name
+
+    def medians(self, *measures: Callable[[], float]) -> list[float]:
+        """Takes the measures in turn, so that a change in the machine's speed falls on all alike.
+
+        A first round, which fills the caches, is not counted. Every other round goes backwards.
+        """
+        samples: list[list[float]] = [[] for _ in measures]
+        turns = list(zip(measures, samples))
+        for _ in range(1 + self.runs):
+            for measure, taken in turns:
+                taken.append(measure())
+            turns.reverse()
+        return [statistics.median(taken[1:]) for taken in samples]
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else os.uname().machine}, {len(os.sched_getaffinity(0))} cores"
+
+
+def table(figures: Sequence[Figure]) -> str:
+    rows = [("job", "Cleave", "compared with", "target", "met"), ("---",) * 5]
+    rows += [(f.job, f.measured, f.baseline, f.target, "yes" if f.met else "no") for f in figures]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
