@@ -6,6 +6,11 @@ set(CLEAVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+# Every generated C file opens with these.
+cleave_embed(planner/plan/abi.h)
+cleave_embed(planner/codegen/prelude.h)
 
 # A folder links only the folders that docs/architecture.md lets it include.
 cleave_library(graph planner/graph fmt::fmt)
@@ -22,12 +27,13 @@ cleave_library(io runtime/io cleave_data simdjson::simdjson ZLIB::ZLIB Threads::
 cleave_library(operators runtime/operators cleave_data cleave_plan PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
 cleave_library(worker runtime/worker cleave_operators cleave_io cleave_transport)
 cleave_library(launch runtime/launch cleave_worker)
-cleave_library(reference runtime/reference cleave_io PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
+cleave_library(reference runtime/reference cleave_io PkgConfig::ffi PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
 cleave_library(api api cleave_planner cleave_launch cleave_reference)
 
 cleave_sources(sources cli)
 add_executable(cleave ${sources})
 target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
 
 if(CLEAVE_TESTS)
   enable_testing()

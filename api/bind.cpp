@@ -1,0 +1,129 @@
+#include "api/bind.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+namespace cleave::api {
+namespace {
+
+/// The inputs or the outputs of a program.
+struct Streams {
+  const char* option;
+  const char* noun;
+  std::vector<std::string> names{};
+  std::vector<std::string> unused{};  ///< They may be bound, to no effect.
+};
+
+struct Binding {
+  std::string name;
+  std::string address;
+};
+
+bool is_word(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
+
+Binding parse(const Streams& streams, const std::string& argument) {
+  std::vector<std::string> all = streams.names;
+  all.insert(all.end(), streams.unused.begin(), streams.unused.end());
+  const auto mistake = [&](const std::string& cause) {
+    return ProgramError(fmt::format("error: {} {}: {}", streams.option, argument, cause));
+  };
+  if (all.empty()) throw mistake(fmt::format("the program has no {}", streams.noun));
+  for (const std::string& name : all) {
+    if (argument.starts_with(name + "=")) return {name, argument.substr(name.size() + 1)};
+  }
+  const std::string front = argument.substr(0, argument.find('='));
+  if (front != argument && is_word(front)) {
+    throw mistake(fmt::format("the program has no {} named `{}`, only `{}`; if this is a path, start it with ./",
+                              streams.noun, front, fmt::join(all, "`, `")));
+  }
+  const std::vector<std::string>& candidates = streams.names.empty() ? all : streams.names;
+  if (candidates.size() > 1) {
+    throw mistake(fmt::format("the program has the {}s `{}`; say which, as in {} {}={}", streams.noun,
+                              fmt::join(candidates, "`, `"), streams.option, candidates.front(), argument));
+  }
+  return {candidates.front(), argument};
+}
+
+/// An address for each name, empty if no argument gives one.
+std::vector<std::string> match(const Streams& streams, const std::vector<std::string>& arguments) {
+  std::map<std::string, std::string> bound;
+  for (const std::string& argument : arguments) {
+    const auto [name, address] = parse(streams, argument);
+    if (path_of(address).empty()) {
+      throw ProgramError(fmt::format("error: {} {}: the path is empty; give a path, or -", streams.option, argument));
+    }
+    if (!bound.emplace(name, address).second) {
+      throw ProgramError(fmt::format("error: {} binds `{}` twice, to {} and to {}; keep one", streams.option, name,
+                                     bound[name], address));
+    }
+  }
+  std::vector<std::string> addresses;
+  addresses.reserve(streams.names.size());
+  for (const std::string& name : streams.names) addresses.push_back(bound[name]);
+  return addresses;
+}
+
+}  // namespace
+
+std::string path_of(const std::string& address) { return address.substr(0, address.find('?')); }
+
+std::vector<std::string> known_sources(const graph::Graph& graph, const std::vector<std::string>& arguments) {
+  Streams inputs{.option = "--in", .noun = "input", .unused = graph.unused_inputs};
+  for (const graph::Input& input : graph.inputs) inputs.names.push_back(input.name);
+  std::vector<std::string> sources = match(inputs, arguments);
+  for (std::size_t input = 0; input < sources.size(); ++input) {
+    if (sources[input].empty()) sources[input] = graph.inputs[input].from;
+  }
+  return sources;
+}
+
+std::vector<std::string> bind_sources(const graph::Graph& graph, const std::vector<std::string>& arguments) {
+  std::vector<std::string> sources = known_sources(graph, arguments);
+  const graph::Input* on_standard_input = nullptr;
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    const graph::Input& input = graph.inputs[index];
+    if (sources[index].empty()) {
+      throw ProgramError(graph::diagnostic(graph.source, input.place,
+                                           fmt::format("the input `{}` has no source", input.name),
+                                           fmt::format("give it one with --in {}=PATH", input.name)));
+    }
+    if (path_of(sources[index]) != "-") continue;
+    if (on_standard_input != nullptr) {
+      throw ProgramError(fmt::format("error: `{}` and `{}` both read standard input; give one of them a file",
+                                     on_standard_input->name, input.name));
+    }
+    on_standard_input = &input;
+  }
+  return sources;
+}
+
+std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector<std::string>& arguments) {
+  Streams outputs{.option = "--out", .noun = "output"};
+  for (const graph::Output& output : graph.outputs) outputs.names.push_back(output.name);
+  std::vector<std::string> sinks = match(outputs, arguments);
+  std::ranges::replace(sinks, std::string(), std::string("-"));
+  return sinks;
+}
+
+void require_distinct_files(const std::vector<std::string>& addresses) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> files;
+  for (const std::string& address : addresses) {
+    const std::string path = path_of(address);
+    std::error_code error;
+    if (path.empty() || path == "-" || fs::is_other(fs::status(path, error))) continue;
+    const fs::path file = fs::weakly_canonical(fs::absolute(path, error), error);
+    if (!error && !files.insert(file).second) {
+      throw ProgramError(fmt::format("error: {} would be written twice; give each output a file of its own", path));
+    }
+  }
+}
+
+}  // namespace cleave::api

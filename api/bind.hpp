@@ -1,0 +1,27 @@
+#pragma once
+
+// Matches `[NAME=]ADDRESS` arguments to a program's inputs and outputs. A mistake is a ProgramError.
+
+#include <string>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+
+namespace cleave::api {
+
+/// An address for each input: the argument for it, or else its `from`, or else empty.
+std::vector<std::string> known_sources(const graph::Graph& graph, const std::vector<std::string>& arguments);
+
+/// The same, but every input must have one.
+std::vector<std::string> bind_sources(const graph::Graph& graph, const std::vector<std::string>& arguments);
+
+/// An address for each output; standard output if no argument names it.
+std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector<std::string>& arguments);
+
+/// Refuses addresses of which two name one file, since the later would replace the earlier. Skips empty ones.
+void require_distinct_files(const std::vector<std::string>& addresses);
+
+/// An address without its options.
+std::string path_of(const std::string& address);
+
+}  // namespace cleave::api

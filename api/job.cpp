@@ -1,0 +1,98 @@
+#include "api/job.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <fstream>
+
+#include "planner/codegen/codegen.hpp"
+#include "runtime/io/source.hpp"
+#include "runtime/launch/signals.hpp"
+#include "runtime/reference/reference.hpp"
+
+namespace cleave::api {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Stops a data file that was given in the program's place from being read whole.
+constexpr std::size_t most_program_bytes = std::size_t{16} << 20;
+
+double seconds_since(Clock::time_point began) { return std::chrono::duration<double>(Clock::now() - began).count(); }
+
+std::string read_program(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (file && text.size() <= most_program_bytes) {
+    file.read(chunk.data(), chunk.size());
+    text.append(chunk.data(), file.gcount());
+  }
+  if (text.size() > most_program_bytes) {
+    throw ProgramError(fmt::format("{}: error: this is too large for a program; give data with --in", path));
+  }
+  if (!file.eof())
+    throw ProgramError(fmt::format("{}: error: cannot read the program: {}", path, std::strerror(errno)));
+  return text;
+}
+
+/// The compiler's files are tidied away before a signal takes effect.
+void compile(plan::Plan& plan) {
+  if (plan.code.empty()) return;
+  const launch::HeldSignals held;
+  plan.object = codegen::compile(plan.code);
+}
+
+}  // namespace
+
+std::size_t default_shards() {
+  cpu_set_t cores;
+  if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+  return std::clamp<std::size_t>(CPU_COUNT(&cores), 1, most_shards);
+}
+
+graph::Graph load(const std::string& path, const language::Settings& settings) {
+  return planner::check({path, read_program(path)}, settings);
+}
+
+plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources, planner::Options options) {
+  for (std::size_t input = 0; input < sources.size(); ++input) {
+    if (sources[input].empty()) continue;
+    if (const auto bytes = io::source_bytes(sources[input])) options.input_bytes[graph.inputs[input].name] = *bytes;
+  }
+  plan::Plan plan = planner::make_plan(std::move(graph), options);
+  std::size_t workers = 0;
+  for (std::size_t index = 0; index < plan.locations.size(); ++index) {
+    plan::Location& location = plan.locations[index];
+    if (std::ranges::count(plan.stages, index, &plan::Stage::location) == 0) location.shards = 0;
+    workers += location.members * location.shards;
+  }
+  if (workers > most_shards) {
+    throw ProgramError(
+        fmt::format("error: this would start {} shards, and the most is {}; use fewer --shards", workers, most_shards));
+  }
+  return plan;
+}
+
+Report run(graph::Graph graph, const io::Bindings& bindings, const planner::Options& planning,
+           const launch::Options& launching) {
+  const Clock::time_point began = Clock::now();
+  plan::Plan plan = make_plan(std::move(graph), bindings.sources, planning);
+  compile(plan);
+  Report report{.compile_seconds = seconds_since(began)};
+  report.figures = launch::run(plan, bindings, launching);
+  report.wall_seconds = seconds_since(began);
+  return report;
+}
+
+Report run_reference(const graph::Graph& graph, const io::Bindings& bindings) {
+  const Clock::time_point began = Clock::now();
+  const io::Dropped dropped = reference::run(graph, bindings);
+  return {.wall_seconds = seconds_since(began), .figures = {.dropped = dropped}};
+}
+
+}  // namespace cleave::api

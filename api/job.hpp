@@ -1,0 +1,38 @@
+#pragma once
+
+// From a program's path to its committed outputs.
+
+#include <string>
+#include <vector>
+
+#include "planner/pipeline.hpp"
+#include "runtime/io/bindings.hpp"
+#include "runtime/launch/launch.hpp"
+
+namespace cleave::api {
+
+/// Over all locations and members.
+inline constexpr std::size_t most_shards = 1024;
+
+/// One for each core that this process may use.
+std::size_t default_shards();
+
+/// Reads and checks a program. Throws a ProgramError.
+graph::Graph load(const std::string& path, const language::Settings& settings = {});
+
+/// `sources` has an address for each input, which is empty if it is not known. Their sizes inform the plan.
+plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources, planner::Options options);
+
+struct Report {
+  double wall_seconds = 0;
+  double compile_seconds = 0;
+  launch::Figures figures{};
+};
+
+/// Plans, compiles and launches.
+Report run(graph::Graph graph, const io::Bindings& bindings, const planner::Options& planning,
+           const launch::Options& launching);
+
+Report run_reference(const graph::Graph& graph, const io::Bindings& bindings);
+
+}  // namespace cleave::api

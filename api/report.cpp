@@ -1,0 +1,52 @@
+#include "api/report.hpp"
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+namespace cleave::api {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string as_json(const Report& report) {
+  Json workers = Json::array();
+  for (const launch::WorkerFigures& worker : report.figures.workers) {
+    workers.push_back({{"location", worker.location},
+                       {"member", worker.member},
+                       {"shard", worker.shard},
+                       {"host", worker.host},
+                       {"pid", worker.pid},
+                       {"rows_in", worker.rows_in},
+                       {"bytes_sent", worker.bytes_sent},
+                       {"cpu_seconds", worker.cpu_seconds},
+                       {"peak_rss_bytes", worker.peak_rss_bytes}});
+  }
+  const Json document{{"wall_seconds", report.wall_seconds},
+                      {"compile_seconds", report.compile_seconds},
+                      {"restarts", 0},  // A lost worker ends the run, so one that finished was never restarted.
+                      {"late_rows", report.figures.dropped.late},
+                      {"skipped_rows", report.figures.dropped.skipped},
+                      {"workers", workers}};
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+struct ReportFile::Wakes {
+  std::atomic<unsigned> count = 0;
+};
+
+ReportFile::ReportFile(const std::string& path)
+    : wakes_(std::make_shared<Wakes>()), sink_(io::open_plain_sink(path, [wakes = wakes_] {
+        ++wakes->count;
+        wakes->count.notify_one();
+      })) {}
+
+void ReportFile::write(const Report& report) {
+  sink_->write(as_json(report));
+  sink_->close();
+  for (unsigned seen = wakes_->count; !sink_->drained(); seen = wakes_->count) wakes_->count.wait(seen);
+  sink_->commit();
+}
+
+}  // namespace cleave::api

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "api/job.hpp"
+#include "runtime/io/sink.hpp"
+
+namespace cleave::api {
+
+/// The file of `--report`. It is opened before the run, so that a bad path costs no work, and appears only on `write`.
+class ReportFile {
+ public:
+  explicit ReportFile(const std::string& path);
+  void write(const Report& report);
+
+ private:
+  struct Wakes;
+  std::shared_ptr<Wakes> wakes_;
+  std::unique_ptr<io::Sink> sink_;
+};
+
+}  // namespace cleave::api

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/job.hpp"
+
+namespace cleave::cli {
+
+/// The command line, as typed. Each command takes some of it.
+struct Arguments {
+  std::string program;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> settings;
+  std::vector<std::string> shards;
+  std::vector<std::string> disabled;
+  std::optional<std::string> threads;
+  std::optional<std::string> batch;
+  std::string rejects;
+  std::string report;
+  std::string format = "text";
+  bool reference = false;
+  bool unsorted = false;
+  bool code = false;
+  launch::Options launching;
+  launch::Invitation invitation;
+};
+
+// A command that does not succeed throws.
+void run(const Arguments& arguments);
+void check(const Arguments& arguments);
+void plan(const Arguments& arguments);
+void verify(const Arguments& arguments);
+
+// What the commands share. A mistake in an argument is a ProgramError.
+
+/// A whole number from 1 to `most`.
+std::size_t parse_count(std::string_view option, std::string_view text, std::size_t most);
+/// The program, with `--set` applied.
+graph::Graph load_program(const Arguments& arguments);
+/// From `--shards`, `--disable` and `--unsorted`.
+planner::Options planning_options(const Arguments& arguments);
+/// From `--in`, `--rejects` and `--batch`; it has no sinks yet.
+io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments);
+/// To standard output. Throws a RunError if that fails.
+void print(std::string_view text);
+
+}  // namespace cleave::cli

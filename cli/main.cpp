@@ -1,0 +1,180 @@
+// The command line's grammar, and the one place where an error becomes an exit status.
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/commands.hpp"
+#include "runtime/launch/signals.hpp"
+
+namespace cleave::cli {
+namespace {
+
+constexpr int run_failed = 1;
+constexpr int bad_usage = 2;
+
+/// Adds one command and its options.
+class Command {
+ public:
+  Command(CLI::App& app, Arguments& arguments, const char* name, const char* job, const char* example)
+      : arguments_(arguments), command_(app.add_subcommand(name, job)) {
+    command_->footer(fmt::format("Example:\n  cleave {} {}", name, example));
+  }
+
+  /// A list takes one value each time that it is given; of any other option the last counts.
+  template <class Value>
+  CLI::Option* option(const char* name, const char* form, Value& value, const char* meaning) {
+    CLI::Option* option = command_->add_option(name, value, meaning)->type_name(form)->allow_extra_args(false);
+    return std::is_same_v<Value, std::vector<std::string>> ? option : option->take_last();
+  }
+
+  CLI::Option* flag(const char* name, bool& value, const char* meaning) {
+    return command_->add_flag(name, value, meaning);
+  }
+
+  void program() {
+    command_->add_option("PROGRAM", arguments_.program, "The .clv file")->type_name("")->required();
+    option("--set", "PARAM=VALUE", arguments_.settings, "Replace a param");
+  }
+
+  void planning() {
+    option("--in", "[NAME=]SOURCE", arguments_.inputs, "Bind an input to a path, a glob or -; options follow a ?");
+    option("--disable", "PASS,...", arguments_.disabled, "Turn optimisations off")->delimiter(',');
+  }
+
+  void shards() {
+    option("--shards", "[LOCATION=]N", arguments_.shards,
+           "Shards for every location, or for one (default: one a core)");
+  }
+
+  void running() {
+    option("--batch", "ROWS", arguments_.batch, "About how many rows a shard reads at a time");
+    option("--worker-binary", "PATH", arguments_.launching.worker_binary,
+           "The cleave that workers run (default: this)");
+  }
+
+  void calls(void (*action)(const Arguments&)) {
+    command_->final_callback([action, &arguments = arguments_] { action(arguments); });
+  }
+
+ private:
+  Arguments& arguments_;
+  CLI::App* command_;
+};
+
+void add_run(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "run", "Plan, compile and run a program, and write its outputs",
+                  "stations.clv --in 'readings.txt?header=no&sep=;' --out summary.csv --shards 4");
+  command.program();
+  command.planning();
+  command.option("--out", "[NAME=]SINK", arguments.outputs, "Bind an output to a path (default: standard output)");
+  command.shards();
+  command.option("--threads", "N", arguments.threads, "The most threads that a shard may compute on");
+  command.running();
+  command.flag("--reference", arguments.reference, "Run on the plain interpreter: one process, no planning");
+  command.flag("--unsorted", arguments.unsorted, "Write unordered outputs as they come");
+  command.option("--rejects", "FILE", arguments.rejects, "Write the skipped rows as JSON Lines");
+  command.option("--report", "FILE", arguments.report, "Write the run's figures as JSON");
+  command.calls(run);
+}
+
+void add_check(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "check", "Check a program without running it", "stations.clv");
+  command.program();
+  command.calls(check);
+}
+
+void add_plan(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "plan", "Show what would run where, and why",
+                  "stations.clv --shards 4 --format json");
+  command.program();
+  command.planning();
+  command.shards();
+  CLI::Option* format = command.option("--format", "", arguments.format, "For a person (default) or for a script");
+  format->check(CLI::IsMember({"text", "json"}));
+  command.flag("--code", arguments.code, "Print the generated C instead")->excludes(format);
+  command.calls(plan);
+}
+
+void add_verify(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "verify", "Compare sharded runs with the reference, and show the first difference",
+                  "stations.clv --in readings.csv --shards 1,3,8");
+  command.program();
+  command.planning();
+  command.option("--shards", "N,...", arguments.shards, "The shard counts to try (default: 1,2,5)")->delimiter(',');
+  command.running();
+  command.calls(verify);
+}
+
+void add_worker(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "worker", "Be one shard; `run` starts these itself",
+                  "--number 0 --workers 2 --run 7 --launcher ipc:///proc/self/fd/9");
+  launch::Invitation& invitation = arguments.invitation;
+  command.option("--number", "N", invitation.number, "This worker's number, from 0")->required();
+  command.option("--workers", "N", invitation.workers, "How many the run has")
+      ->required()
+      ->check(CLI::Range(std::size_t{1}, api::most_shards));
+  command.option("--run", "ID", invitation.run, "The run's identifier")->required();
+  command.option("--launcher", "ENDPOINT", invitation.launcher, "Where the launcher listens")->required();
+  command.calls([](const Arguments& given) { launch::serve(given.invitation); });
+}
+
+void dispatch(int count, char** words) {
+  CLI::App app("Cleave runs a dataflow program as sharded, compiled processes.", "cleave");
+  app.set_version_flag("--version", "cleave " CLEAVE_VERSION);
+  app.footer(
+      "Example:\n  cleave run examples/sensors.clv --shards 4\n\n`cleave COMMAND --help` lists a command's options.");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  Arguments arguments;
+  for (const auto add : {add_run, add_check, add_plan, add_verify, add_worker}) add(app, arguments);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return;
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    throw ProgramError(fmt::format("error: {}; see `cleave {}--help`", error.what(), command));
+  }
+  if (app.get_subcommands().empty()) throw ProgramError(app.help() + "error: name a command");
+}
+
+/// A closed standard stream's number must not go to a socket or a file. It gets something on which every use fails.
+void fill_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+int complain(int status, const char* front, const char* message) {
+  std::fprintf(stderr, "%s%s%s", front, message, std::string_view(message).ends_with('\n') ? "" : "\n");
+  return status;
+}
+
+}  // namespace
+}  // namespace cleave::cli
+
+int main(int count, char** words) {
+  using namespace cleave;
+  cli::fill_standard_streams();
+  launch::exit_on_ending_signals();
+  try {
+    cli::dispatch(count, words);
+    return 0;
+  } catch (const ProgramError& error) {
+    return cli::complain(cli::bad_usage, "", error.what());
+  } catch (const RunError& error) {
+    return cli::complain(cli::run_failed, "", error.what());
+  } catch (const std::bad_alloc&) {
+    return cli::complain(cli::run_failed, "error: ", "out of memory");
+  } catch (const std::logic_error& error) {
+    return cli::complain(cli::run_failed, "internal error (a bug in Cleave, not in your program): ", error.what());
+  } catch (const std::exception& error) {
+    return cli::complain(cli::run_failed, "error: ", error.what());
+  }
+}

@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "api/bind.hpp"
+#include "api/report.hpp"
+#include "cli/commands.hpp"
+
+namespace cleave::cli {
+namespace {
+
+void mention_dropped(std::uint64_t rows, std::string_view kind, const std::string& rejects) {
+  if (rows == 0) return;
+  fmt::print(stderr, "warning: skipped {} {} row{}; {}\n", rows, kind, rows == 1 ? "" : "s",
+             rejects.empty() ? "list them with --rejects FILE" : "see " + rejects);
+}
+
+}  // namespace
+
+void run(const Arguments& arguments) {
+  const planner::Options planning = planning_options(arguments);
+  graph::Graph graph = load_program(arguments);
+  io::Bindings bindings = bind_inputs(graph, arguments);
+  bindings.sinks = api::bind_sinks(graph, arguments.outputs);
+  std::vector<std::string> written = bindings.sinks;
+  written.insert(written.end(), {arguments.rejects, arguments.report});
+  api::require_distinct_files(written);
+
+  std::optional<api::ReportFile> report_file;
+  if (!arguments.report.empty()) report_file.emplace(arguments.report);
+  launch::Options launching = arguments.launching;
+  launching.progress = true;
+  const api::Report report = arguments.reference ? api::run_reference(graph, bindings)
+                                                 : api::run(std::move(graph), bindings, planning, launching);
+  if (report_file) report_file->write(report);
+  mention_dropped(report.figures.dropped.skipped, "bad", arguments.rejects);
+  mention_dropped(report.figures.dropped.late, "late", arguments.rejects);
+}
+
+}  // namespace cleave::cli

@@ -1,0 +1,172 @@
+#include "planner/explain/explain.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+namespace cleave::explain {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// An exchange, in the program's names.
+struct Move {
+  plan::StageId stage = 0;
+  const plan::Exchange* exchange = nullptr;
+  std::string from;
+  std::string to;
+  std::vector<std::string> key{};
+  std::uint32_t line = 0;
+};
+
+std::vector<Move> moves_of(const plan::Plan& plan) {
+  std::vector<Move> moves;
+  for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
+    const plan::Stage& stage = plan.stages[id];
+    const auto* exchange = std::get_if<plan::Exchange>(&stage.action);
+    if (exchange == nullptr) continue;
+    const plan::Port& port = stage.inputs.at(0);
+    Move move{.stage = id,
+              .exchange = exchange,
+              .from = plan.locations[plan.stages[port.stage].location].name,
+              .to = plan.locations[stage.location].name,
+              .line = stage.place.line};
+    const std::vector<graph::Field> fields = plan.fields(port);
+    for (const std::size_t column : exchange->key) move.key.push_back(fields.at(column).name);
+    moves.push_back(std::move(move));
+  }
+  return moves;
+}
+
+const char* kind(plan::Route route) {
+  switch (route) {
+    case plan::Route::Hash: return "hash";
+    case plan::Route::Replicate: return "replicate";
+    case plan::Route::Gather: return "gather";
+    case plan::Route::Any: return "any";
+  }
+  throw InternalError("unknown route");
+}
+
+std::string destination(const Move& move) {
+  switch (move.exchange->route) {
+    case plan::Route::Hash: return fmt::format("the shard that owns its ({})", fmt::join(move.key, ", "));
+    case plan::Route::Replicate: return "every shard";
+    case plan::Route::Gather: return "shard 0";
+    case plan::Route::Any: return "any one shard";
+  }
+  throw InternalError("unknown route");
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe(const plan::Location& location) {
+  if (location.shards == 0) return "nothing runs here";
+  const std::string shards = counted(location.shards, "shard");
+  return location.members == 1 ? shards : fmt::format("{} members of {} each", location.members, shards);
+}
+
+/// A numbered row of a table, with its detail underneath.
+std::string entry(plan::StageId stage, std::uint32_t line, const std::string& summary, const std::string& detail) {
+  const std::string front = fmt::format("  {:>3}  line {:<4} ", stage + 1, line);
+  std::string text = front + summary + "\n";
+  if (!detail.empty()) text += std::string(front.size() + 2, ' ') + detail + "\n";
+  return text;
+}
+
+/// Names a stage's inputs, unless it simply goes on from the stage above it.
+std::string inputs_of(const plan::Stage& stage, plan::StageId id) {
+  if (stage.inputs.empty() || (stage.inputs.size() == 1 && stage.inputs[0].stage + 1 == id)) return "";
+  std::vector<plan::StageId> numbers;
+  numbers.reserve(stage.inputs.size());
+  for (const plan::Port& port : stage.inputs) numbers.push_back(port.stage + 1);
+  return fmt::format("  [from {}]", fmt::join(numbers, " and "));
+}
+
+std::string locations_text(const plan::Plan& plan) {
+  std::string text;
+  for (std::size_t location = 0; location < plan.locations.size(); ++location) {
+    text += fmt::format("\nLocation {}: {}\n", plan.locations[location].name, describe(plan.locations[location]));
+    for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
+      const plan::Stage& stage = plan.stages[id];
+      if (stage.location == location)
+        text += entry(id, stage.place.line, stage.title + inputs_of(stage, id), stage.note);
+    }
+  }
+  return text;
+}
+
+std::string exchanges_text(const plan::Plan& plan) {
+  const std::vector<Move> moves = moves_of(plan);
+  if (moves.empty()) return "\nExchanges: none; no row moves between shards\n";
+  std::string text = "\nExchanges\n";
+  for (const Move& move : moves) {
+    const std::string summary = fmt::format("{}: each row goes {}to {}{}{}", kind(move.exchange->route),
+                                            move.from == move.to ? "" : fmt::format("from {} ", move.from),
+                                            destination(move), move.from == move.to ? "" : " of " + move.to,
+                                            move.exchange->combined ? ", after each shard has combined its own" : "");
+    text += entry(move.stage, move.line, summary, "why: " + move.exchange->why);
+  }
+  return text;
+}
+
+std::string kernels_text(const plan::Plan& plan) {
+  std::string text;
+  for (const plan::KernelSummary& kernel : plan.kernels) {
+    text += fmt::format("\nKernel {}: {} of scratch memory", kernel.name, counted(kernel.scratch_bytes, "byte"));
+    if (kernel.scratch_bytes_without_reuse != kernel.scratch_bytes) {
+      text += fmt::format(" ({} without reuse)", kernel.scratch_bytes_without_reuse);
+    }
+    text += "\n";
+    for (const plan::KernelSummary::Nest& nest : kernel.groups) {
+      text += fmt::format("  writes {}", fmt::join(nest.writes, ", "));
+      if (!nest.loop_order.empty()) text += fmt::format(", looping over {}", fmt::join(nest.loop_order, ", then "));
+      text += "\n";
+    }
+  }
+  return text;
+}
+
+Json kernel_json(const plan::KernelSummary& kernel) {
+  Json groups = Json::array();
+  for (const plan::KernelSummary::Nest& nest : kernel.groups) {
+    groups.push_back({{"writes", nest.writes}, {"loop_order", nest.loop_order}});
+  }
+  return {{"name", kernel.name},
+          {"groups", groups},
+          {"scratch_bytes", kernel.scratch_bytes},
+          {"scratch_bytes_without_reuse", kernel.scratch_bytes_without_reuse}};
+}
+
+}  // namespace
+
+std::string as_text(const plan::Plan& plan) {
+  return fmt::format("Plan for {}\n{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
+                     kernels_text(plan));
+}
+
+std::string as_json(const plan::Plan& plan) {
+  Json document;
+  for (const char* list : {"locations", "exchanges", "loops", "kernels"}) document[list] = Json::array();
+  for (const plan::Location& location : plan.locations) {
+    document["locations"].push_back(
+        {{"name", location.name}, {"members", location.members}, {"shards", location.shards}});
+  }
+  for (const Move& move : moves_of(plan)) {
+    document["exchanges"].push_back({{"from", move.from},
+                                     {"to", move.to},
+                                     {"kind", kind(move.exchange->route)},
+                                     {"key", move.key},
+                                     {"combined", move.exchange->combined},
+                                     {"in_loop", false},
+                                     {"line", move.line},
+                                     {"why", move.exchange->why}});
+  }
+  for (const plan::KernelSummary& kernel : plan.kernels) document["kernels"].push_back(kernel_json(kernel));
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace cleave::explain

@@ -1,0 +1,86 @@
+#include "runtime/launch/child.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "runtime/launch/signals.hpp"
+#include "transport/descriptor.hpp"
+
+namespace cleave::launch {
+namespace {
+
+constexpr int could_not_start = 127;
+
+}  // namespace
+
+Child::Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited) {
+  std::vector<char*> words;
+  words.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) words.push_back(argument.data());
+  words.push_back(nullptr);
+
+  const pid_t parent = ::getpid();
+  pid_ = transport::checked(::fork(), "cannot start a worker (try fewer --shards)");
+  if (pid_ != 0) return;
+  ignore_ending_signals();
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (const int descriptor : inherited) ::fcntl(descriptor, F_SETFD, 0);
+  // The parent may have died before the request to follow it was made.
+  if (::getppid() == parent) ::execv(binary.c_str(), words.data());
+  ::_exit(could_not_start);
+}
+
+Child::~Child() {
+  kill();
+  reap(0);
+}
+
+void Child::reap(int flags) {
+  while (!status_) {
+    int status = 0;
+    const pid_t reaped = ::wait4(pid_, &status, flags, &usage_);
+    if (reaped == 0) return;
+    if (reaped > 0 || errno != EINTR) status_ = status;
+  }
+}
+
+std::optional<std::string> Child::ending() {
+  reap(WNOHANG);
+  if (!status_) return std::nullopt;
+  if (WIFSIGNALED(*status_)) {
+    const int signal = WTERMSIG(*status_);
+    return fmt::format("was killed by signal {} ({}){}", signal, ::strsignal(signal),
+                       signal == SIGKILL ? "; if nobody sent that, the machine ran out of memory" : "");
+  }
+  if (WEXITSTATUS(*status_) == could_not_start) return "could not be started";
+  return fmt::format("exited with status {}", WEXITSTATUS(*status_));
+}
+
+bool Child::runnable() const {
+  std::error_code error;
+  std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", pid_), error);
+  for (; !error && thread != std::filesystem::directory_iterator(); thread.increment(error)) {
+    std::string line;
+    std::getline(std::ifstream(thread->path() / "stat"), line);
+    const std::size_t name_end = line.rfind(')');
+    if (name_end != std::string::npos && line.compare(name_end, 3, ") R") == 0) return true;
+  }
+  return false;
+}
+
+void Child::kill() {
+  if (!status_) ::kill(pid_, SIGKILL);
+}
+
+const rusage& Child::usage() {
+  reap(0);
+  return usage_;
+}
+
+}  // namespace cleave::launch

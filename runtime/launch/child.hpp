@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cleave::launch {
+
+/// A child process, which outlives neither this object nor the thread that made it.
+class Child {
+ public:
+  /// `arguments` starts with the name that the child goes by. It keeps the `inherited` descriptors.
+  Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  /// If it has ended, how: "exited with status 3". Does not wait.
+  std::optional<std::string> ending();
+  /// One of its threads is on a core or in line for one.
+  [[nodiscard]] bool runnable() const;
+  void kill();
+  /// Waits for its end.
+  const rusage& usage();
+
+ private:
+  void reap(int flags);
+
+  pid_t pid_ = -1;
+  std::optional<int> status_;
+  rusage usage_{};
+};
+
+}  // namespace cleave::launch

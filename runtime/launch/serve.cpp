@@ -1,0 +1,109 @@
+// The process around a worker::Worker: its sockets, its heartbeat, and its way of failing.
+
+#include <malloc.h>
+#include <sys/prctl.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "runtime/launch/control.hpp"
+#include "runtime/launch/signals.hpp"
+#include "runtime/operators/library.hpp"
+#include "runtime/worker/worker.hpp"
+#include "transport/wire.hpp"
+
+namespace cleave::launch {
+namespace {
+
+/// Batch buffers come and go all the time; from the heap they come back without page faults.
+void keep_freed_memory() {
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  ::mallopt(M_TOP_PAD, 4 << 20);
+}
+
+/// The worker's end of the control network. It lasts as long as the process.
+class Lifeline {
+ public:
+  explicit Lifeline(const Invitation& invitation)
+      : network_(control_mesh(invitation), invitation.number), launcher_(invitation.workers) {}
+
+  /// Waits for the launcher's message, and then starts the heartbeat.
+  transport::Message start() {
+    network_.wait();
+    transport::Message message = *network_.receive();
+    std::thread([this] {
+      while (true) {
+        tell({});
+        std::this_thread::sleep_for(heartbeat_period);
+      }
+    }).detach();
+    return message;
+  }
+
+  /// Stays alive, so that the launcher hears the cause before any peer sees a closed connection.
+  [[noreturn]] void fail(const Status& status) {
+    tell(status);
+    while (true) ::pause();
+  }
+
+ private:
+  void tell(const Status& status) {
+    const std::scoped_lock lock(mutex_);
+    try {
+      network_.send(launcher_, transport::encode(status));
+    } catch (const std::exception&) {
+      std::_Exit(EXIT_FAILURE);
+    }
+  }
+
+  std::mutex mutex_;
+  transport::SocketNetwork network_;
+  transport::Peer launcher_;
+};
+
+/// The network belongs to the caller, so that an exception does not close it.
+[[noreturn]] void work(std::string_view orders, std::size_t self, std::optional<transport::SocketNetwork>& network) {
+  const auto assignment = transport::decode_front<Assignment>(orders);
+  const auto plan = transport::decode<plan::Plan>(orders);
+  network.emplace(assignment.mesh, self, transport::Descriptor(assignment.listener));
+  const operators::Library library(plan);
+  worker::Worker worker(plan, assignment.bindings, library, self, *network);
+  while (!worker.done()) {
+    if (!worker.step() && !worker.done()) network->wait();
+  }
+  // The system frees a large state much sooner than its destructors would.
+  std::fflush(nullptr);
+  std::_Exit(EXIT_SUCCESS);
+}
+
+}  // namespace
+
+void serve(const Invitation& invitation) {
+  ignore_ending_signals();
+  ::prctl(PR_SET_NAME, "cleave");
+  keep_freed_memory();
+  Lifeline lifeline(invitation);
+  const transport::Message orders = lifeline.start();
+  std::optional<transport::SocketNetwork> network;
+  using Kind = Status::Kind;
+  try {
+    work(orders.bytes, invitation.number, network);
+  } catch (const ProgramError& error) {
+    lifeline.fail({Kind::ProgramError, error.what()});
+  } catch (const RunError& error) {
+    lifeline.fail({Kind::RunError, error.what()});
+  } catch (const transport::PeerLost& error) {
+    lifeline.fail({.kind = Kind::PeerLost, .peer = error.peer});
+  } catch (const std::bad_alloc&) {
+    lifeline.fail({Kind::OutOfMemory});
+  } catch (const std::logic_error& error) {
+    lifeline.fail({Kind::InternalError, error.what()});
+  } catch (const std::exception& error) {
+    lifeline.fail({Kind::Broken, error.what()});
+  }
+}
+
+}  // namespace cleave::launch

@@ -1,0 +1,84 @@
+#include "runtime/launch/signals.hpp"
+
+#include <sys/eventfd.h>
+
+#include <array>
+#include <atomic>
+#include <string_view>
+
+#include "runtime/launch/launch.hpp"
+#include "transport/descriptor.hpp"
+
+namespace cleave::launch {
+namespace {
+
+constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP};
+
+std::atomic<int> held_signal = 0;
+/// Never closed, since a handler on another thread may be about to write to it.
+std::atomic<int> held_event = -1;
+
+std::string_view message_for(int signal) {
+  if (signal == SIGINT) return "error: stopped by SIGINT before the job was finished";
+  if (signal == SIGTERM) return "error: stopped by SIGTERM before the job was finished";
+  return "error: stopped by SIGHUP before the job was finished";
+}
+
+void exit_at_once(int signal) {
+  const std::string_view message = message_for(signal);
+  std::ignore = ::write(STDERR_FILENO, message.data(), message.size());
+  std::ignore = ::write(STDERR_FILENO, "\n", 1);
+  ::_exit(1);
+}
+
+void hold(int signal) {
+  const int saved = errno;
+  held_signal = signal;
+  ::eventfd_write(held_event, 1);
+  errno = saved;
+}
+
+/// Returns the action that it replaces.
+struct sigaction handle(int signal, void (*handler)(int)) {
+  struct sigaction previous{};
+  ::sigaction(signal, nullptr, &previous);
+  if (signal == SIGHUP && previous.sa_handler == SIG_IGN) return previous;
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(signal, &action, nullptr);
+  return previous;
+}
+
+}  // namespace
+
+void exit_on_ending_signals() {
+  for (const int signal : ending_signals) handle(signal, exit_at_once);
+  handle(SIGPIPE, SIG_IGN);
+  handle(SIGXFSZ, SIG_IGN);  // A file that outgrows its limit is then a failed write like any other.
+  handle(SIGCHLD, SIG_DFL);  // If this were inherited as ignored, no child could be waited for.
+}
+
+void ignore_ending_signals() {
+  for (const int signal : ending_signals) handle(signal, SIG_IGN);
+}
+
+HeldSignals::HeldSignals() {
+  if (held_event < 0) held_event = transport::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot watch signals");
+  eventfd_t earlier = 0;
+  ::eventfd_read(held_event, &earlier);
+  for (const int signal : ending_signals) previous_.emplace_back(signal, handle(signal, hold));
+}
+
+HeldSignals::~HeldSignals() {
+  for (const auto& [signal, action] : previous_) ::sigaction(signal, &action, nullptr);
+  if (const int signal = held_signal.exchange(0)) std::raise(signal);
+}
+
+int HeldSignals::descriptor() const { return held_event; }
+
+void HeldSignals::check() const {
+  if (const int signal = held_signal.exchange(0)) throw Aborted(std::string(message_for(signal)));
+}
+
+}  // namespace cleave::launch

@@ -1,0 +1,35 @@
+#pragma once
+
+// SIGINT, SIGTERM and SIGHUP are the ending signals. Under `nohup`, SIGHUP stays ignored.
+
+#include <csignal>
+#include <utility>
+#include <vector>
+
+namespace cleave::launch {
+
+/// For a command's `main`: an ending signal prints one message and exits with status 1, and SIGPIPE is ignored.
+void exit_on_ending_signals();
+
+/// For a child, which leaves them to its parent. Safe between fork and exec.
+void ignore_ending_signals();
+
+/// Holds the ending signals back while there is something to tidy. One that `check` has not taken is raised again at
+/// the end. There is one of these at a time.
+class HeldSignals {
+ public:
+  HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals();
+
+  /// Readable once a signal has come.
+  [[nodiscard]] int descriptor() const;
+  /// Throws Aborted if one has.
+  void check() const;
+
+ private:
+  std::vector<std::pair<int, struct sigaction>> previous_;
+};
+
+}  // namespace cleave::launch
