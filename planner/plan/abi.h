@@ -4,8 +4,14 @@
 
 typedef __UINT8_TYPE__ cl_u8;
 typedef __UINT32_TYPE__ cl_u32;
+typedef __UINT64_TYPE__ cl_u64;
+typedef __INT32_TYPE__ cl_i32;
 typedef __INT64_TYPE__ cl_i64;
 typedef __SIZE_TYPE__ cl_size;
+typedef float cl_f32;
+typedef double cl_f64;
+
+enum { cl_inline_limit = 12, cl_scratch_alignment = 64 };
 
 /* Laid out as data::Text. Up to 12 bytes stand in `prefix` and `rest`, padded with zeros. */
 typedef struct cl_text {
@@ -17,10 +23,93 @@ typedef struct cl_text {
   };
 } cl_text;
 
+/* A text in a scan's state. `buffer` is the host's name for the memory that it owns, and starts as 0. */
+typedef struct cl_owned_text {
+  cl_text text;
+  cl_size buffer;
+} cl_owned_text;
+
 /* One cell a row: a scalar, a cl_text, or a pointer to an array's elements. See data::Column. */
 typedef struct cl_column {
   void* cells;
   cl_u8* nulls;
+  void* elements; /* Of an output that `stores`: room for one array a row, filled in the order of the cells. */
 } cl_column;
+
+/* Why a row stopped a call. */
+typedef struct cl_fault {
+  cl_u32 kind; /* A graph::Fault. */
+  cl_u32 line, column, width;
+  cl_i64 index, begin, end; /* Of OutOfBounds. */
+  cl_text text;             /* Of NotANumber, NotATime and BadRegex. */
+} cl_fault;
+
+/* One call of a routine. */
+typedef struct cl_call {
+  cl_size rows;
+  const cl_column* inputs;
+  const cl_column* outputs;
+  cl_size kept;      /* Set to the number of rows written. */
+  cl_u32* kept_rows; /* A routine that filters lists them here. */
+  char* scratch;
+
+  /* Slots are numbered as they are first seen, so a row is its key's first exactly if its slot is `known_keys`. */
+  const cl_u32* slots;
+  cl_size known_keys;
+  char* const* state_chunks; /* Each holds the states of 2^chunk_shift slots. */
+  cl_u32 chunk_shift;
+
+  /* Temporary texts form a stack, and this is its height. The host pushes; generated code pops by lowering it. */
+  cl_size texts;
+  cl_fault fault;
+  void* host;
+} cl_call;
+
+/* What a plan::Compute's symbol names. */
+typedef struct cl_routine {
+  cl_size (*run)(cl_call* call); /* Returns `rows`, or the place of the faulty row. */
+  const cl_u8* stores;           /* For each output: whether it needs `elements`. */
+  const cl_u8* shares;           /* For each output and then each input: whether it may point into its payload. */
+} cl_routine;
+
+/* Name and accuracy of SLEEF's functions of one argument, and of two. */
+#define CL_UNARY_MATH(X) X(exp, u10) X(log, u10) X(sin, u10) X(cos, u10) X(tan, u10) X(tanh, u10) X(erfc, u15)
+#define CL_BINARY_MATH(X) X(atan2, u10) X(pow, u10)
+#define CL_UNARY_MEMBERS(name, accuracy) \
+  cl_f64 (*name##_f64)(cl_f64);          \
+  cl_f32 (*name##_f32)(cl_f32);
+#define CL_BINARY_MEMBERS(name, accuracy) \
+  cl_f64 (*name##_f64)(cl_f64, cl_f64);   \
+  cl_f32 (*name##_f32)(cl_f32, cl_f32);
+
+/* What generated code asks of the process that loaded it, which fills in the variable `cl_host`. A `scalar` is a
+   graph::Scalar. A text result is a temporary unless its line says otherwise. */
+typedef struct cl_services {
+  CL_UNARY_MATH(CL_UNARY_MEMBERS)
+  CL_BINARY_MATH(CL_BINARY_MEMBERS)
+  cl_f64 (*round_f64)(cl_f64 x, cl_i64 digits);
+  cl_f32 (*round_f32)(cl_f32 x, cl_i64 digits);
+  /* These three return whether they have a result. */
+  int (*round_i64)(cl_i64 x, cl_i64 digits, cl_i64* result);
+  int (*parse)(cl_text text, int scalar, void* result);
+  int (*parse_time)(cl_text text, cl_text format, cl_i64* result);
+
+  cl_text (*spell)(cl_call* call, int scalar, const void* value);
+  cl_text (*concatenate)(cl_call* call, cl_text left, cl_text right);
+  cl_text (*lower)(cl_call* call, cl_text text);
+  cl_text (*upper)(cl_call* call, cl_text text);
+  cl_text (*replace)(cl_call* call, cl_text text, cl_text old, cl_text with);
+  cl_text (*copy)(cl_call* call, cl_text text);
+  const char* (*terminate)(cl_call* call, cl_text text);
+  cl_text (*trim)(cl_text text);                                  /* A part of its argument. */
+  cl_text (*substring)(cl_text text, cl_i64 start, cl_i64 count); /* The same. */
+  int (*contains)(cl_text text, cl_text part);
+  /* 1 for a match, 0 for none, -1 for a bad pattern. With `group`, a match needs a first group: a part of `text`. */
+  int (*search)(cl_call* call, cl_text text, cl_text pattern, cl_text* group);
+  cl_text (*keep)(cl_call* call, cl_text text); /* A copy that lives as long as the call's outputs. */
+  void (*own)(cl_call* call, cl_owned_text* state, cl_text text);
+
+  void* const* externs; /* One function for each of the plan's. */
+} cl_services;
 
 #endif

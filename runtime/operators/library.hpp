@@ -4,6 +4,8 @@
 
 #include "planner/plan/plan.hpp"
 
+struct cl_routine;
+
 namespace cleave::operators {
 
 /// A plan's compiled code and its `extern` libraries, loaded into this process. The plan may have neither.
@@ -13,9 +15,12 @@ class Library {
   explicit Library(const plan::Plan& plan);
   ~Library();
 
+  /// The pointer keeps the code loaded, and with it the constants that its outputs may point at.
+  [[nodiscard]] std::shared_ptr<const cl_routine> routine(const std::string& symbol) const;
+
  private:
   struct Handles;
-  std::unique_ptr<Handles> handles_;
+  std::shared_ptr<Handles> handles_;
 };
 
 }  // namespace cleave::operators

@@ -1,0 +1,152 @@
+#include "planner/codegen/body.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "planner/plan/abi.h"
+
+namespace cleave::codegen {
+
+using graph::Scalar;
+
+namespace {
+
+std::string quoted(std::string_view bytes) {
+  std::string literal = "\"";
+  for (const char byte : bytes) {
+    const bool plain = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '0' && byte <= '9');
+    literal += plain ? std::string(1, byte) : fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+  }
+  return literal + '"';
+}
+
+}  // namespace
+
+Interval Interval::of(Scalar scalar) {
+  if (scalar == Scalar::Bool) return {0, 1};
+  if (scalar == Scalar::I32) return {INT32_MIN, INT32_MAX};
+  return {};
+}
+
+void Value::borrow(const Value& other) {
+  transient = transient || other.transient;
+  sources.insert(other.sources.begin(), other.sources.end());
+}
+
+void Body::write(std::string_view text) {
+  code_.append(2 * depth_, ' ');
+  code_ += text;
+  code_ += '\n';
+}
+
+void Body::otherwise() {
+  --depth_;
+  open("}} else");
+}
+
+void Body::close() {
+  --depth_;
+  write("}");
+}
+
+std::string Body::name(std::string_view role) { return fmt::format("{}{}", role, names_++); }
+
+std::string Body::local(std::string_view type, std::string_view first) {
+  std::string made = name();
+  line("{} {} = {};", type, made, first);
+  return made;
+}
+
+Value Body::open_loop(graph::VariableId index, const Value& begin, const Value& end, bool reverse) {
+  Value value{.code = name("i"), .range = {begin.range.low, begin.range.low}};
+  if (end.range.high > begin.range.low) value.range.high = end.range.high - 1;
+  if (reverse) {
+    open("for (cl_i64 {0} = {2}; {0} > {1};)", value.code, begin.code, end.code);
+    line("--{};", value.code);
+  } else {
+    open("for (cl_i64 {0} = {1}; {0} < {2}; ++{0})", value.code, begin.code, end.code);
+  }
+  return bound[index] = value;
+}
+
+Value Body::reserve(const graph::Type& type) {
+  const std::size_t bytes = (type.bytes() + cl_scratch_alignment - 1) / cl_scratch_alignment * cl_scratch_alignment;
+  const std::string pointer = c_type(type.scalar) + "*";
+  Value room{.code = local(pointer, fmt::format("({})(scratch + {})", pointer, scratch_top)), .transient = true};
+  scratch_top += bytes;
+  needs_.scratch_bytes = std::max(needs_.scratch_bytes, scratch_top);
+  needs_.scratch_bytes_without_reuse += bytes;
+  return room;
+}
+
+std::string Body::lend(const Callee& callee) {
+  needs_.scratch_bytes = std::max(needs_.scratch_bytes, scratch_top + callee.scratch_bytes);
+  needs_.scratch_bytes_without_reuse += callee.scratch_bytes_without_reuse;
+  return fmt::format("scratch + {}", scratch_top);
+}
+
+void Body::copy(const graph::Type& type, const std::string& to, const std::string& from) {
+  line("__builtin_memcpy({}, {}, {});", to, from, type.bytes());
+}
+
+void Body::fail_if(std::string_view condition, graph::Fault fault, graph::Place place, std::string_view detail) {
+  if (!handler.empty()) return leave_if(condition);
+  needs_.may_fault = true;
+  line("if (CL_RARELY({})) {{ cl_raise(call, {}, {}, {}, {}); {}goto fail; }}", condition, static_cast<int>(fault),
+       place.line, place.column, place.width, detail);
+}
+
+void Body::leave_if(std::string_view condition) {
+  needs_.may_fault = needs_.may_fault || handler.empty();
+  line("if (CL_RARELY({})) goto {};", condition, handler.empty() ? "fail" : handler);
+}
+
+std::string_view suffix(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::Bool: return "u8";
+    case Scalar::I32: return "i32";
+    case Scalar::F32: return "f32";
+    case Scalar::F64: return "f64";
+    case Scalar::Str: return "text";
+    case Scalar::I64:
+    case Scalar::Time:
+    case Scalar::Duration: break;
+  }
+  return "i64";
+}
+
+std::string c_type(Scalar scalar) { return fmt::format("cl_{}", suffix(scalar)); }
+
+std::string c_type(const graph::Type& type) {
+  return type.is_array() ? fmt::format("const {}*", c_type(type.scalar)) : c_type(type.scalar);
+}
+
+Value integer(std::int64_t value, Scalar scalar) {
+  const char* const width = graph::byte_width(scalar) == 8 ? "L" : "";
+  // C has no negative literals, and the lowest value has no positive twin.
+  std::string code = value == Interval::of(scalar).low && value < 0 ? fmt::format("({}{} - 1)", value + 1, width)
+                     : value < 0                                    ? fmt::format("({}{})", value, width)
+                                                                    : fmt::format("{}{}", value, width);
+  return {.code = std::move(code), .range = {value, value}};
+}
+
+std::string float_literal(double value, Scalar scalar) {
+  const char* const width = scalar == Scalar::F32 ? "f" : "";
+  if (std::isnan(value)) return fmt::format("__builtin_nan{}(\"\")", width);
+  if (std::isinf(value)) return fmt::format("({}__builtin_inf{}())", value < 0 ? "-" : "", width);
+  return fmt::format("({:a}{})", value, width);
+}
+
+std::string text_literal(std::string_view text) {
+  const std::string_view prefix = text.substr(0, sizeof cl_text::prefix);
+  const bool is_short = text.size() <= cl_inline_limit;
+  return fmt::format("{{{}, {}, {{.{} = {}}}}}", text.size(), quoted(prefix), is_short ? "rest" : "data",
+                     quoted(is_short ? text.substr(prefix.size()) : text));
+}
+
+std::string either(const std::string& left, const std::string& right) {
+  if (left.empty() || left == right) return right;
+  return right.empty() ? left : fmt::format("({} | {})", left, right);
+}
+
+}  // namespace cleave::codegen

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "planner/graph/fault.hpp"
+#include "planner/graph/graph.hpp"
+
+namespace cleave::codegen {
+
+/// Holds every value that an integer can take, and perhaps more. Both ends are included.
+struct Interval {
+  std::int64_t low = std::numeric_limits<std::int64_t>::min();
+  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+
+  static Interval of(graph::Scalar scalar);
+  [[nodiscard]] bool holds(Interval other) const { return low <= other.low && other.high <= high; }
+  [[nodiscard]] bool holds(std::int64_t value) const { return low <= value && value <= high; }
+  [[nodiscard]] bool is_point() const { return low == high; }
+};
+
+/// A value as C has it: a scalar, or a pointer to an array's elements.
+struct Value {
+  std::string code{};  ///< An expression with no effect, which binds as tightly as a name. Unspecified for a null.
+  std::string null{};  ///< The same, and true for a null. Empty if it is never null.
+  Interval range{};
+  bool transient = false;           ///< A text or array whose memory may be reused once the row is done.
+  std::set<std::size_t> sources{};  ///< The routine's inputs whose payload it may point into.
+
+  /// Notes that this value may point wherever the other does.
+  void borrow(const Value& other);
+  [[nodiscard]] std::string null_flag() const { return null.empty() ? "0" : null; }
+};
+
+/// What a caller must know of a kernel's function.
+struct Callee {
+  std::size_t scratch_bytes = 0;
+  std::size_t scratch_bytes_without_reuse = 0;
+  bool may_fault = false;
+};
+
+/// The statements of one C function as they are written, and what is in scope. They may use `call`, `scratch` and the
+/// label `fail`. Every name is made here, so none comes from the user's program.
+class Body {
+ public:
+  Body(const graph::Graph& program, const std::vector<Callee>& kernels) : graph(program), callees(kernels) {}
+
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    write(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+  /// Starts a block under this heading.
+  template <class... Arguments>
+  void open(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    write(fmt::format(format, std::forward<Arguments>(arguments)...) + " {");
+    ++depth_;
+  }
+  void otherwise();
+  void close();
+
+  std::string name(std::string_view role = "v");
+  /// Declares a local, and returns its name.
+  std::string local(std::string_view type, std::string_view first = "{0}");
+  /// Opens a loop over begin..end, which must not change in it, and binds the index.
+  Value open_loop(graph::VariableId index, const Value& begin, const Value& end, bool reverse = false);
+
+  /// Scratch memory is a stack: room for an array stays until `scratch_top` is lowered again.
+  Value reserve(const graph::Type& type);
+  /// The scratch memory for a call of this kernel.
+  std::string lend(const Callee& callee);
+  void copy(const graph::Type& type, const std::string& to, const std::string& from);
+
+  /// `detail` is statements that fill in the rest of `call->fault`.
+  void fail_if(std::string_view condition, graph::Fault fault, graph::Place place, std::string_view detail = {});
+  /// For a fault that is recorded already.
+  void leave_if(std::string_view condition);
+
+  [[nodiscard]] const std::string& code() const { return code_; }
+  [[nodiscard]] const Callee& needs() const { return needs_; }
+
+  const graph::Graph& graph;
+  const std::vector<Callee>& callees;
+  std::map<graph::VariableId, Value> bound;
+  std::size_t scratch_top = 0;
+  std::string handler;    ///< The label of the innermost `try`, if there is one.
+  bool in_proof = false;  ///< Integer arithmetic is known not to overflow.
+
+ private:
+  void write(std::string_view text);
+
+  std::string code_;
+  std::size_t depth_ = 1;
+  std::size_t names_ = 0;
+  Callee needs_;
+};
+
+/// `f64`, `text` and so on: `cl_` before it is the C type, and it ends the names of the prelude's functions.
+std::string_view suffix(graph::Scalar scalar);
+std::string c_type(graph::Scalar scalar);
+/// A pointer to constant elements for an array.
+std::string c_type(const graph::Type& type);
+
+Value integer(std::int64_t value, graph::Scalar scalar = graph::Scalar::I64);
+std::string float_literal(double value, graph::Scalar scalar);
+/// The initialiser of a `cl_text`.
+std::string text_literal(std::string_view text);
+/// The null flag of what is null if either is.
+std::string either(const std::string& left, const std::string& right);
+
+}  // namespace cleave::codegen

@@ -1,0 +1,171 @@
+#include <cpuid.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <array>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+
+#include "planner/codegen/codegen.hpp"
+#include "planner/plan/file.hpp"
+
+namespace cleave::codegen {
+namespace {
+
+namespace fs = std::filesystem;
+using plan::File;
+
+// The source is the standard input and the object the standard output, both files in memory.
+constexpr std::array flags{"-O3",
+                           "-march=native",
+                           "-ffp-contract=off",
+                           "-fno-math-errno",
+                           "-fno-trapping-math",
+                           "-fPIC",
+                           "-shared",
+                           "-nostartfiles",
+                           "-pipe",
+                           "-s",
+                           "-w",
+                           "-xc",
+                           "-",
+                           "-lm",
+                           "-o/proc/self/fd/1"};
+constexpr std::size_t digest_size = 32;
+
+std::string digest(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value ? value : "";
+}
+
+fs::path find_compiler() {
+  const std::string path = environment("PATH");
+  std::istringstream folders(path.empty() ? "/usr/bin:/bin" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    fs::path candidate = fs::path(folder) / "cc";
+    std::error_code ignored;
+    if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  throw RunError(
+      "error: no C compiler: `cc` is not on the PATH\n"
+      "  install one (on Debian: apt-get install gcc), or run with --reference");
+}
+
+/// Changes whenever the compiler is replaced, and costs no process to find out.
+std::string identity(const fs::path& compiler) {
+  struct stat status{};
+  std::error_code ignored;
+  stat(compiler.c_str(), &status);
+  return fmt::format("{} {} {}", fs::canonical(compiler, ignored).string(), status.st_size, status.st_mtime);
+}
+
+/// What -march=native depends on: the model and the feature bits, without what tells one core from another.
+std::string processor() {
+  const auto leaf = [](unsigned number, unsigned part) {
+    std::array<unsigned, 4> r{};
+    __get_cpuid_count(number, part, &r[0], &r[1], &r[2], &r[3]);
+    if (number == 1) r[1] = 0;
+    return fmt::format("{:x};", fmt::join(r, ","));
+  };
+  // The last two also say whether the operating system has turned those registers on.
+  return leaf(0, 0) + leaf(1, 0) + leaf(7, 0) + leaf(7, 1) + leaf(0x80000001, 0) +
+         fmt::format("{} {}", __builtin_cpu_supports("avx2"), __builtin_cpu_supports("avx512f"));
+}
+
+/// Empty unless there is a folder that only this user can write, for what it holds will be run.
+fs::path cache_folder() {
+  fs::path base = environment("XDG_CACHE_HOME");
+  if (!base.is_absolute()) base = fs::path(environment("HOME")) / ".cache";
+  if (!base.is_absolute()) return {};
+  std::error_code ignored;
+  fs::create_directories(base, ignored);
+  const fs::path folder = base / "cleave";
+  mkdir(folder.c_str(), S_IRWXU);
+  struct stat status{};
+  const bool is_private =
+      stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  return is_private ? folder : fs::path();
+}
+
+/// An entry is the object and then its digest, so one that a crash cut short is a miss.
+std::optional<std::string> load(const fs::path& entry) {
+  std::string object = File(open(entry.c_str(), O_RDONLY | O_CLOEXEC)).read();
+  if (object.size() <= digest_size) return std::nullopt;
+  const std::string expected = object.substr(object.size() - digest_size);
+  object.resize(object.size() - digest_size);
+  if (digest(object) != expected) return std::nullopt;
+  return object;
+}
+
+void store(const fs::path& entry, const std::string& object) {
+  std::string draft = entry.string() + ".XXXXXX";
+  const File file(mkostemp(draft.data(), O_CLOEXEC));
+  if (file.descriptor() < 0) return;
+  if (!file.write(object + digest(object)) || rename(draft.c_str(), entry.c_str()) != 0) unlink(draft.c_str());
+}
+
+std::string run_compiler(const fs::path& compiler, const std::string& code) {
+  const File source = File::in_memory(code);
+  const File object = File::in_memory({});
+  const File messages = File::in_memory({});
+  std::vector<const char*> arguments{compiler.c_str()};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, source.descriptor(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, object.descriptor(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, messages.descriptor(), STDERR_FILENO);
+  pid_t child = 0;
+  const int error =
+      posix_spawn(&child, compiler.c_str(), &actions, nullptr, const_cast<char* const*>(arguments.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw RunError(fmt::format("error: cannot start the C compiler {}: {}", compiler.string(), std::strerror(error)));
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  std::string bytes = object.read();
+  if (status == 0 && !bytes.empty()) return bytes;
+  if (WIFSIGNALED(status)) {
+    throw RunError(fmt::format("error: the C compiler was stopped: {}", strsignal(WTERMSIG(status))));
+  }
+  // Only a message about the source is our fault; others are about the machine, such as a full disk or no linker.
+  const std::string said = messages.read();
+  if (said.find("<stdin>") != std::string::npos) {
+    throw InternalError(fmt::format("codegen: the C compiler refused the generated code:\n{:.2000}", said));
+  }
+  throw RunError(fmt::format("error: the C compiler {} failed; check that it can build a shared library:\n{:.2000}",
+                             compiler.string(), said));
+}
+
+}  // namespace
+
+std::string compile(const std::string& code) {
+  if (code.empty()) return {};
+  const fs::path compiler = find_compiler();
+  const fs::path folder = cache_folder();
+  if (folder.empty()) return run_compiler(compiler, code);
+  const std::string key = fmt::format("{}\n{}\n{}\n{}", identity(compiler), fmt::join(flags, " "), processor(), code);
+  const fs::path entry = folder / (digest(key) + ".so");
+  if (auto cached = load(entry)) return std::move(*cached);
+  std::string object = run_compiler(compiler, code);
+  store(entry, object);
+  return object;
+}
+
+}  // namespace cleave::codegen

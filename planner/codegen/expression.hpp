@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "planner/codegen/body.hpp"
+
+namespace cleave::codegen {
+
+/// Writes the statements that evaluate an expression. The result may name a variable or its memory, so it holds only
+/// until that is assigned. An array's scratch memory stays reserved; a scalar leaves none.
+Value evaluate(Body& body, const graph::Expr& expression);
+
+/// Evaluates an array into memory that the expression does not read. Returns its null flag.
+std::string evaluate_into(Body& body, const graph::Expr& expression, const std::string& destination);
+
+/// Whether the expression computes a new array, so that `evaluate_into` costs no copy.
+bool makes_array(const graph::Expr& expression);
+
+/// Gives the memory for an array that a variable is about to be bound to.
+using Room = std::function<Value(graph::VariableId)>;
+
+/// Evaluates a definition and binds its targets. Only an array that is newly made goes into its `room`.
+void define(Body& body, const graph::Define& definition, const Room& room);
+
+/// Evaluates and checks the subscripts of an `Element`, none of them optional, and returns its row-major offset.
+std::string element_offset(Body& body, const graph::Expression& element);
+
+/// `SumOver` and its kin, given their bounds, which are not null.
+Value reduce(Body& body, const graph::Expression& reduction, const Value& begin, const Value& end);
+
+/// Whether the expression or one under it passes the test.
+bool any_part(const graph::Expr& expression, const std::function<bool(const graph::Expression&)>& test);
+
+}  // namespace cleave::codegen

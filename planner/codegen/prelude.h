@@ -1,0 +1,160 @@
+/* The small functions that generated code inlines. This text follows abi.h in every generated file. */
+#define CL_INLINE static inline __attribute__((always_inline))
+#define CL_COLD static __attribute__((cold, noinline, unused))
+#define CL_PURE static __attribute__((const, noinline, unused))
+#define CL_RARELY(condition) __builtin_expect(!!(condition), 0)
+
+cl_services cl_host;
+
+CL_COLD void cl_raise(cl_call* call, cl_u32 kind, cl_u32 line, cl_u32 column, cl_u32 width) {
+  call->fault.kind = kind;
+  call->fault.line = line;
+  call->fault.column = column;
+  call->fault.width = width;
+}
+
+CL_COLD void cl_bounds(cl_call* call, cl_i64 index, cl_i64 begin, cl_i64 end) {
+  call->fault.index = index;
+  call->fault.begin = begin;
+  call->fault.end = end;
+}
+
+/* A call through a pointer could change anything; these wrappers tell the compiler that it does not. */
+#define CL_UNARY(name, accuracy)                                             \
+  CL_PURE cl_f64 cl_##name##_f64(cl_f64 x) { return cl_host.name##_f64(x); } \
+  CL_PURE cl_f32 cl_##name##_f32(cl_f32 x) { return cl_host.name##_f32(x); }
+#define CL_BINARY(name, accuracy)                                                         \
+  CL_PURE cl_f64 cl_##name##_f64(cl_f64 x, cl_f64 y) { return cl_host.name##_f64(x, y); } \
+  CL_PURE cl_f32 cl_##name##_f32(cl_f32 x, cl_f32 y) { return cl_host.name##_f32(x, y); }
+CL_UNARY_MATH(CL_UNARY)
+CL_BINARY_MATH(CL_BINARY)
+
+/* cl_below and cl_above say whether `a` displaces `b` as the minimum or the maximum. */
+#define CL_EXTREMES(T)                                                                   \
+  CL_INLINE cl_##T cl_min_##T(cl_##T a, cl_##T b) { return cl_below_##T(b, a) ? b : a; } \
+  CL_INLINE cl_##T cl_max_##T(cl_##T a, cl_##T b) { return cl_above_##T(b, a) ? b : a; }
+
+#define CL_INTEGER(T)                                                                                   \
+  CL_INLINE int cl_below_##T(cl_##T a, cl_##T b) { return a < b; }                                      \
+  CL_INLINE int cl_above_##T(cl_##T a, cl_##T b) { return a > b; }                                      \
+  CL_EXTREMES(T)                                                                                        \
+  CL_INLINE cl_##T cl_divide_##T(cl_##T a, cl_##T b) { return a / b - (a % b != 0 && (a % b ^ b) < 0); } \
+  CL_INLINE cl_##T cl_modulo_##T(cl_##T a, cl_##T b) {                                                  \
+    const cl_##T rest = b == -1 ? 0 : a % b;                                                            \
+    return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;                                               \
+  }
+CL_INTEGER(u8)
+CL_INTEGER(i32)
+CL_INTEGER(i64)
+
+/* The minimum and maximum have no branch, so that they vectorise: where a == b, only a zero's sign can differ. */
+#define CL_FLOAT(T, f, Bits)                                                                    \
+  typedef union {                                                                               \
+    cl_##T value;                                                                               \
+    Bits bits;                                                                                  \
+  } cl_bits_##T;                                                                                \
+  CL_INLINE cl_##T cl_min_##T(cl_##T a, cl_##T b) {                                             \
+    const cl_bits_##T one = {a < b ? a : b}, other = {b < a ? b : a};                           \
+    const cl_bits_##T least = {.bits = one.bits | other.bits};                                  \
+    return __builtin_isunordered(a, b) ? __builtin_nan##f("") : least.value;                    \
+  }                                                                                             \
+  CL_INLINE cl_##T cl_max_##T(cl_##T a, cl_##T b) {                                             \
+    const cl_bits_##T one = {a > b ? a : b}, other = {b > a ? b : a};                           \
+    const cl_bits_##T most = {.bits = one.bits & other.bits};                                   \
+    return __builtin_isunordered(a, b) ? __builtin_nan##f("") : most.value;                     \
+  }                                                                                             \
+  CL_INLINE int cl_below_##T(cl_##T a, cl_##T b) {                                              \
+    if (a > b || b != b) return 0;                                                              \
+    return a != b || (__builtin_signbit(a) && !__builtin_signbit(b));                           \
+  }                                                                                             \
+  CL_INLINE int cl_above_##T(cl_##T a, cl_##T b) { return cl_below_##T(-a, -b); }               \
+  static inline cl_##T cl_modulo_##T(cl_##T a, cl_##T b) {                                      \
+    const cl_##T rest = __builtin_fmod##f(a, b);                                                \
+    if (rest == 0) return __builtin_copysign##f(0, b);                                          \
+    return (rest < 0) != (b < 0) ? rest + b : rest;                                             \
+  }                                                                                             \
+  static inline cl_##T cl_divide_##T(cl_##T a, cl_##T b) {                                      \
+    if (b == 0) return a / b;                                                                   \
+    const cl_##T rest = __builtin_fmod##f(a, b);                                                \
+    cl_##T quotient = (a - rest) / b;                                                           \
+    if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;                                      \
+    if (quotient == 0) return __builtin_copysign##f(0, a / b);                                  \
+    const cl_##T whole = __builtin_floor##f(quotient);                                          \
+    return quotient - whole > 0.5f ? whole + 1 : whole;                                         \
+  }
+CL_FLOAT(f32, f, cl_u32)
+CL_FLOAT(f64, , cl_u64)
+
+CL_INLINE const char* cl_bytes(const cl_text* text) {
+  return text->size <= cl_inline_limit ? (const char*)text + sizeof text->size : text->data;
+}
+
+CL_INLINE cl_u64 cl_word(const void* bytes, cl_size offset) {
+  cl_u64 word;
+  __builtin_memcpy(&word, (const char*)bytes + offset, sizeof word);
+  return word;
+}
+
+CL_INLINE int cl_equal(cl_text a, cl_text b) {
+  if (cl_word(&a, 0) != cl_word(&b, 0)) return 0;
+  return a.size <= cl_inline_limit ? cl_word(&a, 8) == cl_word(&b, 8) : !__builtin_memcmp(a.data, b.data, a.size);
+}
+
+static inline int cl_compare(cl_text a, cl_text b) {
+  const cl_u32 left = __builtin_bswap32(cl_word(&a, 0) >> 32), right = __builtin_bswap32(cl_word(&b, 0) >> 32);
+  if (left != right) return left < right ? -1 : 1;
+  const int order = __builtin_memcmp(cl_bytes(&a), cl_bytes(&b), a.size < b.size ? a.size : b.size);
+  return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+CL_INLINE int cl_below_text(cl_text a, cl_text b) { return cl_compare(a, b) < 0; }
+CL_INLINE int cl_above_text(cl_text a, cl_text b) { return cl_compare(a, b) > 0; }
+CL_EXTREMES(text)
+
+/* How many bytes of a word continue a code point: those of the form 10xxxxxx. */
+CL_INLINE cl_i64 cl_continuations(cl_u64 word) {
+  return __builtin_popcountll(word & ~(word << 1) & 0x8080808080808080);
+}
+
+static inline cl_i64 cl_length(cl_text text) {
+  cl_i64 length = text.size;
+  if (length <= cl_inline_limit) {
+    return length - cl_continuations(cl_word(&text, 0) >> 32) - cl_continuations(cl_word(&text, 8));
+  }
+  cl_size done = 0;
+  for (; done + 8 < text.size; done += 8) length -= cl_continuations(cl_word(text.data, done));
+  return length - cl_continuations(cl_word(text.data, text.size - 8) >> 8 * (done + 8 - text.size));
+}
+
+CL_INLINE int cl_starts_with(cl_text text, cl_text part) {
+  return part.size <= text.size && !__builtin_memcmp(cl_bytes(&text), cl_bytes(&part), part.size);
+}
+
+CL_INLINE int cl_ends_with(cl_text text, cl_text part) {
+  return part.size <= text.size &&
+         !__builtin_memcmp(cl_bytes(&text) + (text.size - part.size), cl_bytes(&part), part.size);
+}
+
+CL_INLINE cl_i64 cl_days(cl_i64 time) { return cl_divide_i64(time, 86400000000); }
+CL_INLINE cl_i64 cl_weekday(cl_i64 time) { return cl_modulo_i64(cl_days(time) + 3, 7); }
+CL_INLINE cl_i64 cl_hour(cl_i64 time) { return cl_modulo_i64(time, 86400000000) / 3600000000; }
+CL_INLINE cl_i64 cl_minute(cl_i64 time) { return cl_modulo_i64(time, 3600000000) / 60000000; }
+
+typedef struct cl_date {
+  cl_i64 year, month, day;
+} cl_date;
+
+/* Counts from 1 March of the year 0, so that a leap day ends its year. In quarters of a day, a century is 146097 long
+   and a year within it 1461; five months from March on take 153 days. */
+static inline cl_date cl_calendar(cl_i64 time) {
+  const cl_i64 quarters = 4 * (cl_days(time) + 719468) + 3;
+  const cl_u32 in_century = (cl_u32)cl_modulo_i64(quarters, 146097) | 3;
+  const cl_u32 fifths = in_century % 1461 / 4 * 5 + 2;
+  const cl_u32 month = fifths / 153;
+  return (cl_date){cl_divide_i64(quarters, 146097) * 100 + in_century / 1461 + (month >= 10),
+                   month >= 10 ? month - 9 : month + 3, fifths % 153 / 5 + 1};
+}
+
+CL_INLINE char* cl_state(char* const* chunks, cl_u32 shift, cl_u32 slot, cl_size bytes) {
+  return chunks[slot >> shift] + (slot & ((1u << shift) - 1)) * bytes;
+}

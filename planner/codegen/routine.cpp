@@ -1,0 +1,279 @@
+#include <algorithm>
+
+#include "planner/codegen/codegen.hpp"
+#include "planner/codegen/expression.hpp"
+#include "planner/codegen/kernel.hpp"
+#include "planner/plan/abi.h"
+
+namespace cleave::codegen {
+namespace {
+
+using graph::Scalar;
+using graph::VariableId;
+
+constexpr std::string_view opening =
+#include "planner/plan/abi.h.inc"
+    "\n"
+#include "planner/codegen/prelude.h.inc"
+    ;
+
+constexpr std::size_t prefetch_rows = 8;
+constexpr std::size_t prefetch_bytes = 512;
+constexpr std::size_t cache_line = 64;
+
+/// Where one state stands among a key's bytes.
+struct StateCell {
+  graph::Scan::State state;
+  graph::Type type;
+  std::size_t offset = 0;
+  std::size_t null_offset = 0;
+
+  [[nodiscard]] bool is_text() const { return type.scalar == Scalar::Str; }
+  [[nodiscard]] std::string pointer() const {
+    return fmt::format("(({}*)(state + {}))", is_text() ? "cl_owned_text" : c_type(type.scalar), offset);
+  }
+};
+
+class RoutineWriter {
+ public:
+  RoutineWriter(const graph::Graph& graph, const std::vector<Callee>& kernels, const Routine& routine)
+      : graph_(graph), routine_(routine), body_(graph, kernels), stores_(routine.outputs.size()) {
+    for (const graph::Scan::State& state : routine.states) {
+      const StateCell& cell = cells_.emplace_back(StateCell{state, graph[state.variable].type, state_bytes_});
+      state_bytes_ += cell.is_text() ? sizeof(cl_owned_text) : (cell.type.bytes() + 7) / 8 * 8;
+    }
+    for (StateCell& cell : cells_) {
+      if (cell.type.optional) cell.null_offset = state_bytes_++;
+    }
+    state_bytes_ = (state_bytes_ + 7) / 8 * 8;
+  }
+
+  Function write(const std::string& symbol, std::string& code) {
+    const std::vector<std::size_t> used = used_inputs();
+    for (const std::size_t input : used) declare_column("in", input, routine_.inputs[input]);
+    for (std::size_t output = 0; output < routine_.outputs.size(); ++output) {
+      declare_column("out", output, routine_.outputs[output]);
+    }
+    body_.open("for (; row < rows; ++row)");
+    if (makes_text()) body_.line("call->texts = 0;");
+    for (const std::size_t input : used) load(input);
+    if (!cells_.empty()) open_state();
+    run_steps();
+    for (std::size_t output = 0; output < routine_.outputs.size(); ++output) emit(output);
+    if (filters_) body_.line("kept_rows[kept] = row;");
+    body_.line("++kept;");
+    if (filters_) body_.line("dropped:;");
+    save_state();
+    body_.close();
+
+    code += fmt::format(R"(
+static cl_size {0}_run(cl_call* call) {{
+  char* restrict const scratch = __builtin_assume_aligned(call->scratch, cl_scratch_alignment);
+  cl_u32* restrict const kept_rows = call->kept_rows;
+  const cl_size rows = call->rows;
+  cl_size row = 0, kept = 0;
+{1}fail:
+  call->kept = kept;
+  return row;
+}}
+const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}}};
+)",
+                        symbol, body_.code(), fmt::join(stores_, ", "), fmt::join(shares_, ", "));
+    return {symbol, state_bytes_, body_.needs().scratch_bytes};
+  }
+
+ private:
+  void walk_all(const std::function<void(const graph::Expression&)>& visit) const {
+    for (const graph::Scan::State& state : routine_.states) {
+      graph::walk(state.first, visit);
+      graph::walk(graph_.read(state.next), visit);
+    }
+    for (const graph::RowStep& step : routine_.steps) {
+      const auto* filter = std::get_if<graph::Filter>(&step);
+      graph::walk(filter ? filter->condition : std::get<graph::Define>(step).value, visit);
+    }
+    for (const VariableId output : routine_.outputs) graph::walk(graph_.read(output), visit);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> used_inputs() const {
+    std::set<VariableId> read;
+    walk_all([&](const graph::Expression& part) {
+      if (part.op == graph::Op::Variable) read.insert(part.variables[0]);
+    });
+    std::vector<std::size_t> used;
+    for (std::size_t input = 0; input < routine_.inputs.size(); ++input) {
+      if (read.erase(routine_.inputs[input]) != 0) used.push_back(input);
+    }
+    return used;
+  }
+
+  [[nodiscard]] bool makes_text() const {
+    bool found = false;
+    walk_all([&](const graph::Expression& part) {
+      found = found || part.type.scalar == Scalar::Str || part.op == graph::Op::CallKernel;
+    });
+    return found;
+  }
+
+  void declare_column(std::string_view side, std::size_t place, VariableId variable) {
+    const graph::Type& type = graph_[variable].type;
+    body_.line("{0}* restrict const {1}{2} = call->{1}puts[{2}].cells;", c_type(type), side, place);
+    if (type.optional) body_.line("cl_u8* restrict const {0}{1}_nulls = call->{0}puts[{1}].nulls;", side, place);
+  }
+
+  void load(std::size_t input) {
+    const graph::Type& type = graph_[routine_.inputs[input]].type;
+    Value value{body_.local(c_type(type), fmt::format("in{}[row]", input))};
+    if (type.optional) value.null = body_.local("cl_u8", fmt::format("in{}_nulls[row]", input));
+    if (type.is_array() || type.scalar == Scalar::Str) value.sources = {input};
+    body_.bound[routine_.inputs[input]] = value;
+  }
+
+  void open_state() {
+    const auto state_of = [&](std::string_view row) {
+      return fmt::format("cl_state(call->state_chunks, call->chunk_shift, call->slots[{}], {})", row, state_bytes_);
+    };
+    body_.open("if (row + {} < rows)", prefetch_rows);
+    const std::string ahead = body_.local("const char*", state_of(fmt::format("row + {}", prefetch_rows)));
+    for (std::size_t offset = 0; offset < std::min(state_bytes_, prefetch_bytes); offset += cache_line) {
+      body_.line("__builtin_prefetch({} + {}, 1);", ahead, offset);
+    }
+    body_.close();
+    body_.line("char* const state = {};", state_of("row"));
+    body_.open("if (CL_RARELY(call->slots[row] == call->known_keys))");
+    body_.line("++call->known_keys;");
+    for (const StateCell& cell : cells_) {
+      if (cell.is_text()) body_.line("{}->buffer = 0;", cell.pointer());
+      if (cell.type.is_array()) {
+        save_null(cell, {.null = evaluate_into(body_, cell.state.first, cell.pointer())});
+      } else {
+        save(cell, evaluate(body_, cell.state.first));
+      }
+    }
+    body_.close();
+    for (const StateCell& cell : cells_) {
+      const char* const member = cell.type.is_array() ? "" : cell.is_text() ? "->text" : "[0]";
+      Value value{.code = body_.local(c_type(cell.type), cell.pointer() + member), .transient = true};
+      if (cell.type.optional) value.null = body_.local("cl_u8", fmt::format("state[{}]", cell.null_offset));
+      body_.bound[cell.state.variable] = value;
+    }
+  }
+
+  void save_null(const StateCell& cell, const Value& value) {
+    if (cell.type.optional) body_.line("state[{}] = {};", cell.null_offset, value.null_flag());
+  }
+
+  void save(const StateCell& cell, const Value& value) {
+    if (cell.is_text()) {
+      body_.line("cl_host.own(call, {}, {});", cell.pointer(), zero_if_null(cell.type, value));
+    } else if (cell.type.is_array()) {
+      body_.line("if (!{} && {} != {})", value.null_flag(), cell.pointer(), value.code);
+      body_.copy(cell.type, "  " + cell.pointer(), value.code);
+    } else {
+      body_.line("*{} = {};", cell.pointer(), value.code);
+    }
+    save_null(cell, value);
+  }
+
+  /// Runs last in a row, since the steps and outputs read the old state in place. A next value that may point into
+  /// another state is copied before any is written.
+  void save_state() {
+    const auto texts = std::ranges::count_if(cells_, &StateCell::is_text);
+    const auto arrays = std::ranges::count_if(cells_, [](const StateCell& cell) { return cell.type.is_array(); });
+    std::vector<std::pair<const StateCell*, Value>> changes;
+    for (const StateCell& cell : cells_) {
+      if (cell.state.next == cell.state.variable) continue;
+      Value value = body_.bound.at(cell.state.next);
+      if (value.transient && cell.is_text() && texts > 1) {
+        value.code = body_.local("cl_text", fmt::format("cl_host.copy(call, {})", zero_if_null(cell.type, value)));
+      } else if (value.transient && cell.type.is_array() && arrays > 1 && !made_.contains(cell.state.next)) {
+        value.code = body_.reserve(cell.type).code;
+        evaluate_into(body_, graph_.read(cell.state.next), value.code);
+      }
+      changes.emplace_back(&cell, value);
+    }
+    for (const auto& [cell, value] : changes) save(*cell, value);
+  }
+
+  /// The memory of an output's array in this row.
+  std::string output_room(std::size_t output) {
+    const graph::Type& type = graph_[routine_.outputs[output]].type;
+    stores_[output] = 1;
+    const std::string pointer = c_type(type.scalar) + "*";
+    return body_.local(pointer,
+                       fmt::format("({})call->outputs[{}].elements + kept * {}", pointer, output, type.elements()));
+  }
+
+  void run_steps() {
+    const Room room = [&](VariableId target) -> Value {
+      made_.insert(target);
+      const auto output = std::ranges::find(routine_.outputs, target);
+      if (output == routine_.outputs.end()) return body_.reserve(graph_[target].type);
+      return {.code = output_room(output - routine_.outputs.begin()), .transient = true};
+    };
+    for (std::size_t place = 0; place < routine_.steps.size(); ++place) {
+      if (const auto* filter = std::get_if<graph::Filter>(&routine_.steps[place])) {
+        ensure(place >= routine_.scan_steps, "codegen: a filter stands among a scan's steps");
+        const Value condition = evaluate(body_, filter->condition);
+        body_.line("if ({} || !{}) goto dropped;", condition.null_flag(), condition.code);
+        filters_ = true;
+      } else {
+        define(body_, std::get<graph::Define>(routine_.steps[place]), room);
+      }
+    }
+  }
+
+  static std::string zero_if_null(const graph::Type& type, const Value& value) {
+    if (value.null.empty()) return value.code;
+    return fmt::format("{} ? ({}){{0}} : {}", value.null, c_type(type), value.code);
+  }
+
+  void emit(std::size_t output) {
+    const VariableId variable = routine_.outputs[output];
+    const graph::Type& type = graph_[variable].type;
+    Value value = body_.bound.at(variable);
+    if (type.is_array() && value.transient && stores_[output] == 0) {
+      value.code = output_room(output);
+      evaluate_into(body_, graph_.read(variable), value.code);
+    } else if (type.scalar == Scalar::Str && value.transient) {
+      value.code = fmt::format("({0}.size <= cl_inline_limit ? {0} : cl_host.keep(call, {0}))", value.code);
+    }
+    body_.line("out{}[kept] = {};", output, zero_if_null(type, value));
+    if (type.optional) body_.line("out{}_nulls[kept] = {};", output, value.null_flag());
+    for (std::size_t input = 0; input < routine_.inputs.size(); ++input) {
+      shares_.push_back(!value.transient && value.sources.contains(input) ? 1 : 0);
+    }
+  }
+
+  const graph::Graph& graph_;
+  const Routine& routine_;
+  Body body_;
+  std::vector<StateCell> cells_;
+  std::size_t state_bytes_ = 0;
+  std::set<VariableId> made_;  ///< Arrays that have memory of their own.
+  std::vector<int> stores_;
+  std::vector<int> shares_;
+  bool filters_ = false;
+};
+
+}  // namespace
+
+Module generate(const graph::Graph& graph, const std::vector<Routine>& routines) {
+  Module module;
+  module.code = opening;
+  std::vector<Callee> callees;
+  while (callees.size() < graph.kernels.size()) {
+    KernelFunction kernel = write_kernel(graph, callees);
+    module.code += kernel.code;
+    module.kernels.push_back(std::move(kernel.summary));
+    callees.push_back(kernel.callee);
+  }
+  for (const Routine& routine : routines) {
+    const std::string symbol = fmt::format("cl_routine_{}", module.functions.size());
+    module.functions.push_back(RoutineWriter(graph, callees, routine).write(symbol, module.code));
+  }
+  if (routines.empty()) module.code.clear();
+  return module;
+}
+
+}  // namespace cleave::codegen

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "planner/codegen/body.hpp"
+
+namespace cleave::codegen {
+
+/// Applies an operation that needs all its operands to scalars, none of them null; of an operation on arrays, to one
+/// element of each. It writes the checks, and no statement at all where numbers give a float or a bool. The result's
+/// code may be costly or build a text, so it is to be used once.
+Value apply(Body& body, const graph::Expression& expression, std::span<const Value> operands);
+
+/// Integer addition that faults at `place` on overflow.
+Value checked_add(Body& body, graph::Scalar scalar, graph::Place place, const Value& left, const Value& right);
+
+/// Faults unless begin <= index < end.
+void check_bounds(Body& body, const Value& index, std::int64_t begin, std::int64_t end, graph::Place place);
+
+}  // namespace cleave::codegen

@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <bit>
+
+#include "runtime/data/position.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/operators/host.hpp"
+#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/library.hpp"
+#include "runtime/operators/operator.hpp"
+
+namespace cleave::operators {
+namespace {
+
+using data::Batch;
+using data::Column;
+using graph::Fault;
+
+constexpr std::size_t state_chunk_bytes = std::size_t{1} << 18;
+
+/// Memory that generated code works in.
+struct Aligned {
+  explicit Aligned(std::size_t bytes) : owner(data::allocate(bytes + cl_scratch_alignment)) {
+    const auto address = reinterpret_cast<std::uintptr_t>(owner.get());
+    start = reinterpret_cast<char*>(owner.get()) + (-address & (cl_scratch_alignment - 1));
+  }
+  std::shared_ptr<std::byte> owner;
+  char* start = nullptr;
+};
+
+/// A scan's state for each key, in chunks that never move.
+class States {
+ public:
+  States(const std::vector<data::Type>& keys, std::size_t bytes)
+      : table_(keys),
+        bytes_(bytes),
+        shift_(keys.empty() ? 0 : std::bit_width(state_chunk_bytes / 2 / std::max<std::size_t>(bytes, 1))) {}
+
+  void prepare(const Batch& batch, cl_call& call) {
+    call.slots = table_.insert(batch).data();
+    while (starts_.size() << shift_ < table_.size()) starts_.push_back(chunks_.emplace_back(bytes_ << shift_).start);
+    call.state_chunks = starts_.data();
+    call.chunk_shift = shift_;
+  }
+
+ private:
+  KeyTable table_;
+  std::size_t bytes_;
+  std::uint32_t shift_;
+  std::vector<Aligned> chunks_;
+  std::vector<char*> starts_;
+};
+
+/// Copies the first rows of an output to memory of their size, so that a few rows do not hold on to room for many.
+void shrink(Column& column, std::size_t rows) {
+  Column small = Column::make(column.type, rows);
+  std::copy_n(column.cells.get(), rows * data::cell_width(column.type), small.cells.get());
+  if (column.null_flags) std::copy_n(column.nulls(), rows, small.nulls());
+  if (column.payload) {
+    const std::size_t bytes = column.type.bytes();
+    const auto elements = data::allocate(rows * bytes);
+    std::copy_n(static_cast<const std::byte*>(column.payload.get()), rows * bytes, elements.get());
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (!small.is_null(row)) small.as<std::byte*>()[row] = elements.get() + row * bytes;
+    }
+    small.payload = elements;
+  }
+  column = std::move(small);
+}
+
+class Compute final : public Operator {
+ public:
+  Compute(const plan::Compute& action, const Context& context)
+      : action_(action),
+        fields_(context.inputs.at(0)),
+        made_(std::span(context.stage.fields).subspan(action.passed.size())),
+        positioned_(context.stage.positioned),
+        routine_(context.library->routine(action.symbol)),
+        scratch_(action.scratch_bytes),
+        inputs_(fields_.size()),
+        outputs_(made_.size()) {
+    std::size_t array_bytes = 1;
+    for (std::size_t output = 0; output < made_.size(); ++output) {
+      if (routine_->stores[output] != 0) array_bytes += made_[output].type.bytes();
+    }
+    call_rows_ = std::clamp<std::size_t>(data::batch_bytes / array_bytes, 1, data::batch_rows);
+    if (action.filters) kept_rows_.resize(call_rows_);
+    if (action.scans) {
+      std::vector<data::Type> keys;
+      for (const graph::Field& key : std::span(fields_).first(action.keys)) keys.push_back(key.type);
+      states_.emplace(keys, action.state_bytes);
+    }
+    call_.inputs = inputs_.data();
+    call_.outputs = outputs_.data();
+    call_.kept_rows = kept_rows_.data();
+    call_.scratch = scratch_.start;
+    call_.host = &host_;
+  }
+
+  void accept(std::size_t /*port*/, Batch batch, Emitter& out) override {
+    if (batch.rows <= call_rows_) return run(batch, out);
+    waiting_ = std::move(batch);
+    resume(out);
+  }
+
+  [[nodiscard]] bool busy() const override { return waiting_.rows != 0; }
+
+  void resume(Emitter& out) override {
+    const std::size_t rows = std::min(call_rows_, waiting_.rows);
+    const Batch part = data::slice(waiting_, 0, rows);
+    waiting_ = rows < waiting_.rows ? data::slice(waiting_, rows, waiting_.rows - rows) : Batch{};
+    run(part, out);
+  }
+
+ private:
+  void run(const Batch& batch, Emitter& out) {
+    for (std::size_t input = 0; input < inputs_.size(); ++input) {
+      inputs_[input] = {batch.columns[input].cells.get(), batch.columns[input].nulls(), nullptr};
+    }
+    std::vector<Column> made;
+    made.reserve(made_.size());
+    for (std::size_t output = 0; output < made_.size(); ++output) {
+      Column& column = made.emplace_back(Column::make(made_[output].type, batch.rows));
+      const auto elements = routine_->stores[output] != 0 ? data::allocate(batch.rows * column.type.bytes()) : nullptr;
+      column.payload = elements;
+      outputs_[output] = {column.cells.get(), column.nulls(), elements.get()};
+    }
+    if (states_) states_->prepare(batch, call_);
+    call_.rows = batch.rows;
+    const std::size_t done = routine_->run(&call_);
+
+    const data::Owner texts = host_.take_kept();
+    if (call_.kept != 0) {
+      Batch result = pass(batch, done);
+      for (std::size_t output = 0; output < made.size(); ++output) {
+        if (result.rows < batch.rows / 2) shrink(made[output], result.rows);
+        if (!made[output].payload) made[output].payload = payload(output, batch, texts);
+        result.columns.push_back(std::move(made[output]));
+      }
+      out.emit(std::move(result));
+    }
+    if (done < batch.rows) {
+      waiting_ = {};
+      out.fail(fault(batch, done));
+    }
+  }
+
+  /// The passed columns and positions of the rows that were kept, among the first `done`.
+  [[nodiscard]] Batch pass(const Batch& batch, std::size_t done) const {
+    const auto choose = [&](const Column& column) {
+      return call_.kept == done ? column : data::gather(column, {kept_rows_.data(), call_.kept});
+    };
+    Batch result{call_.kept};
+    result.columns.reserve(action_.passed.size() + made_.size());
+    for (const std::size_t column : action_.passed) result.columns.push_back(choose(batch.columns[column]));
+    if (positioned_ && batch.position) result.position = choose(*batch.position);
+    return result;
+  }
+
+  /// Owns what an output points at, other than arrays that it stores itself.
+  [[nodiscard]] data::Owner payload(std::size_t output, const Batch& batch, const data::Owner& texts) const {
+    const data::Type& type = made_[output].type;
+    if (!type.is_array() && type.scalar != data::Scalar::Str) return nullptr;
+    auto owners = std::make_shared<data::Arena>();
+    owners->hold(routine_);
+    if (!type.is_array()) owners->hold(texts);
+    for (std::size_t input = 0; input < inputs_.size(); ++input) {
+      if (routine_->shares[output * inputs_.size() + input] != 0) owners->hold(batch.columns[input].payload);
+    }
+    return owners;
+  }
+
+  [[nodiscard]] RowFault fault(const Batch& batch, std::size_t row) const {
+    const cl_fault& raised = call_.fault;
+    RowFault fault{static_cast<Fault>(raised.kind), {raised.line, raised.column, raised.width}};
+    if (fault.fault == Fault::OutOfBounds) fault.detail = graph::bounds_detail(raised.index, raised.begin, raised.end);
+    if (fault.fault == Fault::NotANumber || fault.fault == Fault::NotATime || fault.fault == Fault::BadRegex) {
+      fault.detail = view(raised.text);
+    }
+    if (batch.position) fault.position = data::position_bytes(*batch.position, row);
+
+    // A column may be an input twice, but is described once.
+    std::vector<graph::Field> fields;
+    Batch shown{batch.rows};
+    for (std::size_t input = 0; input < fields_.size(); ++input) {
+      if (std::ranges::count(fields, fields_[input].name, &graph::Field::name) != 0) continue;
+      fields.push_back(fields_[input]);
+      shown.columns.push_back(batch.columns[input]);
+    }
+    fault.values = data::describe_row(fields, shown, row);
+    return fault;
+  }
+
+  const plan::Compute action_;
+  const std::vector<graph::Field> fields_;
+  const std::span<const graph::Field> made_;
+  const bool positioned_;
+  const std::shared_ptr<const cl_routine> routine_;
+  Aligned scratch_;
+  std::vector<cl_column> inputs_;
+  std::vector<cl_column> outputs_;
+  std::vector<std::uint32_t> kept_rows_;
+  std::size_t call_rows_ = 1;
+  std::optional<States> states_;
+  Host host_;
+  cl_call call_{};
+  Batch waiting_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Compute& action, const Context& context) {
+  ensure(context.library != nullptr, "a stage computes, but no code is loaded");
+  return std::make_unique<Compute>(action, context);
+}
+
+}  // namespace cleave::operators

@@ -1,0 +1,246 @@
+#include "runtime/operators/host.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "planner/graph/error.hpp"
+#include "runtime/data/rounding.hpp"
+#include "runtime/data/spelling.hpp"
+
+// sleef.h declares these only for code that is itself compiled for fused multiply-adds.
+#define DECLARE_UNARY(name, accuracy)                                   \
+  extern "C" double Sleef_finz_##name##d1_##accuracy##purecfma(double); \
+  extern "C" float Sleef_finz_##name##f1_##accuracy##purecfma(float);
+#define DECLARE_BINARY(name, accuracy)                                          \
+  extern "C" double Sleef_finz_##name##d1_##accuracy##purecfma(double, double); \
+  extern "C" float Sleef_finz_##name##f1_##accuracy##purecfma(float, float);
+CL_UNARY_MATH(DECLARE_UNARY)
+CL_BINARY_MATH(DECLARE_BINARY)
+
+namespace cleave::operators {
+namespace {
+
+using graph::Scalar;
+
+static_assert(cl_inline_limit == data::Text::inline_limit);
+
+/// Patterns may come from the data, so the cache starts afresh when it has this many.
+constexpr std::size_t most_regexes = 256;
+
+void check_size(std::size_t bytes) {
+  if (bytes > UINT32_MAX) throw RunError("error: the program made a text of 4 GiB or more, which no column can hold");
+}
+
+cl_text text_of(std::string_view bytes) { return std::bit_cast<cl_text>(data::Text(bytes)); }
+
+template <class Value>
+int deliver(const std::optional<Value>& value, void* result) {
+  if (value) *static_cast<Value*>(result) = *value;
+  return value.has_value();
+}
+
+int parse(cl_text text, int scalar, void* result) {
+  switch (static_cast<Scalar>(scalar)) {
+    case Scalar::Bool: return deliver(data::parse_bool(view(text)), result);
+    case Scalar::I32: return deliver(data::parse_i32(view(text)), result);
+    case Scalar::I64: return deliver(data::parse_i64(view(text)), result);
+    case Scalar::F32: return deliver(data::parse_f32(view(text)), result);
+    case Scalar::F64: return deliver(data::parse_f64(view(text)), result);
+    case Scalar::Time: return deliver(data::parse_time(view(text)), result);
+    case Scalar::Duration: return deliver(data::parse_duration(view(text)), result);
+    case Scalar::Str: break;
+  }
+  return deliver(std::optional(text), result);
+}
+
+cl_text trim(cl_text text) {
+  const auto is_blank = [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
+  std::string_view bytes = view(text);
+  while (!bytes.empty() && is_blank(bytes.front())) bytes.remove_prefix(1);
+  while (!bytes.empty() && is_blank(bytes.back())) bytes.remove_suffix(1);
+  return text_of(bytes);
+}
+
+/// How many bytes the first `count` code points take.
+std::size_t code_point_bytes(std::string_view bytes, cl_i64 count) {
+  std::size_t end = 0;
+  for (; count > 0 && end < bytes.size(); --count) {
+    ++end;
+    while (end < bytes.size() && (bytes[end] & 0xC0) == 0x80) ++end;
+  }
+  return end;
+}
+
+cl_text substring(cl_text text, cl_i64 start, cl_i64 count) {
+  const std::string_view rest = view(text).substr(code_point_bytes(view(text), start));
+  return text_of(rest.substr(0, code_point_bytes(rest, count)));
+}
+
+}  // namespace
+
+struct Host::Memory {
+  // A deque never moves its strings, and each string keeps its capacity for the next text.
+  std::deque<std::string> temporaries;
+  std::deque<std::string> states;
+  std::shared_ptr<data::Arena> kept;
+  std::map<std::string, RE2, std::less<>> regexes;
+};
+
+struct Host::Services {
+  static Memory& memory(cl_call* call) { return *static_cast<Host*>(call->host)->memory_; }
+
+  /// The buffer above the top of the stack, with whatever it held before.
+  static std::string& next_buffer(cl_call* call) {
+    std::deque<std::string>& buffers = memory(call).temporaries;
+    return call->texts < buffers.size() ? buffers[call->texts] : buffers.emplace_back();
+  }
+
+  static cl_text push(cl_call* call, std::string_view bytes) {
+    check_size(bytes.size());
+    if (bytes.size() > cl_inline_limit) ++call->texts;
+    return text_of(bytes);
+  }
+
+  /// A temporary of a known size, whose bytes `fill` writes.
+  template <class Fill>
+  static cl_text build(cl_call* call, std::size_t size, Fill fill) {
+    if (size <= cl_inline_limit) {
+      data::Text text;
+      text.size = static_cast<std::uint32_t>(size);
+      fill(text.bytes);
+      return std::bit_cast<cl_text>(text);
+    }
+    check_size(size);
+    std::string& buffer = next_buffer(call);
+    if (buffer.size() < size) buffer.resize(size);
+    fill(buffer.data());
+    return push(call, {buffer.data(), size});
+  }
+
+  static cl_text concatenate(cl_call* call, cl_text left, cl_text right) {
+    return build(call, std::size_t{left.size} + right.size, [&](char* out) {
+      std::memcpy(out, view(left).data(), left.size);
+      std::memcpy(out + left.size, view(right).data(), right.size);
+    });
+  }
+
+  /// Changes the case of the 26 letters from `first` on.
+  template <char first>
+  static cl_text change_case(cl_call* call, cl_text text) {
+    return build(call, text.size, [&](char* out) {
+      std::ranges::transform(view(text), out, [](char byte) {
+        return static_cast<char>(static_cast<unsigned char>(byte - first) < 26 ? byte ^ 0x20 : byte);
+      });
+    });
+  }
+
+  static cl_text copy(cl_call* call, cl_text text) { return concatenate(call, text, {}); }
+
+  static cl_text replace(cl_call* call, cl_text text, cl_text old, cl_text with) {
+    std::string& out = next_buffer(call);
+    out.clear();
+    std::string_view rest = view(text);
+    for (std::size_t at = 0; old.size != 0 && (at = rest.find(view(old))) != std::string_view::npos;) {
+      check_size(out.size() + at + with.size);
+      out.append(rest.substr(0, at)).append(view(with));
+      rest.remove_prefix(at + old.size);
+    }
+    return push(call, out.append(rest));
+  }
+
+  static cl_text spell(cl_call* call, int scalar, const void* value) {
+    std::string& out = next_buffer(call);
+    out.clear();
+    data::spell_scalar(out, static_cast<Scalar>(scalar), value);
+    return push(call, out);
+  }
+
+  static const char* terminate(cl_call* call, cl_text text) {
+    const std::string& out = next_buffer(call).assign(view(text));
+    ++call->texts;
+    return out.c_str();
+  }
+
+  static const RE2& regex(cl_call* call, std::string_view pattern) {
+    auto& regexes = memory(call).regexes;
+    if (const auto found = regexes.find(pattern); found != regexes.end()) return found->second;
+    if (regexes.size() == most_regexes) regexes.clear();
+    return regexes.try_emplace(std::string(pattern), re2::StringPiece(pattern), RE2::Quiet).first->second;
+  }
+
+  static int search(cl_call* call, cl_text text, cl_text pattern, cl_text* group) {
+    const RE2& compiled = regex(call, view(pattern));
+    if (!compiled.ok()) return -1;
+    std::array<re2::StringPiece, 2> groups;
+    if (!compiled.Match(view(text), 0, text.size, RE2::UNANCHORED, groups.data(), group ? 2 : 0)) return 0;
+    if (group == nullptr) return 1;
+    if (groups[1].data() == nullptr) return 0;
+    *group = text_of({groups[1].data(), groups[1].size()});
+    return 1;
+  }
+
+  static cl_text keep(cl_call* call, cl_text text) {
+    std::shared_ptr<data::Arena>& kept = memory(call).kept;
+    if (!kept) kept = std::make_shared<data::Arena>();
+    return std::bit_cast<cl_text>(kept->copy(view(text)));
+  }
+
+  static void own(cl_call* call, cl_owned_text* state, cl_text text) {
+    if (text.size <= cl_inline_limit) {
+      state->text = text;
+      return;
+    }
+    std::deque<std::string>& buffers = memory(call).states;
+    if (state->buffer == 0) {
+      buffers.emplace_back();
+      state->buffer = buffers.size();
+    }
+    // The text may be a part of this very buffer, which `assign` allows.
+    state->text = text_of(buffers[state->buffer - 1].assign(text.data, text.size));
+  }
+};
+
+Host::Host() : memory_(std::make_unique<Memory>()) {}
+Host::~Host() = default;
+
+data::Owner Host::take_kept() { return std::exchange(memory_->kept, nullptr); }
+
+cl_services Host::services() {
+  cl_services table{};
+#define BIND(name, accuracy)                                     \
+  table.name##_f64 = Sleef_finz_##name##d1_##accuracy##purecfma; \
+  table.name##_f32 = Sleef_finz_##name##f1_##accuracy##purecfma;
+  CL_UNARY_MATH(BIND)
+  CL_BINARY_MATH(BIND)
+  table.round_f64 = data::round_to_digits;
+  table.round_f32 = data::round_to_digits;
+  table.round_i64 = [](cl_i64 x, cl_i64 digits, cl_i64* result) {
+    return deliver(data::round_to_digits(x, digits), result);
+  };
+  table.parse = parse;
+  table.parse_time = [](cl_text text, cl_text format, cl_i64* result) {
+    return deliver(data::parse_time(view(text), view(format)), result);
+  };
+  table.spell = Services::spell;
+  table.concatenate = Services::concatenate;
+  table.lower = Services::change_case<'A'>;
+  table.upper = Services::change_case<'a'>;
+  table.replace = Services::replace;
+  table.copy = Services::copy;
+  table.terminate = Services::terminate;
+  table.trim = trim;
+  table.substring = substring;
+  table.contains = [](cl_text text, cl_text part) -> int { return view(text).find(view(part)) != std::string::npos; };
+  table.search = Services::search;
+  table.keep = Services::keep;
+  table.own = Services::own;
+  return table;
+}
+
+}  // namespace cleave::operators

@@ -1,0 +1,65 @@
+#include "runtime/operators/library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "planner/plan/file.hpp"
+#include "runtime/operators/host.hpp"
+
+namespace cleave::operators {
+namespace {
+
+struct Unload {
+  void operator()(void* handle) const { dlclose(handle); }
+};
+using Handle = std::unique_ptr<void, Unload>;
+
+Handle load(const std::string& path) { return Handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)); }
+
+}  // namespace
+
+struct Library::Handles {
+  std::vector<Handle> libraries;
+  std::vector<void*> externs;
+  /// The loader knows objects by path, so the descriptor in this one's path must not be reused while it is loaded.
+  std::optional<plan::File> file;
+  Handle object;
+};
+
+Library::Library(const plan::Plan& plan) : handles_(std::make_shared<Handles>()) {
+  for (const graph::Extern& function : plan.externs) {
+    const auto refuse = [&](const std::string& cause, std::string_view cure) {
+      return RunError(graph::diagnostic(plan.source, function.place, cause, cure));
+    };
+    const Handle& library = handles_->libraries.emplace_back(load(function.library));
+    if (!library) {
+      throw refuse(fmt::format("cannot load the library of `{}`: {}", function.name, dlerror()),
+                   "put it beside the program, or give its full path");
+    }
+    if (handles_->externs.emplace_back(dlsym(library.get(), function.name.c_str())) == nullptr) {
+      throw refuse(fmt::format("{} has no function `{}`", function.library, function.name),
+                   "it must be exported with C linkage");
+    }
+  }
+  if (plan.object.empty()) return;
+
+  const plan::File& file = handles_->file.emplace(plan::File::in_memory(plan.object));
+  handles_->object = load(fmt::format("/proc/self/fd/{}", file.descriptor()));
+  if (!handles_->object) throw RunError(fmt::format("error: cannot load the compiled program: {}", dlerror()));
+  auto* const services = static_cast<cl_services*>(dlsym(handles_->object.get(), "cl_host"));
+  ensure(services != nullptr, "the compiled program has no table of services");
+  *services = Host::services();
+  services->externs = handles_->externs.data();
+}
+
+Library::~Library() = default;
+
+std::shared_ptr<const cl_routine> Library::routine(const std::string& symbol) const {
+  const void* const found = handles_->object ? dlsym(handles_->object.get(), symbol.c_str()) : nullptr;
+  ensure(found != nullptr, "the compiled program lacks a stage's routine");
+  return {handles_, static_cast<const cl_routine*>(found)};
+}
+
+}  // namespace cleave::operators
