@@ -155,7 +155,9 @@ class TextKeys {
  private:
   static constexpr std::size_t covered = 24;
 
-  static bool is_one_text(const std::vector<Type>& types) { return types.size() == 1 && types[0].scalar == Scalar::Str; }
+  static bool is_one_text(const std::vector<Type>& types) {
+    return types.size() == 1 && types[0].scalar == Scalar::Str;
+  }
   [[gnu::noinline]] static std::uint64_t digest(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
   const Text* encode(const std::vector<Type>& types, const Batch& batch) {

@@ -1,0 +1,44 @@
+#include "runtime/operators/combiner.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+class Distinct final : public Operator {
+ public:
+  Distinct(const plan::Distinct& action, const Context& context)
+      : combiner_(action.combiner), types_(types_of(context.inputs[0])), seen_(types_) {}
+
+  void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
+    if (passes_) return out.emit(std::move(batch));
+    const std::size_t known = seen_.size();
+    seen_.insert(batch);
+    data::Batch fresh{seen_.size() - known, seen_.keys(known, seen_.size() - known)};
+    if (combiner_) {
+      rows_ += batch.rows;
+      bytes_ += data::weigh(fresh);
+      passes_ = combiner_is_futile(seen_.size(), rows_);
+      if (passes_ || combiner_is_full(seen_.size(), bytes_)) {
+        seen_ = KeyTable(types_);
+        rows_ = bytes_ = 0;
+      }
+    }
+    out.emit(std::move(fresh));
+  }
+
+ private:
+  bool combiner_;
+  std::vector<data::Type> types_;
+  KeyTable seen_;
+  std::size_t rows_ = 0;  ///< That the table has taken.
+  std::size_t bytes_ = 0;
+  bool passes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Distinct& action, const Context& context) {
+  return std::make_unique<Distinct>(action, context);
+}
+
+}  // namespace cleave::operators

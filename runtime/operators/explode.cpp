@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "runtime/data/position.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/operators/encoding.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+using data::Column;
+using data::Text;
+using graph::Pieces;
+
+bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+/// Where the word that starts here ends. Looks at eight bytes at a time for one that is at most a blank.
+std::size_t word_end(std::string_view text, std::size_t at) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  while (at + 8 <= text.size()) {
+    const auto word = load<std::uint64_t>(&text[at]);
+    const std::uint64_t low = (word - ones * (' ' + 1)) & ~word & ones * 0x80;
+    at += std::countr_zero(low) / 8;
+    if (low == 0) continue;
+    if (is_space(text[at])) return at;
+    ++at;
+  }
+  while (at < text.size() && !is_space(text[at])) ++at;
+  return at;
+}
+
+/// Writes a view of part of a text. Where it can, it cuts a short one out of whole words rather than copy its bytes.
+void cut(std::string_view text, std::size_t start, std::size_t end, Text& piece) {
+  const std::size_t size = end - start;
+  if (size > Text::inline_limit || start + Text::inline_limit > text.size()) {
+    piece = Text(text.substr(start, size));
+    return;
+  }
+  static constexpr unsigned char masks[2 * Text::inline_limit] = {255, 255, 255, 255, 255, 255,
+                                                                  255, 255, 255, 255, 255, 255};
+  const unsigned char* const mask = masks + Text::inline_limit - size;
+  piece.size = static_cast<std::uint32_t>(size);
+  store(piece.bytes, load<std::uint32_t>(&text[start]) & load<std::uint32_t>(mask));
+  store(piece.bytes + 4, load<std::uint64_t>(&text[start + 4]) & load<std::uint64_t>(mask + 4));
+}
+
+/// Bytes that sort as indexes do, none a prefix of another: one for a small index, else a length and the digits.
+void append_index(std::string& out, std::uint64_t index) {
+  constexpr std::uint64_t small = 0xF7;
+  if (index <= small) return out.push_back(static_cast<char>(index));
+  const int digits = (static_cast<int>(std::bit_width(index)) + 7) / 8;
+  out.push_back(static_cast<char>(small + digits));
+  for (int digit = digits - 1; digit >= 0; --digit) out.push_back(static_cast<char>(index >> 8 * digit));
+}
+
+class Explode final : public Operator {
+ public:
+  Explode(const plan::Explode& action, const Context& context)
+      : pieces_(action.pieces),
+        stage_(context.stage),
+        argument_count_(pieces_ == Pieces::Range || pieces_ == Pieces::Split ? 2 : 1),
+        batch_rows_(rows_per_batch(stage_.fields)) {}
+
+  void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
+    arguments_.assign(batch.columns.begin(), batch.columns.begin() + argument_count_);
+    batch.columns.erase(batch.columns.begin(), batch.columns.begin() + argument_count_);
+    positions_ = std::exchange(batch.position, std::nullopt);
+    batch_ = std::move(batch);
+    row_ = 0;
+    resume(out);
+  }
+
+  [[nodiscard]] bool busy() const override { return row_ < batch_.rows; }
+
+  void resume(Emitter& out) override {
+    DenseColumn elements(stage_.fields.back().type, batch_rows_);
+    if (elements.column.type.scalar == data::Scalar::Str) elements.column.payload = arguments_[0].payload;
+    const std::size_t width = elements.column.type.bytes();
+    const std::size_t first_row = row_;
+    const std::uint64_t first_index = index_;
+    RowList sources;
+    sources.reserve(batch_rows_);
+    while (busy() && sources.size() < batch_rows_ && !at_empty_separator()) {
+      const std::size_t room = batch_rows_ - sources.size();
+      const std::size_t count = at_null() ? 0 : make_pieces(elements.elements + sources.size() * width, room);
+      sources.insert(sources.end(), count, static_cast<std::uint32_t>(row_));
+      index_ += count;
+      if (count < room) {
+        ++row_;
+        index_ = offset_ = 0;
+      }
+    }
+
+    data::Batch made = data::gather(batch_, sources);
+    made.columns.push_back(std::move(elements.column));
+    if (stage_.positioned) made.position = positions(sources, first_row, first_index);
+    out.emit(std::move(made));
+    if (busy() && at_empty_separator()) {
+      const auto carried = std::span(stage_.fields).first(batch_.columns.size());
+      out.fail({graph::Fault::EmptySeparator, stage_.place, "", position_of({batch_.rows, {}, positions_}, row_),
+                data::describe_row(carried, batch_, row_)});
+      row_ = batch_.rows;
+    }
+  }
+
+ private:
+  [[nodiscard]] bool at_null() const { return arguments_.front().is_null(row_) || arguments_.back().is_null(row_); }
+  [[nodiscard]] bool at_empty_separator() const { return pieces_ == Pieces::Split && !at_null() && text(1).empty(); }
+  [[nodiscard]] std::string_view text(std::size_t argument) const {
+    return arguments_[argument].as<const Text>()[row_].view();
+  }
+
+  /// Writes the row's next elements, and counts them. Fewer than there is room for means that the row has no more.
+  std::size_t make_pieces(std::byte* out, std::size_t room) {
+    switch (pieces_) {
+      case Pieces::Range: return count_up(reinterpret_cast<std::uint64_t*>(out), room);
+      case Pieces::Array: return copy_elements(out, room);
+      case Pieces::Split: return split(reinterpret_cast<Text*>(out), room);
+      case Pieces::Words: break;
+    }
+    return find_words(reinterpret_cast<Text*>(out), room);
+  }
+
+  std::size_t count_up(std::uint64_t* out, std::size_t room) const {
+    const std::int64_t begin = arguments_[0].as<const std::int64_t>()[row_];
+    const std::int64_t end = arguments_[1].as<const std::int64_t>()[row_];
+    if (end <= begin) return 0;
+    const std::uint64_t next = static_cast<std::uint64_t>(begin) + index_;
+    const std::size_t count = std::min(room, static_cast<std::uint64_t>(end) - next);
+    for (std::size_t index = 0; index < count; ++index) out[index] = next + index;
+    return count;
+  }
+
+  std::size_t copy_elements(std::byte* out, std::size_t room) const {
+    const data::Type& type = arguments_[0].type;
+    const std::size_t count = std::min(room, type.elements() - index_);
+    const std::size_t width = byte_width(type.scalar);
+    std::copy_n(elements_of<std::byte>(arguments_[0], row_) + index_ * width, count * width, out);
+    return count;
+  }
+
+  std::size_t split(Text* out, std::size_t room) {
+    const std::string_view whole = text(0);
+    const std::string_view separator = text(1);
+    std::size_t count = 0;
+    for (; count < room && offset_ <= whole.size(); ++count) {
+      const std::size_t end = std::min(whole.find(separator, offset_), whole.size());
+      cut(whole, offset_, end, out[count]);
+      offset_ = end + separator.size();
+    }
+    return count;
+  }
+
+  std::size_t find_words(Text* out, std::size_t room) {
+    const std::string_view whole = text(0);
+    std::size_t at = offset_;
+    std::size_t count = 0;
+    for (; count < room; ++count) {
+      while (at < whole.size() && is_space(whole[at])) ++at;
+      if (at >= whole.size()) break;
+      const std::size_t end = word_end(whole, at);
+      cut(whole, at, end, out[count]);
+      at = end + 1;
+    }
+    offset_ = at;
+    return count;
+  }
+
+  /// `index` is that of the next element of `row`.
+  [[nodiscard]] Column positions(data::Rows sources, std::size_t row, std::uint64_t index) const {
+    ensure(positions_.has_value(), "a positioned explode is given positions");
+    Column made = Column::make({data::Scalar::Str}, sources.size());
+    const auto arena = std::make_shared<data::Arena>();
+    made.payload = arena;
+    Text* out = made.as<Text>();
+    std::string bytes = data::position_bytes(*positions_, row);
+    std::size_t stem = bytes.size();
+    for (const std::uint32_t source : sources) {
+      if (source != row) {
+        row = source;
+        index = 0;
+        bytes = data::position_bytes(*positions_, row);
+        stem = bytes.size();
+      }
+      bytes.resize(stem);
+      append_index(bytes, index++);
+      *out++ = arena->copy(bytes);
+    }
+    return made;
+  }
+
+  Pieces pieces_;
+  const plan::Stage& stage_;
+  std::size_t argument_count_;
+  std::size_t batch_rows_;
+
+  // The batch in hand, in three parts, and how far it has come.
+  std::vector<Column> arguments_;
+  std::optional<Column> positions_;
+  data::Batch batch_;
+  std::size_t row_ = 0;
+  std::uint64_t index_ = 0;  ///< Of the row's next element.
+  std::size_t offset_ = 0;   ///< In the row's text.
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Explode& action, const Context& context) {
+  return std::make_unique<Explode>(action, context);
+}
+
+}  // namespace cleave::operators

@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/operators/combiner.hpp"
+#include "runtime/operators/group_table.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+class Group final : public Operator {
+ public:
+  Group(const plan::Group& action, const Context& context)
+      : action_(action),
+        key_types_(leading_types(context.inputs[0], action.keys)),
+        batch_rows_(rows_per_batch(context.stage.fields)),
+        answers_alone_(action.keys == 0 && action.phase != plan::Phase::Partial && context.seat.shard == 0),
+        table_(action_, key_types_) {}
+
+  void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
+    if (passes_) {
+      passing_ = std::move(batch);
+      return resume(out);
+    }
+    table_.add(batch);
+    if (action_.phase != plan::Phase::Partial) return;
+    rows_ += batch.rows;
+    passes_ = combiner_is_futile(table_.size(), rows_);
+    draining_ = passes_ || combiner_is_full(table_.size(), table_.aggregate_bytes());
+  }
+
+  void finish(std::size_t /*port*/, Emitter& /*out*/) override {
+    if (answers_alone_) table_.add_empty_group();
+    draining_ = table_.size() != 0;
+  }
+
+  [[nodiscard]] bool busy() const override { return draining_ || passing_.rows != 0; }
+
+  void resume(Emitter& out) override { out.emit(draining_ ? drain() : pass()); }
+
+ private:
+  data::Batch drain() {
+    const SlotRun run{emitted_, std::min(batch_rows_, table_.size() - emitted_)};
+    data::Batch batch = table_.emit(run);
+    emitted_ += run.count;
+    if (emitted_ == table_.size()) {
+      table_ = GroupTable(action_, key_types_);
+      emitted_ = rows_ = 0;
+      draining_ = false;
+    }
+    return batch;
+  }
+
+  /// Makes each row a group of its own.
+  data::Batch pass() {
+    const std::size_t rows = std::min(batch_rows_, passing_.rows);
+    data::Batch batch = data::slice(passing_, 0, rows);
+    passing_ = rows == passing_.rows ? data::Batch() : data::slice(passing_, rows, passing_.rows - rows);
+    RowList slots(rows);
+    std::iota(slots.begin(), slots.end(), 0);
+    Aggregates aggregates(action_);
+    aggregates.grow_to(rows);
+    aggregates.add(batch, slots);
+    batch.columns.resize(action_.keys);
+    batch.position.reset();
+    aggregates.emit({0, rows}, batch.columns);
+    return batch;
+  }
+
+  plan::Group action_;
+  std::vector<data::Type> key_types_;
+  std::size_t batch_rows_;
+  bool answers_alone_;  ///< It emits a row even if it is given none.
+  GroupTable table_;
+  std::size_t rows_ = 0;  ///< That the table has taken.
+  std::size_t emitted_ = 0;
+  bool draining_ = false;
+  bool passes_ = false;
+  data::Batch passing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Group& action, const Context& context) {
+  return std::make_unique<Group>(action, context);
+}
+
+}  // namespace cleave::operators

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/operators/accumulator.hpp"
+#include "runtime/operators/buffer.hpp"
+#include "runtime/operators/key_table.hpp"
+
+namespace cleave::operators {
+
+/// The aggregates of numbered groups. All of a group's accumulators lie in one record, so that a row touches one place.
+class Aggregates {
+ public:
+  /// The action must outlive it.
+  explicit Aggregates(const plan::Group& action);
+
+  /// Makes empty groups, up to this number in all.
+  void grow_to(std::size_t groups);
+  /// Takes rows, or in the Final phase keys and partial accumulators, for the groups in these slots.
+  void add(const data::Batch& batch, data::Rows slots);
+  /// Appends the results, or in the Partial phase the accumulators.
+  void emit(SlotRun run, std::vector<data::Column>& out) const;
+  [[nodiscard]] std::size_t bytes() const;
+
+ private:
+  struct Part {
+    std::unique_ptr<Accumulator> accumulator;
+    std::size_t offset = 0;
+    std::size_t partial_columns = 0;
+  };
+
+  [[nodiscard]] States states(const Part& part) const { return {records_.data() + part.offset, stride_}; }
+  void add_rows(const plan::Aggregate& aggregate, const Part& part, const data::Batch& batch, data::Rows slots);
+
+  const plan::Group* action_;
+  std::vector<Part> parts_;
+  std::size_t stride_ = 0;
+  Buffer<std::byte> records_;
+};
+
+/// Groups by key, in the order in which their keys were first seen.
+class GroupTable {
+ public:
+  GroupTable(const plan::Group& action, const std::vector<data::Type>& keys) : keys_(keys), aggregates_(action) {}
+
+  void add(const data::Batch& batch);
+  /// Makes the one group of a table without keys, if no row has.
+  void add_empty_group();
+  /// The keys and the aggregates of these groups.
+  [[nodiscard]] data::Batch emit(SlotRun run) const;
+
+  [[nodiscard]] std::size_t size() const { return keys_.size(); }
+  [[nodiscard]] std::size_t aggregate_bytes() const { return aggregates_.bytes(); }
+
+ private:
+  KeyTable keys_;
+  Aggregates aggregates_;
+};
+
+}  // namespace cleave::operators

@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <array>
+
+#include "runtime/operators/row_store.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+/// The stored rows of one input, chained by key. Links are row numbers plus one, so that 0 ends a chain.
+struct Side {
+  explicit Side(const std::vector<data::Type>& types) : rows(types) {}
+
+  void add(std::span<const data::Column> columns, data::Rows slots, std::size_t keys) {
+    heads.grow_to(keys);
+    auto row = static_cast<std::uint32_t>(rows.size());
+    std::uint32_t* link = links.extend(slots.size());
+    for (const std::uint32_t slot : slots) {
+      rows_are_slots = rows_are_slots && slot == row;
+      *link++ = std::exchange(heads[slot], ++row);
+    }
+    rows.append(columns, slots.size());
+  }
+
+  RowStore rows;
+  Buffer<std::uint32_t> heads;
+  Buffer<std::uint32_t> links;
+  bool rows_are_slots = true;  ///< As when the keys are unique and came first; then the chains need not be read.
+};
+
+/// Each batch meets the stored rows of the other input, and is itself stored for as long as that can bring more.
+class Join final : public Operator {
+ public:
+  /// With `right_first` it asks for all of the right input before any of the left, which then is never stored.
+  /// It gives the same pairs if it is handed the left sooner.
+  Join(const plan::Join& action, const Context& context, bool right_first)
+      : key_count_(action.keys),
+        batch_rows_(rows_per_batch(context.stage.fields)),
+        right_first_(right_first),
+        keys_(std::in_place, context.inputs[1], action.keys),
+        sides_{Side(types_of(context.inputs[0])), Side(types_of(std::span(context.inputs[1]).subspan(action.keys)))} {}
+
+  [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || finished_[1] || !right_first_; }
+
+  void accept(std::size_t port, data::Batch batch, Emitter& out) override {
+    const bool stores = !finished_[1 - port];
+    const data::Rows slots = stores ? keys_->insert(batch) : keys_->find(batch);
+    batch.position.reset();
+    if (port == 1) batch.columns.erase(batch.columns.begin(), batch.columns.begin() + key_count_);
+    if (stores) store(*sides_[port], batch, slots);
+
+    const Side& other = *sides_[1 - port];
+    const std::size_t known = other.rows_are_slots ? other.rows.size() : other.heads.size();
+    rows_ = rows_where(batch.rows, [&](std::size_t row) { return slots[row] < known; });
+    links_.resize(rows_.size());
+    for (std::size_t index = 0; index < rows_.size(); ++index) {
+      const std::uint32_t slot = slots[rows_[index]];
+      links_[index] = other.rows_are_slots ? slot + 1 : other.heads[slot];
+    }
+    drop_ended_chains();
+    if (!busy()) return;
+    port_ = port;
+    batch_ = std::move(batch);
+    resume(out);
+  }
+
+  void finish(std::size_t port, Emitter& /*out*/) override {
+    finished_[port] = true;
+    sides_[1 - port].reset();
+    if (finished_[1 - port]) keys_.reset();
+  }
+
+  [[nodiscard]] bool busy() const override { return !rows_.empty(); }
+
+  /// Takes one step along every chain at a time, so that their cache misses overlap.
+  void resume(Emitter& out) override {
+    const Side& other = *sides_[1 - port_];
+    RowList own;
+    RowList stored;
+    // The first step of a batch in which every row has a partner needs no copy of its columns.
+    const bool whole = rows_.size() == batch_.rows && batch_.rows * 2 > batch_rows_;
+    const std::size_t most = whole ? batch_.rows : batch_rows_;
+    while (busy() && own.size() < most) {
+      const std::size_t count = std::min(rows_.size(), most - own.size());
+      const std::size_t first = rows_.size() - count;
+      own.insert(own.end(), rows_.begin() + first, rows_.end());
+      stored.resize(own.size());
+      std::uint32_t* partner = stored.data() + stored.size() - count;
+      for (std::uint32_t& link : std::span(links_).subspan(first)) {
+        *partner++ = link - 1;
+        link = other.rows_are_slots ? 0 : other.links[link - 1];
+      }
+      drop_ended_chains(first);
+    }
+
+    data::Batch pairs = whole ? batch_ : data::gather(batch_, own);
+    const std::size_t own_columns = pairs.columns.size();
+    other.rows.gather(stored, pairs.columns);
+    if (port_ == 1) std::ranges::rotate(pairs.columns, pairs.columns.begin() + own_columns);
+    if (!busy()) batch_ = {};
+    out.emit(std::move(pairs));
+  }
+
+ private:
+  void store(Side& side, const data::Batch& batch, data::Rows slots) {
+    const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] != KeyTable::absent; });
+    RowList kept_slots(slots.begin(), slots.end());
+    keep_places(kept_slots, kept);
+    side.add(keep_rows(batch, kept).columns, kept_slots, keys_->size());
+  }
+
+  void drop_ended_chains(std::size_t first = 0) {
+    std::size_t kept = first;
+    for (std::size_t index = first; index < rows_.size(); ++index) {
+      rows_[kept] = rows_[index];
+      links_[kept] = links_[index];
+      kept += links_[index] != 0 ? 1 : 0;
+    }
+    rows_.resize(kept);
+    links_.resize(kept);
+  }
+
+  std::size_t key_count_;
+  std::size_t batch_rows_;
+  bool right_first_;
+  std::optional<MatchTable> keys_;
+  std::array<std::optional<Side>, 2> sides_;
+  std::array<bool, 2> finished_{};
+
+  // The batch in hand: its rows that have partners left, and a link to the next partner of each.
+  std::size_t port_ = 0;
+  data::Batch batch_;
+  RowList rows_;
+  RowList links_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Join& action, const Context& context) {
+  return std::make_unique<Join>(action, context, /*right_first=*/true);
+}
+
+}  // namespace cleave::operators

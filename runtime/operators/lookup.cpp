@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include "runtime/data/spelling.hpp"
+#include "runtime/operators/row_store.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+class Lookup final : public Operator {
+ public:
+  Lookup(const plan::Lookup& action, const Context& context)
+      : action_(action),
+        stage_(context.stage),
+        inputs_(context.inputs),
+        keys_(inputs_[1], action.keys),
+        right_(types_of(std::span(inputs_[1]).subspan(action.keys))) {}
+
+  [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || right_finished_; }
+
+  void accept(std::size_t port, data::Batch batch, Emitter& out) override {
+    if (port == 1) return store(std::move(batch), out);
+    const data::Rows slots = keys_.find(batch);
+    const auto matching = static_cast<std::size_t>(std::ranges::find(slots, KeyTable::absent) - slots.begin());
+    if (matching < batch.rows && action_.unmatched == graph::Unmatched::Fail) {
+      emit(data::slice(batch, 0, matching), slots.first(matching), out);
+      out.fail(fault(graph::Fault::NoMatch, 0, batch, matching));
+    } else if (matching < batch.rows && action_.unmatched == graph::Unmatched::Drop) {
+      drop_unused_positions(batch, stage_);
+      const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] != KeyTable::absent; });
+      RowList matches(slots.begin(), slots.end());
+      keep_places(matches, kept);
+      emit(data::gather(batch, kept), matches, out);
+    } else {
+      emit(std::move(batch), slots, out);
+    }
+  }
+
+  void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
+
+ private:
+  /// Keys do not repeat, so a key's slot is the number of its stored row.
+  void store(data::Batch batch, Emitter& out) {
+    const data::Rows slots = keys_.insert(batch);
+    const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] != KeyTable::absent; });
+    for (std::size_t index = 0; index < kept.size(); ++index) {
+      if (slots[kept[index]] != right_.size() + index) {
+        return out.fail(fault(graph::Fault::RepeatedKey, 1, batch, kept[index]));
+      }
+    }
+    batch.position.reset();
+    batch.columns.erase(batch.columns.begin(), batch.columns.begin() + action_.keys);
+    right_.append(keep_rows(std::move(batch), kept).columns, kept.size());
+  }
+
+  void emit(data::Batch batch, data::Rows matches, Emitter& out) const {
+    right_.gather(matches, batch.columns);
+    if (action_.unmatched == graph::Unmatched::Flag) {
+      const data::Column& matched = batch.columns.emplace_back(data::Column::make({data::Scalar::Bool}, batch.rows));
+      std::ranges::transform(matches, matched.as<std::uint8_t>(),
+                             [](std::uint32_t slot) { return slot != KeyTable::absent; });
+    }
+    out.emit(std::move(batch));
+  }
+
+  [[nodiscard]] RowFault fault(graph::Fault kind, std::size_t port, const data::Batch& batch, std::size_t row) const {
+    return {kind, stage_.place, data::describe_row(std::span(inputs_[port]).first(action_.keys), batch, row),
+            position_of(batch, row), data::describe_row(inputs_[port], batch, row)};
+  }
+
+  plan::Lookup action_;
+  const plan::Stage& stage_;
+  std::vector<std::vector<graph::Field>> inputs_;
+  MatchTable keys_;
+  RowStore right_;
+  bool right_finished_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Lookup& action, const Context& context) {
+  return std::make_unique<Lookup>(action, context);
+}
+
+}  // namespace cleave::operators

@@ -1,0 +1,30 @@
+#include "runtime/operators/buffer.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+class Number final : public Operator {
+ public:
+  Number(const plan::Number& action, const Context& context) : keys_(leading_types(context.inputs[0], action.keys)) {}
+
+  void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
+    const data::Rows slots = keys_.insert(batch);
+    seen_.grow_to(keys_.size());
+    auto* place = batch.columns.emplace_back(data::Column::make({data::Scalar::I64}, batch.rows)).as<std::int64_t>();
+    for (const std::uint32_t slot : slots) *place++ = seen_[slot]++;
+    out.emit(std::move(batch));
+  }
+
+ private:
+  KeyTable keys_;
+  Buffer<std::int64_t> seen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Number& action, const Context& context) {
+  return std::make_unique<Number>(action, context);
+}
+
+}  // namespace cleave::operators

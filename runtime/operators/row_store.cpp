@@ -1,0 +1,89 @@
+#include "runtime/operators/row_store.hpp"
+
+#include <algorithm>
+
+#include "planner/graph/error.hpp"
+#include "runtime/operators/encoding.hpp"
+#include "runtime/operators/key_table.hpp"
+
+namespace cleave::operators {
+namespace {
+
+constexpr std::size_t largest_copied_array = 4096;
+
+template <class Cell>
+void gather_cells(const void* from, data::Rows rows, Cell* to) {
+  for (const std::uint32_t row : rows) *to++ = static_cast<const Cell*>(from)[std::uint32_t{row + 1}];
+}
+
+/// Points the cells that were copied from `source` at memory that the arena keeps alive.
+void adopt(const data::Column& source, std::byte* cells, std::size_t rows, data::Arena& arena) {
+  if (!source.type.is_array()) {
+    for (data::Text& text : std::span(reinterpret_cast<data::Text*>(cells), rows)) {
+      if (!text.is_inline()) text = arena.copy(text.view());
+    }
+    return;
+  }
+  const std::size_t bytes = source.type.bytes();
+  if (bytes > largest_copied_array) return arena.hold(source.payload);
+  for (const void*& array : std::span(reinterpret_cast<const void**>(cells), rows)) {
+    if (array != nullptr) array = std::memcpy(arena.take(bytes), array, bytes);
+  }
+}
+
+}  // namespace
+
+RowStore::RowStore(const std::vector<data::Type>& types) {
+  for (const data::Type& type : types) {
+    Stored& stored = columns_.emplace_back(Stored{type});
+    std::byte* const absent = stored.cells.extend(data::cell_width(type));
+    if (type.optional) *stored.nulls.extend(1) = 1;
+    if (type.is_array() || type.scalar == data::Scalar::Str) stored.arena = std::make_shared<data::Arena>();
+    if (type.is_array() && !type.optional) {
+      const auto zeros = std::make_shared<Block>();
+      zeros->reserve(type.bytes());
+      stored.arena->hold(zeros);
+      store(absent, zeros->start());
+    }
+  }
+}
+
+void RowStore::append(std::span<const data::Column> columns, std::size_t rows) {
+  if (rows == 0) return;
+  size_ += rows;
+  if (size_ >= KeyTable::absent) throw RunError("error: one shard must keep over 4 billion rows; use more --shards");
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    Stored& stored = columns_[index];
+    const data::Column& source = columns[index];
+    const std::size_t bytes = rows * data::cell_width(stored.type);
+    std::byte* const cells = stored.cells.extend(bytes);
+    std::memcpy(cells, source.cells.get(), bytes);
+    if (stored.type.optional) std::copy_n(source.nulls(), rows, stored.nulls.extend(rows));
+    if (stored.arena) adopt(source, cells, rows, *stored.arena);
+  }
+}
+
+void RowStore::gather(data::Rows rows, std::vector<data::Column>& out) const {
+  for (const Stored& stored : columns_) {
+    data::Column& column = out.emplace_back(data::Column::make(stored.type, rows.size()));
+    column.payload = stored.arena;
+    if (stored.type.is_array()) {
+      gather_cells(stored.cells.data(), rows, column.as<const void*>());
+    } else {
+      data::with_cell_type(stored.type.scalar,
+                           [&]<class Cell>(Cell) { gather_cells(stored.cells.data(), rows, column.as<Cell>()); });
+    }
+    if (stored.type.optional) gather_cells(stored.nulls.data(), rows, column.nulls());
+  }
+}
+
+data::Column RowStore::view(std::size_t column) const {
+  const Stored& stored = columns_[column];
+  const auto borrow = [](void* start) {
+    return std::shared_ptr<std::byte>(data::Owner(), static_cast<std::byte*>(start));
+  };
+  return {stored.type, borrow(stored.cells.data() + data::cell_width(stored.type)),
+          borrow(stored.type.optional ? stored.nulls.data() + 1 : nullptr), stored.arena};
+}
+
+}  // namespace cleave::operators

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/data/batch.hpp"
+#include "runtime/operators/buffer.hpp"
+
+namespace cleave::operators {
+
+/// Rows that an operator keeps, numbered from 0. It copies long texts and small arrays, so that a few rows do not keep
+/// their input's buffers alive, and shares large arrays.
+class RowStore {
+ public:
+  explicit RowStore(const std::vector<data::Type>& types);
+
+  void append(std::span<const data::Column> columns, std::size_t rows);
+  /// Appends these rows' columns, which share its texts and arrays. `KeyTable::absent` gives zeros, or a null.
+  void gather(data::Rows rows, std::vector<data::Column>& out) const;
+  /// All of one column, valid until the next `append`.
+  [[nodiscard]] data::Column view(std::size_t column) const;
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  /// The first cell is that of the absent row, whose number plus one is 0.
+  struct Stored {
+    data::Type type;
+    Buffer<std::byte> cells{};
+    Buffer<std::uint8_t> nulls{};
+    std::shared_ptr<data::Arena> arena{};
+  };
+
+  std::vector<Stored> columns_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace cleave::operators

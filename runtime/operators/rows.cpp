@@ -1,0 +1,73 @@
+#include "runtime/operators/rows.hpp"
+
+#include <algorithm>
+
+#include "runtime/data/position.hpp"
+
+namespace cleave::operators {
+namespace {
+
+std::vector<data::Type> required(std::vector<data::Type> types) {
+  for (data::Type& type : types) type.optional = false;
+  return types;
+}
+
+}  // namespace
+
+std::vector<data::Type> types_of(std::span<const graph::Field> fields) {
+  std::vector<data::Type> types;
+  types.reserve(fields.size());
+  for (const graph::Field& field : fields) types.push_back(field.type);
+  return types;
+}
+
+std::vector<data::Type> leading_types(std::span<const graph::Field> fields, std::size_t count) {
+  return types_of(fields.first(count));
+}
+
+std::size_t rows_per_batch(std::span<const graph::Field> fields) {
+  std::size_t bytes = 1;
+  for (const graph::Field& field : fields) bytes += field.type.bytes();
+  return std::clamp<std::size_t>(data::batch_bytes / bytes, 1, data::batch_rows);
+}
+
+data::Batch keep_rows(data::Batch batch, data::Rows rows) {
+  if (rows.size() == batch.rows) return batch;
+  return data::gather(batch, rows);
+}
+
+std::optional<RowList> rows_without_nulls(std::span<const data::Column> columns, std::size_t rows) {
+  std::vector<std::uint8_t> nulls;
+  for (const data::Column& column : columns) {
+    const std::uint8_t* const flags = column.nulls();
+    if (flags == nullptr || std::memchr(flags, 1, rows) == nullptr) continue;
+    nulls.resize(rows);
+    std::transform(nulls.begin(), nulls.end(), flags, nulls.begin(), std::bit_or<>());
+  }
+  if (nulls.empty()) return std::nullopt;
+  return rows_where(rows, [&](std::size_t row) { return nulls[row] == 0; });
+}
+
+std::string position_of(const data::Batch& batch, std::size_t row) {
+  return batch.position ? data::position_bytes(*batch.position, row) : std::string();
+}
+
+MatchTable::MatchTable(std::span<const graph::Field> fields, std::size_t keys)
+    : table_(required(leading_types(fields, keys))), keys_(keys) {}
+
+data::Rows MatchTable::locate(const data::Batch& batch, data::Rows (KeyTable::*ask)(const data::Batch&)) {
+  const auto columns = std::span(batch.columns).first(keys_);
+  const std::optional<RowList> present = rows_without_nulls(columns, batch.rows);
+  data::Batch keys{batch.rows, {columns.begin(), columns.end()}};
+  for (data::Column& column : keys.columns) {
+    column.type.optional = false;
+    column.null_flags.reset();
+  }
+  if (!present) return (table_.*ask)(keys);
+  const data::Rows found = (table_.*ask)(data::gather(keys, *present));
+  slots_.assign(batch.rows, KeyTable::absent);
+  for (std::size_t index = 0; index < found.size(); ++index) slots_[(*present)[index]] = found[index];
+  return slots_;
+}
+
+}  // namespace cleave::operators

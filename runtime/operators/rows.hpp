@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/operator.hpp"
+
+// Small steps that many operators take.
+namespace cleave::operators {
+
+using RowList = std::vector<std::uint32_t>;
+
+std::vector<data::Type> types_of(std::span<const graph::Field> fields);
+std::vector<data::Type> leading_types(std::span<const graph::Field> fields, std::size_t count);
+
+/// How many rows of these fields make a batch.
+std::size_t rows_per_batch(std::span<const graph::Field> fields);
+
+/// The rows below `rows` that pass a test, which is called once for each, in order.
+template <class Test>
+RowList rows_where(std::size_t rows, Test test) {
+  RowList chosen(rows);
+  std::size_t count = 0;
+  for (std::uint32_t row = 0; row < rows; ++row) {
+    chosen[count] = row;
+    count += test(row) ? 1 : 0;
+  }
+  chosen.resize(count);
+  return chosen;
+}
+
+/// Keeps only the values at these ascending places.
+template <class Value>
+void keep_places(std::vector<Value>& values, data::Rows places) {
+  for (std::size_t index = 0; index < places.size(); ++index) values[index] = values[places[index]];
+  values.resize(places.size());
+}
+
+/// These ascending rows: the batch itself if they are all of them.
+data::Batch keep_rows(data::Batch batch, data::Rows rows);
+
+/// The rows that have no null in these columns; nothing if that is all of them.
+std::optional<RowList> rows_without_nulls(std::span<const data::Column> columns, std::size_t rows);
+
+/// Spares the work of carrying positions that nothing will read.
+inline void drop_unused_positions(data::Batch& batch, const plan::Stage& stage) {
+  if (!stage.positioned) batch.position.reset();
+}
+
+/// The position bytes of a row, for a RowFault.
+std::string position_of(const data::Batch& batch, std::size_t row);
+
+/// A KeyTable for the two sides of a match: a key with a null in it is never stored, and never found.
+class MatchTable {
+ public:
+  MatchTable(std::span<const graph::Field> fields, std::size_t keys);
+
+  /// Valid until the next call.
+  data::Rows insert(const data::Batch& batch) { return locate(batch, &KeyTable::insert); }
+  data::Rows find(const data::Batch& batch) { return locate(batch, &KeyTable::find); }
+  [[nodiscard]] std::size_t size() const { return table_.size(); }
+
+ private:
+  data::Rows locate(const data::Batch& batch, data::Rows (KeyTable::*ask)(const data::Batch&));
+
+  KeyTable table_;
+  std::size_t keys_;
+  RowList slots_;
+};
+
+}  // namespace cleave::operators

@@ -1,0 +1,38 @@
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+class Without final : public Operator {
+ public:
+  Without(const plan::Without& action, const Context& context)
+      : stage_(context.stage), right_(context.inputs[1], action.keys) {}
+
+  [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || right_finished_; }
+
+  void accept(std::size_t port, data::Batch batch, Emitter& out) override {
+    if (port == 1) {
+      right_.insert(batch);
+      return;
+    }
+    drop_unused_positions(batch, stage_);
+    const data::Rows slots = right_.find(batch);
+    const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] == KeyTable::absent; });
+    out.emit(keep_rows(std::move(batch), kept));
+  }
+
+  void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
+
+ private:
+  const plan::Stage& stage_;
+  MatchTable right_;
+  bool right_finished_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Without& action, const Context& context) {
+  return std::make_unique<Without>(action, context);
+}
+
+}  // namespace cleave::operators
