@@ -158,6 +158,18 @@ struct SortKey {
 /// After an unordered input the keys go on through all the other columns, so rows that tie are equal.
 struct Sort {
   std::vector<SortKey> keys;
+  std::optional<Take> limit{};  ///< Set by the planner when this `take` is its only reader.
+};
+
+/// Which shards of the receiving member get a row.
+enum class Route : std::uint8_t { Hash, Replicate, Gather, Any };
+
+/// Moves rows between shards, and changes nothing that a program can see. Only the planner makes one.
+struct Exchange {
+  Route route = Route::Any;
+  Columns key{};
+  bool combined = false;  ///< Its only reader does what it can of its work before the rows move.
+  std::string why{};
 };
 
 /// Writes the columns of its input to `Graph::outputs[output]`, under their variables' names.
@@ -166,7 +178,7 @@ struct Write {
 };
 
 using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Join, Lookup, Without, Union,
-                              Distinct, Sort, Write>;
+                              Distinct, Sort, Exchange, Write>;
 
 struct Node {
   Operator op;
@@ -176,6 +188,7 @@ struct Node {
   std::size_t location = 0;
   Place place{};       ///< The operator's keyword.
   std::string name{};  ///< The stream's name, if the program gave it one.
+  std::string note{};  ///< From the planner: where its rows are, and why.
 };
 
 struct Location {

@@ -121,8 +121,7 @@ struct Sort {
   void serialize(auto& archive) { archive(descending, limit, limit_keys); }
 };
 
-/// Which shards of the receiving member get a row.
-enum class Route : std::uint8_t { Hash, Replicate, Gather, Any };
+using graph::Route;
 
 /// Moves rows from the shards of its input's location to those of its own, merged by position if it is `positioned`.
 struct Exchange {
@@ -146,7 +145,8 @@ using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, G
 struct Port {
   StageId stage = 0;
   std::vector<std::size_t> columns;
-  void serialize(auto& archive) { archive(stage, columns); }
+  std::vector<std::string> names{};  ///< What the program calls them here.
+  void serialize(auto& archive) { archive(stage, columns, names); }
 };
 
 /// Every shard of a location runs every stage of it.

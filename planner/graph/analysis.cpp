@@ -1,0 +1,216 @@
+#include "planner/graph/analysis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace cleave::graph {
+namespace {
+
+bool conversion_may_fault(Scalar from, Scalar to) {
+  if (from == Scalar::Str) return to != Scalar::Str;
+  return is_integer(to) && (is_float(from) || byte_width(from) > byte_width(to));
+}
+
+bool faults_itself(const Expression& expression) {
+  switch (expression.op) {
+    case Op::Convert: return conversion_may_fault(expression.operands[0]->type.scalar, expression.type.scalar);
+    case Op::Negate:
+    case Op::Add:
+    case Op::Subtract:
+    case Op::Multiply:
+    case Op::FloorDivide:
+    case Op::Modulo:
+    case Op::Abs:
+    case Op::Round:
+    case Op::SumOver: return !is_float(expression.type.scalar);
+    case Op::Element: return !expression.proven;
+    default: break;
+  }
+  static const std::set<Op> safe{
+      Op::Constant,     Op::Variable,   Op::Let,       Op::Divide,     Op::Min,          Op::Max,       Op::Floor,
+      Op::Ceil,         Op::Sqrt,       Op::Fma,       Op::Exp,        Op::Log,          Op::Sin,       Op::Cos,
+      Op::Tan,          Op::Tanh,       Op::Atan2,     Op::Pow,        Op::Erfc,         Op::IsNan,     Op::Equal,
+      Op::NotEqual,     Op::Less,       Op::LessEqual, Op::Greater,    Op::Not,          Op::And,       Op::Or,
+      Op::GreaterEqual, Op::If,         Op::Coalesce,  Op::IsNull,     Op::Concatenate,  Op::Length,    Op::Lower,
+      Op::Upper,        Op::Trim,       Op::Contains,  Op::StartsWith, Op::EndsWith,     Op::Substring, Op::Replace,
+      Op::Year,         Op::Month,      Op::Day,       Op::Hour,       Op::Minute,       Op::Weekday,   Op::Seconds,
+      Op::Stack,        Op::CallExtern, Op::MinOver,   Op::MaxOver,    Op::Comprehension};
+  return !safe.contains(expression.op);
+}
+
+const Expr& expression_of(const RowStep& step) {
+  const auto* define = std::get_if<Define>(&step);
+  return define != nullptr ? define->value : std::get<Filter>(step).condition;
+}
+
+void append(Columns& columns, const Columns& more) { columns.insert(columns.end(), more.begin(), more.end()); }
+
+Columns targets(const std::vector<Copy>& copies) {
+  Columns columns;
+  for (const Copy& copy : copies) columns.push_back(copy.to);
+  return columns;
+}
+
+Columns matched(const Match& match, const std::vector<Copy>& appended, std::size_t port) {
+  if (port == 0) return match.left;
+  Columns columns = match.right;
+  for (const Copy& copy : appended) columns.push_back(copy.from);
+  return columns;
+}
+
+}  // namespace
+
+bool may_fault(const Expr& expression) {
+  if (expression->op == Op::Try) return false;
+  return faults_itself(*expression) ||
+         std::ranges::any_of(expression->operands, [](const Expr& operand) { return may_fault(operand); });
+}
+
+bool may_fault(const RowStep& step) { return may_fault(expression_of(step)); }
+
+void add_reads(const Expr& expression, VariableSet& reads) {
+  walk(expression, [&](const Expression& part) {
+    if (part.op == Op::Variable) reads.insert(part.variables[0]);
+  });
+}
+
+void add_reads(const RowStep& step, VariableSet& reads) { add_reads(expression_of(step), reads); }
+
+VariableSet reads(const Operator& op, std::size_t port) {
+  VariableSet found;
+  const auto add = [&](const Columns& columns) { found.insert(columns.begin(), columns.end()); };
+  std::visit(Overloaded{
+                 [](const Read&) {},
+                 [](const Range&) {},
+                 [](const Write&) {},
+                 [&](const Map& map) {
+                   for (const RowStep& step : map.steps) add_reads(step, found);
+                 },
+                 [&](const Scan& scan) {
+                   add(scan.keys);
+                   for (const Scan::State& state : scan.states) {
+                     add_reads(state.first, found);
+                     found.insert(state.next);
+                   }
+                   for (const Define& step : scan.steps) add_reads(step.value, found);
+                 },
+                 [&](const Number& number) { add(number.keys); },
+                 [&](const Take& take) { add(take.keys); },
+                 [&](const Explode& explode) { add(explode.arguments); },
+                 [&](const Group& group) {
+                   add(group.keys);
+                   for (const Aggregate& aggregate : group.aggregates) add(aggregate.arguments);
+                 },
+                 [&](const Join& join) { add(matched(join.match, join.appended, port)); },
+                 [&](const Lookup& lookup) { add(matched(lookup.match, lookup.appended, port)); },
+                 [&](const Without& without) { add(matched(without.match, {}, port)); },
+                 [&](const Union& both) { add(port == 0 ? both.left : both.right); },
+                 [&](const Distinct& distinct) { add(distinct.keys); },
+                 [&](const Sort& sort) {
+                   for (const SortKey& key : sort.keys) found.insert(key.column);
+                 },
+                 [&](const Exchange& exchange) { add(exchange.key); },
+             },
+             op);
+  return found;
+}
+
+Columns binds(const Operator& op) {
+  Columns bound;
+  std::visit(Overloaded{
+                 [&](const Read& read) { bound = read.fields; },
+                 [&](const Range& range) { bound = {range.value}; },
+                 [&](const Map& map) {
+                   for (const RowStep& step : map.steps) {
+                     if (const auto* define = std::get_if<Define>(&step)) append(bound, define->targets);
+                   }
+                 },
+                 [&](const Scan& scan) {
+                   for (const Scan::State& state : scan.states) bound.push_back(state.variable);
+                   for (const Define& step : scan.steps) append(bound, step.targets);
+                 },
+                 [&](const Number& number) { bound = {number.place}; },
+                 [&](const Explode& explode) { bound = {explode.element}; },
+                 [&](const Group& group) {
+                   for (const Aggregate& aggregate : group.aggregates) bound.push_back(aggregate.result);
+                 },
+                 [&](const Join& join) { bound = targets(join.appended); },
+                 [&](const Lookup& lookup) {
+                   bound = targets(lookup.appended);
+                   if (lookup.matched) bound.push_back(*lookup.matched);
+                 },
+                 [&](const Union& both) { bound = both.merged; },
+                 [](const Take&) {},
+                 [](const Without&) {},
+                 [](const Distinct&) {},
+                 [](const Sort&) {},
+                 [](const Exchange&) {},
+                 [](const Write&) {},
+             },
+             op);
+  return bound;
+}
+
+std::optional<Copy> as_copy(const Graph& graph, const Define& step) {
+  if (step.value->op != Op::Variable) return std::nullopt;
+  const Copy copy{step.value->variables[0], step.targets[0]};
+  return graph[copy.from].type == graph[copy.to].type ? std::optional(copy) : std::nullopt;
+}
+
+std::string keyword(const Operator& op) {
+  return std::visit(Overloaded{
+                        [](const Read&) { return "input"; },
+                        [](const Range&) { return "range"; },
+                        [](const Map&) { return "compute"; },
+                        [](const Scan&) { return "scan"; },
+                        [](const Number&) { return "number"; },
+                        [](const Take&) { return "take"; },
+                        [](const Explode&) { return "explode"; },
+                        [](const Group&) { return "group"; },
+                        [](const Join&) { return "join"; },
+                        [](const Lookup&) { return "lookup"; },
+                        [](const Without&) { return "without"; },
+                        [](const Union&) { return "union"; },
+                        [](const Distinct&) { return "distinct"; },
+                        [](const Sort&) { return "sort"; },
+                        [](const Exchange&) { return "exchange"; },
+                        [](const Write&) { return "output"; },
+                    },
+                    op);
+}
+
+std::string names(const Graph& graph, const Columns& columns) {
+  std::string text;
+  for (const VariableId column : columns) text += (text.empty() ? "" : ", ") + graph[column].name;
+  return text;
+}
+
+std::vector<std::vector<Reader>> readers(const Graph& graph) {
+  std::vector<std::vector<Reader>> found(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const std::vector<NodeId>& inputs = graph.nodes[id].inputs;
+    for (std::size_t port = 0; port < inputs.size(); ++port) found[inputs[port]].push_back({id, port});
+  }
+  return found;
+}
+
+void verify(const Graph& graph, const std::string& pass) {
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    const auto require = [&](bool holds, std::string_view otherwise) {
+      if (holds) return;
+      throw InternalError(fmt::format("after the pass `{}`, the `{}` on line {} {}", pass, keyword(node.op),
+                                      node.place.line, otherwise));
+    };
+    require(std::ranges::all_of(node.inputs, [id](NodeId input) { return input < id; }), "reads a later node");
+    Columns scope = binds(node.op);
+    if (!node.inputs.empty()) append(scope, graph.nodes[node.inputs[0]].columns);
+    VariableSet unused(scope.begin(), scope.end());
+    for (const VariableId column : node.columns) {
+      require(unused.erase(column) == 1, "emits a column twice, or one that it does not have");
+    }
+  }
+}
+
+}  // namespace cleave::graph

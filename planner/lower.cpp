@@ -1,0 +1,385 @@
+#include "planner/lower.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "planner/codegen/codegen.hpp"
+#include "planner/graph/analysis.hpp"
+#include "planner/shard/positions.hpp"
+
+namespace cleave::planner {
+namespace {
+
+using namespace graph;
+
+/// Where a node's rows are to be had.
+struct Stream {
+  plan::StageId stage = 0;
+  std::map<VariableId, std::size_t> places{};
+};
+
+Columns operator+(Columns left, const Columns& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+std::size_t place_in(const Columns& columns, VariableId column) {
+  const auto found = std::ranges::find(columns, column);
+  ensure(found != columns.end(), "a stage lacks a column that it reads");
+  return static_cast<std::size_t>(found - columns.begin());
+}
+
+std::vector<std::size_t> places_in(const Columns& columns, const Columns& wanted) {
+  std::vector<std::size_t> places;
+  for (const VariableId column : wanted) places.push_back(place_in(columns, column));
+  return places;
+}
+
+void include(Columns& columns, VariableId column) {
+  if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
+}
+
+Columns including(Columns columns, const Columns& more) {
+  for (const VariableId column : more) include(columns, column);
+  return columns;
+}
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const std::vector<std::size_t>& shards)
+      : graph_(graph),
+        readers_(readers(graph)),
+        positioned_(shard::find_positioned(graph)),
+        streams_(graph.nodes.size()),
+        plan_{graph.source, {}, graph.inputs, graph.outputs, graph.externs} {
+    for (std::size_t at = 0; at < shards.size(); ++at) {
+      plan_.locations.push_back({graph.locations[at].name, graph.locations[at].members, shards[at]});
+    }
+  }
+
+  plan::Plan run() && {
+    for (id_ = 0; id_ < graph_.nodes.size(); ++id_) {
+      streams_[id_] = std::visit([this](const auto& op) { return lower(op); }, node().op);
+    }
+    if (routines_.empty()) return std::move(plan_);
+    codegen::Module module = codegen::generate(graph_, routines_);
+    auto function = module.functions.begin();
+    for (plan::Stage& stage : plan_.stages) {
+      if (auto* compute = std::get_if<plan::Compute>(&stage.action)) {
+        compute->symbol = function->symbol;
+        compute->state_bytes = function->state_bytes;
+        compute->scratch_bytes = function++->scratch_bytes;
+      }
+    }
+    plan_.code = std::move(module.code);
+    plan_.kernels = std::move(module.kernels);
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] const Node& node() const { return graph_.nodes[id_]; }
+  [[nodiscard]] const Stream& input(std::size_t port = 0) const { return streams_[node().inputs[port]]; }
+
+  /// The leading columns, and then the others of the first input that this node emits.
+  [[nodiscard]] Columns passing(Columns leading = {}) const {
+    for (const VariableId column : node().columns) {
+      if (input().places.contains(column)) include(leading, column);
+    }
+    return leading;
+  }
+
+  [[nodiscard]] plan::Port port(const Stream& stream, const Columns& columns) const {
+    plan::Port made{stream.stage, {}};
+    for (const VariableId column : columns) {
+      const auto found = stream.places.find(column);
+      ensure(found != stream.places.end(), "a stream lacks a column that is read from it");
+      made.columns.push_back(found->second);
+      made.names.push_back(graph_[column].name);
+    }
+    return made;
+  }
+
+  [[nodiscard]] std::string keyed(const Columns& keys, const char* word = "by") const {
+    return keyword(node().op) + (keys.empty() ? "" : fmt::format(" {} {}", word, names(graph_, keys)));
+  }
+
+  /// A stage for the node in hand.
+  Stream add(plan::Action action, std::vector<plan::Port> inputs, const Columns& emitted, std::string title) {
+    Stream stream{plan_.stages.size()};
+    const bool inherits = !inputs.empty() && shard::keeps_order(node().op) && graph_.nodes[node().inputs[0]].ordered;
+    plan::Stage stage{.action = std::move(action),
+                      .positioned = positioned_[id_],
+                      .location = node().location,
+                      .place = node().place,
+                      .origin = inherits ? plan_.stages[inputs[0].stage].origin : stream.stage,
+                      .title = std::move(title),
+                      .note = node().note};
+    stage.inputs = std::move(inputs);
+    for (const VariableId column : emitted) {
+      stream.places.emplace(column, stage.fields.size());
+      stage.fields.push_back({graph_[column].name, graph_[column].type});
+    }
+    plan_.stages.push_back(std::move(stage));
+    return stream;
+  }
+
+  Stream lower(const Read& read) {
+    return add(plan::Read{read.input}, {}, read.fields, "input " + graph_.inputs[read.input].name);
+  }
+
+  /// One row on every shard, which holds the values of two expressions.
+  Stream lower_bounds(const Expr& begin, const Expr& end, const Columns& bounds) {
+    const Stream unit = add(plan::Unit{}, {}, {}, "");
+    routines_.push_back({.steps = {Define{{bounds[0]}, begin}, Define{{bounds[1]}, end}}, .outputs = bounds});
+    Stream stream = add(plan::Compute{}, {port(unit, {})}, bounds, "");
+    plan_.stages[unit.stage].positioned = plan_.stages[stream.stage].positioned = false;
+    return stream;
+  }
+
+  Stream lower(const Range& range) {
+    const Columns bounds{graph_.add({"begin", range.begin->type}), graph_.add({"end", range.end->type})};
+    return add(plan::Range{}, {port(lower_bounds(range.begin, range.end, bounds), bounds)}, {range.value},
+               "range " + graph_[range.value].name);
+  }
+
+  [[nodiscard]] bool fuses_into_reader(NodeId id) const {
+    const Operator& op = graph_.nodes[id].op;
+    return (std::holds_alternative<Map>(op) || std::holds_alternative<Scan>(op)) && readers_[id].size() == 1 &&
+           std::holds_alternative<Map>(graph_.nodes[readers_[id][0].node].op);
+  }
+
+  Stream lower(const Map&) { return fuses_into_reader(id_) ? Stream{} : lower_run(); }
+  Stream lower(const Scan&) { return fuses_into_reader(id_) ? Stream{} : lower_run(); }
+
+  /// The run of row-wise nodes that ends at the node in hand. Only its first can be a Scan.
+  Stream lower_run() {
+    std::vector<const Node*> run{&node()};
+    while (std::holds_alternative<Map>(run.back()->op) && fuses_into_reader(run.back()->inputs[0])) {
+      run.push_back(&graph_.nodes[run.back()->inputs[0]]);
+    }
+    std::ranges::reverse(run);
+    const Scan* const scan = std::get_if<Scan>(&run.front()->op);
+    codegen::Routine routine;
+    VariableSet read;
+    if (scan != nullptr) {
+      routine = {scan->keys, scan->states, scan->steps.size(), {scan->steps.begin(), scan->steps.end()}};
+    }
+    for (const Node* part : run) {
+      read.merge(reads(part->op, 0));
+      if (const auto* map = std::get_if<Map>(&part->op)) {
+        routine.steps.insert(routine.steps.end(), map->steps.begin(), map->steps.end());
+      }
+    }
+
+    // A copy of an input column is that column, so a run that only renames needs no stage.
+    const Stream& source = streams_[run.front()->inputs[0]];
+    Stream aliased = source;
+    plan::Compute compute{.scans = scan != nullptr, .keys = routine.inputs.size()};
+    bool computes = compute.scans;
+    for (const RowStep& step : routine.steps) {
+      const auto* define = std::get_if<Define>(&step);
+      const auto copy = define != nullptr ? as_copy(graph_, *define) : std::nullopt;
+      if (copy && aliased.places.contains(copy->from)) {
+        aliased.places[copy->to] = aliased.places[copy->from];
+      } else {
+        computes = true;
+        compute.filters |= define == nullptr;
+      }
+    }
+    if (!computes) return aliased;
+
+    for (const VariableId column : graph_.nodes[run.front()->inputs[0]].columns) {
+      if (read.contains(column) || std::ranges::count(node().columns, column) != 0) include(routine.inputs, column);
+    }
+    plan::Port inputs = port(source, routine.inputs);
+    Columns passed;
+    for (const VariableId column : node().columns) {
+      const auto alias = aliased.places.find(column);
+      (alias == aliased.places.end() ? routine.outputs : passed).push_back(column);
+      if (alias == aliased.places.end()) continue;
+      compute.passed.push_back(std::ranges::find(inputs.columns, alias->second) - inputs.columns.begin());
+    }
+    std::string title = title_of_run(scan, routine.outputs, compute.filters);
+    Stream stream = add(std::move(compute), {std::move(inputs)}, passed + routine.outputs, std::move(title));
+    plan_.stages.back().place = run.front()->place;
+    routines_.push_back(std::move(routine));
+    return stream;
+  }
+
+  [[nodiscard]] std::string title_of_run(const Scan* scan, const Columns& made, bool filters) const {
+    std::vector<std::string> parts;
+    if (scan != nullptr) parts.push_back(scan->keys.empty() ? "scan" : "scan by " + names(graph_, scan->keys));
+    if (!made.empty() || (scan == nullptr && !filters)) parts.push_back("compute " + names(graph_, made));
+    if (filters) parts.emplace_back("filter");
+    return fmt::format("{}", fmt::join(parts, "; "));
+  }
+
+  Stream lower(const Number& number) {
+    const Columns columns = passing(number.keys);
+    return add(plan::Number{number.keys.size()}, {port(input(), columns)}, columns + Columns{number.place},
+               keyed(number.keys));
+  }
+
+  Stream lower(const Explode& explode) {
+    const Columns columns = passing();
+    return add(plan::Explode{explode.pieces}, {port(input(), explode.arguments + columns)},
+               columns + Columns{explode.element}, "explode " + graph_[explode.element].name);
+  }
+
+  /// The combined exchange that feeds the node in hand, if one does.
+  [[nodiscard]] const Exchange* combined_exchange() const {
+    const auto* exchange = std::get_if<Exchange>(&graph_.nodes[node().inputs[0]].op);
+    return exchange != nullptr && exchange->combined ? exchange : nullptr;
+  }
+
+  /// With one shard a combiner could only do its reader's work twice.
+  [[nodiscard]] bool runs_combiner() const {
+    return combined_exchange() != nullptr && plan_.locations[node().location].shards > 1;
+  }
+
+  /// Marks the last stage as the combiner of the node in hand.
+  void label_combiner() {
+    plan_.stages.back().title += ", each shard's part";
+    plan_.stages.back().note = graph_.nodes[graph_.nodes[node().inputs[0]].inputs[0]].note;
+  }
+
+  /// The stage of a combined exchange, which carries the `rows`, whose leading columns are the `keys`.
+  plan::Port add_combined_exchange(plan::Port rows, const Columns& keys, bool positioned) {
+    const Exchange& exchange = *combined_exchange();
+    const plan::StageId id = plan_.stages.size();
+    plan::Port moved{id, {}, rows.names};
+    for (std::size_t column = 0; column < rows.columns.size(); ++column) moved.columns.push_back(column);
+    plan_.stages.push_back({plan::Exchange{exchange.route, places_in(keys, exchange.key), true, exchange.why},
+                            {rows},
+                            plan_.fields(rows),
+                            positioned,
+                            node().location,
+                            node().place,
+                            positioned ? plan_.stages[rows.stage].origin : id,
+                            "exchange",
+                            node().note});
+    return moved;
+  }
+
+  /// For an operator whose combiner emits rows like those it takes.
+  Stream lower_thinning(plan::Action combiner, plan::Action last, const Columns& keys, const std::string& title) {
+    const Columns columns = passing(keys);
+    const bool positioned = plan_.stages[input().stage].positioned && shard::keeps_order(node().op);
+    plan::Port rows = port(input(), columns);
+    if (runs_combiner()) {
+      rows = port(add(std::move(combiner), {rows}, columns, title), columns);
+      plan_.stages.back().positioned = positioned;
+      label_combiner();
+    }
+    if (combined_exchange() != nullptr) rows = add_combined_exchange(rows, keys, positioned);
+    return add(std::move(last), {rows}, columns, title);
+  }
+
+  Stream lower(const Take& take) {
+    const plan::Take action{take.keys.size(), take.count};
+    const std::string by = take.keys.empty() ? "" : " by " + names(graph_, take.keys);
+    return lower_thinning(action, action, take.keys, fmt::format("take {}{}", take.count, by));
+  }
+
+  Stream lower(const Distinct& distinct) {
+    return lower_thinning(plan::Distinct{true}, plan::Distinct{false}, distinct.keys, "distinct");
+  }
+
+  Stream lower(const Group& group) {
+    Columns columns = group.keys;
+    plan::Group action{group.keys.size(), {}};
+    for (const Aggregate& aggregate : group.aggregates) {
+      columns = including(columns, aggregate.arguments);
+      action.aggregates.push_back({aggregate.reducer,
+                                   places_in(columns, aggregate.arguments),
+                                   {},
+                                   graph_[aggregate.result].type,
+                                   aggregate.fraction});
+      for (const VariableId argument : aggregate.arguments) {
+        action.aggregates.back().argument_types.push_back(graph_[argument].type);
+      }
+    }
+    plan::Port rows = port(input(), columns);
+    if (runs_combiner()) {
+      action.phase = plan::Phase::Partial;
+      rows = port(add(action, {rows}, group.keys, keyed(group.keys)), group.keys);
+      label_combiner();
+      std::vector<Field>& fields = plan_.stages.back().fields;
+      for (const plan::Aggregate& aggregate : action.aggregates) {
+        for (const Type& type : plan::partial_types(aggregate)) {
+          rows.columns.push_back(fields.size());
+          fields.push_back({"accumulator", type});
+        }
+      }
+      action.phase = plan::Phase::Final;
+    }
+    if (combined_exchange() != nullptr) {
+      rows = add_combined_exchange(rows, group.keys, !runs_combiner() && positioned_[node().inputs[0]]);
+    }
+    return add(std::move(action), {rows}, group.keys + binds(group), keyed(group.keys));
+  }
+
+  Stream lower_pair(plan::Action action, const Match& match, const std::vector<Copy>& appended) {
+    const Columns left = passing(match.left);
+    Columns right = match.right;
+    for (const Copy& copy : appended) right.push_back(copy.from);
+    return add(std::move(action), {port(input(0), left), port(input(1), right)}, left + binds(node().op),
+               keyed(match.left, "on"));
+  }
+
+  Stream lower(const Join& join) { return lower_pair(plan::Join{join.match.left.size()}, join.match, join.appended); }
+  Stream lower(const Without& op) { return lower_pair(plan::Without{op.match.left.size()}, op.match, {}); }
+  Stream lower(const Lookup& lookup) {
+    return lower_pair(plan::Lookup{lookup.match.left.size(), lookup.unmatched}, lookup.match, lookup.appended);
+  }
+
+  Stream lower(const Union& both) {
+    return add(plan::Union{}, {port(input(0), both.left), port(input(1), both.right)}, both.merged, "union");
+  }
+
+  Stream lower(const Sort& sort) {
+    plan::Sort action;
+    Columns keys;
+    for (const SortKey& key : sort.keys) {
+      keys.push_back(key.column);
+      action.descending.push_back(key.descending ? 1 : 0);
+    }
+    const Columns columns = passing(keys);
+    std::string title = "sort " + names(graph_, keys);
+    if (sort.limit) {
+      action.limit = sort.limit->count;
+      action.limit_keys = places_in(columns, sort.limit->keys);
+      title += fmt::format(", keeping the top {} on each shard", sort.limit->count);
+    }
+    return add(std::move(action), {port(input(), columns)}, columns, std::move(title));
+  }
+
+  /// A combined exchange is made by its reader.
+  Stream lower(const Exchange& exchange) {
+    if (exchange.combined) return input();
+    const Columns columns = passing(exchange.key);
+    return add(plan::Exchange{exchange.route, places_in(columns, exchange.key), false, exchange.why},
+               {port(input(), columns)}, columns, "exchange");
+  }
+
+  Stream lower(const Write& write) {
+    return add(plan::Write{write.output}, {port(input(), graph_.nodes[node().inputs[0]].columns)}, {},
+               "output " + graph_.outputs[write.output].name);
+  }
+
+  Graph graph_;
+  std::vector<std::vector<Reader>> readers_;
+  std::vector<bool> positioned_;
+  std::vector<Stream> streams_;
+  plan::Plan plan_;
+  std::vector<codegen::Routine> routines_;  ///< One for each Compute stage, in order.
+  NodeId id_ = 0;                           ///< The node in hand.
+};
+
+}  // namespace
+
+plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards) { return Lowering(graph, shards).run(); }
+
+}  // namespace cleave::planner

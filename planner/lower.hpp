@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "planner/plan/plan.hpp"
+
+namespace cleave::planner {
+
+/// Turns a graph that has its exchanges into stages: columns go by place, each run of row-wise operators becomes one
+/// generated function, and a combined exchange gets its combiner. `shards` is for each location.
+plan::Plan lower(const graph::Graph& graph, const std::vector<std::size_t>& shards);
+
+}  // namespace cleave::planner

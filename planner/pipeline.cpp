@@ -1,0 +1,79 @@
+#include "planner/pipeline.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "planner/graph/analysis.hpp"
+#include "planner/kernels/subscripts.hpp"
+#include "planner/lower.hpp"
+#include "planner/shard/passes.hpp"
+
+namespace cleave::planner {
+namespace {
+
+using graph::Graph;
+
+struct Pass {
+  const char* name;
+  bool runs;
+  std::function<Graph(Graph)> rewrite;
+};
+
+void check_disabled(const std::set<std::string>& disabled) {
+  static constexpr std::array optional_passes{"combine", "pin", "fuse", "reorder", "tile", "reuse"};
+  for (const std::string& name : disabled) {
+    if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
+    throw ProgramError(
+        fmt::format("--disable: no pass is named `{}`; choose from {}", name, fmt::join(optional_passes, ", ")));
+  }
+}
+
+/// A location where nothing runs gets no shards.
+std::vector<std::size_t> shard_counts(const Graph& graph, const Options& options) {
+  std::vector<std::string> names;
+  names.reserve(graph.locations.size());
+  for (const graph::Location& location : graph.locations) names.push_back(location.name);
+  for (const auto& [name, count] : options.shards_at) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    throw ProgramError(
+        fmt::format("--shards: no location is named `{}`; choose from {}", name, fmt::join(names, ", ")));
+  }
+  std::vector<std::size_t> counts(names.size());
+  for (const graph::Node& node : graph.nodes) {
+    const auto chosen = options.shards_at.find(names[node.location]);
+    counts[node.location] = chosen == options.shards_at.end() ? options.shards : chosen->second;
+  }
+  return counts;
+}
+
+}  // namespace
+
+Graph check(graph::SourceText source, const language::Settings& settings) {
+  Graph graph = kernels::check_subscripts(language::check(std::move(source), settings));
+  graph::verify(graph, "check");
+  return graph;
+}
+
+plan::Plan make_plan(Graph graph, const Options& options) {
+  check_disabled(options.disabled);
+  const bool combine = !options.disabled.contains("combine");
+  const std::array<Pass, 5> passes{{
+      {"sort outputs", !options.unsorted, shard::sort_outputs},
+      {"limit sorts", combine, shard::limit_sorts},
+      {"prune columns", true, shard::prune_columns},
+      {"place exchanges", true,
+       [&](Graph before) { return shard::place_exchanges(std::move(before), options.input_bytes, combine); }},
+      {"prune exchanges", true, shard::prune_columns},
+  }};
+  for (const Pass& pass : passes) {
+    if (!pass.runs) continue;
+    graph = pass.rewrite(std::move(graph));
+    graph::verify(graph, pass.name);
+  }
+  return lower(graph, shard_counts(graph, options));
+}
+
+}  // namespace cleave::planner

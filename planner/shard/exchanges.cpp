@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+
+#include <map>
+#include <tuple>
+
+#include "planner/graph/analysis.hpp"
+#include "planner/shard/keys.hpp"
+#include "planner/shard/passes.hpp"
+
+namespace cleave::shard {
+namespace {
+
+using namespace graph;
+
+/// Where a stream's rows are among the shards of a member: as if an exchange of this route had put them there.
+struct Distribution {
+  Route route = Route::Any;
+  Columns key{};  ///< Of Hash, as roots. The stream need not have these columns any longer.
+  bool operator==(const Distribution&) const = default;
+};
+
+/// Copies the nodes in order, putting exchanges before those whose inputs are not yet where they must be.
+class Placer {
+ public:
+  Placer(const Graph& graph, const InputBytes& input_bytes, bool combine)
+      : graph_(graph),
+        lineage_(graph),
+        keys_(graph, lineage_),
+        small_(find_small_streams(graph, input_bytes)),
+        combine_(combine) {}
+
+  std::vector<Node> run() && {
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      Node node = graph_.nodes[id];
+      for (NodeId& input : node.inputs) input = placed_[input];
+      Distribution distribution = place(id, node);
+      placed_.push_back(add(std::move(node), std::move(distribution)));
+    }
+    return std::move(nodes_);
+  }
+
+ private:
+  Distribution place(NodeId id, Node& node) {
+    if (node.inputs.empty()) return {};
+    if (const Match* match = match_of(node.op)) {
+      place_pair(id, node, *match);
+    } else if (const auto key = needed_key(node.op, 0)) {
+      place_keyed(id, node, *key);
+    } else if (const auto* both = std::get_if<Union>(&node.op)) {
+      return of_union(node, *both);
+    }
+    return distributions_[node.inputs[0]];
+  }
+
+  void place_keyed(NodeId id, Node& node, const Columns& key) {
+    const Distribution& now = distributions_[node.inputs[0]];
+    const bool stays_single = now.route == Route::Gather && (key.empty() || small_[graph_.nodes[id].inputs[0]]);
+    if (stays_single || is_hashed_within(node.inputs[0], key)) return;
+    Exchange exchange{.combined = combine_ && combines(node)};
+    if (key.empty()) {
+      exchange.route = Route::Gather;
+      exchange.why = fmt::format("{} has no key, so one shard must see {}", subject(node),
+                                 exchange.combined ? "what the others found" : "every row");
+    } else {
+      exchange.route = Route::Hash;
+      exchange.key = keys_.narrow(key, id);
+      exchange.why = fmt::format("{} needs the rows of each {} together", subject(node), names(graph_, key));
+      if (exchange.key != key) exchange.why += "; this part of its key also serves what follows";
+    }
+    move(node, 0, std::move(exchange));
+  }
+
+  [[nodiscard]] bool combines(const Node& node) const {
+    if (const auto* take = std::get_if<Take>(&node.op)) {
+      const auto* sort = std::get_if<Sort>(&nodes_[node.inputs[0]].op);
+      return take->keys.empty() || (sort != nullptr && sort->limit);
+    }
+    return std::holds_alternative<Group>(node.op) || std::holds_alternative<Distinct>(node.op);
+  }
+
+  /// Only the right side is ever replicated: the left is the one whose unmatched rows may survive.
+  void place_pair(NodeId id, Node& node, const Match& match) {
+    const Distribution left = distributions_[node.inputs[0]];
+    const Distribution right = distributions_[node.inputs[1]];
+    const std::vector<NodeId>& original = graph_.nodes[id].inputs;
+    if (left.route == Route::Gather && right.route == Route::Gather) return;
+
+    Columns key;
+    if (is_hashed_within(node.inputs[0], match.left)) {
+      key = left.key;
+    } else if (match.left.empty() || small_[original[1]]) {
+      const char* const reason = match.left.empty() ? "has no key" : "has a small right side";
+      move(node, 1,
+           {.route = Route::Replicate,
+            .why = fmt::format("{} {}, so every shard gets a copy of that side and the left stays put", subject(node),
+                               reason)});
+      return;
+    } else if (is_hashed_within(node.inputs[1], match.right)) {
+      key = lineage_.translate(right.key, match.right, match.left);
+    } else {
+      key = keys_.narrow(match.left, id);
+    }
+    for (std::size_t port = 0; port < 2; ++port) {
+      Columns side = lineage_.translate(key, match.left, port == 0 ? match.left : match.right);
+      if (distributions_[node.inputs[port]] == Distribution{Route::Hash, lineage_.roots(side)}) continue;
+      move(node, port,
+           {.route = Route::Hash,
+            .key = std::move(side),
+            .why = fmt::format("{} needs its {} side on the same shards as the rows that match it", subject(node),
+                               port == 0 ? "left" : "right")});
+    }
+  }
+
+  [[nodiscard]] Distribution of_union(const Node& node, const Union& both) const {
+    const Distribution& left = distributions_[node.inputs[0]];
+    const Distribution& right = distributions_[node.inputs[1]];
+    if (left.route == Route::Gather && right.route == Route::Gather) return left;
+    if (!is_hashed_within(node.inputs[0], both.left) || !is_hashed_within(node.inputs[1], both.right)) return {};
+    Columns key = lineage_.translate(left.key, both.left, both.merged);
+    if (key != lineage_.translate(right.key, both.right, both.merged)) return {};
+    return {Route::Hash, std::move(key)};
+  }
+
+  [[nodiscard]] bool is_hashed_within(NodeId stream, const Columns& key) const {
+    return distributions_[stream].route == Route::Hash && lineage_.within(distributions_[stream].key, key);
+  }
+
+  /// Readers that need a stream in the same places share one exchange.
+  void move(Node& reader, std::size_t port, Exchange exchange) {
+    NodeId& input = reader.inputs[port];
+    Distribution distribution{exchange.route, lineage_.roots(exchange.key)};
+    const auto identity = std::tuple(input, distribution.route, distribution.key);
+    const bool shareable = !exchange.combined;
+    if (const auto known = shared_.find(identity); shareable && known != shared_.end()) {
+      input = known->second;
+      return;
+    }
+    const Node& source = nodes_[input];
+    input = add({std::move(exchange), {input}, source.columns, source.ordered, source.location, reader.place},
+                std::move(distribution));
+    if (shareable) shared_.emplace(identity, input);
+  }
+
+  NodeId add(Node node, Distribution distribution) {
+    node.note = explain(distribution);
+    nodes_.push_back(std::move(node));
+    distributions_.push_back(std::move(distribution));
+    return nodes_.size() - 1;
+  }
+
+  [[nodiscard]] std::string explain(const Distribution& distribution) const {
+    switch (distribution.route) {
+      case Route::Hash: return "sharded by " + names(graph_, distribution.key);
+      case Route::Replicate: return "copied to every shard";
+      case Route::Gather: return "on one shard, since a step with no key had to see every row";
+      case Route::Any: break;
+    }
+    return "spread over the shards";
+  }
+
+  static std::string subject(const Node& node) {
+    return fmt::format("`{}` on line {}", keyword(node.op), node.place.line);
+  }
+
+  const Graph& graph_;
+  Lineage lineage_;
+  KeyChooser keys_;
+  std::vector<bool> small_;
+  bool combine_;
+  std::vector<NodeId> placed_;  ///< The copy of each node of `graph_`.
+  std::vector<Node> nodes_;
+  std::vector<Distribution> distributions_;
+  std::map<std::tuple<NodeId, Route, Columns>, NodeId> shared_;
+};
+
+}  // namespace
+
+Graph place_exchanges(Graph graph, const InputBytes& input_bytes, bool combine) {
+  graph.nodes = Placer(graph, input_bytes, combine).run();
+  return graph;
+}
+
+}  // namespace cleave::shard

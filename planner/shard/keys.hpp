@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "planner/shard/lineage.hpp"
+
+namespace cleave::shard {
+
+/// The columns on which rows of one input must agree to have to meet on one shard. No columns: all rows must meet.
+/// Nothing: the operator takes rows wherever they are.
+std::optional<graph::Columns> needed_key(const graph::Operator& op, std::size_t port);
+
+/// How an operator pairs the rows of two inputs, if it does.
+const graph::Match* match_of(const graph::Operator& op);
+
+/// Picks the key of an exchange so that it serves as many of the operators downstream as it can.
+class KeyChooser {
+ public:
+  KeyChooser(const graph::Graph& graph, const Lineage& lineage);
+
+  /// Part or all of `allowed`, for rows that go on to be those of `stream`.
+  [[nodiscard]] graph::Columns narrow(graph::Columns allowed, graph::NodeId stream) const;
+
+ private:
+  const graph::Graph& graph_;
+  const Lineage& lineage_;
+  std::vector<std::vector<graph::Columns>> wishes_;  ///< For each stream, the keys needed after it, nearest first.
+};
+
+}  // namespace cleave::shard

@@ -1,0 +1,53 @@
+#include "planner/shard/lineage.hpp"
+
+#include <algorithm>
+
+#include "planner/graph/analysis.hpp"
+
+namespace cleave::shard {
+
+using namespace graph;
+
+Lineage::Lineage(const Graph& graph) {
+  for (std::size_t id = 0; id < graph.variables.size(); ++id) roots_.push_back(static_cast<VariableId>(id));
+  const auto follow = [&](const Define& step) {
+    if (const auto copy = as_copy(graph, step)) roots_[static_cast<std::size_t>(copy->to)] = root(copy->from);
+  };
+  for (const Node& node : graph.nodes) {
+    if (const auto* scan = std::get_if<Scan>(&node.op)) std::ranges::for_each(scan->steps, follow);
+    if (const auto* map = std::get_if<Map>(&node.op)) {
+      for (const RowStep& step : map->steps) {
+        if (const auto* define = std::get_if<Define>(&step)) follow(*define);
+      }
+    }
+  }
+}
+
+VariableId Lineage::root(VariableId column) const { return roots_[static_cast<std::size_t>(column)]; }
+
+Columns Lineage::roots(const Columns& columns) const {
+  Columns found;
+  for (const VariableId column : columns) found.push_back(root(column));
+  return found;
+}
+
+std::optional<std::size_t> Lineage::find(VariableId column, const Columns& columns) const {
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    if (root(columns[place]) == root(column)) return place;
+  }
+  return std::nullopt;
+}
+
+Columns Lineage::translate(const Columns& columns, const Columns& from, const Columns& to) const {
+  Columns found;
+  for (const VariableId column : columns) {
+    if (const auto place = find(column, from)) found.push_back(to[*place]);
+  }
+  return found;
+}
+
+bool Lineage::within(const Columns& columns, const Columns& others) const {
+  return std::ranges::all_of(columns, [&](VariableId column) { return find(column, others).has_value(); });
+}
+
+}  // namespace cleave::shard

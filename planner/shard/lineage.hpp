@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+
+namespace cleave::shard {
+
+/// Which columns are unchanged copies of which. Two columns of a row with one root hold one value; columns with
+/// different roots may too.
+class Lineage {
+ public:
+  explicit Lineage(const graph::Graph& graph);
+
+  [[nodiscard]] graph::VariableId root(graph::VariableId column) const;
+  [[nodiscard]] graph::Columns roots(const graph::Columns& columns) const;
+  /// The place among `columns` of a copy of `column`.
+  [[nodiscard]] std::optional<std::size_t> find(graph::VariableId column, const graph::Columns& columns) const;
+  /// The partners in `to` of those of `columns` that have a copy in `from`; the two lists pair up.
+  [[nodiscard]] graph::Columns translate(const graph::Columns& columns, const graph::Columns& from,
+                                         const graph::Columns& to) const;
+  /// Whether each of `columns` has a copy in `others`.
+  [[nodiscard]] bool within(const graph::Columns& columns, const graph::Columns& others) const;
+
+ private:
+  std::vector<graph::VariableId> roots_;
+};
+
+}  // namespace cleave::shard

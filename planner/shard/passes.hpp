@@ -1,0 +1,21 @@
+#pragma once
+
+#include "planner/graph/graph.hpp"
+#include "planner/shard/sizes.hpp"
+
+// None of these passes knows a shard count, so what they decide holds at any.
+namespace cleave::shard {
+
+/// Puts a Sort before each Write of an unordered stream, on as few leading columns as tell its rows apart.
+graph::Graph sort_outputs(graph::Graph graph);
+
+/// Gives a Sort the `limit` of the Take that alone reads it.
+graph::Graph limit_sorts(graph::Graph graph);
+
+/// Drops the columns, steps and aggregates that nothing reads. What may fault stays.
+graph::Graph prune_columns(graph::Graph graph);
+
+/// Adds the Exchanges that bring together the rows which each operator must see together.
+graph::Graph place_exchanges(graph::Graph graph, const InputBytes& input_bytes, bool combine);
+
+}  // namespace cleave::shard

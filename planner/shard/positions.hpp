@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+
+namespace cleave::shard {
+
+/// Whether an operator's rows stand in the order of its first input.
+bool keeps_order(const graph::Operator& op);
+
+/// For each node, whether its rows must carry positions: something downstream needs their order, if only to name the
+/// earliest row that faults.
+std::vector<bool> find_positioned(const graph::Graph& graph);
+
+}  // namespace cleave::shard

@@ -1,0 +1,74 @@
+#include <optional>
+
+#include "planner/graph/analysis.hpp"
+#include "planner/shard/lineage.hpp"
+#include "planner/shard/passes.hpp"
+
+namespace cleave::shard {
+namespace {
+
+using namespace graph;
+
+/// Columns on which no two rows agree. Nothing is only unproven.
+using UniqueKey = std::optional<Columns>;
+
+UniqueKey unique_key(const Node& node, const std::vector<UniqueKey>& known) {
+  const auto inherited = [&] { return known[node.inputs[0]]; };
+  return std::visit(Overloaded{
+                        [](const Range& range) -> UniqueKey { return Columns{range.value}; },
+                        [](const Group& group) -> UniqueKey { return group.keys; },
+                        [](const Distinct& distinct) -> UniqueKey { return distinct.keys; },
+                        [&](const Map&) { return inherited(); },
+                        [&](const Lookup&) { return inherited(); },
+                        [&](const Without&) { return inherited(); },
+                        [](const auto&) { return UniqueKey(); },
+                    },
+                    node.op);
+}
+
+Sort sort_by_columns(const Columns& columns, const UniqueKey& unique, const Lineage& lineage) {
+  Sort sort;
+  Columns leading;
+  for (const VariableId column : columns) {
+    sort.keys.push_back({column});
+    leading.push_back(column);
+    if (unique && lineage.within(*unique, leading)) break;
+  }
+  return sort;
+}
+
+}  // namespace
+
+Graph sort_outputs(Graph graph) {
+  const Lineage lineage(graph);
+  std::vector<UniqueKey> unique;
+  unique.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) unique.push_back(unique_key(node, unique));
+
+  // Each such Write becomes the Sort, and moves to the end.
+  for (NodeId id = 0; id < unique.size(); ++id) {
+    if (!std::holds_alternative<Write>(graph.nodes[id].op)) continue;
+    Node write = graph.nodes[id];
+    const Node& rows = graph.nodes[write.inputs[0]];
+    if (rows.ordered) continue;
+    Node& sort = graph.nodes[id];
+    sort.op = sort_by_columns(rows.columns, unique[write.inputs[0]], lineage);
+    sort.columns = rows.columns;
+    sort.ordered = write.ordered = true;
+    write.inputs = {id};
+    graph.nodes.push_back(std::move(write));
+  }
+  return graph;
+}
+
+Graph limit_sorts(Graph graph) {
+  const auto read_by = readers(graph);
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    auto* const sort = std::get_if<Sort>(&graph.nodes[id].op);
+    if (sort == nullptr || read_by[id].size() != 1) continue;
+    if (const auto* take = std::get_if<Take>(&graph.nodes[read_by[id][0].node].op)) sort->limit = *take;
+  }
+  return graph;
+}
+
+}  // namespace cleave::shard

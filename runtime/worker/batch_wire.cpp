@@ -1,0 +1,125 @@
+#include "runtime/worker/batch_wire.hpp"
+
+#include <cstring>
+#include <limits>
+
+#include "transport/network.hpp"
+
+// A column is its null flags, if it is optional, and then its cells; arrays travel as the elements of those that are
+// not null. Text is a Form: nothing if all are empty, else the 16-byte views, and then the bytes of the long ones.
+namespace cleave::worker {
+namespace {
+
+using data::Column;
+using data::Scalar;
+using data::Text;
+
+enum class Form : char { Empty, Views };
+enum class Positions : char { None, Numbers, Bytes };
+
+void put(std::string& bytes, const void* from, std::size_t size) { bytes.append(static_cast<const char*>(from), size); }
+
+std::string_view take(std::string_view& bytes, std::size_t size) {
+  if (size > bytes.size()) throw transport::NetworkError("a batch is shorter than its rows need");
+  const std::string_view taken = bytes.substr(0, size);
+  bytes.remove_prefix(size);
+  return taken;
+}
+
+std::shared_ptr<std::byte> take_copy(std::string_view& bytes, std::size_t size) {
+  const std::string_view taken = take(bytes, size);
+  auto copy = data::allocate(size);
+  taken.copy(reinterpret_cast<char*>(copy.get()), size);
+  return copy;
+}
+
+void put_texts(std::string& bytes, std::span<const Text> texts) {
+  std::uint32_t longest = 0;
+  for (const Text& text : texts) longest = std::max(longest, text.size);
+  bytes.push_back(static_cast<char>(longest == 0 ? Form::Empty : Form::Views));
+  if (longest == 0) return;
+  put(bytes, texts.data(), texts.size_bytes());
+  if (longest <= Text::inline_limit) return;
+  for (const Text& text : texts) {
+    if (!text.is_inline()) bytes.append(text.view());
+  }
+}
+
+void take_texts(std::string_view& bytes, const data::Owner& owner, Column& column, std::size_t rows) {
+  if (static_cast<Form>(take(bytes, 1)[0]) == Form::Empty) {
+    column.cells = data::allocate(rows * sizeof(Text));
+    std::uninitialized_fill_n(column.as<Text>(), rows, Text());
+    return;
+  }
+  column.cells = take_copy(bytes, rows * sizeof(Text));
+  const std::size_t left = bytes.size();
+  for (Text& text : std::span(column.as<Text>(), rows)) {
+    if (!text.is_inline()) text = Text(take(bytes, text.size));
+  }
+  if (bytes.size() != left) column.payload = owner;
+}
+
+void take_arrays(std::string_view& bytes, Column& column, std::size_t rows) {
+  const std::size_t array_bytes = column.type.bytes();
+  std::size_t present = 0;
+  for (std::size_t row = 0; row < rows; ++row) present += column.is_null(row) ? 0 : 1;
+  const auto elements = take_copy(bytes, present * array_bytes);
+  column.cells = data::allocate(rows * sizeof(void*));
+  column.payload = elements;
+  for (std::size_t row = 0, done = 0; row < rows; ++row) {
+    column.as<const std::byte*>()[row] = column.is_null(row) ? nullptr : elements.get() + array_bytes * done++;
+  }
+}
+
+void put_column(std::string& bytes, const Column& column, std::size_t rows) {
+  if (column.type.optional) put(bytes, column.nulls(), rows);
+  if (column.type.is_array()) {
+    const std::size_t array_bytes = column.type.bytes();
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (!column.is_null(row)) put(bytes, column.as<const std::byte*>()[row], array_bytes);
+    }
+  } else if (column.type.scalar == Scalar::Str) {
+    put_texts(bytes, {column.as<const Text>(), rows});
+  } else {
+    put(bytes, column.cells.get(), rows * data::cell_width(column.type));
+  }
+}
+
+Column take_column(std::string_view& bytes, const data::Owner& owner, const data::Type& type, std::size_t rows) {
+  Column column{type};
+  if (type.optional) column.null_flags = take_copy(bytes, rows);
+  if (type.is_array()) {
+    take_arrays(bytes, column, rows);
+  } else if (type.scalar == Scalar::Str) {
+    take_texts(bytes, owner, column, rows);
+  } else {
+    column.cells = take_copy(bytes, rows * data::cell_width(type));
+  }
+  return column;
+}
+
+}  // namespace
+
+void put_batch(std::string& bytes, const data::Batch& batch) {
+  bytes.reserve(bytes.size() + data::weigh(batch) + (batch.rows + 1) * (batch.columns.size() + 2));
+  for (const Column& column : batch.columns) put_column(bytes, column, batch.rows);
+  Positions positions = Positions::None;
+  if (batch.position) positions = batch.position->type.scalar == Scalar::Str ? Positions::Bytes : Positions::Numbers;
+  bytes.push_back(static_cast<char>(positions));
+  if (batch.position) put_column(bytes, *batch.position, batch.rows);
+}
+
+data::Batch take_batch(std::string_view& bytes, const data::Owner& owner, const std::vector<data::Type>& types,
+                       std::size_t rows) {
+  constexpr std::size_t most_rows = std::size_t{1} << 26;
+  if (rows > most_rows) throw transport::NetworkError("a batch has too many rows");
+  data::Batch batch{rows};
+  for (const data::Type& type : types) batch.columns.push_back(take_column(bytes, owner, type, rows));
+  const auto positions = static_cast<Positions>(take(bytes, 1)[0]);
+  if (positions != Positions::None) {
+    batch.position = take_column(bytes, owner, {positions == Positions::Bytes ? Scalar::Str : Scalar::I64}, rows);
+  }
+  return batch;
+}
+
+}  // namespace cleave::worker

@@ -1,0 +1,149 @@
+#include "runtime/worker/coordinator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/data/position.hpp"
+#include "runtime/worker/output.hpp"
+
+namespace cleave::worker {
+
+struct Coordinator::State {
+  State(Desk made, const io::Bindings& bindings, const io::Wake& wake) : desk(std::move(made)), topology(desk.plan) {
+    const plan::Plan& plan = desk.plan;
+    desk.progress.workers.resize(desk.layout.workers());
+    for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
+      if (const auto* read = std::get_if<plan::Read>(&plan.stages[id].action)) {
+        dealers.try_emplace(
+            id, desk, id,
+            io::open_source(bindings.sources[read->input], plan.inputs[read->input].fields, bindings.batch_rows, wake));
+      }
+    }
+    std::vector<io::SinkRequest> requests;
+    requests.reserve(plan.outputs.size());
+    for (const graph::Output& output : plan.outputs)
+      requests.push_back({bindings.sinks[requests.size()], output.fields});
+    sinks = io::open_sinks(requests, wake);
+    for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
+      if (const auto* write = std::get_if<plan::Write>(&plan.stages[id].action)) {
+        outputs.try_emplace(id, desk, id, *sinks[write->output]);
+      }
+    }
+    if (!bindings.rejects.empty()) desk.rejects = io::open_plain_sink(bindings.rejects, wake);
+  }
+
+  void dispatch(Letter letter) {
+    std::visit(graph::Overloaded{
+                   [&](message::Rows& rows) {
+                     Inbox& inbox = outputs.at(rows.stage).inbox();
+                     inbox.receive(letter.from, std::move(rows), std::move(letter.batch));
+                   },
+                   [&](message::Summary& summary) { dealers.at(summary.stage).receive(std::move(summary)); },
+                   [&](message::Failed& failed) { note_failure(failed); },
+                   [&](message::Finished& last) {
+                     desk.progress.workers.at(letter.from) = last.counters;
+                     ++finished;
+                   },
+                   [](auto&) { throw transport::NetworkError("the launcher got a message that is not for it"); },
+               },
+               letter.envelope);
+  }
+
+  void note_failure(const message::Failed& failed) {
+    const operators::RowFault& fault = failed.fault;
+    const plan::Stage& stage = desk.plan.stages[failed.stage];
+    const bool from_right = fault.fault == graph::Fault::RepeatedKey;
+    const plan::StageId origin = from_right ? desk.plan.stages[stage.inputs[1].stage].origin : stage.origin;
+    desk.failures.push_back(
+        {failed.stage, from_right, origin, fault.position, fault.place,
+         graph::describe(desk.plan.source, fault.place, fault.fault, fault.detail, name_row(origin, fault))});
+    if (!fault.position.empty()) abandon(origin, fault.position);
+  }
+
+  [[nodiscard]] std::string name_row(plan::StageId origin, const operators::RowFault& fault) const {
+    const plan::Stage& source = desk.plan.stages[origin];
+    const std::int64_t position = data::leading_position(fault.position);
+    if (dealers.contains(origin) && !fault.position.empty()) return dealers.at(origin).name_row(position);
+    if (std::holds_alternative<plan::Range>(source.action) && !fault.position.empty()) {
+      return fmt::format("where {} = {}", source.fields[0].name, position);
+    }
+    return fault.values.empty() ? "" : "with " + fault.values;
+  }
+
+  /// Stops a source whose later rows can hold no earlier failure. They can if a `lookup` waits for them.
+  void abandon(plan::StageId origin, const std::string& position) {
+    const std::vector<bool> waiting = topology.waiting_for(origin, false);
+    if (std::find(waiting.begin(), waiting.end(), true) != waiting.end()) return;
+    if (dealers.contains(origin)) dealers.at(origin).cut();
+    if (!std::holds_alternative<plan::Range>(desk.plan.stages[origin].action)) return;
+    for (std::size_t worker = 0; worker < desk.layout.workers(); ++worker) {
+      if (desk.layout.seat(worker).location != desk.plan.stages[origin].location) continue;
+      desk.post.send(worker, message::Abandon{origin, position});
+    }
+  }
+
+  bool step() {
+    constexpr int letters_at_once = 256;
+    bool worked = false;
+    for (int count = 0; count < letters_at_once && !dismissed; ++count) {
+      std::optional<Letter> letter = desk.post.receive();
+      if (!letter) break;
+      dispatch(std::move(*letter));
+      worked = true;
+    }
+    for (auto& [stage, dealer] : dealers) worked |= dealer.step();
+    for (auto& [stage, output] : outputs) worked |= output.step();
+    if (!dismissed && finished == desk.layout.workers()) {
+      dismiss();
+      worked = true;
+    }
+    if (dismissed && !drained && is_drained()) worked = drained = true;
+    return worked;
+  }
+
+  void dismiss() {
+    if (!desk.failures.empty()) throw RunError(earliest(desk.failures, topology).message);
+    for (std::size_t worker = 0; worker < desk.layout.workers(); ++worker) desk.post.send(worker, message::Dismiss{});
+    if (desk.rejects) desk.rejects->close();
+    dismissed = true;
+  }
+
+  bool is_drained() {
+    return std::ranges::all_of(outputs, [](auto& output) { return output.second.inbox().done(); }) &&
+           std::ranges::all_of(sinks, &io::Sink::drained) && (!desk.rejects || desk.rejects->drained());
+  }
+
+  Desk desk;
+  Topology topology;
+  std::vector<std::unique_ptr<io::Sink>> sinks;
+  std::map<plan::StageId, Dealer> dealers;
+  std::map<plan::StageId, Output> outputs;
+  std::size_t finished = 0;
+  bool dismissed = false;
+  bool drained = false;
+};
+
+Coordinator::Coordinator(const plan::Plan& plan, const io::Bindings& bindings, transport::Network& network,
+                         const io::Wake& wake, Credit credit) {
+  const plan::Layout layout(plan);
+  state_ = std::make_unique<State>(Desk{plan, layout, credit, Post(plan, layout.launcher(), network)}, bindings, wake);
+}
+
+Coordinator::~Coordinator() = default;
+
+bool Coordinator::step() { return state_->step(); }
+
+bool Coordinator::dismissed() const { return state_->dismissed; }
+
+bool Coordinator::done() const { return state_->drained; }
+
+void Coordinator::commit() {
+  for (const std::unique_ptr<io::Sink>& sink : state_->sinks) sink->commit();
+  if (state_->desk.rejects) state_->desk.rejects->commit();
+}
+
+const Progress& Coordinator::progress() const { return state_->desk.progress; }
+
+}  // namespace cleave::worker

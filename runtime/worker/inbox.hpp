@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/worker/post.hpp"
+
+namespace cleave::worker {
+
+/// The bytes that one sender may have on the way to each of so many receivers.
+inline std::size_t window_bytes(const Credit& credit, std::size_t receivers) {
+  return std::max<std::size_t>(credit.exchange_bytes / receivers, 1);
+}
+
+/// The receiving end of one exchange or output. It holds what each sender sent until that may be passed on, merging
+/// by position if asked to, and refunds the senders' credit as it does.
+///
+/// Credit cannot deadlock a merge: the sender with the lowest frontier has sent only rows below it, so all of those
+/// can be passed on, and it gets its credit back.
+class Inbox {
+ public:
+  struct Senders {
+    transport::Peer first = 0;
+    std::size_t count = 1;
+    std::size_t window = 1;  ///< Their `window_bytes`.
+  };
+
+  struct Release {
+    std::vector<data::Batch> batches{};
+    std::optional<std::string> frontier{};
+    std::optional<Ending> ending{};
+  };
+
+  Inbox(Post& post, plan::StageId stage, Senders senders, bool merges);
+
+  void receive(transport::Peer from, message::Rows rows, data::Batch batch);
+
+  /// What may be passed on now, if anything. After the ending, rows that still arrive are thrown away.
+  std::optional<Release> release();
+
+  /// Every sender has ended, and the ending has been released.
+  [[nodiscard]] bool done() const { return ended_ && open_ == 0; }
+
+ private:
+  struct Parcel {
+    data::Batch batch;
+    std::uint64_t cost = 0;
+  };
+
+  struct Channel {
+    std::deque<Parcel> parcels{};
+    std::string frontier{};
+    std::optional<Ending> ending{};
+    std::uint64_t owed = 0;
+  };
+
+  Release release_as_they_are();
+  Release release_merged();
+  void pop(std::size_t sender);
+
+  Post& post_;
+  plan::StageId stage_;
+  Senders senders_;
+  bool merges_;
+  std::vector<Channel> channels_;
+  std::size_t open_;
+  std::string frontier_;
+  bool changed_ = false;
+  bool cut_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace cleave::worker

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "runtime/data/batch.hpp"
+
+namespace cleave::worker {
+
+/// How many of a batch's rows, which ascend by position, have position bytes below the frontier.
+std::size_t rows_below(const data::Batch& batch, std::string_view frontier);
+
+/// The lowest frontier that lies past the batch's last row, and past every row that `explode` may make of it.
+std::string frontier_after(const data::Batch& batch);
+
+/// Appends the rows of several runs, each of which ascends by position, as one such run. No batch is empty.
+void merge_runs(std::vector<std::vector<data::Batch>> runs, std::vector<data::Batch>& merged);
+
+}  // namespace cleave::worker

@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "runtime/worker/task.hpp"
+
+namespace cleave::worker {
+namespace {
+
+/// Runs an operator, and does for it everything about frontiers, endings and failure.
+class OperatorTask final : public Task, private operators::Emitter {
+ public:
+  OperatorTask(Shard& shard, plan::StageId id)
+      : Task(shard, id),
+        context_{stage_,        {}, shard.seat, shard.shards(), shard.bindings.batch_rows.value_or(data::batch_rows),
+                 &shard.library},
+        open_(stage_.inputs.size()) {
+    for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
+    operator_ = std::visit(
+        [this](const auto& action) -> std::unique_ptr<operators::Operator> {
+          if constexpr (requires { operators::make_operator(action, context_); }) {
+            return operators::make_operator(action, context_);
+          } else {
+            throw InternalError("a stage has no operator");
+          }
+        },
+        stage_.action);
+  }
+
+  [[nodiscard]] bool done() const override { return ended() && open_ == 0; }
+
+ private:
+  bool step() override {
+    if (ended()) return discard();
+    if (abandon_at_ && frontier() > *abandon_at_) {
+      push_ending(Ending::Cut);
+      return true;
+    }
+    if (operator_->busy()) {
+      if (!has_room()) return false;
+      operator_->resume(*this);
+      return true;
+    }
+    if (open_ == 0) {
+      push_ending(cut_ ? Ending::Cut : Ending::Whole);
+      return true;
+    }
+    for (std::size_t port = stage_.inputs.size(); port-- > 0;) {
+      const Item* const item = peek(port);
+      if (item == nullptr || !operator_->wants(port)) continue;
+      if (std::holds_alternative<data::Batch>(*item) && !has_room()) continue;
+      std::visit([&](auto taken) { take(port, std::move(taken)); }, pop(port));
+      return true;
+    }
+    return false;
+  }
+
+  void take(std::size_t port, data::Batch batch) { operator_->accept(port, std::move(batch), *this); }
+
+  void take(std::size_t port, Frontier frontier) {
+    if (port == 0 && stage_.origin != id_) push_frontier(std::move(frontier.bytes));
+  }
+
+  void take(std::size_t port, Ending ending) {
+    --open_;
+    cut_ |= ending == Ending::Cut;
+    if (!cut_) {
+      operator_->finish(port, *this);
+    } else if (!std::holds_alternative<plan::Union>(stage_.action)) {
+      push_ending(Ending::Cut);
+    }
+  }
+
+  /// An operator that has ended early still takes all its input, so that nothing upstream waits for it.
+  bool discard() {
+    operator_.reset();
+    bool any = false;
+    for (std::size_t port = 0; port < stage_.inputs.size(); ++port) {
+      for (; peek(port) != nullptr; any = true) open_ -= std::holds_alternative<Ending>(pop(port)) ? 1 : 0;
+    }
+    return any;
+  }
+
+  [[nodiscard]] bool wants(std::size_t port) const override { return ended() || operator_->wants(port); }
+
+  void receive(Letter letter) override {
+    std::string& position = std::get<message::Abandon>(letter.envelope).position;
+    if (!abandon_at_ || position < *abandon_at_) abandon_at_ = std::move(position);
+  }
+
+  void emit(data::Batch batch) override { push(std::move(batch)); }
+  void advance(std::string frontier) override { push_frontier(std::move(frontier)); }
+
+  void fail(operators::RowFault fault) override {
+    // The rows before it on other shards may hold an earlier failure, so merges downstream must get that far.
+    if (fault.fault != graph::Fault::RepeatedKey) push_frontier(fault.position);
+    shard_.post.send(shard_.layout.launcher(), message::Failed{id_, std::move(fault)});
+    push_ending(Ending::Cut);
+  }
+
+  operators::Context context_;
+  std::unique_ptr<operators::Operator> operator_;
+  std::size_t open_;
+  bool cut_ = false;
+  std::optional<std::string> abandon_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_operator_task(Shard& shard, plan::StageId id) {
+  return std::make_unique<OperatorTask>(shard, id);
+}
+
+}  // namespace cleave::worker

@@ -1,0 +1,85 @@
+#include "runtime/worker/outbox.hpp"
+
+#include "runtime/worker/inbox.hpp"
+#include "runtime/worker/merge.hpp"
+
+namespace cleave::worker {
+namespace {
+
+/// Rows of no columns cost something too.
+std::size_t cost_of(const data::Batch& batch) { return data::weigh(batch) + batch.rows; }
+
+}  // namespace
+
+Outbox::Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers)
+    : Task(shard, id),
+      first_receiver_(first_receiver),
+      window_(window_bytes(shard.credit, receivers)),
+      channels_(receivers),
+      marks_{id} {}
+
+bool Outbox::step() {
+  const Item* const item = peek(0);
+  if (item == nullptr || (std::holds_alternative<data::Batch>(*item) && exhausted_ != 0)) return false;
+  std::visit([this](auto taken) { take(std::move(taken)); }, pop(0));
+  return true;
+}
+
+void Outbox::take(data::Batch batch) {
+  constexpr std::size_t message_bytes = std::size_t{48} << 10;
+  if (stage_.positioned) {
+    take(Frontier{frontier_after(batch)});
+  } else {
+    batch.position.reset();
+  }
+  saved_bytes_ += cost_of(batch);
+  saved_.push_back(std::move(batch));
+  if (saved_bytes_ >= std::min(message_bytes, window_) * receivers()) flush();
+}
+
+void Outbox::take(Frontier frontier) {
+  if (!stage_.positioned || frontier.bytes <= marks_.frontier) return;
+  marks_.frontier = std::move(frontier.bytes);
+  marks_changed_ = true;
+}
+
+void Outbox::take(Ending ending) {
+  marks_.ending = ending;
+  marks_changed_ = true;
+  flush();
+  push_ending(ending);
+}
+
+bool Outbox::flush() {
+  if (saved_.empty() && !marks_changed_) return false;
+  for (Channel& channel : channels_) channel.told = !marks_changed_;
+  if (!saved_.empty()) route(data::concatenate(saved_));
+  for (std::size_t receiver = 0; receiver < receivers(); ++receiver) {
+    if (!channels_[receiver].told) send(receiver, {});
+  }
+  saved_.clear();
+  saved_bytes_ = 0;
+  marks_changed_ = false;
+  return true;
+}
+
+void Outbox::send(std::size_t receiver, data::Batch batch) {
+  Channel& channel = channels_[receiver];
+  message::Rows envelope = marks_;
+  envelope.rows = batch.rows;
+  envelope.cost = cost_of(batch);
+  if (channel.spent < window_ && channel.spent + envelope.cost >= window_) ++exhausted_;
+  channel.spent += envelope.cost;
+  channel.told = true;
+  shard_.post.send(first_receiver_ + receiver, std::move(envelope), std::move(batch));
+}
+
+void Outbox::receive(Letter letter) {
+  Channel& channel = channels_.at(letter.from - first_receiver_);
+  const std::uint64_t cost = std::get<message::Refund>(letter.envelope).cost;
+  ensure(cost <= channel.spent, "more credit came back than was spent");
+  if (channel.spent >= window_ && channel.spent - cost < window_) --exhausted_;
+  channel.spent -= cost;
+}
+
+}  // namespace cleave::worker

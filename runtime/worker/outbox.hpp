@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/worker/task.hpp"
+
+namespace cleave::worker {
+
+/// The sending end of an exchange or an output. It saves up small batches, and takes no more rows while any receiver
+/// is out of credit. A subclass says which rows go to whom.
+class Outbox : public Task {
+ public:
+  Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers);
+
+  bool flush() override;
+
+ protected:
+  /// Calls `send` for the receivers that get rows of the batch, at most once for each.
+  virtual void route(const data::Batch& batch) = 0;
+  void send(std::size_t receiver, data::Batch batch);
+  [[nodiscard]] std::size_t receivers() const { return channels_.size(); }
+
+ private:
+  struct Channel {
+    std::uint64_t spent = 0;
+    bool told = true;  ///< It knows the latest marks.
+  };
+
+  bool step() override;
+  void receive(Letter letter) override;
+  void take(data::Batch batch);
+  void take(Frontier frontier);
+  void take(Ending ending);
+
+  transport::Peer first_receiver_;
+  std::size_t window_;
+  std::vector<Channel> channels_;
+  std::size_t exhausted_ = 0;  ///< Channels that are out of credit.
+  std::vector<data::Batch> saved_;
+  std::size_t saved_bytes_ = 0;
+  message::Rows marks_;
+  bool marks_changed_ = false;
+};
+
+}  // namespace cleave::worker

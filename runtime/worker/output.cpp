@@ -1,0 +1,36 @@
+#include "runtime/worker/output.hpp"
+
+namespace cleave::worker {
+namespace {
+
+Inbox::Senders senders(const Desk& desk, std::size_t location) {
+  return {desk.layout.first(location), desk.plan.locations[location].shards, window_bytes(desk.credit, 1)};
+}
+
+}  // namespace
+
+Output::Output(Desk& desk, plan::StageId stage, io::Sink& sink)
+    : desk_(desk),
+      inbox_(desk.post, stage, senders(desk, desk.plan.stages[stage].location),
+             is_merged(desk.plan, desk.plan.stages[stage])),
+      sink_(sink) {}
+
+bool Output::step() {
+  if (inbox_.done() || sink_.full()) return false;
+  const std::optional<Inbox::Release> released = inbox_.release();
+  if (!released) return false;
+  for (const data::Batch& batch : released->batches) {
+    const std::span<const data::Text> pieces(batch.columns[0].as<data::Text>(), batch.rows);
+    std::size_t bytes = 0;
+    for (const data::Text& piece : pieces) bytes += piece.size;
+    std::string text;
+    text.reserve(bytes);
+    for (const data::Text& piece : pieces) text += piece.view();
+    desk_.progress.bytes_written += bytes;
+    sink_.write(std::move(text));
+  }
+  if (released->ending == Ending::Whole) sink_.close();
+  return true;
+}
+
+}  // namespace cleave::worker

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "runtime/worker/messages.hpp"
+
+namespace cleave::worker {
+
+struct Letter {
+  transport::Peer from = 0;
+  Envelope envelope;
+  data::Batch batch{};  ///< Of message::Rows.
+};
+
+/// Carries envelopes and their rows between processes. What a process sends itself is never serialised.
+class Post {
+ public:
+  Post(const plan::Plan& plan, transport::Peer self, transport::Network& network)
+      : plan_(plan), self_(self), network_(network) {}
+
+  void send(transport::Peer to, Envelope envelope, data::Batch batch = {});
+  std::optional<Letter> receive();
+
+  [[nodiscard]] Counters& counters() { return counters_; }
+
+ private:
+  const plan::Plan& plan_;
+  transport::Peer self_;
+  transport::Network& network_;
+  std::deque<Letter> own_;
+  Counters counters_;
+};
+
+}  // namespace cleave::worker

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runtime/worker/post.hpp"
+
+namespace cleave::worker {
+
+/// No later row has position bytes below these.
+struct Frontier {
+  std::string bytes;
+};
+
+/// What flows from one task to the next on a shard.
+using Item = std::variant<data::Batch, Frontier, Ending>;
+
+/// What the tasks of one shard share.
+struct Shard {
+  const plan::Plan& plan;
+  const io::Bindings& bindings;
+  const operators::Library& library;
+  plan::Layout layout;
+  plan::Seat seat;
+  Credit credit;
+  Post post;
+
+  [[nodiscard]] std::size_t shards() const { return plan.locations[seat.location].shards; }
+};
+
+/// One stage's work on one shard, with the queues that feed it. A task takes new rows only when its readers have
+/// room, so queues stay short, and a full one holds back everything upstream.
+class Task {
+ public:
+  Task(Shard& shard, plan::StageId id);
+  virtual ~Task() = default;
+
+  /// Makes this task's output an input of the reader. A reader that does not want an `elastic` input yet lets it pile
+  /// up, since holding it back could hold back what the reader is waiting for.
+  void connect(Task& reader, std::size_t port, bool elastic);
+
+  /// Does about one batch of work, if it can.
+  bool run() { return awake_ = awake_ && step(); }
+  /// Takes a message for this stage.
+  void deliver(Letter letter) {
+    awake_ = true;
+    receive(std::move(letter));
+  }
+  /// Sends what it was saving up for a larger message. True if there was any.
+  virtual bool flush() { return false; }
+  /// It will neither send nor be sent anything more.
+  [[nodiscard]] virtual bool done() const { return ended_; }
+
+ protected:
+  struct Queue {
+    std::deque<Item> items{};
+    std::size_t batches = 0;
+    Task* writer = nullptr;
+    bool elastic = false;
+  };
+
+  virtual bool step() = 0;
+  virtual void receive(Letter letter);
+  [[nodiscard]] virtual bool wants(std::size_t /*port*/) const { return true; }
+
+  [[nodiscard]] const Item* peek(std::size_t port) const;
+  Item pop(std::size_t port);
+  [[nodiscard]] bool has_room() const;
+  void push(data::Batch batch);
+  void push_frontier(std::string frontier);
+  void push_ending(Ending ending);
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] const std::string& frontier() const { return frontier_; }
+  void wake() { awake_ = true; }
+
+  Shard& shard_;
+  const plan::StageId id_;
+  const plan::Stage& stage_;
+
+ private:
+  struct Reader {
+    Task* task;
+    std::size_t port;
+  };
+
+  static void enqueue(const Reader& reader, Item item);
+
+  std::vector<Queue> queues_;
+  std::vector<Reader> readers_;
+  std::string frontier_;
+  bool awake_ = true;
+  bool ended_ = false;
+};
+
+/// For a stage that has an operators::Operator.
+std::unique_ptr<Task> make_operator_task(Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_read_task(Shard& shard, plan::StageId id);
+/// The two halves of an exchange.
+std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_receive_task(Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_write_task(Shard& shard, plan::StageId id);
+
+}  // namespace cleave::worker

@@ -1,0 +1,49 @@
+#include "runtime/worker/topology.hpp"
+
+namespace cleave::worker {
+namespace {
+
+bool waits_for_right(const plan::Stage& stage) {
+  return std::holds_alternative<plan::Lookup>(stage.action) || std::holds_alternative<plan::Without>(stage.action);
+}
+
+/// It takes all its input before it emits anything.
+bool absorbs(const plan::Stage& stage) {
+  const auto* group = std::get_if<plan::Group>(&stage.action);
+  return group != nullptr && group->phase != plan::Phase::Partial;
+}
+
+}  // namespace
+
+Topology::Topology(const plan::Plan& plan) : plan_(plan) {
+  std::vector<std::size_t> readers(plan.stages.size());
+  for (const plan::Stage& stage : plan.stages) {
+    for (const plan::Port& port : stage.inputs) ++readers[port.stage];
+  }
+  for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
+    const plan::Stage& stage = plan.stages[id];
+    bool can = readers[id] == 1;
+    for (std::size_t port = 0; port < stage.inputs.size() && !absorbs(stage); ++port) {
+      if (port == 0 || !waits_for_right(stage)) can = can && can_hold_back_[stage.inputs[port].stage];
+    }
+    can_hold_back_.push_back(can);
+  }
+}
+
+std::vector<bool> Topology::waiting_for(plan::StageId id, bool from_right) const {
+  std::vector<bool> downstream(plan_.stages.size());
+  std::vector<bool> waiting(plan_.stages.size());
+  downstream[id] = true;
+  waiting[id] = from_right;
+  for (plan::StageId later = id + 1; later < plan_.stages.size(); ++later) {
+    const plan::Stage& stage = plan_.stages[later];
+    for (std::size_t port = 0; port < stage.inputs.size(); ++port) {
+      const plan::StageId input = stage.inputs[port].stage;
+      if (downstream[input]) downstream[later] = true;
+      if (waiting[input] || (downstream[input] && port == 1 && waits_for_right(stage))) waiting[later] = true;
+    }
+  }
+  return waiting;
+}
+
+}  // namespace cleave::worker
