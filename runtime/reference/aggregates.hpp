@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "runtime/reference/value.hpp"
+
+namespace cleave::reference {
+
+/// The aggregate of one group of `rows` rows, as a value of `type`. Each argument has a value for each row, in order.
+Value reduce(const graph::Aggregate& aggregate, const Type& type, std::size_t rows,
+             const std::vector<Values>& arguments);
+
+}  // namespace cleave::reference

@@ -1,0 +1,362 @@
+#include "runtime/reference/evaluator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace cleave::reference {
+namespace {
+
+using graph::Fault;
+
+Value constant_value(const graph::Constant& constant) {
+  return std::visit(graph::Overloaded{[](std::monostate) { return Value(); }, [](const auto& x) { return Value(x); }},
+                    constant);
+}
+
+bool any_null(Operands values) { return std::ranges::any_of(values, &Value::is_null); }
+
+/// One array of the parts' scalars.
+Value stacked(const Values& parts) {
+  if (any_null(parts)) return {};
+  Values elements;
+  for (const Value& part : parts) elements.insert(elements.end(), part.scalars().begin(), part.scalars().end());
+  return Value(std::move(elements));
+}
+
+Value negation(const Expression& /*expression*/, Operands operands) { return Value(operands[0].is_false()); }
+
+/// `min` or `max` over an empty range.
+Value worst(Extreme extreme, Scalar scalar) {
+  const bool highest = extreme == Extreme::Least;
+  if (is_float(scalar)) return Value((highest ? 1 : -1) * std::numeric_limits<double>::infinity());
+  if (scalar == Scalar::Bool) return Value(highest);
+  ensure(scalar != Scalar::Str, "text has no highest value");
+  const std::int64_t top =
+      scalar == Scalar::I32 ? std::numeric_limits<std::int32_t>::max() : std::numeric_limits<std::int64_t>::max();
+  return Value(highest ? top : -top - 1);
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const graph::Graph& graph) : graph_(graph), variables_(graph.variables.size()) {
+  for (const graph::Extern& declaration : graph.externs) externs_.emplace_back(declaration, graph.source);
+}
+
+void Evaluator::bind(const graph::Columns& variables, const Values& values) {
+  for (std::size_t at = 0; at < variables.size(); ++at) (*this)[variables[at]] = values[at];
+}
+
+Values Evaluator::read(const graph::Columns& variables) {
+  Values values;
+  values.reserve(variables.size());
+  for (const graph::VariableId variable : variables) values.push_back((*this)[variable]);
+  return values;
+}
+
+Value Evaluator::evaluate(const graph::Expr& expr) {
+  const Expression& expression = *expr;
+  const std::vector<graph::Expr>& operands = expression.operands;
+  switch (expression.op) {
+    case Op::Constant: return constant_value(expression.constant);
+    case Op::Variable: return (*this)[expression.variables[0]];
+    case Op::Let: (*this)[expression.variables[0]] = evaluate(operands[0]); return evaluate(operands[1]);
+
+    case Op::Convert: return apply(conversion, expression);
+    case Op::Negate:
+    case Op::Add:
+    case Op::Subtract:
+    case Op::Multiply:
+    case Op::Divide:
+    case Op::FloorDivide:
+    case Op::Modulo:
+    case Op::Abs:
+    case Op::Min:
+    case Op::Max:
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Sqrt:
+    case Op::Fma:
+    case Op::Exp:
+    case Op::Log:
+    case Op::Sin:
+    case Op::Cos:
+    case Op::Tan:
+    case Op::Tanh:
+    case Op::Atan2:
+    case Op::Pow:
+    case Op::Erfc:
+    case Op::IsNan:
+    case Op::Round: return apply(arithmetic, expression);
+
+    case Op::Equal:
+    case Op::NotEqual:
+    case Op::Less:
+    case Op::LessEqual:
+    case Op::Greater:
+    case Op::GreaterEqual: return apply(comparison, expression);
+    case Op::Not: return apply(negation, expression);
+    case Op::And: return connective(expression, false);
+    case Op::Or: return connective(expression, true);
+    case Op::If: return evaluate(operands[evaluate(operands[0]).is_true() ? 1 : 2]);
+    case Op::Coalesce:
+      if (Value first = evaluate(operands[0]); !first.is_null()) return first;
+      return evaluate(operands[1]);
+    case Op::IsNull: return Value(evaluate(operands[0]).is_null());
+    case Op::Try: try { return evaluate(operands[0]);
+      } catch (const Stop&) {
+        return {};
+      }
+    case Op::Require:
+      if (Value value = evaluate(operands[0]); !value.is_null()) return value;
+      throw Stop{Fault::Overflow, expression.place};
+    case Op::Within: return within(expression);
+
+    case Op::Concatenate:
+    case Op::Length:
+    case Op::Lower:
+    case Op::Upper:
+    case Op::Trim:
+    case Op::Contains:
+    case Op::StartsWith:
+    case Op::EndsWith:
+    case Op::Substring:
+    case Op::Replace:
+    case Op::Matches:
+    case Op::Extract: return apply(text_function, expression);
+
+    case Op::Year:
+    case Op::Month:
+    case Op::Day:
+    case Op::Hour:
+    case Op::Minute:
+    case Op::Weekday:
+    case Op::Truncate:
+    case Op::Seconds:
+    case Op::ParseTime: return apply(time_function, expression);
+
+    case Op::Stack: return stacked(evaluate_operands(expression));
+    case Op::Comprehension: return comprehension(expression);
+    case Op::Element: return element(expression);
+
+    case Op::SumOver:
+    case Op::MinOver:
+    case Op::MaxOver:
+    case Op::ArgMinOver:
+    case Op::ArgMaxOver: return reduction(expression);
+
+    case Op::CallKernel: return call_kernel(expression).front();
+    case Op::CallExtern: return externs_[expression.callee](evaluate_operands(expression));
+  }
+  throw InternalError("unknown operation");
+}
+
+Values Evaluator::evaluate_operands(const Expression& expression) {
+  Values values;
+  values.reserve(expression.operands.size());
+  for (const graph::Expr& operand : expression.operands) values.push_back(evaluate(operand));
+  return values;
+}
+
+/// Spreads null, and goes element by element if the type is an array.
+Value Evaluator::apply(Function function, const Expression& expression) {
+  const std::size_t count = expression.operands.size();
+  const auto operand = [&](std::size_t at) { return at < count ? evaluate(expression.operands[at]) : Value(); };
+  const std::array values{operand(0), operand(1), operand(2)};
+  ensure(count <= values.size(), "a scalar function has at most three operands");
+  const Operands operands(values.data(), count);
+  if (any_null(operands)) return {};
+  if (!expression.type.is_array()) return function(expression, operands);
+
+  Values results(expression.type.elements());
+  Values scalars(count);
+  for (std::size_t place = 0; place < results.size(); ++place) {
+    for (std::size_t at = 0; at < count; ++at) {
+      scalars[at] = operands[at].is_array() ? operands[at].elements()[place] : operands[at];
+    }
+    results[place] = function(expression, scalars);
+  }
+  return Value(std::move(results));
+}
+
+/// `and`, which a false operand decides, or `or`, which a true one does.
+Value Evaluator::connective(const Expression& expression, bool decisive) {
+  bool unknown = false;
+  for (const graph::Expr& operand : expression.operands) {
+    const Value value = evaluate(operand);
+    if (decisive ? value.is_true() : value.is_false()) return Value(decisive);
+    unknown = unknown || value.is_null();
+  }
+  return unknown ? Value() : Value(!decisive);
+}
+
+Value Evaluator::within(const Expression& expression) {
+  Value index = evaluate(expression.operands[0]);
+  const std::int64_t end = std::get<std::int64_t>(expression.constant);
+  if (!index.is_null() && (index.integer() < 0 || index.integer() >= end)) {
+    throw Stop{Fault::OutOfBounds, expression.place, graph::bounds_detail(index.integer(), 0, end)};
+  }
+  return index;
+}
+
+Value Evaluator::comprehension(const Expression& expression) {
+  const std::vector<std::int64_t>& shape = expression.type.shape;
+  std::int64_t count = 1;
+  for (std::size_t dimension = 0; dimension < expression.variables.size(); ++dimension) count *= shape[dimension];
+  Values parts;
+  parts.reserve(count);
+  for (std::int64_t place = 0; place < count; ++place) {
+    std::int64_t rest = place;
+    for (std::size_t dimension = expression.variables.size(); dimension-- > 0; rest /= shape[dimension]) {
+      (*this)[expression.variables[dimension]] = Value(expression.origin[dimension] + rest % shape[dimension]);
+    }
+    parts.push_back(evaluate(expression.operands[0]));
+  }
+  return stacked(parts);
+}
+
+Value Evaluator::element(const Expression& expression) {
+  const Value array = evaluate(expression.operands[0]);
+  const std::optional<std::size_t> place = locate(expression, array.is_null());
+  return place ? array.elements()[*place] : Value();
+}
+
+/// Evaluates an element's subscripts, and gives its place in row-major order; nothing if the element is null. A
+/// subscript is judged only once all are known, since a later one may fault or be null.
+std::optional<std::size_t> Evaluator::locate(const Expression& element, bool array_is_null) {
+  const Expression& array = *element.operands[0];
+  std::span<const std::int64_t> origin;
+  if (array.op == Op::Variable) origin = graph_[array.variables[0]].origin;
+  bool null = array_is_null;
+  std::optional<std::string> outside;
+  std::size_t place = 0;
+  for (std::size_t dimension = 0; dimension < array.type.shape.size(); ++dimension) {
+    const Value subscript = evaluate(element.operands[dimension + 1]);
+    const std::int64_t begin = origin.empty() ? 0 : origin[dimension];
+    const std::int64_t end = begin + array.type.shape[dimension];
+    if (subscript.is_null()) {
+      null = true;
+    } else if (subscript.integer() >= begin && subscript.integer() < end) {
+      place = place * (end - begin) + (subscript.integer() - begin);
+    } else if (!outside) {
+      outside = graph::bounds_detail(subscript.integer(), begin, end);
+    }
+  }
+  if (null) return std::nullopt;
+  if (outside) throw Stop{Fault::OutOfBounds, element.place, *outside};
+  return place;
+}
+
+Value Evaluator::reduction(const Expression& expression) {
+  const Value begin = evaluate(expression.operands[0]);
+  const Value end = evaluate(expression.operands[1]);
+  if (begin.is_null() || end.is_null()) return {};
+  // Gives `use` each term before the first null, and tells whether there was no null.
+  const auto each_term = [&](auto use) {
+    bool whole = true;
+    for (std::int64_t index = begin.integer(); index < end.integer(); ++index) {
+      (*this)[expression.variables[0]] = Value(index);
+      const Value term = evaluate(expression.operands[2]);
+      whole = whole && !term.is_null();
+      if (whole) use(index, term);
+    }
+    return whole;
+  };
+
+  const Op op = expression.op;
+  if (op == Op::SumOver) {
+    std::array<Value, 8> lanes;
+    lanes.fill(zero(expression.type));
+    const auto add_term = [&](std::int64_t index, const Value& term) {
+      Value& lane = lanes[(index - begin.integer()) % lanes.size()];
+      lane = add(expression, lane, term);
+    };
+    if (!each_term(add_term)) return {};
+    for (std::size_t half = lanes.size() / 2; half > 0; half /= 2) {
+      for (std::size_t lane = 0; lane < half; ++lane) lanes[lane] = add(expression, lanes[lane], lanes[lane + half]);
+    }
+    return lanes[0];
+  }
+
+  const Extreme extreme = op == Op::MinOver || op == Op::ArgMinOver ? Extreme::Least : Extreme::Greatest;
+  Value best;
+  std::int64_t best_index = 0;
+  const auto keep_best = [&](std::int64_t index, const Value& term) {
+    if (!best.is_null() && !beats(extreme, term, best)) return;
+    best = term;
+    best_index = index;
+  };
+  if (!each_term(keep_best)) return {};
+  if (op == Op::MinOver || op == Op::MaxOver) return best.is_null() ? worst(extreme, expression.type.scalar) : best;
+  if (best.is_null()) throw Stop{Fault::EmptyRange, expression.place};
+  return Value(best_index);
+}
+
+Values Evaluator::call_kernel(const Expression& call) {
+  const graph::Kernel& kernel = graph_.kernels[call.callee];
+  bind(kernel.parameters, evaluate_operands(call));
+  for (const graph::VariableId result : kernel.results) (*this)[result] = zero(graph_[result].type);
+  run(kernel.body);
+  return read(kernel.results);
+}
+
+void Evaluator::define(const graph::Define& definition) {
+  if (definition.targets.size() == 1) {
+    (*this)[definition.targets[0]] = evaluate(definition.value);
+  } else {
+    ensure(definition.value->op == Op::CallKernel, "only a kernel has several results");
+    bind(definition.targets, call_kernel(*definition.value));
+  }
+}
+
+void Evaluator::run(const graph::Block& block) {
+  const graph::Overloaded run_step{
+      [this](const graph::Define& step) { define(step); },
+      [this](const graph::DefineBox& step) {
+        Values parts;
+        iterate(step.box, [&] { parts.push_back(evaluate(step.value)); });
+        (*this)[step.target] = stacked(parts);
+      },
+      [this](const graph::Declare& step) { (*this)[step.target] = zero(graph_[step.target].type); },
+      [this](const graph::Assign& step) { assign(step); },
+      [this](const graph::AssignBox& step) { assign_box(step); },
+      [this](const graph::For& step) { iterate({&step.index, 1}, [&] { run(step.body); }); },
+      [this](const graph::Branch& step) { run(evaluate(step.condition).is_true() ? step.then : step.otherwise); },
+  };
+  for (const graph::Step& step : block) std::visit(run_step, step.action);
+}
+
+void Evaluator::assign(const graph::Assign& step) {
+  const Expression& destination = *step.destination;
+  if (destination.op == Op::Variable) {
+    const Value value = evaluate(step.value);
+    (*this)[destination.variables[0]] = value.is_array() ? value : filled(destination.type, value);
+    return;
+  }
+  const std::size_t place = locate(destination).value();
+  Value value = evaluate(step.value);
+  (*this)[destination.operands[0]->variables[0]].own_elements()[place] = std::move(value);
+}
+
+void Evaluator::assign_box(const graph::AssignBox& step) {
+  std::vector<std::pair<std::size_t, Value>> writes;
+  iterate(step.box, [&] {
+    const std::size_t place = locate(*step.destination).value();
+    writes.emplace_back(place, evaluate(step.value));
+  });
+  Values& elements = (*this)[step.destination->operands[0]->variables[0]].own_elements();
+  for (auto& [place, value] : writes) elements[place] = std::move(value);
+}
+
+void Evaluator::iterate(std::span<const graph::Index> indexes, const std::function<void()>& body) {
+  if (indexes.empty()) return body();
+  const graph::Index& index = indexes.front();
+  std::int64_t begin = evaluate(index.begin).integer();
+  std::int64_t end = evaluate(index.end).integer();
+  while (begin < end) {
+    (*this)[index.variable] = Value(index.reverse ? --end : begin++);
+    iterate(indexes.subspan(1), body);
+  }
+}
+
+}  // namespace cleave::reference

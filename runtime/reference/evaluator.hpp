@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "runtime/reference/foreign.hpp"
+#include "runtime/reference/functions.hpp"
+
+namespace cleave::reference {
+
+/// The meaning of expressions and kernels. Each variable is bound at one place and nothing recurses, so one slot for
+/// each serves as the whole environment.
+class Evaluator {
+ public:
+  /// Loads the graph's externs.
+  explicit Evaluator(const graph::Graph& graph);
+
+  Value& operator[](graph::VariableId variable) { return variables_[static_cast<std::size_t>(variable)]; }
+  void bind(const graph::Columns& variables, const Values& values);
+  Values read(const graph::Columns& variables);
+
+  /// These throw a Stop for a fault.
+  Value evaluate(const graph::Expr& expr);
+  void define(const graph::Define& definition);
+
+ private:
+  using Function = Value (*)(const Expression&, Operands);
+
+  Values evaluate_operands(const Expression& expression);
+  Value apply(Function function, const Expression& expression);
+  Value connective(const Expression& expression, bool decisive);
+  Value within(const Expression& expression);
+  Value comprehension(const Expression& expression);
+  Value element(const Expression& expression);
+  std::optional<std::size_t> locate(const Expression& element, bool array_is_null = false);
+  Value reduction(const Expression& expression);
+  Values call_kernel(const Expression& call);
+
+  void run(const graph::Block& block);
+  void assign(const graph::Assign& step);
+  void assign_box(const graph::AssignBox& step);
+  void iterate(std::span<const graph::Index> indexes, const std::function<void()>& body);
+
+  const graph::Graph& graph_;
+  Values variables_;
+  std::vector<ForeignFunction> externs_;
+};
+
+}  // namespace cleave::reference

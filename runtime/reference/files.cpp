@@ -1,0 +1,170 @@
+#include "runtime/reference/files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "runtime/reference/cells.hpp"
+
+namespace cleave::reference {
+
+/// A ring is kept until somebody waits for it, so none is lost between asking and waiting.
+class Files::Bell {
+ public:
+  void ring() {
+    rung_ = true;
+    rung_.notify_one();
+  }
+  void wait() {
+    while (!rung_.exchange(false)) rung_.wait(false);
+  }
+
+ private:
+  std::atomic<bool> rung_ = false;
+};
+
+/// Turns the blocks of one input, taken in order, into its stream.
+class Files::Reading {
+ public:
+  Reading(const std::vector<graph::Field>& fields, graph::NodeId node) : parser_(fields), node_(node) {}
+
+  /// Returns the bad rows that it passed over, with their lines in the file.
+  std::vector<io::BadRow> take(const io::Block& block, bool skips_bad_rows) {
+    if (block.first_line) {
+      files_.push_back({block.name, block.counts_records});
+      line_ = *block.first_line;
+      record_ = 1;
+    }
+    ensure(!files_.empty(), "an input starts with the first block of a file");
+    const bool guessed = !block.path.empty() && !block.first_line;
+    io::ParsedBlock parsed = parser_.parse(block, 0, guessed ? std::optional(stop_) : std::nullopt);
+    for (io::BadRow& bad : parsed.bad_rows) bad.line += line_;
+    const auto last = std::ranges::find_if(parsed.bad_rows, [&](auto& bad) { return bad.fatal || !skips_bad_rows; });
+    const bool stops = last != parsed.bad_rows.end();
+
+    for (const data::Batch& batch : parsed.batches) {
+      for (std::size_t row = 0; row < batch.rows; ++row) {
+        const std::int64_t position = batch.position->as<std::int64_t>()[row];
+        if (stops && position >= last->position) break;
+        stream_.rows.push_back({row_of(batch, row), next_position()});
+        spots_.push_back({files_.size() - 1, (block.counts_records ? record_ : line_) + position});
+      }
+    }
+    if (stops) fail(fmt::format("{}:{}: error: {}", block.name, last->line, last->reason));
+    line_ += parsed.extent.lines;
+    record_ += parsed.extent.records;
+    stop_ = parsed.extent.stop;
+    parsed.bad_rows.erase(last, parsed.bad_rows.end());
+    return std::move(parsed.bad_rows);
+  }
+
+  void fail(std::string message) { stream_.fail({node_, next_position(), {}, std::move(message)}); }
+  [[nodiscard]] bool failed() const { return stream_.cut; }
+
+  Stream finish() && {
+    auto locate = [files = std::move(files_), spots = std::move(spots_)](std::int64_t row) {
+      const File& file = files[spots[row].file];
+      return fmt::format("at {}{}{}", file.name, file.counts_records ? ", record " : ":", spots[row].number);
+    };
+    stream_.origin = std::make_shared<Origin>(Origin{node_, std::move(locate)});
+    return std::move(stream_);
+  }
+
+ private:
+  struct File {
+    std::string name;
+    bool counts_records;
+  };
+  /// Where a row came from: a line or a record of a file.
+  struct Spot {
+    std::size_t file;
+    std::int64_t number;
+  };
+
+  [[nodiscard]] Position next_position() const { return {static_cast<std::int64_t>(stream_.rows.size())}; }
+
+  io::Parser parser_;
+  graph::NodeId node_;
+  Stream stream_;
+  std::vector<File> files_;
+  std::vector<Spot> spots_;
+  // Where the next block starts.
+  std::int64_t line_ = 1;
+  std::int64_t record_ = 1;
+  std::uint64_t stop_ = 0;
+};
+
+Files::Files(const graph::Graph& graph, const io::Bindings& bindings)
+    : graph_(graph), bell_(std::make_shared<Bell>()), outputs_(graph.outputs.size()) {
+  const io::Wake wake = [bell = bell_] { bell->ring(); };
+  std::vector<io::SinkRequest> requests;
+  for (std::size_t output = 0; output < graph.outputs.size(); ++output) {
+    requests.push_back({bindings.sinks[output], graph.outputs[output].fields});
+    formatters_.push_back(std::make_unique<io::Formatter>(requests.back().address, requests.back().fields));
+  }
+  for (std::size_t input = 0; input < graph.inputs.size(); ++input) {
+    sources_.push_back(io::open_source(bindings.sources[input], graph.inputs[input].fields, bindings.batch_rows, wake));
+  }
+  sinks_ = io::open_sinks(requests, wake);
+  if (!bindings.rejects.empty()) rejects_sink_ = io::open_plain_sink(bindings.rejects, wake);
+}
+
+Stream Files::read(std::size_t input, graph::NodeId node) {
+  io::Source& source = *sources_[input];
+  Reading reading(graph_.inputs[input].fields, node);
+  try {
+    while (!reading.failed()) {
+      const std::optional<io::Block> block = next_block(source);
+      if (!block) break;
+      for (const io::BadRow& bad : reading.take(*block, source.skips_bad_rows())) {
+        ++dropped_.skipped;
+        if (rejects_sink_) rejects_ += io::reject_line(block->name, bad.line, bad.reason);
+      }
+    }
+  } catch (const RunError& unreadable) {
+    reading.fail(unreadable.what());
+  }
+  return std::move(reading).finish();
+}
+
+io::Dropped Files::commit() {
+  for (std::size_t output = 0; output < sinks_.size(); ++output) {
+    for (std::span<const Row> rest = outputs_[output]; !rest.empty();) {
+      const std::span<const Row> rows = rest.first(std::min(rest.size(), data::batch_rows));
+      rest = rest.subspan(rows.size());
+      std::string text;
+      std::vector<std::size_t> ends;
+      formatters_[output]->format(batch_of(graph_.outputs[output].fields, rows), text, ends);
+      send(*sinks_[output], std::move(text));
+    }
+    drain(*sinks_[output]);
+  }
+  if (rejects_sink_) {
+    send(*rejects_sink_, std::move(rejects_));
+    drain(*rejects_sink_);
+    rejects_sink_->commit();
+  }
+  for (const std::unique_ptr<io::Sink>& sink : sinks_) sink->commit();
+  return dropped_;
+}
+
+std::optional<io::Block> Files::next_block(io::Source& source) {
+  while (true) {
+    std::optional<io::Block> block = source.next();
+    if (block || source.ended()) return block;
+    bell_->wait();
+  }
+}
+
+void Files::send(io::Sink& sink, std::string text) {
+  while (sink.full()) bell_->wait();
+  sink.write(std::move(text));
+}
+
+void Files::drain(io::Sink& sink) {
+  sink.close();
+  while (!sink.drained()) bell_->wait();
+}
+
+}  // namespace cleave::reference

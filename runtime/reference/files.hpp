@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/io/bindings.hpp"
+#include "runtime/io/sink.hpp"
+#include "runtime/reference/stream.hpp"
+
+namespace cleave::reference {
+
+/// The sources and sinks of one run, as calls that wait. Nothing is written before `commit`.
+class Files {
+ public:
+  /// Opens everything, so that a bad address is found before any work is done.
+  Files(const graph::Graph& graph, const io::Bindings& bindings);
+
+  /// All of an input, with a value for each of its fields. `node` is its Read.
+  Stream read(std::size_t input, graph::NodeId node);
+  void write(std::size_t output, std::vector<Row> rows) { outputs_[output] = std::move(rows); }
+  /// Writes the outputs and the rejects, and puts their files in place.
+  io::Dropped commit();
+
+ private:
+  class Bell;
+  class Reading;
+
+  std::optional<io::Block> next_block(io::Source& source);
+  void send(io::Sink& sink, std::string text);
+  void drain(io::Sink& sink);
+
+  const graph::Graph& graph_;
+  std::shared_ptr<Bell> bell_;
+  std::vector<std::unique_ptr<io::Source>> sources_;
+  std::vector<std::unique_ptr<io::Formatter>> formatters_;
+  std::vector<std::unique_ptr<io::Sink>> sinks_;
+  std::unique_ptr<io::Sink> rejects_sink_;
+  std::vector<std::vector<Row>> outputs_;
+  std::string rejects_;
+  io::Dropped dropped_;
+};
+
+}  // namespace cleave::reference

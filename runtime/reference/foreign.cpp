@@ -1,0 +1,91 @@
+#include "runtime/reference/foreign.hpp"
+
+#include <dlfcn.h>
+#include <ffi.h>
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "runtime/reference/cells.hpp"
+
+namespace cleave::reference {
+namespace {
+
+ffi_type* c_type(const Type& type) {
+  if (type.is_array()) return &ffi_type_pointer;
+  switch (type.scalar) {
+    case Scalar::Bool: return &ffi_type_uint8;
+    case Scalar::I32: return &ffi_type_sint32;
+    case Scalar::F32: return &ffi_type_float;
+    case Scalar::F64: return &ffi_type_double;
+    case Scalar::Str: return &ffi_type_pointer;
+    case Scalar::I64:
+    case Scalar::Time:
+    case Scalar::Duration: break;
+  }
+  return &ffi_type_sint64;
+}
+
+/// Room for one argument or result.
+union Slot {
+  const void* pointer;
+  ffi_arg widened;
+  std::byte bytes[sizeof(std::int64_t)];
+};
+
+}  // namespace
+
+struct ForeignFunction::Binding {
+  const graph::Extern* declaration = nullptr;
+  std::shared_ptr<void> library;
+  void* address = nullptr;
+  std::vector<ffi_type*> parameters;
+  ffi_cif signature{};
+};
+
+ForeignFunction::ForeignFunction(const graph::Extern& declaration, const graph::SourceText& source)
+    : binding_(std::make_shared<Binding>()) {
+  Binding& binding = *binding_;
+  binding.declaration = &declaration;
+  if (void* const library = dlopen(declaration.library.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    binding.library.reset(library, dlclose);
+    binding.address = dlsym(library, declaration.name.c_str());
+  }
+  if (binding.address == nullptr) {
+    const char* const reason = dlerror();
+    throw RunError(graph::diagnostic(
+        source, declaration.place,
+        fmt::format("cannot load `{}`: {}", declaration.name, reason != nullptr ? reason : "its address is null"),
+        "name a shared library that exports this C function"));
+  }
+  for (const Type& parameter : declaration.parameters) binding.parameters.push_back(c_type(parameter));
+  ensure(ffi_prep_cif(&binding.signature, FFI_DEFAULT_ABI, binding.parameters.size(), c_type(declaration.result),
+                      binding.parameters.data()) == FFI_OK,
+         "libffi accepts the signature of every extern");
+}
+
+Value ForeignFunction::operator()(const Values& arguments) const {
+  const graph::Extern& declaration = *binding_->declaration;
+  data::Arena arrays;
+  std::vector<Slot> slots(arguments.size());
+  std::vector<void*> addresses;
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const Type& type = declaration.parameters[at];
+    if (type.is_array()) {
+      std::byte* const elements = arrays.take(type.bytes());
+      store(type.scalar, arguments[at], elements);
+      slots[at].pointer = elements;
+    } else if (type.scalar == Scalar::Str) {
+      slots[at].pointer = arguments[at].text().c_str();
+    } else {
+      store(type.scalar, arguments[at], slots[at].bytes);
+    }
+    addresses.push_back(&slots[at]);
+  }
+  Slot result{};
+  ffi_call(&binding_->signature, FFI_FN(binding_->address), &result, addresses.data());
+  // libffi widens a narrow integer to a whole register, whose low bytes come first.
+  return load(declaration.result.scalar, result.bytes);
+}
+
+}  // namespace cleave::reference

@@ -1,0 +1,358 @@
+#include "runtime/reference/operators.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "runtime/data/spelling.hpp"
+#include "runtime/reference/aggregates.hpp"
+#include "runtime/reference/cells.hpp"
+
+namespace cleave::reference {
+namespace {
+
+using graph::Columns;
+using graph::Fault;
+using graph::VariableId;
+
+template <class Entry>
+using ByKey = boost::unordered_flat_map<Values, Entry, KeyHash, SameKey>;
+using Rows = std::vector<const Row*>;
+
+/// One input of a node.
+struct Side {
+  const Stream& stream;
+  const Columns& columns;
+
+  [[nodiscard]] const Value& at(const Row& row, VariableId column) const {
+    const auto found = std::ranges::find(columns, column);
+    ensure(found != columns.end(), "an operator reads only the columns of its input");
+    return row.values[found - columns.begin()];
+  }
+  [[nodiscard]] Values at(const Row& row, const Columns& chosen) const {
+    Values values;
+    values.reserve(chosen.size());
+    for (const VariableId column : chosen) values.push_back(at(row, column));
+    return values;
+  }
+  [[nodiscard]] Values key(const Row& row, const Columns& keys) const {
+    Values key = at(row, keys);
+    for (Value& value : key) value = canonical(value);
+    return key;
+  }
+};
+
+/// A null matches nothing.
+bool can_match(const Values& key) { return std::ranges::none_of(key, &Value::is_null); }
+
+ByKey<Rows> index_rows(const Side& side, const Columns& keys) {
+  ByKey<Rows> index;
+  for (const Row& row : side.stream.rows) {
+    if (Values key = side.key(row, keys); can_match(key)) index[std::move(key)].push_back(&row);
+  }
+  return index;
+}
+
+/// Each operator binds its scope in the evaluator, from which `emit` takes the node's columns.
+class NodeRun {
+ public:
+  NodeRun(const graph::Graph& graph, graph::NodeId id, const std::vector<const Stream*>& inputs, Evaluator& scope,
+          Files& files)
+      : graph_(graph), id_(id), node_(graph.nodes[id]), scope_(scope), files_(files) {
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      sides_.push_back({*inputs[at], graph.nodes[node_.inputs[at]].columns});
+      out_.cut = out_.cut || inputs[at]->cut;
+    }
+    if (node_.ordered && !inputs.empty()) out_.origin = inputs[0]->origin;
+  }
+
+  Stream run() && {
+    std::visit([this](const auto& op) { apply(op); }, node_.op);
+    return std::move(out_);
+  }
+
+ private:
+  void apply(const graph::Read& read) {
+    out_ = files_.read(read.input, id_);
+    if (read.fields == node_.columns) return;
+    for (Row& row : out_.rows) row.values = Side{out_, read.fields}.at(row, node_.columns);
+  }
+
+  void apply(const graph::Range& range) {
+    const auto locate = [name = graph_[range.value].name](std::int64_t value) {
+      return fmt::format("where {} = {}", name, value);
+    };
+    out_.origin = std::make_shared<Origin>(Origin{id_, locate});
+    try {
+      const Value begin = scope_.evaluate(range.begin);
+      const Value end = scope_.evaluate(range.end);
+      each_between(begin, end, [&](const Value& value) {
+        scope_[range.value] = value;
+        emit({value.integer()});
+      });
+    } catch (const Stop& stop) {
+      out_.fail({id_, {}, stop.place, describe(graph_.source, stop.place, stop.fault, stop.detail, {})});
+    }
+  }
+
+  void apply(const graph::Map& map) {
+    const graph::Overloaded passes{
+        [this](const graph::Define& step) {
+          scope_.define(step);
+          return true;
+        },
+        [this](const graph::Filter& step) { return scope_.evaluate(step.condition).is_true(); },
+    };
+    each_row(left(), [&](const Row& row) {
+      for (const graph::RowStep& step : map.steps) {
+        if (!std::visit(passes, step)) return;
+      }
+      emit(row.position);
+    });
+  }
+
+  void apply(const graph::Scan& scan) {
+    Columns variables;
+    Columns next;
+    for (const graph::Scan::State& state : scan.states) {
+      variables.push_back(state.variable);
+      next.push_back(state.next);
+    }
+    ByKey<Values> states;
+    each_row(left(), [&](const Row& row) {
+      const auto [entry, is_new] = states.try_emplace(left().key(row, scan.keys));
+      Values& kept = entry->second;
+      if (is_new) {
+        for (const graph::Scan::State& state : scan.states) kept.push_back(scope_.evaluate(state.first));
+      }
+      scope_.bind(variables, kept);
+      for (const graph::Define& step : scan.steps) scope_.define(step);
+      kept = scope_.read(next);
+      emit(row.position);
+    });
+  }
+
+  void apply(const graph::Number& number) {
+    ByKey<std::int64_t> seen;
+    each_row(left(), [&](const Row& row) {
+      scope_[number.place] = Value(seen[left().key(row, number.keys)]++);
+      emit(row.position);
+    });
+  }
+
+  void apply(const graph::Take& take) {
+    ByKey<std::int64_t> seen;
+    each_row(left(), [&](const Row& row) {
+      if (seen[left().key(row, take.keys)]++ < take.count) emit(row.position);
+    });
+  }
+
+  void apply(const graph::Explode& explode) {
+    each_row(left(), [&](const Row& row) {
+      const Values arguments = scope_.read(explode.arguments);
+      if (std::ranges::any_of(arguments, &Value::is_null)) return;
+      Position position = row.position;
+      position.push_back(0);
+      const auto give = [&](const Value& piece) {
+        scope_[explode.element] = piece;
+        emit(position);
+        ++position.back();
+      };
+      switch (explode.pieces) {
+        case graph::Pieces::Range: each_between(arguments[0], arguments[1], give); break;
+        case graph::Pieces::Array: std::ranges::for_each(arguments[0].elements(), give); break;
+        case graph::Pieces::Words: std::ranges::for_each(words(arguments[0].text()), give); break;
+        case graph::Pieces::Split:
+          if (arguments[1].text().empty()) throw Stop{Fault::EmptySeparator, node_.place};
+          std::ranges::for_each(split(arguments[0].text(), arguments[1].text()), give);
+      }
+    });
+  }
+
+  void apply(const graph::Group& group) {
+    if (left().stream.cut) return;
+    // Groups come out as they first appeared, so that the failure found among them does not depend on the hash.
+    std::vector<Rows> groups;
+    ByKey<std::size_t> places;
+    const auto members = [&](Values key) -> Rows& {
+      const auto [entry, is_new] = places.try_emplace(std::move(key), groups.size());
+      return is_new ? groups.emplace_back() : groups[entry->second];
+    };
+    if (group.keys.empty()) members({});
+    for (const Row& row : left().stream.rows) members(left().key(row, group.keys)).push_back(&row);
+
+    for (const Rows& rows : groups) {
+      if (!rows.empty()) scope_.bind(group.keys, left().key(*rows.front(), group.keys));
+      for (const graph::Aggregate& aggregate : group.aggregates) scope_[aggregate.result] = summarise(aggregate, rows);
+      emit();
+    }
+  }
+
+  void apply(const graph::Join& join) {
+    const ByKey<Rows> index = index_rows(right(), join.match.right);
+    each_row(left(), [&](const Row& row) {
+      const auto found = index.find(left().key(row, join.match.left));
+      if (found == index.end()) return;
+      for (const Row* partner : found->second) {
+        append(join.appended, *partner);
+        emit();
+      }
+    });
+  }
+
+  void apply(const graph::Lookup& lookup) {
+    ByKey<const Row*> index;
+    each_row(right(), [&](const Row& row) {
+      Values key = right().key(row, lookup.match.right);
+      if (can_match(key) && !index.try_emplace(std::move(key), &row).second) {
+        throw Stop{Fault::RepeatedKey, node_.place, show(lookup.match.right)};
+      }
+    });
+    if (right().stream.cut || out_.failure) return;
+
+    each_row(left(), [&](const Row& row) {
+      const auto found = index.find(left().key(row, lookup.match.left));
+      if (lookup.matched) scope_[*lookup.matched] = Value(found != index.end());
+      if (found != index.end()) {
+        append(lookup.appended, *found->second);
+        return emit(row.position);
+      }
+      switch (lookup.unmatched) {
+        case graph::Unmatched::Fail: throw Stop{Fault::NoMatch, node_.place, show(lookup.match.left)};
+        case graph::Unmatched::Drop: break;
+        case graph::Unmatched::Flag:
+          for (const graph::Copy& copy : lookup.appended) scope_[copy.to] = zero(graph_[copy.to].type);
+          emit(row.position);
+      }
+    });
+  }
+
+  void apply(const graph::Without& without) {
+    if (right().stream.cut) return;
+    const ByKey<Rows> index = index_rows(right(), without.match.right);
+    each_row(left(), [&](const Row& row) {
+      if (!index.contains(left().key(row, without.match.left))) emit(row.position);
+    });
+  }
+
+  void apply(const graph::Union& both) {
+    const auto pass_on = [&](const Side& side, const Columns& columns) {
+      for (const Row& row : side.stream.rows) {
+        scope_.bind(both.merged, side.at(row, columns));
+        emit();
+      }
+    };
+    pass_on(left(), both.left);
+    pass_on(right(), both.right);
+  }
+
+  void apply(const graph::Distinct& distinct) {
+    boost::unordered_flat_set<Values, KeyHash, SameKey> seen;
+    for (const Row& row : left().stream.rows) {
+      const auto [key, is_new] = seen.insert(left().key(row, distinct.keys));
+      if (!is_new) continue;
+      scope_.bind(distinct.keys, *key);
+      emit();
+    }
+  }
+
+  void apply(const graph::Sort& sort) {
+    out_.origin = std::make_shared<Origin>(Origin{id_});
+    if (left().stream.cut) return;
+    Rows rows;
+    for (const Row& row : left().stream.rows) rows.push_back(&row);
+    std::ranges::stable_sort(rows, [&](const Row* a, const Row* b) {
+      for (const graph::SortKey& key : sort.keys) {
+        const auto order = compare(left().at(*a, key.column), left().at(*b, key.column));
+        if (order != 0) return key.descending ? order > 0 : order < 0;
+      }
+      return false;
+    });
+    for (const Row* row : rows) {
+      scope_.bind(left().columns, row->values);
+      emit({static_cast<std::int64_t>(out_.rows.size())});
+    }
+  }
+
+  void apply(const graph::Exchange& /*exchange*/) {
+    each_row(left(), [&](const Row& row) { emit(row.position); });
+  }
+
+  void apply(const graph::Write& write) {
+    if (left().stream.cut) return;
+    std::vector<Row> rows = left().stream.rows;
+    if (!left().stream.origin) {
+      std::ranges::sort(rows, [](const Row& a, const Row& b) { return compare(a.values, b.values) < 0; });
+    }
+    files_.write(write.output, std::move(rows));
+  }
+
+  [[nodiscard]] const Side& left() const { return sides_[0]; }
+  [[nodiscard]] const Side& right() const { return sides_[1]; }
+
+  void emit(const Position& position = {}) {
+    out_.rows.push_back({scope_.read(node_.columns), node_.ordered ? position : Position()});
+  }
+
+  void append(const std::vector<graph::Copy>& appended, const Row& partner) {
+    for (const graph::Copy& copy : appended) scope_[copy.to] = right().at(partner, copy.from);
+  }
+
+  static void each_between(const Value& begin, const Value& end, const std::function<void(const Value&)>& use) {
+    if (begin.is_null() || end.is_null()) return;
+    for (std::int64_t value = begin.integer(); value < end.integer(); ++value) use(Value(value));
+  }
+
+  /// Visits each row with its columns bound, up to the first that fails.
+  void each_row(const Side& side, const std::function<void(const Row&)>& visit) {
+    for (const Row& row : side.stream.rows) {
+      scope_.bind(side.columns, row.values);
+      try {
+        visit(row);
+      } catch (const Stop& stop) {
+        const Origin* const origin = side.stream.origin.get();
+        const std::string name =
+            origin != nullptr && origin->locate ? origin->locate(row.position.front()) : "with " + show(side.columns);
+        return out_.fail({origin != nullptr ? origin->node : id_, row.position, stop.place,
+                          describe(graph_.source, stop.place, stop.fault, stop.detail, name)});
+      }
+    }
+  }
+
+  /// What these columns hold now, for a message.
+  std::string show(const Columns& columns) {
+    std::vector<graph::Field> fields;
+    for (const VariableId column : columns) fields.push_back({graph_[column].name, graph_[column].type});
+    const Row row{scope_.read(columns)};
+    return data::describe_row(fields, batch_of(fields, {&row, 1}), 0);
+  }
+
+  [[nodiscard]] Value summarise(const graph::Aggregate& aggregate, const Rows& rows) const {
+    std::vector<Values> arguments;
+    for (const VariableId column : aggregate.arguments) {
+      Values& values = arguments.emplace_back();
+      values.reserve(rows.size());
+      for (const Row* row : rows) values.push_back(left().at(*row, column));
+    }
+    return reduce(aggregate, graph_[aggregate.result].type, rows.size(), arguments);
+  }
+
+  const graph::Graph& graph_;
+  graph::NodeId id_;
+  const graph::Node& node_;
+  Evaluator& scope_;
+  Files& files_;
+  std::vector<Side> sides_;
+  Stream out_;
+};
+
+}  // namespace
+
+Stream run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Stream*>& inputs,
+                Evaluator& evaluator, Files& files) {
+  return NodeRun(graph, node, inputs, evaluator, files).run();
+}
+
+}  // namespace cleave::reference

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/reference/evaluator.hpp"
+#include "runtime/reference/files.hpp"
+#include "runtime/reference/stream.hpp"
+
+namespace cleave::reference {
+
+/// What one node makes of these whole inputs, one for each of its own. It keeps no state from call to call.
+Stream run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Stream*>& inputs,
+                Evaluator& evaluator, Files& files);
+
+}  // namespace cleave::reference

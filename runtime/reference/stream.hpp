@@ -1,0 +1,50 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/graph/graph.hpp"
+#include "runtime/reference/value.hpp"
+
+namespace cleave::reference {
+
+/// A row's place in its origin's order, then its index in each `explode` since. Empty in an unordered stream.
+using Position = boost::container::small_vector<std::int64_t, 1>;
+
+struct Row {
+  Values values;  ///< One for each of the node's columns.
+  Position position{};
+};
+
+/// The node that gave a stream's rows their order.
+struct Origin {
+  graph::NodeId node = 0;
+  /// Names the row at a place, for messages. Empty if rows are named by their values.
+  std::function<std::string(std::int64_t)> locate{};
+};
+
+struct Failure {
+  graph::NodeId origin = 0;
+  Position position{};
+  graph::Place place{};
+  std::string message{};
+};
+
+/// All that one run of a node emits.
+struct Stream {
+  std::vector<Row> rows{};
+  std::shared_ptr<const Origin> origin{};  ///< Null if the stream is unordered.
+  bool cut = false;                        ///< A failure, here or upstream, kept it from its end.
+  std::optional<Failure> failure{};        ///< The node's own.
+
+  void fail(Failure why) {
+    cut = true;
+    failure = std::move(why);
+  }
+};
+
+}  // namespace cleave::reference
