@@ -1,0 +1,146 @@
+#include "planner/language/language.hpp"
+
+#include <filesystem>
+#include <unordered_set>
+
+#include "planner/language/expressions.hpp"
+#include "planner/language/functions.hpp"
+#include "planner/language/params.hpp"
+#include "planner/language/parser.hpp"
+#include "planner/language/row.hpp"
+#include "planner/language/streams.hpp"
+
+namespace cleave::language {
+namespace {
+
+using graph::NodeId;
+
+/// An input's `from`, as a source that means the same from the working directory.
+std::string resolve_source(const std::string& from, const std::string& program) {
+  const std::string address = from.substr(0, from.find('?'));
+  if (address.empty() || address == "-" || address.find("://") != std::string::npos) return from;
+  return (std::filesystem::path(program).parent_path() / from).string();
+}
+
+void drop_unused(graph::Graph& graph) {
+  std::vector<graph::Node> nodes = std::exchange(graph.nodes, {});
+  std::vector<graph::Input> inputs = std::exchange(graph.inputs, {});
+  std::vector<bool> used(nodes.size());
+  for (NodeId id = nodes.size(); id-- > 0;) {
+    if (!used[id] && !std::holds_alternative<graph::Write>(nodes[id].op)) continue;
+    used[id] = true;
+    for (const NodeId input : nodes[id].inputs) used[input] = true;
+  }
+  std::vector<NodeId> renumbered(nodes.size());
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    auto* read = std::get_if<graph::Read>(&nodes[id].op);
+    if (!used[id]) {
+      if (read) graph.unused_inputs.push_back(inputs[read->input].name);
+      continue;
+    }
+    if (read) {
+      graph.inputs.push_back(std::move(inputs[read->input]));
+      read->input = graph.inputs.size() - 1;
+    }
+    for (NodeId& input : nodes[id].inputs) input = renumbered[input];
+    renumbered[id] = add_node(graph, std::move(nodes[id]));
+  }
+}
+
+class ProgramChecker {
+ public:
+  ProgramChecker(Context& context, const Settings& settings)
+      : graph_(context.graph), settings_(settings), scope_{context} {}
+
+  void check(const syntax::Program& program) {
+    check_setting_names(program, settings_);
+    graph_.locations.push_back({"main"});
+    for (const syntax::Item& item : program.items) {
+      std::visit([&](const auto& declaration) { check(declaration, item.keyword); }, item.declaration);
+      ++scope_.item;
+    }
+    if (graph_.outputs.empty()) fail(program.end, "the program has no output", "add one, as in `output result = ...`");
+    drop_unused(graph_);
+  }
+
+ private:
+  void check(const syntax::Param& param, const syntax::Name& /*keyword*/) { declare_param(scope_, param, settings_); }
+
+  template <class Definition>
+    requires requires(Definition definition) { definition.signature; }
+  void check(const Definition& definition, const syntax::Name& /*keyword*/) {
+    declare_function(scope_.context, {scope_.item, &definition.signature, &definition});
+  }
+
+  static void check(const syntax::Location& /*location*/, const syntax::Name& keyword) {
+    unsupported(keyword.place, fmt::format("`{}`", keyword.text), "everything runs at `main`");
+  }
+
+  static void check(const syntax::Loop& /*loop*/, const syntax::Name& keyword) {
+    unsupported(keyword.place, "`loop`", "write out its rounds, or loop inside a kernel");
+  }
+
+  void check(const syntax::Input& written, const syntax::Name& keyword) {
+    graph::Input input{written.name.text, {}, resolve_source(written.from, graph_.source.path), written.name.place};
+    Row row(graph_);
+    for (const syntax::Field& field : written.fields) {
+      input.fields.push_back({field.name.text, check_type(scope_, field.type)});
+      row.append(scope_.new_column(field.name, input.fields.back().type), field.name.place);
+    }
+    const std::size_t location = check_location(graph_, written.at);
+    if (written.watermark) unsupported(written.watermark->column.place, "a watermark", "remove it");
+    const graph::Read read{graph_.inputs.size(), row.columns()};
+    graph_.inputs.push_back(std::move(input));
+    name_stream(written.name, add_node(graph_, {read, {}, row.columns(), true, location, keyword.place}));
+  }
+
+  void check(const syntax::Let& let, const syntax::Name& /*keyword*/) {
+    name_stream(let.name, check_pipeline({scope_, streams_}, let.pipeline));
+  }
+
+  void check(const syntax::Output& written, const syntax::Name& keyword) {
+    const syntax::Name& name = written.name;
+    if (written.pipeline) name_stream(name, check_pipeline({scope_, streams_}, *written.pipeline));
+    const NodeId input = check_pipeline({scope_, streams_}, {name});
+    if (!outputs_.insert(name.text).second) {
+      fail(name.place, fmt::format("`{}` is already an output", name.text), "remove one of them");
+    }
+    const graph::Node& node = graph_.nodes[input];
+    if (node.columns.empty()) fail(name.place, fmt::format("`{}` has no columns", name.text), "keep at least one");
+    graph::Output output{name.text, {}, name.place};
+    for (const VariableId column : node.columns) output.fields.push_back({graph_[column].name, graph_[column].type});
+    add_node(graph_,
+             {graph::Write{graph_.outputs.size()}, {input}, {}, node.ordered, node.location, keyword.place, name.text});
+    graph_.outputs.push_back(std::move(output));
+  }
+
+  void name_stream(const syntax::Name& name, NodeId node) {
+    streams_.declare(name, node);
+    if (graph_.nodes[node].name.empty()) graph_.nodes[node].name = name.text;
+  }
+
+  graph::Graph& graph_;
+  const Settings& settings_;
+  Scope scope_;
+  Names<NodeId> streams_;
+  std::unordered_set<std::string> outputs_;
+};
+
+}  // namespace
+
+graph::Graph check(graph::SourceText source, const Settings& settings) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr std::size_t spare_expressions = 500'000;
+  if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
+  Context context;
+  context.expressions_left = spare_expressions + 4 * source.text.size();
+  context.graph.source = std::move(source);
+  try {
+    ProgramChecker(context, settings).check(parse_program(context.graph.source.text));
+  } catch (const Mistake& mistake) {
+    throw ProgramError(graph::diagnostic(context.graph.source, mistake.place, mistake.cause, mistake.cure));
+  }
+  return std::move(context.graph);
+}
+
+}  // namespace cleave::language

@@ -1,0 +1,69 @@
+#include "planner/language/mistake.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <utility>
+
+namespace cleave::language {
+namespace {
+
+/// Insertions, deletions, replacements and swaps of neighbours. Case costs nothing.
+std::size_t edits(std::string_view from, std::string_view to) {
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return std::tolower(static_cast<unsigned char>(from[i - 1])) == std::tolower(static_cast<unsigned char>(to[j - 1]));
+  };
+  std::vector<std::size_t> older(to.size() + 1), old(to.size() + 1), row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    older.swap(old);
+    old.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) row[j] = std::min(row[j], older[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void fail(Place place, std::string cause, std::string cure) { throw Mistake{place, std::move(cause), std::move(cure)}; }
+
+void unsupported(Place place, std::string_view feature, std::string cure) {
+  fail(place, fmt::format("{} is not supported yet", feature), std::move(cure));
+}
+
+std::string suggest(std::string_view name, const std::vector<std::string>& candidates, std::string otherwise) {
+  constexpr std::size_t longest_compared = 64;
+  if (name.size() > longest_compared) return otherwise;
+  std::size_t fewest = name.size() / 3 + 1;
+  for (const std::string& candidate : candidates) {
+    const std::size_t needed = edits(name, candidate);
+    if (needed >= fewest) continue;
+    fewest = needed;
+    otherwise = fmt::format("did you mean `{}`?", candidate);
+  }
+  return otherwise;
+}
+
+void unknown(Place place, std::string_view kind, std::string_view name, const std::vector<std::string>& candidates) {
+  constexpr std::size_t most_listed = 12;
+  const std::string otherwise = candidates.empty() || candidates.size() > most_listed
+                                    ? "a name must be declared before it is used"
+                                    : fmt::format("choose from `{}`", fmt::join(candidates, "`, `"));
+  fail(place, fmt::format("no {} named `{}`", kind, name), suggest(name, candidates, otherwise));
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void check_depth(std::size_t depth, Place place) {
+  if (depth > depth_limit) {
+    fail(place, fmt::format("this is nested more than {} levels deep", depth_limit), "compute it in several steps");
+  }
+}
+
+}  // namespace cleave::language

@@ -1,0 +1,78 @@
+#include "planner/language/params.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "planner/language/expression_parser.hpp"
+#include "planner/language/expressions.hpp"
+#include "planner/language/parser.hpp"
+
+namespace cleave::language {
+namespace {
+
+[[noreturn]] void bad_setting(const Settings::value_type& setting, std::string_view cause, std::string_view cure) {
+  throw ProgramError(fmt::format("--set {}={}: error: {}; {}", setting.first, setting.second, cause, cure));
+}
+
+/// Text and times stand bare on a command line, and a float may be spelt as in an input. The rest is an expression.
+syntax::Expr parse_setting(std::string_view text, const Type& type, Place place) {
+  if (type.scalar == Scalar::Str || type.scalar == Scalar::Time) {
+    check_utf8(text);
+    return finish({.place = place, .scalar = Scalar::Str, .constant = std::string(text)});
+  }
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (graph::is_float(type.scalar) && error == std::errc{} && end == text.data() + text.size()) {
+    return finish({.place = place, .scalar = Scalar::F64, .constant = number});
+  }
+  return parse_expression(text, place);
+}
+
+}  // namespace
+
+void check_setting_names(const syntax::Program& program, const Settings& settings) {
+  std::vector<std::string> names;
+  for (const syntax::Item& item : program.items) {
+    if (const auto* param = std::get_if<syntax::Param>(&item.declaration)) names.push_back(param->name.text);
+  }
+  for (const auto& setting : settings) {
+    if (std::ranges::find(names, setting.first) != names.end()) continue;
+    bad_setting(setting, fmt::format("the program has no param named `{}`", setting.first),
+                suggest(setting.first, names,
+                        names.empty() ? "it has none at all" : fmt::format("it has `{}`", fmt::join(names, "`, `"))));
+  }
+}
+
+void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings) {
+  const syntax::Name& name = written.name;
+  if (scope.context.column_names.contains(name.text)) {
+    fail(name.place, fmt::format("`{}` is the name of a column", name.text), "choose another");
+  }
+  Param param{scope.item, written.value, settle(check_expression(scope, written.value))};
+  const Type type = param.value->type;
+  for (const auto& setting : settings) {
+    if (setting.first != name.text) continue;
+    try {
+      param.definition = parse_setting(setting.second, type, name.place);
+      param.value = param_value(scope.context, param);
+    } catch (const Mistake&) {
+      bad_setting(setting, fmt::format("cannot read \"{}\" as {}", setting.second, graph::to_string(type)),
+                  fmt::format("a param keeps the type that line {} gives it", name.place.line));
+    }
+  }
+  scope.context.params.declare(name, std::move(param));
+}
+
+Expr param_value(Context& context, const Param& param) {
+  Scope scope{context, param.item};
+  const Type& type = param.value->type;
+  Value value = check_expression(scope, param.definition);
+  if (type.scalar == Scalar::Time && value.type().scalar == Scalar::Str) {
+    value = {convert(value, Scalar::Time, value.place())};
+  }
+  return coerce(value, type, "the param");
+}
+
+}  // namespace cleave::language

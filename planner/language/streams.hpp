@@ -1,0 +1,21 @@
+#pragma once
+
+#include "planner/language/scope.hpp"
+
+namespace cleave::language {
+
+/// The streams that a pipeline can name, and the values that it sees besides its columns.
+struct Streams {
+  Scope& scope;
+  Names<graph::NodeId>& names;
+};
+
+/// Adds the pipeline's nodes to the graph, and gives the last.
+graph::NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline);
+
+/// The index in `Graph::locations` that an `at` names.
+std::size_t check_location(const graph::Graph& graph, const std::optional<syntax::Name>& at);
+
+graph::NodeId add_node(graph::Graph& graph, graph::Node node);
+
+}  // namespace cleave::language
