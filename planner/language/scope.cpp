@@ -59,7 +59,8 @@ VariableId Scope::new_column(const syntax::Name& name, const Type& type) const {
 void Scope::show(VariableId column) {
   const std::string& name = context.graph[column].name;
   Binding* slot = values.find(name);
-  (slot ? *slot : values.declare({name, {}}, {})) = {context.graph.read(column)};
+  if (!slot) slot = &values.declare({name, {}}, {});
+  slot->value = context.graph.read(column);
 }
 
 Scope Scope::with_row(const graph::Columns& columns) const {
