@@ -16,10 +16,15 @@ endfunction()
 
 cleave_test(language cleave_language)
 cleave_test(kernels cleave_kernels cleave_language)
-cleave_test(codegen cleave_codegen cleave_operators)
+cleave_test(codegen cleave_planner cleave_operators)
 cleave_test(transport cleave_transport)
 cleave_test(data cleave_data)
 cleave_test(io cleave_io)
 cleave_test(operators cleave_operators)
 cleave_test(reference cleave_reference cleave_language)
 cleave_test(jobs cleave_api cleave_explain)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME cli COMMAND Python3::Interpreter -B -m unittest discover -s ${PROJECT_SOURCE_DIR}/tests/cli)
+set_tests_properties(cli PROPERTIES
+  ENVIRONMENT "CLEAVE_BINARY=$<TARGET_FILE:cleave>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")

@@ -25,8 +25,9 @@ class KernelWriter {
       : graph_(graph), kernel_(graph.kernels.at(earlier.size())), body_(graph, earlier) {}
 
   KernelFunction write() {
-    std::string code = fmt::format("\n/* The kernel at line {}. */\nstatic int kernel_{}(cl_call* call, char* restrict scratch",
-                                   kernel_.place.line, body_.callees.size());
+    std::string code =
+        fmt::format("\n/* The kernel at line {}. */\nstatic int kernel_{}(cl_call* call, char* restrict scratch",
+                    kernel_.place.line, body_.callees.size());
     for (const VariableId parameter : kernel_.parameters) {
       const graph::Type& type = graph_[parameter].type;
       const Value& value = body_.bound[parameter] = {body_.name("in")};

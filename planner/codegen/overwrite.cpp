@@ -79,26 +79,31 @@ bool mentions(const graph::Step& step, VariableId variable) {
     return std::ranges::any_of(block, [&](const graph::Step& inner) { return mentions(inner, variable); });
   };
   return std::visit(
-      graph::Overloaded{
-          [&](const graph::Define& define) { return in(define.value); },
-          [&](const graph::DefineBox& define) { return in(define.value); },
-          [&](const graph::Declare&) { return false; },
-          [&](const graph::Assign& assign) { return in(assign.destination) || in(assign.value); },
-          [&](const graph::AssignBox& assign) {
-            return in(assign.destination) || in(assign.value) || std::ranges::any_of(assign.box, in_index);
-          },
-          [&](const graph::For& loop) { return in_index(loop.index) || in_block(loop.body); },
-          [&](const graph::Branch& fork) { return in(fork.condition) || in_block(fork.then) || in_block(fork.otherwise); }},
+      graph::Overloaded{[&](const graph::Define& define) { return in(define.value); },
+                        [&](const graph::DefineBox& define) { return in(define.value); },
+                        [&](const graph::Declare&) { return false; },
+                        [&](const graph::Assign& assign) { return in(assign.destination) || in(assign.value); },
+                        [&](const graph::AssignBox& assign) {
+                          return in(assign.destination) || in(assign.value) ||
+                                 std::ranges::any_of(assign.box, in_index);
+                        },
+                        [&](const graph::For& loop) { return in_index(loop.index) || in_block(loop.body); },
+                        [&](const graph::Branch& fork) {
+                          return in(fork.condition) || in_block(fork.then) || in_block(fork.otherwise);
+                        }},
       step.action);
 }
 
 bool reads_elsewhere(const Expr& expression, const graph::Expression& destination) {
-  const auto same = [](const Expr& a, const Expr& b) { return b->op == Op::Variable && is_variable(a, b->variables[0]); };
+  const auto same = [](const Expr& a, const Expr& b) {
+    return b->op == Op::Variable && is_variable(a, b->variables[0]);
+  };
   if (expression->op == Op::Element && std::ranges::equal(expression->operands, destination.operands, same)) {
     return false;
   }
-  return same(expression, destination.operands[0]) ||
-         std::ranges::any_of(expression->operands, [&](const Expr& part) { return reads_elsewhere(part, destination); });
+  return same(expression, destination.operands[0]) || std::ranges::any_of(expression->operands, [&](const Expr& part) {
+           return reads_elsewhere(part, destination);
+         });
 }
 
 }  // namespace

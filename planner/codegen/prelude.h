@@ -29,58 +29,83 @@ CL_COLD void cl_bounds(cl_call* call, cl_i64 index, cl_i64 begin, cl_i64 end) {
 CL_UNARY_MATH(CL_UNARY)
 CL_BINARY_MATH(CL_BINARY)
 
+/* Even under strict flags GCC 12 changes results in three ways, and each function here hides one pattern from it. It
+   fuses neighbouring a * b - c and a * b + c, turns 0.0 - x into -x where x is known not to be -0.0, and drops the
+   rounding of a vector that goes from f64 to f32 and back. */
+#if __has_builtin(__builtin_assoc_barrier)
+#define CL_ROUNDED(x) __builtin_assoc_barrier(x)
+#else
+#define CL_ROUNDED(x) (x)
+#endif
+#define CL_STRICT(T)                                                                 \
+  CL_INLINE cl_##T cl_multiply_##T(cl_##T a, cl_##T b) { return CL_ROUNDED(a * b); } \
+  CL_INLINE cl_##T cl_subtract_##T(cl_##T a, cl_##T b) { return a - b; }
+CL_STRICT(f32)
+CL_STRICT(f64)
+
+static __attribute__((const, noinline, noipa, unused)) cl_u32 cl_opaque_zero(void) { return 0; }
+
+CL_INLINE cl_f32 cl_narrow(cl_f32 x) {
+  union {
+    cl_f32 value;
+    cl_u32 bits;
+  } narrow = {x};
+  narrow.bits ^= cl_opaque_zero();
+  return narrow.value;
+}
+
 /* cl_below and cl_above say whether `a` displaces `b` as the minimum or the maximum. */
 #define CL_EXTREMES(T)                                                                   \
   CL_INLINE cl_##T cl_min_##T(cl_##T a, cl_##T b) { return cl_below_##T(b, a) ? b : a; } \
   CL_INLINE cl_##T cl_max_##T(cl_##T a, cl_##T b) { return cl_above_##T(b, a) ? b : a; }
 
-#define CL_INTEGER(T)                                                                                   \
-  CL_INLINE int cl_below_##T(cl_##T a, cl_##T b) { return a < b; }                                      \
-  CL_INLINE int cl_above_##T(cl_##T a, cl_##T b) { return a > b; }                                      \
-  CL_EXTREMES(T)                                                                                        \
+#define CL_INTEGER(T)                                                                                    \
+  CL_INLINE int cl_below_##T(cl_##T a, cl_##T b) { return a < b; }                                       \
+  CL_INLINE int cl_above_##T(cl_##T a, cl_##T b) { return a > b; }                                       \
+  CL_EXTREMES(T)                                                                                         \
   CL_INLINE cl_##T cl_divide_##T(cl_##T a, cl_##T b) { return a / b - (a % b != 0 && (a % b ^ b) < 0); } \
-  CL_INLINE cl_##T cl_modulo_##T(cl_##T a, cl_##T b) {                                                  \
-    const cl_##T rest = b == -1 ? 0 : a % b;                                                            \
-    return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;                                               \
+  CL_INLINE cl_##T cl_modulo_##T(cl_##T a, cl_##T b) {                                                   \
+    const cl_##T rest = b == -1 ? 0 : a % b;                                                             \
+    return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;                                                \
   }
 CL_INTEGER(u8)
 CL_INTEGER(i32)
 CL_INTEGER(i64)
 
 /* The minimum and maximum have no branch, so that they vectorise: where a == b, only a zero's sign can differ. */
-#define CL_FLOAT(T, f, Bits)                                                                    \
-  typedef union {                                                                               \
-    cl_##T value;                                                                               \
-    Bits bits;                                                                                  \
-  } cl_bits_##T;                                                                                \
-  CL_INLINE cl_##T cl_min_##T(cl_##T a, cl_##T b) {                                             \
-    const cl_bits_##T one = {a < b ? a : b}, other = {b < a ? b : a};                           \
-    const cl_bits_##T least = {.bits = one.bits | other.bits};                                  \
-    return __builtin_isunordered(a, b) ? __builtin_nan##f("") : least.value;                    \
-  }                                                                                             \
-  CL_INLINE cl_##T cl_max_##T(cl_##T a, cl_##T b) {                                             \
-    const cl_bits_##T one = {a > b ? a : b}, other = {b > a ? b : a};                           \
-    const cl_bits_##T most = {.bits = one.bits & other.bits};                                   \
-    return __builtin_isunordered(a, b) ? __builtin_nan##f("") : most.value;                     \
-  }                                                                                             \
-  CL_INLINE int cl_below_##T(cl_##T a, cl_##T b) {                                              \
-    if (a > b || b != b) return 0;                                                              \
-    return a != b || (__builtin_signbit(a) && !__builtin_signbit(b));                           \
-  }                                                                                             \
-  CL_INLINE int cl_above_##T(cl_##T a, cl_##T b) { return cl_below_##T(-a, -b); }               \
-  static inline cl_##T cl_modulo_##T(cl_##T a, cl_##T b) {                                      \
-    const cl_##T rest = __builtin_fmod##f(a, b);                                                \
-    if (rest == 0) return __builtin_copysign##f(0, b);                                          \
-    return (rest < 0) != (b < 0) ? rest + b : rest;                                             \
-  }                                                                                             \
-  static inline cl_##T cl_divide_##T(cl_##T a, cl_##T b) {                                      \
-    if (b == 0) return a / b;                                                                   \
-    const cl_##T rest = __builtin_fmod##f(a, b);                                                \
-    cl_##T quotient = (a - rest) / b;                                                           \
-    if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;                                      \
-    if (quotient == 0) return __builtin_copysign##f(0, a / b);                                  \
-    const cl_##T whole = __builtin_floor##f(quotient);                                          \
-    return quotient - whole > 0.5f ? whole + 1 : whole;                                         \
+#define CL_FLOAT(T, f, Bits)                                                      \
+  typedef union {                                                                 \
+    cl_##T value;                                                                 \
+    Bits bits;                                                                    \
+  } cl_bits_##T;                                                                  \
+  CL_INLINE cl_##T cl_min_##T(cl_##T a, cl_##T b) {                               \
+    const cl_bits_##T one = {a < b ? a : b}, other = {b < a ? b : a};             \
+    const cl_bits_##T least = {.bits = one.bits | other.bits};                    \
+    return __builtin_isunordered(a, b) ? __builtin_nan##f("") : least.value;      \
+  }                                                                               \
+  CL_INLINE cl_##T cl_max_##T(cl_##T a, cl_##T b) {                               \
+    const cl_bits_##T one = {a > b ? a : b}, other = {b > a ? b : a};             \
+    const cl_bits_##T most = {.bits = one.bits & other.bits};                     \
+    return __builtin_isunordered(a, b) ? __builtin_nan##f("") : most.value;       \
+  }                                                                               \
+  CL_INLINE int cl_below_##T(cl_##T a, cl_##T b) {                                \
+    if (a > b || b != b) return 0;                                                \
+    return a != b || (__builtin_signbit(a) && !__builtin_signbit(b));             \
+  }                                                                               \
+  CL_INLINE int cl_above_##T(cl_##T a, cl_##T b) { return cl_below_##T(-a, -b); } \
+  static inline cl_##T cl_modulo_##T(cl_##T a, cl_##T b) {                        \
+    const cl_##T rest = __builtin_fmod##f(a, b);                                  \
+    if (rest == 0) return __builtin_copysign##f(0, b);                            \
+    return (rest < 0) != (b < 0) ? rest + b : rest;                               \
+  }                                                                               \
+  static inline cl_##T cl_divide_##T(cl_##T a, cl_##T b) {                        \
+    if (b == 0) return a / b;                                                     \
+    const cl_##T rest = __builtin_fmod##f(a, b);                                  \
+    cl_##T quotient = (a - rest) / b;                                             \
+    if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;                        \
+    if (quotient == 0) return __builtin_copysign##f(0, a / b);                    \
+    const cl_##T whole = __builtin_floor##f(quotient);                            \
+    return quotient - whole > 0.5f ? whole + 1 : whole;                           \
   }
 CL_FLOAT(f32, f, cl_u32)
 CL_FLOAT(f64, , cl_u64)

@@ -116,11 +116,14 @@ class Reduction {
     const Interval range{begin_.range.low, end_.range.high > begin_.range.low ? end_.range.high - 1 : begin_.range.low};
     const std::string count =
         body_.local("cl_u64", fmt::format("{0} < {1} ? (cl_u64){1} - {0} : 0", begin_.code, end_.code));
-    const std::string start = body_.local("cl_i64", begin_.code);
+    // A 32-bit index takes half the vector registers, and converts to floats directly.
+    const bool small = Interval::of(Scalar::I32).holds(begin_.range) && Interval::of(Scalar::I32).holds(end_.range);
+    const char* const counter = small ? "cl_i32" : "cl_i64";
+    const std::string start = body_.local(counter, begin_.code);
     const auto block = [&](const std::string& size) {
       const std::string number = body_.name("n");
       body_.line("#pragma GCC unroll 1");
-      body_.open("for (cl_i64 {0} = 0; {0} < {1}; ++{0})", number, size);
+      body_.open("for ({2} {0} = 0; {0} < {1}; ++{0})", number, size, counter);
       body_.bound[expression_.variables[0]] = {.code = body_.local("cl_i64", start + " + " + number), .range = range};
       accumulate(number);
       body_.close();
@@ -130,7 +133,7 @@ class Reduction {
     body_.close();
     const bool fixed = begin_.range.is_point() && end_.range.is_point();
     const auto span = static_cast<std::uint64_t>(end_.range.low) - static_cast<std::uint64_t>(begin_.range.low);
-    if (!fixed || span % lanes != 0) block(fmt::format("(cl_i64)({} % {})", count, lanes));
+    if (!fixed || span % lanes != 0) block(fmt::format("(cl_i32)({} % {})", count, lanes));
   }
 
   Body& body_;

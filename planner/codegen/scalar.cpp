@@ -158,7 +158,7 @@ class Application {
   }
 
   Value arithmetic(char sign) {
-    if (is_float(to_)) return infix({&sign, 1});
+    if (is_float(to_)) return sign == '+' ? infix("+") : typed(sign == '-' ? "subtract" : "multiply");
     return integer_arithmetic(body_, sign, to_, expression_.place, operands_[0], operands_[1]);
   }
   Value negate() { return integer_arithmetic(body_, '-', to_, expression_.place, integer(0, to_), operands_[0]); }
@@ -214,6 +214,8 @@ class Application {
     // Before AVX-512, vectors turn only 32-bit integers into floats.
     const bool small = !is_float(from_) && Interval::of(Scalar::I32).holds(range(0));
     Value converted{fmt::format("(({}){}{})", c_type(to_), small ? "(cl_i32)" : "", code(0))};
+    const bool exact = small && Interval{-(1 << 24), 1 << 24}.holds(range(0));
+    if (to_ == Scalar::F32 && !exact) return {fmt::format("cl_narrow{}", converted.code)};
     if (is_float(to_)) return converted;
     if (is_float(from_)) {
       const char* const fits = to_ == Scalar::I32 ? "> -2147483649.0" : ">= -0x1p63";

@@ -70,9 +70,10 @@ cl_text trim(cl_text text) {
 /// How many bytes the first `count` code points take.
 std::size_t code_point_bytes(std::string_view bytes, cl_i64 count) {
   std::size_t end = 0;
-  for (; count > 0 && end < bytes.size(); --count) {
-    ++end;
-    while (end < bytes.size() && (bytes[end] & 0xC0) == 0x80) ++end;
+  for (; end < bytes.size(); ++end) {
+    if ((bytes[end] & 0xC0) == 0x80) continue;
+    if (count <= 0) break;
+    --count;
   }
   return end;
 }

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/codegen/codegen.hpp"
+#include "planner/pipeline.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/operators/library.hpp"
+#include "runtime/operators/operator.hpp"
+
+namespace cleave::codegen {
+
+/// The cells of an input row, in the order of the program's fields; `null` is a null.
+using Row = std::vector<std::string>;
+using Lines = std::vector<std::string>;
+
+inline plan::Plan plan_of(const std::string& program) {
+  return planner::make_plan(planner::check({"test.clv", program}), {});
+}
+
+/// One Compute stage of a compiled program with one input, and what it has emitted.
+class Stage final : operators::Emitter {
+ public:
+  explicit Stage(const plan::Plan& plan, const operators::Library& library, std::size_t number = 0) : plan_(plan) {
+    const auto computes = [&](const plan::Stage& stage) {
+      return std::holds_alternative<plan::Compute>(stage.action) && number-- == 0;
+    };
+    const plan::Stage& stage = plan.stages.at(std::ranges::find_if(plan.stages, computes) - plan.stages.begin());
+    fields_ = plan.fields(stage.inputs[0]);
+    operator_ = operators::make_operator(std::get<plan::Compute>(stage.action),
+                              {.stage = stage, .inputs = {fields_}, .library = &library});
+  }
+
+  /// Each row's position is its number, from 0.
+  data::Batch batch_of(const std::vector<Row>& rows) {
+    data::Batch batch{rows.size(), {}, data::Column::make({}, rows.size())};
+    for (std::size_t row = 0; row < rows.size(); ++row) batch.position->as<std::int64_t>()[row] = position_++;
+    const std::vector<graph::Field>& declared = plan_.inputs.at(0).fields;
+    for (const graph::Field& field : fields_) {
+      const auto place = std::ranges::find(declared, field.name, &graph::Field::name) - declared.begin();
+      data::Column& column = batch.columns.emplace_back(data::Column::make(field.type, rows.size()));
+      const auto arena = std::make_shared<data::Arena>();
+      column.payload = arena;
+      for (std::size_t row = 0; row < rows.size(); ++row) fill(column, row, rows[row].at(place), *arena);
+    }
+    return batch;
+  }
+
+  void feed(data::Batch batch) {
+    operator_->accept(0, std::move(batch), *this);
+    while (operator_->busy()) operator_->resume(*this);
+  }
+  void feed(const std::vector<Row>& rows) { feed(batch_of(rows)); }
+
+  /// The rows so far, the passed columns first, and then the fault if there was one.
+  [[nodiscard]] Lines lines() const {
+    Lines lines;
+    for (const data::Batch& batch : batches) {
+      for (std::size_t row = 0; row < batch.rows; ++row) {
+        std::vector<std::string> cells;
+        for (const data::Column& column : batch.columns) {
+          data::spell_cell(cells.emplace_back(column.is_null(row) ? "null" : ""), column, row);
+        }
+        lines.push_back(fmt::format("{}", fmt::join(cells, "|")));
+      }
+    }
+    if (fault) {
+      const std::string message = graph::describe(plan_.source, fault->place, fault->fault, fault->detail, "");
+      const std::size_t cause = message.find("error: ");
+      lines.push_back(message.substr(cause, message.find('\n') - cause));
+    }
+    return lines;
+  }
+
+  std::vector<data::Batch> batches;
+  std::optional<operators::RowFault> fault;
+
+ private:
+  void emit(data::Batch batch) override { batches.push_back(std::move(batch)); }
+  void advance(std::string /*frontier*/) override {}
+  void fail(operators::RowFault raised) override { fault = std::move(raised); }
+
+  /// An f64 array is spelled as one number, which every element has.
+  static void fill(data::Column& column, std::size_t row, const std::string& text, data::Arena& arena) {
+    const std::size_t width = data::cell_width(column.type);
+    std::fill_n(column.cells.get() + row * width, width, std::byte{});
+    if (column.null_flags && (column.nulls()[row] = text == "null") != 0) return;
+    if (column.type.is_array()) {
+      column.as<double*>()[row] = reinterpret_cast<double*>(arena.take(column.type.bytes()));
+      std::fill_n(column.as<double*>()[row], column.type.elements(), data::parse_f64(text).value());
+      return;
+    }
+    switch (column.type.scalar) {
+      case graph::Scalar::Bool: column.as<bool>()[row] = text == "true"; break;
+      case graph::Scalar::I32: column.as<std::int32_t>()[row] = data::parse_i32(text).value(); break;
+      case graph::Scalar::I64: column.as<std::int64_t>()[row] = data::parse_i64(text).value(); break;
+      case graph::Scalar::F32: column.as<float>()[row] = data::parse_f32(text).value(); break;
+      case graph::Scalar::F64: column.as<double>()[row] = data::parse_f64(text).value(); break;
+      case graph::Scalar::Str: column.as<data::Text>()[row] = arena.copy(text); break;
+      case graph::Scalar::Time: column.as<std::int64_t>()[row] = data::parse_time(text).value(); break;
+      case graph::Scalar::Duration: column.as<std::int64_t>()[row] = data::parse_duration(text).value(); break;
+    }
+  }
+
+  const plan::Plan& plan_;
+  std::vector<graph::Field> fields_;
+  std::unique_ptr<operators::Operator> operator_;
+  std::int64_t position_ = 0;
+};
+
+/// A program, compiled and loaded.
+struct Loaded {
+  explicit Loaded(const std::string& program) : plan(compiled(plan_of(program))), library(plan) {}
+  static plan::Plan compiled(plan::Plan plan) {
+    plan.object = compile(plan.code);
+    return plan;
+  }
+  [[nodiscard]] Stage stage(std::size_t number = 0) const { return Stage(plan, library, number); }
+
+  plan::Plan plan;
+  operators::Library library;
+};
+
+}  // namespace cleave::codegen
