@@ -137,7 +137,8 @@ class StageChecker {
 
   NodeId operator()(const syntax::Join& join) {
     const Right right = matched(join.right, join.match);
-    return add(graph::Join{right.match, appended(right)}, {prepared(), right.node}, row_.columns(), false);
+    graph::Join op{right.match, appended(right)};
+    return add(std::move(op), {prepared(), right.node}, row_.columns(), false);
   }
 
   NodeId operator()(const syntax::Without& without) {
