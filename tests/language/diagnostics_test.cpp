@@ -1,0 +1,224 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "planner/language/language.hpp"
+
+namespace cleave::language {
+namespace {
+
+std::string message(const std::string& text, const Settings& settings = {}) {
+  try {
+    check({"p.clv", text}, settings);
+  } catch (const ProgramError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+/// One line of a program, with the place of its mistake between two `$`.
+struct Case {
+  std::string line;
+  std::string cause;
+  std::string cure;
+};
+
+void expect_all(const std::string& prefix, const std::vector<Case>& cases) {
+  const std::string head = "input rows { name: str, n: i64, x: f64, o: f64?, ts: time, a: f64[3] }\n";
+  for (const Case& one : cases) {
+    std::string line = prefix + one.line;
+    const std::size_t begin = line.find('$');
+    const std::size_t width = line.rfind('$') - begin - 1;
+    std::erase(line, '$');
+    EXPECT_EQ(message(head + line),
+              fmt::format("p.clv:2:{}: error: {}\n{}\n{}{}{}{}", begin + 1, one.cause, line, std::string(begin, ' '),
+                          std::string(width, '^'), one.cure.empty() ? "" : " ", one.cure));
+  }
+}
+
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+TEST(Diagnostics, Syntax) {
+  expect_all(
+      "output r = rows ",
+      {
+          {"| $wehre$ n > 0", "expected an operator, found `wehre`", "did you mean `where`?"},
+          {"$where$ n > 0", "expected a declaration, found `where`", "put `|` before an operator"},
+          {"| where n $=$ 0", "expected a declaration, found `=`", "to compare, write `==`"},
+          {"| where 0 < n $<$ 9", "comparisons do not chain", "join them with `and`"},
+          {"| where n > 0 $&$& true", "unexpected character `&`", "write `and`"},
+          {"| where name == $\"$a", "this text has no closing quote",
+           "close it on the same line; a line break is written \\n"},
+          {R"(| where matches(name, "$\d$"))", "unknown escape", "the escapes are JSON's; a backslash is written \\\\"},
+          {R"(| where name == "$\ud800$")", "this is half of a surrogate pair",
+           "write both halves, or the character itself"},
+          {"| where n > $9223372036854775808$", "this number does not fit an i64", "add `.0` to make it an f64"},
+          {"| where ts + $5min$ > ts", "a number cannot end in `min`", "a duration ends in ms, s, m, h or d"},
+          {"| set { y = $999999999999d$ }", "this duration is too long", "its microseconds must fit an i64"},
+          {"| select { name $n$ }", "expected `,` or `}`, found `n`", ""},
+          {"| set { $in$ = 1 }", "expected a name, found `in`", "a reserved word is a name only in backticks"},
+          {"| group { count$($) }", "expected `=`, found `(`", "each value needs a name, as in `total = ...`"},
+          {"| set { y = if n > 0 then 1 $}$", "expected `else`, found `}`",
+           "an `if` that gives a value needs both arms"},
+      });
+}
+
+TEST(Diagnostics, Expressions) {
+  const std::string constants = "use arithmetic on literals, params and sizes";
+  expect_all(
+      "output r = rows | set { y = ",
+      {
+          {"$nmae$ }", "no column named `nmae`", "did you mean `name`?"},
+          {"$zzz$ }", "no column named `zzz`", "choose from `name`, `n`, `x`, `o`, `ts`, `a`"},
+          {"$sqr$(x) }", "no function named `sqr`", "did you mean `sqrt`?"},
+          {"name $*$ n }", "cannot apply `*` to str and i64",
+           "convert first, with a function such as `i64`, `f64` or `str`"},
+          {"ts $+$ ts }", "cannot apply `+` to time and time",
+           "a time moves by a duration, such as `5m`, and two times differ by one"},
+          {"a $==$ a }", "cannot apply `==` to f64[3] and f64[3]", "arrays cannot be compared; compare their elements"},
+          {"a $+$ [1, 2] }", "cannot apply `+` to f64[3] and i64[2]", "the shapes must be the same"},
+          {"$if$ true then n else name }", "the arms of this `if` are i64 and str",
+           "convert one to the type of the other"},
+          {"not $n$ }", "a condition must be bool, but this is i64", "compare it with something"},
+          {"a[$x$] }", "a subscript must be i64, but this is f64", "convert it with `i64(...)`"},
+          {"$a$[0, 0] }", "f64[3] takes 1 subscript, not 2", "give one for each dimension, in one pair of brackets"},
+          {"$null$ }", "nothing gives this null a type", "declare one, as in `x: f64? = null`"},
+          {"$[$o] }", "an array cannot hold f64?", "replace null with `??`"},
+          {"[0 for i in 0..$n$] }", "a bound of an array must be a constant", constants},
+          {"[0 for i in 0..1 $//$ 0] }", "a bound of an array cannot be computed", "it overflows, or divides by zero"},
+          {"$[$0 for i in 0..65536, j in 0..32769] }",
+           "i64[65536, 32769] is too large: an array has at most 2^31 elements", "spread the data over several rows"},
+          {"sum(1 for $n$ in 0..3) }", "the name `n` is already in use", "choose another"},
+          {"$len$(name, 1) }", "`len` takes 1 argument, not 2", ""},
+          {"$count$() }", "the aggregate `count` cannot be used here", "it belongs directly in `group`"},
+          {"$f64$(ts) }", "cannot convert time to f64", "convert it to i64 first"},
+      });
+}
+
+TEST(Diagnostics, Operators) {
+  expect_all(
+      "output r = rows | ",
+      {
+          {"union $rowz$", "no stream named `rowz`", "did you mean `rows`?"},
+          {"distinct | $take$ 3", "`take` needs an ordered stream, and this one has no order", "put `sort` before it"},
+          {"distinct | group { y = $first$(x) }", "`first` needs an ordered stream, and this one has no order",
+           "put `sort` before the operator, or use `min_by` or `max_by`"},
+          {"take $-1$", "the count of `take` is -1", "it cannot be negative"},
+          {"select { n, $n$ = 1 }", "there is already a column named `n`", "name each column once"},
+          {"group by name { y = $x$ }", "`x` is not a key, so a group has no one value of it",
+           "add it to `by`, or use an aggregate such as `max(x)`"},
+          {"group { y = sum($mean$(x)) }", "the aggregate `mean` cannot be used here",
+           "it belongs directly in `group`"},
+          {"group { y = quantile(x, $1.5$) }", "the fraction of `quantile` must be a constant from 0 to 1",
+           "the median is 0.5"},
+          {"scan with { s = 0 } { s = s $+$ x }", "the state `s` must be i64, but this is f64",
+           "a state keeps the type that it has in `with`; declare another there, as in `total: f64? = 0`"},
+          {"scan with { s = 0, t = $s$ } { s = t }", "no column named `s`",
+           "choose from `name`, `n`, `x`, `o`, `ts`, `a`"},
+          {"$join$ rows on n", "both sides of `join` have a column named `name`",
+           "rename one with `select`, or `drop` it"},
+          {"without rows on $n$ == name", "`n` is i64 on the left, but `name` is str on the right",
+           "convert one of them with `set` first"},
+          {"$union$ (rows | drop x)", "the right side of `union` has no column `x`",
+           "give both sides the same columns with `select`"},
+          {"$lookup$ (rows | select { p = n, q = x }) else { p = 0 }", "`else` gives no value for `q`",
+           "add one, such as `q = null`"},
+          {"explode e in $name$", "cannot explode str", "give a range, an array, `split(s, sep)` or `words(s)`"},
+      });
+}
+
+TEST(Diagnostics, Declarations) {
+  const std::string only_vars = "only results and `var`s can; copy it into one";
+  expect_all(
+      "", {
+              {"param $n$ = 1", "`n` is the name of a column", "choose another"},
+              {"param P = 1 output r = rows | set { $P$ = 2 }", "`P` is the name of a param", "choose another"},
+              {"let $rows$ = rows", "the name `rows` is already in use", "choose another"},
+              {"output rows output $rows$", "`rows` is already an output", "remove one of them"},
+              {"fn f(v: i64) = $f$(v)", "`f` cannot call itself", "use a `for` loop in a kernel"},
+              {"fn f(v: i64) = $P$ param P = 1", "no value named `P`", "choose from `v`"},
+              {"kernel k(v: f64[N]) -> (y: f64) { y = $totl$ }", "no value named `totl`", "choose from `N`, `v`, `y`"},
+              {"kernel k(v: f64[N]) -> (y: f64) { $v$[0] = 1 }", "`v` cannot change", only_vars},
+              {"kernel k() -> (y: f64) { let c = 1 $c$ = 2 }", "`c` cannot change", only_vars},
+              {"kernel k() -> (y: i64) { y $/=$ 2 }", "a value for `y` must be i64, but this is f64",
+               "convert it with `i64(...)`"},
+              {"kernel k(v: $f64$?) -> (y: f64) {}", "a kernel holds no optional value", "replace null with `??`"},
+              {"kernel k() -> (y: f64[2]) { let b[i in 1..3] = 0.0 y = $b$ }",
+               "`b` does not start at index 0, so it cannot be used whole", "give it subscripts"},
+              {"kernel k(v: f64) -> (y: f64) {} output r = rows | set { y = k($o$) }",
+               "`v` of `k` must be f64, but this is f64?", "replace null with `??`"},
+              {"kernel k() -> (y: f64, z: f64) {} output r = rows | set { y = $k$() }", "`k` gives 2 results, not 1",
+               "name each, as in `(a, b) = k(...)`"},
+              {"fn f(u: f64[N], v: f64[N]) = u + v output r = rows | set { y = f(a, $[$1.0]) }",
+               "`v` of `f` must be f64[3], but this is f64[1]", "the shapes must be the same"},
+              {"kernel k(v: f64[N]) -> (y: f64[2]) { y = $v$ } output r = rows | set { y = k(a) }",
+               "a value for `y` must be f64[2], but this is f64[3] (line 2 calls `k` with N = 3)",
+               "the shapes must be the same"},
+              {"extern $`a(); b`$() -> f64 from \"l.so\"", "`a(); b` cannot be the name of a C function",
+               "use the name that it exports"},
+          });
+}
+
+TEST(Diagnostics, WhatIsParsedButCannotRun) {
+  const std::string at_main = "everything runs at `main`";
+  expect_all("", {
+                     {"$process$ p", "`process` is not supported yet", at_main},
+                     {"$cluster$ c[3]", "`cluster` is not supported yet", at_main},
+                     {"output r = rows | $send$ c[n] from s", "`send` is not supported yet", at_main},
+                     {"output r = rows | $broadcast$ c from s", "`broadcast` is not supported yet", at_main},
+                     {"output r = rows | where n == $self$", "`self` is not supported yet", at_main},
+                     {"output r = rows | where n == $size$(c)", "`size` is not supported yet", at_main},
+                     {"output r = range i in 0..1 at $p$", "a location other than `main` is not supported yet",
+                      "remove the `at`"},
+                     {"input e { t: time } at main watermark $t$ - 5m from \"e.csv\"",
+                      "a watermark is not supported yet", "remove it"},
+                     {"output r = rows | $window$ ts every 1h size 2h by name { c = count() }",
+                      "`window` is not supported yet", "use `group by start = truncate(ts, 1h)`"},
+                     {"output r = rows | $quorum$ 2 of 3 by n when x > 0", "`quorum` is not supported yet",
+                      "count with `group`, and filter with `where`"},
+                     {"$loop$ i in 0..3 with s = rows { let t = s repeat if t next s = t }",
+                      "`loop` is not supported yet", "write out its rounds, or loop inside a kernel"},
+                 });
+}
+
+TEST(Diagnostics, EncodingsAndEnds) {
+  EXPECT_EQ(message("\xEF\xBB\xBFinput r { größe: i64 }\r\noutput r\r\n"), "accepted");
+  EXPECT_THAT(message("\xEF\xBB\xBFinput r { größe: i46 }\r\n"), testing::StartsWith("p.clv:1:18: error: no type"));
+  for (const char* bad : {"\xE9", "\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE2\x82"}) {
+    EXPECT_THAT(message(std::string("\n# é") + bad), testing::ContainsRegex("^p.clv:2:4: error: the byte 0x.. is not"));
+  }
+  EXPECT_EQ(message(""), "p.clv:1:1: error: the program has no output\n\n^ add one, as in `output result = ...`");
+}
+
+TEST(Diagnostics, Settings) {
+  const std::string program = "param SIDE = 3\noutput r = range i in 0..SIDE";
+  EXPECT_EQ(message(program, {{"side", "4"}}),
+            "--set side=4: error: the program has no param named `side`; did you mean `SIDE`?");
+  EXPECT_EQ(message(program, {{"SIDE", "4.5"}}),
+            "--set SIDE=4.5: error: cannot read \"4.5\" as i64; a param keeps the type that line 1 gives it");
+}
+
+TEST(Diagnostics, DepthAndGrowthAreBounded) {
+  constexpr int many = 5000;
+  const std::string where = "output r = range i in 0..1 | where ";
+  const std::string kernel = "kernel k() -> (y: f64) { ";
+  for (const std::string& deep :
+       {where + repeated("(", many), where + repeated("- ", many), where + repeated("not ", many),
+        where + repeated("i + ", many), where + repeated("f(", many), "output r = " + repeated("(r | union ", many),
+        kernel + repeated("if true { ", many), kernel + repeated("if true {} else ", many),
+        kernel + "for " + repeated("i in 0..1, ", many) + "i in 0..1 {} }"}) {
+    EXPECT_THAT(message(deep).substr(0, 80), testing::HasSubstr("error: this is nested more than 500 levels deep"));
+  }
+  std::string doubling = "fn f0(v: f64) = v\n";
+  for (int i = 1; i < 40; ++i) doubling += fmt::format("fn f{0}(v: f64) = f{1}(v) + f{1}(v)\n", i, i - 1);
+  EXPECT_THAT(message(doubling), testing::HasSubstr("error: the program grows too large"));
+}
+
+}  // namespace
+}  // namespace cleave::language
