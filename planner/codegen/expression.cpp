@@ -212,6 +212,7 @@ std::vector<Value> elements_of_operands(Body& body, const Expression& expression
 std::string map_elements(Body& body, const Expression& expression, const std::string& destination) {
   const std::vector<Value> elements = elements_of_operands(body, expression);
   std::string null = any_null(elements);
+  if (!null.empty()) null = body.local("cl_u8", null);
   unless(body, null, [&] {
     body.open("for (cl_i64 at = 0; at < {}; ++at)", expression.type.elements());
     body.line("{}[at] = {};", destination, apply(body, expression, elements).code);

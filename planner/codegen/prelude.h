@@ -110,6 +110,16 @@ CL_INTEGER(i64)
 CL_FLOAT(f32, f, cl_u32)
 CL_FLOAT(f64, , cl_u64)
 
+/* The sum of eight lanes, in the language's order. */
+#define CL_TOTAL(T)                                                                                             \
+  CL_INLINE cl_##T cl_total_##T(const cl_##T* lane) {                                                           \
+    typedef cl_##T four __attribute__((vector_size(4 * sizeof(cl_##T))));                                       \
+    const four pairs = (four){lane[0], lane[1], lane[2], lane[3]} + (four){lane[4], lane[5], lane[6], lane[7]}; \
+    return (pairs[0] + pairs[2]) + (pairs[1] + pairs[3]);                                                       \
+  }
+CL_TOTAL(f32)
+CL_TOTAL(f64)
+
 CL_INLINE const char* cl_bytes(const cl_text* text) {
   return text->size <= cl_inline_limit ? (const char*)text + sizeof text->size : text->data;
 }

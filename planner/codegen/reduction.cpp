@@ -97,6 +97,9 @@ class Reduction {
       by_blocks(accumulate);
     }
 
+    if (expression_.op == Op::SumOver && is_float(scalar_)) {
+      return {.code = fmt::format("cl_total_{}({})", suffix(scalar_), lane), .null = null_};
+    }
     const std::string total = body_.local(c_type(scalar_));
     if (!null_.empty()) body_.open("if (!{})", null_);
     const auto quarter = [&](int first) { return combine(at(first), at(first + 4)); };

@@ -167,8 +167,9 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
     if (cell.is_text()) {
       body_.line("cl_host.own(call, {}, {});", cell.pointer(), zero_if_null(cell.type, value));
     } else if (cell.type.is_array()) {
-      body_.line("if (!{} && {} != {})", value.null_flag(), cell.pointer(), value.code);
-      body_.copy(cell.type, "  " + cell.pointer(), value.code);
+      body_.open("if (!{} && {} != {})", value.null_flag(), cell.pointer(), value.code);
+      body_.copy(cell.type, cell.pointer(), value.code);
+      body_.close();
     } else {
       body_.line("*{} = {};", cell.pointer(), value.code);
     }

@@ -33,7 +33,7 @@ class Stage final : operators::Emitter {
     const plan::Stage& stage = plan.stages.at(std::ranges::find_if(plan.stages, computes) - plan.stages.begin());
     fields_ = plan.fields(stage.inputs[0]);
     operator_ = operators::make_operator(std::get<plan::Compute>(stage.action),
-                              {.stage = stage, .inputs = {fields_}, .library = &library});
+                                         {.stage = stage, .inputs = {fields_}, .library = &library});
   }
 
   /// Each row's position is its number, from 0.
