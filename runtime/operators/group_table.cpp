@@ -32,6 +32,51 @@ std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, 
   return make_best_row(aggregate);
 }
 
+constexpr std::size_t stretch = 256;
+
+/// The rows of one batch for one accumulator, read a stretch at a time.
+class Feed {
+ public:
+  Feed(std::vector<data::Column> columns, data::Rows slots)
+      : whole_(std::move(columns)), view_(whole_), slots_(slots) {}
+  Feed(std::vector<data::Column> columns, RowList&& slots) : Feed(std::move(columns), data::Rows(slots)) {
+    own_slots_ = std::move(slots);
+  }
+
+  /// Moves `columns` to this row, and gives the slots of the stretch that starts there.
+  data::Rows seek(std::size_t first) {
+    if (first >= slots_.size()) return {};
+    for (std::size_t index = 0; index < whole_.size(); ++index) {
+      const data::Column& column = whole_[index];
+      view_[index].cells = borrow(column.cells.get() + first * data::cell_width(column.type));
+      if (column.null_flags) view_[index].null_flags = borrow(column.nulls() + first);
+    }
+    return slots_.subspan(first, std::min(stretch, slots_.size() - first));
+  }
+  [[nodiscard]] Columns columns() const { return view_; }
+
+ private:
+  std::vector<data::Column> whole_;
+  std::vector<data::Column> view_;
+  data::Rows slots_;
+  RowList own_slots_;
+};
+
+Feed arguments_of(const plan::Aggregate& aggregate, const data::Batch& batch, data::Rows slots) {
+  data::Batch arguments{batch.rows};
+  for (const std::size_t column : aggregate.arguments) arguments.columns.push_back(batch.columns[column]);
+  const bool by_position = aggregate.reducer == Reducer::First || aggregate.reducer == Reducer::Last;
+  if (by_position) {
+    ensure(batch.position.has_value(), "`first` and `last` are given positions");
+    arguments.columns.push_back(*batch.position);
+  }
+  // An aggregate that picks a row by a rank may pick one whose value is null.
+  const bool picks = by_position || aggregate.reducer == Reducer::MinBy || aggregate.reducer == Reducer::MaxBy;
+  const std::optional<RowList> present = strip_nulls(std::span(arguments.columns).subspan(picks ? 1 : 0), batch.rows);
+  if (!present) return {std::move(arguments.columns), slots};
+  return {data::gather(arguments, *present).columns, pick(slots, *present)};
+}
+
 }  // namespace
 
 Aggregates::Aggregates(const plan::Group& action) : action_(&action) {
@@ -44,46 +89,37 @@ Aggregates::Aggregates(const plan::Group& action) : action_(&action) {
 void Aggregates::grow_to(std::size_t groups) { records_.grow_to(groups * stride_); }
 
 void Aggregates::add(const data::Batch& batch, data::Rows slots) {
-  constexpr std::size_t cached_bytes = std::size_t{1} << 20;
-  if (records_.size() > cached_bytes) {
-    for (const std::uint32_t slot : slots) {
-      __builtin_prefetch(&records_[slot * stride_], 1, 2);
-      __builtin_prefetch(&records_[slot * stride_ + stride_ - 1], 1, 2);
+  const bool merges = action_->phase == plan::Phase::Final;
+  std::vector<Feed> feeds;
+  feeds.reserve(parts_.size());
+  auto partials = batch.columns.begin() + action_->keys;
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    if (merges) {
+      feeds.emplace_back(std::vector(partials, partials + parts_[index].partial_columns), slots);
+      partials += parts_[index].partial_columns;
+    } else {
+      feeds.push_back(arguments_of(action_->aggregates[index], batch, slots));
     }
   }
-  std::size_t column = action_->keys;
-  for (std::size_t index = 0; index < parts_.size(); ++index) {
-    const Part& part = parts_[index];
-    if (action_->phase == plan::Phase::Final) {
-      part.accumulator->merge(states(part), slots, Columns(batch.columns).subspan(column, part.partial_columns));
-      column += part.partial_columns;
-    } else {
-      add_rows(action_->aggregates[index], part, batch, slots);
+  // Every accumulator passes over the records of one stretch while they are in the nearest cache.
+  for (std::size_t first = 0; first < slots.size(); first += stretch) {
+    prefetch(slots.subspan(first, std::min(stretch, slots.size() - first)));
+    for (std::size_t index = 0; index < parts_.size(); ++index) {
+      const data::Rows some = feeds[index].seek(first);
+      if (some.empty()) continue;
+      const auto take = merges ? &Accumulator::merge : &Accumulator::add;
+      (*parts_[index].accumulator.*take)(states(parts_[index]), some, feeds[index].columns());
     }
   }
 }
 
-void Aggregates::add_rows(const plan::Aggregate& aggregate, const Part& part, const data::Batch& batch,
-                          data::Rows slots) {
-  data::Batch arguments{batch.rows};
-  for (const std::size_t column : aggregate.arguments) arguments.columns.push_back(batch.columns[column]);
-  const bool by_position = aggregate.reducer == Reducer::First || aggregate.reducer == Reducer::Last;
-  if (by_position) {
-    ensure(batch.position.has_value(), "`first` and `last` are given positions");
-    arguments.columns.push_back(*batch.position);
+void Aggregates::prefetch(data::Rows slots) const {
+  constexpr std::size_t cached_bytes = std::size_t{1} << 20;
+  if (records_.size() <= cached_bytes) return;
+  for (const std::uint32_t slot : slots) {
+    __builtin_prefetch(&records_[slot * stride_]);
+    __builtin_prefetch(&records_[slot * stride_ + stride_ - 1]);
   }
-  // An aggregate that picks a row by a rank may pick one whose value is null.
-  const bool picks = by_position || aggregate.reducer == Reducer::MinBy || aggregate.reducer == Reducer::MaxBy;
-  const auto skipped = std::span(arguments.columns).subspan(picks ? 1 : 0);
-  const std::optional<RowList> present = rows_without_nulls(skipped, batch.rows);
-  for (data::Column& column : skipped) {
-    column.type.optional = false;
-    column.null_flags.reset();
-  }
-  if (!present) return part.accumulator->add(states(part), slots, arguments.columns);
-  RowList kept(slots.begin(), slots.end());
-  keep_places(kept, *present);
-  part.accumulator->add(states(part), kept, data::gather(arguments, *present).columns);
 }
 
 void Aggregates::emit(SlotRun run, std::vector<data::Column>& out) const {
@@ -105,13 +141,9 @@ std::size_t Aggregates::bytes() const {
 }
 
 void GroupTable::add(const data::Batch& batch) {
-  // Each accumulator passes over the records of a stretch, which must stay in cache until the last has.
-  for (std::size_t first = 0; first < batch.rows; first += data::batch_rows) {
-    const data::Batch stretch = data::slice(batch, first, std::min(data::batch_rows, batch.rows - first));
-    const data::Rows slots = keys_.insert(stretch);
-    aggregates_.grow_to(keys_.size());
-    aggregates_.add(stretch, slots);
-  }
+  const data::Rows slots = keys_.insert(batch);
+  aggregates_.grow_to(keys_.size());
+  aggregates_.add(batch, slots);
 }
 
 void GroupTable::add_empty_group() {

@@ -31,7 +31,7 @@ class Aggregates {
   };
 
   [[nodiscard]] States states(const Part& part) const { return {records_.data() + part.offset, stride_}; }
-  void add_rows(const plan::Aggregate& aggregate, const Part& part, const data::Batch& batch, data::Rows slots);
+  void prefetch(data::Rows slots) const;
 
   const plan::Group* action_;
   std::vector<Part> parts_;

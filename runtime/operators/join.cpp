@@ -103,10 +103,8 @@ class Join final : public Operator {
 
  private:
   void store(Side& side, const data::Batch& batch, data::Rows slots) {
-    const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] != KeyTable::absent; });
-    RowList kept_slots(slots.begin(), slots.end());
-    keep_places(kept_slots, kept);
-    side.add(keep_rows(batch, kept).columns, kept_slots, keys_->size());
+    const RowList kept = found_rows(slots);
+    side.add(keep_rows(batch, kept).columns, pick(slots, kept), keys_->size());
   }
 
   void drop_ended_chains(std::size_t first = 0) {

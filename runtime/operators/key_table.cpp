@@ -21,8 +21,8 @@ using data::Text;
 using data::Type;
 
 std::uint64_t mix(std::uint64_t word) {
-  const __uint128_t product = static_cast<__uint128_t>(word) * 0x9E3779B97F4A7C15;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+  const std::uint64_t product = word * 0x9E3779B97F4A7C15;
+  return product ^ product >> 32;
 }
 
 /// A key as the table holds it.

@@ -27,10 +27,8 @@ class Lookup final : public Operator {
       out.fail(fault(graph::Fault::NoMatch, 0, batch, matching));
     } else if (matching < batch.rows && action_.unmatched == graph::Unmatched::Drop) {
       drop_unused_positions(batch, stage_);
-      const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] != KeyTable::absent; });
-      RowList matches(slots.begin(), slots.end());
-      keep_places(matches, kept);
-      emit(data::gather(batch, kept), matches, out);
+      const RowList kept = found_rows(slots);
+      emit(data::gather(batch, kept), pick(slots, kept), out);
     } else {
       emit(std::move(batch), slots, out);
     }
@@ -42,7 +40,7 @@ class Lookup final : public Operator {
   /// Keys do not repeat, so a key's slot is the number of its stored row.
   void store(data::Batch batch, Emitter& out) {
     const data::Rows slots = keys_.insert(batch);
-    const RowList kept = rows_where(batch.rows, [&](std::size_t row) { return slots[row] != KeyTable::absent; });
+    const RowList kept = found_rows(slots);
     for (std::size_t index = 0; index < kept.size(); ++index) {
       if (slots[kept[index]] != right_.size() + index) {
         return out.fail(fault(graph::Fault::RepeatedKey, 1, batch, kept[index]));

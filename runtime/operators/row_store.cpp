@@ -4,7 +4,7 @@
 
 #include "planner/graph/error.hpp"
 #include "runtime/operators/encoding.hpp"
-#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/rows.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -79,9 +79,6 @@ void RowStore::gather(data::Rows rows, std::vector<data::Column>& out) const {
 
 data::Column RowStore::view(std::size_t column) const {
   const Stored& stored = columns_[column];
-  const auto borrow = [](void* start) {
-    return std::shared_ptr<std::byte>(data::Owner(), static_cast<std::byte*>(start));
-  };
   return {stored.type, borrow(stored.cells.data() + data::cell_width(stored.type)),
           borrow(stored.type.optional ? stored.nulls.data() + 1 : nullptr), stored.arena};
 }

@@ -36,13 +36,26 @@ data::Batch keep_rows(data::Batch batch, data::Rows rows) {
   return data::gather(batch, rows);
 }
 
-std::optional<RowList> rows_without_nulls(std::span<const data::Column> columns, std::size_t rows) {
+RowList pick(data::Rows slots, data::Rows places) {
+  RowList picked(places.size());
+  std::ranges::transform(places, picked.begin(), [&](std::size_t place) { return slots[place]; });
+  return picked;
+}
+
+RowList found_rows(data::Rows slots) {
+  return rows_where(slots.size(), [&](std::size_t row) { return slots[row] != KeyTable::absent; });
+}
+
+std::optional<RowList> strip_nulls(std::span<data::Column> columns, std::size_t rows) {
   std::vector<std::uint8_t> nulls;
-  for (const data::Column& column : columns) {
+  for (data::Column& column : columns) {
     const std::uint8_t* const flags = column.nulls();
-    if (flags == nullptr || std::memchr(flags, 1, rows) == nullptr) continue;
-    nulls.resize(rows);
-    std::transform(nulls.begin(), nulls.end(), flags, nulls.begin(), std::bit_or<>());
+    if (flags != nullptr && std::memchr(flags, 1, rows) != nullptr) {
+      nulls.resize(rows);
+      std::transform(nulls.begin(), nulls.end(), flags, nulls.begin(), std::bit_or<>());
+    }
+    column.type.optional = false;
+    column.null_flags.reset();
   }
   if (nulls.empty()) return std::nullopt;
   return rows_where(rows, [&](std::size_t row) { return nulls[row] == 0; });
@@ -56,13 +69,8 @@ MatchTable::MatchTable(std::span<const graph::Field> fields, std::size_t keys)
     : table_(required(leading_types(fields, keys))), keys_(keys) {}
 
 data::Rows MatchTable::locate(const data::Batch& batch, data::Rows (KeyTable::*ask)(const data::Batch&)) {
-  const auto columns = std::span(batch.columns).first(keys_);
-  const std::optional<RowList> present = rows_without_nulls(columns, batch.rows);
-  data::Batch keys{batch.rows, {columns.begin(), columns.end()}};
-  for (data::Column& column : keys.columns) {
-    column.type.optional = false;
-    column.null_flags.reset();
-  }
+  data::Batch keys{batch.rows, {batch.columns.begin(), batch.columns.begin() + keys_}};
+  const std::optional<RowList> present = strip_nulls(keys.columns, batch.rows);
   if (!present) return (table_.*ask)(keys);
   const data::Rows found = (table_.*ask)(data::gather(keys, *present));
   slots_.assign(batch.rows, KeyTable::absent);

@@ -41,8 +41,17 @@ void keep_places(std::vector<Value>& values, data::Rows places) {
 /// These ascending rows: the batch itself if they are all of them.
 data::Batch keep_rows(data::Batch batch, data::Rows rows);
 
-/// The rows that have no null in these columns; nothing if that is all of them.
-std::optional<RowList> rows_without_nulls(std::span<const data::Column> columns, std::size_t rows);
+/// The slots at these ascending places.
+RowList pick(data::Rows slots, data::Rows places);
+
+/// The places of the slots that are not `KeyTable::absent`.
+RowList found_rows(data::Rows slots);
+
+/// Makes the columns not optional, and gives the rows that had no null in them; nothing if that is all of them.
+std::optional<RowList> strip_nulls(std::span<data::Column> columns, std::size_t rows);
+
+/// Memory for a Column that does not keep it alive.
+inline std::shared_ptr<std::byte> borrow(void* start) { return {data::Owner(), static_cast<std::byte*>(start)}; }
 
 /// Spares the work of carrying positions that nothing will read.
 inline void drop_unused_positions(data::Batch& batch, const plan::Stage& stage) {

@@ -107,7 +107,8 @@ void Shortlist::record(std::uint32_t slot, std::uint64_t grade) {
 }
 
 void Shortlist::retain(SortedRun& run, data::Rows rows) {
-  if (rows.size() == run.size()) return;
+  // Copying the rows that stay is not repaid by dropping a few.
+  if (rows.size() > run.size() - run.size() / 4) return;
   run.retain(rows);
   keep_places(row_slots_, rows);
   keep_places(row_grades_, rows);

@@ -177,6 +177,20 @@ TEST(Group, GivesEachAggregateInEveryPhase) {
   }
 }
 
+TEST(Group, SkipsNullsThroughoutALongBatch) {
+  const Types types{i64, maybe(i64)};
+  Lines rows;
+  for (int row = 0; row < 3000; ++row) {
+    rows.push_back(std::to_string(row % 2) + "," + (row % 3 == 0 ? "null" : std::to_string(row)));
+  }
+  const plan::Group group{1, {{Reducer::Sum, {1}, {}, maybe(i64)}, {Reducer::Last, {1}, {}, maybe(i64)}}};
+  std::mt19937_64 random(6);
+  for (const std::size_t combiners : {0, 2}) {
+    EXPECT_EQ(sorted(spelled(grouped(group, types, table(types, rows), combiners, random))),
+              (Lines{"0,1500000,2998", "1,1500000,2999"}));
+  }
+}
+
 TEST(Group, WithoutKeysOrRowsAnswersOnShardZeroAlone) {
   plan::Group group{0, {{Reducer::Count, {}, {}, i64}, {Reducer::Max, {0}, {str}, maybe(str)}}};
   const auto run = [&](std::size_t shard) {
