@@ -30,6 +30,10 @@ cleave_library(launch runtime/launch cleave_worker)
 cleave_library(reference runtime/reference cleave_io PkgConfig::ffi PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
 cleave_library(api api cleave_planner cleave_launch cleave_reference)
 
+# The parsers use the syntax tree's names where the checker uses the graph's.
+set_source_files_properties(planner/language/parser.cpp planner/language/expression_parser.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 cleave_sources(sources cli)
 add_executable(cleave ${sources})
 target_link_libraries(cleave PRIVATE cleave_api cleave_explain)

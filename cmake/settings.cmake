@@ -8,6 +8,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Parsing the standard headers is most of the cost of compiling or linting a source, so a folder's sources share it.
+# Their private names must therefore differ.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 add_library(cleave_settings INTERFACE)
 target_include_directories(cleave_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 # Fused multiply-adds would change the bits of a result.

@@ -28,9 +28,9 @@ struct Aligned {
 };
 
 /// A scan's state for each key, in chunks that never move.
-class States {
+class ScanStates {
  public:
-  States(const std::vector<data::Type>& keys, std::size_t bytes)
+  ScanStates(const std::vector<data::Type>& keys, std::size_t bytes)
       : table_(keys),
         bytes_(bytes),
         shift_(keys.empty() ? 0 : std::bit_width(state_chunk_bytes / 2 / std::max<std::size_t>(bytes, 1))) {}
@@ -200,7 +200,7 @@ class Compute final : public Operator {
   std::vector<cl_column> outputs_;
   std::vector<std::uint32_t> kept_rows_;
   std::size_t call_rows_ = 1;
-  std::optional<States> states_;
+  std::optional<ScanStates> states_;
   Host host_;
   cl_call call_{};
   Batch waiting_;

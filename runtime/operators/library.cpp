@@ -16,7 +16,7 @@ struct Unload {
 };
 using Handle = std::unique_ptr<void, Unload>;
 
-Handle load(const std::string& path) { return Handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)); }
+Handle open_object(const std::string& path) { return Handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)); }
 
 }  // namespace
 
@@ -33,7 +33,7 @@ Library::Library(const plan::Plan& plan) : handles_(std::make_shared<Handles>())
     const auto refuse = [&](const std::string& cause, std::string_view cure) {
       return RunError(graph::diagnostic(plan.source, function.place, cause, cure));
     };
-    const Handle& library = handles_->libraries.emplace_back(load(function.library));
+    const Handle& library = handles_->libraries.emplace_back(open_object(function.library));
     if (!library) {
       throw refuse(fmt::format("cannot load the library of `{}`: {}", function.name, dlerror()),
                    "put it beside the program, or give its full path");
@@ -46,7 +46,7 @@ Library::Library(const plan::Plan& plan) : handles_(std::make_shared<Handles>())
   if (plan.object.empty()) return;
 
   const plan::File& file = handles_->file.emplace(plan::File::in_memory(plan.object));
-  handles_->object = load(fmt::format("/proc/self/fd/{}", file.descriptor()));
+  handles_->object = open_object(fmt::format("/proc/self/fd/{}", file.descriptor()));
   if (!handles_->object) throw RunError(fmt::format("error: cannot load the compiled program: {}", dlerror()));
   auto* const services = static_cast<cl_services*>(dlsym(handles_->object.get(), "cl_host"));
   ensure(services != nullptr, "the compiled program has no table of services");
