@@ -47,16 +47,19 @@ ForeignFunction::ForeignFunction(const graph::Extern& declaration, const graph::
     : binding_(std::make_shared<Binding>()) {
   Binding& binding = *binding_;
   binding.declaration = &declaration;
-  if (void* const library = dlopen(declaration.library.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    binding.library.reset(library, dlclose);
-    binding.address = dlsym(library, declaration.name.c_str());
+  const auto refusal = [&](const std::string& cause, std::string_view cure) {
+    return RunError(graph::diagnostic(source, declaration.place, cause, cure));
+  };
+  void* const library = dlopen(declaration.library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw refusal(fmt::format("cannot load the library of `{}`: {}", declaration.name, dlerror()),
+                  "put it beside the program, or give its full path");
   }
+  binding.library.reset(library, dlclose);
+  binding.address = dlsym(library, declaration.name.c_str());
   if (binding.address == nullptr) {
-    const char* const reason = dlerror();
-    throw RunError(graph::diagnostic(
-        source, declaration.place,
-        fmt::format("cannot load `{}`: {}", declaration.name, reason != nullptr ? reason : "its address is null"),
-        "name a shared library that exports this C function"));
+    throw refusal(fmt::format("{} has no function `{}`", declaration.library, declaration.name),
+                  "it must be exported with C linkage");
   }
   for (const Type& parameter : declaration.parameters) binding.parameters.push_back(c_type(parameter));
   ensure(ffi_prep_cif(&binding.signature, FFI_DEFAULT_ABI, binding.parameters.size(), c_type(declaration.result),

@@ -263,12 +263,12 @@ class NodeRun {
     if (left().stream.cut) return;
     Rows rows;
     for (const Row& row : left().stream.rows) rows.push_back(&row);
-    std::ranges::stable_sort(rows, [&](const Row* a, const Row* b) {
+    std::ranges::sort(rows, [&](const Row* a, const Row* b) {
       for (const graph::SortKey& key : sort.keys) {
         const auto order = compare(left().at(*a, key.column), left().at(*b, key.column));
         if (order != 0) return key.descending ? order > 0 : order < 0;
       }
-      return false;
+      return a < b;  // Ties stay in input order.
     });
     for (const Row* row : rows) {
       scope_.bind(left().columns, row->values);
