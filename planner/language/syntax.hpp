@@ -105,7 +105,7 @@ struct For {
 struct Branch {
   Expr condition;
   Block then;
-  Block otherwise{};
+  Block otherwise;
 };
 struct Step {
   std::variant<Assign, LetBox, Var, Store, For, Branch> action;
@@ -125,7 +125,7 @@ struct Range {
 /// Brackets around the first source leave no trace: its stages come first.
 struct Pipeline {
   std::variant<Name, Range> source;
-  std::vector<Stage> stages{};
+  std::vector<Stage> stages;
 };
 
 struct Pair {
@@ -283,7 +283,7 @@ struct Loop {
   };
   Index counter;
   std::vector<Let> carried{};
-  std::vector<Item> body{};
+  std::vector<Item> body;
   std::vector<Next> nexts{};
   std::optional<Repeat> repeat{};
 };
