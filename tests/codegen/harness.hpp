@@ -89,7 +89,8 @@ class Stage final : operators::Emitter {
   static void fill(data::Column& column, std::size_t row, const std::string& text, data::Arena& arena) {
     const std::size_t width = data::cell_width(column.type);
     std::fill_n(column.cells.get() + row * width, width, std::byte{});
-    if (column.null_flags && (column.nulls()[row] = text == "null") != 0) return;
+    if (column.null_flags) column.nulls()[row] = text == "null";
+    if (column.is_null(row)) return;
     if (column.type.is_array()) {
       column.as<double*>()[row] = reinterpret_cast<double*>(arena.take(column.type.bytes()));
       std::fill_n(column.as<double*>()[row], column.type.elements(), data::parse_f64(text).value());

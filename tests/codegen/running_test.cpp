@@ -60,9 +60,9 @@ TEST(Scan, KeepsStateForManyKeysAcrossBatches) {
   const Loaded loaded(R"(input rows { k: i64 }
     output o = rows | scan by k with { h = [k for i in 0..64] } { h = h + 1 } | where h[63] == k + 2 | select { k })");
   Stage stage = loaded.stage();
-  std::vector<Row> rows;
+  std::vector<Row> rows(5000);
   Lines expected;
-  for (int key = 0; key < 5000; ++key) rows.push_back({expected.emplace_back(std::to_string(key))});
+  for (std::size_t key = 0; key < rows.size(); ++key) rows[key] = {expected.emplace_back(std::to_string(key))};
   for (int round = 0; round < 3; ++round) stage.feed(rows);
   EXPECT_EQ(stage.lines(), expected);
 }
