@@ -13,7 +13,7 @@ namespace cleave::io {
 class Formatter {
  public:
   /// Throws a ProgramError for a bad option.
-  Formatter(const std::string& address, std::vector<graph::Field> fields);
+  Formatter(const std::string& address, const std::vector<graph::Field>& fields);
   ~Formatter();
 
   /// Appends each row, line break included, to `text`, and the size of `text` after it to `ends`.

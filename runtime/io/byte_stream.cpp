@@ -1,0 +1,185 @@
+#include "runtime/io/byte_stream.hpp"
+
+#include <iconv.h>
+#include <poll.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "planner/graph/error.hpp"
+#include "runtime/io/address.hpp"
+#include "runtime/io/records.hpp"
+
+namespace cleave::io {
+namespace {
+
+constexpr std::size_t decoder_bytes = std::size_t{64} << 10;
+
+class DescriptorStream final : public ByteStream {
+ public:
+  DescriptorStream(Descriptor descriptor, std::string name, const Event& stop)
+      : descriptor_(std::move(descriptor)), name_(std::move(name)), stop_(stop) {}
+
+  std::optional<std::size_t> read(std::span<char> to, Deadline deadline) override {
+    while (wait_for(descriptor_, POLLIN, stop_, deadline)) {
+      const ssize_t got = ::read(descriptor_.get(), to.data(), to.size());
+      if (got >= 0) return got;
+      if (errno != EAGAIN && errno != EINTR) fail_system(name_, "read");
+    }
+    return {};
+  }
+
+ private:
+  Descriptor descriptor_;
+  std::string name_;
+  const Event& stop_;
+};
+
+class GzipStream final : public ByteStream {
+ public:
+  GzipStream(std::unique_ptr<ByteStream> packed, std::string name)
+      : packed_(std::move(packed)), name_(std::move(name)) {
+    constexpr int gzip_wrapper = 16;
+    if (inflateInit2(&zlib_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
+  }
+  GzipStream(const GzipStream&) = delete;
+  ~GzipStream() override { inflateEnd(&zlib_); }
+
+  std::optional<std::size_t> read(std::span<char> to, Deadline deadline) override {
+    while (true) {
+      if (status_ == Z_STREAM_END && zlib_.avail_in != 0) status_ = inflateReset(&zlib_);
+      if (status_ == Z_OK || status_ == Z_BUF_ERROR) {
+        zlib_.next_out = reinterpret_cast<Bytef*>(to.data());
+        zlib_.avail_out = static_cast<uInt>(to.size());
+        status_ = inflate(&zlib_, Z_NO_FLUSH);
+        if (zlib_.avail_out != to.size()) return to.size() - zlib_.avail_out;
+      }
+      if (status_ != Z_OK && status_ != Z_BUF_ERROR && status_ != Z_STREAM_END) {
+        throw RunError(name_ + ": error: this is not gzip data, or it is damaged: " +
+                       (zlib_.msg != nullptr ? zlib_.msg : zError(status_)));
+      }
+      if (zlib_.avail_in != 0) continue;
+      const auto got = packed_->read(input_, deadline);
+      if (got == 0 && status_ != Z_STREAM_END) throw RunError(name_ + ": error: the gzip data is cut short");
+      if (got.value_or(0) == 0) return got;
+      zlib_.next_in = reinterpret_cast<Bytef*>(input_.data());
+      zlib_.avail_in = static_cast<uInt>(*got);
+    }
+  }
+
+ private:
+  std::unique_ptr<ByteStream> packed_;
+  std::string name_;
+  std::string input_ = std::string(decoder_bytes, '\0');
+  z_stream zlib_{};
+  int status_ = Z_OK;
+};
+
+using Converter = std::unique_ptr<void, decltype([](iconv_t converter) { iconv_close(converter); })>;
+
+Converter open_converter(const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  return Converter(reinterpret_cast<std::intptr_t>(converter) == -1 ? nullptr : converter);
+}
+
+/// How many bytes to pass over, after a fault, to stay in step with the text.
+std::size_t code_unit_bytes(const std::string& encoding) {
+  const std::string name = fold(encoding, "-_");
+  if (name.starts_with("utf16") || name.starts_with("ucs2")) return 2;
+  return name.starts_with("utf32") || name.starts_with("ucs4") ? 4 : 1;
+}
+
+class EncodedStream final : public ByteStream {
+ public:
+  EncodedStream(std::unique_ptr<ByteStream> encoded, const std::string& encoding)
+      : encoded_(std::move(encoded)), converter_(open_converter(encoding)), unit_(code_unit_bytes(encoding)) {
+    ensure(converter_ != nullptr, "an encoding is checked before it is read");
+  }
+
+  std::optional<std::size_t> read(std::span<char> to, Deadline deadline) override {
+    while (true) {
+      char* out = to.data();
+      std::size_t room = to.size();
+      const bool stuck = iconv(converter_.get(), &next_, &left_, &out, &room) == static_cast<std::size_t>(-1);
+      if (room != to.size()) return to.size() - room;
+      if (stuck && (errno == EILSEQ || ended_)) {
+        const std::size_t skipped = std::min(unit_, left_);
+        next_ += skipped;
+        left_ -= skipped;
+        to.front() = '\xff';
+        return 1;
+      }
+      if (ended_) {
+        iconv(converter_.get(), nullptr, nullptr, &out, &room);  // Some encodings hold a letter back for its accent.
+        return to.size() - room;
+      }
+      next_ = static_cast<char*>(std::memmove(input_.data(), next_, left_));
+      const auto got = encoded_->read(std::span(input_).subspan(left_), deadline);
+      if (!got) return {};
+      left_ += *got;
+      ended_ = *got == 0;
+    }
+  }
+
+ private:
+  std::unique_ptr<ByteStream> encoded_;
+  Converter converter_;
+  std::size_t unit_;
+  std::string input_ = std::string(decoder_bytes, '\0');
+  char* next_ = input_.data();
+  std::size_t left_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& stop) {
+  return std::make_unique<DescriptorStream>(std::move(descriptor), std::move(name), stop);
+}
+
+std::unique_ptr<ByteStream> read_gzip(std::unique_ptr<ByteStream> packed, std::string name) {
+  return std::make_unique<GzipStream>(std::move(packed), std::move(name));
+}
+
+bool is_known_encoding(const std::string& encoding) { return !encoding.empty() && open_converter(encoding); }
+
+std::unique_ptr<ByteStream> read_encoded(std::unique_ptr<ByteStream> encoded, const std::string& encoding) {
+  return std::make_unique<EncodedStream>(std::move(encoded), encoding);
+}
+
+void Feed::consume(std::size_t bytes) {
+  line_ += count_line_breaks(text().substr(0, bytes));
+  begin_ += bytes;
+  offset_ += bytes;
+}
+
+void Feed::more() {
+  constexpr std::size_t usual_bytes = std::size_t{256} << 10;
+  constexpr std::size_t least_room = 64;
+  if (failure_) std::rethrow_exception(failure_);
+  const std::size_t kept = end_ - begin_;
+  std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
+  begin_ = 0;
+  end_ = kept;
+  // The caller scans an unfinished record again after each call, so size and patience grow with that record.
+  const std::size_t goal = kept + std::max(kept / 2, usual_bytes);
+  const std::chrono::milliseconds patience(2 + kept / usual_bytes);
+  if (buffer_.size() < goal) buffer_.resize(goal);
+  try {
+    Deadline deadline;
+    while (!final_ && end_ + least_room <= goal && (!deadline || std::chrono::steady_clock::now() < *deadline)) {
+      const auto got = stream_->read({buffer_.data() + end_, goal - end_}, deadline);
+      if (!got) break;
+      end_ += *got;
+      final_ = *got == 0;
+      if (!deadline) deadline = std::chrono::steady_clock::now() + patience;
+    }
+  } catch (const RunError&) {
+    if (end_ == kept) throw;
+    failure_ = std::current_exception();
+  }
+}
+
+}  // namespace cleave::io

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "runtime/io/system.hpp"
+
+namespace cleave::io {
+
+/// Bytes in order: from a descriptor, or decoded from another stream.
+class ByteStream {
+ public:
+  virtual ~ByteStream() = default;
+  /// Waits for some bytes: their number, 0 at the end, and nothing at the deadline. `to` has room for any character.
+  virtual std::optional<std::size_t> read(std::span<char> to, Deadline deadline) = 0;
+};
+
+std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& stop);
+std::unique_ptr<ByteStream> read_gzip(std::unique_ptr<ByteStream> packed, std::string name);
+
+bool is_known_encoding(const std::string& encoding);
+/// Gives UTF-8, and a byte that UTF-8 forbids for what the encoding forbids, so that just that row is bad.
+std::unique_ptr<ByteStream> read_encoded(std::unique_ptr<ByteStream> encoded, const std::string& encoding);
+
+/// The bytes of a stream that have arrived and are not yet used.
+class Feed {
+ public:
+  explicit Feed(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+
+  /// Valid until `more`.
+  [[nodiscard]] std::string_view text() const { return {buffer_.data() + begin_, end_ - begin_}; }
+  /// Nothing follows the text.
+  [[nodiscard]] bool final() const { return final_; }
+  /// Where the text starts.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  [[nodiscard]] std::int64_t line() const { return line_; }
+
+  void consume(std::size_t bytes);
+  /// Waits for more text or the end, then briefly gathers what else arrives. A failure of the stream is thrown only
+  /// after the text before it has been offered.
+  void more();
+
+ private:
+  std::unique_ptr<ByteStream> stream_;
+  std::string buffer_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::uint64_t offset_ = 0;
+  std::int64_t line_ = 1;
+  bool final_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace cleave::io

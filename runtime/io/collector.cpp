@@ -1,0 +1,81 @@
+#include "runtime/io/collector.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "runtime/data/spelling.hpp"
+
+namespace cleave::io {
+namespace {
+
+std::size_t rows_to_a_batch(const std::vector<graph::Field>& fields) {
+  std::size_t row_bytes = 1;
+  for (const graph::Field& field : fields) row_bytes += field.type.bytes();
+  return std::clamp<std::size_t>(data::batch_bytes / row_bytes, 1, data::batch_rows);
+}
+
+}  // namespace
+
+Collector::Collector(const std::vector<graph::Field>& fields, const Layout& layout, std::int64_t base)
+    : fields(fields), layout(layout), base(base), capacity(rows_to_a_batch(fields)) {}
+
+data::Batch Collector::make_batch(std::size_t rows, const data::Owner& texts) const {
+  data::Batch batch{rows, {}, data::Column::make({graph::Scalar::I64}, rows)};
+  batch.columns.reserve(fields.size());
+  for (const graph::Field& field : fields) {
+    data::Column& column = batch.columns.emplace_back(data::Column::make(field.type, rows));
+    if (field.type.optional) std::fill_n(column.nulls(), rows, 0);
+    if (field.type.scalar == graph::Scalar::Str) column.payload = texts;
+    if (field.type.is_array()) {
+      const std::size_t bytes = field.type.bytes();
+      const auto elements = data::allocate(rows * bytes);
+      for (std::size_t row = 0; row < rows; ++row) column.as<std::byte*>()[row] = elements.get() + row * bytes;
+      column.payload = elements;
+    }
+  }
+  return batch;
+}
+
+void Collector::reject(BadRow row) {
+  stopped_ = stopped_ || row.fatal || !layout.skip_bad_rows;
+  pending_.push_back(std::move(row));
+}
+
+void Collector::add(data::Batch batch) {
+  if (!pending_.empty()) {
+    std::ranges::stable_sort(pending_, {}, &BadRow::position);
+    std::vector<std::uint32_t> kept;
+    std::uint32_t row = 0;
+    const auto keep_before = [&](std::int64_t position) {
+      while (row < batch.rows && batch.position->as<std::int64_t>()[row] < position) kept.push_back(row++);
+    };
+    for (BadRow& bad : pending_) {
+      if (!parsed_.bad_rows.empty() && parsed_.bad_rows.back().position == bad.position) continue;
+      keep_before(bad.position);
+      if (row < batch.rows && batch.position->as<std::int64_t>()[row] == bad.position) ++row;
+      const bool last = bad.fatal || !layout.skip_bad_rows;
+      parsed_.bad_rows.push_back(std::move(bad));
+      if (last) break;
+    }
+    if (!stopped_) keep_before(INT64_MAX);
+    pending_.clear();
+    batch = kept.empty() ? data::Batch() : data::gather(batch, kept);
+  }
+  if (batch.rows != 0) parsed_.batches.push_back(std::move(batch));
+}
+
+ParsedBlock Collector::finish(std::uint64_t start, std::uint64_t stop) && {
+  add({});
+  parsed_.extent = {start, stop, lines, records};
+  return std::move(parsed_);
+}
+
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
+
+std::string not_utf8(std::string_view record) {
+  return data::describe_text(data::trim_blanks(record)) +
+         " is not UTF-8; name the file's encoding, as in `encoding=latin1`";
+}
+
+}  // namespace cleave::io

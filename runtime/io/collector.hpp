@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/io/layout.hpp"
+#include "runtime/io/source.hpp"
+
+// What the readers of all formats work from, and into.
+namespace cleave::io {
+
+/// Part of an input in memory. A reader may change the records that it has consumed, and point into them.
+struct Window {
+  /// So many bytes before and after the text may be read. They are zeros.
+  static constexpr std::size_t padding = 64;
+
+  data::Owner owner;
+  char* bytes = nullptr;
+  std::size_t size = 0;
+  std::size_t limit = 0;  ///< Records that start at or after this belong to the next block.
+  bool final = false;     ///< Nothing follows.
+  bool valid = false;     ///< Its whole records are known to be UTF-8.
+
+  [[nodiscard]] std::string_view text() const { return {bytes, size}; }
+};
+
+/// Gathers the batches and the bad rows of one block.
+class Collector {
+ public:
+  Collector(const std::vector<graph::Field>& fields, const Layout& layout, std::int64_t base);
+
+  const std::vector<graph::Field>& fields;
+  const Layout& layout;
+  const std::int64_t base;
+  /// Rows that a batch may have.
+  const std::size_t capacity;
+  /// How far the reader has come.
+  std::int64_t lines = 0;
+  std::int64_t records = 0;
+
+  /// Room for rows, with their positions. No cell is null yet, and each array has memory of its own.
+  [[nodiscard]] data::Batch make_batch(std::size_t rows, const data::Owner& texts) const;
+  /// In any order among the rows of the batch in hand. A row keeps the first reason given.
+  void reject(BadRow row);
+  /// Takes the batch in hand without its rejected rows, and without any after one that stops the run.
+  void add(data::Batch batch);
+  /// No later row is of use.
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
+  ParsedBlock finish(std::uint64_t start, std::uint64_t stop) &&;
+
+ private:
+  ParsedBlock parsed_;
+  std::vector<BadRow> pending_;
+  bool stopped_ = false;
+};
+
+bool is_utf8(std::string_view text);
+/// The reason for a record that is not.
+std::string not_utf8(std::string_view record);
+
+}  // namespace cleave::io

@@ -1,0 +1,139 @@
+#include "runtime/io/csv_columns.hpp"
+
+#include <algorithm>
+
+#include "runtime/io/cells.hpp"
+#include "runtime/io/quick.hpp"
+
+namespace cleave::io {
+namespace {
+
+using graph::Scalar;
+
+std::size_t cells_of(const graph::Field& field, const Layout& layout) {
+  return layout.header ? 1 : field.type.elements();
+}
+
+/// Cells of one column of the file, and where their values go.
+struct Run {
+  const char* text;
+  const Span* spans;
+  std::size_t rows;
+  std::byte* values;
+  std::size_t stride;  ///< In values.
+  /// Cells of these sizes may be null.
+  std::size_t empty_size;
+  std::size_t null_size;
+};
+
+/// Reads rows until one needs the general reader, and gives that row.
+template <class Value, bool Nullable, class Reader>
+[[gnu::noinline]] std::size_t read_quickly(const Run run, std::size_t row, Reader reader) {
+  Value* value = reinterpret_cast<Value*>(run.values) + row * run.stride;
+  for (; row < run.rows; ++row, value += run.stride) {
+    const Span span = run.spans[row];
+    const std::size_t size = span.end - span.begin;
+    if (Nullable && (size == run.empty_size || size == run.null_size)) break;
+    if (!reader(run.text + span.begin, size, *value)) break;
+  }
+  return row;
+}
+
+/// `general` reads the rows that `reader` cannot, and says whether to go on.
+template <class Value, class Reader, class General>
+void read_run(const Run& run, Reader reader, General general) {
+  const bool nullable = run.empty_size != SIZE_MAX || run.null_size != SIZE_MAX;
+  const auto read = nullable ? read_quickly<Value, true, Reader> : read_quickly<Value, false, Reader>;
+  for (std::size_t row = 0; (row = read(run, row, reader)) < run.rows && general(row);) ++row;
+}
+
+template <class General>
+void read_run(const Run& run, const graph::Type& type, const Layout& layout, General general) {
+  if (!type.is_array() || !layout.header) {
+    switch (type.scalar) {
+      case Scalar::Str: return read_run<data::Text>(run, quick::TextReader(), general);
+      case Scalar::I32: return read_run<std::int32_t>(run, quick::IntegerReader(), general);
+      case Scalar::I64: return read_run<std::int64_t>(run, quick::IntegerReader(), general);
+      case Scalar::F32: return read_run<float>(run, quick::FloatReader{layout.decimal}, general);
+      case Scalar::F64: return read_run<double>(run, quick::FloatReader{layout.decimal}, general);
+      case Scalar::Time:
+        if (layout.time.empty()) return read_run<std::int64_t>(run, quick::TimeReader(), general);
+        break;
+      case Scalar::Bool:
+      case Scalar::Duration: break;
+    }
+  }
+  for (std::size_t row = 0; row < run.rows && general(row);) ++row;
+}
+
+/// `spans` has an entry for each cell that the field takes.
+void read_field(const Window& window, std::span<Span* const> spans, const graph::Field& field,
+                const data::Column& column, const data::Batch& batch, Collector& collector) {
+  const Layout& layout = collector.layout;
+  const graph::Type& type = field.type;
+  const bool spread = type.is_array() && !layout.header;
+  std::byte* const values = type.is_array() ? column.as<std::byte*>()[0] : column.cells.get();
+  const std::size_t width = byte_width(type.scalar);
+  const auto text_at = [&](const Span* cells, std::size_t row) {
+    return std::string_view(window.bytes + cells[row].begin, cells[row].end - cells[row].begin);
+  };
+  const auto read_element = [&](std::size_t element, std::size_t row) {
+    const std::string_view text = text_at(spans[element], row);
+    if (!spells_null(layout, type, text)) {
+      return read_scalar(layout, type.scalar, text, values + (row * spans.size() + element) * width);
+    }
+    if (column.is_null(row)) return true;
+    const auto is_null = [&](const Span* cells) { return spells_null(layout, type, text_at(cells, row)); };
+    if (type.optional && std::ranges::all_of(spans, is_null)) set_null(column, row);
+    return column.is_null(row);
+  };
+  for (std::size_t element = 0; element < spans.size(); ++element) {
+    const Run run{window.bytes,
+                  spans[element],
+                  batch.rows,
+                  values + element * width,
+                  spans.size(),
+                  type.optional ? 0 : SIZE_MAX,
+                  layout.null.empty() ? SIZE_MAX : layout.null.size()};
+    read_run(run, type, layout, [&](std::size_t row) {
+      const std::string_view text = text_at(run.spans, row);
+      if (spread ? read_element(element, row) : read_cell(layout, text, column, row)) return true;
+      const std::int64_t position = batch.position->as<std::int64_t>()[row];
+      collector.reject({position, position - collector.base, bad_value(layout, field, text)});
+      return layout.skip_bad_rows;
+    });
+  }
+}
+
+}  // namespace
+
+void CellTable::prepare(const Collector& collector) {
+  const Layout& layout = collector.layout;
+  std::size_t used = 0;
+  for (const graph::Field& field : collector.fields) used += cells_of(field, layout);
+  // The odd stride keeps the columns of one row out of the same cache set.
+  const std::size_t stride = collector.capacity + 8;
+  spans_.resize((used + 1) * stride);
+  positions_.resize(collector.capacity);
+  Span* next = spans_.data();
+  columns_.assign(layout.cells, next);
+  for (std::size_t field = 0; field < collector.fields.size(); ++field) {
+    for (std::size_t element = 0; element < cells_of(collector.fields[field], layout); ++element) {
+      columns_[layout.field_cells[field] + element] = next += stride;
+    }
+  }
+}
+
+void CellTable::convert(const Window& window, std::size_t rows, Collector& collector) const {
+  if (rows == 0) return collector.add({});
+  data::Batch batch = collector.make_batch(rows, window.owner);
+  std::copy_n(positions_.data(), rows, batch.position->as<std::int64_t>());
+  for (std::size_t index = 0; index < collector.fields.size(); ++index) {
+    const graph::Field& field = collector.fields[index];
+    const auto spans = std::span(columns_).subspan(collector.layout.field_cells[index], cells_of(field, collector.layout));
+    read_field(window, spans, field, batch.columns[index], batch, collector);
+  }
+  collector.add(std::move(batch));
+}
+
+}  // namespace cleave::io

@@ -1,0 +1,207 @@
+#include "runtime/io/csv_reader.hpp"
+
+#include <emmintrin.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "runtime/data/spelling.hpp"
+
+namespace cleave::io {
+namespace {
+
+constexpr std::size_t chunk_bytes = std::size_t{16} << 10;
+constexpr std::size_t step_bytes = 64;
+static_assert(step_bytes <= Window::padding);
+
+/// Baseline x86-64 has no instruction for this, and the library's function costs a call.
+std::size_t count_bits(std::uint64_t bits) {
+  bits -= bits >> 1 & 0x5555555555555555;
+  bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+  return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56;
+}
+
+/// A bit for each separator, quote and line break among 64 bytes.
+template <bool Blanks>
+std::uint64_t find_marks(const char* text, char separator) {
+  std::uint64_t bits = 0;
+  for (std::size_t part = 0; part < step_bytes; part += sizeof(__m128i)) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text + part));
+    const auto equal = [&](char letter) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(letter)); };
+    __m128i found = _mm_or_si128(_mm_or_si128(equal('\n'), equal('"')), equal(separator));
+    if (Blanks) found = _mm_or_si128(found, equal('\t'));
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(found)) << part;
+  }
+  return bits;
+}
+
+/// Writes the offsets of the marks in `at`..`end`, and rubbish after them. Gives the end of the offsets.
+template <bool Blanks>
+std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, char separator, std::uint32_t* out) {
+  // Marks are written a fixed number at a time, since a loop that stopped at the last would be mispredicted.
+  constexpr std::size_t group = 12;
+  for (; at < end; at += step_bytes) {
+    std::uint64_t bits = find_marks<Blanks>(text + at, separator);
+    if (end - at < step_bytes) bits &= (std::uint64_t{1} << (end - at)) - 1;
+    std::uint32_t* const after = out + count_bits(bits);
+    do {
+#pragma GCC unroll 12
+      for (std::size_t index = 0; index < group; ++index, bits &= bits - 1) {
+        out[index] = static_cast<std::uint32_t>(at + std::countr_zero(bits | std::uint64_t{1} << 63));
+      }
+      out += group;
+    } while (bits != 0);
+    out = after;
+  }
+  return out;
+}
+
+/// Finds the cells of records from their marks.
+template <bool Blanks>
+struct Walk {
+  const char* text;
+  const std::uint32_t* mark;
+  std::uint32_t at;
+  char separator;
+
+  [[nodiscard]] bool separates(char letter) const { return letter == separator || (Blanks && letter == '\t'); }
+
+  /// False, having moved anywhere, unless the cell is bare, or quoted with no quote or line break inside.
+  template <bool Last>
+  bool take_cell(Span& span) {
+    std::uint32_t end = *mark++;
+    const auto ends_cell = [&] { return Last ? text[end] == '\n' : separates(text[end]); };
+    const auto before_break = [&] { return end - (Last && (text + end)[-1] == '\r' ? 1 : 0); };
+    if (ends_cell()) [[likely]] {
+      span = {at, before_break()};
+      if (Blanks && span.begin == span.end) return false;
+    } else {
+      if (text[end] != '"' || end != at) return false;
+      while (separates(text[*mark])) ++mark;
+      span = {at + 1, *mark++};
+      if (text[span.end] != '"') return false;
+      end = *mark++;
+      if (!ends_cell() || before_break() != span.end + 1) return false;
+    }
+    at = end + 1;
+    return true;
+  }
+};
+
+/// Fills rows until `capacity` or an irregular record, moves `start` past them, and gives the next row.
+template <bool Blanks>
+[[gnu::noinline]] std::size_t walk_records(Walk<Blanks>& start, const Layout& layout, Span* const* columns,
+                                           std::size_t row, std::size_t capacity) {
+  const std::size_t last = layout.cells - 1;
+  Span* const last_column = columns[last];
+  const char comment = layout.comment.empty() ? ' ' : layout.comment.front();
+  Walk<Blanks> walk = start;
+  Walk<Blanks> done = walk;
+  for (; row < capacity; ++row, done = walk) {
+    if (walk.text[walk.at] == comment) break;
+    std::size_t cell = 0;
+    while (cell < last && walk.template take_cell<false>(columns[cell][row])) ++cell;
+    Span span{};
+    if (cell < last || !walk.template take_cell<true>(span)) break;
+    last_column[row] = span;
+    // A line of separators or blanks alone may be no row.
+    if (span.end - done.at == last || (last == 0 && (walk.text[done.at] == ' ' || walk.text[done.at] == '\t'))) break;
+  }
+  start = done;
+  return row;
+}
+
+std::string wrong_count(std::string_view record, std::size_t count, const Layout& layout) {
+  std::string_view cure = "mend it, or pass over such rows with `bad=skip`";
+  if (count > layout.cells) cure = "put quotes around a cell that holds the separator or a decimal comma";
+  if (count == 1 && !layout.header) cure = "name the separator with `sep=`";
+  return fmt::format("{} has {} cell{}, but {} {}; {}", data::describe_text(data::trim_blanks(record)), count,
+                     count == 1 ? "" : "s", layout.header ? "the header has" : "the fields take", layout.cells, cure);
+}
+
+}  // namespace
+
+std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& collector) {
+  table_.prepare(collector);
+  record_.most_cells = collector.layout.cells;
+  marked_until_ = 0;
+  rows_ = 0;
+  while (at < window.limit && !collector.stopped()) {
+    if (rows_ == collector.capacity) {
+      table_.convert(window, std::exchange(rows_, 0), collector);
+      continue;
+    }
+    if (window.valid && collector.layout.cells != 0) {
+      if (at >= marked_until_) mark(window, at, collector.layout.separator);
+      at = take_regular(window, at, collector);
+      if (rows_ == collector.capacity || at >= window.limit) continue;
+    }
+    split_record(window.text(), at, window.final, collector.layout, record_);
+    if (record_.kind == Record::Kind::Incomplete) break;
+    take_record(window, at, collector);
+    at = record_.end;
+  }
+  table_.convert(window, rows_, collector);
+  return at;
+}
+
+void CsvReader::mark(const Window& window, std::size_t at, char separator) {
+  marks_.resize(chunk_bytes + step_bytes);
+  marked_until_ = std::min(at + chunk_bytes, window.limit);
+  const auto list = separator == ' ' ? list_marks<true> : list_marks<false>;
+  *list(window.bytes, at, marked_until_, separator, marks_.data()) = static_cast<std::uint32_t>(window.size);
+  next_mark_ = marks_.data();
+}
+
+std::size_t CsvReader::take_regular(const Window& window, std::size_t at, Collector& collector) {
+  const Layout& layout = collector.layout;
+  while (*next_mark_ < at) ++next_mark_;
+  const std::size_t first = rows_;
+  const auto run = [&]<bool Blanks>() {
+    Walk<Blanks> walk{window.bytes, next_mark_, static_cast<std::uint32_t>(at), layout.separator};
+    rows_ = walk_records(walk, layout, table_.columns(), rows_, collector.capacity);
+    next_mark_ = walk.mark;
+    return walk.at;
+  };
+  at = layout.separator == ' ' ? run.operator()<true>() : run.operator()<false>();
+  std::iota(table_.positions() + first, table_.positions() + rows_, collector.base + collector.lines);
+  collector.lines += static_cast<std::int64_t>(rows_ - first);
+  collector.records += static_cast<std::int64_t>(rows_ - first);
+  return at;
+}
+
+void CsvReader::take_record(const Window& window, std::size_t at, Collector& collector) {
+  const Layout& layout = collector.layout;
+  const std::string_view text = window.text().substr(at, record_.end - at);
+  const std::int64_t line = collector.lines;
+  const std::int64_t position = collector.base + line;
+  collector.lines += count_line_breaks(text);
+  const bool blanks_are_text = layout.cells == 1 && collector.fields.front().type.scalar == graph::Scalar::Str;
+  if (record_.kind == Record::Kind::Empty || (!blanks_are_text && data::trim_blanks(text).empty())) return;
+  ++collector.records;
+
+  if (record_.kind != Record::Kind::Cells) {
+    const Record::Cell& cell = record_.culprit;
+    const std::int64_t opening = line + count_line_breaks(text.substr(0, cell.begin - at));
+    const std::string_view inside = window.text().substr(cell.begin, cell.end - cell.begin);
+    // A quote that swallowed line breaks and then closed badly has probably swallowed rows.
+    const bool fatal = record_.kind == Record::Kind::Unclosed || inside.find('\n') != std::string_view::npos;
+    const std::string cause = fatal ? "the quote that opens a cell on this line is never closed"
+                                    : "text follows the closing quote of the cell " + data::describe_text(inside);
+    return collector.reject({position, opening, cause + "; a quote inside a quoted cell is written twice", fatal});
+  }
+  if (!window.valid && !is_utf8(text)) return collector.reject({position, line, not_utf8(text)});
+  if (record_.count != layout.cells) return collector.reject({position, line, wrong_count(text, record_.count, layout)});
+
+  for (std::size_t index = 0; index < layout.cells; ++index) {
+    Record::Cell cell = record_.cells[index];
+    if (cell.quoted) cell.end = cell.begin + unescape(window.bytes + cell.begin, cell.end - cell.begin);
+    table_.columns()[index][rows_] = {static_cast<std::uint32_t>(cell.begin), static_cast<std::uint32_t>(cell.end)};
+  }
+  table_.positions()[rows_++] = position;
+}
+
+}  // namespace cleave::io

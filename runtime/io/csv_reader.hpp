@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/io/collector.hpp"
+#include "runtime/io/csv_columns.hpp"
+#include "runtime/io/records.hpp"
+
+namespace cleave::io {
+
+/// Reads CSV in three passes over what fits the cache: it marks every separator, quote and line break; walks the marks
+/// to find the cells of regular records, leaving any other record to `split_record`; and converts column by column.
+class CsvReader {
+ public:
+  /// Reads the whole records that start in `at`..limit, and gives the offset after them.
+  std::size_t read(const Window& window, std::size_t at, Collector& collector);
+
+ private:
+  void mark(const Window& window, std::size_t at, char separator);
+  std::size_t take_regular(const Window& window, std::size_t at, Collector& collector);
+  void take_record(const Window& window, std::size_t at, Collector& collector);
+
+  /// Offsets, ending with that of a zero in the window's padding.
+  std::vector<std::uint32_t> marks_;
+  const std::uint32_t* next_mark_ = nullptr;
+  std::size_t marked_until_ = 0;
+  Record record_;
+  CellTable table_;
+  std::size_t rows_ = 0;
+};
+
+}  // namespace cleave::io

@@ -1,0 +1,48 @@
+#include "runtime/io/layout.hpp"
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+namespace cleave::io {
+
+Layout layout_of(const Address& address, std::string_view path, const std::vector<graph::Field>& fields) {
+  Layout layout;
+  layout.format = address.format(path, fields);
+  address.allow(layout.format, {"format", "encoding", "bad", "comment", "null", "time"}, {"header", "sep", "decimal"});
+  layout.skip_bad_rows = address.choice("bad", "skip", "stop", false);
+  layout.comment = address.option("comment").value_or("");
+  layout.null = address.option("null").value_or("");
+  layout.time = address.option("time").value_or("");
+  layout.decimal = address.choice("decimal", ",", ".", false) ? ',' : '.';
+  layout.separator = address.separator().value_or(address.usual_separator(path));
+  layout.header = address.choice("header", "yes", "no", true);
+  if (layout.format == Format::JsonArray && !layout.comment.empty()) address.refuse("a JSON array has no comments");
+  if (!layout.time.empty() && layout.time.find('%') == std::string::npos && layout.time != "unix" &&
+      layout.time != "unix_ms") {
+    address.refuse("`time` takes `unix`, `unix_ms` or a format such as `%d/%m/%Y`, not `" + layout.time + "`");
+  }
+  if (!layout.header) {
+    for (const graph::Field& field : fields) {
+      layout.field_cells.push_back(layout.cells);
+      layout.cells += field.type.elements();
+    }
+  }
+  return layout;
+}
+
+std::string encode(const Layout& layout) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive{bytes}(layout);
+  return std::move(bytes).str();
+}
+
+Layout decode_layout(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  Layout layout;
+  cereal::BinaryInputArchive{stream}(layout);
+  return layout;
+}
+
+}  // namespace cleave::io

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/io/address.hpp"
+
+namespace cleave::io {
+
+/// No record is longer, so that a quote which never closes cannot fill the memory.
+inline constexpr std::size_t longest_record = std::size_t{256} << 20;
+inline constexpr std::string_view record_too_long =
+    "this record is longer than 256 MiB; look for a quote that is never closed, or for missing line breaks";
+
+/// What a parser must know of one file: a Block's `layout`.
+struct Layout {
+  Format format = Format::Csv;
+  bool skip_bad_rows = false;
+  std::string comment;  ///< Starts the lines to pass over, unless it is empty.
+  std::string null;     ///< A second spelling of null, unless it is empty.
+  std::string time;     ///< The format of times, unless it is empty.
+  char decimal = '.';
+
+  char separator = ',';  ///< A space stands for any run of blanks.
+  bool header = true;    ///< Without one, an array takes a cell for each element.
+  std::size_t cells = 0;
+  std::vector<std::size_t> field_cells;  ///< Where in a record each field starts.
+
+  void serialize(auto& archive) {
+    archive(format, skip_bad_rows, comment, null, time, decimal, separator, header, cells, field_cells);
+  }
+};
+
+/// Checks a source's options. With a header, the separator and the cells are still to be found.
+Layout layout_of(const Address& address, std::string_view path, const std::vector<graph::Field>& fields);
+
+std::string encode(const Layout& layout);
+Layout decode_layout(const std::string& bytes);
+
+}  // namespace cleave::io

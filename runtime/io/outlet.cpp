@@ -1,0 +1,264 @@
+#include "runtime/io/outlet.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <climits>
+#include <cstdlib>
+#include <random>
+
+#include "runtime/io/address.hpp"
+
+namespace cleave::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr mode_t usual_mode = 0666;
+
+/// Writes at most `piece` bytes each time that the descriptor is ready.
+void write_all(const Descriptor& descriptor, std::string_view name, std::string_view bytes, const Event& stop,
+               std::size_t piece = SIZE_MAX) {
+  while (!bytes.empty()) {
+    wait_for(descriptor, POLLOUT, stop);
+    const ssize_t written = ::write(descriptor.get(), bytes.data(), std::min(bytes.size(), piece));
+    if (written < 0 && errno != EAGAIN && errno != EINTR) fail_system(name, "write");
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+}
+
+Descriptor open_without_waiting(const std::string& path) {
+  return Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+}
+
+class FileOutlet final : public Outlet {
+ public:
+  FileOutlet(std::string name, fs::path target) : name_(std::move(name)), target_(std::move(target)) {
+    struct stat old {};
+    const bool replaces = ::stat(target_.c_str(), &old) == 0;
+    if (replaces ? ::access(target_.c_str(), W_OK) != 0 : errno != ENOENT) fail_system(name_, "write");
+    // A file with no name leaves nothing behind, however the process ends.
+    file_ = Descriptor(::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, usual_mode));
+    if (!file_ || ::access(file_.path().c_str(), F_OK) != 0) {
+      hidden_ = hidden_name();
+      file_ = Descriptor(::open(hidden_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, usual_mode));
+      if (!file_) fail_system(name_, "write");
+    }
+    if (replaces) ::fchmod(file_.get(), old.st_mode & ACCESSPERMS);
+  }
+
+  ~FileOutlet() override {
+    if (!hidden_.empty()) ::unlink(hidden_.c_str());
+  }
+
+  void write(std::string_view bytes, const Event& stop) override { write_all(file_, name_, bytes, stop); }
+
+  void finish(const Event& /*stop*/) override {
+    // A network file system reports a failed write when a descriptor is closed.
+    if (::close(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)) != 0) fail_system(name_, "write");
+  }
+
+  void commit() override {
+    if (hidden_.empty()) {
+      if (link_as(target_)) return;
+      // A link replaces nothing, but a rename does.
+      hidden_ = hidden_name();
+      if (!link_as(hidden_)) fail_system(name_, "write");
+    }
+    if (::rename(hidden_.c_str(), target_.c_str()) != 0) fail_system(name_, "write");
+    hidden_.clear();
+  }
+
+ private:
+  [[nodiscard]] fs::path hidden_name() const {
+    std::random_device random;
+    return target_.parent_path() / fmt::format(".cleave-{:08x}{:08x}", random(), random());
+  }
+
+  [[nodiscard]] bool link_as(const fs::path& path) const {
+    return ::linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  }
+
+  std::string name_;
+  fs::path target_;
+  fs::path hidden_;
+  Descriptor file_;
+};
+
+class InPlaceOutlet final : public Outlet {
+ public:
+  explicit InPlaceOutlet(const std::string& path) : name_(path == "-" ? "<stdout>" : path) {
+    if (const auto inherited = inherited_descriptor(path, STDOUT_FILENO)) {
+      adopt(*inherited);
+    } else if (std::error_code ignored; !fs::is_fifo(path, ignored)) {
+      descriptor_ = open_without_waiting(path);
+      if (!descriptor_) fail_system(name_, "write");
+    }
+  }
+
+  void write(std::string_view bytes, const Event& stop) override {
+    await_reader(stop);
+    write_all(descriptor_, name_, bytes, stop, piece_);
+  }
+
+  void finish(const Event& stop) override {
+    await_reader(stop);
+    descriptor_ = Descriptor();
+  }
+
+ private:
+  /// O_NONBLOCK on a shared descriptor would reach other processes. So a pipe or terminal is opened anew, and failing
+  /// that gets only as much at a time as a ready pipe is sure to take.
+  void adopt(int inherited) {
+    descriptor_ = Descriptor(::fcntl(inherited, F_DUPFD_CLOEXEC, 0));
+    struct stat status {};
+    if (!descriptor_ || ::fstat(descriptor_.get(), &status) != 0) fail_system(name_, "write");
+    if (S_ISREG(status.st_mode) || (::fcntl(inherited, F_GETFL) & O_ACCMODE) == O_RDONLY) return;
+    if (Descriptor own = open_without_waiting(descriptor_.path())) {
+      descriptor_ = std::move(own);
+    } else {
+      piece_ = PIPE_BUF;
+    }
+  }
+
+  /// A named pipe cannot be opened, or polled, before it has a reader.
+  void await_reader(const Event& stop) {
+    while (!descriptor_) {
+      descriptor_ = open_without_waiting(name_);
+      if (descriptor_) break;
+      if (errno != ENXIO) fail_system(name_, "write");
+      wait_for(Descriptor(), 0, stop, std::chrono::steady_clock::now() + std::chrono::milliseconds(10));
+    }
+  }
+
+  std::string name_;
+  Descriptor descriptor_;
+  std::size_t piece_ = SIZE_MAX;
+};
+
+class GzipOutlet final : public Outlet {
+ public:
+  explicit GzipOutlet(std::unique_ptr<Outlet> packed) : packed_(std::move(packed)) {
+    constexpr int gzip_wrapper = 16;
+    if (deflateInit2(&zlib_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_wrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
+        Z_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  GzipOutlet(const GzipOutlet&) = delete;
+  ~GzipOutlet() override { deflateEnd(&zlib_); }
+
+  void write(std::string_view bytes, const Event& stop) override {
+    // Pieces of a fixed size make the packed bytes independent of how the rows arrived.
+    while (!bytes.empty()) {
+      const std::string_view part = bytes.substr(0, piece_bytes - input_.size());
+      input_ += part;
+      bytes.remove_prefix(part.size());
+      if (input_.size() == piece_bytes) pack(Z_NO_FLUSH, stop);
+    }
+  }
+
+  void finish(const Event& stop) override {
+    pack(Z_FINISH, stop);
+    packed_->finish(stop);
+  }
+
+  void commit() override { packed_->commit(); }
+
+ private:
+  void pack(int flush, const Event& stop) {
+    zlib_.next_in = reinterpret_cast<Bytef*>(input_.data());
+    zlib_.avail_in = static_cast<uInt>(input_.size());
+    do {
+      zlib_.next_out = reinterpret_cast<Bytef*>(output_.data());
+      zlib_.avail_out = piece_bytes;
+      deflate(&zlib_, flush);
+      packed_->write({output_.data(), piece_bytes - zlib_.avail_out}, stop);
+    } while (zlib_.avail_out == 0);
+    input_.clear();
+  }
+
+  std::unique_ptr<Outlet> packed_;
+  std::string input_;
+  std::string output_ = std::string(piece_bytes, '\0');
+  z_stream zlib_{};
+};
+
+class TurnOutlet final : public Outlet {
+ public:
+  TurnOutlet(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn, std::shared_ptr<const Event> done)
+      : outlet_(std::move(outlet)), turn_(std::move(turn)), done_(std::move(done)) {
+    if (!turn_) return;
+    const char* const folder = std::getenv("TMPDIR");
+    spool_name_ = fs::path(folder != nullptr && *folder != '\0' ? folder : "/tmp") / "cleave-XXXXXX";
+    spool_ = Descriptor(::mkostemp(spool_name_.data(), O_CLOEXEC));
+    if (!spool_) fail_system(spool_name_, "write");
+    ::unlink(spool_name_.c_str());
+  }
+
+  void write(std::string_view bytes, const Event& stop) override {
+    if (!turn_) return outlet_->write(bytes, stop);
+    write_all(spool_, spool_name_, bytes, stop);
+  }
+
+  void finish(const Event& stop) override {
+    if (turn_) {
+      wait_for(turn_->descriptor(), POLLIN, stop);
+      std::string piece(piece_bytes, '\0');
+      std::uint64_t offset = 0;
+      while (const std::size_t size = read_at(spool_, spool_name_, piece.data(), piece.size(), offset)) {
+        outlet_->write({piece.data(), size}, stop);
+        offset += size;
+      }
+    }
+    outlet_->finish(stop);
+    done_->raise();
+  }
+
+  void commit() override { outlet_->commit(); }
+
+ private:
+  std::unique_ptr<Outlet> outlet_;
+  std::shared_ptr<const Event> turn_;
+  std::shared_ptr<const Event> done_;
+  std::string spool_name_;
+  Descriptor spool_;
+};
+
+}  // namespace
+
+std::optional<fs::path> replaced_file(const std::string& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (inherited_descriptor(path, STDOUT_FILENO) || (fs::exists(status) && !fs::is_regular_file(status))) return {};
+  constexpr int most_links = 40;
+  fs::path target = fs::absolute(path, error);
+  for (int links = 0; links < most_links && fs::is_symlink(target, error); ++links) {
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
+  const fs::path canonical = fs::weakly_canonical(target, error);
+  return error ? target : canonical;
+}
+
+std::unique_ptr<Outlet> open_outlet(const std::string& path) {
+  std::unique_ptr<Outlet> outlet;
+  if (auto target = replaced_file(path)) {
+    outlet = std::make_unique<FileOutlet>(path, std::move(*target));
+  } else {
+    outlet = std::make_unique<InPlaceOutlet>(path);
+  }
+  if (is_gzip(path)) return std::make_unique<GzipOutlet>(std::move(outlet));
+  return outlet;
+}
+
+std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,
+                                   std::shared_ptr<const Event> done) {
+  return std::make_unique<TurnOutlet>(std::move(outlet), std::move(turn), std::move(done));
+}
+
+}  // namespace cleave::io

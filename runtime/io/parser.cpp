@@ -1,0 +1,118 @@
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "planner/graph/error.hpp"
+#include "runtime/io/csv_reader.hpp"
+#include "runtime/io/row_reader.hpp"
+#include "runtime/io/source.hpp"
+#include "runtime/io/system.hpp"
+
+namespace cleave::io {
+namespace {
+
+/// Read past a block's end, where its last record most likely ends.
+constexpr std::size_t overhang = std::size_t{4} << 10;
+/// A record that runs further than this is followed only from a known start, since a wrong guess may take the rest of
+/// the file for one quoted cell.
+constexpr std::size_t longest_guessed_record = std::size_t{1} << 20;
+
+/// An extent that follows no block, so that the caller comes back with the true start.
+ParsedBlock no_guess() { return {.extent = {INT64_MAX, INT64_MAX}}; }
+
+}  // namespace
+
+struct Parser::State {
+  std::vector<graph::Field> fields;
+  std::string encoded_layout;
+  Layout layout;
+  CsvReader csv;
+  RowReader rows;
+
+  /// `fill` writes up to `capacity` bytes, and says how many.
+  template <class Fill>
+  static Window make_window(std::size_t capacity, Fill fill) {
+    const auto memory = data::allocate(capacity + 2 * Window::padding);
+    Window window{memory, reinterpret_cast<char*>(memory.get()) + Window::padding};
+    window.size = fill(window.bytes);
+    std::memset(memory.get(), 0, Window::padding);
+    std::memset(window.bytes + window.size, 0, Window::padding);
+    return window;
+  }
+
+  static Window load(const Descriptor& file, const Block& block, std::uint64_t offset, std::size_t size) {
+    Window window = make_window(size, [&](char* to) { return read_at(file, block.name, to, size, offset); });
+    window.limit = block.end - offset;
+    window.final = window.size < size;
+    if (window.size < std::min(window.limit, size)) {
+      throw RunError(block.name + ": error: the file became shorter while it was being read");
+    }
+    return window;
+  }
+
+  std::size_t read(Window& window, std::size_t at, Collector& collector) {
+    const std::string_view text = window.text().substr(at);
+    window.valid = is_utf8(window.final ? text : text.substr(0, text.rfind('\n') + 1));
+    return layout.format == Format::Csv ? csv.read(window, at, collector) : rows.read(window, at, collector);
+  }
+
+  ParsedBlock parse_bytes(const std::string& bytes, Collector collector) {
+    Window window = make_window(bytes.size(), [&](char* to) { return bytes.copy(to, bytes.size()); });
+    window.limit = window.size;
+    window.final = true;
+    const std::size_t stop = read(window, 0, collector);
+    return std::move(collector).finish(0, stop);
+  }
+
+  /// The window starts one byte before the block.
+  [[nodiscard]] std::optional<std::size_t> guess(const Window& window) const {
+    const std::size_t line_end = window.text().find('\n');
+    if (line_end == std::string_view::npos) return {};
+    if (layout.format != Format::Csv) return line_end + 1;
+    return guess_record(window.text(), line_end + 1, layout.separator);
+  }
+
+  ParsedBlock parse_file(const Block& block, std::optional<std::uint64_t> known, Collector collector) {
+    if (known >= block.end) return std::move(collector).finish(*known, *known);
+    const Descriptor file(::open(block.path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) fail_system(block.name, "read");
+    std::uint64_t offset = known.value_or(block.begin - 1);
+    Window window = load(file, block, offset, block.end - offset + overhang);
+    const auto first = known ? 0 : guess(window);
+    if (!first) return no_guess();
+    const std::uint64_t start = offset + *first;
+    std::size_t at = read(window, *first, collector);
+    while (at < window.limit && !collector.stopped()) {
+      const std::size_t unfinished = window.size - at;
+      if (!known && unfinished > longest_guessed_record) return no_guess();
+      if (unfinished > longest_record) {
+        collector.reject({collector.base + collector.lines, collector.lines, std::string(record_too_long), true});
+        break;
+      }
+      offset += at;
+      window = {};
+      window = load(file, block, offset, std::min(4 * unfinished, longest_record + 1));
+      at = read(window, 0, collector);
+    }
+    return std::move(collector).finish(start, offset + at);
+  }
+};
+
+Parser::Parser(std::vector<graph::Field> fields) : state_(std::make_unique<State>()) {
+  state_->fields = std::move(fields);
+}
+
+Parser::~Parser() = default;
+
+ParsedBlock Parser::parse(const Block& block, std::int64_t base, std::optional<std::uint64_t> start) {
+  if (block.layout != state_->encoded_layout) {
+    state_->layout = decode_layout(block.layout);
+    state_->encoded_layout = block.layout;
+  }
+  Collector collector(state_->fields, state_->layout, base);
+  if (block.path.empty()) return state_->parse_bytes(block.bytes, std::move(collector));
+  if (!start && block.first_line) start = block.begin;
+  return state_->parse_file(block, start, std::move(collector));
+}
+
+}  // namespace cleave::io

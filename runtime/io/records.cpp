@@ -1,0 +1,121 @@
+#include "runtime/io/records.hpp"
+
+#include <algorithm>
+
+namespace cleave::io {
+namespace {
+
+bool separates(char letter, char separator) { return letter == separator || (separator == ' ' && letter == '\t'); }
+
+std::size_t find_closing_quote(std::string_view text, std::size_t at) {
+  while ((at = text.find('"', at)) != std::string_view::npos && text.substr(at).starts_with("\"\"")) at += 2;
+  return at;
+}
+
+}  // namespace
+
+std::int64_t count_line_breaks(std::string_view text) {
+  // A one-byte count for each stretch lets the compiler compare 16 bytes at once.
+  constexpr std::size_t stretch = 240;
+  std::int64_t total = 0;
+  for (std::size_t at = 0; at < text.size(); at += stretch) {
+    std::uint8_t count = 0;
+    for (const char letter : text.substr(at, stretch)) count += letter == '\n' ? 1 : 0;
+    total += count;
+  }
+  return total;
+}
+
+void split_record(std::string_view text, std::size_t at, bool final, const Layout& layout, Record& record) {
+  const char separator = layout.separator;
+  record.kind = Record::Kind::Empty;
+  record.count = 0;
+  record.cells.clear();
+  const bool comment = !layout.comment.empty() && text.substr(at).starts_with(layout.comment);
+  if (comment) at = std::min(text.find('\n', at), text.size());
+  for (bool last = comment; !last; at += last ? 0 : 1) {
+    while (separator == ' ' && at < text.size() && separates(text[at], separator)) ++at;
+    Record::Cell cell{at, at, at < text.size() && text[at] == '"'};
+    if (cell.quoted) {
+      cell.end = find_closing_quote(text, ++cell.begin);
+      if (cell.end == std::string_view::npos) {
+        record.kind = final ? Record::Kind::Unclosed : Record::Kind::Incomplete;
+        record.culprit = {cell.begin, text.size(), true};
+        record.end = text.size();
+        return;
+      }
+      at = cell.end + 1;
+    }
+    const std::size_t bare = at;
+    while (at < text.size() && text[at] != '\n' && !separates(text[at], separator)) ++at;
+    last = at == text.size() || text[at] == '\n';
+    const std::size_t stop = last && at > bare && text[at - 1] == '\r' ? at - 1 : at;
+    if (!cell.quoted) {
+      cell.end = stop;
+    } else if (record.kind != Record::Kind::Stray &&
+               text.substr(bare, stop - bare).find_first_not_of(' ') != std::string_view::npos) {
+      record.kind = Record::Kind::Stray;
+      record.culprit = cell;
+    }
+    const bool empty = !cell.quoted && cell.begin == cell.end;
+    if (!empty && record.kind == Record::Kind::Empty) record.kind = Record::Kind::Cells;
+    if (empty && separator == ' ') continue;
+    if (record.count++ < record.most_cells) record.cells.push_back(cell);
+  }
+  if (at == text.size() && !final) record.kind = Record::Kind::Incomplete;
+  record.end = std::min(at + 1, text.size());
+}
+
+std::size_t unescape(char* cell, std::size_t size) {
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < size; at += cell[at] == '"' ? 2 : 1) cell[kept++] = cell[at];
+  return kept;
+}
+
+std::optional<std::size_t> guess_record(std::string_view text, std::size_t at, char separator) {
+  constexpr std::size_t evidence_bytes = std::size_t{64} << 10;
+  const std::string_view evidence = text.substr(0, at + evidence_bytes);
+  const auto borders = [&](std::size_t place) {
+    return place >= text.size() || text[place] == '\n' || text[place] == '\r' || separates(text[place], separator);
+  };
+  // An odd run of quotes opens or closes a cell. With ordinary text on one side, it shows which.
+  bool inside = false;
+  bool flipped = false;
+  for (std::size_t run = evidence.find('"', at); run != std::string_view::npos;) {
+    const std::size_t after = std::min(text.find_first_not_of('"', run), text.size());
+    if ((after - run) % 2 == 1) {
+      const bool closes = !borders(run - 1);
+      if (closes || !borders(after)) {
+        inside = closes != flipped;
+        break;
+      }
+      flipped = !flipped;
+    }
+    run = evidence.find('"', after);
+  }
+  if (!inside) return at;
+  for (; at < text.size(); ++at) {
+    if (text[at] == '"') inside = !inside;
+    if (text[at] == '\n' && !inside) return at + 1;
+  }
+  return {};
+}
+
+std::optional<std::size_t> end_of_element(std::string_view text, std::size_t at) {
+  std::size_t depth = 0;
+  for (; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
+    } else if (letter == '{' || letter == '[') {
+      ++depth;
+    } else if (depth == 0) {
+      if (letter == ',' || letter == ']') return at + 1;
+    } else if (letter == '}' || letter == ']') {
+      --depth;
+    }
+  }
+  return {};
+}
+
+}  // namespace cleave::io

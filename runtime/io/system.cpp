@@ -1,0 +1,86 @@
+#include "runtime/io/system.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <system_error>
+
+#include "planner/graph/error.hpp"
+#include "runtime/data/spelling.hpp"
+
+namespace cleave::io {
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+void fail_system(std::string_view name, std::string_view action) {
+  const std::string cause = std::generic_category().message(errno);
+  throw RunError(fmt::format("{}: error: cannot {}: {}", name, action, cause));
+}
+
+void fail_at(std::string_view name, std::int64_t line, std::string_view cause) {
+  throw RunError(fmt::format("{}:{}: error: {}", name, line, cause));
+}
+
+std::optional<int> inherited_descriptor(std::string_view path, int dash) {
+  if (path == "-") return dash;
+  if (path == "/dev/stdin") return STDIN_FILENO;
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(folder)) return data::parse_i32(path.substr(folder.size()));
+  }
+  return {};
+}
+
+std::size_t read_at(const Descriptor& file, std::string_view name, char* to, std::size_t size, std::uint64_t offset) {
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t got = ::pread(file.get(), to + done, size - done, static_cast<off_t>(offset + done));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) fail_system(name, "read");
+    done += std::max<ssize_t>(got, 0);
+  }
+  return done;
+}
+
+Event::Event() : descriptor_(::eventfd(0, EFD_CLOEXEC)) {
+  if (!descriptor_) fail_system("cleave", "open a descriptor");
+}
+
+void Event::raise() const { ::eventfd_write(descriptor_.get(), 1); }
+
+bool wait_for(const Descriptor& descriptor, short events, const Event& stop, Deadline deadline) {
+  while (true) {
+    int timeout = -1;
+    if (deadline) {
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - std::chrono::steady_clock::now());
+      timeout = std::max(0, static_cast<int>(left.count()));
+    }
+    pollfd watched[] = {{stop.descriptor().get(), POLLIN, 0}, {descriptor.get(), events, 0}};
+    const int ready = ::poll(watched, 2, timeout);
+    if (watched[0].revents != 0) throw Stopped();
+    if (ready >= 0) return ready > 0;
+    if (errno != EINTR) fail_system("cleave", "wait for a descriptor");
+  }
+}
+
+std::jthread start_thread(std::function<void()> work) {
+  // A thread inherits its mask, so there is no moment at which it could take a signal.
+  struct Blocked {
+    Blocked() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before{};
+  } const blocked;
+  return std::jthread(std::move(work));
+}
+
+}  // namespace cleave::io

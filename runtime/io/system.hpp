@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+// Descriptors, and waiting on them in threads that can be stopped.
+namespace cleave::io {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  explicit operator bool() const { return number_ >= 0; }
+  [[nodiscard]] int get() const { return number_; }
+  /// A path that names the same file.
+  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
+
+ private:
+  int number_;
+};
+
+/// Throws a RunError: `NAME: error: cannot ACTION: ` and what errno says.
+[[noreturn]] void fail_system(std::string_view name, std::string_view action);
+
+/// Throws a RunError: `NAME:LINE: error: CAUSE`.
+[[noreturn]] void fail_at(std::string_view name, std::int64_t line, std::string_view cause);
+
+/// The descriptor that a path such as /dev/stdout or /dev/fd/5 stands for. `dash` is the one for `-`.
+std::optional<int> inherited_descriptor(std::string_view path, int dash);
+
+/// Up to `size` bytes from an offset: fewer only at the end of the file.
+std::size_t read_at(const Descriptor& file, std::string_view name, char* to, std::size_t size, std::uint64_t offset);
+
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+/// Unwinds a thread whose owner is being destroyed.
+struct Stopped {};
+
+/// A flag that stays raised, and that can be waited for together with a descriptor.
+class Event {
+ public:
+  Event();
+  void raise() const;
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
+
+ private:
+  Descriptor descriptor_;
+};
+
+/// False at the deadline. Throws Stopped once `stop` is raised. `events` are those of poll.
+bool wait_for(const Descriptor& descriptor, short events, const Event& stop, Deadline deadline = {});
+
+/// The thread takes no signals.
+std::jthread start_thread(std::function<void()> work);
+
+}  // namespace cleave::io
