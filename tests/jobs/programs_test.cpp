@@ -1,6 +1,5 @@
 // Runs the files under tests/programs, whose comments docs/testing.md explains, and the examples.
 
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>

@@ -21,7 +21,7 @@ struct Cell {
 };
 
 std::string csv_cell(const Cell& cell) {
-  const std::string text = cell.text.value_or("");
+  std::string text = cell.text.value_or("");
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char character : text) quoted.append(character == '"' ? 2 : 1, character);

@@ -193,7 +193,7 @@ class Generator {
 
   /// Text and integers are kept small, and folded in a way that shows any change in the order of the rows.
   std::string next_state(const Field& state, const Fields& scope) {
-    const std::string next = value(state.type, scope);
+    std::string next = value(state.type, scope);
     if (state.type.scalar == Str) return fmt::format("substr({} + {}, 0, 30)", next, state.name);
     if (graph::is_integer(state.type.scalar)) return fmt::format("({} % 1009 * 31 + {} % 1009)", state.name, next);
     if (state.type.scalar == Time || state.type.scalar == Duration) return expressions_.row(state.type, scope, 0);
