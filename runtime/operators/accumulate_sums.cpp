@@ -176,7 +176,7 @@ class FloatSums final : public Sums {
       if constexpr (std::is_floating_point_v<Cell>) {
         for_each_row<Cell>(slots, arguments,
                            [this, states](std::size_t slot, std::size_t first, const Cell* values, auto count) {
-                             add_run(states, slot, first, values, count);
+                             this->add_run(states, slot, first, values, count);
                            });
       }
     });

@@ -120,7 +120,9 @@ Column decode(const data::Type& type, Collation collation, std::span<const char*
   const auto read_rows = [&](auto read) {
     for (std::size_t row = 0; row < cursors.size(); ++row) {
       const char*& in = cursors[row];
-      if (in == nullptr || (type.optional && *in++ == flip)) {
+      const bool null = in == nullptr || (type.optional && *in == flip);
+      if (in != nullptr && type.optional) ++in;
+      if (null) {
         made.set_null(row);
       } else {
         in = read(row, in);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -45,7 +46,7 @@ Word big_endian(Word word) {
 template <class Cell>
 Cell canonical(Cell value) {
   if constexpr (std::is_floating_point_v<Cell>) {
-    return value != value ? std::numeric_limits<Cell>::quiet_NaN() : value + Cell{0};
+    return std::isnan(value) ? std::numeric_limits<Cell>::quiet_NaN() : value + Cell{0};
   }
   return value;
 }
@@ -53,7 +54,7 @@ Cell canonical(Cell value) {
 /// All ones for a NaN, and otherwise 0.
 template <class Cell>
 Bits<Cell> nan_mask(Cell value) {
-  if constexpr (std::is_floating_point_v<Cell>) return Bits<Cell>{0} - Bits<Cell>{value != value};
+  if constexpr (std::is_floating_point_v<Cell>) return Bits<Cell>{0} - Bits<Cell>{std::isnan(value)};
   return 0;
 }
 
@@ -75,7 +76,7 @@ Cell from_ordered(Bits<Cell> bits) {
   constexpr Word sign = Word{1} << (sizeof(Word) * 8 - 1);
   if constexpr (std::is_floating_point_v<Cell>) {
     const auto value = std::bit_cast<Cell>((bits & sign) != 0 ? bits ^ sign : ~bits);
-    return value != value ? std::numeric_limits<Cell>::quiet_NaN() : value;
+    return std::isnan(value) ? std::numeric_limits<Cell>::quiet_NaN() : value;
   } else {
     return static_cast<Cell>(std::is_signed_v<Cell> ? bits ^ sign : bits);
   }
