@@ -166,7 +166,8 @@ void spell_json(std::string& out, const Column& column, std::size_t row) {
 void spell_quoted(std::string& out, std::string_view text) {
   out += '"';
   while (true) {
-    const std::size_t plain = std::ranges::find_if(text, [](char letter) { return needs_escape(letter); }) - text.begin();
+    const std::size_t plain =
+        std::ranges::find_if(text, [](char letter) { return needs_escape(letter); }) - text.begin();
     out += text.substr(0, plain);
     if (plain == text.size()) break;
     spell_escape(out, text[plain]);

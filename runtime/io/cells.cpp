@@ -105,7 +105,8 @@ bool read_cell(const Layout& layout, std::string_view text, const data::Column& 
     if (type.optional) set_null(column, row);
     return type.optional;
   }
-  if (!type.is_array()) return read_scalar(layout, type.scalar, text, column.cells.get() + row * byte_width(type.scalar));
+  if (!type.is_array())
+    return read_scalar(layout, type.scalar, text, column.cells.get() + row * byte_width(type.scalar));
   std::byte* to = column.as<std::byte*>()[row];
   return read_elements(type.scalar, type.shape, text, to) && data::trim_blanks(text).empty();
 }
@@ -113,7 +114,8 @@ bool read_cell(const Layout& layout, std::string_view text, const data::Column& 
 std::string bad_value(const Layout& layout, const graph::Field& field, std::string_view text) {
   const std::string type = to_string(graph::Type{field.type.scalar, field.type.shape});
   if (data::trim_blanks(text).empty() || spells_null(layout, field.type, text)) {
-    if (field.type.optional) return fmt::format("field `{}` lacks an element; an array is null only as a whole", field.name);
+    if (field.type.optional)
+      return fmt::format("field `{}` lacks an element; an array is null only as a whole", field.name);
     return fmt::format("field `{}` has no value; declare it as `{}?` to allow null", field.name, type);
   }
   return fmt::format("field `{}`: {} is not of type {}; {}", field.name, data::describe_text(text), type,

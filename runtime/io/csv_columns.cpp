@@ -130,7 +130,8 @@ void CellTable::convert(const Window& window, std::size_t rows, Collector& colle
   std::copy_n(positions_.data(), rows, batch.position->as<std::int64_t>());
   for (std::size_t index = 0; index < collector.fields.size(); ++index) {
     const graph::Field& field = collector.fields[index];
-    const auto spans = std::span(columns_).subspan(collector.layout.field_cells[index], cells_of(field, collector.layout));
+    const auto spans =
+        std::span(columns_).subspan(collector.layout.field_cells[index], cells_of(field, collector.layout));
     read_field(window, spans, field, batch.columns[index], batch, collector);
   }
   collector.add(std::move(batch));

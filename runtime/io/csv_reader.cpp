@@ -194,7 +194,8 @@ void CsvReader::take_record(const Window& window, std::size_t at, Collector& col
     return collector.reject({position, opening, cause + "; a quote inside a quoted cell is written twice", fatal});
   }
   if (!window.valid && !is_utf8(text)) return collector.reject({position, line, not_utf8(text)});
-  if (record_.count != layout.cells) return collector.reject({position, line, wrong_count(text, record_.count, layout)});
+  if (record_.count != layout.cells)
+    return collector.reject({position, line, wrong_count(text, record_.count, layout)});
 
   for (std::size_t index = 0; index < layout.cells; ++index) {
     Record::Cell cell = record_.cells[index];

@@ -39,7 +39,7 @@ Descriptor open_without_waiting(const std::string& path) {
 class FileOutlet final : public Outlet {
  public:
   FileOutlet(std::string name, fs::path target) : name_(std::move(name)), target_(std::move(target)) {
-    struct stat old {};
+    struct stat old{};
     const bool replaces = ::stat(target_.c_str(), &old) == 0;
     if (replaces ? ::access(target_.c_str(), W_OK) != 0 : errno != ENOENT) fail_system(name_, "write");
     // A file with no name leaves nothing behind, however the process ends.
@@ -116,7 +116,7 @@ class InPlaceOutlet final : public Outlet {
   /// that gets only as much at a time as a ready pipe is sure to take.
   void adopt(int inherited) {
     descriptor_ = Descriptor(::fcntl(inherited, F_DUPFD_CLOEXEC, 0));
-    struct stat status {};
+    struct stat status{};
     if (!descriptor_ || ::fstat(descriptor_.get(), &status) != 0) fail_system(name_, "write");
     if (S_ISREG(status.st_mode) || (::fcntl(inherited, F_GETFL) & O_ACCMODE) == O_RDONLY) return;
     if (Descriptor own = open_without_waiting(descriptor_.path())) {

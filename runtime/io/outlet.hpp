@@ -26,7 +26,8 @@ std::optional<std::filesystem::path> replaced_file(const std::string& path);
 /// A file that appears at `commit`, or else a pipe, device or inherited descriptor, which is written in place.
 std::unique_ptr<Outlet> open_outlet(const std::string& path);
 
-/// Raises `done` when it has finished. If there is a `turn`, it keeps its bytes in a temporary file until that is raised.
+/// Raises `done` when it has finished. If there is a `turn`, it keeps its bytes in a temporary file until that is
+/// raised.
 std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,
                                    std::shared_ptr<const Event> done);
 

@@ -114,7 +114,8 @@ class QueuedSink final : public Sink {
   void work() {
     std::exception_ptr failure;
     try {
-      for (std::string rows = take(); !rows.empty(); rows = take()) outlet_->write(frame_.around(std::move(rows)), stop_);
+      for (std::string rows = take(); !rows.empty(); rows = take())
+        outlet_->write(frame_.around(std::move(rows)), stop_);
       outlet_->write(frame_.ending(), stop_);
       outlet_->finish(stop_);
     } catch (const Stopped&) {

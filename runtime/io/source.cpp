@@ -40,7 +40,7 @@ std::optional<Survey> survey(const std::string& address) try {
   if (files.empty()) return {};
   Survey all;
   for (const std::string& file : files) {
-    struct stat status {};
+    struct stat status{};
     if (inherited_descriptor(file, STDIN_FILENO) || ::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
       return {};
     }

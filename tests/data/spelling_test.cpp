@@ -1,0 +1,75 @@
+#include "runtime/data/spelling.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+namespace cleave::data {
+namespace {
+
+template <class Value>
+std::string spell(Scalar scalar, Value value) {
+  std::string text;
+  spell_scalar(text, scalar, &value);
+  return text;
+}
+
+TEST(Spelling, FloatsAreShortestAndLookLikeFloats) {
+  const std::pair<double, const char*> cases[] = {
+      {1, "1.0"},       {-0.0, "-0.0"},  {0.1, "0.1"},        {1e15, "1000000000000000.0"}, {1e16, "1e+16"},
+      {1e-4, "0.0001"}, {1e-5, "1e-05"}, {-INFINITY, "-inf"}, {1.5e300, "1.5e+300"},        {-NAN, "nan"}};
+  for (const auto& [value, text] : cases) {
+    EXPECT_EQ(spell(Scalar::F64, value), text);
+    if (value < 1e38) {
+      EXPECT_EQ(spell(Scalar::F32, static_cast<float>(value)), text);
+    }
+  }
+}
+
+TEST(Spelling, NumbersAllowBlanksAndAPlusOnly) {
+  EXPECT_EQ(parse_f64(" +3.5e0\t"), 3.5);
+  EXPECT_EQ(parse_i64("-9223372036854775808"), INT64_MIN);
+  for (const char* text : {"", "+", "+-1", "1 2", "1,5", "0x10"})
+    EXPECT_FALSE(parse_f64(text) || parse_i64(text)) << text;
+  EXPECT_FALSE(parse_i32("2147483648"));
+}
+
+TEST(Spelling, TimesInEveryForm) {
+  const auto read = [](const char* text, const char* format) {
+    const auto time = format == nullptr ? parse_time(text) : parse_time(text, format);
+    return time ? spell(Scalar::Time, *time) : "none";
+  };
+  const std::array<const char*, 3> cases[] = {
+      {"2001-01-31", nullptr, "2001-01-31T00:00:00Z"},
+      {"2001/01/31 14:00", nullptr, "2001-01-31T14:00:00Z"},
+      {"Jan 31 2001", nullptr, "2001-01-31T00:00:00Z"},
+      {"1970-01-01T01:29:59.5+01:30", nullptr, "1969-12-31T23:59:59.500000Z"},
+      {"2001-02-29", nullptr, "none"},
+      {"2001-01-31T24:00", nullptr, "none"},
+      {"31/01/2001 02:00:01.25 PM", "%d/%m/%Y %I:%M:%S.%f %p", "2001-01-31T14:00:01.250000Z"},
+      {"31/02/2001", "%d/%m/%Y", "none"},
+      {"-1.5", "unix", "1969-12-31T23:59:58.500000Z"},
+      {"1000", "unix_ms", "1970-01-01T00:00:01Z"}};
+  for (const auto& [text, format, expected] : cases) EXPECT_EQ(read(text, format), expected) << text;
+}
+
+TEST(Spelling, EveryTimeAndDurationReadsBack) {
+  EXPECT_EQ(spell(Scalar::Duration, std::int64_t{90'500'000}), "90.5s");
+  EXPECT_EQ(parse_duration("1h30m"), 5'400'000'000);
+  std::mt19937_64 random(1);
+  std::vector<std::int64_t> values = {INT64_MIN, INT64_MAX, 0, -1};
+  for (int index = 0; index < 2000; ++index) values.push_back(static_cast<std::int64_t>(random()) >> index % 64);
+  for (const std::int64_t value : values) {
+    ASSERT_EQ(parse_time(spell(Scalar::Time, value)), value);
+    ASSERT_EQ(parse_duration(spell(Scalar::Duration, value)), value);
+  }
+}
+
+TEST(Spelling, MessagesShowTextSafely) {
+  EXPECT_EQ(describe_text("é\"\n\xff"), R"("é\"\n\xff")");
+  EXPECT_EQ(describe_text(std::string(99, 'a')), '"' + std::string(60, 'a') + "...\"");
+}
+
+}  // namespace
+}  // namespace cleave::data

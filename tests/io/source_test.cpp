@@ -1,0 +1,207 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <map>
+#include <random>
+
+#include "runtime/io/system.hpp"
+#include "tests/io/support.hpp"
+
+namespace cleave::io {
+namespace {
+
+class Reading : public InFolder {
+ protected:
+  /// Follows the protocol of a run. Each row and bad row is a line that starts with its place.
+  std::string read(const std::string& address, const Fields& fields, std::optional<std::size_t> rows = {}) {
+    std::string all;
+    try {
+      const auto source = open_source(address, fields, rows, wake);
+      Parser parser(fields);
+      const Formatter formatter("-", fields);
+      std::int64_t line = 0;
+      std::uint64_t stop = 0;
+      while (!source->ended()) {
+        const auto block = source->next();
+        if (!block) {
+          await();
+          continue;
+        }
+        ParsedBlock parsed = parser.parse(*block, 100);
+        if (!block->path.empty() && !block->first_line && parsed.extent.start != stop) {
+          parsed = parser.parse(*block, 100, stop);
+          ++wrong_guesses;
+        }
+        line = block->first_line.value_or(line);
+        std::map<std::int64_t, std::string> lines;
+        for (const data::Batch& batch : parsed.batches) {
+          for (std::size_t row = 0; row < batch.rows; ++row) {
+            const std::int64_t position = batch.position->as<std::int64_t>()[row];
+            std::vector<std::size_t> ends;
+            lines[position] = block->counts_records ? "" : std::to_string(line + position - 100) + " ";
+            formatter.format(data::slice(batch, row, 1), lines[position], ends);
+          }
+        }
+        for (const BadRow& bad : parsed.bad_rows) {
+          lines[bad.position] +=
+              std::to_string(line + bad.line) + "! " + bad.reason.substr(0, bad.reason.find("; ")) + "\n";
+        }
+        for (const auto& [position, text] : lines) all += text;
+        if (!parsed.bad_rows.empty() && (parsed.bad_rows.back().fatal || !source->skips_bad_rows())) break;
+        line += parsed.extent.lines;
+        stop = parsed.extent.stop;
+      }
+    } catch (const std::runtime_error& error) {
+      const std::string message = error.what();
+      all += message.substr(0, message.find("; "));
+    }
+    return all;
+  }
+
+  const Fields pair = {{"a", {Scalar::Str}}, {"b", {Scalar::F64, {}, true}}};
+  int wrong_guesses = 0;
+};
+
+TEST_F(Reading, FilesAsPeopleSaveThem) {
+  const std::array<std::string, 3> cases[] = {
+      {"f",
+       "\xef\xbb\xbf"
+       "a,b\r\nx,-1.5\r\nZürich and beyond,",
+       "2 x,-1.5\n3 Zürich and beyond,\n"},
+      {"f", "Title, \"2024\n\nB\tnote\t A \n 4 \t\tx\n\t\t\n  \n", "4 x,4.0\n"},
+      {"f", "A,a,b\n1,\"x,\"\"\n\",2\n3,\"y,z\",\"4\"\r\n", "2 \"x,\"\"\n\",2.0\n4 \"y,z\",4.0\n"},
+      {"f?header=no&sep=space&comment=#", "# \"\n x \t 1 \ny\t2\n", "2 x,1.0\n3 y,2.0\n"},
+      {"f?decimal=,&null=NA", "a;b\nNA;1,5\ny;NA\n", "2 NA,1.5\n3 y,\n"},
+      {"f?encoding=latin1", "a,b\n\xfc,1\n", "2 ü,1.0\n"},
+      {"f", "", ""},
+      {"f", "a,b\nx,1\ny,warm\nz\n", "2 x,1.0\n3! field `b`: \"warm\" is not of type f64\n"},
+      {"f?bad=skip", "a,b\nx\n\xfc,1\n\"x\"y,1\nz,1\n\"w,1\nv,2\n",
+       "2! \"x\" has 1 cell, but the header has 2\n3! \"\\xfc,1\" is not UTF-8\n"
+       "4! text follows the closing quote of the cell \"x\"\n5 z,1.0\n"
+       "6! the quote that opens a cell on this line is never closed\n"},
+      {"f", "a,c\nx,1\n", "f:1: error: the header has no column for `b`: the nearest line is \"a,c\""},
+      {"f", "a,B,b_\n", "f:1: error: the header is ambiguous: columns 2 and 3 both name the field `b`"},
+      {"f?sepp=,", "", "f?sepp=,: error: no option is named `sepp` here"},
+      {"f.gz", "a,b\n", "f.gz: error: this is not gzip data, or it is damaged: incorrect header check"},
+      {"f.jsonl?bad=skip", "{\"a\":\"x\",\"b\":\"nan\"}\n\n{\"b\":1}\n{\"a\":\"\\n\"}",
+       "1 x,nan\n3! field `a` has no value\n4 \"\n\",\n"},
+      {"f.json?bad=skip", "\n[{\"a\":\"],\\\"\",\"b\":1},\n 7,\n{\"a\":\"y\"}\n]\n",
+       "\"],\"\"\",1.0\n3! \"7\" is not a JSON object\ny,\n"},
+      {"f.json", "[{\"a\":\"x\"},\n{", "x,\nf.json:2: error: the input ends inside the JSON array"},
+      {"f.json", " [ ] ", ""}};
+  for (const auto& [address, text, expected] : cases) {
+    save(address.substr(0, address.find('?')), text);
+    EXPECT_EQ(read(address, pair), expected) << text;
+    EXPECT_EQ(read(address, pair, 1), expected) << text;
+  }
+}
+
+TEST_F(Reading, ArraysLinesAndGlobs) {
+  const Fields grid = {{"m", {Scalar::I32, {2, 1}, true}}, {"t", {Scalar::Bool}}};
+  save("1.txt", "1,2,true\n,,0\n");
+  save("0.txt", "3,4,no\n");
+  save("named", "m,t\n\"[[1], [2]]\",true\n[[1]],true\n");
+  EXPECT_EQ(read("?.txt?header=no", grid), "1 \"[[3],[4]]\",false\n1 \"[[1],[2]]\",true\n2 ,false\n");
+  EXPECT_EQ(read("named", grid), "2 \"[[1],[2]]\",true\n3! field `m`: \"[[1]]\" is not of type i32[2, 1]\n");
+  save("text", "\"a\r\n\nb");
+  EXPECT_EQ(read("text?format=lines", {pair[0]}), "1 \"\"\"a\"\n2 \"\"\n3 b\n");
+  EXPECT_EQ(read("absent", pair), "absent: error: cannot read: No such file or directory");
+}
+
+TEST_F(Reading, AnyBlockSizeGivesTheSameRows) {
+  const std::string pieces[] = {"x,1\n",
+                                "a longer station,-2.5\r\n",
+                                "\"q\nx,1\n\"\"\",3\n",
+                                "\n",
+                                ",\n",
+                                "#\"\n",
+                                "5\",4\n",
+                                "\"a,b\",\"\"\r\n",
+                                "x,y\n",
+                                "1,2,3\n",
+                                "\"\n\",1\n",
+                                '"' + std::string(5000, '\n') + "\",6\n"};
+  std::mt19937 random(1);
+  for (int round = 0; round < 24; ++round) {
+    std::string text = "a,b\n";
+    for (int row = 0; row < 60; ++row) text += pieces[random() % (std::size(pieces) - (round % 8 == 0 ? 0 : 1))];
+    save("f", text + (round % 2 == 0 ? "z,9" : "\"z,9\n\n"));
+    const std::string address = round % 5 == 4 ? "f?comment=#" : "f?comment=#&bad=skip";
+    const std::string whole = read(address, pair);
+    for (const std::size_t rows : {round % 8 == 0 ? 50 : 1, 13}) {
+      ASSERT_EQ(read(address, pair, rows), whole);
+      ASSERT_EQ(read(address + "&encoding=ascii", pair, rows), whole);
+    }
+  }
+  EXPECT_GT(wrong_guesses, 0);
+}
+
+TEST_F(Reading, QuotesCorrectTheGuess) {
+  std::string text = "a,b\n";
+  for (int row = 0; row < 300; ++row) text += "\"s\nx,1\nx,1\nx,1\nend\",2\n";
+  save("f", text);
+  EXPECT_EQ(read("f", pair, 23), read("f", pair));
+  EXPECT_EQ(wrong_guesses, 0);
+}
+
+/// Leading blanks send a cell to the general reader.
+TEST_F(Reading, QuickReadersAgreeWithTheGeneralOnes) {
+  const std::pair<Scalar, std::string> seeds[] = {{Scalar::F64, "-123.45678"},
+                                                  {Scalar::F32, "9876.54321"},
+                                                  {Scalar::I32, "-2147483648"},
+                                                  {Scalar::I64, "123456789012345678"},
+                                                  {Scalar::Time, "2024-02-29T23:59:50.1234567"}};
+  std::mt19937 random(2);
+  for (const auto& [scalar, seed] : seeds) {
+    std::string bare;
+    std::string padded;
+    for (int row = 0; row < 5000; ++row) {
+      std::string cell = seed.substr(0, 1 + random() % seed.size());
+      cell[random() % cell.size()] = "0123456789.-:Z/e"[random() % 16];
+      bare += "k," + cell + "\n";
+      padded += "k,  " + cell + "\n";
+    }
+    const auto values = [&, type = scalar](const std::string& text) {
+      save("f", text);
+      std::istringstream lines(read("f?header=no&bad=skip", {pair[0], {"v", {type}}}));
+      std::string kept;
+      for (std::string line; std::getline(lines, line);) kept += line.substr(0, line.find('!')) + "\n";
+      return kept;
+    };
+    const std::string quick = values(bare);
+    EXPECT_NE(quick.find(" k,"), std::string::npos);
+    EXPECT_TRUE(quick == values(padded)) << seed;
+  }
+}
+
+TEST_F(Reading, APipeGivesRowsAsTheyComeAndMayStaySilent) {
+  ASSERT_EQ(::mkfifo("pipe", 0600), 0);
+  const Descriptor writer(::open("pipe", O_RDWR | O_CLOEXEC));
+  ASSERT_EQ(::write(writer.get(), "a,b\nx,1\n\"y\n", 11), 11);
+  const auto source = open_source("pipe", pair, {}, wake);
+  await();
+  EXPECT_EQ(source->next()->bytes, "x,1\n");
+  EXPECT_FALSE(source->next() || source->ended() || is_repeatable("pipe"));
+}
+
+TEST_F(Reading, WhatIsWrittenReadsBack) {
+  std::string text;
+  for (int row = 0; row < 9000; ++row) text += "\"say \"\"" + std::to_string(row) + "\"\", twice\",0.1\n";
+  save("f", text);
+  const auto source = open_source("f?header=no", pair, 1'000'000, wake);
+  await();
+  const ParsedBlock parsed = Parser(pair).parse(*source->next(), 0);
+  for (const std::string address : {"o.tsv?header=no", "o.jsonl.gz"}) {
+    const auto sinks = open_sinks({{address, pair}}, wake);
+    std::string rows;
+    std::vector<std::size_t> ends;
+    for (const data::Batch& batch : parsed.batches) Formatter(address, pair).format(batch, rows, ends);
+    EXPECT_EQ(ends.size(), 9000U);
+    sinks[0]->write(rows);
+    finish(*sinks[0]);
+    EXPECT_TRUE(read(address, pair) == read("f?header=no", pair)) << address;
+  }
+}
+
+}  // namespace
+}  // namespace cleave::io
