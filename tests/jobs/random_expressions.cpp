@@ -9,6 +9,10 @@
 #include <map>
 
 namespace cleave::tests {
+
+/// What a rule's expression can do besides giving a value.
+enum class Hazard : std::uint8_t { None, Null, Overflow, Fault };
+
 namespace {
 
 using graph::Scalar;
@@ -29,8 +33,6 @@ constexpr Kinds arrays = vector | matrix;
 constexpr Kinds any_shape = single | arrays;
 constexpr Kinds one(Scalar scalar) { return kind(scalar) | single; }
 
-/// What a rule's expression can do besides giving a value.
-enum class Hazard : std::uint8_t { None, Null, Overflow, Fault };
 using enum Hazard;
 
 struct Definition {
