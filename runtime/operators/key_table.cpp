@@ -12,7 +12,7 @@
 #include "runtime/operators/encoding.hpp"
 
 namespace cleave::operators {
-namespace {
+namespace hashing {
 
 using data::Batch;
 using data::Column;
@@ -283,7 +283,9 @@ AnyTable table_for(const std::vector<Type>& types) {
   return Table<TextKeys>();
 }
 
-}  // namespace
+}  // namespace hashing
+
+using namespace hashing;
 
 struct KeyTable::Index {
   std::vector<Type> types;
