@@ -39,6 +39,9 @@ add_executable(cleave ${sources})
 target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
 
+cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_explain cleave_graph cleave_kernels cleave_language
+  cleave_launch cleave_planner cleave_shard)
+
 if(CLEAVE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -38,3 +38,11 @@ function(cleave_library name folder)
   add_library(cleave_${name} STATIC ${sources})
   target_link_libraries(cleave_${name} PUBLIC cleave_settings ${ARGN})
 endfunction()
+
+# For targets that never touch a row, where optimising would only slow the build. GCC 12 sees uninitialised vectors in
+# their designated initialisers, and is wrong.
+function(cleave_compile_lightly)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  endforeach()
+endfunction()

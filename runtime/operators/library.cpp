@@ -9,12 +9,13 @@
 #include "runtime/operators/host.hpp"
 
 namespace cleave::operators {
-namespace {
 
 struct Unload {
   void operator()(void* handle) const { dlclose(handle); }
 };
 using Handle = std::unique_ptr<void, Unload>;
+
+namespace {
 
 Handle open_object(const std::string& path) { return Handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)); }
 
