@@ -8,6 +8,9 @@
 #include <map>
 #include <set>
 
+#include "runtime/io/address.hpp"
+#include "runtime/io/outlet.hpp"
+
 namespace cleave::api {
 namespace {
 
@@ -56,7 +59,7 @@ std::vector<std::string> match(const Streams& streams, const std::vector<std::st
   std::map<std::string, std::string> bound;
   for (const std::string& argument : arguments) {
     const auto [name, address] = parse(streams, argument);
-    if (path_of(address).empty()) {
+    if (io::Address(address).place().empty()) {
       throw ProgramError(fmt::format("error: {} {}: the path is empty; give a path, or -", streams.option, argument));
     }
     if (!bound.emplace(name, address).second) {
@@ -71,8 +74,6 @@ std::vector<std::string> match(const Streams& streams, const std::vector<std::st
 }
 
 }  // namespace
-
-std::string path_of(const std::string& address) { return address.substr(0, address.find('?')); }
 
 std::vector<std::string> known_sources(const graph::Graph& graph, const std::vector<std::string>& arguments) {
   Streams inputs{.option = "--in", .noun = "input", .unused = graph.unused_inputs};
@@ -94,7 +95,7 @@ std::vector<std::string> bind_sources(const graph::Graph& graph, const std::vect
                                            fmt::format("the input `{}` has no source", input.name),
                                            fmt::format("give it one with --in {}=PATH", input.name)));
     }
-    if (path_of(sources[index]) != "-") continue;
+    if (io::Address(sources[index]).place() != "-") continue;
     if (on_standard_input != nullptr) {
       throw ProgramError(fmt::format("error: `{}` and `{}` both read standard input; give one of them a file",
                                      on_standard_input->name, input.name));
@@ -113,14 +114,11 @@ std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector
 }
 
 void require_distinct_files(const std::vector<std::string>& addresses) {
-  namespace fs = std::filesystem;
-  std::set<fs::path> files;
+  std::set<std::filesystem::path> files;
   for (const std::string& address : addresses) {
-    const std::string path = path_of(address);
-    std::error_code error;
-    if (path.empty() || path == "-" || fs::is_other(fs::status(path, error))) continue;
-    const fs::path file = fs::weakly_canonical(fs::absolute(path, error), error);
-    if (!error && !files.insert(file).second) {
+    if (address.empty()) continue;
+    const std::string path = io::Address(address).place();
+    if (const auto file = io::replaced_file(path); file && !files.insert(*file).second) {
       throw ProgramError(fmt::format("error: {} would be written twice; give each output a file of its own", path));
     }
   }

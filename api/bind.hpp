@@ -21,7 +21,4 @@ std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector
 /// Refuses addresses of which two name one file, since the later would replace the earlier. Skips empty ones.
 void require_distinct_files(const std::vector<std::string>& addresses);
 
-/// An address without its options.
-std::string path_of(const std::string& address);
-
 }  // namespace cleave::api

@@ -66,11 +66,7 @@ plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources
   }
   plan::Plan plan = planner::make_plan(std::move(graph), options);
   std::size_t workers = 0;
-  for (std::size_t index = 0; index < plan.locations.size(); ++index) {
-    plan::Location& location = plan.locations[index];
-    if (std::ranges::count(plan.stages, index, &plan::Stage::location) == 0) location.shards = 0;
-    workers += location.members * location.shards;
-  }
+  for (const plan::Location& location : plan.locations) workers += location.members * location.shards;
   if (workers > most_shards) {
     throw ProgramError(
         fmt::format("error: this would start {} shards, and the most is {}; use fewer --shards", workers, most_shards));

@@ -4,9 +4,9 @@
 #include <fstream>
 #include <iostream>
 
-#include "api/bind.hpp"
 #include "cli/commands.hpp"
 #include "cli/scratch_folder.hpp"
+#include "runtime/io/address.hpp"
 #include "runtime/io/source.hpp"
 
 namespace cleave::cli {
@@ -135,7 +135,7 @@ class Verifier {
   /// The copy's name ends as the original's does, because that gives its format.
   void keep_copy(std::size_t input) {
     std::string& address = bindings_.sources[input];
-    const std::string original = api::path_of(address);
+    const std::string original = io::Address(address).place();
     std::ifstream named;
     if (original != "-") named.open(original, std::ios::binary);
     std::istream& from = original == "-" ? std::cin : named;
@@ -152,7 +152,7 @@ class Verifier {
       throw RunError(fmt::format("error: cannot copy {} to {}; set TMPDIR to a folder with room", original, path));
     }
     address.replace(0, original.size(), path);
-    copies_.push_back({path, original});
+    copies_.push_back({path, original == "-" ? "<stdin>" : original});
   }
 
   Failure attempt(std::string_view run, const std::function<void()>& start) {

@@ -33,16 +33,16 @@ auto uninterrupted(const auto& call) {
   }
 }
 
-struct Channel {
-  bool connected = false;
-  std::uint64_t next_sent = 1;
-  std::uint64_t next_received = 1;
-  std::vector<std::string> held;  ///< Sent before the peer connected.
-};
-
 }  // namespace
 
 struct SocketNetwork::State {
+  struct Channel {
+    bool connected = false;
+    std::uint64_t next_sent = 1;
+    std::uint64_t next_received = 1;
+    std::vector<std::string> held;  ///< Sent before the peer connected.
+  };
+
   Mesh mesh;
   std::vector<Channel> channels;
   zmq::context_t context{1, 1};
@@ -146,7 +146,7 @@ SocketNetwork::SocketNetwork(Mesh mesh, Peer self, Descriptor listener) : state_
 SocketNetwork::~SocketNetwork() = default;
 
 void SocketNetwork::send(Peer to, std::string bytes) {
-  Channel& channel = state_->channels.at(to);
+  State::Channel& channel = state_->channels.at(to);
   if (channel.connected) {
     state_->transmit(to, channel.next_sent++, std::move(bytes));
   } else {

@@ -8,22 +8,22 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "runtime/io/address.hpp"
+
 namespace cleave::launch {
 namespace {
 
-std::string path_of(const std::string& address) { return address.substr(0, address.find('?')); }
-
 /// A pipe counts, since the command at its other end mostly writes to the terminal.
 bool may_reach_terminal(const std::string& sink) {
-  const std::string path = path_of(sink);
+  const std::string path = io::Address(sink).place();
   struct stat file{};
-  if ((path == "-" || path.empty() ? ::fstat(STDOUT_FILENO, &file) : ::stat(path.c_str(), &file)) != 0) return false;
+  if ((path == "-" ? ::fstat(STDOUT_FILENO, &file) : ::stat(path.c_str(), &file)) != 0) return false;
   struct stat null{};
   ::stat("/dev/null", &null);
   return !S_ISREG(file.st_mode) && file.st_rdev != null.st_rdev;
 }
 
-bool is_typed(const std::string& source) { return path_of(source) == "-" && ::isatty(STDIN_FILENO) != 0; }
+bool is_typed(const std::string& source) { return io::Address(source).place() == "-" && ::isatty(STDIN_FILENO) != 0; }
 
 bool in_background() {
   const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
