@@ -34,6 +34,9 @@ cleave_library(api api cleave_planner cleave_launch cleave_reference)
 set_source_files_properties(planner/language/parser.cpp planner/language/expression_parser.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# GCC 12 misreads the inline storage of Boost's small_vector.
+target_compile_options(cleave_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+
 cleave_sources(sources cli)
 add_executable(cleave ${sources})
 target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
