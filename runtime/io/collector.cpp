@@ -39,21 +39,20 @@ data::Batch Collector::make_batch(std::size_t rows, const data::Owner& texts) co
 
 void Collector::reject(BadRow row) {
   stopped_ = stopped_ || row.fatal || !layout.skip_bad_rows;
-  pending_.push_back(std::move(row));
+  const std::int64_t position = row.position;
+  pending_.try_emplace(position, std::move(row));
 }
 
 void Collector::add(data::Batch batch) {
   if (!pending_.empty()) {
-    std::ranges::stable_sort(pending_, {}, &BadRow::position);
     std::vector<std::uint32_t> kept;
     std::uint32_t row = 0;
     const auto keep_before = [&](std::int64_t position) {
       while (row < batch.rows && batch.position->as<std::int64_t>()[row] < position) kept.push_back(row++);
     };
-    for (BadRow& bad : pending_) {
-      if (!parsed_.bad_rows.empty() && parsed_.bad_rows.back().position == bad.position) continue;
-      keep_before(bad.position);
-      if (row < batch.rows && batch.position->as<std::int64_t>()[row] == bad.position) ++row;
+    for (auto& [position, bad] : pending_) {
+      keep_before(position);
+      if (row < batch.rows && batch.position->as<std::int64_t>()[row] == position) ++row;
       const bool last = bad.fatal || !layout.skip_bad_rows;
       parsed_.bad_rows.push_back(std::move(bad));
       if (last) break;
@@ -69,6 +68,10 @@ ParsedBlock Collector::finish(std::uint64_t start, std::uint64_t stop) && {
   add({});
   parsed_.extent = {start, stop, lines, records};
   return std::move(parsed_);
+}
+
+bool has_avx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("popcnt");
 }
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }

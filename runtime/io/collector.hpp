@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,9 +54,12 @@ class Collector {
 
  private:
   ParsedBlock parsed_;
-  std::vector<BadRow> pending_;
+  std::map<std::int64_t, BadRow> pending_;  ///< By position.
   bool stopped_ = false;
 };
+
+/// Whether this CPU has AVX2, BMI and POPCNT, which the hottest loops use where they can.
+bool has_avx2();
 
 bool is_utf8(std::string_view text);
 /// The reason for a record that is not.

@@ -1,5 +1,7 @@
 #include "runtime/io/csv_columns.hpp"
 
+#include <immintrin.h>
+
 #include <algorithm>
 
 #include "runtime/io/cells.hpp"
@@ -26,9 +28,57 @@ struct Run {
   std::size_t null_size;
 };
 
+/// In each lane, the number that its eight digit values spell.
+[[gnu::target("avx2")]] __m256d values_of(__m256i digits) {
+  const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(10 + (1 << 8)));
+  const __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(100 + (1 << 16)));
+  const __m256i whole = _mm256_mul_epu32(fours, _mm256_set1_epi64x(10'000)) + _mm256_srli_epi64(fours, 32);
+  const __m256d unit_spaced = _mm256_set1_pd(0x1p52);
+  return _mm256_castsi256_pd(whole | _mm256_castpd_si256(unit_spaced)) - unit_spaced;
+}
+
+/// As quick::FloatReader does, but four rows at a time, while no cell is longer than 8 bytes. Gives the next row.
+template <class Float>
+[[gnu::target("avx2")]] std::size_t read_floats_avx2(const Run run, std::size_t row, char decimal) {
+  const __m256i zero = _mm256_setzero_si256();
+  const __m256i nines = _mm256_set1_epi8(9);
+  for (; row + 4 <= run.rows; row += 4) {
+    const Span* const spans = run.spans + row;
+    const auto word = [&](int lane) { return static_cast<long long>(quick::load(run.text + spans[lane].end - 8)); };
+    const __m256i text = _mm256_setr_epi64x(word(0), word(1), word(2), word(3));
+    const __m256i bounds = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(spans));
+    const __m256i sizes = _mm256_srli_epi64(bounds, 32) - (bounds & 0xFFFFFFFF);
+    // Masks of bytes. That of an empty or a long cell is empty.
+    const __m256i cell = _mm256_sllv_epi64(~zero, 64 - _mm256_slli_epi64(sizes, 3));
+    const __m256i minus = _mm256_cmpeq_epi8(text, _mm256_set1_epi8('-')) & cell & ~_mm256_slli_epi64(cell, 8);
+    const __m256i mark = _mm256_cmpeq_epi8(text, _mm256_set1_epi8(decimal)) & cell;
+    const __m256i figures = cell & ~(minus | mark);
+    const __m256i digits = (text ^ _mm256_set1_epi8('0')) & figures;
+    const __m256i mark_bit = mark & _mm256_set1_epi8(1);
+    const __m256i below = mark_bit - 1;
+    const __m256i faults = _mm256_subs_epu8(digits, nines) | _mm256_cmpeq_epi64(figures, zero) | (mark_bit & below);
+    if (_mm256_testz_si256(faults, faults) == 0) break;
+
+    const __m256i moved = below & ~_mm256_cmpeq_epi64(mark, zero);
+    const __m256d whole = values_of(_mm256_slli_epi64(digits & moved, 8) | (digits & ~moved));
+    const __m256d divisor = values_of(nines & ~(below | mark)) + 1;
+    const __m256i sign = _mm256_slli_epi64(~_mm256_cmpeq_epi64(minus, zero), 63);
+    const __m256d values = _mm256_or_pd(whole / divisor, _mm256_castsi256_pd(sign));
+    // A double has over twice the digits of a float, so rounding this quotient again does no harm.
+    Float* const to = reinterpret_cast<Float*>(run.values) + row * run.stride;
+    for (int lane = 0; lane < 4; ++lane) to[lane * run.stride] = static_cast<Float>(values[lane]);
+  }
+  return row;
+}
+
 /// Reads rows until one needs the general reader, and gives that row.
 template <class Value, bool Nullable, class Reader>
 [[gnu::noinline]] std::size_t read_quickly(const Run run, std::size_t row, Reader reader) {
+  if constexpr (std::is_floating_point_v<Value>) {
+    const bool starts_short = row < run.rows && run.spans[row].end - run.spans[row].begin <= 8;
+    if (starts_short && run.null_size == SIZE_MAX && has_avx2())
+      row = read_floats_avx2<Value>(run, row, reader.decimal);
+  }
   Value* value = reinterpret_cast<Value*>(run.values) + row * run.stride;
   for (; row < run.rows; ++row, value += run.stride) {
     const Span span = run.spans[row];

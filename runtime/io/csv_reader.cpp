@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -16,13 +17,6 @@ namespace {
 constexpr std::size_t chunk_bytes = std::size_t{16} << 10;
 constexpr std::size_t step_bytes = 64;
 static_assert(step_bytes <= Window::padding);
-
-/// Baseline x86-64 has no instruction for this, and the library's function costs a call.
-std::size_t count_bits(std::uint64_t bits) {
-  bits -= bits >> 1 & 0x5555555555555555;
-  bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
-  return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56;
-}
 
 /// A bit for each separator, quote and line break among 64 bytes.
 template <bool Blanks>
@@ -46,17 +40,24 @@ std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, cha
   for (; at < end; at += step_bytes) {
     std::uint64_t bits = find_marks<Blanks>(text + at, separator);
     if (end - at < step_bytes) bits &= (std::uint64_t{1} << (end - at)) - 1;
-    std::uint32_t* const after = out + count_bits(bits);
+    std::uint32_t* const after = out + std::popcount(bits);
     do {
 #pragma GCC unroll 12
       for (std::size_t index = 0; index < group; ++index, bits &= bits - 1) {
-        out[index] = static_cast<std::uint32_t>(at + std::countr_zero(bits | std::uint64_t{1} << 63));
+        out[index] = static_cast<std::uint32_t>(at + std::countr_zero(bits));
       }
       out += group;
     } while (bits != 0);
     out = after;
   }
   return out;
+}
+
+template <bool Blanks>
+[[gnu::target("avx2,bmi,popcnt"), gnu::flatten]] std::uint32_t* list_marks_avx2(const char* text, std::size_t at,
+                                                                                std::size_t end, char separator,
+                                                                                std::uint32_t* out) {
+  return list_marks<Blanks>(text, at, end, separator, out);
 }
 
 /// Finds the cells of records from their marks.
@@ -74,7 +75,7 @@ struct Walk {
   bool take_cell(Span& span) {
     std::uint32_t end = *mark++;
     const auto ends_cell = [&] { return Last ? text[end] == '\n' : separates(text[end]); };
-    const auto before_break = [&] { return end - (Last && (text + end)[-1] == '\r' ? 1 : 0); };
+    const auto before_break = [&] { return end - static_cast<std::uint32_t>(Last && (text + end)[-1] == '\r'); };
     if (ends_cell()) [[likely]] {
       span = {at, before_break()};
       if (Blanks && span.begin == span.end) return false;
@@ -92,10 +93,11 @@ struct Walk {
 };
 
 /// Fills rows until `capacity` or an irregular record, moves `start` past them, and gives the next row.
-template <bool Blanks>
+/// `Cells` is the layout's count, so that the loop over a narrow record unrolls, or else 0.
+template <bool Blanks, std::size_t Cells>
 [[gnu::noinline]] std::size_t walk_records(Walk<Blanks>& start, const Layout& layout, Span* const* columns,
                                            std::size_t row, std::size_t capacity) {
-  const std::size_t last = layout.cells - 1;
+  const std::size_t last = (Cells != 0 ? Cells : layout.cells) - 1;
   Span* const last_column = columns[last];
   const char comment = layout.comment.empty() ? ' ' : layout.comment.front();
   Walk<Blanks> walk = start;
@@ -151,7 +153,8 @@ std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& col
 void CsvReader::mark(const Window& window, std::size_t at, char separator) {
   marks_.resize(chunk_bytes + step_bytes);
   marked_until_ = std::min(at + chunk_bytes, window.limit);
-  const auto list = separator == ' ' ? list_marks<true> : list_marks<false>;
+  auto list = separator == ' ' ? list_marks<true> : list_marks<false>;
+  if (has_avx2()) list = separator == ' ' ? list_marks_avx2<true> : list_marks_avx2<false>;
   *list(window.bytes, at, marked_until_, separator, marks_.data()) = static_cast<std::uint32_t>(window.size);
   next_mark_ = marks_.data();
 }
@@ -162,7 +165,10 @@ std::size_t CsvReader::take_regular(const Window& window, std::size_t at, Collec
   const std::size_t first = rows_;
   const auto run = [&]<bool Blanks>() {
     Walk<Blanks> walk{window.bytes, next_mark_, static_cast<std::uint32_t>(at), layout.separator};
-    rows_ = walk_records(walk, layout, table_.columns(), rows_, collector.capacity);
+    static constexpr std::array walkers = {walk_records<Blanks, 0>, walk_records<Blanks, 1>, walk_records<Blanks, 2>,
+                                           walk_records<Blanks, 3>};
+    rows_ = walkers[layout.cells < walkers.size() ? layout.cells : 0](walk, layout, table_.columns(), rows_,
+                                                                      collector.capacity);
     next_mark_ = walk.mark;
     return walk.at;
   };

@@ -11,11 +11,11 @@ using graph::Scalar;
 
 bool needs_quotes(std::string_view cell, char separator) {
   const char other = separator == ' ' ? '\t' : separator;
-  bool found = cell.empty() && separator == ' ';
   for (const char letter : cell) {
-    found |= (letter == separator) | (letter == other) | (letter == '"') | (letter == '\n') | (letter == '\r');
+    if (letter == separator) return true;
+    if (letter <= '"' && (letter == other || letter == '"' || letter == '\n' || letter == '\r')) return true;
   }
-  return found;
+  return cell.empty() && separator == ' ';
 }
 
 /// Puts quotes around the text from `start` on, if it needs them.

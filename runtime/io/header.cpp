@@ -67,7 +67,7 @@ std::string separators_to_try(const Layout& layout, bool any_separator) {
   for (const char other : {',', ';', '\t', '|'}) {
     if (other != layout.separator) separators += other;
   }
-  if (layout.decimal == ',') std::ranges::stable_partition(separators, [](char other) { return other != ','; });
+  if (layout.decimal == ',') separators.erase(separators.find(','), 1) += ',';
   return separators;
 }
 

@@ -146,18 +146,16 @@ TEST_F(Reading, QuotesCorrectTheGuess) {
 
 /// Leading blanks send a cell to the general reader.
 TEST_F(Reading, QuickReadersAgreeWithTheGeneralOnes) {
-  const std::pair<Scalar, std::string> seeds[] = {{Scalar::F64, "-123.45678"},
-                                                  {Scalar::F32, "9876.54321"},
-                                                  {Scalar::I32, "-2147483648"},
-                                                  {Scalar::I64, "123456789012345678"},
-                                                  {Scalar::Time, "2024-02-29T23:59:50.1234567"}};
+  const std::pair<Scalar, std::string> seeds[] = {
+      {Scalar::F64, "-123.45678"},  {Scalar::F64, "-12.3456"},           {Scalar::F32, "9876.543"},
+      {Scalar::I32, "-2147483648"}, {Scalar::I64, "123456789012345678"}, {Scalar::Time, "2024-02-29T23:59:50.1234567"}};
   std::mt19937 random(2);
   for (const auto& [scalar, seed] : seeds) {
     std::string bare;
     std::string padded;
     for (int row = 0; row < 5000; ++row) {
       std::string cell = seed.substr(0, 1 + random() % seed.size());
-      cell[random() % cell.size()] = "0123456789.-:Z/e"[random() % 16];
+      if (row % 3 == 0) cell[random() % cell.size()] = "0123456789.-:Z/e"[random() % 16];
       bare += "k," + cell + "\n";
       padded += "k,  " + cell + "\n";
     }
