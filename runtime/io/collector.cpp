@@ -39,8 +39,10 @@ data::Batch Collector::make_batch(std::size_t rows, const data::Owner& texts) co
 
 void Collector::reject(BadRow row) {
   stopped_ = stopped_ || row.fatal || !layout.skip_bad_rows;
-  const std::int64_t position = row.position;
-  pending_.try_emplace(position, std::move(row));
+  if (!pending_.contains(row.position)) {
+    BadRow& slot = pending_[row.position];
+    slot = std::move(row);
+  }
 }
 
 void Collector::add(data::Batch batch) {

@@ -44,7 +44,7 @@ std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, cha
     do {
 #pragma GCC unroll 12
       for (std::size_t index = 0; index < group; ++index, bits &= bits - 1) {
-        out[index] = static_cast<std::uint32_t>(at + std::countr_zero(bits));
+        out[index] = static_cast<std::uint32_t>(at + __builtin_ctzll(bits | std::uint64_t{1} << 63));
       }
       out += group;
     } while (bits != 0);
