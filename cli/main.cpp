@@ -43,7 +43,8 @@ class Command {
 
   void planning() {
     option("--in", "[NAME=]SOURCE", arguments_.inputs, "Bind an input to a path, a glob or -; options follow a ?");
-    option("--disable", "PASS,...", arguments_.disabled, "Turn optimisations off")->delimiter(',');
+    option("--disable", "PASS", arguments_.disabled, "Turn optimisations off; takes a list with commas")
+        ->delimiter(',');
   }
 
   void shards() {
@@ -105,7 +106,7 @@ void add_verify(CLI::App& app, Arguments& arguments) {
                   "stations.clv --in readings.csv --shards 1,3,8");
   command.program();
   command.planning();
-  command.option("--shards", "N,...", arguments.shards, "The shard counts to try (default: 1,2,5)")->delimiter(',');
+  command.option("--shards", "N", arguments.shards, "The shard counts to try (default: 1,2,5)")->delimiter(',');
   command.running();
   command.calls(verify);
 }

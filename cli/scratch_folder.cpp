@@ -23,9 +23,11 @@ ScratchFolder::ScratchFolder() {
 
   remover_ = ::fork();
   if (remover_ < 0) ::rmdir(name.c_str());
-  if (transport::checked(remover_, failure) > 0) return;
+  if (transport::checked(remover_, failure) > 0) {
+    ::setpgid(remover_, remover_);  // Out of reach of a signal to this process group.
+    return;
+  }
   launch::ignore_ending_signals();
-  ::setsid();  // Out of reach of a signal to the whole process group.
   in_use_ = {};
   char nothing = 0;
   std::ignore = ::read(watched.get(), &nothing, 1);

@@ -62,14 +62,14 @@ std::optional<std::string> Child::ending() {
   return fmt::format("exited with status {}", WEXITSTATUS(*status_));
 }
 
-bool Child::runnable() const {
+bool Child::has_thread_in(char state) const {
   std::error_code error;
   std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", pid_), error);
   for (; !error && thread != std::filesystem::directory_iterator(); thread.increment(error)) {
     std::string line;
     std::getline(std::ifstream(thread->path() / "stat"), line);
     const std::size_t name_end = line.rfind(')');
-    if (name_end != std::string::npos && line.compare(name_end, 3, ") R") == 0) return true;
+    if (name_end != std::string::npos && line.compare(name_end, 3, fmt::format(") {}", state)) == 0) return true;
   }
   return false;
 }

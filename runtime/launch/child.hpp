@@ -22,13 +22,15 @@ class Child {
   /// If it has ended, how: "exited with status 3". Does not wait.
   std::optional<std::string> ending();
   /// One of its threads is on a core or in line for one.
-  [[nodiscard]] bool runnable() const;
+  [[nodiscard]] bool runnable() const { return has_thread_in('R'); }
+  [[nodiscard]] bool stopped() const { return has_thread_in('T'); }
   void kill();
   /// Waits for its end.
   const rusage& usage();
 
  private:
   void reap(int flags);
+  [[nodiscard]] bool has_thread_in(char state) const;
 
   pid_t pid_ = -1;
   std::optional<int> status_;

@@ -5,7 +5,9 @@
 #include <array>
 #include <climits>
 #include <cstring>
+#include <fstream>
 #include <random>
+#include <thread>
 
 #include "runtime/launch/signals.hpp"
 #include "transport/listener.hpp"
@@ -26,6 +28,15 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   ::gethostname(name.data(), HOST_NAME_MAX);
   return name.data();
+}
+
+/// So many threads want a core that the launcher's own may be late in passing heartbeats on.
+bool machine_is_crowded() {
+  constexpr unsigned threads_per_core = 16;
+  double average = 0;
+  unsigned runnable = 0;
+  std::ifstream("/proc/loadavg") >> average >> average >> average >> runnable;
+  return runnable > threads_per_core * std::thread::hardware_concurrency();
 }
 
 /// ZeroMQ aborts when it runs out of descriptors, so they are counted beforehand. The workers inherit the limit.
@@ -114,8 +125,15 @@ void Crew::listen() {
 }
 
 void Crew::hear(transport::Peer from, const Status& status) {
-  health_.at(from).started = true;
-  health_[from].silent_ticks = 0;
+  const bool first_word = !std::exchange(health_.at(from).started, true);
+  const auto forgive = [](Health& health) { health.silent_ticks = health.unexcused_ticks = 0; };
+  forgive(health_[from]);
+  if (first_word) {
+    // While workers are still coming up, the rest may only be further back in the same queue.
+    for (Health& other : health_) {
+      if (!other.started) forgive(other);
+    }
+  }
   switch (status.kind) {
     case Status::Kind::Alive: return;
     case Status::Kind::PeerLost: return note_disconnected(status.peer < health_.size() ? status.peer : from);
@@ -132,17 +150,28 @@ void Crew::note_disconnected(transport::Peer peer) {
   ticks = ticks.value_or(0);
 }
 
+bool Crew::silent_too_long(std::size_t worker) const {
+  const Health& health = health_[worker];
+  const auto silence = health.silent_ticks * tick_period;
+  if (silence <= silence_allowed) return false;
+  if (silence > starvation_allowed || children_[worker].stopped()) return true;
+  return health.unexcused_ticks * tick_period > silence_allowed && !children_[worker].runnable();
+}
+
 void Crew::tick() {
   for (std::size_t worker = 0; worker < children_.size(); ++worker) {
     if (const std::optional<std::string> ending = children_[worker].ending()) lose(worker, *ending);
   }
+  const bool crowded = machine_is_crowded();
   for (std::size_t worker = 0; worker < children_.size(); ++worker) {
     Health& health = health_[worker];
     if (health.disconnected_ticks && ++*health.disconnected_ticks * tick_period > wait_for_cause) {
       lose(worker, "lost a connection");
     }
-    const auto silence = ++health.silent_ticks * tick_period;
-    if (silence <= silence_allowed || (silence <= starvation_allowed && children_[worker].runnable())) continue;
+    ++health.silent_ticks;
+    if (!crowded) ++health.unexcused_ticks;
+    if (!silent_too_long(worker)) continue;
+    const auto silence = health.silent_ticks * tick_period;
     lose(worker,
          fmt::format("{} {} s", health.started ? "has not answered for" : "did not start within", silence / 1s));
   }

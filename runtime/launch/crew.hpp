@@ -41,9 +41,11 @@ class Crew {
   struct Health {
     bool started = false;
     int silent_ticks = 0;
+    int unexcused_ticks = 0;  ///< Those of them at which the machine was not crowded.
     std::optional<int> disconnected_ticks;
   };
 
+  [[nodiscard]] bool silent_too_long(std::size_t worker) const;
   void hear(transport::Peer from, const Status& status);
   [[nodiscard]] std::string name(std::size_t worker) const;
   [[noreturn]] void lose(std::size_t worker, std::string_view how) const;

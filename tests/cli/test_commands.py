@@ -1,0 +1,226 @@
+"""What each command writes, and how it refuses."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pty
+import resource
+import select
+import signal
+import socket
+import subprocess
+import time
+
+from support import ANSWER, PATIENCE, ROWS, CommandTest, processes_of
+
+TWO_WAYS = """param least = 0
+input left { n: i64 } from "rows.csv"
+input right { key: str }
+input spare { n: i64 }
+output numbers = left | where n > least
+output keys = right
+"""
+
+
+class Usage(CommandTest):
+    def test_help_has_an_example(self) -> None:
+        for command in ("", "run", "check", "plan", "verify", "worker"):
+            status, out, err = self.cleave(f"{command} --help")
+            self.assertEqual((status, err), (0, ""))
+            self.assertIn(f"Example:\n  cleave {command}", out)
+        self.assertRegex(self.cleave("--version").out, r"^cleave \d+\.\d+\.\d+\n$")
+
+    def test_a_bad_command_line_exits_2(self) -> None:
+        self.write("two.clv", TWO_WAYS)
+        run = "run totals.clv --in rows.csv"
+        for line, message in [
+            ("", "error: name a command"),
+            ("run", "error: PROGRAM is required; see `cleave run --help`"),
+            ("rnu totals.clv", "rnu"),
+            (f"{run} --shrads 2", "--shrads"),
+            ("check none.clv", "none.clv: error: cannot read the program: No such file or directory"),
+            ("check .", ".: error: cannot read the program: Is a directory"),
+            ("run totals.clv", "the input `rows` has no source"),
+            (f"{run} --in rows=b.csv", "--in binds `rows` twice, to rows.csv and to b.csv"),
+            ("run totals.clv --in rose=rows.csv", "no input named `rose`, only `rows`"),
+            ("run totals.clv --in rows=", "the path is empty"),
+            ("run two.clv --in rows.csv", "say which, as in --in left=rows.csv"),
+            ("run two.clv --in left=- --in right=-", "`left` and `right` both read standard input"),
+            (f"{run} --out o.csv --report ./o.csv", "./o.csv would be written twice"),
+            (f"{run} --shards 0", "--shards takes a whole number from 1 to 1024, not `0`"),
+            (f"{run} --shards main=1025", "--shards takes a whole number from 1 to 1024, not `1025`"),
+            (f"{run} --shards elsewhere=2", "elsewhere"),
+            (f"{run} --threads two", "--threads takes a whole number from 1 to 4096, not `two`"),
+            (f"{run} --batch 1.5", "--batch takes a whole number from 1 to 1000000000, not `1.5`"),
+            (f"{run} --set least", "--set takes PARAM=VALUE, not `least`"),
+            (f"{run} --disable everything", "everything"),
+            ("plan totals.clv --format yaml", "yaml not in {text,json}"),
+        ]:
+            with self.subTest(line):
+                status, out, err = self.cleave(line)
+                self.assertEqual((status, out), (2, ""))
+                self.assertIn(message, err)
+
+    def test_check_locates_a_mistake(self) -> None:
+        self.assertEqual(self.cleave("check totals.clv"), (0, "totals.clv: ok\n", ""))
+        self.write("wrong.clv", "input rows { n: i64 }\noutput o = rows | where m > 1\n")
+        status, _, err = self.cleave("check wrong.clv")
+        self.assertEqual(status, 2)
+        self.assertRegex(err, "^wrong.clv:2:25: error: .*`m`")
+
+
+class Run(CommandTest):
+    def test_every_layout_gives_the_answer(self) -> None:
+        for layout in ("", "--reference", "--shards 1", "--shards main=3 --batch 1 --threads 2", "--disable combine"):
+            self.assertEqual(self.cleave(f"run totals.clv --in rows.csv {layout}"), (0, ANSWER, ""))
+
+    def test_many_shards_raise_a_low_descriptor_limit_or_say_so(self) -> None:
+        line = "run totals.clv --in rows.csv --shards 130"
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        raised = self.cleave(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, hard)))
+        self.assertEqual(raised, (0, ANSWER, ""))
+        status, _, err = self.cleave(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+        self.assertEqual(status, 1)
+        self.assertIn("130 shards need 324 open files, and the limit is 64", err)
+
+    def test_an_option_of_a_source_is_not_a_name(self) -> None:
+        self.assertEqual(self.cleave("run totals.clv --in -?header=no&sep=;", "a;4\nb;2\n"), (0, ANSWER, ""))
+
+    def test_bindings_and_settings(self) -> None:
+        self.write("two.clv", TWO_WAYS)
+        outcome = self.cleave("run two.clv --in right=- --in spare=none.csv --set least=1 --out keys=k.jsonl", "key\nx\n")
+        self.assertEqual(outcome, (0, "n\n2\n3\n", ""))
+        self.assertEqual(self.read("k.jsonl"), '{"key":"x"}\n')
+
+    def test_report_and_rejects(self) -> None:
+        self.write("rows.csv", ROWS + "c,many\n")
+        outcome = self.cleave("run totals.clv --in rows.csv?bad=skip --shards 3 --report r.json --rejects r.jsonl")
+        self.assertEqual(outcome, (0, ANSWER, "warning: skipped 1 bad row; see r.jsonl\n"))
+        self.assertEqual(json.loads(self.read("r.jsonl"))["line"], 5)
+        report = json.loads(self.read("r.json"))
+        self.assertEqual([report[name] for name in ("restarts", "late_rows", "skipped_rows")], [0, 0, 1])
+        self.assertGreater(report["wall_seconds"], report["compile_seconds"])
+        workers = report["workers"]
+        seats = [(w["location"], w["member"], w["shard"], w["host"]) for w in workers]
+        self.assertEqual(seats, [("main", 0, shard, socket.gethostname()) for shard in range(3)])
+        self.assertEqual(len({w["pid"] for w in workers}), 3)
+        self.assertGreaterEqual(sum(w["rows_in"] for w in workers), 3)
+        for figure in ("bytes_sent", "cpu_seconds", "peak_rss_bytes"):
+            self.assertGreater(sum(w[figure] for w in workers), 0, figure)
+
+    def test_progress_shows_on_a_terminal_and_is_cleared(self) -> None:
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        job = self.start("run totals.clv --in - --out o.csv", stderr=terminal)
+        os.close(terminal)
+        self.assertTrue(select.select([screen], [], [], PATIENCE)[0])
+        self.assertEqual(self.finish(job, ROWS).status, 0)
+        self.assertRegex(shown_on(screen), r"^(\r[\d.]+ s: read \d rows \(0.0 MB\), wrote 0.0 MB\x1b\[K)+\r\x1b\[K$")
+
+    def test_progress_stays_off_a_terminal_that_gets_rows(self) -> None:
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        job = self.start("run totals.clv --in -", stdout=terminal, stderr=terminal)
+        os.close(terminal)
+        time.sleep(1)
+        self.assertEqual(self.finish(job, ROWS).status, 0)
+        self.assertEqual(shown_on(screen), ANSWER.replace("\n", "\r\n"))
+
+
+def shown_on(screen: int) -> str:
+    text = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            text += chunk
+    return text.decode()
+
+
+class Plan(CommandTest):
+    def test_json(self) -> None:
+        plan = json.loads(self.cleave("plan totals.clv --shards 4 --format json").out)
+        self.assertIn("group", plan["exchanges"][0].pop("why"))
+        exchange = {"from": "main", "to": "main", "kind": "hash", "key": ["key"], "combined": True}
+        self.assertEqual(plan["exchanges"], [{**exchange, "in_loop": False, "line": 2}])
+        self.assertEqual(plan["locations"], [{"name": "main", "members": 1, "shards": 4}])
+        self.assertEqual((plan["loops"], plan["kernels"]), ([], []))
+
+    def test_text(self) -> None:
+        out = self.cleave("plan totals.clv --shards 4 --disable combine").out
+        self.assertIn("Location main: 4 shards\n", out)
+        self.assertIn("hash: each row goes to the shard that owns its (key)\n", out)
+
+    def test_default_shards_follow_the_cores_at_hand(self) -> None:
+        one_core = {min(os.sched_getaffinity(0))}
+        out = self.cleave("plan totals.clv", preexec_fn=lambda: os.sched_setaffinity(0, one_core)).out
+        self.assertIn("Location main: 1 shard\n", out)
+
+    def test_kernels_and_code(self) -> None:
+        self.write(
+            "k.clv",
+            """input rows { a: f64[4] }
+            kernel twice(a: f64[4]) -> (b: f64[4]) { for i in 0..4 { b[i] = 2 * a[i] } }
+            output o = rows | select { b = twice(a) }""",
+        )
+        (kernel,) = json.loads(self.cleave("plan k.clv --format json").out)["kernels"]
+        self.assertEqual((kernel["name"], kernel["groups"]), ("twice", [{"writes": ["b"], "loop_order": ["i"]}]))
+        self.assertIn("  writes b, looping over i\n", self.cleave("plan k.clv").out)
+        code = self.write("k.c", self.cleave("plan k.clv --code").out)
+        self.assertIn("for (", code.read_text())
+        subprocess.run(["cc", "-fsyntax-only", code], check=True)
+
+
+class Verify(CommandTest):
+    def impure(self, body: str, pipeline: str) -> None:
+        """`odd(n)` can tell a worker, whose parent is not this test, from the reference."""
+        self.library("odd", f"long odd(long n) {{ int worker = getppid() != {os.getpid()}; return {body}; }}")
+        head = 'extern odd(n: i64) -> i64 from "odd.so"\ninput rows { key: str, n: i64 }\n'
+        self.write("odd.clv", f"{head}output marked = rows | {pipeline}")
+
+    def test_agreement_on_a_file_and_on_a_pipe(self) -> None:
+        lines = "".join(f"{count}: the same as the reference (2 rows)\n" for count in ("1 shard", "2 shards", "5 shards"))
+        self.assertEqual(self.cleave("verify totals.clv --in rows.csv"), (0, lines, ""))
+        self.assertEqual(self.cleave("verify totals.clv --in -", ROWS), (0, lines, ""))
+
+    def test_names_the_first_different_cell(self) -> None:
+        self.write("rows.csv", 'key,n\na,1\n"x,"":{",2\nc,3\n')
+        self.impure("n + (worker && n > 1) * 10", "set { pair = [n, n], mark = odd(n) }")
+        message = "error: the output `marked` differs from the reference at 3 shards, in row 2, column `mark`\n"
+        outcome = self.cleave("verify odd.clv --in rows.csv --shards 3,4")
+        self.assertEqual(outcome, (1, "", message + "  reference: 2\n  sharded:   12\n"))
+
+    def test_names_a_missing_row(self) -> None:
+        self.impure("worker && n == 3", "where odd(n) == 0")
+        status, _, err = self.cleave("verify odd.clv --in rows.csv")
+        self.assertEqual(status, 1)
+        self.assertIn('at 1 shard, in row 3\n  reference: {"key":"a","n":3}\n  sharded:   no such row\n', err)
+
+    def test_failing_differently_is_a_difference(self) -> None:
+        for divisor, message in [
+            ("!worker", "the run at 1 shard fails, and the reference does not"),
+            ("worker", "the reference fails, and the run at 1 shard does not"),
+            ("n - 1 - worker", "the run at 1 shard fails, and the reference fails in another way"),
+        ]:
+            self.impure(divisor, "set { q = 1 // odd(n) }")
+            status, _, err = self.cleave("verify odd.clv --in rows.csv")
+            self.assertEqual(status, 1)
+            self.assertIn(message, err)
+
+    def test_failing_alike_is_agreement(self) -> None:
+        status, out, _ = self.cleave("verify totals.clv --in - --shards 2", ROWS + "c,many\n")
+        self.assertEqual(status, 0)
+        self.assertRegex(out, "^The reference fails:\n<stdin>:5: error: .*many.*\n2 shards: fails as the")
+
+    def test_a_missing_input_is_not_agreement(self) -> None:
+        status, out, err = self.cleave("verify totals.clv --in none.csv")
+        self.assertEqual((status, out), (1, ""))
+        self.assertIn("none.csv", err)
+
+    def test_killing_it_leaves_no_copy_of_the_input(self) -> None:
+        job = self.start("verify totals.clv --in -")
+        self.wait_until(lambda: list(self.temporary.glob("*/input-*")))
+        os.killpg(job.pid, signal.SIGKILL)
+        self.await_exit(job)
+        self.wait_until(lambda: not processes_of(job))
+        self.assert_nothing_left(job)
