@@ -90,7 +90,8 @@ class Run(CommandTest):
 
     def test_bindings_and_settings(self) -> None:
         self.write("two.clv", TWO_WAYS)
-        outcome = self.cleave("run two.clv --in right=- --in spare=none.csv --set least=1 --out keys=k.jsonl", "key\nx\n")
+        line = "run two.clv --in right=- --in spare=none.csv --set least=1 --out keys=k.jsonl"
+        outcome = self.cleave(line, "key\nx\n")
         self.assertEqual(outcome, (0, "n\n2\n3\n", ""))
         self.assertEqual(self.read("k.jsonl"), '{"key":"x"}\n')
 
@@ -179,7 +180,8 @@ class Verify(CommandTest):
         self.write("odd.clv", f"{head}output marked = rows | {pipeline}")
 
     def test_agreement_on_a_file_and_on_a_pipe(self) -> None:
-        lines = "".join(f"{count}: the same as the reference (2 rows)\n" for count in ("1 shard", "2 shards", "5 shards"))
+        layouts = ("1 shard", "2 shards", "5 shards")
+        lines = "".join(f"{layout}: the same as the reference (2 rows)\n" for layout in layouts)
         self.assertEqual(self.cleave("verify totals.clv --in rows.csv"), (0, lines, ""))
         self.assertEqual(self.cleave("verify totals.clv --in -", ROWS), (0, lines, ""))
 

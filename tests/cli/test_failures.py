@@ -71,7 +71,8 @@ class LostWorkers(WaitingJobTest):
 
     def test_a_long_call_is_not_a_loss(self) -> None:
         self.library("slow", f"long slow(long n) {{ sleep({LONGER_THAN_SILENCE_IS_ALLOWED}); return n; }}")
-        self.write("slow.clv", 'extern slow(n: i64) -> i64 from "slow.so"\noutput o = range n in 7..8 | set { n = slow(n) }')
+        head = 'extern slow(n: i64) -> i64 from "slow.so"\n'
+        self.write("slow.clv", head + "output o = range n in 7..8 | set { n = slow(n) }")
         self.assertEqual(self.cleave("run slow.clv --shards 2"), (0, "n\n7\n", ""))
 
     def test_suspending_the_job_is_not_a_loss(self) -> None:
@@ -138,7 +139,8 @@ class Errors(CommandTest):
 
     def test_what_every_worker_meets_is_said_once(self) -> None:
         self.library("f", "long other(long n) { return n; }")
-        self.write("f.clv", 'extern absent(n: i64) -> i64 from "f.so"\noutput o = range n in 0..9 | set { n = absent(n) }')
+        head = 'extern absent(n: i64) -> i64 from "f.so"\n'
+        self.write("f.clv", head + "output o = range n in 0..9 | set { n = absent(n) }")
         self.assert_fails("run f.clv", "absent")
 
     def test_a_worker_out_of_memory(self) -> None:
