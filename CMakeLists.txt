@@ -45,6 +45,12 @@ set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_V
 cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_explain cleave_graph cleave_kernels cleave_language
   cleave_launch cleave_planner cleave_shard)
 
+# scripts/benchmark compiles its load generators itself. These targets show them to scripts/lint.
+foreach(generator event_feed paced_client)
+  add_executable(${generator} EXCLUDE_FROM_ALL scripts/benchmarks/${generator}.cpp)
+  target_link_libraries(${generator} PRIVATE cleave_settings)
+endforeach()
+
 if(CLEAVE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -31,6 +31,7 @@ ALLOWED: dict[str, set[str]] = {
     "include/cleave": set(),
     "api": PLANNER | RUNTIME | {"include/cleave"},
     "cli": PLANNER | RUNTIME | {"include/cleave", "api", "planner/explain"},
+    "scripts/benchmarks": set(),
 }
 
 

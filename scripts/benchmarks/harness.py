@@ -30,10 +30,10 @@ class Figure:
     met: bool
 
 
-def run(*command: str | Path, environment: dict[str, str] | None = None) -> str:
+def run(*command: str | Path, environment: dict[str, str] | None = None, descriptors: Sequence[int] = ()) -> str:
     """Runs a command in the benchmark's folder, and returns what it prints."""
     done = subprocess.run(command, cwd=FOLDER, env=os.environ | (environment or {}), stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, encoding="utf-8")
+                          stdout=subprocess.PIPE, encoding="utf-8", pass_fds=descriptors)
     if done.returncode != 0:
         raise BenchmarkError(f"exit status {done.returncode} from {shlex.join(map(str, command))}")
     return done.stdout

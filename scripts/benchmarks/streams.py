@@ -1,0 +1,135 @@
+"""Live jobs and clusters: latency between sockets, the cost of idling, the memory of windows, and two-phase commit."""
+
+import csv
+import json
+import statistics
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from pathlib import Path
+
+from .harness import FOLDER, ROOT, BenchmarkError, Figure, Session, run, seconds
+from .live import LOOPBACK, PATIENCE_SECONDS, free_ports, started
+
+HERE = Path(__file__).resolve().parent
+SHARDS = 2
+
+RATE = 100_000
+PACED_ROWS = 5 * RATE
+IDLE_SECONDS = 3
+
+WINDOWED_ROWS = 100_000_000
+# The shape of event_feed.cpp's rows.
+SLOT_SECONDS = 20
+SLOT_KEYS = 100
+SLOT_ROWS = 1000 * SLOT_SECONDS
+
+TRANSACTIONS = 5_000_000
+USERS = 10_000
+# What each participant of examples/commit.clv lets a user hold.
+LIMITS = (2000, 4000, 6000)
+
+
+def measure(session: Session) -> Iterator[Figure]:
+    yield from sockets(session)
+    yield window_memory(session)
+    yield from commit(session)
+
+
+def compiled(name: str) -> Path:
+    run("g++", "-std=c++20", "-O2", HERE / f"{name}.cpp", "-o", name)
+    return FOLDER / name
+
+
+def check_lines(name: str, expected: Iterable[str]) -> None:
+    with (FOLDER / name).open() as written:
+        for number, (ours, right) in enumerate(zip_longest(written, expected), start=1):
+            if ours != right:
+                raise BenchmarkError(f"{FOLDER / name}:{number}: Cleave wrote {ours!r} in place of {right!r}")
+
+
+def sockets(session: Session) -> Iterator[Figure]:
+    """The job idles after its load, with both clients still connected."""
+    client, rows = compiled("paced_client"), session.rows(PACED_ROWS)
+
+    def trial() -> tuple[float, float, float]:
+        source_port, sink_port = free_ports()
+        with (started(session.cleave, "run", HERE / "balances.clv", "--shards", str(SHARDS),
+                      "--in", f"tcp://{LOOPBACK}:{source_port}", "--out", f"tcp://{LOOPBACK}:{sink_port}") as job,
+              job.connect(sink_port) as sink, job.connect(source_port) as source):
+            ends = source.fileno(), sink.fileno()
+            median, tail = map(float, run(client, *map(str, (*ends, rows, RATE)), descriptors=ends).split())
+            before = job.cpu_seconds()
+            time.sleep(IDLE_SECONDS)
+            idle = (job.cpu_seconds() - before) / IDLE_SECONDS
+            job.launcher.terminate()
+            job.finish()
+        return median, tail, idle
+
+    trials = [trial() for _ in range(session.runs)]
+    median, tail, idle = (statistics.median(taken[figure] for taken in trials) for figure in range(3))
+    yield Figure(f"keyed scan from socket to socket, {rows:,} rows at {RATE:,} a second, {SHARDS} shards",
+                 f"p99 latency {tail:.2f} ms (median {median:.2f} ms)", "", "p99 under 5 ms", tail < 5)
+    yield Figure("the same job when idle, launcher and workers", f"{idle:.2%} of a core", "", "under 1%", idle < 0.01)
+
+
+def window_totals(slots: int) -> Iterator[str]:
+    """A window spans two slots. In each second, a key's amounts are the milliseconds that end in its two digits."""
+    yield "start,key,n,total\n"
+    amounts = [range(key, 1000, SLOT_KEYS) for key in range(SLOT_KEYS)]
+    aggregates = [f"{SLOT_SECONDS * len(each)},{SLOT_SECONDS * sum(each)}" for each in amounts]
+    for first in range(-1, slots):
+        for key in range(max(first, 0) * SLOT_KEYS, min(first + 2, slots) * SLOT_KEYS):
+            yield f"{first * SLOT_SECONDS},{key},{aggregates[key % SLOT_KEYS]}\n"
+
+
+def window_memory(session: Session) -> Figure:
+    feed = compiled("event_feed")
+
+    def peak_mebibytes(slots: int) -> float:
+        with started(session.cleave, "run", HERE / "windows.clv", "--shards", str(SHARDS), "--report", "report.json",
+                     "--in", "events=-?live=yes&time=unix_ms", "--out", "cleave.csv") as job:
+            subprocess.run([feed, str(slots)], stdout=job.launcher.stdin, check=True, timeout=PATIENCE_SECONDS + slots)
+            launcher = job.launcher_peak_bytes()
+            job.finish()
+        check_lines("cleave.csv", window_totals(slots))
+        workers = json.loads((FOLDER / "report.json").read_text())["workers"]
+        return (launcher + sum(float(worker["peak_rss_bytes"]) for worker in workers)) / 2**20
+
+    many, few = (session.rows(rows // SLOT_ROWS) for rows in (WINDOWED_ROWS, WINDOWED_ROWS // 10))
+    large, small = session.medians(lambda: peak_mebibytes(many), lambda: peak_mebibytes(few))
+    return Figure(f"peak memory of launcher and workers, sliding windows on a live pipe, {many * SLOT_ROWS:,} rows",
+                  f"{large:.1f} MiB ({large / small:.2f} times)", f"{few * SLOT_ROWS:,} rows: {small:.1f} MiB",
+                  "at most 1.2 times", large <= 1.2 * small)
+
+
+def outcomes(source: str) -> Iterator[str]:
+    """What examples/commit.clv decides, for orders whose ids ascend."""
+    yield "id,outcome\n"
+    holdings: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(LIMITS))
+    with (FOLDER / source).open() as orders:
+        for order in csv.DictReader(orders):
+            held, amount, outcome = holdings[order["user"]], int(order["amount"]), "commit"
+            for member, limit in enumerate(LIMITS):
+                if held[member] + amount <= limit:
+                    held[member] += amount
+                else:
+                    held[member] //= 2
+                    outcome = "abort"
+            yield f"{order['id']},{outcome}\n"
+
+
+def commit(session: Session) -> Iterator[Figure]:
+    rows = session.rows(TRANSACTIONS)
+    source = session.data(f"orders-{rows}-{USERS}.csv", f"""
+        SELECT i AS id, 'user' || hash(i) % {USERS} AS "user", 1 + hash(i + {rows}) % 500 AS amount
+        FROM range({rows}) AS t(i) ORDER BY i""")
+    command: list[str | Path] = [session.cleave, "run", ROOT / "examples" / "commit.clv", "--in", source]
+    single, default = session.medians(lambda: seconds(*command, "--shards", "1", "--out", "single.csv"),
+                                      lambda: seconds(*command, "--out", "default.csv"))
+    for name, shards, took in ("single.csv", "1 shard a location", single), ("default.csv", "default shards", default):
+        check_lines(name, outcomes(source))
+        yield Figure(f"two-phase commit from a file, {rows:,} transactions, {shards}",
+                     f"{rows / took:,.0f} a second", "", "at least 500,000", rows / took >= 500_000)
