@@ -10,6 +10,7 @@
 
 #include "runtime/io/address.hpp"
 #include "runtime/io/outlet.hpp"
+#include "runtime/io/source.hpp"
 
 namespace cleave::api {
 namespace {
@@ -111,6 +112,13 @@ std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector
   std::vector<std::string> sinks = match(outputs, arguments);
   std::ranges::replace(sinks, std::string(), std::string("-"));
   return sinks;
+}
+
+void require_own_sinks_if_live(const std::vector<std::string>& sources, const std::vector<std::string>& sinks) {
+  const auto is_standard = [](const std::string& sink) { return io::Address(sink).place() == "-"; };
+  if (std::ranges::none_of(sources, io::is_live) || std::ranges::count_if(sinks, is_standard) < 2) return;
+  throw ProgramError(
+      "error: a live job needs a sink for each output, and only one can be standard output; add --out NAME=SINK");
 }
 
 void require_distinct_files(const std::vector<std::string>& addresses) {

@@ -18,6 +18,9 @@ std::vector<std::string> bind_sources(const graph::Graph& graph, const std::vect
 /// An address for each output; standard output if no argument names it.
 std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector<std::string>& arguments);
 
+/// Outputs on standard output follow one another, which those of a live job cannot.
+void require_own_sinks_if_live(const std::vector<std::string>& sources, const std::vector<std::string>& sinks);
+
 /// Refuses addresses of which two name one file, since the later would replace the earlier. Skips empty ones.
 void require_distinct_files(const std::vector<std::string>& addresses);
 

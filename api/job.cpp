@@ -49,10 +49,12 @@ void compile(plan::Plan& plan) {
 
 }  // namespace
 
-std::size_t default_shards() {
+std::size_t default_shards(const graph::Graph& graph) {
   cpu_set_t cores;
   if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return std::clamp<std::size_t>(CPU_COUNT(&cores), 1, most_shards);
+  std::size_t largest = 1;
+  for (const graph::Node& node : graph.nodes) largest = std::max(largest, graph.locations[node.location].members);
+  return std::max<std::size_t>(CPU_COUNT(&cores) / largest, 1);
 }
 
 graph::Graph load(const std::string& path, const language::Settings& settings) {
@@ -62,6 +64,7 @@ graph::Graph load(const std::string& path, const language::Settings& settings) {
 plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources, planner::Options options) {
   for (std::size_t input = 0; input < sources.size(); ++input) {
     if (sources[input].empty()) continue;
+    if (io::is_live(sources[input])) options.live_inputs.insert(graph.inputs[input].name);
     if (const auto bytes = io::source_bytes(sources[input])) options.input_bytes[graph.inputs[input].name] = *bytes;
   }
   plan::Plan plan = planner::make_plan(std::move(graph), options);

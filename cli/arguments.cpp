@@ -36,10 +36,11 @@ graph::Graph load_program(const Arguments& arguments) {
   return api::load(arguments.program, settings);
 }
 
-planner::Options planning_options(const Arguments& arguments) {
-  planner::Options options{.shards = api::default_shards(),
+planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments) {
+  planner::Options options{.shards = api::default_shards(graph),
                            .disabled = {arguments.disabled.begin(), arguments.disabled.end()},
-                           .unsorted = arguments.unsorted};
+                           .unsorted = arguments.unsorted,
+                           .until_end = arguments.until_end};
   for (const std::string& shards : arguments.shards) {
     const std::size_t equals = shards.rfind('=');
     if (equals == std::string::npos) {

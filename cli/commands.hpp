@@ -24,6 +24,7 @@ struct Arguments {
   std::string format = "text";
   bool reference = false;
   bool unsorted = false;
+  bool until_end = false;
   bool code = false;
   launch::Options launching;
   launch::Invitation invitation;
@@ -41,8 +42,8 @@ void verify(const Arguments& arguments);
 std::size_t parse_count(std::string_view option, std::string_view text, std::size_t most);
 /// The program, with `--set` applied.
 graph::Graph load_program(const Arguments& arguments);
-/// From `--shards`, `--disable` and `--unsorted`.
-planner::Options planning_options(const Arguments& arguments);
+/// From `--shards`, `--disable`, `--unsorted` and `--until-end`.
+planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments);
 /// From `--in`, `--rejects` and `--batch`; it has no sinks yet.
 io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments);
 /// To standard output. Throws a RunError if that fails.

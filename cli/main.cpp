@@ -78,7 +78,8 @@ void add_run(CLI::App& app, Arguments& arguments) {
   command.running();
   command.flag("--reference", arguments.reference, "Run on the plain interpreter: one process, no planning");
   command.flag("--unsorted", arguments.unsorted, "Write unordered outputs as they come");
-  command.option("--rejects", "FILE", arguments.rejects, "Write the skipped rows as JSON Lines");
+  command.flag("--until-end", arguments.until_end, "Let an operator wait for the end of a live input");
+  command.option("--rejects", "FILE", arguments.rejects, "Write the late and skipped rows as JSON Lines");
   command.option("--report", "FILE", arguments.report, "Write the run's figures as JSON");
   command.calls(run);
 }
@@ -97,6 +98,7 @@ void add_plan(CLI::App& app, Arguments& arguments) {
   command.shards();
   CLI::Option* format = command.option("--format", "", arguments.format, "For a person (default) or for a script");
   format->check(CLI::IsMember({"text", "json"}));
+  command.flag("--until-end", arguments.until_end, "Let an operator wait for the end of a live input");
   command.flag("--code", arguments.code, "Print the generated C instead")->excludes(format);
   command.calls(plan);
 }

@@ -5,8 +5,8 @@
 namespace cleave::cli {
 
 void plan(const Arguments& arguments) {
-  const planner::Options options = planning_options(arguments);
   graph::Graph graph = load_program(arguments);
+  const planner::Options options = planning_options(graph, arguments);
   const std::vector<std::string> sources = api::known_sources(graph, arguments.inputs);
   const auto planned = api::make_plan(std::move(graph), sources, options);
   if (arguments.code) {

@@ -16,10 +16,11 @@ void mention_dropped(std::uint64_t rows, std::string_view kind, const std::strin
 }  // namespace
 
 void run(const Arguments& arguments) {
-  const planner::Options planning = planning_options(arguments);
   graph::Graph graph = load_program(arguments);
+  const planner::Options planning = planning_options(graph, arguments);
   io::Bindings bindings = bind_inputs(graph, arguments);
   bindings.sinks = api::bind_sinks(graph, arguments.outputs);
+  api::require_own_sinks_if_live(bindings.sources, bindings.sinks);
   std::vector<std::string> written = bindings.sinks;
   written.insert(written.end(), {arguments.rejects, arguments.report});
   api::require_distinct_files(written);

@@ -93,6 +93,10 @@ class Verifier {
   Verifier(graph::Graph graph, const Arguments& arguments)
       : graph_(std::move(graph)), arguments_(arguments), bindings_(bind_inputs(graph_, arguments)) {
     for (std::size_t input = 0; input < bindings_.sources.size(); ++input) {
+      if (io::is_live(bindings_.sources[input])) {
+        throw ProgramError(fmt::format("error: `verify` cannot read the live input `{}`; give it a file of those rows",
+                                       graph_.inputs[input].name));
+      }
       if (!io::is_repeatable(bindings_.sources[input])) keep_copy(input);
       // A missing file would fail every run alike, and pass for agreement.
       io::open_source(bindings_.sources[input], graph_.inputs[input].fields, bindings_.batch_rows, [] {});

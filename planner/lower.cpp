@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <numeric>
 
 #include "planner/codegen/codegen.hpp"
 #include "planner/graph/analysis.hpp"
@@ -52,6 +54,7 @@ class Lowering {
       : graph_(graph),
         readers_(readers(graph)),
         positioned_(shard::find_positioned(graph)),
+        watermarked_(shard::find_watermarked(graph)),
         streams_(graph.nodes.size()),
         plan_{graph.source, {}, graph.inputs, graph.outputs, graph.externs} {
     for (std::size_t at = 0; at < shards.size(); ++at) {
@@ -108,14 +111,15 @@ class Lowering {
   /// A stage for the node in hand.
   Stream add(plan::Action action, std::vector<plan::Port> inputs, const Columns& emitted, std::string title) {
     Stream stream{plan_.stages.size()};
-    const bool inherits = !inputs.empty() && shard::keeps_order(node().op) && graph_.nodes[node().inputs[0]].ordered;
+    const bool inherits = !inputs.empty() && shard::keeps_order(node().op) && node().ordered;
     plan::Stage stage{.action = std::move(action),
                       .positioned = positioned_[id_],
                       .location = node().location,
                       .place = node().place,
                       .origin = inherits ? plan_.stages[inputs[0].stage].origin : stream.stage,
                       .title = std::move(title),
-                      .note = node().note};
+                      .note = node().note,
+                      .watermarked = watermarked_[id_]};
     stage.inputs = std::move(inputs);
     for (const VariableId column : emitted) {
       stream.places.emplace(column, stage.fields.size());
@@ -240,7 +244,8 @@ class Lowering {
   }
 
   /// Marks the last stage as the combiner of the node in hand.
-  void label_combiner() {
+  void label_combiner(bool positioned) {
+    plan_.stages.back().positioned = positioned;
     plan_.stages.back().title += ", each shard's part";
     plan_.stages.back().note = graph_.nodes[graph_.nodes[node().inputs[0]].inputs[0]].note;
   }
@@ -259,7 +264,8 @@ class Lowering {
                             node().place,
                             positioned ? plan_.stages[rows.stage].origin : id,
                             "exchange",
-                            node().note});
+                            node().note,
+                            watermarked_[id_]});
     return moved;
   }
 
@@ -270,8 +276,7 @@ class Lowering {
     plan::Port rows = port(input(), columns);
     if (runs_combiner()) {
       rows = port(add(std::move(combiner), {rows}, columns, title), columns);
-      plan_.stages.back().positioned = positioned;
-      label_combiner();
+      label_combiner(positioned);
     }
     if (combined_exchange() != nullptr) rows = add_combined_exchange(rows, keys, positioned);
     return add(std::move(last), {rows}, columns, title);
@@ -287,38 +292,62 @@ class Lowering {
     return lower_thinning(plan::Distinct{true}, plan::Distinct{false}, distinct.keys, "distinct");
   }
 
-  Stream lower(const Group& group) {
-    Columns columns = group.keys;
-    plan::Group action{group.keys.size(), {}};
-    for (const Aggregate& aggregate : group.aggregates) {
+  /// `make` wraps each phase of the aggregation as the action of a stage.
+  Stream lower_aggregation(const Columns& keys, const std::vector<Aggregate>& aggregates, const Columns& emitted,
+                           const std::string& title, const std::function<plan::Action(const plan::Group&)>& make) {
+    Columns columns = keys;
+    plan::Group group{keys.size(), {}};
+    for (const Aggregate& aggregate : aggregates) {
       columns = including(columns, aggregate.arguments);
-      action.aggregates.push_back({aggregate.reducer,
-                                   places_in(columns, aggregate.arguments),
-                                   {},
-                                   graph_[aggregate.result].type,
-                                   aggregate.fraction});
+      group.aggregates.push_back({aggregate.reducer,
+                                  places_in(columns, aggregate.arguments),
+                                  {},
+                                  graph_[aggregate.result].type,
+                                  aggregate.fraction});
       for (const VariableId argument : aggregate.arguments) {
-        action.aggregates.back().argument_types.push_back(graph_[argument].type);
+        group.aggregates.back().argument_types.push_back(graph_[argument].type);
       }
     }
     plan::Port rows = port(input(), columns);
     if (runs_combiner()) {
-      action.phase = plan::Phase::Partial;
-      rows = port(add(action, {rows}, group.keys, keyed(group.keys)), group.keys);
-      label_combiner();
+      group.phase = plan::Phase::Partial;
+      rows = port(add(make(group), {rows}, keys, title), keys);
+      std::iota(rows.columns.begin(), rows.columns.end(), 0);
+      label_combiner(false);
       std::vector<Field>& fields = plan_.stages.back().fields;
-      for (const plan::Aggregate& aggregate : action.aggregates) {
+      for (const plan::Aggregate& aggregate : group.aggregates) {
         for (const Type& type : plan::partial_types(aggregate)) {
           rows.columns.push_back(fields.size());
           fields.push_back({"accumulator", type});
         }
       }
-      action.phase = plan::Phase::Final;
+      group.phase = plan::Phase::Final;
     }
     if (combined_exchange() != nullptr) {
-      rows = add_combined_exchange(rows, group.keys, !runs_combiner() && positioned_[node().inputs[0]]);
+      rows = add_combined_exchange(rows, keys, !runs_combiner() && positioned_[node().inputs[0]]);
     }
-    return add(std::move(action), {rows}, group.keys + binds(group), keyed(group.keys));
+    return add(make(group), {rows}, emitted, title);
+  }
+
+  Stream lower(const Group& group) {
+    return lower_aggregation(group.keys, group.aggregates, group.keys + binds(group), keyed(group.keys),
+                             [](const plan::Group& phase) { return phase; });
+  }
+
+  Stream lower(const Window& window) {
+    const Columns& keys = window.group.keys;
+    return lower_aggregation(keys + Columns{window.time}, window.group.aggregates, keys + binds(window), keyed(keys),
+                             [&](const plan::Group& phase) { return plan::Window{phase, window.every, window.size}; });
+  }
+
+  Stream lower(const Quorum& quorum) {
+    plan::Quorum action{quorum.keys.size(), quorum.count, quorum.of, {}, quorum.of && node().live};
+    Columns columns = quorum.keys;
+    if (quorum.when) {
+      action.when = columns.size();
+      columns.push_back(*quorum.when);
+    }
+    return add(action, {port(input(), columns)}, quorum.keys, keyed(quorum.keys));
   }
 
   Stream lower_pair(plan::Action action, const Match& match, const std::vector<Copy>& appended) {
@@ -329,7 +358,10 @@ class Lowering {
                keyed(match.left, "on"));
   }
 
-  Stream lower(const Join& join) { return lower_pair(plan::Join{join.match.left.size()}, join.match, join.appended); }
+  Stream lower(const Join& join) {
+    return lower_pair(plan::Join{join.match.left.size(), !graph_.nodes[node().inputs[1]].live}, join.match,
+                      join.appended);
+  }
   Stream lower(const Without& op) { return lower_pair(plan::Without{op.match.left.size()}, op.match, {}); }
   Stream lower(const Lookup& lookup) {
     return lower_pair(plan::Lookup{lookup.match.left.size(), lookup.unmatched}, lookup.match, lookup.appended);
@@ -359,9 +391,16 @@ class Lowering {
   /// A combined exchange is made by its reader.
   Stream lower(const Exchange& exchange) {
     if (exchange.combined) return input();
-    const Columns columns = passing(exchange.key);
-    return add(plan::Exchange{exchange.route, places_in(columns, exchange.key), false, exchange.why},
-               {port(input(), columns)}, columns, "exchange");
+    const Columns sender = binds(exchange);
+    Columns taken = including(node().columns, exchange.key);
+    if (!sender.empty()) std::erase(taken, sender[0]);
+    const Columns emitted = taken + sender;
+    plan::Exchange action{exchange.route, places_in(emitted, exchange.key), false, exchange.why};
+    action.appends_sender = !sender.empty();
+    if (exchange.send) action.audience = exchange.send->member ? plan::Audience::Named : plan::Audience::All;
+    if (action.audience == plan::Audience::Named) taken.push_back(*exchange.send->member);
+    const std::string& from = graph_.locations[graph_.nodes[node().inputs[0]].location].name;
+    return add(std::move(action), {port(input(), taken)}, emitted, exchange.send ? "receive from " + from : "exchange");
   }
 
   Stream lower(const Write& write) {
@@ -372,6 +411,7 @@ class Lowering {
   Graph graph_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<bool> positioned_;
+  std::vector<bool> watermarked_;
   std::vector<Stream> streams_;
   plan::Plan plan_;
   std::vector<codegen::Routine> routines_;  ///< One for each Compute stage, in order.

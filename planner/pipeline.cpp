@@ -27,7 +27,7 @@ void check_disabled(const std::set<std::string>& disabled) {
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(
-        fmt::format("--disable: no pass is named `{}`; choose from {}", name, fmt::join(optional_passes, ", ")));
+        fmt::format("error: --disable: no pass is named `{}`; choose from {}", name, fmt::join(optional_passes, ", ")));
   }
 }
 
@@ -39,7 +39,7 @@ std::vector<std::size_t> shard_counts(const Graph& graph, const Options& options
   for (const auto& [name, count] : options.shards_at) {
     if (std::ranges::find(names, name) != names.end()) continue;
     throw ProgramError(
-        fmt::format("--shards: no location is named `{}`; choose from {}", name, fmt::join(names, ", ")));
+        fmt::format("error: --shards: no location is named `{}`; choose from {}", name, fmt::join(names, ", ")));
   }
   std::vector<std::size_t> counts(names.size());
   for (const graph::Node& node : graph.nodes) {
@@ -60,14 +60,16 @@ Graph check(graph::SourceText source, const language::Settings& settings) {
 plan::Plan make_plan(Graph graph, const Options& options) {
   check_disabled(options.disabled);
   const bool combine = !options.disabled.contains("combine");
-  const std::array<Pass, 5> passes{{
+  const std::vector<Pass> passes{
+      {"mark live", true,
+       [&](Graph before) { return shard::mark_live(std::move(before), options.live_inputs, options.until_end); }},
       {"sort outputs", !options.unsorted, shard::sort_outputs},
       {"limit sorts", combine, shard::limit_sorts},
       {"prune columns", true, shard::prune_columns},
       {"place exchanges", true,
        [&](Graph before) { return shard::place_exchanges(std::move(before), options.input_bytes, combine); }},
       {"prune exchanges", true, shard::prune_columns},
-  }};
+  };
   for (const Pass& pass : passes) {
     if (!pass.runs) continue;
     graph = pass.rewrite(std::move(graph));

@@ -18,6 +18,8 @@ struct Options {
   std::set<std::string> disabled{};
   bool unsorted = false;
   std::map<std::string, std::uint64_t> input_bytes{};  ///< By input, where its size is known.
+  std::set<std::string> live_inputs{};
+  bool until_end = false;
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

@@ -32,8 +32,7 @@ std::vector<Move> moves_of(const plan::Plan& plan) {
               .from = plan.locations[plan.stages[port.stage].location].name,
               .to = plan.locations[stage.location].name,
               .line = stage.place.line};
-    const std::vector<graph::Field> fields = plan.fields(port);
-    for (const std::size_t column : exchange->key) move.key.push_back(fields.at(column).name);
+    for (const std::size_t column : exchange->key) move.key.push_back(stage.fields.at(column).name);
     moves.push_back(std::move(move));
   }
   return moves;
@@ -99,6 +98,27 @@ std::string locations_text(const plan::Plan& plan) {
   return text;
 }
 
+/// How a send turns members into physical ids, and back.
+std::string id_mapping(const plan::Plan& plan, const Move& move) {
+  const plan::Stage& stage = plan.stages[move.stage];
+  const plan::Location& from = plan.locations[plan.stages[stage.inputs[0].stage].location];
+  const plan::Location& to = plan.locations[stage.location];
+  std::string shard = "0";
+  if (move.exchange->route == plan::Route::Hash)
+    shard = fmt::format("hash({}) % {}", fmt::join(move.key, ", "), to.shards);
+  if (move.exchange->route == plan::Route::Replicate) shard = fmt::format("each of 0..{}", to.shards);
+  if (move.exchange->route == plan::Route::Any) shard = fmt::format("any of 0..{}", to.shards);
+  const char* const members =
+      move.exchange->audience == plan::Audience::Named ? "for the member m that the row names" : "for every member m";
+  std::string text = to.members == 1 ? fmt::format("to physical id {}", shard)
+                                     : fmt::format("to physical id m * {} + {}, {}", to.shards, shard, members);
+  if (move.exchange->appends_sender) {
+    text +=
+        fmt::format("; the receiver sets {} = the sender's physical id / {}", stage.fields.back().name, from.shards);
+  }
+  return text;
+}
+
 std::string exchanges_text(const plan::Plan& plan) {
   const std::vector<Move> moves = moves_of(plan);
   if (moves.empty()) return "\nExchanges: none; no row moves between shards\n";
@@ -109,6 +129,8 @@ std::string exchanges_text(const plan::Plan& plan) {
                                             destination(move), move.from == move.to ? "" : " of " + move.to,
                                             move.exchange->combined ? ", after each shard has combined its own" : "");
     text += entry(move.stage, move.line, summary, "why: " + move.exchange->why);
+    if (move.exchange->audience != plan::Audience::Own)
+      text += fmt::format("{:19}ids: {}\n", "", id_mapping(plan, move));
   }
   return text;
 }

@@ -28,14 +28,14 @@ bool faults_itself(const Expression& expression) {
     default: break;
   }
   static const std::set<Op> safe{
-      Op::Constant,     Op::Variable,   Op::Let,       Op::Divide,     Op::Min,          Op::Max,       Op::Floor,
-      Op::Ceil,         Op::Sqrt,       Op::Fma,       Op::Exp,        Op::Log,          Op::Sin,       Op::Cos,
-      Op::Tan,          Op::Tanh,       Op::Atan2,     Op::Pow,        Op::Erfc,         Op::IsNan,     Op::Equal,
-      Op::NotEqual,     Op::Less,       Op::LessEqual, Op::Greater,    Op::Not,          Op::And,       Op::Or,
-      Op::GreaterEqual, Op::If,         Op::Coalesce,  Op::IsNull,     Op::Concatenate,  Op::Length,    Op::Lower,
-      Op::Upper,        Op::Trim,       Op::Contains,  Op::StartsWith, Op::EndsWith,     Op::Substring, Op::Replace,
-      Op::Year,         Op::Month,      Op::Day,       Op::Hour,       Op::Minute,       Op::Weekday,   Op::Seconds,
-      Op::Stack,        Op::CallExtern, Op::MinOver,   Op::MaxOver,    Op::Comprehension};
+      Op::Self,    Op::Constant,     Op::Variable,   Op::Let,       Op::Divide,     Op::Min,          Op::Max,
+      Op::Floor,   Op::Ceil,         Op::Sqrt,       Op::Fma,       Op::Exp,        Op::Log,          Op::Sin,
+      Op::Cos,     Op::Tan,          Op::Tanh,       Op::Atan2,     Op::Pow,        Op::Erfc,         Op::IsNan,
+      Op::Equal,   Op::NotEqual,     Op::Less,       Op::LessEqual, Op::Greater,    Op::Not,          Op::And,
+      Op::Or,      Op::GreaterEqual, Op::If,         Op::Coalesce,  Op::IsNull,     Op::Concatenate,  Op::Length,
+      Op::Lower,   Op::Upper,        Op::Trim,       Op::Contains,  Op::StartsWith, Op::EndsWith,     Op::Substring,
+      Op::Replace, Op::Year,         Op::Month,      Op::Day,       Op::Hour,       Op::Minute,       Op::Weekday,
+      Op::Seconds, Op::Stack,        Op::CallExtern, Op::MinOver,   Op::MaxOver,    Op::Comprehension};
   return !safe.contains(expression.op);
 }
 
@@ -80,6 +80,10 @@ void add_reads(const RowStep& step, VariableSet& reads) { add_reads(expression_o
 VariableSet reads(const Operator& op, std::size_t port) {
   VariableSet found;
   const auto add = [&](const Columns& columns) { found.insert(columns.begin(), columns.end()); };
+  const auto add_group = [&](const Group& group) {
+    add(group.keys);
+    for (const Aggregate& aggregate : group.aggregates) add(aggregate.arguments);
+  };
   std::visit(Overloaded{
                  [](const Read&) {},
                  [](const Range&) {},
@@ -98,9 +102,14 @@ VariableSet reads(const Operator& op, std::size_t port) {
                  [&](const Number& number) { add(number.keys); },
                  [&](const Take& take) { add(take.keys); },
                  [&](const Explode& explode) { add(explode.arguments); },
-                 [&](const Group& group) {
-                   add(group.keys);
-                   for (const Aggregate& aggregate : group.aggregates) add(aggregate.arguments);
+                 add_group,
+                 [&](const Window& window) {
+                   add_group(window.group);
+                   found.insert(window.time);
+                 },
+                 [&](const Quorum& quorum) {
+                   add(quorum.keys);
+                   if (quorum.when) found.insert(*quorum.when);
                  },
                  [&](const Join& join) { add(matched(join.match, join.appended, port)); },
                  [&](const Lookup& lookup) { add(matched(lookup.match, lookup.appended, port)); },
@@ -110,7 +119,10 @@ VariableSet reads(const Operator& op, std::size_t port) {
                  [&](const Sort& sort) {
                    for (const SortKey& key : sort.keys) found.insert(key.column);
                  },
-                 [&](const Exchange& exchange) { add(exchange.key); },
+                 [&](const Exchange& exchange) {
+                   add(exchange.key);
+                   if (exchange.send && exchange.send->member) found.insert(*exchange.send->member);
+                 },
              },
              op);
   return found;
@@ -145,7 +157,15 @@ Columns binds(const Operator& op) {
                  [](const Without&) {},
                  [](const Distinct&) {},
                  [](const Sort&) {},
-                 [](const Exchange&) {},
+                 [&](const Exchange& exchange) {
+                   if (exchange.send && exchange.send->sender) bound = {*exchange.send->sender};
+                 },
+                 [&](const Window& window) {
+                   bound = {window.start};
+                   append(bound, binds(window.group));
+                   bound.push_back(window.end);
+                 },
+                 [](const Quorum&) {},
                  [](const Write&) {},
              },
              op);
@@ -174,7 +194,9 @@ std::string keyword(const Operator& op) {
                         [](const Union&) { return "union"; },
                         [](const Distinct&) { return "distinct"; },
                         [](const Sort&) { return "sort"; },
-                        [](const Exchange&) { return "exchange"; },
+                        [](const Exchange& exchange) { return exchange.send ? "send" : "exchange"; },
+                        [](const Window&) { return "window"; },
+                        [](const Quorum&) { return "quorum"; },
                         [](const Write&) { return "output"; },
                     },
                     op);

@@ -22,6 +22,7 @@ enum class VariableId : std::uint32_t {};
 enum class Op : std::uint8_t {
   Constant,  ///< `constant`. A null may have an array type.
   Variable,  ///< `variables[0]`.
+  Self,      ///< The i64 number of the member that evaluates it; 0 at a process.
   Let,       ///< Binds operand 0, null or not, to `variables[0]`; the value is operand 1.
 
   // Element by element when the type is an array; each operand then has that shape or is a scalar.

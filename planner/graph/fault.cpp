@@ -24,6 +24,8 @@ std::pair<std::string, std::string> cause_and_cure(Fault fault, std::string_view
       return {detail.empty() ? "the right side of `lookup` has more than one row"
                              : fmt::format("the right side of `lookup` repeats the key {}", detail),
               "group it first, or use `join`"};
+    case Fault::TooManyRows:
+      return {fmt::format("`quorum` got more rows for {} than its `of` promises", detail), "raise it, or leave it out"};
     case Fault::NoMatch:
       return {detail.empty() ? "the right side of `lookup` has no row"
                              : fmt::format("`lookup` has no match for {}", detail),

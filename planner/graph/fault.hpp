@@ -22,6 +22,7 @@ enum class Fault : std::uint8_t {
   EmptySeparator,
   RepeatedKey,  ///< The key, as `name = value, ...`; empty without keys.
   NoMatch,      ///< The same.
+  TooManyRows,  ///< The same.
 };
 
 std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end);

@@ -112,6 +112,25 @@ struct Group {
   std::vector<Aggregate> aggregates;
 };
 
+/// The scope is `start`, `end`, and that of the group. A window whose bounds no time can hold is left out.
+struct Window {
+  Group group;
+  VariableId time{};
+  std::int64_t every = 1;  ///< Microseconds above zero, as is `size`, which may be below it.
+  std::int64_t size = 1;
+  VariableId start{};
+  VariableId end{};
+  bool streams = false;  ///< The input has a watermark on `time`.
+};
+
+/// The scope is the keys, in their canonical form.
+struct Quorum {
+  Columns keys;
+  std::int64_t count = 1;            ///< At least 1.
+  std::optional<std::int64_t> of{};  ///< At least `count`. One row more is Fault::TooManyRows.
+  std::optional<VariableId> when{};  ///< A bool; null is false.
+};
+
 /// Pairs of columns, which differ at most in `optional`.
 struct Match {
   Columns left;
@@ -159,17 +178,26 @@ struct SortKey {
 struct Sort {
   std::vector<SortKey> keys;
   std::optional<Take> limit{};  ///< Set by the planner when this `take` is its only reader.
+  bool streams = false;         ///< The first key ascends, and the input has a watermark on it.
+};
+
+/// `send` and `broadcast`: to the node's location, from that of its input.
+struct Send {
+  std::optional<VariableId> member{};  ///< An i64 that is in range and not optional. Without it, every member.
+  std::optional<VariableId> sender{};  ///< Bound by `from`.
 };
 
 /// Which shards of the receiving member get a row.
 enum class Route : std::uint8_t { Hash, Replicate, Gather, Any };
 
-/// Moves rows between shards, and changes nothing that a program can see. Only the planner makes one.
+/// Moves rows between members if it is a `send`, and otherwise only between the shards of each, which no program can
+/// see. All but `send` is the planner's choice.
 struct Exchange {
   Route route = Route::Any;
   Columns key{};
   bool combined = false;  ///< Its only reader does what it can of its work before the rows move.
   std::string why{};
+  std::optional<Send> send{};
 };
 
 /// Writes the columns of its input to `Graph::outputs[output]`, under their variables' names.
@@ -177,8 +205,8 @@ struct Write {
   std::size_t output = 0;
 };
 
-using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Join, Lookup, Without, Union,
-                              Distinct, Sort, Exchange, Write>;
+using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
+                              Without, Union, Distinct, Sort, Exchange, Write>;
 
 struct Node {
   Operator op;
@@ -189,6 +217,7 @@ struct Node {
   Place place{};       ///< The operator's keyword.
   std::string name{};  ///< The stream's name, if the program gave it one.
   std::string note{};  ///< From the planner: where its rows are, and why.
+  bool live = false;   ///< From the planner: its rows come from a live input, and need not ever end.
 };
 
 struct Location {
@@ -196,12 +225,19 @@ struct Location {
   std::size_t members = 1;
 };
 
+struct Watermark {
+  std::size_t field = 0;
+  std::int64_t allowance = 0;  ///< Microseconds, not negative. A row is late below the newest time less this.
+  void serialize(auto& archive) { archive(field, allowance); }
+};
+
 struct Input {
   std::string name;
   std::vector<Field> fields;
   std::string from;  ///< The default source, resolved against the program's folder; may be empty.
   Place place{};
-  void serialize(auto& archive) { archive(name, fields, from, place); }
+  std::optional<Watermark> watermark{};
+  void serialize(auto& archive) { archive(name, fields, from, place, watermark); }
 };
 
 struct Output {

@@ -83,10 +83,31 @@ struct Group {
 /// The columns in which an aggregate's accumulator travels.
 std::vector<graph::Type> partial_types(const Aggregate& aggregate);
 
+/// The last of the group's keys is the time. Partial emits the start of a pane in its place: a stretch of time that
+/// no window's start or end falls inside. Whole and Final emit the window's start there, and its end as a last column,
+/// ordered by start and then the other keys; those, as bytes, are a row's position.
+struct Window {
+  Group group;
+  std::int64_t every = 1;
+  std::int64_t size = 1;
+  void serialize(auto& archive) { archive(group, every, size); }
+};
+
+/// Emits the keys alone. `when` is a column of its input.
+struct Quorum {
+  std::size_t keys = 0;
+  std::int64_t count = 1;
+  std::optional<std::int64_t> of{};
+  std::optional<std::size_t> when{};
+  bool forgets = false;  ///< A key is forgotten at its `of`-th row.
+  void serialize(auto& archive) { archive(keys, count, of, when, forgets); }
+};
+
 /// Makes the columns of the right input that follow its keys.
 struct Join {
   std::size_t keys = 0;
-  void serialize(auto& archive) { archive(keys); }
+  bool right_first = true;  ///< The right input ends, so the left can wait for it.
+  void serialize(auto& archive) { archive(keys, right_first); }
 };
 
 /// Makes the columns of the right input that follow its keys, and with `Flag` a bool after them.
@@ -123,13 +144,18 @@ struct Sort {
 
 using graph::Route;
 
+/// Which members get a row: the sender's own, the one that the input's last column names, or all.
+enum class Audience : std::uint8_t { Own, Named, All };
+
 /// Moves rows from the shards of its input's location to those of its own, merged by position if it is `positioned`.
 struct Exchange {
   Route route = Route::Hash;
-  std::vector<std::size_t> key{};
+  std::vector<std::size_t> key{};  ///< Of the columns that it emits.
   bool combined = false;
   std::string why{};
-  void serialize(auto& archive) { archive(route, key, combined, why); }
+  Audience audience = Audience::Own;  ///< A column that names the member is not emitted.
+  bool appends_sender = false;        ///< The receiver makes a last column of the member that the rows came from.
+  void serialize(auto& archive) { archive(route, key, combined, why, audience, appends_sender); }
 };
 
 /// Formats rows and sends them to the launcher, which merges them by position if the stage is `positioned`.
@@ -138,8 +164,8 @@ struct Write {
   void serialize(auto& archive) { archive(output); }
 };
 
-using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Join, Lookup, Without, Union,
-                            Distinct, Sort, Exchange, Write>;
+using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
+                            Without, Union, Distinct, Sort, Exchange, Write>;
 
 /// An input of a stage: these columns of an earlier one. A column may be named twice.
 struct Port {
@@ -157,10 +183,13 @@ struct Stage {
   bool positioned = false;             ///< Its rows carry positions, and ascend by them on each shard.
   std::size_t location = 0;
   graph::Place place{};
-  StageId origin = 0;   ///< The stage that gave its rows their order; itself if they have none.
-  std::string title{};  ///< For `cleave plan`: what it does, in the program's words.
-  std::string note{};   ///< For `cleave plan`: where its rows are, and why.
-  void serialize(auto& archive) { archive(action, inputs, fields, positioned, location, place, origin, title, note); }
+  StageId origin = 0;        ///< The stage that gave its rows their order; itself if they have none.
+  std::string title{};       ///< For `cleave plan`: what it does, in the program's words.
+  std::string note{};        ///< For `cleave plan`: where its rows are, and why.
+  bool watermarked = false;  ///< Something downstream waits for its watermark.
+  void serialize(auto& archive) {
+    archive(action, inputs, fields, positioned, location, place, origin, title, note, watermarked);
+  }
 };
 
 struct Location {

@@ -26,6 +26,7 @@ class Placer {
       : graph_(graph),
         lineage_(graph),
         keys_(graph, lineage_),
+        readers_(readers(graph)),
         small_(find_small_streams(graph, input_bytes)),
         combine_(combine) {}
 
@@ -42,6 +43,7 @@ class Placer {
  private:
   Distribution place(NodeId id, Node& node) {
     if (node.inputs.empty()) return {};
+    if (auto* exchange = std::get_if<Exchange>(&node.op)) return route_send(id, *exchange);
     if (const Match* match = match_of(node.op)) {
       place_pair(id, node, *match);
     } else if (const auto key = needed_key(node.op, 0)) {
@@ -50,6 +52,38 @@ class Placer {
       return of_union(node, *both);
     }
     return distributions_[node.inputs[0]];
+  }
+
+  /// The one reader that a stream's rows reach through row-wise steps alone, if there is just one.
+  [[nodiscard]] std::optional<Reader> sole_reader(NodeId id) const {
+    while (readers_[id].size() == 1) {
+      const Reader reader = readers_[id][0];
+      if (!std::holds_alternative<Map>(graph_.nodes[reader.node].op)) return reader;
+      id = reader.node;
+    }
+    return std::nullopt;
+  }
+
+  /// A send takes its rows straight to the shards that need them, so that they make one hop.
+  Distribution route_send(NodeId id, Exchange& exchange) const {
+    const std::optional<Reader> reader = sole_reader(id);
+    const Node* const next = reader ? &graph_.nodes[reader->node] : nullptr;
+    const Match* const match = next != nullptr ? match_of(next->op) : nullptr;
+    const bool needs_all = next != nullptr && needed_key(next->op, reader->port) == Columns{};
+    if (match != nullptr && reader->port == 1 && (needs_all || small_[next->inputs[1]])) {
+      exchange.route = Route::Replicate;
+      exchange.why = fmt::format("every shard needs the right side of {}", subject(*next));
+    } else if (match == nullptr && needs_all) {
+      exchange.route = Route::Gather;
+      exchange.why = fmt::format("{} has no key, so one shard must see every row", subject(*next));
+    } else if (exchange.key = keys_.wished(id); !exchange.key.empty()) {
+      exchange.route = Route::Hash;
+      exchange.why =
+          fmt::format("what follows the send needs the rows of each {} together", names(graph_, exchange.key));
+    } else {
+      exchange.why = "what follows the send needs no key that the rows have yet";
+    }
+    return {exchange.route, lineage_.roots(exchange.key)};
   }
 
   void place_keyed(NodeId id, Node& node, const Columns& key) {
@@ -75,7 +109,8 @@ class Placer {
       const auto* sort = std::get_if<Sort>(&nodes_[node.inputs[0]].op);
       return take->keys.empty() || (sort != nullptr && sort->limit);
     }
-    return std::holds_alternative<Group>(node.op) || std::holds_alternative<Distinct>(node.op);
+    return std::holds_alternative<Group>(node.op) || std::holds_alternative<Window>(node.op) ||
+           std::holds_alternative<Distinct>(node.op);
   }
 
   /// Only the right side is ever replicated: the left is the one whose unmatched rows may survive.
@@ -83,7 +118,7 @@ class Placer {
     const Distribution left = distributions_[node.inputs[0]];
     const Distribution right = distributions_[node.inputs[1]];
     const std::vector<NodeId>& original = graph_.nodes[id].inputs;
-    if (left.route == Route::Gather && right.route == Route::Gather) return;
+    if (right.route == Route::Replicate || (left.route == Route::Gather && right.route == Route::Gather)) return;
 
     Columns key;
     if (is_hashed_within(node.inputs[0], match.left)) {
@@ -135,9 +170,11 @@ class Placer {
       input = known->second;
       return;
     }
-    const Node& source = nodes_[input];
-    input = add({std::move(exchange), {input}, source.columns, source.ordered, source.location, reader.place},
-                std::move(distribution));
+    Node moved = nodes_[input];
+    moved.op = std::move(exchange);
+    moved.inputs = {input};
+    moved.place = reader.place;
+    input = add(std::move(moved), std::move(distribution));
     if (shareable) shared_.emplace(identity, input);
   }
 
@@ -165,6 +202,7 @@ class Placer {
   const Graph& graph_;
   Lineage lineage_;
   KeyChooser keys_;
+  std::vector<std::vector<Reader>> readers_;
   std::vector<bool> small_;
   bool combine_;
   std::vector<NodeId> placed_;  ///< The copy of each node of `graph_`.

@@ -14,6 +14,8 @@ std::optional<Columns> needed_key(const Operator& op, std::size_t port) {
                         [](const Number& number) -> Need { return number.keys; },
                         [](const Take& take) -> Need { return take.keys; },
                         [](const Group& group) -> Need { return group.keys; },
+                        [](const Window& window) -> Need { return window.group.keys; },
+                        [](const Quorum& quorum) -> Need { return quorum.keys; },
                         [](const Distinct& distinct) -> Need { return distinct.keys; },
                         [&](const Join& join) { return side(join.match); },
                         [&](const Lookup& lookup) { return side(lookup.match); },
@@ -42,6 +44,9 @@ KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage)
   constexpr std::size_t most_wishes = 16;
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     const Node& node = graph.nodes[id];
+    if (const auto* exchange = std::get_if<Exchange>(&node.op); exchange != nullptr && exchange->send->sender) {
+      senders_.insert(*exchange->send->sender);
+    }
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {
       std::vector<Columns> wishes = wishes_[id];
       for (Columns& wish : wishes) {
@@ -51,6 +56,7 @@ KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage)
           wish = lineage.translate(wish, match_of(node.op)->left, match_of(node.op)->right);
         }
       }
+      if (std::holds_alternative<Exchange>(node.op)) wishes.clear();
       if (const auto key = needed_key(node.op, port)) {
         if (key->empty() && match_of(node.op) == nullptr) wishes.clear();
         wishes.insert(wishes.begin(), *key);
@@ -64,13 +70,21 @@ KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage)
 }
 
 Columns KeyChooser::narrow(Columns allowed, NodeId stream) const {
-  const auto has_many_values = [&](VariableId column) { return graph_[column].type.scalar != Scalar::Bool; };
+  const auto has_many_values = [&](VariableId column) {
+    return graph_[column].type.scalar != Scalar::Bool && !senders_.contains(lineage_.root(column));
+  };
   for (const Columns& wish : wishes_[stream]) {
     Columns shared = allowed;
     std::erase_if(shared, [&](VariableId column) { return !lineage_.find(column, wish); });
     if (std::ranges::any_of(shared, has_many_values)) allowed = std::move(shared);
   }
   return allowed;
+}
+
+Columns KeyChooser::wished(NodeId stream) const {
+  const Columns& columns = graph_.nodes[stream].columns;
+  if (wishes_[stream].empty()) return {};
+  return narrow(lineage_.translate(wishes_[stream].front(), columns, columns), stream);
 }
 
 }  // namespace cleave::shard

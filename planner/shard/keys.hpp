@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "planner/graph/graph.hpp"
@@ -23,9 +24,13 @@ class KeyChooser {
   /// Part or all of `allowed`, for rows that go on to be those of `stream`.
   [[nodiscard]] graph::Columns narrow(graph::Columns allowed, graph::NodeId stream) const;
 
+  /// Columns of the stream by which the operators after it would like it hashed; none if they have no such wish.
+  [[nodiscard]] graph::Columns wished(graph::NodeId stream) const;
+
  private:
   const graph::Graph& graph_;
   const Lineage& lineage_;
+  std::set<graph::VariableId> senders_;
   std::vector<std::vector<graph::Columns>> wishes_;  ///< For each stream, the keys needed after it, nearest first.
 };
 

@@ -1,12 +1,19 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "planner/graph/graph.hpp"
 #include "planner/shard/sizes.hpp"
 
 // None of these passes knows a shard count, so what they decide holds at any.
 namespace cleave::shard {
 
-/// Puts a Sort before each Write of an unordered stream, on as few leading columns as tell its rows apart.
+/// Sets `live` on the nodes that these inputs keep going. Throws a ProgramError for an operator that would wait for the
+/// end of one, unless `until_end` allows that.
+graph::Graph mark_live(graph::Graph graph, const std::set<std::string>& live_inputs, bool until_end);
+
+/// Puts a Sort before each Write of an unordered stream that ends, on as few leading columns as tell its rows apart.
 graph::Graph sort_outputs(graph::Graph graph);
 
 /// Gives a Sort the `limit` of the Take that alone reads it.

@@ -13,21 +13,24 @@ bool uses_order(const Operator& op, std::size_t port) {
   const auto is_positional = [](const Aggregate& aggregate) {
     return aggregate.reducer == Reducer::First || aggregate.reducer == Reducer::Last;
   };
-  return std::visit(Overloaded{
-                        [](const Map& map) {
-                          return std::ranges::any_of(map.steps, [](const RowStep& one) { return may_fault(one); });
-                        },
-                        [](const Explode& explode) { return explode.pieces == Pieces::Split; },
-                        [&](const Group& group) { return std::ranges::any_of(group.aggregates, is_positional); },
-                        [&](const Lookup& lookup) { return port == 1 || lookup.unmatched == Unmatched::Fail; },
-                        [](const Join&) { return false; },
-                        [](const Without&) { return false; },
-                        [](const Union&) { return false; },
-                        [](const Distinct&) { return false; },
-                        [](const Exchange&) { return false; },
-                        [](const auto&) { return true; },
-                    },
-                    op);
+  return std::visit(
+      Overloaded{
+          [](const Map& map) {
+            return std::ranges::any_of(map.steps, [](const RowStep& one) { return may_fault(one); });
+          },
+          [](const Explode& explode) { return explode.pieces == Pieces::Split; },
+          [&](const Group& group) { return std::ranges::any_of(group.aggregates, is_positional); },
+          [&](const Window& window) { return std::ranges::any_of(window.group.aggregates, is_positional); },
+          [](const Quorum& quorum) { return quorum.of.has_value(); },
+          [&](const Lookup& lookup) { return port == 1 || lookup.unmatched == Unmatched::Fail; },
+          [](const Join&) { return false; },
+          [](const Without&) { return false; },
+          [](const Union&) { return false; },
+          [](const Distinct&) { return false; },
+          [](const Exchange&) { return false; },
+          [](const auto&) { return true; },
+      },
+      op);
 }
 
 }  // namespace
@@ -52,6 +55,20 @@ std::vector<bool> find_positioned(const Graph& graph) {
     }
   }
   return positioned;
+}
+
+std::vector<bool> find_watermarked(const Graph& graph) {
+  std::vector<bool> watermarked(graph.nodes.size());
+  for (NodeId id = graph.nodes.size(); id-- > 0;) {
+    const Node& node = graph.nodes[id];
+    const auto* window = std::get_if<Window>(&node.op);
+    const auto* sort = std::get_if<Sort>(&node.op);
+    if (window != nullptr || sort != nullptr) watermarked[id] = window != nullptr ? window->streams : sort->streams;
+    if (!watermarked[id] || node.inputs.empty()) continue;
+    watermarked[node.inputs[0]] = true;
+    if (std::holds_alternative<Union>(node.op)) watermarked[node.inputs[1]] = true;
+  }
+  return watermarked;
 }
 
 }  // namespace cleave::shard

@@ -13,4 +13,7 @@ bool keeps_order(const graph::Operator& op);
 /// earliest row that faults.
 std::vector<bool> find_positioned(const graph::Graph& graph);
 
+/// For each node, whether it is a `window` or `sort` that a watermark releases, or passes a watermark on to one.
+std::vector<bool> find_watermarked(const graph::Graph& graph);
+
 }  // namespace cleave::shard

@@ -33,11 +33,13 @@ void prune_union(Union& both, const VariableSet& live) {
 
 void prune_operator(Operator& op, const VariableSet& live) {
   const auto is_dead = [&](const Copy& copy) { return !live.contains(copy.to); };
+  const auto prune_group = [&](Group& group) {
+    std::erase_if(group.aggregates, [&](const Aggregate& one) { return !live.contains(one.result); });
+  };
   std::visit(Overloaded{
                  [&](Map& map) { prune_steps(map, live); },
-                 [&](Group& group) {
-                   std::erase_if(group.aggregates, [&](const Aggregate& one) { return !live.contains(one.result); });
-                 },
+                 prune_group,
+                 [&](Window& window) { prune_group(window.group); },
                  [&](Join& join) { std::erase_if(join.appended, is_dead); },
                  [&](Lookup& lookup) { std::erase_if(lookup.appended, is_dead); },
                  [&](Union& both) { prune_union(both, live); },

@@ -38,6 +38,12 @@ double estimate_rows(const Graph& graph, const Node& node, const std::vector<dou
             if (explode.pieces != Pieces::Array) return unknown;
             return input(0) * static_cast<double>(graph[explode.arguments[0]].type.elements());
           },
+          [&](const Window& window) {
+            return input(0) * (1 + static_cast<double>(window.size) / static_cast<double>(window.every));
+          },
+          [&](const Exchange&) {
+            return input(0) * static_cast<double>(graph.locations[graph.nodes[node.inputs[0]].location].members);
+          },
           [&](const Join&) { return input(0) * input(1); },
           [&](const Union&) { return input(0) + input(1); },
           [&](const auto&) { return input(0); },

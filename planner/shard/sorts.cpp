@@ -18,6 +18,7 @@ UniqueKey unique_key(const Node& node, const std::vector<UniqueKey>& known) {
                         [](const Range& range) -> UniqueKey { return Columns{range.value}; },
                         [](const Group& group) -> UniqueKey { return group.keys; },
                         [](const Distinct& distinct) -> UniqueKey { return distinct.keys; },
+                        [](const Quorum& quorum) -> UniqueKey { return quorum.keys; },
                         [&](const Map&) { return inherited(); },
                         [&](const Lookup&) { return inherited(); },
                         [&](const Without&) { return inherited(); },
@@ -50,7 +51,7 @@ Graph sort_outputs(Graph graph) {
     if (!std::holds_alternative<Write>(graph.nodes[id].op)) continue;
     Node write = graph.nodes[id];
     const Node& rows = graph.nodes[write.inputs[0]];
-    if (rows.ordered) continue;
+    if (rows.ordered || rows.live) continue;
     Node& sort = graph.nodes[id];
     sort.op = sort_by_columns(rows.columns, unique[write.inputs[0]], lineage);
     sort.columns = rows.columns;
@@ -65,7 +66,7 @@ Graph limit_sorts(Graph graph) {
   const auto read_by = readers(graph);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     auto* const sort = std::get_if<Sort>(&graph.nodes[id].op);
-    if (sort == nullptr || read_by[id].size() != 1) continue;
+    if (sort == nullptr || sort->streams || read_by[id].size() != 1) continue;
     if (const auto* take = std::get_if<Take>(&graph.nodes[read_by[id][0].node].op)) sort->limit = *take;
   }
   return graph;

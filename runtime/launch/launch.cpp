@@ -94,8 +94,9 @@ class Launcher {
   }
 
   void supervise() {
+    // The first signal drains a live job, and a second fails it.
+    signals_.check([this] { return !std::exchange(draining_, true) && coordinator_.stop_live_inputs(); });
     signal_watch_.renew();
-    signals_.check();
     const bool ticked = ticker_.take();
     if (ticked) progress_line_.show(coordinator_.progress());
     if (coordinator_.dismissed() && !disconnected_) return;
@@ -125,6 +126,7 @@ class Launcher {
   Watch data_watch_{*context_, crew_.network().descriptor()};
   Ticker ticker_{*context_};
   bool disconnected_ = false;
+  bool draining_ = false;
 };
 
 }  // namespace

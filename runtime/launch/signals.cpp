@@ -77,8 +77,12 @@ HeldSignals::~HeldSignals() {
 
 int HeldSignals::descriptor() const { return held_event; }
 
-void HeldSignals::check() const {
-  if (const int signal = held_signal.exchange(0)) throw Aborted(std::string(message_for(signal)));
+void HeldSignals::check(const std::function<bool()>& drain) const {
+  const int signal = held_signal.exchange(0);
+  if (signal == 0) return;
+  if (signal == SIGHUP || !drain || !drain()) throw Aborted(std::string(message_for(signal)));
+  eventfd_t count = 0;
+  ::eventfd_read(held_event, &count);
 }
 
 }  // namespace cleave::launch

@@ -3,6 +3,7 @@
 // SIGINT, SIGTERM and SIGHUP are the ending signals. Under `nohup`, SIGHUP stays ignored.
 
 #include <csignal>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -25,8 +26,8 @@ class HeldSignals {
 
   /// Readable once a signal has come.
   [[nodiscard]] int descriptor() const;
-  /// Throws Aborted if one has.
-  void check() const;
+  /// Throws Aborted if one has, unless it is SIGINT or SIGTERM and `drain` returns true.
+  void check(const std::function<bool()>& drain = {}) const;
 
  private:
   std::vector<std::pair<int, struct sigaction>> previous_;

@@ -48,6 +48,8 @@ class Operator {
   virtual void accept(std::size_t port, data::Batch batch, Emitter& out) = 0;
   /// The port has no more rows. Never called once a failure upstream has cut an input short.
   virtual void finish(std::size_t /*port*/, Emitter& /*out*/) {}
+  /// No later row has a time below this. The worker passes it on, once the operator is no longer `busy`.
+  virtual void watermark(std::int64_t /*time*/, Emitter& /*out*/) {}
   [[nodiscard]] virtual bool busy() const { return false; }
   virtual void resume(Emitter& /*out*/) {}
 };
@@ -69,6 +71,8 @@ std::unique_ptr<Operator> make_operator(const plan::Number& action, const Contex
 std::unique_ptr<Operator> make_operator(const plan::Take& action, const Context& context);
 std::unique_ptr<Operator> make_operator(const plan::Explode& action, const Context& context);
 std::unique_ptr<Operator> make_operator(const plan::Group& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Window& action, const Context& context);
+std::unique_ptr<Operator> make_operator(const plan::Quorum& action, const Context& context);
 std::unique_ptr<Operator> make_operator(const plan::Join& action, const Context& context);
 std::unique_ptr<Operator> make_operator(const plan::Lookup& action, const Context& context);
 std::unique_ptr<Operator> make_operator(const plan::Without& action, const Context& context);

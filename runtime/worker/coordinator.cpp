@@ -15,23 +15,20 @@ struct Coordinator::State {
     const plan::Plan& plan = desk.plan;
     desk.progress.workers.resize(desk.layout.workers());
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
-      if (const auto* read = std::get_if<plan::Read>(&plan.stages[id].action)) {
-        dealers.try_emplace(
-            id, desk, id,
-            io::open_source(bindings.sources[read->input], plan.inputs[read->input].fields, bindings.batch_rows, wake));
-      }
+      if (std::holds_alternative<plan::Read>(plan.stages[id].action)) dealers.try_emplace(id, desk, id, bindings, wake);
     }
+    const bool live = std::ranges::any_of(bindings.sources, io::is_live);
     std::vector<io::SinkRequest> requests;
     requests.reserve(plan.outputs.size());
     for (const graph::Output& output : plan.outputs)
-      requests.push_back({bindings.sinks[requests.size()], output.fields});
+      requests.push_back({bindings.sinks[requests.size()], output.fields, live});
     sinks = io::open_sinks(requests, wake);
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
       if (const auto* write = std::get_if<plan::Write>(&plan.stages[id].action)) {
         outputs.try_emplace(id, desk, id, *sinks[write->output]);
       }
     }
-    if (!bindings.rejects.empty()) desk.rejects = io::open_plain_sink(bindings.rejects, wake);
+    if (!bindings.rejects.empty()) desk.rejects = io::open_plain_sink(bindings.rejects, wake, live);
   }
 
   void dispatch(Letter letter) {
@@ -41,7 +38,8 @@ struct Coordinator::State {
                      inbox.receive(letter.from, std::move(rows), std::move(letter.batch));
                    },
                    [&](message::Summary& summary) { dealers.at(summary.stage).receive(std::move(summary)); },
-                   [&](message::Failed& failed) { note_failure(failed); },
+                   [&](message::LateRows& late) { dealers.at(late.stage).receive(std::move(late)); },
+                   [&](message::Failed& failed) { note_failure(failed, desk.layout.seat(letter.from).member); },
                    [&](message::Finished& last) {
                      desk.progress.workers.at(letter.from) = last.counters;
                      ++finished;
@@ -51,22 +49,25 @@ struct Coordinator::State {
                letter.envelope);
   }
 
-  void note_failure(const message::Failed& failed) {
+  void note_failure(const message::Failed& failed, std::size_t member) {
     const operators::RowFault& fault = failed.fault;
     const plan::Stage& stage = desk.plan.stages[failed.stage];
     const bool from_right = fault.fault == graph::Fault::RepeatedKey;
-    const plan::StageId origin = from_right ? desk.plan.stages[stage.inputs[1].stage].origin : stage.origin;
+    const plan::StageId origin =
+        fault.position.empty() ? failed.stage : desk.plan.stages[stage.inputs[from_right ? 1 : 0].stage].origin;
     desk.failures.push_back(
         {failed.stage, from_right, origin, fault.position, fault.place,
-         graph::describe(desk.plan.source, fault.place, fault.fault, fault.detail, name_row(origin, fault))});
+         graph::describe(desk.plan.source, fault.place, fault.fault, fault.detail, name_row(origin, fault)), member});
     if (!fault.position.empty()) abandon(origin, fault.position);
   }
 
   [[nodiscard]] std::string name_row(plan::StageId origin, const operators::RowFault& fault) const {
     const plan::Stage& source = desk.plan.stages[origin];
     const std::int64_t position = data::leading_position(fault.position);
-    if (dealers.contains(origin) && !fault.position.empty()) return dealers.at(origin).name_row(position);
-    if (std::holds_alternative<plan::Range>(source.action) && !fault.position.empty()) {
+    if (dealers.contains(origin)) {
+      if (const auto name = dealers.at(origin).name_row(position)) return *name;
+    }
+    if (std::holds_alternative<plan::Range>(source.action)) {
       return fmt::format("where {} = {}", source.fields[0].name, position);
     }
     return fault.values.empty() ? "" : "with " + fault.values;
@@ -94,6 +95,9 @@ struct Coordinator::State {
       worked = true;
     }
     for (auto& [stage, dealer] : dealers) worked |= dealer.step();
+    for (auto& [stage, dealer] : dealers) {
+      if (dealer.is_live() && !desk.failures.empty()) dealer.cut();
+    }
     for (auto& [stage, output] : outputs) worked |= output.step();
     if (!dismissed && finished == desk.layout.workers()) {
       dismiss();
@@ -134,6 +138,16 @@ Coordinator::Coordinator(const plan::Plan& plan, const io::Bindings& bindings, t
 Coordinator::~Coordinator() = default;
 
 bool Coordinator::step() { return state_->step(); }
+
+bool Coordinator::stop_live_inputs() {
+  bool any = false;
+  for (auto& [stage, dealer] : state_->dealers) {
+    if (!dealer.is_live()) continue;
+    dealer.stop();
+    any = true;
+  }
+  return any;
+}
 
 bool Coordinator::dismissed() const { return state_->dismissed; }
 

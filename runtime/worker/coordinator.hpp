@@ -29,6 +29,8 @@ class Coordinator {
   /// Does a bounded amount of work. False: there is none until a message arrives or `wake` is called.
   /// Throws a RunError for the job's earliest failure, once everything before it has drained.
   bool step();
+  /// Ends the live inputs after the rows that have arrived, so that the job drains. False if it has none.
+  bool stop_live_inputs();
   /// The workers have been dismissed, so their exits are no longer losses.
   [[nodiscard]] bool dismissed() const;
   /// They are dismissed, and the sinks have drained.

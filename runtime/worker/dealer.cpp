@@ -2,14 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "runtime/data/position.hpp"
+#include "runtime/worker/lateness.hpp"
 
 namespace cleave::worker {
 
-Dealer::Dealer(Desk& desk, plan::StageId stage, std::unique_ptr<io::Source> source)
+namespace {
+
+std::size_t input_of(const Desk& desk, plan::StageId stage) {
+  return std::get<plan::Read>(desk.plan.stages[stage].action).input;
+}
+
+}  // namespace
+
+Dealer::Dealer(Desk& desk, plan::StageId stage, const io::Bindings& bindings, const io::Wake& wake)
     : desk_(desk),
       stage_(stage),
-      source_(std::move(source)),
+      input_(desk.plan.inputs[input_of(desk, stage)]),
+      live_(io::is_live(bindings.sources[input_of(desk, stage)])),
+      source_(io::open_source(bindings.sources[input_of(desk, stage)], input_.fields, bindings.batch_rows, wake)),
       first_shard_(desk.layout.first(desk.plan.stages[stage].location)),
       unparsed_(desk.plan.locations[desk.plan.stages[stage].location].shards) {}
 
@@ -17,7 +30,11 @@ std::size_t Dealer::shard_of(std::int64_t number) const { return static_cast<std
 
 bool Dealer::step() {
   bool worked = false;
-  while (!ended_ && (judge() || deal())) worked = true;
+  const std::int64_t newest = newest_;
+  while (settle() || (!ended_ && (judge() || deal()))) worked = true;
+  if (!ended_ && newest_ > newest && desk_.plan.stages[stage_].watermarked) {
+    tell_shards(message::InputWatermark{stage_, watermark_after(newest_, *input_.watermark)});
+  }
   if (ended_ || !pending_.empty() || !(unreadable_ || source_->ended())) return worked;
   if (unreadable_) {
     fail(judged_ * io::block_positions, *unreadable_);
@@ -58,7 +75,7 @@ void Dealer::receive(message::Summary summary) {
 bool Dealer::judge() {
   if (pending_.empty() || !pending_.front().summary || (desk_.rejects && desk_.rejects->full())) return false;
   const io::Block& block = pending_.front().block;
-  const message::Summary summary = *std::exchange(pending_.front().summary, std::nullopt);
+  message::Summary summary = *std::exchange(pending_.front().summary, std::nullopt);
   const transport::Peer shard = first_shard_ + shard_of(judged_);
   if (!block.path.empty() && !block.first_line && summary.extent.start != next_offset_) {
     desk_.post.send(shard, message::Verdict{stage_, next_offset_});
@@ -67,29 +84,66 @@ bool Dealer::judge() {
   if (block.first_line) {
     next_start_ = {std::make_shared<const std::string>(block.name), *block.first_line, 1, block.counts_records};
   }
-  starts_.push_back(next_start_);
-  next_start_.line += summary.extent.lines;
-  next_start_.record += summary.extent.records;
-  next_offset_ = summary.extent.stop;
-  desk_.progress.rows_read += static_cast<std::uint64_t>(summary.extent.records);
-  desk_.post.send(shard, message::Verdict{stage_});
+  desk_.post.send(shard, message::Verdict{stage_, std::nullopt, newest_, source_->skips_late_rows()});
   pending_.pop_front();
-  ++judged_;
-  note_bad_rows(summary.bad_rows, starts_.back());
+  confirm(std::move(summary));
   return true;
 }
 
-void Dealer::note_bad_rows(const std::vector<io::BadRow>& bad_rows, const Start& start) {
-  std::string rejects;
-  for (const io::BadRow& row : bad_rows) {
-    if (row.fatal || !source_->skips_bad_rows()) {
-      fail(row.position, fmt::format("{}:{}: error: {}", *start.file, start.line + row.line, row.reason));
-      break;
-    }
-    ++desk_.progress.dropped.skipped;
-    if (desk_.rejects) rejects += io::reject_line(*start.file, start.line + row.line, row.reason);
+void Dealer::confirm(message::Summary summary) {
+  constexpr std::size_t live_blocks_remembered = std::size_t{1} << 14;
+  const Start start = next_start_;
+  starts_.push_back(start);
+  if (live_ && starts_.size() > live_blocks_remembered) starts_.pop_front();
+  ++judged_;
+  next_start_.line += summary.extent.lines;
+  next_start_.record += summary.extent.records;
+  next_offset_ = summary.extent.stop;
+  newest_ = std::max(newest_, summary.newest);
+  desk_.progress.rows_read += static_cast<std::uint64_t>(summary.extent.records);
+
+  std::vector<io::BadRow>& bad = summary.bad_rows;
+  const auto last =
+      std::ranges::find_if(bad, [&](const io::BadRow& row) { return row.fatal || !source_->skips_bad_rows(); });
+  if (last != bad.end()) {
+    fail(last->position, fmt::format("{}:{}: error: {}", *start.file, start.line + last->line, last->reason));
+    bad.erase(last, bad.end());
   }
-  if (!rejects.empty()) desk_.rejects->write(std::move(rejects));
+  unsettled_.push_back({start, std::move(bad), std::nullopt});
+  if (!input_.watermark) unsettled_.back().late_rows.emplace();
+}
+
+void Dealer::receive(message::LateRows late) {
+  Unsettled& block = unsettled_.at(unsettled_.size() - static_cast<std::size_t>(judged_ - late.number));
+  if (!late.rows.empty() && !source_->skips_late_rows()) {
+    const io::BadRow& row = late.rows.front();
+    fail(row.position, fmt::format("{}: error: {}", block.start.spot(row.position), row.reason));
+    late.rows.clear();
+  }
+  block.late_rows = std::move(late.rows);
+}
+
+/// Counts and lists the rows that the oldest block dropped, in the input's order.
+bool Dealer::settle() {
+  if (unsettled_.empty() || !unsettled_.front().late_rows) return false;
+  const auto& [start, bad_rows, late_rows] = unsettled_.front();
+  desk_.progress.dropped.skipped += bad_rows.size();
+  desk_.progress.dropped.late += late_rows->size();
+  if (desk_.rejects && !(bad_rows.empty() && late_rows->empty())) {
+    std::multimap<std::int64_t, std::string> lines;
+    for (const io::BadRow& row : bad_rows) {
+      lines.emplace(row.position, io::reject_line(*start.file, start.line + row.line, row.reason));
+    }
+    for (const io::BadRow& row : *late_rows) {
+      const std::int64_t first = start.counts_records ? start.record : start.line;
+      lines.emplace(row.position, io::reject_line(*start.file, first + row.line, row.reason));
+    }
+    std::string text;
+    for (const auto& [position, line] : lines) text += line;
+    desk_.rejects->write(std::move(text));
+  }
+  unsettled_.pop_front();
+  return true;
 }
 
 void Dealer::fail(std::int64_t position, std::string message) {
@@ -104,16 +158,23 @@ void Dealer::cut() {
 
 void Dealer::end(Ending ending) {
   ended_ = true;
-  for (std::size_t shard = 0; shard < unparsed_.size(); ++shard) {
-    desk_.post.send(first_shard_ + shard, message::InputEnd{stage_, ending});
-  }
+  tell_shards(message::InputEnd{stage_, ending});
 }
 
-std::string Dealer::name_row(std::int64_t position) const {
-  const Start& start = starts_.at(static_cast<std::size_t>(position / io::block_positions));
+void Dealer::tell_shards(const Envelope& envelope) {
+  for (std::size_t shard = 0; shard < unparsed_.size(); ++shard) desk_.post.send(first_shard_ + shard, envelope);
+}
+
+std::string Dealer::Start::spot(std::int64_t position) const {
   const std::int64_t within = position % io::block_positions;
-  return start.counts_records ? fmt::format("at {}, record {}", *start.file, start.record + within)
-                              : fmt::format("at {}:{}", *start.file, start.line + within);
+  return counts_records ? fmt::format("{}, record {}", *file, record + within)
+                        : fmt::format("{}:{}", *file, line + within);
+}
+
+std::optional<std::string> Dealer::name_row(std::int64_t position) const {
+  const auto age = static_cast<std::size_t>(judged_ - position / io::block_positions);
+  if (age > starts_.size()) return std::nullopt;
+  return "at " + starts_.at(starts_.size() - age).spot(position);
 }
 
 }  // namespace cleave::worker

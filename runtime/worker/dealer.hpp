@@ -28,14 +28,17 @@ struct Desk {
 /// is confirmed, and where lines get their numbers.
 class Dealer {
  public:
-  Dealer(Desk& desk, plan::StageId stage, std::unique_ptr<io::Source> source);
+  Dealer(Desk& desk, plan::StageId stage, const io::Bindings& bindings, const io::Wake& wake);
 
   bool step();
   void receive(message::Summary summary);
+  void receive(message::LateRows late);
+  [[nodiscard]] bool is_live() const { return live_; }
+  void stop() { source_->stop(); }
   /// Ends the input after the blocks that are confirmed.
   void cut();
-  /// Completes "in the row ..." for the row at a position.
-  [[nodiscard]] std::string name_row(std::int64_t position) const;
+  /// Completes "in the row ..." for the row at a position, unless a live input has left that far behind.
+  [[nodiscard]] std::optional<std::string> name_row(std::int64_t position) const;
 
  private:
   /// Where a block starts in its file.
@@ -44,6 +47,9 @@ class Dealer {
     std::int64_t line = 1;
     std::int64_t record = 1;
     bool counts_records = false;
+
+    /// `FILE:LINE`, or `FILE, record N`, of the row at a position in the block.
+    [[nodiscard]] std::string spot(std::int64_t position) const;
   };
 
   struct Pending {
@@ -52,21 +58,34 @@ class Dealer {
     bool parsed_once = false;
   };
 
+  /// A confirmed block whose dropped rows are not all known yet.
+  struct Unsettled {
+    Start start;
+    std::vector<io::BadRow> bad_rows;
+    std::optional<std::vector<io::BadRow>> late_rows;
+  };
+
   bool deal();
   bool judge();
-  void note_bad_rows(const std::vector<io::BadRow>& bad_rows, const Start& start);
+  void confirm(message::Summary summary);
+  bool settle();
+  void tell_shards(const Envelope& envelope);
   void fail(std::int64_t position, std::string message);
   void end(Ending ending);
   [[nodiscard]] std::size_t shard_of(std::int64_t number) const;
 
   Desk& desk_;
   plan::StageId stage_;
+  const graph::Input& input_;
+  bool live_;
   std::unique_ptr<io::Source> source_;
   transport::Peer first_shard_;
   std::vector<std::size_t> unparsed_;  ///< Blocks that each shard has not summarised yet.
   std::deque<Pending> pending_;
   std::int64_t judged_ = 0;
-  std::deque<Start> starts_;  ///< Of the judged blocks.
+  std::deque<Start> starts_;         ///< Of the latest judged blocks.
+  std::deque<Unsettled> unsettled_;  ///< Likewise.
+  std::int64_t newest_ = earliest_time;
   Start next_start_;
   std::uint64_t next_offset_ = 0;
   std::optional<std::string> unreadable_;  ///< Why the source stopped after the pending blocks.

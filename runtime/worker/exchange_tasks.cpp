@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "runtime/operators/key_table.hpp"
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/outbox.hpp"
@@ -5,50 +7,95 @@
 namespace cleave::worker {
 namespace {
 
+/// The workers at one end of an exchange, by physical id: shard s of the m-th member is `first + m * shards + s`.
+struct Side {
+  transport::Peer first = 0;
+  std::size_t members = 1;
+  std::size_t shards = 1;
+  [[nodiscard]] std::size_t count() const { return members * shards; }
+};
+
+Side side_of(const Shard& shard, const plan::Stage& stage, std::size_t location) {
+  const plan::Location& at = shard.plan.locations[location];
+  const transport::Peer first = shard.layout.first(location);
+  if (std::get<plan::Exchange>(stage.action).audience != plan::Audience::Own) return {first, at.members, at.shards};
+  return {first + shard.seat.member * at.shards, 1, at.shards};
+}
+
+data::Column constant_column(std::size_t value, std::size_t rows) {
+  data::Column column = data::Column::make({data::Scalar::I64}, rows);
+  std::fill_n(column.as<std::int64_t>(), rows, static_cast<std::int64_t>(value));
+  return column;
+}
+
 class SendTask final : public Outbox {
  public:
-  SendTask(Shard& shard, plan::StageId id)
-      : Outbox(shard, id, shard.layout.first(shard.seat.location), shard.shards()),
+  SendTask(Shard& shard, plan::StageId id, Side to)
+      : Outbox(shard, id, to.first, to.count()),
         exchange_(std::get<plan::Exchange>(stage_.action)),
-        rows_(receivers()) {}
+        to_(to),
+        rows_(to.count()),
+        turn_(shard.seat.shard) {}
 
  private:
-  void route(const data::Batch& batch) override {
-    if (exchange_.route == plan::Route::Replicate) {
-      for (std::size_t receiver = 0; receiver < receivers(); ++receiver) send(receiver, batch);
-    } else if (exchange_.route == plan::Route::Gather || receivers() == 1) {
-      send(0, batch);
-    } else {
-      route_by_hash(batch);
+  void route(data::Batch batch) override {
+    std::optional<data::Column> members;
+    if (exchange_.audience == plan::Audience::Named) {
+      members = std::move(batch.columns.back());
+      batch.columns.pop_back();
     }
-  }
+    const bool hashes = exchange_.route == plan::Route::Hash && to_.shards > 1;
+    const std::size_t fixed_shard = exchange_.route == plan::Route::Any ? turn_++ % to_.shards : 0;
+    if (!hashes && !members) return send_copies(fixed_shard, batch, true);
 
-  void route_by_hash(const data::Batch& batch) {
-    std::vector<data::Column> key;
-    key.reserve(exchange_.key.size());
-    for (const std::size_t column : exchange_.key) key.push_back(batch.columns[column]);
-    hashes_.resize(batch.rows);
-    operators::route_hashes(key, hashes_);
-    const std::uint64_t shards = receivers();
-    for (std::uint32_t row = 0; row < batch.rows; ++row) rows_[((hashes_[row] >> 32) * shards) >> 32].push_back(row);
-    for (std::size_t receiver = 0; receiver < receivers(); ++receiver) {
-      if (!rows_[receiver].empty()) send(receiver, data::gather(batch, rows_[receiver]));
+    if (hashes) hash(batch);
+    const std::int64_t* const named = members ? members->as<std::int64_t>() : nullptr;
+    for (std::uint32_t row = 0; row < batch.rows; ++row) {
+      const std::size_t shard = hashes ? ((hashes_[row] >> 32) * to_.shards) >> 32 : fixed_shard;
+      rows_[(named != nullptr ? named[row] * to_.shards : 0) + shard].push_back(row);
+    }
+    for (std::size_t receiver = 0; receiver < rows_.size(); ++receiver) {
+      if (!rows_[receiver].empty()) send_copies(receiver, data::gather(batch, rows_[receiver]), !members);
       rows_[receiver].clear();
     }
   }
 
+  /// To one receiver, and then to its likes in the later members and, if replicated, in the later shards.
+  void send_copies(std::size_t receiver, const data::Batch& batch, bool every_member) {
+    const std::size_t shards = exchange_.route == plan::Route::Replicate ? to_.shards : 1;
+    for (std::size_t member = 0; member < (every_member ? to_.members : 1); ++member) {
+      for (std::size_t shard = 0; shard < shards; ++shard) send(receiver + member * to_.shards + shard, batch);
+    }
+  }
+
+  /// A key column that the rows lack is the sender, which the receiver will append.
+  void hash(const data::Batch& batch) {
+    std::vector<data::Column> key;
+    key.reserve(exchange_.key.size());
+    for (const std::size_t column : exchange_.key) {
+      key.push_back(column < batch.columns.size() ? batch.columns[column]
+                                                  : constant_column(shard_.seat.member, batch.rows));
+    }
+    hashes_.resize(batch.rows);
+    operators::route_hashes(key, hashes_);
+  }
+
   const plan::Exchange& exchange_;
+  Side to_;
   std::vector<std::uint64_t> hashes_;
   std::vector<std::vector<std::uint32_t>> rows_;
+  std::size_t turn_;
 };
 
 class ReceiveTask final : public Task {
  public:
   ReceiveTask(Shard& shard, plan::StageId id)
       : Task(shard, id),
-        inbox_(shard.post, id,
-               {shard.layout.first(shard.seat.location), shard.shards(), window_bytes(shard.credit, shard.shards())},
-               stage_.positioned) {}
+        from_(side_of(shard, stage_, shard.plan.stages[stage_.inputs[0].stage].location)),
+        inbox_(
+            shard.post, id,
+            {from_.first, from_.count(), window_bytes(shard.credit, side_of(shard, stage_, stage_.location).count())},
+            stage_.positioned) {}
 
   [[nodiscard]] bool done() const override { return inbox_.done(); }
 
@@ -59,20 +106,28 @@ class ReceiveTask final : public Task {
     if (!released) return false;
     for (data::Batch& batch : released->batches) push(std::move(batch));
     if (released->frontier) push_frontier(std::move(*released->frontier));
+    push_watermark(released->watermark);
     if (released->ending) push_ending(*released->ending);
     return true;
   }
 
   void receive(Letter letter) override {
+    if (std::get<plan::Exchange>(stage_.action).appends_sender && letter.batch.rows != 0) {
+      letter.batch.columns.push_back(constant_column((letter.from - from_.first) / from_.shards, letter.batch.rows));
+    }
     inbox_.receive(letter.from, std::get<message::Rows>(std::move(letter.envelope)), std::move(letter.batch));
   }
 
+  Side from_;
   Inbox inbox_;
 };
 
 }  // namespace
 
-std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id) { return std::make_unique<SendTask>(shard, id); }
+std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id) {
+  const plan::Stage& stage = shard.plan.stages[id];
+  return std::make_unique<SendTask>(shard, id, side_of(shard, stage, stage.location));
+}
 
 std::unique_ptr<Task> make_receive_task(Shard& shard, plan::StageId id) {
   return std::make_unique<ReceiveTask>(shard, id);

@@ -14,6 +14,7 @@ struct Failure {
   std::string position;  ///< As bytes, in the origin's order.
   graph::Place place{};
   std::string message;
+  std::size_t member = 0;
 };
 
 /// The failure that the reference reports, out of all that the shards met. A shard may get past a `lookup` whose right

@@ -13,6 +13,11 @@ void Inbox::receive(transport::Peer from, message::Rows rows, data::Batch batch)
   ensure(!channel.ending && rows.frontier >= channel.frontier, "a channel went on past its end or its frontier");
   channel.frontier = std::move(rows.frontier);
   channel.ending = rows.ending;
+  if (merges_ && !ended_ && rows.watermark > channel.watermark) {
+    std::int64_t& promised = watermarks_.try_emplace(channel.frontier, earliest_time).first->second;
+    promised = std::max(promised, rows.watermark);
+  }
+  channel.watermark = rows.watermark;
   if (rows.ending) --open_;
   cut_ |= rows.ending == Ending::Cut;
   if (batch.rows != 0) {
@@ -42,7 +47,14 @@ Inbox::Release Inbox::release_as_they_are() {
       released.batches.push_back(std::move(parcels.front().batch));
     }
   }
-  if (open_ == 0) released.ending = cut_ ? Ending::Cut : Ending::Whole;
+  if (open_ == 0) {
+    released.ending = cut_ ? Ending::Cut : Ending::Whole;
+    return released;
+  }
+  released.watermark = std::numeric_limits<std::int64_t>::max();
+  for (const Channel& channel : channels_) {
+    if (channel.ending != Ending::Whole) released.watermark = std::min(released.watermark, channel.watermark);
+  }
   return released;
 }
 
@@ -57,6 +69,9 @@ Inbox::Release Inbox::release_merged() {
   Release released;
   if (lowest == nullptr || lowest->ending) released.ending = lowest == nullptr ? Ending::Whole : Ending::Cut;
   if (lowest != nullptr) {
+    while (!watermarks_.empty() && watermarks_.begin()->first <= lowest->frontier) {
+      released.watermark = std::max(released.watermark, watermarks_.extract(watermarks_.begin()).mapped());
+    }
     if (lowest->frontier == frontier_) return released;
     released.frontier = frontier_ = lowest->frontier;
   }

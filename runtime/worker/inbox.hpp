@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ class Inbox {
     std::vector<data::Batch> batches{};
     std::optional<std::string> frontier{};
     std::optional<Ending> ending{};
+    std::int64_t watermark = earliest_time;
   };
 
   Inbox(Post& post, plan::StageId stage, Senders senders, bool merges);
@@ -53,6 +55,7 @@ class Inbox {
     std::deque<Parcel> parcels{};
     std::string frontier{};
     std::optional<Ending> ending{};
+    std::int64_t watermark = earliest_time;
     std::uint64_t owed = 0;
   };
 
@@ -67,6 +70,9 @@ class Inbox {
   std::vector<Channel> channels_;
   std::size_t open_;
   std::string frontier_;
+  /// In an ordered stream a sender's watermark holds for all rows past its frontier, whoever sends them. Going by that
+  /// gives every receiver the same watermarks, so that none waits for another's.
+  std::map<std::string, std::int64_t> watermarks_;
   bool changed_ = false;
   bool cut_ = false;
   bool ended_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <variant>
@@ -16,6 +17,9 @@ namespace cleave::worker {
 /// How a stream ended. It is `Cut` when a failure upstream left rows out.
 enum class Ending : std::uint8_t { Whole, Cut };
 
+/// The watermark of a stream that has promised nothing yet.
+inline constexpr std::int64_t earliest_time = std::numeric_limits<std::int64_t>::min();
+
 namespace message {
 
 /// The next part of an exchange or an output, from one sender. The buffers of its rows follow the envelope.
@@ -25,7 +29,8 @@ struct Rows {
   std::uint64_t cost = 0;  ///< The credit that it uses.
   std::string frontier{};  ///< No later row from this sender has position bytes below these.
   std::optional<Ending> ending{};
-  void serialize(auto& archive) { archive(stage, rows, cost, frontier, ending); }
+  std::int64_t watermark = earliest_time;
+  void serialize(auto& archive) { archive(stage, rows, cost, frontier, ending, watermark); }
 };
 
 /// The receiver has passed on rows of this cost.
@@ -48,14 +53,32 @@ struct Summary {
   std::int64_t number = 0;
   io::Extent extent{};
   std::vector<io::BadRow> bad_rows{};
-  void serialize(auto& archive) { archive(stage, number, extent, bad_rows); }
+  std::int64_t newest = earliest_time;  ///< Of its rows, if the input has a watermark.
+  void serialize(auto& archive) { archive(stage, number, extent, bad_rows, newest); }
 };
 
 /// Of the shard's oldest block without a verdict: its rows count, or it must be parsed again from its true start.
 struct Verdict {
   plan::StageId stage = 0;
   std::optional<std::uint64_t> true_start{};
-  void serialize(auto& archive) { archive(stage, true_start); }
+  std::int64_t newest_before = earliest_time;
+  bool skips_late_rows = false;
+  void serialize(auto& archive) { archive(stage, true_start, newest_before, skips_late_rows); }
+};
+
+/// The answer to the verdict that confirms a block of an input with a watermark.
+struct LateRows {
+  plan::StageId stage = 0;
+  std::int64_t number = 0;
+  std::vector<io::BadRow> rows{};
+  void serialize(auto& archive) { archive(stage, number, rows); }
+};
+
+/// Holds for the rows of every block that is confirmed after it. All shards get it, so an idle one holds nothing back.
+struct InputWatermark {
+  plan::StageId stage = 0;
+  std::int64_t time = earliest_time;
+  void serialize(auto& archive) { archive(stage, time); }
 };
 
 /// An input has no more blocks; those without a verdict do not count.
@@ -90,8 +113,8 @@ struct Dismiss {
 
 }  // namespace message
 
-using Envelope =
-    std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict, message::InputEnd,
-                 message::Failed, message::Abandon, message::Finished, message::Dismiss>;
+using Envelope = std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict,
+                              message::LateRows, message::InputWatermark, message::InputEnd, message::Failed,
+                              message::Abandon, message::Finished, message::Dismiss>;
 
 }  // namespace cleave::worker

@@ -12,7 +12,8 @@ class OperatorTask final : public Task, private operators::Emitter {
       : Task(shard, id),
         context_{stage_,        {}, shard.seat, shard.shards(), shard.bindings.batch_rows.value_or(data::batch_rows),
                  &shard.library},
-        open_(stage_.inputs.size()) {
+        open_(stage_.inputs.size()),
+        watermarks_(is_union() ? 2 : 1, earliest_time) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
     operator_ = std::visit(
         [this](const auto& action) -> std::unique_ptr<operators::Operator> {
@@ -39,6 +40,7 @@ class OperatorTask final : public Task, private operators::Emitter {
       operator_->resume(*this);
       return true;
     }
+    push_watermark(watermark_);
     if (open_ == 0) {
       push_ending(cut_ ? Ending::Cut : Ending::Whole);
       return true;
@@ -59,12 +61,22 @@ class OperatorTask final : public Task, private operators::Emitter {
     if (port == 0 && stage_.origin != id_) push_frontier(std::move(frontier.bytes));
   }
 
+  void take(std::size_t port, Watermark watermark) {
+    if (port >= watermarks_.size()) return;
+    watermarks_[port] = watermark.time;
+    const std::int64_t lowest = std::ranges::min(watermarks_);
+    if (lowest <= watermark_) return;
+    watermark_ = lowest;
+    operator_->watermark(lowest, *this);
+  }
+
   void take(std::size_t port, Ending ending) {
     --open_;
     cut_ |= ending == Ending::Cut;
     if (!cut_) {
       operator_->finish(port, *this);
-    } else if (!std::holds_alternative<plan::Union>(stage_.action)) {
+      if (is_union() && open_ != 0) take(port, Watermark{std::numeric_limits<std::int64_t>::max()});
+    } else if (!is_union()) {
       push_ending(Ending::Cut);
     }
   }
@@ -78,6 +90,8 @@ class OperatorTask final : public Task, private operators::Emitter {
     }
     return any;
   }
+
+  [[nodiscard]] bool is_union() const { return std::holds_alternative<plan::Union>(stage_.action); }
 
   [[nodiscard]] bool wants(std::size_t port) const override { return ended() || operator_->wants(port); }
 
@@ -99,6 +113,8 @@ class OperatorTask final : public Task, private operators::Emitter {
   operators::Context context_;
   std::unique_ptr<operators::Operator> operator_;
   std::size_t open_;
+  std::vector<std::int64_t> watermarks_;  ///< Of the inputs whose rows it emits.
+  std::int64_t watermark_ = earliest_time;
   bool cut_ = false;
   std::optional<std::string> abandon_at_;
 };

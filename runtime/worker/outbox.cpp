@@ -43,6 +43,11 @@ void Outbox::take(Frontier frontier) {
   marks_changed_ = true;
 }
 
+void Outbox::take(Watermark watermark) {
+  marks_.watermark = watermark.time;
+  marks_changed_ = true;
+}
+
 void Outbox::take(Ending ending) {
   marks_.ending = ending;
   marks_changed_ = true;

@@ -16,7 +16,7 @@ class Outbox : public Task {
 
  protected:
   /// Calls `send` for the receivers that get rows of the batch, at most once for each.
-  virtual void route(const data::Batch& batch) = 0;
+  virtual void route(data::Batch batch) = 0;
   void send(std::size_t receiver, data::Batch batch);
   [[nodiscard]] std::size_t receivers() const { return channels_.size(); }
 
@@ -30,6 +30,7 @@ class Outbox : public Task {
   void receive(Letter letter) override;
   void take(data::Batch batch);
   void take(Frontier frontier);
+  void take(Watermark watermark);
   void take(Ending ending);
 
   transport::Peer first_receiver_;

@@ -6,13 +6,15 @@
 namespace cleave::worker {
 namespace {
 
-/// The rows of an exchange are those of its input; an output's are text.
+/// An exchange carries what it emits, but for the sender; an output's are text.
 std::vector<data::Type> carried_types(const plan::Plan& plan, plan::StageId id) {
   if (id >= plan.stages.size() || plan.stages[id].inputs.empty()) throw transport::NetworkError("rows for no stage");
   const plan::Stage& stage = plan.stages[id];
   if (std::holds_alternative<plan::Write>(stage.action)) return {{data::Scalar::Str}};
   std::vector<data::Type> types;
-  for (const graph::Field& field : plan.fields(stage.inputs[0])) types.push_back(field.type);
+  types.reserve(stage.fields.size());
+  for (const graph::Field& field : stage.fields) types.push_back(field.type);
+  if (std::get<plan::Exchange>(stage.action).appends_sender) types.pop_back();
   return types;
 }
 

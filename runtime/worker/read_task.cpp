@@ -1,4 +1,5 @@
 #include "runtime/data/position.hpp"
+#include "runtime/worker/lateness.hpp"
 #include "runtime/worker/task.hpp"
 
 namespace cleave::worker {
@@ -8,20 +9,26 @@ namespace {
 /// It parses a block ahead, so that the verdict is usually there by the time it is needed.
 class ReadTask final : public Task {
  public:
-  ReadTask(Shard& shard, plan::StageId id) : Task(shard, id), parser_(stage_.fields) {}
+  ReadTask(Shard& shard, plan::StageId id)
+      : Task(shard, id), input_(shard.plan.inputs[std::get<plan::Read>(stage_.action).input]), parser_(stage_.fields) {}
+
+  [[nodiscard]] bool done() const override { return ended() && ending_; }
 
  private:
   struct Held {
     message::Deal deal;
     std::vector<data::Batch> batches{};
     std::size_t emitted = 0;
+    std::int64_t watermark = earliest_time;  ///< Holds once it has been emitted.
+    std::optional<std::int64_t> stops_at{};  ///< The position of a late row that stops the run.
   };
 
   bool step() override {
     if (ended()) return false;
-    if (!started_) {
-      started_ = true;
+    if (frontier().empty()) {
       promise_block(static_cast<std::int64_t>(shard_.seat.shard));
+    } else if (watermark_) {
+      push_watermark(*std::exchange(watermark_, std::nullopt));
     } else if (true_start_) {
       parse(blocks_[confirmed_], std::exchange(true_start_, std::nullopt));
     } else if (parsed_ < std::min({blocks_.size(), shard_.credit.blocks, blocks_ahead})) {
@@ -40,8 +47,17 @@ class ReadTask final : public Task {
   void parse(Held& held, std::optional<std::uint64_t> start) {
     io::ParsedBlock parsed = parser_.parse(held.deal.block, held.deal.number * io::block_positions, start);
     held.batches = std::move(parsed.batches);
+    const std::int64_t newest = input_.watermark ? newest_time(held.batches, *input_.watermark) : earliest_time;
     shard_.post.send(shard_.layout.launcher(),
-                     message::Summary{id_, held.deal.number, parsed.extent, std::move(parsed.bad_rows)});
+                     message::Summary{id_, held.deal.number, parsed.extent, std::move(parsed.bad_rows), newest});
+  }
+
+  void confirm(Held& held, const message::Verdict& verdict) {
+    if (!input_.watermark) return;
+    std::vector<io::BadRow> late =
+        remove_late_rows(held.batches, input_, verdict.newest_before, verdict.skips_late_rows);
+    if (!late.empty() && !verdict.skips_late_rows) held.stops_at = late.front().position;
+    shard_.post.send(shard_.layout.launcher(), message::LateRows{id_, held.deal.number, std::move(late)});
   }
 
   void emit(Held& held) {
@@ -51,7 +67,12 @@ class ReadTask final : public Task {
       push(std::move(batch));
     }
     if (held.emitted < held.batches.size()) return;
+    if (held.stops_at) {
+      push_frontier(data::position_bytes(*held.stops_at));
+      return push_ending(Ending::Cut);
+    }
     promise_block(held.deal.number + static_cast<std::int64_t>(shard_.shards()));
+    push_watermark(held.watermark);
     blocks_.pop_front();
     --parsed_;
     --confirmed_;
@@ -66,7 +87,13 @@ class ReadTask final : public Task {
     } else if (const auto* verdict = std::get_if<message::Verdict>(&letter.envelope)) {
       ensure(confirmed_ < parsed_, "a verdict came for a block that was not parsed");
       true_start_ = verdict->true_start;
-      if (!true_start_) ++confirmed_;
+      if (!true_start_) confirm(blocks_[confirmed_++], *verdict);
+    } else if (const auto* mark = std::get_if<message::InputWatermark>(&letter.envelope)) {
+      if (confirmed_ == 0) {
+        watermark_ = mark->time;
+      } else {
+        blocks_[confirmed_ - 1].watermark = mark->time;
+      }
     } else {
       ending_ = std::get<message::InputEnd>(letter.envelope).ending;
       blocks_.resize(confirmed_);
@@ -77,13 +104,14 @@ class ReadTask final : public Task {
 
   static constexpr std::size_t blocks_ahead = 2;
 
+  const graph::Input& input_;
   io::Parser parser_;
   std::deque<Held> blocks_;
   std::size_t parsed_ = 0;     ///< Of the leading blocks.
   std::size_t confirmed_ = 0;  ///< Likewise.
   std::optional<std::uint64_t> true_start_;
   std::optional<Ending> ending_;
-  bool started_ = false;
+  std::optional<std::int64_t> watermark_;  ///< Holds for all the blocks in hand.
 };
 
 }  // namespace

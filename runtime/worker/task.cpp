@@ -63,6 +63,14 @@ void Task::push_frontier(std::string frontier) {
   for (const Reader& reader : readers_) enqueue(reader, Frontier{frontier_});
 }
 
+void Task::push_watermark(std::int64_t time) {
+  if (time <= watermark_) return;
+  watermark_ = time;
+  for (const Reader& reader : readers_) {
+    if (reader.task->stage_.watermarked) enqueue(reader, Watermark{time});
+  }
+}
+
 void Task::push_ending(Ending ending) {
   ensure(!ended_, "a stream ended twice");
   ended_ = true;

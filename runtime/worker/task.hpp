@@ -15,8 +15,13 @@ struct Frontier {
   std::string bytes;
 };
 
+/// No later row has a time below this.
+struct Watermark {
+  std::int64_t time = earliest_time;
+};
+
 /// What flows from one task to the next on a shard.
-using Item = std::variant<data::Batch, Frontier, Ending>;
+using Item = std::variant<data::Batch, Frontier, Watermark, Ending>;
 
 /// What the tasks of one shard share.
 struct Shard {
@@ -71,6 +76,8 @@ class Task {
   [[nodiscard]] bool has_room() const;
   void push(data::Batch batch);
   void push_frontier(std::string frontier);
+  /// Only after the frontier of every row that it does not hold for.
+  void push_watermark(std::int64_t time);
   void push_ending(Ending ending);
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] const std::string& frontier() const { return frontier_; }
@@ -91,6 +98,7 @@ class Task {
   std::vector<Queue> queues_;
   std::vector<Reader> readers_;
   std::string frontier_;
+  std::int64_t watermark_ = earliest_time;
   bool awake_ = true;
   bool ended_ = false;
 };

@@ -16,7 +16,7 @@ class WriteTask final : public Outbox {
         merged_(is_merged(shard.plan, stage_)) {}
 
  private:
-  void route(const data::Batch& batch) override {
+  void route(data::Batch batch) override {
     const auto text = std::make_shared<std::string>();
     text->reserve(last_bytes_);
     ends_.clear();
@@ -29,7 +29,7 @@ class WriteTask final : public Outbox {
       if (ends_[piece] - begin > longest_piece) throw RunError("a row of output is longer than 4 GiB");
       pieces.as<data::Text>()[piece] = data::Text(std::string_view(*text).substr(begin, ends_[piece] - begin));
     }
-    send(0, {ends_.size(), {std::move(pieces)}, merged_ ? batch.position : std::nullopt});
+    send(0, {ends_.size(), {std::move(pieces)}, merged_ ? std::move(batch.position) : std::nullopt});
   }
 
   static constexpr std::size_t longest_piece = std::numeric_limits<std::uint32_t>::max();
