@@ -257,6 +257,7 @@ Value dispatch(Body& body, const Expr& pointer) {
   switch (expression.op) {
     case Op::Constant: return constant(body, expression);
     case Op::Variable: return body.bound.at(expression.variables[0]);
+    case Op::Self: return {body.local("cl_i64", "call->member")};
     case Op::Let: body.bound[expression.variables[0]] = evaluate(body, operands[0]); return evaluate(body, operands[1]);
     case Op::And:
     case Op::Or: return connect(body, expression, expression.op == Op::Or);

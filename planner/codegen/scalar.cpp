@@ -106,6 +106,7 @@ class Application {
       case Op::CallExtern: return call_extern();
       case Op::Constant:
       case Op::Variable:
+      case Op::Self:
       case Op::Let:
       case Op::And:
       case Op::Or:

@@ -52,6 +52,7 @@ typedef struct cl_call {
   cl_size kept;      /* Set to the number of rows written. */
   cl_u32* kept_rows; /* A routine that filters lists them here. */
   char* scratch;
+  cl_i64 member; /* The value of `self`. */
 
   /* Slots are numbered as they are first seen, so a row is its key's first exactly if its slot is `known_keys`. */
   const cl_u32* slots;

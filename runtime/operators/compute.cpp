@@ -93,6 +93,7 @@ class Compute final : public Operator {
     call_.outputs = outputs_.data();
     call_.kept_rows = kept_rows_.data();
     call_.scratch = scratch_.start;
+    call_.member = static_cast<cl_i64>(context.seat.member);
     call_.host = &host_;
   }
 

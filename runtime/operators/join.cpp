@@ -33,10 +33,10 @@ class Join final : public Operator {
  public:
   /// With `right_first` it asks for all of the right input before any of the left, which then is never stored.
   /// It gives the same pairs if it is handed the left sooner.
-  Join(const plan::Join& action, const Context& context, bool right_first)
+  Join(const plan::Join& action, const Context& context)
       : key_count_(action.keys),
         batch_rows_(rows_per_batch(context.stage.fields)),
-        right_first_(right_first),
+        right_first_(action.right_first),
         keys_(std::in_place, context.inputs[1], action.keys),
         sides_{Side(types_of(context.inputs[0])), Side(types_of(std::span(context.inputs[1]).subspan(action.keys)))} {}
 
@@ -135,7 +135,7 @@ class Join final : public Operator {
 }  // namespace
 
 std::unique_ptr<Operator> make_operator(const plan::Join& action, const Context& context) {
-  return std::make_unique<Join>(action, context, /*right_first=*/true);
+  return std::make_unique<Join>(action, context);
 }
 
 }  // namespace cleave::operators

@@ -1,10 +1,47 @@
 #include <algorithm>
+#include <limits>
+#include <map>
 
+#include "runtime/data/position.hpp"
 #include "runtime/operators/shortlist.hpp"
 #include "runtime/operators/sorted_run.hpp"
 
 namespace cleave::operators {
 namespace {
+
+/// Rows that a watermark did not release. Each batch ascends by its first column, the time, and is filed under its
+/// earliest, so that a later watermark touches only the rows that it releases.
+class Backlog {
+ public:
+  void add(data::Batch batch) {
+    const std::int64_t earliest = times(batch).front();
+    batches_.emplace(earliest, std::move(batch));
+  }
+
+  [[nodiscard]] bool empty() const { return batches_.empty(); }
+  [[nodiscard]] bool has_below(std::int64_t time) const { return !empty() && batches_.begin()->first < time; }
+
+  void move_below(std::int64_t time, SortedRun& run) {
+    while (has_below(time)) {
+      data::Batch batch = std::move(batches_.extract(batches_.begin()).mapped());
+      const std::size_t count = std::ranges::lower_bound(times(batch), time) - times(batch).begin();
+      if (count < batch.rows) add(data::slice(batch, count, batch.rows - count));
+      batch.rows = count;
+      run.add(batch);
+    }
+  }
+
+  void move_all(SortedRun& run) {
+    for (; !empty(); batches_.erase(batches_.begin())) run.add(batches_.begin()->second);
+  }
+
+ private:
+  static std::span<const std::int64_t> times(const data::Batch& batch) {
+    return {batch.columns[0].as<const std::int64_t>(), batch.rows};
+  }
+
+  std::multimap<std::int64_t, data::Batch> batches_;
+};
 
 class Sort final : public Operator {
  public:
@@ -24,15 +61,22 @@ class Sort final : public Operator {
       batch = keep_rows(std::move(batch), admitted);
     }
     batch.columns.push_back(batch.position ? *batch.position : number_arrivals(batch.rows));
-    if (!run_) {
-      types_.push_back(batch.columns.back().type);
-      run_.emplace(types_, descending_);
-    }
-    run_->add(batch);
+    if (types_.size() < batch.columns.size()) types_.push_back(batch.columns.back().type);
+    run().add(batch);
     if (shortlist_) shortlist_->thin(*run_, false);
   }
 
+  void watermark(std::int64_t time, Emitter& out) override {
+    if (positioned_) frontier_ = std::string(types_[0].optional ? 1 : 0, '\1').append(data::position_bytes(time));
+    if (earliest_in_run() >= time && !backlog_.has_below(time)) return settle(out);
+    if (run_) hold_back(time);
+    backlog_.move_below(time, run());
+    run_->sort();
+    sorted_ = true;
+  }
+
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
+    if (!backlog_.empty()) backlog_.move_all(run());
     if (!run_) return;
     if (shortlist_) shortlist_->thin(*run_, true);
     shortlist_.reset();
@@ -40,12 +84,16 @@ class Sort final : public Operator {
     sorted_ = true;
   }
 
-  [[nodiscard]] bool busy() const override { return sorted_ && run_; }
+  [[nodiscard]] bool busy() const override { return sorted_; }
 
   void resume(Emitter& out) override {
     out.emit(run_->release(std::min(batch_rows_, run_->unreleased()), positioned_));
     if (run_->unreleased() == 0) {
       run_.reset();
+      sorted_ = false;
+      scanned_ = 0;
+      earliest_ = never;
+      settle(out);
     } else if (positioned_) {
       out.advance(std::string(run_->next_position()));
     }
@@ -53,6 +101,30 @@ class Sort final : public Operator {
 
  private:
   static constexpr int arrival_bits = 44;
+  static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+
+  SortedRun& run() { return run_ ? *run_ : run_.emplace(types_, descending_); }
+
+  void settle(Emitter& out) {
+    if (!frontier_.empty()) out.advance(std::exchange(frontier_, {}));
+  }
+
+  std::int64_t earliest_in_run() {
+    if (!run_) return never;
+    const data::Column times = run_->view(0);
+    for (; scanned_ < run_->size(); ++scanned_) earliest_ = std::min(earliest_, times.as<std::int64_t>()[scanned_]);
+    return earliest_;
+  }
+
+  /// Moves the rows that are not below this time from the run to the backlog.
+  void hold_back(std::int64_t time) {
+    const auto* const times = run_->view(0).as<const std::int64_t>();
+    RowList later = rows_where(run_->size(), [&](std::size_t row) { return times[row] >= time; });
+    if (later.empty()) return;
+    std::ranges::sort(later, {}, [&](std::size_t row) { return times[row]; });
+    backlog_.add(run_->copy(later));
+    run_->retain(rows_where(run_->size(), [&](std::size_t row) { return times[row] < time; }));
+  }
 
   /// Rows without positions tie only if they are equal, so any numbers that no other shard uses can tell them apart.
   data::Column number_arrivals(std::size_t rows) {
@@ -69,6 +141,11 @@ class Sort final : public Operator {
   std::optional<Shortlist> shortlist_;
   std::optional<SortedRun> run_;  ///< Made for the first row, which shows the type of the positions.
   bool sorted_ = false;
+
+  Backlog backlog_;
+  std::int64_t earliest_ = never;  ///< The least time in the first `scanned_` rows of the run.
+  std::size_t scanned_ = 0;
+  std::string frontier_;  ///< Of a watermark whose rows are still being released.
 };
 
 }  // namespace

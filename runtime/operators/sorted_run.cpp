@@ -107,11 +107,16 @@ class RadixSort {
 SortedRun::SortedRun(std::vector<data::Type> types, std::vector<std::uint8_t> descending)
     : types_(std::move(types)), descending_(std::move(descending)), rows_(types_) {}
 
+data::Batch SortedRun::copy(data::Rows rows) const {
+  data::Batch batch{rows.size()};
+  rows_.gather(rows, batch.columns);
+  return batch;
+}
+
 void SortedRun::retain(data::Rows rows) {
-  std::vector<data::Column> columns;
-  rows_.gather(rows, columns);
+  const data::Batch kept = copy(rows);
   rows_ = RowStore(types_);
-  rows_.append(columns, rows.size());
+  add(kept);
   keys_ = {};
   order_ = {};
   released_ = 0;
@@ -134,8 +139,7 @@ data::Rows SortedRun::sort() {
 data::Batch SortedRun::release(std::size_t rows, bool positioned) {
   const data::Rows chosen = data::Rows(order_).subspan(released_, rows);
   released_ += rows;
-  data::Batch batch{rows};
-  rows_.gather(chosen, batch.columns);
+  data::Batch batch = copy(chosen);
   batch.columns.pop_back();
   if (!positioned) return batch;
   batch.position = data::Column::make({data::Scalar::Str}, rows);

@@ -19,6 +19,10 @@ class SortedRun {
   void add(const data::Batch& batch) { rows_.append(batch.columns, batch.rows); }
   /// Forgets all rows but these, and numbers them anew.
   void retain(data::Rows rows);
+  /// These rows with all their columns, as `add` takes them.
+  [[nodiscard]] data::Batch copy(data::Rows rows) const;
+  /// All of one column, valid until the next change.
+  [[nodiscard]] data::Column view(std::size_t column) const { return rows_.view(column); }
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
 
   /// Sorts the rows, and gives their numbers in order. Releasing starts again from the first.

@@ -1,0 +1,104 @@
+#include <algorithm>
+
+#include "runtime/data/spelling.hpp"
+#include "runtime/operators/buffer.hpp"
+#include "runtime/operators/encoding.hpp"
+#include "runtime/operators/rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+/// Only floats have more than one form of a key.
+data::Column canonical_keys(const data::Column& column, std::size_t rows) {
+  if (!is_float(column.type.scalar)) return column;
+  const EncodedRows encoded({&column, Collation::Key}, rows);
+  std::vector<const char*> cursors(rows);
+  for (std::size_t row = 0; row < rows; ++row) cursors[row] = encoded[row].data();
+  return decode(column.type, Collation::Key, cursors);
+}
+
+class Quorum final : public Operator {
+ public:
+  Quorum(const plan::Quorum& action, const Context& context)
+      : action_(action),
+        fields_(context.inputs[0]),
+        key_types_(leading_types(fields_, action.keys)),
+        place_(context.stage.place),
+        keys_(key_types_) {}
+
+  void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
+    const data::Rows slots = keys_.insert(batch);
+    tallies_.grow_to(keys_.size());
+    // A null's cell is zero, which is false.
+    const std::uint8_t* const passes = action_.when ? batch.columns[*action_.when].as<const std::uint8_t>() : nullptr;
+    const std::int64_t needed = action_.count;
+    const std::int64_t most = action_.of.value_or(-1);
+    const std::int64_t forgotten_at = action_.forgets ? most : -1;
+    RowList reached(batch.rows);
+    std::size_t count = 0;
+    std::uint32_t row = 0;
+    for (; row < batch.rows; ++row) {
+      Tally& tally = tallies_[slots[row]];
+      if (tally.rows == most) break;
+      const int vote = passes == nullptr ? 1 : passes[row];
+      tally.passed += vote;
+      reached[count] = row;
+      count += vote & int{tally.passed == needed};
+      if (++tally.rows == forgotten_at) tally = {};
+    }
+
+    data::Batch keys{count};
+    keys.columns.reserve(action_.keys);
+    for (const data::Column& column : std::span(batch.columns).first(action_.keys)) {
+      keys.columns.push_back(canonical_keys(data::gather(column, {reached.data(), count}), count));
+    }
+    if (count != 0) out.emit(std::move(keys));
+    if (row < batch.rows) {
+      return out.fail({graph::Fault::TooManyRows, place_,
+                       data::describe_row(std::span(fields_).first(action_.keys), batch, row), position_of(batch, row),
+                       data::describe_row(fields_, batch, row)});
+    }
+    if (action_.forgets && keys_.size() >= sweep_at_) sweep();
+  }
+
+ private:
+  /// All zeros for a key that is new, or forgotten.
+  struct Tally {
+    std::int64_t rows;
+    std::int64_t passed;
+  };
+  static constexpr std::size_t fewest_swept = std::size_t{1} << 15;
+
+  /// Moves the incomplete keys to a new table. The next sweep waits until that has doubled, which pays for it.
+  void sweep() {
+    KeyTable keys(key_types_);
+    Buffer<Tally> tallies;
+    for (std::size_t first = 0; first < keys_.size(); first += data::batch_rows) {
+      const std::size_t count = std::min(data::batch_rows, keys_.size() - first);
+      const RowList open = rows_where(count, [&](std::size_t slot) { return tallies_[first + slot].rows != 0; });
+      if (open.empty()) continue;
+      keys.insert(keep_rows({count, keys_.keys(first, count)}, open));
+      Tally* moved = tallies.extend(open.size());
+      for (const std::uint32_t slot : open) *moved++ = tallies_[first + slot];
+    }
+    keys_ = std::move(keys);
+    tallies_ = std::move(tallies);
+    sweep_at_ = std::max(fewest_swept, keys_.size() * 2);
+  }
+
+  plan::Quorum action_;
+  std::vector<graph::Field> fields_;
+  std::vector<data::Type> key_types_;
+  graph::Place place_;
+  KeyTable keys_;
+  Buffer<Tally> tallies_;
+  std::size_t sweep_at_ = fewest_swept;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Quorum& action, const Context& context) {
+  return std::make_unique<Quorum>(action, context);
+}
+
+}  // namespace cleave::operators

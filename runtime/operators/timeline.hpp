@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "planner/plan/plan.hpp"
+#include "runtime/data/batch.hpp"
+
+namespace cleave::operators {
+
+/// Groups by key and by the start of a window or pane, which can be taken out from the earliest start on.
+///
+/// Time is cut into *eras*, each a table that is freed at once. An era takes in new starts only while it is small, so a
+/// busy window has a table to itself and sparse ones share theirs.
+class Timeline {
+ public:
+  /// The last of the action's keys is the time; `keys` are the types of the others.
+  Timeline(plan::Group action, std::vector<data::Type> keys, std::size_t batch_rows);
+  ~Timeline();
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+
+  /// Adds each row to the group of its key and its start.
+  void add(const data::Batch& batch, std::span<const std::int64_t> starts);
+
+  [[nodiscard]] bool has_below(std::int64_t bound) const;
+  /// Takes out all the groups of some earliest starts, which are below the bound: keys, start and aggregates, in no
+  /// particular order. There must be some.
+  std::vector<data::Batch> take_below(std::int64_t bound);
+
+  /// Of the tables that it holds.
+  [[nodiscard]] std::size_t groups() const { return groups_; }
+  [[nodiscard]] std::size_t aggregate_bytes() const { return bytes_; }
+
+ private:
+  class Era;
+
+  Era& era_for(std::int64_t start);
+  void add_to(Era& era, const data::Batch& batch, std::span<const std::int64_t> starts);
+
+  plan::Group action_;
+  std::vector<data::Type> key_types_;
+  std::size_t batch_rows_;
+  std::deque<std::unique_ptr<Era>> eras_;  ///< In order of time; they do not overlap.
+  std::size_t groups_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace cleave::operators

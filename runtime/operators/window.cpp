@@ -1,0 +1,235 @@
+#include <algorithm>
+#include <limits>
+
+#include "runtime/data/position.hpp"
+#include "runtime/operators/combiner.hpp"
+#include "runtime/operators/sorted_run.hpp"
+#include "runtime/operators/timeline.hpp"
+
+namespace cleave::operators {
+namespace {
+
+constexpr std::int64_t first_time = std::numeric_limits<std::int64_t>::min();
+constexpr std::int64_t last_time = std::numeric_limits<std::int64_t>::max();
+
+/// The arithmetic of windows, which is done in 128 bits so that it holds at both ends of time.
+class WindowGrid {
+ public:
+  /// A stretch of time in which no window starts or ends.
+  struct Pane {
+    std::int64_t start = last_time;  ///< Or the first time, if it starts before that.
+    std::int64_t last = first_time;
+    std::int64_t windows = 0;  ///< How many cover it, of those whose bounds are times.
+    std::int64_t latest = 0;   ///< The start of the last of them.
+  };
+
+  WindowGrid(std::int64_t every, std::int64_t size)
+      : every_(every), size_(size), whole_steps_(size / every), rest_(size % every) {}
+
+  [[nodiscard]] Pane pane_at(std::int64_t time) const {
+    const std::int64_t remainder = time % every_;
+    const std::int64_t offset = remainder < 0 ? remainder + every_ : remainder;
+    const Wide step = Wide{time} - offset;
+    const bool early = offset < rest_;
+    Wide latest = step;
+    Wide windows = Wide{whole_steps_} + (early ? 1 : 0);
+    if (const Wide excess = latest + size_ - last_time; excess > 0) {
+      const Wide skipped = (excess + every_ - 1) / every_;
+      latest -= skipped * every_;
+      windows -= skipped;
+    }
+    if (latest - (windows - 1) * every_ < first_time) {
+      windows = latest < first_time ? 0 : (latest - first_time) / every_ + 1;
+    }
+    return {narrow(early ? step : step + rest_), narrow(step + (early ? rest_ : every_) - 1),
+            narrow(std::max<Wide>(windows, 0)), narrow(latest)};
+  }
+
+  /// The lowest start of a window that ends after this time.
+  [[nodiscard]] std::int64_t first_open(std::int64_t time) const {
+    const Wide closed = Wide{time} - size_;
+    return narrow(closed - (closed % every_ + every_) % every_ + every_);
+  }
+
+ private:
+  using Wide = __int128_t;
+
+  static std::int64_t narrow(Wide value) {
+    return static_cast<std::int64_t>(std::clamp<Wide>(value, first_time, last_time));
+  }
+
+  std::int64_t every_;
+  std::int64_t size_;
+  std::int64_t whole_steps_;
+  std::int64_t rest_;
+};
+
+/// Rows go into panes, panes into windows, and closed windows are sorted. Partial is the first step and Final the
+/// others. Whole takes all three if its windows overlap, so that each row is still aggregated only once.
+class Window final : public Operator {
+ public:
+  Window(const plan::Window& action, const Context& context)
+      : grid_(action.every, action.size),
+        every_(action.every),
+        size_(action.size),
+        time_column_(action.group.keys - 1),
+        batch_rows_(rows_per_batch(context.stage.fields)),
+        positioned_(context.stage.positioned) {
+    const auto make = [&](std::optional<Timeline>& timeline, plan::Phase phase) {
+      timeline.emplace(plan::Group{action.group.keys, action.group.aggregates, phase},
+                       leading_types(context.inputs[0], time_column_), batch_rows_);
+    };
+    const plan::Phase phase = action.group.phase;
+    const bool splits = phase == plan::Phase::Whole && size_ > every_;
+    if (splits || phase == plan::Phase::Partial) make(panes_, plan::Phase::Partial);
+    if (phase != plan::Phase::Partial) make(windows_, splits ? plan::Phase::Final : phase);
+  }
+
+  void accept(std::size_t /*port*/, data::Batch batch, Emitter& /*out*/) override {
+    if (!panes_) return add_to_windows(std::move(batch));
+    add_to_panes(std::move(batch));
+    overflows_ = combiner_is_full(panes_->groups(), panes_->aggregate_bytes());
+  }
+
+  void watermark(std::int64_t time, Emitter& out) override {
+    open_pane_ = grid_.pane_at(time).start;
+    open_window_ = grid_.first_open(time);
+    owes_frontier_ = positioned_ && windows_;
+    settle(out);
+  }
+
+  void finish(std::size_t /*port*/, Emitter& /*out*/) override { open_pane_ = open_window_ = last_time; }
+
+  [[nodiscard]] bool busy() const override {
+    return !partials_.empty() || has_closed_panes() || closed_ || (windows_ && windows_->has_below(open_window_));
+  }
+
+  void resume(Emitter& out) override {
+    if (!partials_.empty() || has_closed_panes()) {
+      pass_panes(out);
+    } else {
+      release_windows(out);
+    }
+    settle(out);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t pane_bound() const { return overflows_ ? last_time : open_pane_; }
+  [[nodiscard]] bool has_closed_panes() const { return panes_ && panes_->has_below(pane_bound()); }
+
+  void settle(Emitter& out) {
+    if (busy()) return;
+    overflows_ = false;
+    if (std::exchange(owes_frontier_, false)) out.advance(data::position_bytes(open_window_));
+  }
+
+  /// The rows that are in some window. `note` is given the pane of each, in order.
+  template <class Note>
+  data::Batch locate(data::Batch batch, Note note) const {
+    const auto* const times = batch.columns[time_column_].as<const std::int64_t>();
+    const std::uint8_t* const nulls = batch.columns[time_column_].nulls();
+    WindowGrid::Pane pane;
+    const RowList kept = rows_where(batch.rows, [&](std::size_t row) {
+      if (times[row] < pane.start || times[row] > pane.last) pane = grid_.pane_at(times[row]);
+      if (pane.windows == 0 || (nulls != nullptr && nulls[row] != 0)) return false;
+      note(pane);
+      return true;
+    });
+    return keep_rows(std::move(batch), kept);
+  }
+
+  void add_to_panes(data::Batch batch) {
+    std::vector<std::int64_t> starts(batch.rows);
+    std::size_t row = 0;
+    batch = locate(std::move(batch), [&](const WindowGrid::Pane& pane) { starts[row++] = pane.start; });
+    if (row != 0) panes_->add(batch, std::span(starts).first(row));
+  }
+
+  /// Each pass adds the rows to one more of their windows, from the latest back.
+  void add_to_windows(data::Batch batch) {
+    std::vector<std::int64_t> starts(batch.rows);
+    std::vector<std::int64_t> counts(batch.rows);
+    std::size_t located = 0;
+    batch = locate(std::move(batch), [&](const WindowGrid::Pane& pane) {
+      starts[located] = pane.latest;
+      counts[located++] = pane.windows;
+    });
+    starts.resize(located);
+    while (batch.rows != 0) {
+      windows_->add(batch, starts);
+      if (size_ <= every_) return;
+      const RowList more = rows_where(batch.rows, [&](std::size_t row) { return --counts[row] != 0; });
+      keep_places(starts, more);
+      keep_places(counts, more);
+      batch = keep_rows(std::move(batch), more);
+      for (std::int64_t& start : starts) start -= every_;
+    }
+  }
+
+  void pass_panes(Emitter& out) {
+    if (partials_.empty()) partials_ = panes_->take_below(pane_bound());
+    data::Batch batch = std::move(partials_.back());
+    partials_.pop_back();
+    if (windows_) return add_to_windows(std::move(batch));
+    out.emit(std::move(batch));
+  }
+
+  /// The run holds the start first, and the last of its sort keys once more at the end, where it asks for that.
+  void sort_closed_windows() {
+    for (data::Batch& batch : windows_->take_below(open_window_)) {
+      std::vector<data::Column>& columns = batch.columns;
+      std::rotate(columns.begin(), columns.begin() + time_column_, columns.begin() + time_column_ + 1);
+      columns.push_back(data::Column(columns[time_column_]));
+      if (!closed_) {
+        std::vector<data::Type> types(columns.size());
+        std::ranges::transform(columns, types.begin(), &data::Column::type);
+        closed_.emplace(std::move(types), std::vector<std::uint8_t>(time_column_));
+      }
+      closed_->add(std::exchange(batch, {}));
+    }
+    closed_->sort();
+  }
+
+  void release_windows(Emitter& out) {
+    if (!closed_) sort_closed_windows();
+    data::Batch batch = closed_->release(std::min(batch_rows_, closed_->unreleased()), positioned_);
+    std::vector<data::Column>& columns = batch.columns;
+    const data::Column ends = data::Column::make({data::Scalar::Time}, batch.rows);
+    std::ranges::transform(std::span(columns[0].as<const std::int64_t>(), batch.rows), ends.as<std::int64_t>(),
+                           [this](std::int64_t start) { return start + size_; });
+    std::rotate(columns.begin(), columns.begin() + 1, columns.begin() + time_column_ + 1);
+    columns.push_back(ends);
+    out.emit(std::move(batch));
+    if (closed_->unreleased() == 0) {
+      closed_.reset();
+    } else if (positioned_) {
+      out.advance(std::string(closed_->next_position()));
+    }
+  }
+
+  WindowGrid grid_;
+  std::int64_t every_;
+  std::int64_t size_;
+  std::size_t time_column_;
+  std::size_t batch_rows_;
+  bool positioned_;
+
+  std::optional<Timeline> panes_;
+  std::vector<data::Batch> partials_;  ///< Panes that were taken out, and not yet passed on.
+  std::optional<Timeline> windows_;
+  std::optional<SortedRun> closed_;
+
+  // The lowest starts that can still get a row.
+  std::int64_t open_pane_ = first_time;
+  std::int64_t open_window_ = first_time;
+  bool overflows_ = false;  ///< The open panes are passed on too.
+  bool owes_frontier_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const plan::Window& action, const Context& context) {
+  return std::make_unique<Window>(action, context);
+}
+
+}  // namespace cleave::operators
