@@ -5,6 +5,7 @@
 
 #include "planner/language/aggregates.hpp"
 #include "planner/language/expressions.hpp"
+#include "planner/language/locations.hpp"
 
 namespace cleave::language {
 namespace {
@@ -67,8 +68,6 @@ Expr attempt(Scope& scope, const Call& call) {
   return apply(Op::Try, {operand->type.scalar, operand->type.shape, true}, call.place, {operand});
 }
 
-Expr size(Scope& /*scope*/, const Call& call) { unsupported(call.place, "`size`", "everything runs at `main`"); }
-
 Expr pieces(Scope& /*scope*/, const Call& call) {
   fail(call.place, fmt::format("`{}` gives rows, not a value", call.text),
        fmt::format("write `explode piece in {}(...)`", call.text));
@@ -127,7 +126,7 @@ const std::map<std::string, Builtin>& builtins() {
       {"time", &time},
       {"round", &round},
       {"try", &attempt},
-      {"size", &size},
+      {"size", &cluster_size},
       {"split", &pieces},
       {"words", &pieces},
       {"argmin", &needs_range},

@@ -5,6 +5,7 @@
 
 #include "planner/language/builtins.hpp"
 #include "planner/language/functions.hpp"
+#include "planner/language/locations.hpp"
 #include "planner/language/params.hpp"
 
 namespace cleave::language {
@@ -171,7 +172,9 @@ Value check_expression(Scope& scope, const syntax::Expr& expression) {
   switch (whole.form) {
     case Form::Literal: return literal(whole);
     case Form::Name: return whole_value(scope, whole);
-    case Form::Self: unsupported(whole.place, "`self`", "everything runs at `main`");
+    case Form::Self:
+      check_self_allowed(scope, whole.place);
+      return {graph::make({.op = Op::Self, .type = {Scalar::I64}, .place = whole.place})};
     case Form::Negate: return negation(scope, whole);
     case Form::Not: return inversion(scope, whole);
     case Form::IsNull: return null_test(scope, whole);

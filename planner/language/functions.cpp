@@ -8,6 +8,7 @@
 #include "planner/language/builtins.hpp"
 #include "planner/language/expressions.hpp"
 #include "planner/language/kernels.hpp"
+#include "planner/language/locations.hpp"
 #include "planner/language/resolution.hpp"
 
 namespace cleave::language {
@@ -185,6 +186,7 @@ class Instance {
   std::size_t specialise(const syntax::Kernel& definition) {
     if (const auto known = function_.callees.find(sizes_); known != function_.callees.end()) return known->second;
     const Nesting nesting(scope_.context.depth, place_, 4);
+    scope_.part = Part::Kernel;
     graph::Kernel kernel{.name = definition.signature.name.text, .place = definition.signature.name.place};
     inside([&] {
       kernel.parameters = declare_parameters();
@@ -263,7 +265,14 @@ Expr call_function(Scope& scope, Function& function, const syntax::Expression& c
   }
   const Values arguments = check_expressions(scope, call.operands);
   Instance instance(scope.context, function, bind_sizes(function, arguments), call.place);
-  return std::visit([&](const auto* definition) { return instance.call(*definition, arguments); }, function.definition);
+  Expr result =
+      std::visit([&](const auto* definition) { return instance.call(*definition, arguments); }, function.definition);
+  if (scope.part != Part::Other) {
+    graph::walk(result, [&](const graph::Expression& inner) {
+      if (inner.op == Op::Self) check_self_allowed(scope, call.place, fmt::format("the `self` in `{}`", call.text));
+    });
+  }
+  return result;
 }
 
 Expr one_result(graph::Graph& graph, const Expr& call, std::size_t result) {

@@ -1,14 +1,17 @@
 #include "planner/language/language.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <unordered_set>
 
 #include "planner/language/expressions.hpp"
 #include "planner/language/functions.hpp"
+#include "planner/language/locations.hpp"
 #include "planner/language/params.hpp"
 #include "planner/language/parser.hpp"
 #include "planner/language/row.hpp"
 #include "planner/language/streams.hpp"
+#include "planner/language/watermarks.hpp"
 
 namespace cleave::language {
 namespace {
@@ -54,13 +57,14 @@ class ProgramChecker {
 
   void check(const syntax::Program& program) {
     check_setting_names(program, settings_);
-    graph_.locations.push_back({"main"});
+    declare_location(scope_, {{"main", {}}, nullptr});
     for (const syntax::Item& item : program.items) {
       std::visit([&](const auto& declaration) { check(declaration, item.keyword); }, item.declaration);
       ++scope_.item;
     }
     if (graph_.outputs.empty()) fail(program.end, "the program has no output", "add one, as in `output result = ...`");
     drop_unused(graph_);
+    follow_watermarks(scope_.context);
   }
 
  private:
@@ -72,9 +76,7 @@ class ProgramChecker {
     declare_function(scope_.context, {scope_.item, &definition.signature, &definition});
   }
 
-  static void check(const syntax::Location& /*location*/, const syntax::Name& keyword) {
-    unsupported(keyword.place, fmt::format("`{}`", keyword.text), "everything runs at `main`");
-  }
+  void check(const syntax::Location& location, const syntax::Name& /*keyword*/) { declare_location(scope_, location); }
 
   static void check(const syntax::Loop& /*loop*/, const syntax::Name& keyword) {
     unsupported(keyword.place, "`loop`", "write out its rounds, or loop inside a kernel");
@@ -87,11 +89,26 @@ class ProgramChecker {
       input.fields.push_back({field.name.text, check_type(scope_, field.type)});
       row.append(scope_.new_column(field.name, input.fields.back().type), field.name.place);
     }
-    const std::size_t location = check_location(graph_, written.at);
-    if (written.watermark) unsupported(written.watermark->column.place, "a watermark", "remove it");
+    const std::size_t location = find_location(scope_.context, written.at);
+    if (written.at && is_cluster(scope_.context, location)) {
+      fail(written.at->place, fmt::format("an input cannot be at the cluster `{}`", written.at->text),
+           "read it at a process, and `send` or `broadcast` its rows");
+    }
+    if (written.watermark) input.watermark = check_watermark(*written.watermark, row);
     const graph::Read read{graph_.inputs.size(), row.columns()};
     graph_.inputs.push_back(std::move(input));
     name_stream(written.name, add_node(graph_, {read, {}, row.columns(), true, location, keyword.place}));
+  }
+
+  graph::Watermark check_watermark(const syntax::Watermark& written, const Row& row) {
+    const VariableId column = row[written.column];
+    if (const Type& type = graph_[column].type; type != Type{Scalar::Time}) {
+      fail(written.column.place,
+           fmt::format("a watermark needs a time, but `{}` is {}", written.column.text, graph::to_string(type)),
+           type.scalar == Scalar::Time ? "remove the `?`: every row must have one" : "name a field of type `time`");
+    }
+    return {static_cast<std::size_t>(std::ranges::find(row.columns(), column) - row.columns().begin()),
+            constant_duration(check_expression(scope_, written.lag), "the allowance of a watermark")};
   }
 
   void check(const syntax::Let& let, const syntax::Name& /*keyword*/) {
@@ -107,6 +124,10 @@ class ProgramChecker {
     }
     const graph::Node& node = graph_.nodes[input];
     if (node.columns.empty()) fail(name.place, fmt::format("`{}` has no columns", name.text), "keep at least one");
+    if (is_cluster(scope_.context, node.location)) {
+      fail(name.place, fmt::format("an output cannot be at the cluster `{}`", graph_.locations[node.location].name),
+           "move its rows to a process, as in `| send main`");
+    }
     graph::Output output{name.text, {}, name.place};
     for (const VariableId column : node.columns) output.fields.push_back({graph_[column].name, graph_[column].type});
     add_node(graph_,

@@ -50,7 +50,8 @@ void declare_param(Scope& scope, const syntax::Param& written, const Settings& s
   if (scope.context.column_names.contains(name.text)) {
     fail(name.place, fmt::format("`{}` is the name of a column", name.text), "choose another");
   }
-  Param param{scope.item, written.value, settle(check_expression(scope, written.value))};
+  Scope inside{.context = scope.context, .item = scope.item, .part = Part::Param};
+  Param param{scope.item, written.value, settle(check_expression(inside, written.value))};
   const Type type = param.value->type;
   for (const auto& setting : settings) {
     if (setting.first != name.text) continue;
@@ -66,7 +67,7 @@ void declare_param(Scope& scope, const syntax::Param& written, const Settings& s
 }
 
 Expr param_value(Context& context, const Param& param) {
-  Scope scope{context, param.item};
+  Scope scope{.context = context, .item = param.item, .part = Part::Param};
   const Type& type = param.value->type;
   Value value = check_expression(scope, param.definition);
   if (type.scalar == Scalar::Time && value.type().scalar == Scalar::Str) {

@@ -2,6 +2,7 @@
 
 #include "planner/language/builtins.hpp"
 #include "planner/language/kernels.hpp"
+#include "planner/language/locations.hpp"
 
 namespace cleave::language {
 namespace {
@@ -35,6 +36,7 @@ class Resolver {
   void resolve(const syntax::Function& function) { resolve(function.body); }
   void resolve(const syntax::Extern& /*external*/) {}
   void resolve(const syntax::Kernel& kernel) {
+    scope_.part = Part::Kernel;
     for (const syntax::Field& result : kernel.results) {
       resolve(result.type.shape);
       scope_.bind(result.name, {nullptr, true});
@@ -47,6 +49,11 @@ class Resolver {
     const syntax::Expression& whole = *expression;
     if (whole.form == syntax::Form::Name && !scope_.param(whole.text)) scope_.binding({whole.text, whole.place});
     if (whole.form == syntax::Form::Call) check_function_name(scope_, whole);
+    if (whole.form == syntax::Form::Self) check_self_allowed(scope_, whole.place);
+    if (whole.form == syntax::Form::Call && whole.text == "size" && !scope_.function(whole.text)) {
+      cluster_size(scope_, whole);
+      return;
+    }
     resolve_under(whole.indexes, whole.operands);
   }
 

@@ -64,11 +64,17 @@ struct Function {
   std::map<std::vector<std::int64_t>, std::size_t> callees{};  ///< Its place in the graph, for each set of sizes.
 };
 
+struct DeclaredLocation {
+  std::size_t index = 0;  ///< In `Graph::locations`.
+  bool is_cluster = false;
+};
+
 /// What all the scopes of a program share.
 struct Context {
   graph::Graph graph;
   Names<Param> params;
   Names<Function> functions;
+  Names<DeclaredLocation> locations;
   std::unordered_set<std::string> column_names;  ///< Of every stream so far.
   std::size_t depth = 0;
   std::size_t expressions_left = 0;  ///< Bounds the growth that inlining and specialising can cause.
@@ -82,13 +88,17 @@ struct Binding {
 
 class Aggregates;
 
+/// The part of a program that an expression is in. Kernels and params mean the same at every member.
+enum class Part : std::uint8_t { Other, Kernel, Param };
+
 /// The names that an expression can see.
 struct Scope {
   Context& context;
   std::size_t item = 0;  ///< It sees the params and functions of the items before this one.
   Names<Binding> values{};
   bool has_row = false;
-  Aggregates* aggregates = nullptr;  ///< Set in the assignments of a `group`.
+  Aggregates* aggregates = nullptr;  ///< Set in the assignments of a `group` or `window`.
+  Part part = Part::Other;
 
   [[nodiscard]] Param* param(const std::string& name) const;
   [[nodiscard]] Function* function(const std::string& name) const;

@@ -7,6 +7,7 @@
 #include "planner/language/aggregates.hpp"
 #include "planner/language/builtins.hpp"
 #include "planner/language/expressions.hpp"
+#include "planner/language/locations.hpp"
 #include "planner/language/row.hpp"
 
 namespace cleave::language {
@@ -118,21 +119,63 @@ class StageChecker {
     if (written.keys.empty() && written.columns.empty()) {
       fail(keyword_.place, "this `group` has no keys and no aggregates", "add one, as in `group { n = count() }`");
     }
-    const Columns keys = check_keys(written.keys);
-    for (const VariableId key : keys) {
-      if (!row_.has(graph_[key].name)) scope_.show(key);
+    return summarise(written, {}, [](graph::Group group) { return group; });
+  }
+
+  NodeId operator()(const syntax::Window& written) {
+    graph::Window window{.group = {}, .time = row_[written.time]};
+    if (const Type& type = graph_[window.time].type; type.scalar != Scalar::Time) {
+      fail(written.time.place,
+           fmt::format("`window` needs a time, but `{}` is {}", written.time.text, graph::to_string(type)),
+           "make one with `set` and `time(...)` first");
     }
-    Aggregates aggregates(scope_, operands_, !keys.empty(), ordered_);
-    Scope after = streams_.scope.with_row(keys);
-    after.aggregates = &aggregates;
-    Row result(graph_, keys);
-    std::vector<graph::RowStep> steps;
-    steps.reserve(written.columns.size());
-    for (const syntax::Assign& assign : written.columns) steps.emplace_back(append(after, assign, result));
-    Columns grouped = keys;
-    for (const graph::Aggregate& aggregate : aggregates.all()) grouped.push_back(aggregate.result);
-    const NodeId group = add(graph::Group{keys, aggregates.all()}, {prepared()}, grouped, false);
-    return steps.empty() ? group : map(group, std::move(steps), result.columns());
+    window.every = length(written.every, "the `every` of a window");
+    window.size = written.size ? length(written.size, "the `size` of a window") : window.every;
+    window.start = scope_.new_column({"window_start", keyword_.place}, {Scalar::Time});
+    window.end = scope_.new_column({"window_end", keyword_.place}, {Scalar::Time});
+    return summarise(written.group, {window.start, window.end}, [&](graph::Group group) {
+      window.group = std::move(group);
+      return window;
+    });
+  }
+
+  NodeId operator()(const syntax::Quorum& written) {
+    graph::Quorum quorum;
+    quorum.count = at_least(1, written.needed, "the count of `quorum`");
+    if (written.most) quorum.of = at_least(quorum.count, written.most, "the `of` of this `quorum`");
+    quorum.keys = visible_keys(written.keys);
+    if (written.condition)
+      quorum.when = operands_.column(check_condition(scope_, written.condition), "condition of quorum");
+    return add(quorum, {prepared()}, quorum.keys, false);
+  }
+
+  NodeId operator()(const syntax::Send& written) {
+    const syntax::Name& to = written.to;
+    const std::size_t target = find_location(scope_.context, to);
+    if (!is_cluster(scope_.context, target)) {
+      if (!written.member) return send(target, std::nullopt, written.from);
+      fail(to.place, fmt::format("`{}` is a process, so it has no members", to.text), "remove the brackets");
+    }
+    if (!written.member) {
+      fail(to.place, fmt::format("`send` needs a member of the cluster `{}`", to.text),
+           fmt::format("choose one, as in `{0}[id % size({0})]`, or use `broadcast`", to.text));
+    }
+    const Expr member =
+        graph::make({.op = Op::Within,
+                     .type = {Scalar::I64},
+                     .place = to.place,
+                     .operands = {coerce(check_expression(scope_, written.member), {Scalar::I64}, "a member's number")},
+                     .constant = static_cast<std::int64_t>(graph_.locations[target].members)});
+    return send(target, operands_.column(member, "member"), written.from);
+  }
+
+  NodeId operator()(const syntax::Broadcast& written) {
+    const std::size_t target = find_location(scope_.context, written.to);
+    if (!is_cluster(scope_.context, target)) {
+      fail(written.to.place, fmt::format("`broadcast` needs a cluster, but `{}` is a process", written.to.text),
+           "use `send`");
+    }
+    return send(target, std::nullopt, written.from);
   }
 
   NodeId operator()(const syntax::Join& join) {
@@ -159,7 +202,7 @@ class StageChecker {
   }
 
   NodeId operator()(const syntax::Union& written) {
-    const NodeId right = check_pipeline(streams_, written.right);
+    const NodeId right = second_input(written.right);
     const Row other(graph_, graph_.nodes[right].columns);
     need_all(row_, other, "right");
     need_all(other, row_, "left");
@@ -194,11 +237,6 @@ class StageChecker {
     return add(std::move(sort), {input_}, row_.columns(), true);
   }
 
-  NodeId operator()(const syntax::Window& /*window*/) { refuse("use `group by start = truncate(ts, 1h)`"); }
-  NodeId operator()(const syntax::Quorum& /*quorum*/) { refuse("count with `group`, and filter with `where`"); }
-  NodeId operator()(const syntax::Send& /*send*/) { refuse("everything runs at `main`"); }
-  NodeId operator()(const syntax::Broadcast& /*broadcast*/) { refuse("everything runs at `main`"); }
-
  private:
   /// The second input of an operator that matches rows.
   struct Right {
@@ -213,8 +251,55 @@ class StageChecker {
     Type type;
   };
 
-  [[noreturn]] void refuse(std::string cure) const {
-    unsupported(keyword_.place, fmt::format("`{}`", keyword_.text), std::move(cure));
+  /// A `group`, or with `bounds` a `window`. `make` gives the operator.
+  template <class Make>
+  NodeId summarise(const syntax::Group& written, const Columns& bounds, const Make& make) {
+    const Columns keys = visible_keys(written.keys);
+    Row result(graph_, bounds);
+    for (std::size_t i = 0; i < keys.size(); ++i) result.append(keys[i], written.keys[i].targets[0].place);
+    Columns grouped = result.columns();
+    Aggregates aggregates(scope_, operands_, !grouped.empty(), ordered_);
+    Scope after = streams_.scope.with_row(grouped);
+    after.aggregates = &aggregates;
+    std::vector<graph::RowStep> steps;
+    steps.reserve(written.columns.size());
+    for (const syntax::Assign& assign : written.columns) steps.emplace_back(append(after, assign, result));
+    for (const graph::Aggregate& aggregate : aggregates.all()) grouped.push_back(aggregate.result);
+    const NodeId node = add(make(graph::Group{keys, aggregates.all()}), {prepared()}, grouped, !bounds.empty());
+    return steps.empty() ? node : map(node, std::move(steps), result.columns());
+  }
+
+  NodeId send(std::size_t target, std::optional<VariableId> member, const std::optional<syntax::Name>& from) {
+    graph::Send send{.member = member};
+    if (from) send.sender = new_column(*from, {Scalar::I64});
+    const bool ordered = ordered_ && !is_cluster(scope_.context, graph_.nodes[input_].location);
+    return add_node(graph_,
+                    {graph::Exchange{.send = send}, {prepared()}, row_.columns(), ordered, target, keyword_.place});
+  }
+
+  std::int64_t length(const syntax::Expr& written, std::string_view what) {
+    const Value value = check_expression(scope_, written);
+    const std::int64_t microseconds = constant_duration(value, what);
+    if (microseconds == 0) fail(value.place(), fmt::format("{} is zero", what), "make it longer");
+    return microseconds;
+  }
+
+  std::int64_t at_least(std::int64_t least, const syntax::Expr& written, std::string_view what) {
+    const Value value = check_expression(scope_, written);
+    const std::int64_t count = constant_integer(value, what);
+    if (count < least)
+      fail(value.place(), fmt::format("{} is {}", what, count), fmt::format("make it at least {}", least));
+    return count;
+  }
+
+  NodeId second_input(const syntax::Pipeline& pipeline) {
+    const NodeId node = check_pipeline(streams_, pipeline);
+    const std::string& left = graph_.locations[graph_.nodes[input_].location].name;
+    const std::string& right = graph_.locations[graph_.nodes[node].location].name;
+    if (left == right) return node;
+    fail(keyword_.place,
+         fmt::format("the left side of `{}` is at `{}`, but the right side is at `{}`", keyword_.text, left, right),
+         "bring them to one location with `send` or `broadcast`");
   }
 
   void need_order() const {
@@ -280,6 +365,15 @@ class StageChecker {
       }
     }
     return keys.columns();
+  }
+
+  /// Keys of which the computed ones can be read, unless a column has the same name.
+  Columns visible_keys(const syntax::Assigns& written) {
+    Columns keys = check_keys(written);
+    for (const VariableId key : keys) {
+      if (!row_.has(graph_[key].name)) scope_.show(key);
+    }
+    return keys;
   }
 
   /// Keys of which the computed ones join the row.
@@ -361,7 +455,7 @@ class StageChecker {
   }
 
   Right matched(const syntax::Pipeline& pipeline, const std::vector<syntax::Pair>& pairs) {
-    const NodeId node = check_pipeline(streams_, pipeline);
+    const NodeId node = second_input(pipeline);
     const Row other(graph_, graph_.nodes[node].columns);
     Operands right_operands(graph_);
     graph::Match match;
@@ -447,7 +541,7 @@ NodeId check_source(Streams streams, const syntax::Range& range) {
   graph::Graph& graph = streams.scope.context.graph;
   const graph::Range op{streams.scope.new_column(range.index.name, {Scalar::I64}), bound(range.index.begin),
                         bound(range.index.end)};
-  return add_node(graph, {op, {}, {op.value}, true, check_location(graph, range.at), range.place});
+  return add_node(graph, {op, {}, {op.value}, true, find_location(streams.scope.context, range.at), range.place});
 }
 
 }  // namespace
@@ -458,13 +552,6 @@ NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline) {
     node = std::visit(StageChecker(streams, node, stage.keyword), stage.op);
   }
   return node;
-}
-
-std::size_t check_location(const graph::Graph& graph, const std::optional<syntax::Name>& at) {
-  if (!at) return 0;
-  const auto found = std::ranges::find(graph.locations, at->text, &graph::Location::name);
-  if (found == graph.locations.end()) unsupported(at->place, "a location other than `main`", "remove the `at`");
-  return static_cast<std::size_t>(found - graph.locations.begin());
 }
 
 NodeId add_node(graph::Graph& graph, graph::Node node) {

@@ -13,9 +13,6 @@ struct Streams {
 /// Adds the pipeline's nodes to the graph, and gives the last.
 graph::NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline);
 
-/// The index in `Graph::locations` that an `at` names.
-std::size_t check_location(const graph::Graph& graph, const std::optional<syntax::Name>& at);
-
 graph::NodeId add_node(graph::Graph& graph, graph::Node node);
 
 }  // namespace cleave::language

@@ -213,6 +213,17 @@ std::int64_t constant_integer(const Value& value, std::string_view what) {
   fail(value.place(), fmt::format("{} must be a constant", what), "use arithmetic on literals, params and sizes");
 }
 
+std::int64_t constant_duration(const Value& value, std::string_view what) {
+  if (value.type() != Type{Scalar::Duration}) {
+    fail(value.place(), fmt::format("{} must be a duration, but this is {}", what, describe(value)),
+         "give it a unit, as in `5m`");
+  }
+  const std::optional<std::int64_t> known = integer_of(value.expr);
+  if (!known) fail(value.place(), fmt::format("{} must be a constant", what), "use literals and params");
+  if (*known < 0) fail(value.place(), fmt::format("{} is negative", what), "remove the sign");
+  return *known;
+}
+
 std::int64_t constant_count(const Value& value, std::string_view what) {
   const std::int64_t count = constant_integer(value, what);
   if (count < 0) fail(value.place(), fmt::format("{} is {}", what, count), "it cannot be negative");

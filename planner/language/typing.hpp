@@ -65,6 +65,8 @@ Expr arithmetic(Op op, std::string_view name, const Values& operands, Place plac
 std::int64_t constant_integer(const Value& value, std::string_view what);
 /// The same, and not negative.
 std::int64_t constant_count(const Value& value, std::string_view what);
+/// Microseconds, which are not negative.
+std::int64_t constant_duration(const Value& value, std::string_view what);
 
 /// An array whose elements are of a type that may be an array itself. Its size and element type are checked.
 Type array_of(Type element, const std::vector<std::int64_t>& leading, Place place);

@@ -60,6 +60,7 @@ Value Evaluator::evaluate(const graph::Expr& expr) {
   switch (expression.op) {
     case Op::Constant: return constant_value(expression.constant);
     case Op::Variable: return (*this)[expression.variables[0]];
+    case Op::Self: return Value(member_);
     case Op::Let: (*this)[expression.variables[0]] = evaluate(operands[0]); return evaluate(operands[1]);
 
     case Op::Convert: return apply(conversion, expression);

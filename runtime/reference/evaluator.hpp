@@ -21,6 +21,9 @@ class Evaluator {
   void bind(const graph::Columns& variables, const Values& values);
   Values read(const graph::Columns& variables);
 
+  /// Sets what `self` is.
+  void act_as(std::size_t member) { member_ = static_cast<std::int64_t>(member); }
+
   /// These throw a Stop for a fault.
   Value evaluate(const graph::Expr& expr);
   void define(const graph::Define& definition);
@@ -45,6 +48,7 @@ class Evaluator {
 
   const graph::Graph& graph_;
   Values variables_;
+  std::int64_t member_ = 0;
   std::vector<ForeignFunction> externs_;
 };
 

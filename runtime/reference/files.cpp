@@ -27,10 +27,19 @@ class Files::Bell {
 /// Turns the blocks of one input, taken in order, into its stream.
 class Files::Reading {
  public:
-  Reading(const std::vector<graph::Field>& fields, graph::NodeId node) : parser_(fields), node_(node) {}
+  /// A row that was passed over.
+  struct Reject {
+    std::int64_t position;
+    std::int64_t line;
+    std::string reason;
+    bool late;
+  };
 
-  /// Returns the bad rows that it passed over, with their lines in the file.
-  std::vector<io::BadRow> take(const io::Block& block, bool skips_bad_rows) {
+  Reading(const graph::Input& input, const io::Source& source, graph::NodeId node)
+      : input_(input), source_(source), parser_(input.fields), node_(node) {}
+
+  /// Returns the rows that it passed over, in order.
+  std::vector<Reject> take(const io::Block& block) {
     if (block.first_line) {
       files_.push_back({block.name, block.counts_records});
       line_ = *block.first_line;
@@ -39,24 +48,37 @@ class Files::Reading {
     ensure(!files_.empty(), "an input starts with the first block of a file");
     const bool guessed = !block.path.empty() && !block.first_line;
     io::ParsedBlock parsed = parser_.parse(block, 0, guessed ? std::optional(stop_) : std::nullopt);
-    for (io::BadRow& bad : parsed.bad_rows) bad.line += line_;
-    const auto last = std::ranges::find_if(parsed.bad_rows, [&](auto& bad) { return bad.fatal || !skips_bad_rows; });
+    const auto last =
+        std::ranges::find_if(parsed.bad_rows, [&](auto& bad) { return bad.fatal || !source_.skips_bad_rows(); });
     const bool stops = last != parsed.bad_rows.end();
+    std::vector<Reject> rejects;
+    for (auto bad = parsed.bad_rows.begin(); bad != last; ++bad) {
+      rejects.push_back({bad->position, line_ + bad->line, bad->reason, false});
+    }
 
     for (const data::Batch& batch : parsed.batches) {
       for (std::size_t row = 0; row < batch.rows; ++row) {
         const std::int64_t position = batch.position->as<std::int64_t>()[row];
         if (stops && position >= last->position) break;
-        stream_.rows.push_back({row_of(batch, row), next_position()});
-        spots_.push_back({files_.size() - 1, (block.counts_records ? record_ : line_) + position});
+        const Spot spot{files_.size() - 1, (block.counts_records ? record_ : line_) + position};
+        Values values = row_of(batch, row);
+        if (std::optional<std::string> late = lateness(values); !late) {
+          stream_.rows.push_back({std::move(values), next_position()});
+          spots_.push_back(spot);
+        } else if (source_.skips_late_rows()) {
+          rejects.push_back({position, spot.number, std::move(*late), true});
+        } else {
+          fail(fmt::format("{}: error: {}", name(files_, spot), *late));
+          return {};
+        }
       }
     }
-    if (stops) fail(fmt::format("{}:{}: error: {}", block.name, last->line, last->reason));
+    if (stops) fail(fmt::format("{}:{}: error: {}", block.name, line_ + last->line, last->reason));
     line_ += parsed.extent.lines;
     record_ += parsed.extent.records;
     stop_ = parsed.extent.stop;
-    parsed.bad_rows.erase(last, parsed.bad_rows.end());
-    return std::move(parsed.bad_rows);
+    std::ranges::sort(rejects, {}, &Reject::position);
+    return rejects;
   }
 
   void fail(std::string message) { stream_.fail({node_, next_position(), {}, std::move(message)}); }
@@ -64,8 +86,7 @@ class Files::Reading {
 
   Stream finish() && {
     auto locate = [files = std::move(files_), spots = std::move(spots_)](std::int64_t row) {
-      const File& file = files[spots[row].file];
-      return fmt::format("at {}{}{}", file.name, file.counts_records ? ", record " : ":", spots[row].number);
+      return "at " + name(files, spots[row]);
     };
     stream_.origin = std::make_shared<Origin>(Origin{node_, std::move(locate)});
     return std::move(stream_);
@@ -82,13 +103,31 @@ class Files::Reading {
     std::int64_t number;
   };
 
+  static std::string name(const std::vector<File>& files, Spot spot) {
+    const File& file = files[spot.file];
+    return fmt::format("{}{}{}", file.name, file.counts_records ? ", record " : ":", spot.number);
+  }
+
+  /// Judges the input's next good row, and says why if it is late.
+  std::optional<std::string> lateness(const Values& row) {
+    if (!input_.watermark) return std::nullopt;
+    const auto [field, allowance] = *input_.watermark;
+    const std::int64_t time = row[field].integer();
+    newest_ = std::max(newest_, time);
+    if (__int128_t{newest_} - time <= allowance) return std::nullopt;
+    return io::late_reason(input_.fields[field].name, time, newest_, allowance);
+  }
+
   [[nodiscard]] Position next_position() const { return {static_cast<std::int64_t>(stream_.rows.size())}; }
 
+  const graph::Input& input_;
+  const io::Source& source_;
   io::Parser parser_;
   graph::NodeId node_;
   Stream stream_;
   std::vector<File> files_;
   std::vector<Spot> spots_;
+  std::int64_t newest_ = INT64_MIN;
   // Where the next block starts.
   std::int64_t line_ = 1;
   std::int64_t record_ = 1;
@@ -112,14 +151,14 @@ Files::Files(const graph::Graph& graph, const io::Bindings& bindings)
 
 Stream Files::read(std::size_t input, graph::NodeId node) {
   io::Source& source = *sources_[input];
-  Reading reading(graph_.inputs[input].fields, node);
+  Reading reading(graph_.inputs[input], source, node);
   try {
     while (!reading.failed()) {
       const std::optional<io::Block> block = next_block(source);
       if (!block) break;
-      for (const io::BadRow& bad : reading.take(*block, source.skips_bad_rows())) {
-        ++dropped_.skipped;
-        if (rejects_sink_) rejects_ += io::reject_line(block->name, bad.line, bad.reason);
+      for (const Reading::Reject& reject : reading.take(*block)) {
+        ++(reject.late ? dropped_.late : dropped_.skipped);
+        if (rejects_sink_) rejects_ += io::reject_line(block->name, reject.line, reject.reason);
       }
     }
   } catch (const RunError& unreadable) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
+#include <map>
 
 #include "runtime/data/spelling.hpp"
 #include "runtime/reference/aggregates.hpp"
@@ -184,10 +185,52 @@ class NodeRun {
     for (const Row& row : left().stream.rows) members(left().key(row, group.keys)).push_back(&row);
 
     for (const Rows& rows : groups) {
-      if (!rows.empty()) scope_.bind(group.keys, left().key(*rows.front(), group.keys));
-      for (const graph::Aggregate& aggregate : group.aggregates) scope_[aggregate.result] = summarise(aggregate, rows);
+      bind_group(group, rows);
       emit();
     }
+  }
+
+  void apply(const graph::Window& window) {
+    out_.origin = std::make_shared<Origin>(Origin{id_});
+    if (left().stream.cut) return;
+    const auto in_order = [](const Values& a, const Values& b) { return compare(a, b) < 0; };
+    std::map<Values, Rows, decltype(in_order)> groups;  // By the start, and then the keys.
+    for (const Row& row : left().stream.rows) {
+      const Value& time = left().at(row, window.time);
+      if (time.is_null()) continue;
+      Values key = left().key(row, window.group.keys);
+      key.emplace(key.begin());
+      const __int128_t instant = time.integer();
+      __int128_t start = instant - (instant % window.every + window.every) % window.every;
+      for (; start + window.size > instant && start >= INT64_MIN; start -= window.every) {
+        if (start + window.size > INT64_MAX) continue;
+        key[0] = Value(static_cast<std::int64_t>(start));
+        groups[key].push_back(&row);
+      }
+    }
+    for (const auto& [key, rows] : groups) {
+      scope_[window.start] = key[0];
+      scope_[window.end] = Value(key[0].integer() + window.size);
+      bind_group(window.group, rows);
+      emit({static_cast<std::int64_t>(out_.rows.size())});
+    }
+  }
+
+  void apply(const graph::Quorum& quorum) {
+    struct Tally {
+      std::int64_t rows = 0;
+      std::int64_t passed = 0;
+    };
+    ByKey<Tally> tallies;
+    each_row(left(), [&](const Row& row) {
+      const Values key = left().key(row, quorum.keys);
+      Tally& tally = tallies[key];
+      if (quorum.of && ++tally.rows > *quorum.of) throw Stop{Fault::TooManyRows, node_.place, show(quorum.keys)};
+      if (quorum.when && !scope_[*quorum.when].is_true()) return;
+      if (++tally.passed != quorum.count) return;
+      scope_.bind(quorum.keys, key);
+      emit();
+    });
   }
 
   void apply(const graph::Join& join) {
@@ -276,6 +319,7 @@ class NodeRun {
     }
   }
 
+  /// Not a send, which `deliver` runs for all members at once.
   void apply(const graph::Exchange& /*exchange*/) {
     each_row(left(), [&](const Row& row) { emit(row.position); });
   }
@@ -329,6 +373,11 @@ class NodeRun {
     return data::describe_row(fields, batch_of(fields, {&row, 1}), 0);
   }
 
+  void bind_group(const graph::Group& group, const Rows& rows) {
+    if (!rows.empty()) scope_.bind(group.keys, left().key(*rows.front(), group.keys));
+    for (const graph::Aggregate& aggregate : group.aggregates) scope_[aggregate.result] = summarise(aggregate, rows);
+  }
+
   [[nodiscard]] Value summarise(const graph::Aggregate& aggregate, const Rows& rows) const {
     std::vector<Values> arguments;
     for (const VariableId column : aggregate.arguments) {
@@ -348,11 +397,43 @@ class NodeRun {
   Stream out_;
 };
 
+/// Any sender might have had a row for any member, so one that is cut cuts them all.
+Streams deliver(const graph::Graph& graph, const graph::Node& node, const graph::Send& send, const Streams& senders,
+                Evaluator& scope) {
+  Streams members(graph.locations[node.location].members, {.origin = node.ordered ? senders[0].origin : nullptr,
+                                                           .cut = std::ranges::any_of(senders, &Stream::cut)});
+  for (std::size_t sender = 0; sender < senders.size(); ++sender) {
+    if (send.sender) scope[*send.sender] = Value(static_cast<std::int64_t>(sender));
+    for (const Row& row : senders[sender].rows) {
+      scope.bind(graph.nodes[node.inputs[0]].columns, row.values);
+      const Row sent{scope.read(node.columns), node.ordered ? row.position : Position()};
+      if (send.member) {
+        members.at(static_cast<std::size_t>(scope[*send.member].integer())).rows.push_back(sent);
+      } else {
+        for (Stream& member : members) member.rows.push_back(sent);
+      }
+    }
+  }
+  return members;
+}
+
 }  // namespace
 
-Stream run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Stream*>& inputs,
-                Evaluator& evaluator, Files& files) {
-  return NodeRun(graph, node, inputs, evaluator, files).run();
+Streams run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Streams*>& inputs,
+                 Evaluator& evaluator, Files& files) {
+  const auto* exchange = std::get_if<graph::Exchange>(&graph.nodes[node].op);
+  if (exchange != nullptr && exchange->send)
+    return deliver(graph, graph.nodes[node], *exchange->send, *inputs[0], evaluator);
+  Streams members(graph.locations[graph.nodes[node].location].members);
+  for (std::size_t member = 0; member < members.size(); ++member) {
+    std::vector<const Stream*> own;
+    own.reserve(inputs.size());
+    for (const Streams* input : inputs) own.push_back(&(*input)[member]);
+    evaluator.act_as(member);
+    members[member] = NodeRun(graph, node, own, evaluator, files).run();
+    if (std::optional<Failure>& failure = members[member].failure) failure->member = member;
+  }
+  return members;
 }
 
 }  // namespace cleave::reference

@@ -9,7 +9,7 @@
 namespace cleave::reference {
 
 /// What one node makes of these whole inputs, one for each of its own. It keeps no state from call to call.
-Stream run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Stream*>& inputs,
-                Evaluator& evaluator, Files& files);
+Streams run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Streams*>& inputs,
+                 Evaluator& evaluator, Files& files);
 
 }  // namespace cleave::reference

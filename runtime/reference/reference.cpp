@@ -8,7 +8,7 @@ namespace cleave::reference {
 namespace {
 
 bool is_earlier(const Failure& a, const Failure& b) {
-  return std::tie(a.origin, a.position, a.place) < std::tie(b.origin, b.position, b.place);
+  return std::tie(a.origin, a.position, a.place, a.member) < std::tie(b.origin, b.position, b.place, b.member);
 }
 
 /// For each node, the last that reads it.
@@ -26,16 +26,17 @@ io::Dropped run(const graph::Graph& graph, const io::Bindings& bindings) {
   Evaluator evaluator(graph);
   Files files(graph, bindings);
   const std::vector<graph::NodeId> last_reader = last_readers(graph);
-  std::vector<Stream> streams(graph.nodes.size());
+  std::vector<Streams> streams(graph.nodes.size());
   std::optional<Failure> earliest;
   // Every node runs even after a failure, since a later one may fail on an earlier row.
   for (graph::NodeId node = 0; node < graph.nodes.size(); ++node) {
-    std::vector<const Stream*> inputs;
+    std::vector<const Streams*> inputs;
     for (const graph::NodeId input : graph.nodes[node].inputs) inputs.push_back(&streams[input]);
     streams[node] = run_node(graph, node, inputs, evaluator, files);
 
-    const std::optional<Failure>& failure = streams[node].failure;
-    if (failure && (!earliest || is_earlier(*failure, *earliest))) earliest = failure;
+    for (const Stream& stream : streams[node]) {
+      if (stream.failure && (!earliest || is_earlier(*stream.failure, *earliest))) earliest = stream.failure;
+    }
     for (const graph::NodeId input : graph.nodes[node].inputs) {
       if (last_reader[input] == node) streams[input] = {};
     }

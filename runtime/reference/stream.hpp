@@ -32,9 +32,10 @@ struct Failure {
   Position position{};
   graph::Place place{};
   std::string message{};
+  std::size_t member = 0;
 };
 
-/// All that one run of a node emits.
+/// All that one run of a node emits at one member.
 struct Stream {
   std::vector<Row> rows{};
   std::shared_ptr<const Origin> origin{};  ///< Null if the stream is unordered.
@@ -46,5 +47,8 @@ struct Stream {
     failure = std::move(why);
   }
 };
+
+/// A stream for each member of a location.
+using Streams = std::vector<Stream>;
 
 }  // namespace cleave::reference
