@@ -41,6 +41,18 @@ Address::Address(std::string text) : text_(std::move(text)) {
   }
 }
 
+Medium Address::medium() const {
+  if (place_.starts_with("tcp://")) return Medium::Tcp;
+  return place_.starts_with("zmq+tcp://") ? Medium::Zmq : Medium::Path;
+}
+
+bool Address::live() const {
+  const bool socket = medium() != Medium::Path;
+  const bool live = choice("live", "yes", "no", socket);
+  if (socket && !live) refuse("a socket is always live; leave out `live=no`");
+  return live;
+}
+
 std::optional<std::string> Address::option(const std::string& name) const {
   const auto found = options_.find(name);
   if (found == options_.end()) return {};
@@ -58,6 +70,11 @@ Format Address::format(std::string_view path, const std::vector<graph::Field>& f
   const auto named = option("format");
   const std::string name = named.value_or(extension(path));
   if (name == "jsonl" || name == "ndjson") return Format::JsonLines;
+  if (medium() == Medium::Zmq) {
+    if (named) refuse("ZeroMQ messages hold JSON Lines; leave out `format`, or use `tcp://`");
+    return Format::JsonLines;
+  }
+  if (medium() == Medium::Tcp && name == "json") refuse("a socket carries no JSON array; use `format=jsonl`");
   if (name == "json") return Format::JsonArray;
   if (name == "npy") refuse("the format `npy` is not supported; use csv or jsonl");
   if (named == "lines") {
@@ -89,13 +106,9 @@ char Address::usual_separator(std::string_view path) const {
 
 void Address::allow(Format format, std::initializer_list<std::string_view> always,
                     std::initializer_list<std::string_view> csv_only) const {
-  if (place_.starts_with("tcp://") || place_.starts_with("zmq+tcp://")) {
-    refuse("sockets are not supported; use a file or a pipe");
-  }
   if (place_.empty()) refuse("the path is empty; name a file, or `-`");
   for (const auto& [name, value] : options_) {
     if (std::ranges::count(always, name) != 0) continue;
-    if (name == "live" || name == "late") refuse(fmt::format("the option `{}` is not supported", name));
     if (std::ranges::count(csv_only, name) == 0) {
       refuse(fmt::format("no option is named `{}` here; there are {}, {}", name, fmt::join(always, ", "),
                          fmt::join(csv_only, ", ")));

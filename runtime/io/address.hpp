@@ -14,12 +14,17 @@ namespace cleave::io {
 
 enum class Format : std::uint8_t { Csv, JsonLines, JsonArray, Lines };
 
+enum class Medium : std::uint8_t { Path, Tcp, Zmq };
+
 /// What `--in` or `--out` names: a place, and options after a `?`. Every refusal is a ProgramError.
 class Address {
  public:
   explicit Address(std::string text);
 
   [[nodiscard]] const std::string& place() const { return place_; }
+  [[nodiscard]] Medium medium() const;
+  /// Of a source: a socket, or `live=yes`.
+  [[nodiscard]] bool live() const;
   [[nodiscard]] std::optional<std::string> option(const std::string& name) const;
   /// Whether the option is `on`; it may otherwise only be `off`.
   [[nodiscard]] bool choice(const std::string& name, std::string_view on, std::string_view off, bool otherwise) const;
@@ -31,7 +36,7 @@ class Address {
   /// The separator where neither `sep=` nor a header gives one.
   [[nodiscard]] char usual_separator(std::string_view path) const;
 
-  /// Refuses sockets, and any option but these. Those in `csv_only` need that format.
+  /// Refuses any option but these. Those in `csv_only` need that format.
   void allow(Format format, std::initializer_list<std::string_view> always,
              std::initializer_list<std::string_view> csv_only) const;
   [[noreturn]] void refuse(std::string_view cause) const;

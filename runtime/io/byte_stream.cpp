@@ -19,22 +19,31 @@ constexpr std::size_t decoder_bytes = std::size_t{64} << 10;
 
 class DescriptorStream final : public ByteStream {
  public:
-  DescriptorStream(Descriptor descriptor, std::string name, const Event& stop)
-      : descriptor_(std::move(descriptor)), name_(std::move(name)), stop_(stop) {}
+  DescriptorStream(Descriptor descriptor, std::string name, const Event& end, const Event& stop)
+      : descriptor_(std::move(descriptor)), name_(std::move(name)), end_(end), stop_(stop) {}
 
   std::optional<std::size_t> read(std::span<char> to, Deadline deadline) override {
-    while (wait_for(descriptor_, POLLIN, stop_, deadline)) {
+    while (true) {
+      const bool ending = wait_for_input(descriptor_, end_, stop_, deadline);
+      const bool ready = poll_now(descriptor_, POLLIN) != 0;
+      if (ending && (!ready || left_at_end_ <= 0)) throw Ended();
+      if (!ready && deadline) return {};
+      if (!ready) continue;
       const ssize_t got = ::read(descriptor_.get(), to.data(), to.size());
+      // The signal that ends the input may also have cut its writer short.
+      if (ending && got == 0) throw Ended();
+      if (ending) left_at_end_ -= got;
       if (got >= 0) return got;
       if (errno != EAGAIN && errno != EINTR) fail_system(name_, "read");
     }
-    return {};
   }
 
  private:
   Descriptor descriptor_;
   std::string name_;
+  const Event& end_;
   const Event& stop_;
+  ssize_t left_at_end_ = ssize_t{1} << 20;  ///< The most that a pipe holds.
 };
 
 class GzipStream final : public ByteStream {
@@ -135,8 +144,9 @@ class EncodedStream final : public ByteStream {
 
 }  // namespace
 
-std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& stop) {
-  return std::make_unique<DescriptorStream>(std::move(descriptor), std::move(name), stop);
+std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& end,
+                                            const Event& stop) {
+  return std::make_unique<DescriptorStream>(std::move(descriptor), std::move(name), end, stop);
 }
 
 std::unique_ptr<ByteStream> read_gzip(std::unique_ptr<ByteStream> packed, std::string name) {
@@ -165,7 +175,7 @@ void Feed::more() {
   end_ = kept;
   // The caller scans an unfinished record again after each call, so size and patience grow with that record.
   const std::size_t goal = kept + std::max(kept / 2, usual_bytes);
-  const std::chrono::milliseconds patience(2 + kept / usual_bytes);
+  const std::chrono::milliseconds patience((live_ ? 0 : 2) + kept / usual_bytes);
   if (buffer_.size() < goal) buffer_.resize(goal);
   try {
     Deadline deadline;
@@ -176,7 +186,7 @@ void Feed::more() {
       final_ = *got == 0;
       if (!deadline) deadline = std::chrono::steady_clock::now() + patience;
     }
-  } catch (const RunError&) {
+  } catch (...) {
     if (end_ == kept) throw;
     failure_ = std::current_exception();
   }

@@ -17,7 +17,9 @@ class ByteStream {
   virtual std::optional<std::size_t> read(std::span<char> to, Deadline deadline) = 0;
 };
 
-std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& stop);
+/// Once `end` is raised, it gives what has arrived and then throws Ended.
+std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& end,
+                                            const Event& stop);
 std::unique_ptr<ByteStream> read_gzip(std::unique_ptr<ByteStream> packed, std::string name);
 
 bool is_known_encoding(const std::string& encoding);
@@ -27,7 +29,7 @@ std::unique_ptr<ByteStream> read_encoded(std::unique_ptr<ByteStream> encoded, co
 /// The bytes of a stream that have arrived and are not yet used.
 class Feed {
  public:
-  explicit Feed(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+  Feed(std::unique_ptr<ByteStream> stream, bool live) : stream_(std::move(stream)), live_(live) {}
 
   /// Valid until `more`.
   [[nodiscard]] std::string_view text() const { return {buffer_.data() + begin_, end_ - begin_}; }
@@ -38,12 +40,13 @@ class Feed {
   [[nodiscard]] std::int64_t line() const { return line_; }
 
   void consume(std::size_t bytes);
-  /// Waits for more text or the end, then briefly gathers what else arrives. A failure of the stream is thrown only
-  /// after the text before it has been offered.
+  /// Waits for more text or the end, then, unless live, briefly gathers what else arrives. A failure of the stream is
+  /// thrown only after the text before it has been offered.
   void more();
 
  private:
   std::unique_ptr<ByteStream> stream_;
+  bool live_;
   std::string buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

@@ -16,7 +16,6 @@ namespace cleave::io {
 namespace {
 
 constexpr std::uint64_t least_block_bytes = std::uint64_t{64} << 10;
-constexpr std::uint64_t usual_block_bytes = std::uint64_t{1} << 20;
 /// A line takes at least a byte, so this keeps positions in their range.
 constexpr std::uint64_t most_block_bytes = block_positions / 2;
 /// A small file gets smaller blocks, so that every shard has some.
@@ -24,14 +23,12 @@ constexpr std::uint64_t fewest_blocks = 32;
 
 class Cutter {
  public:
-  Cutter(const Reading& reading, std::string name, Layout layout, std::unique_ptr<ByteStream> stream,
-         const std::function<void(Block)>& hand_over)
+  Cutter(const Reading& reading, std::string name, Layout layout, std::unique_ptr<ByteStream> stream, BlockQueue& queue)
       : reading_(reading),
         name_(std::move(name)),
         layout_(std::move(layout)),
-        feed_(std::move(stream)),
-        hand_over_(hand_over) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+        feed_(std::move(stream), reading.address.live()),
+        queue_(queue) {
     while (!feed_.final() && feed_.text().size() < 3 && byte_order_mark.starts_with(feed_.text())) feed_.more();
     if (feed_.text().starts_with(byte_order_mark)) feed_.consume(byte_order_mark.size());
     if (layout_.format == Format::Csv && layout_.header) {
@@ -100,7 +97,7 @@ class Cutter {
     block.layout = encoded_layout_;
     block.counts_records = layout_.format == Format::JsonArray;
     if (std::exchange(first_, false)) block.first_line = feed_.line();
-    hand_over_(std::move(block));
+    queue_.push(std::move(block));
   }
 
   void hand_over_bytes(std::size_t bytes) {
@@ -163,7 +160,7 @@ class Cutter {
   Layout layout_;
   std::string encoded_layout_;
   Feed feed_;
-  const std::function<void(Block)>& hand_over_;
+  BlockQueue& queue_;
   Record record_;
   bool first_ = true;
 };
@@ -176,8 +173,7 @@ std::optional<std::string> foreign_encoding(const Address& address) {
   return encoding;
 }
 
-void cut_into_blocks(const Reading& reading, const std::string& path, const Event& stop,
-                     const std::function<void(Block)>& hand_over) {
+void cut_into_blocks(const Reading& reading, const std::string& path, BlockQueue& queue) {
   const std::string name = path == "-" ? "<stdin>" : path;
   const auto inherited = inherited_descriptor(path, STDIN_FILENO);
   // Without O_NONBLOCK, opening a named pipe would wait for its writer, and could not be stopped.
@@ -189,14 +185,15 @@ void cut_into_blocks(const Reading& reading, const std::string& path, const Even
   Layout layout = layout_of(reading.address, path, reading.fields);
   const Format format = layout.format;
   const auto encoding = foreign_encoding(reading.address);
-  auto stream = read_descriptor(std::move(file), name, stop);
+  auto stream = read_descriptor(std::move(file), name, queue.end(), queue.stop());
   if (is_gzip(path)) stream = read_gzip(std::move(stream), name);
   if (encoding) stream = read_encoded(std::move(stream), *encoding);
 
-  Cutter cutter(reading, name, std::move(layout), std::move(stream), hand_over);
+  Cutter cutter(reading, name, std::move(layout), std::move(stream), queue);
   if (format == Format::JsonArray) return cutter.cut_array();
   // The kernel's own files hold text although their size is 0.
-  if (inherited || encoding || is_gzip(path) || !S_ISREG(status.st_mode) || status.st_size == 0) {
+  if (inherited || reading.address.live() || encoding || is_gzip(path) || !S_ISREG(status.st_mode) ||
+      status.st_size == 0) {
     return cutter.cut_lines();
   }
   cutter.cut_file(std::filesystem::absolute(path), status.st_size);

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "runtime/io/address.hpp"
-#include "runtime/io/source.hpp"
-#include "runtime/io/system.hpp"
+#include "runtime/io/block_queue.hpp"
 
 namespace cleave::io {
 
@@ -21,8 +19,9 @@ struct Reading {
 /// The encoding to convert from, unless it is UTF-8.
 std::optional<std::string> foreign_encoding(const Address& address);
 
-/// Cuts one file or pipe into blocks, and hands each over as soon as it is known. Waits for the input.
-void cut_into_blocks(const Reading& reading, const std::string& path, const Event& stop,
-                     const std::function<void(Block)>& hand_over);
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// Cuts one file or pipe into blocks, and queues each as soon as it is known. Waits for the input.
+void cut_into_blocks(const Reading& reading, const std::string& path, BlockQueue& queue);
 
 }  // namespace cleave::io

@@ -98,7 +98,12 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
         const bool all = feed.final() || feed.text().size() > 4 * searched_bytes;
         split_record(feed.text(), 0, all, layout, record);
         if (record.kind != Record::Kind::Incomplete) break;
-        feed.more();
+        try {
+          feed.more();
+        } catch (const Ended&) {
+          if (complaint.empty()) throw;
+          fail_at(name, nearest_line, complaint);
+        }
       }
       const std::string_view line = first_line(feed.text());
       if (record.kind == Record::Kind::Empty || data::trim_blanks(line).empty()) break;
@@ -123,6 +128,32 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
     feed.consume(std::min(first_line(feed.text()).size() + 1, feed.text().size()));
   }
   if (!complaint.empty()) fail_at(name, nearest_line, complaint);
+}
+
+std::optional<std::string> take_header(std::string_view line, const std::vector<graph::Field>& fields,
+                                       bool any_separator, Layout& layout) {
+  Layout tried = layout;
+  Record record{.most_cells = SIZE_MAX};
+  std::vector<std::string> missing;
+  for (const char separator : separators_to_try(layout, any_separator)) {
+    tried.separator = separator;
+    split_record(line, 0, true, tried, record);
+    Match match = match_names(names_in(line, record), fields);
+    if (!match.missing.empty()) {
+      if (missing.empty() || match.missing.size() < missing.size()) missing = std::move(match.missing);
+      continue;
+    }
+    if (record.kind != Record::Kind::Cells) return "is no header: a quote is not closed where its cell ends";
+    if (!match.ambiguity.empty()) return "is an ambiguous header: " + match.ambiguity;
+    layout.separator = separator;
+    layout.cells = record.count;
+    layout.field_cells = std::move(match.field_cells);
+    return {};
+  }
+  return fmt::format(
+      "is no header, having no column for {}; each client must start with one, unless the address has `header=no` or "
+      "`format=jsonl`",
+      fmt::join(missing, ", "));
 }
 
 }  // namespace cleave::io

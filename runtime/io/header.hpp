@@ -14,4 +14,8 @@ namespace cleave::io {
 void read_header(Feed& feed, const std::string& name, const std::vector<graph::Field>& fields, bool any_separator,
                  Layout& layout);
 
+/// Takes one line of CSV for the header, which completes the layout, or else says what the line is, as Layout::fault.
+std::optional<std::string> take_header(std::string_view line, const std::vector<graph::Field>& fields,
+                                       bool any_separator, Layout& layout);
+
 }  // namespace cleave::io

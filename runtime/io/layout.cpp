@@ -10,7 +10,8 @@ namespace cleave::io {
 Layout layout_of(const Address& address, std::string_view path, const std::vector<graph::Field>& fields) {
   Layout layout;
   layout.format = address.format(path, fields);
-  address.allow(layout.format, {"format", "encoding", "bad", "comment", "null", "time"}, {"header", "sep", "decimal"});
+  address.allow(layout.format, {"format", "encoding", "bad", "comment", "null", "time", "live", "late"},
+                {"header", "sep", "decimal"});
   layout.skip_bad_rows = address.choice("bad", "skip", "stop", false);
   layout.comment = address.option("comment").value_or("");
   layout.null = address.option("null").value_or("");

@@ -28,8 +28,11 @@ struct Layout {
   std::size_t cells = 0;
   std::vector<std::size_t> field_cells;  ///< Where in a record each field starts.
 
+  /// If not empty, each line of the block is a bad row. Its reason is the line, in quotes, and then this.
+  std::string fault;
+
   void serialize(auto& archive) {
-    archive(format, skip_bad_rows, comment, null, time, decimal, separator, header, cells, field_cells);
+    archive(format, skip_bad_rows, comment, null, time, decimal, separator, header, cells, field_cells, fault);
   }
 };
 

@@ -32,8 +32,8 @@ void write_all(const Descriptor& descriptor, std::string_view name, std::string_
   }
 }
 
-Descriptor open_without_waiting(const std::string& path) {
-  return Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+Descriptor open_without_waiting(const std::string& path, int flags = 0) {
+  return Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags, usual_mode));
 }
 
 class FileOutlet final : public Outlet {
@@ -96,7 +96,7 @@ class InPlaceOutlet final : public Outlet {
     if (const auto inherited = inherited_descriptor(path, STDOUT_FILENO)) {
       adopt(*inherited);
     } else if (std::error_code ignored; !fs::is_fifo(path, ignored)) {
-      descriptor_ = open_without_waiting(path);
+      descriptor_ = open_without_waiting(path, O_CREAT | O_TRUNC);
       if (!descriptor_) fail_system(name_, "write");
     }
   }
@@ -143,7 +143,7 @@ class InPlaceOutlet final : public Outlet {
 
 class GzipOutlet final : public Outlet {
  public:
-  explicit GzipOutlet(std::unique_ptr<Outlet> packed) : packed_(std::move(packed)) {
+  GzipOutlet(std::unique_ptr<Outlet> packed, bool grows) : packed_(std::move(packed)), grows_(grows) {
     constexpr int gzip_wrapper = 16;
     if (deflateInit2(&zlib_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_wrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
         Z_OK) {
@@ -161,6 +161,7 @@ class GzipOutlet final : public Outlet {
       bytes.remove_prefix(part.size());
       if (input_.size() == piece_bytes) pack(Z_NO_FLUSH, stop);
     }
+    if (grows_) pack(Z_SYNC_FLUSH, stop);
   }
 
   void finish(const Event& stop) override {
@@ -184,6 +185,7 @@ class GzipOutlet final : public Outlet {
   }
 
   std::unique_ptr<Outlet> packed_;
+  bool grows_;
   std::string input_;
   std::string output_ = std::string(piece_bytes, '\0');
   z_stream zlib_{};
@@ -245,14 +247,14 @@ std::optional<fs::path> replaced_file(const std::string& path) {
   return error ? target : canonical;
 }
 
-std::unique_ptr<Outlet> open_outlet(const std::string& path) {
+std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows) {
   std::unique_ptr<Outlet> outlet;
-  if (auto target = replaced_file(path)) {
+  if (auto target = replaced_file(path); target && !grows) {
     outlet = std::make_unique<FileOutlet>(path, std::move(*target));
   } else {
     outlet = std::make_unique<InPlaceOutlet>(path);
   }
-  if (is_gzip(path)) return std::make_unique<GzipOutlet>(std::move(outlet));
+  if (is_gzip(path)) return std::make_unique<GzipOutlet>(std::move(outlet), grows);
   return outlet;
 }
 

@@ -24,7 +24,8 @@ class Outlet {
 std::optional<std::filesystem::path> replaced_file(const std::string& path);
 
 /// A file that appears at `commit`, or else a pipe, device or inherited descriptor, which is written in place.
-std::unique_ptr<Outlet> open_outlet(const std::string& path);
+/// So is a file that `grows`.
+std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows);
 
 /// Raises `done` when it has finished. If there is a `turn`, it keeps its bytes in a temporary file until that is
 /// raised.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planner/graph/error.hpp"
+#include "runtime/data/spelling.hpp"
 #include "runtime/io/csv_reader.hpp"
 #include "runtime/io/row_reader.hpp"
 #include "runtime/io/source.hpp"
@@ -19,6 +20,16 @@ constexpr std::size_t longest_guessed_record = std::size_t{1} << 20;
 
 /// An extent that follows no block, so that the caller comes back with the true start.
 ParsedBlock no_guess() { return {.extent = {INT64_MAX, INT64_MAX}}; }
+
+ParsedBlock reject_lines(std::string_view text, Collector collector) {
+  for (std::size_t at = 0; at < text.size() && !collector.stopped(); ++collector.lines, ++collector.records) {
+    const std::size_t end = std::min(text.find('\n', at), text.size());
+    const std::string line = data::describe_text(data::trim_blanks(text.substr(at, end - at)));
+    collector.reject({collector.base + collector.lines, collector.lines, line + " " + collector.layout.fault});
+    at = end + 1;
+  }
+  return std::move(collector).finish(0, text.size());
+}
 
 }  // namespace
 
@@ -110,6 +121,7 @@ ParsedBlock Parser::parse(const Block& block, std::int64_t base, std::optional<s
     state_->encoded_layout = block.layout;
   }
   Collector collector(state_->fields, state_->layout, base);
+  if (!state_->layout.fault.empty()) return reject_lines(block.bytes, std::move(collector));
   if (block.path.empty()) return state_->parse_bytes(block.bytes, std::move(collector));
   if (!start && block.first_line) start = block.begin;
   return state_->parse_file(block, start, std::move(collector));

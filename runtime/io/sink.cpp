@@ -8,6 +8,7 @@
 
 #include "planner/graph/error.hpp"
 #include "runtime/io/outlet.hpp"
+#include "runtime/io/sockets.hpp"
 #include "runtime/io/style.hpp"
 
 namespace cleave::io {
@@ -46,15 +47,21 @@ class Frame {
 /// Writes in a thread of its own.
 class QueuedSink final : public Sink {
  public:
-  QueuedSink(std::unique_ptr<Outlet> outlet, Frame frame, Wake wake)
+  QueuedSink(std::unique_ptr<Outlet> outlet, Frame frame, bool grows, Wake wake)
       : outlet_(std::move(outlet)),
         frame_(std::move(frame)),
+        grows_(grows),
         wake_(std::move(wake)),
         thread_(start_thread([this] { work(); })) {}
 
   ~QueuedSink() override {
+    std::unique_lock lock(mutex_);
+    if (grows_) {
+      if (!std::exchange(closed_, true)) abandoned_ = true;
+      changed_.notify_all();
+      changed_.wait_for(lock, last_chance, [this] { return drained_; });
+    }
     stop_.raise();
-    const std::lock_guard lock(mutex_);
     stopping_ = true;
     changed_.notify_one();
   }
@@ -93,6 +100,7 @@ class QueuedSink final : public Sink {
 
  private:
   static constexpr std::size_t full_bytes = std::size_t{2} << 20;
+  static constexpr std::chrono::seconds last_chance{1};
 
   std::unique_lock<std::mutex> lock_unless_failed() {
     std::unique_lock lock(mutex_);
@@ -116,7 +124,7 @@ class QueuedSink final : public Sink {
     try {
       for (std::string rows = take(); !rows.empty(); rows = take())
         outlet_->write(frame_.around(std::move(rows)), stop_);
-      outlet_->write(frame_.ending(), stop_);
+      if (!abandoned_) outlet_->write(frame_.ending(), stop_);
       outlet_->finish(stop_);
     } catch (const Stopped&) {
       return;
@@ -126,12 +134,14 @@ class QueuedSink final : public Sink {
     std::unique_lock lock(mutex_);
     drained_ = true;
     failure_ = failure;
+    changed_.notify_all();
     lock.unlock();
     if (wake_) wake_();
   }
 
   const std::unique_ptr<Outlet> outlet_;
   Frame frame_;
+  const bool grows_;
   const Wake wake_;
   const Event stop_;
 
@@ -139,6 +149,7 @@ class QueuedSink final : public Sink {
   std::condition_variable changed_;
   std::string queued_;
   bool closed_ = false;
+  bool abandoned_ = false;  ///< The output must not look whole. Settled once `closed_` is set.
   bool drained_ = false;
   bool stopping_ = false;
   std::exception_ptr failure_;
@@ -150,35 +161,49 @@ class QueuedSink final : public Sink {
 
 std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& requests, const Wake& wake) {
   // Every address is checked before any is opened.
-  std::vector<std::pair<std::string, Frame>> outputs;
+  std::vector<OutputStyle> styles;
+  styles.reserve(requests.size());
   std::set<std::filesystem::path> files;
   for (const SinkRequest& request : requests) {
     const Address address(request.address);
-    outputs.emplace_back(address.place(), Frame(OutputStyle(address, request.fields)));
+    styles.emplace_back(address, request.fields);
     std::error_code ignored;
     auto file = replaced_file(address.place());
     if (!inherited_descriptor(address.place(), STDOUT_FILENO) && std::filesystem::is_fifo(address.place(), ignored)) {
       file = std::filesystem::weakly_canonical(address.place(), ignored);
     }
     if (file && !files.insert(*file).second) {
-      address.refuse("two outputs go to this file; give each its own");
+      address.refuse(address.medium() == Medium::Path ? "two outputs go to this file; give each its own"
+                                                      : "two outputs go to this socket; give each its own");
     }
   }
-  std::vector<std::unique_ptr<Sink>> sinks;
+  std::vector<std::unique_ptr<Sink>> sinks(requests.size());
   std::map<int, std::shared_ptr<const Event>> turns;
-  for (auto& [place, frame] : outputs) {
-    auto outlet = open_outlet(place);
-    if (const auto inherited = inherited_descriptor(place, STDOUT_FILENO)) {
-      const auto done = std::make_shared<const Event>();
-      outlet = take_turns(std::move(outlet), std::exchange(turns[*inherited], done), done);
+  // Sockets come first, so that a port in use empties no growing file.
+  for (const Medium medium : {Medium::Tcp, Medium::Zmq, Medium::Path}) {
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      const Address address(requests[index].address);
+      if (address.medium() != medium) continue;
+      const bool grows = requests[index].grows;
+      std::unique_ptr<Outlet> outlet;
+      switch (medium) {
+        case Medium::Tcp: outlet = write_tcp(address, styles[index]); break;
+        case Medium::Zmq: outlet = write_zmq(address); break;
+        case Medium::Path: outlet = open_outlet(address.place(), grows); break;
+      }
+      if (const auto inherited = inherited_descriptor(address.place(), STDOUT_FILENO)) {
+        const auto done = std::make_shared<const Event>();
+        outlet = take_turns(std::move(outlet), std::exchange(turns[*inherited], done), done);
+      }
+      Frame frame = medium == Medium::Path ? Frame(styles[index]) : Frame();
+      sinks[index] = std::make_unique<QueuedSink>(std::move(outlet), std::move(frame), grows, wake);
     }
-    sinks.push_back(std::make_unique<QueuedSink>(std::move(outlet), std::move(frame), wake));
   }
   return sinks;
 }
 
-std::unique_ptr<Sink> open_plain_sink(const std::string& path, Wake wake) {
-  return std::make_unique<QueuedSink>(open_outlet(path), Frame(), std::move(wake));
+std::unique_ptr<Sink> open_plain_sink(const std::string& path, Wake wake, bool grows) {
+  return std::make_unique<QueuedSink>(open_outlet(path, grows), Frame(), grows, std::move(wake));
 }
 
 }  // namespace cleave::io

@@ -43,6 +43,7 @@ class Sink {
 struct SinkRequest {
   std::string address;  ///< `-` is standard output.
   std::vector<graph::Field> fields;
+  bool grows = false;  ///< Of a live job: a file grows as rows come, and keeps what was written if the job fails.
 };
 
 /// A sink for each output. Those on standard output follow one another in this order, and the later ones are never
@@ -50,7 +51,7 @@ struct SinkRequest {
 std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& requests, const Wake& wake);
 
 /// A sink that writes the text it is given as it is, for `--rejects` and `--report`.
-std::unique_ptr<Sink> open_plain_sink(const std::string& path, Wake wake);
+std::unique_ptr<Sink> open_plain_sink(const std::string& path, Wake wake, bool grows = false);
 
 /// A line of `--rejects`.
 std::string reject_line(const std::string& source, std::int64_t line, const std::string& reason);

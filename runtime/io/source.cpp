@@ -1,18 +1,18 @@
 #include "runtime/io/source.hpp"
 
+#include <fmt/format.h>
 #include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 
 #include "planner/graph/error.hpp"
+#include "runtime/data/spelling.hpp"
 #include "runtime/io/byte_stream.hpp"
 #include "runtime/io/cutter.hpp"
 #include "runtime/io/layout.hpp"
+#include "runtime/io/sockets.hpp"
 
 namespace cleave::io {
 namespace {
@@ -52,113 +52,83 @@ std::optional<Survey> survey(const std::string& address) try {
   return {};
 }
 
-/// Cuts its files in a thread of its own, a little ahead of the reader.
+/// Runs its producer in a thread of its own, a little ahead of the reader.
 class QueuedSource final : public Source {
  public:
-  QueuedSource(Reading reading, std::vector<std::string> files, bool skips_bad_rows, Wake wake)
-      : reading_(std::move(reading)),
-        files_(std::move(files)),
-        skips_bad_rows_(skips_bad_rows),
-        wake_(std::move(wake)),
-        thread_(start_thread([this] { work(); })) {}
+  QueuedSource(const Reading& reading, Producer producer, Wake wake)
+      : live_(reading.address.live()),
+        skips_bad_rows_(reading.address.option("bad") == "skip"),
+        skips_late_rows_(reading.address.option("late") == "skip"),
+        queue_(live_ && !reading.rows, std::move(wake)),
+        thread_(start_thread([this, producer = std::move(producer)]() mutable { work(std::move(producer)); })) {}
 
-  ~QueuedSource() override {
-    stop_.raise();
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-    room_.notify_one();
-  }
+  ~QueuedSource() override { queue_.abandon(); }
 
-  std::optional<Block> next() override {
-    const std::lock_guard lock(mutex_);
-    if (blocks_.empty()) {
-      if (failure_) std::rethrow_exception(failure_);
-      return {};
-    }
-    Block block = std::move(blocks_.front());
-    blocks_.pop_front();
-    weight_ -= weigh(block);
-    if (weight_ <= most_weight / 2) room_.notify_one();
-    return block;
-  }
-
-  [[nodiscard]] bool ended() const override {
-    const std::lock_guard lock(mutex_);
-    return finished_ && blocks_.empty() && !failure_;
-  }
-
+  std::optional<Block> next() override { return queue_.pop(); }
+  [[nodiscard]] bool ended() const override { return queue_.exhausted(); }
   [[nodiscard]] bool skips_bad_rows() const override { return skips_bad_rows_; }
+  [[nodiscard]] bool skips_late_rows() const override { return skips_late_rows_; }
+
+  void stop() override {
+    if (live_) queue_.end().raise();
+  }
 
  private:
-  static constexpr std::size_t most_weight = std::size_t{4} << 20;
-  static std::size_t weigh(const Block& block) { return block.bytes.size() + most_weight / 256; }
-
-  void work() {
-    std::exception_ptr failure;
+  void work(Producer producer) {
     try {
-      for (const std::string& file : files_) {
-        cut_into_blocks(reading_, file, stop_, [this](Block block) { push(std::move(block)); });
-      }
+      // Its sockets close as soon as it returns.
+      std::exchange(producer, {})(queue_);
+      queue_.finish({});
     } catch (const Stopped&) {
       return;
+    } catch (const Ended&) {
+      queue_.finish({});
     } catch (...) {
-      failure = std::current_exception();
+      queue_.finish(std::current_exception());
     }
-    std::unique_lock lock(mutex_);
-    finished_ = true;
-    failure_ = failure;
-    lock.unlock();
-    if (wake_) wake_();
   }
 
-  void push(Block block) {
-    std::unique_lock lock(mutex_);
-    room_.wait(lock, [this] { return stopping_ || weight_ < most_weight; });
-    if (stopping_) throw Stopped();
-    const bool awaited = blocks_.empty();
-    weight_ += weigh(block);
-    blocks_.push_back(std::move(block));
-    lock.unlock();
-    if (awaited && wake_) wake_();
-  }
-
-  const Reading reading_;
-  const std::vector<std::string> files_;
+  const bool live_;
   const bool skips_bad_rows_;
-  const Wake wake_;
-  const Event stop_;
-
-  mutable std::mutex mutex_;
-  std::condition_variable room_;
-  std::deque<Block> blocks_;
-  std::size_t weight_ = 0;
-  bool finished_ = false;
-  bool stopping_ = false;
-  std::exception_ptr failure_;
-
+  const bool skips_late_rows_;
+  BlockQueue queue_;
   std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
 };
 
-}  // namespace
-
-std::unique_ptr<Source> open_source(const std::string& address, const std::vector<graph::Field>& fields,
-                                    std::optional<std::size_t> rows, Wake wake) {
-  Reading reading{Address(address), fields, rows};
+Producer read_files(const Reading& reading) {
   const std::string& place = reading.address.place();
   std::vector<std::string> files = files_at(place);
-  const bool skips_bad_rows = layout_of(reading.address, place, fields).skip_bad_rows;
-  if (const auto encoding = foreign_encoding(reading.address); encoding && !is_known_encoding(*encoding)) {
-    reading.address.refuse("no encoding is named `" + *encoding + "`; `iconv -l` lists them");
-  }
   if (files.empty()) {
     if (place.find_first_of("*?[") != std::string::npos) throw RunError(place + ": error: no file matches");
     files.push_back(place);
   }
   for (const std::string& file : files) {
-    layout_of(reading.address, file, fields);
+    layout_of(reading.address, file, reading.fields);
     if (!inherited_descriptor(file, STDIN_FILENO) && ::access(file.c_str(), R_OK) != 0) fail_system(file, "read");
   }
-  return std::make_unique<QueuedSource>(std::move(reading), std::move(files), skips_bad_rows, std::move(wake));
+  return [reading, files = std::move(files)](BlockQueue& queue) {
+    for (const std::string& file : files) cut_into_blocks(reading, file, queue);
+  };
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const std::string& address, const std::vector<graph::Field>& fields,
+                                    std::optional<std::size_t> rows, Wake wake) {
+  const Reading reading{Address(address), fields, rows};
+  layout_of(reading.address, reading.address.place(), fields);
+  std::ignore = reading.address.live();
+  std::ignore = reading.address.choice("late", "skip", "stop", false);
+  if (const auto encoding = foreign_encoding(reading.address); encoding && !is_known_encoding(*encoding)) {
+    reading.address.refuse("no encoding is named `" + *encoding + "`; `iconv -l` lists them");
+  }
+  Producer producer;
+  switch (reading.address.medium()) {
+    case Medium::Path: producer = read_files(reading); break;
+    case Medium::Tcp: producer = read_tcp(reading); break;
+    case Medium::Zmq: producer = read_zmq(reading); break;
+  }
+  return std::make_unique<QueuedSource>(reading, std::move(producer), std::move(wake));
 }
 
 std::optional<std::uint64_t> source_bytes(const std::string& address) {
@@ -168,5 +138,22 @@ std::optional<std::uint64_t> source_bytes(const std::string& address) {
 }
 
 bool is_repeatable(const std::string& address) { return survey(address).has_value(); }
+
+bool is_live(const std::string& address) try { return Address(address).live(); } catch (const ProgramError&) {
+  return false;
+}
+
+std::string late_reason(const std::string& field, std::int64_t time, std::int64_t newest, std::int64_t allowance) {
+  const auto spell = [](graph::Scalar scalar, std::int64_t value) {
+    std::string text;
+    data::spell_scalar(text, scalar, &value);
+    return text;
+  };
+  return fmt::format(
+      "the row is late: its `{}` is {}, more than {} before {}, the newest so far; allow more in the `watermark`, or "
+      "drop such rows with `late=skip`",
+      field, spell(graph::Scalar::Time, time), spell(graph::Scalar::Duration, allowance),
+      spell(graph::Scalar::Time, newest));
+}
 
 }  // namespace cleave::io

@@ -43,6 +43,10 @@ class Source {
   [[nodiscard]] virtual bool ended() const = 0;
   /// `bad=skip`.
   [[nodiscard]] virtual bool skips_bad_rows() const = 0;
+  /// `late=skip`.
+  [[nodiscard]] virtual bool skips_late_rows() const = 0;
+  /// Ends a live source after the whole records that have arrived. `wake` is called when there is more to know.
+  virtual void stop() = 0;
 };
 
 /// Throws a ProgramError for a bad option, and a RunError for a missing file. A block has about `rows` rows, if given.
@@ -54,6 +58,12 @@ std::optional<std::uint64_t> source_bytes(const std::string& address);
 
 /// Whether reading the address a second time gives the same rows: not so for a pipe.
 bool is_repeatable(const std::string& address);
+
+/// A socket, or a source with `live=yes`. Never throws.
+bool is_live(const std::string& address);
+
+/// The reason of a row whose time is more than the allowance below the newest before it.
+std::string late_reason(const std::string& field, std::int64_t time, std::int64_t newest, std::int64_t allowance);
 
 struct BadRow {
   std::int64_t position = 0;  ///< As for the block's rows.

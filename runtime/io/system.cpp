@@ -6,12 +6,31 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <span>
 #include <system_error>
 
 #include "planner/graph/error.hpp"
 #include "runtime/data/spelling.hpp"
 
 namespace cleave::io {
+namespace {
+
+/// The first descriptor is that of the event which throws Stopped. False at the deadline.
+bool poll_until(std::span<pollfd> watched, Deadline deadline) {
+  while (true) {
+    int timeout = -1;
+    if (deadline) {
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - std::chrono::steady_clock::now());
+      timeout = std::max(0, static_cast<int>(left.count()));
+    }
+    const int ready = ::poll(watched.data(), watched.size(), timeout);
+    if (watched.front().revents != 0) throw Stopped();
+    if (ready >= 0) return ready > 0;
+    if (errno != EINTR) fail_system("cleave", "wait for a descriptor");
+  }
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
@@ -55,18 +74,21 @@ Event::Event() : descriptor_(::eventfd(0, EFD_CLOEXEC)) {
 void Event::raise() const { ::eventfd_write(descriptor_.get(), 1); }
 
 bool wait_for(const Descriptor& descriptor, short events, const Event& stop, Deadline deadline) {
-  while (true) {
-    int timeout = -1;
-    if (deadline) {
-      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - std::chrono::steady_clock::now());
-      timeout = std::max(0, static_cast<int>(left.count()));
-    }
-    pollfd watched[] = {{stop.descriptor().get(), POLLIN, 0}, {descriptor.get(), events, 0}};
-    const int ready = ::poll(watched, 2, timeout);
-    if (watched[0].revents != 0) throw Stopped();
-    if (ready >= 0) return ready > 0;
-    if (errno != EINTR) fail_system("cleave", "wait for a descriptor");
-  }
+  pollfd watched[] = {{stop.descriptor().get(), POLLIN, 0}, {descriptor.get(), events, 0}};
+  return poll_until(watched, deadline);
+}
+
+bool wait_for_input(const Descriptor& descriptor, const Event& end, const Event& stop, Deadline deadline) {
+  pollfd watched[] = {
+      {stop.descriptor().get(), POLLIN, 0}, {end.descriptor().get(), POLLIN, 0}, {descriptor.get(), POLLIN, 0}};
+  poll_until(watched, deadline);
+  return watched[1].revents != 0;
+}
+
+short poll_now(const Descriptor& descriptor, short events) {
+  pollfd watched{descriptor.get(), events, 0};
+  ::poll(&watched, 1, 0);
+  return watched.revents;
 }
 
 std::jthread start_thread(std::function<void()> work) {

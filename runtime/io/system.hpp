@@ -23,6 +23,8 @@ class Descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   [[nodiscard]] int get() const { return number_; }
+  /// Leaves the closing to someone else.
+  void release() { number_ = -1; }
   /// A path that names the same file.
   [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
 
@@ -47,6 +49,9 @@ using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 /// Unwinds a thread whose owner is being destroyed.
 struct Stopped {};
 
+/// Unwinds the reading of a live input that was told to end, so that half a record is not taken for the last one.
+struct Ended {};
+
 /// A flag that stays raised, and that can be waited for together with a descriptor.
 class Event {
  public:
@@ -60,6 +65,12 @@ class Event {
 
 /// False at the deadline. Throws Stopped once `stop` is raised. `events` are those of poll.
 bool wait_for(const Descriptor& descriptor, short events, const Event& stop, Deadline deadline = {});
+
+/// Waits until the descriptor can be read, or `end` is raised: true if it is. Throws Stopped once `stop` is raised.
+bool wait_for_input(const Descriptor& descriptor, const Event& end, const Event& stop, Deadline deadline = {});
+
+/// What has happened to the descriptor by now, as poll tells it.
+short poll_now(const Descriptor& descriptor, short events);
 
 /// The thread takes no signals.
 std::jthread start_thread(std::function<void()> work);

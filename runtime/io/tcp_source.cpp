@@ -1,0 +1,186 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/steady_timer.hpp>
+#include <list>
+#include <sstream>
+
+#include "planner/graph/error.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/io/client_cutter.hpp"
+#include "runtime/io/sockets.hpp"
+
+namespace cleave::io {
+namespace {
+
+using asio::ip::tcp;
+
+/// Leaves descriptors for the rest of the job.
+std::size_t most_clients() {
+  constexpr rlim_t reserved = 256;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur - std::min(limit.rlim_cur / 2, reserved);
+}
+
+/// Reads one piece from each ready client in turn. While the queue is full it reads none.
+class TcpServer {
+ public:
+  TcpServer(const Reading& reading, const Descriptor& listener, BlockQueue& queue)
+      : reading_(reading),
+        queue_(queue),
+        listener_(watch(listener)),
+        end_(watch(queue.end().descriptor())),
+        stop_(watch(queue.stop().descriptor())) {}
+
+  void run() {
+    for (Watched* const event : {&end_, &stop_}) {
+      event->async_wait(Watched::wait_read, [this](std::error_code) { context_.stop(); });
+    }
+    await_client();
+    context_.run();
+    if (poll_now(queue_.stop().descriptor(), POLLIN) != 0) throw Stopped();
+    while (!clients_.empty()) drain_first();
+    for (int left = SOMAXCONN; left > 0 && accept(); --left) drain_first();
+  }
+
+ private:
+  using Watched = asio::posix::stream_descriptor;
+
+  struct Client {
+    Client(TcpServer& server, int descriptor, const std::string& name)
+        : socket(server.context_, descriptor), cutter(server.reading_, name, server.queue_) {}
+    Watched socket;
+    ClientCutter cutter;
+  };
+
+  Watched watch(const Descriptor& descriptor) {
+    const int copy = ::fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) fail_system(reading_.address.place(), "listen");
+    return {context_, copy};
+  }
+
+  /// Not with Asio's accept, whose sockets the workers would inherit.
+  bool accept() {
+    tcp::endpoint peer;
+    auto size = static_cast<socklen_t>(peer.capacity());
+    const int socket = ::accept4(listener_.native_handle(), peer.data(), &size, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (socket < 0) return false;
+    clients_.emplace_back(*this, socket, (std::ostringstream() << peer).str());
+    return true;
+  }
+
+  void await_client() {
+    listener_.async_wait(Watched::wait_read, [this](std::error_code) {
+      if (clients_.size() < most_clients_ && accept()) {
+        await_bytes(std::prev(clients_.end()));
+        return await_client();
+      }
+      // Out of descriptors, most likely. The client waits in the backlog.
+      pause_.expires_after(std::chrono::milliseconds(50));
+      pause_.async_wait([this](std::error_code) { await_client(); });
+    });
+  }
+
+  void await_bytes(std::list<Client>::iterator client) {
+    client->socket.async_wait(Watched::wait_read, [this, client](std::error_code) {
+      if (receive(*client)) return await_bytes(client);
+      client->cutter.finish(true);
+      clients_.erase(client);
+    });
+  }
+
+  /// The number of bytes, or nothing if the client has left.
+  std::optional<std::size_t> receive(Client& client) {
+    const ssize_t got = ::recv(client.socket.native_handle(), buffer_.data(), buffer_.size(), 0);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
+    if (got <= 0) return {};
+    client.cutter.take({buffer_.data(), static_cast<std::size_t>(got)});
+    return got;
+  }
+
+  /// Reads what our kernel holds, and as much again as the client's may, but does not wait.
+  void drain_first() {
+    constexpr std::size_t send_buffer_bytes = std::size_t{4} << 20;
+    Client& client = clients_.front();
+    int arrived = 0;
+    ::ioctl(client.socket.native_handle(), FIONREAD, &arrived);
+    std::optional<std::size_t> got;
+    for (std::size_t total = 0; total < arrived + send_buffer_bytes; total += *got) {
+      got = receive(client);
+      if (!got || *got == 0) break;
+    }
+    client.cutter.finish(!got);
+    clients_.pop_front();
+  }
+
+  const Reading& reading_;
+  BlockQueue& queue_;
+  const std::size_t most_clients_ = most_clients();
+  asio::io_context context_{1};
+  Watched listener_;
+  Watched end_;
+  Watched stop_;
+  asio::steady_timer pause_{context_};
+  std::list<Client> clients_;
+  std::string buffer_ = std::string(std::size_t{64} << 10, '\0');
+};
+
+tcp::endpoint resolve(const Address& address) {
+  const std::string& place = address.place();
+  const std::string rest = place.substr(place.find("//") + 2);
+  const std::size_t colon = rest.rfind(':');
+  const int port = colon == std::string::npos ? 0 : data::parse_i32(rest.substr(colon + 1)).value_or(0);
+  if (colon == 0 || port < 1 || port > UINT16_MAX) {
+    address.refuse("a socket needs HOST:PORT, such as 127.0.0.1:9000, with a port from 1 to 65535");
+  }
+  std::string host = rest.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  asio::io_context context;
+  std::error_code error;
+  const auto found = tcp::resolver(context).resolve(host == "*" ? "0.0.0.0" : host, std::to_string(port),
+                                                    tcp::resolver::numeric_service, error);
+  if (error) throw RunError(place + ": error: cannot find the host `" + host + "`: " + error.message());
+  // Clients of `localhost` mostly mean IPv4.
+  for (const auto& entry : found) {
+    if (entry.endpoint().address().is_v4()) return entry.endpoint();
+  }
+  return found.begin()->endpoint();
+}
+
+}  // namespace
+
+Descriptor listen_at(const Address& address) {
+  const tcp::endpoint endpoint = resolve(address);
+  Descriptor listener(::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!listener) fail_system(address.place(), "listen");
+  // Accepted sockets inherit these.
+  const int yes = 1;
+  ::setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  ::setsockopt(listener.get(), SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof yes);
+  ::setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+  if (::bind(listener.get(), endpoint.data(), endpoint.size()) == 0 && ::listen(listener.get(), SOMAXCONN) == 0) {
+    return listener;
+  }
+  if (errno != EADDRINUSE) fail_system(address.place(), "listen");
+  throw RunError(address.place() +
+                 ": error: the port is in use; choose another, or stop the program that listens there");
+}
+
+Producer read_tcp(const Reading& reading) {
+  const auto listener = std::make_shared<const Descriptor>(listen_at(reading.address));
+  return [reading, listener](BlockQueue& queue) {
+    try {
+      TcpServer(reading, *listener, queue).run();
+    } catch (const std::system_error& error) {
+      throw RunError(reading.address.place() + ": error: cannot listen: " + error.what());
+    }
+  };
+}
+
+}  // namespace cleave::io

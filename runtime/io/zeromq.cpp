@@ -1,0 +1,164 @@
+#include <poll.h>
+
+#include <zmq.hpp>
+
+#include "planner/graph/error.hpp"
+#include "runtime/io/client_cutter.hpp"
+#include "runtime/io/sockets.hpp"
+
+namespace cleave::io {
+namespace {
+
+constexpr std::int64_t longest_message = std::int64_t{64} << 20;
+/// For each peer.
+constexpr int queued_messages = 128;
+
+/// Turns ZeroMQ's failures into ours.
+template <class Work>
+auto with_zmq(const std::string& place, Work work) try {
+  return work();
+} catch (const zmq::error_t& error) {
+  throw RunError(place + ": error: ZeroMQ failed: " + error.what());
+}
+
+/// A socket with a context of its own, so that closing it waits for no other.
+struct BoundSocket {
+  BoundSocket(const Address& address, zmq::socket_type type) : socket(context, type) {
+    socket.set(zmq::sockopt::linger, 0);
+    socket.set(zmq::sockopt::maxmsgsize, longest_message);
+    socket.set(zmq::sockopt::rcvhwm, queued_messages);
+    socket.set(zmq::sockopt::sndhwm, queued_messages);
+    // With our own listener, host names and failures are as for `tcp://`. ZeroMQ then ignores the endpoint's name.
+    Descriptor listener = listen_at(address);
+    socket.set(zmq::sockopt::use_fd, listener.get());
+    socket.bind("tcp://127.0.0.1:*");
+    listener.release();
+  }
+
+  /// Waits for the socket, or for one of two events. A negative patience has no limit.
+  void wait(short events, const Event& first, const Event& second,
+            std::chrono::milliseconds patience = std::chrono::milliseconds(-1)) {
+    zmq::pollitem_t watched[] = {{socket.handle(), 0, events, 0},
+                                 {nullptr, first.descriptor().get(), ZMQ_POLLIN, 0},
+                                 {nullptr, second.descriptor().get(), ZMQ_POLLIN, 0}};
+    zmq::poll(watched, std::size(watched), patience);
+  }
+
+  zmq::context_t context;
+  zmq::socket_t socket;
+};
+
+bool is_raised(const Event& event) { return poll_now(event.descriptor(), POLLIN) != 0; }
+
+class ZmqReader {
+ public:
+  ZmqReader(const Reading& reading, BoundSocket& bound, BlockQueue& queue)
+      : reading_(reading), bound_(bound), queue_(queue) {}
+
+  void run() {
+    while (!is_raised(queue_.end())) {
+      if (!receive()) bound_.wait(ZMQ_POLLIN, queue_.stop(), queue_.end());
+    }
+    // ZeroMQ cannot say what its thread and the kernel still hold, so read on for a little waiting and for more than
+    // both can hold.
+    constexpr std::size_t buffered_bytes = std::size_t{16} << 20;
+    const std::size_t last_byte = bytes_ + buffered_bytes;
+    const std::size_t last_message = messages_ + 2 * std::size_t{queued_messages};
+    std::chrono::steady_clock::duration patience = std::chrono::milliseconds(200);
+    while (patience.count() > 0 && (bytes_ < last_byte || messages_ < last_message)) {
+      if (receive()) continue;
+      const auto before = std::chrono::steady_clock::now();
+      bound_.wait(ZMQ_POLLIN, queue_.stop(), queue_.stop(), std::chrono::ceil<std::chrono::milliseconds>(patience));
+      patience -= std::chrono::steady_clock::now() - before;
+    }
+  }
+
+ private:
+  /// Queues some of the messages that are there, if any are.
+  bool receive() {
+    if (is_raised(queue_.stop())) throw Stopped();
+    zmq::message_t message;
+    int count = 0;
+    for (; count < queued_messages && bound_.socket.recv(message, zmq::recv_flags::dontwait); ++count) {
+      const char* const peer = zmq_msg_gets(message.handle(), "Peer-Address");
+      if (const std::string_view client = peer != nullptr ? peer : "unknown"; client != client_) {
+        flush();
+        client_ = client;
+        const std::int64_t line = cutter_ ? cutter_->line() : 1;
+        cutter_ = std::make_unique<ClientCutter>(reading_, client_, queue_, line);
+      }
+      lines_ += message.to_string_view();
+      if (!message.to_string_view().ends_with('\n')) lines_ += '\n';
+      bytes_ += message.size() + 1;
+      if (lines_.size() >= usual_block_bytes) flush();
+    }
+    flush();
+    messages_ += count;
+    return count != 0;
+  }
+
+  void flush() {
+    if (cutter_) cutter_->take(std::exchange(lines_, {}));
+  }
+
+  const Reading& reading_;
+  BoundSocket& bound_;
+  BlockQueue& queue_;
+  std::string client_;
+  std::unique_ptr<ClientCutter> cutter_;
+  std::string lines_;
+  std::size_t bytes_ = 0;
+  std::size_t messages_ = 0;
+};
+
+class ZmqOutlet final : public Outlet {
+ public:
+  explicit ZmqOutlet(const Address& address)
+      : place_(address.place()), bound_(std::make_shared<BoundSocket>(address, zmq::socket_type::push)) {}
+
+  void write(std::string_view rows, const Event& stop) override {
+    with_zmq(place_, [&] {
+      while (!rows.empty()) {
+        const std::size_t size = leading_rows(rows, Format::JsonLines);
+        while (!bound_->socket.send(zmq::const_buffer(rows.data(), size), zmq::send_flags::dontwait)) {
+          bound_->wait(ZMQ_POLLOUT, stop, stop);
+          if (is_raised(stop)) throw Stopped();
+        }
+        rows.remove_prefix(size);
+      }
+    });
+  }
+
+  /// Only closing the context tells that every message has left, and nothing interrupts that. So another thread does
+  /// it, which we can leave behind.
+  void finish(const Event& stop) override {
+    bound_->socket.set(zmq::sockopt::linger, -1);
+    const auto closed = std::make_shared<const Event>();
+    start_thread([bound = std::move(bound_), closed]() mutable {
+      bound.reset();
+      closed->raise();
+    }).detach();
+    wait_for(closed->descriptor(), POLLIN, stop);
+  }
+
+ private:
+  std::string place_;
+  std::shared_ptr<BoundSocket> bound_;
+};
+
+}  // namespace
+
+Producer read_zmq(const Reading& reading) {
+  if (foreign_encoding(reading.address)) reading.address.refuse("ZeroMQ messages are UTF-8; leave out `encoding`");
+  const auto bound = with_zmq(reading.address.place(),
+                              [&] { return std::make_shared<BoundSocket>(reading.address, zmq::socket_type::pull); });
+  return [reading, bound](BlockQueue& queue) {
+    with_zmq(reading.address.place(), [&] { ZmqReader(reading, *bound, queue).run(); });
+  };
+}
+
+std::unique_ptr<Outlet> write_zmq(const Address& address) {
+  return with_zmq(address.place(), [&] { return std::make_unique<ZmqOutlet>(address); });
+}
+
+}  // namespace cleave::io
