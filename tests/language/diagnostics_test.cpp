@@ -165,26 +165,72 @@ TEST(Diagnostics, Declarations) {
           });
 }
 
-TEST(Diagnostics, WhatIsParsedButCannotRun) {
-  const std::string at_main = "everything runs at `main`";
+TEST(Diagnostics, Locations) {
+  const std::string constants = "use arithmetic on literals, params and sizes";
+  const std::string pass = "pass it in as an argument";
+  const std::string together = "bring them to one location with `send` or `broadcast`";
+  expect_all(
+      "process p cluster one[1] ",
+      {
+          {"process $main$", "the name `main` is already in use", "choose another"},
+          {"cluster d[$0$]", "a cluster cannot have 0 members", "give it from 1 to 1024"},
+          {"cluster d[$1025$]", "a cluster cannot have 1025 members", "give it from 1 to 1024"},
+          {"cluster d[$self$]", "the size of a cluster must be a constant", constants},
+          {"input e { v: i64 } at $one$", "an input cannot be at the cluster `one`",
+           "read it at a process, and `send` or `broadcast` its rows"},
+          {"output $r$ = rows | broadcast one", "an output cannot be at the cluster `one`",
+           "move its rows to a process, as in `| send main`"},
+          {"let r = rows | send $mian$", "no location named `mian`", "did you mean `main`?"},
+          {"let r = rows | send $p$[0]", "`p` is a process, so it has no members", "remove the brackets"},
+          {"let r = rows | send $one$", "`send` needs a member of the cluster `one`",
+           "choose one, as in `one[id % size(one)]`, or use `broadcast`"},
+          {"let r = rows | send one[$try$(n)]", "a member's number must be i64, but this is i64?",
+           "replace null with `??`"},
+          {"let r = rows | send p from $n$", "there is already a column named `n`", "name each column once"},
+          {"let r = rows | broadcast $p$", "`broadcast` needs a cluster, but `p` is a process", "use `send`"},
+          {"let r = rows | send p | $union$ rows",
+           "the left side of `union` is at `p`, but the right side is at `main`", together},
+          {"let r = rows | $without$ (range n in 0..1 at one) on n",
+           "the left side of `without` is at `main`, but the right side is at `one`", together},
+          {"let r = rows | broadcast one | send p | $take$ 1",
+           "`take` needs an ordered stream, and this one has no order", "put `sort` before it"},
+          {"let r = rows | take $self$", "the count of `take` must be a constant", constants},
+          {"param P = size($p$)", "`p` is a process, so it has no size", "name a cluster"},
+          {"param P = size($1$)", "`size` takes the name of a cluster", "for the length of a text, use `len`"},
+          {"param P = $self$", "`self` cannot be used in a param", "a param is the same at every member; use an `fn`"},
+          {"kernel k() -> (y: i64) { y = $self$ }", "`self` cannot be used in a kernel", pass},
+          {"kernel k(v: f64[N]) -> (y: i64) { y = size(one) + $self$ }", "`self` cannot be used in a kernel", pass},
+          {"fn me() = self kernel k() -> (y: i64) { y = $me$() }", "the `self` in `me` cannot be used in a kernel",
+           pass},
+      });
+}
+
+TEST(Diagnostics, WatermarksWindowsAndQuorums) {
   expect_all("", {
-                     {"$process$ p", "`process` is not supported yet", at_main},
-                     {"$cluster$ c[3]", "`cluster` is not supported yet", at_main},
-                     {"output r = rows | $send$ c[n] from s", "`send` is not supported yet", at_main},
-                     {"output r = rows | $broadcast$ c from s", "`broadcast` is not supported yet", at_main},
-                     {"output r = rows | where n == $self$", "`self` is not supported yet", at_main},
-                     {"output r = rows | where n == $size$(c)", "`size` is not supported yet", at_main},
-                     {"output r = range i in 0..1 at $p$", "a location other than `main` is not supported yet",
-                      "remove the `at`"},
-                     {"input e { t: time } at main watermark $t$ - 5m from \"e.csv\"",
-                      "a watermark is not supported yet", "remove it"},
-                     {"output r = rows | $window$ ts every 1h size 2h by name { c = count() }",
-                      "`window` is not supported yet", "use `group by start = truncate(ts, 1h)`"},
-                     {"output r = rows | $quorum$ 2 of 3 by n when x > 0", "`quorum` is not supported yet",
-                      "count with `group`, and filter with `where`"},
-                     {"$loop$ i in 0..3 with s = rows { let t = s repeat if t next s = t }",
-                      "`loop` is not supported yet", "write out its rounds, or loop inside a kernel"},
+                     {"input e { t: time? } watermark $t$ - 5m", "a watermark needs a time, but `t` is time?",
+                      "remove the `?`: every row must have one"},
+                     {"input e { t: i64 } watermark $t$ - 5m", "a watermark needs a time, but `t` is i64",
+                      "name a field of type `time`"},
+                     {"input e { t: time } watermark t - $5$",
+                      "the allowance of a watermark must be a duration, but this is i64", "give it a unit, as in `5m`"},
+                     {"input e { t: time } watermark t - (1m $-$ 5m)", "the allowance of a watermark is negative",
+                      "remove the sign"},
+                     {"let r = rows | window $n$ every 1h { c = count() }", "`window` needs a time, but `n` is i64",
+                      "make one with `set` and `time(...)` first"},
+                     {"let r = rows | window ts every $0s$ { c = count() }", "the `every` of a window is zero",
+                      "make it longer"},
+                     {"let r = rows | window ts every 1h size ts $-$ ts { c = count() }",
+                      "the `size` of a window must be a constant", "use literals and params"},
+                     {"let r = rows | window ts every 1h by $window_end$ = n { c = count() }",
+                      "there is already a column named `window_end`", "name each column once"},
+                     {"let r = rows | quorum $0$ by n", "the count of `quorum` is 0", "make it at least 1"},
+                     {"let r = rows | quorum 3 of $2$ by n", "the `of` of this `quorum` is 2", "make it at least 3"},
                  });
+}
+
+TEST(Diagnostics, WhatIsParsedButCannotRun) {
+  expect_all("", {{"$loop$ i in 0..3 with s = rows { let t = s repeat if t next s = t }", "`loop` is not supported yet",
+                   "write out its rounds, or loop inside a kernel"}});
 }
 
 TEST(Diagnostics, EncodingsAndEnds) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "planner/graph/analysis.hpp"
 #include "planner/language/language.hpp"
 
 namespace cleave::language {
@@ -64,13 +65,10 @@ std::string names_of(const Graph& graph, const Columns& columns) {
 
 /// The nodes between the input and the output, each as its operator, its definitions and its columns.
 std::string outline(const Graph& graph) {
-  static const std::vector<std::string> kinds{"read",    "range",   "map",      "scan", "number",
-                                              "take",    "explode", "group",    "join", "lookup",
-                                              "without", "union",   "distinct", "sort", "write"};
   std::vector<std::string> nodes;
   for (std::size_t id = 1; id + 1 < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    std::string text = kinds[node.op.index()];
+    std::string text = std::holds_alternative<Map>(node.op) ? "map" : keyword(node.op);
     if (const auto* map = std::get_if<Map>(&node.op)) {
       for (const RowStep& step : map->steps) {
         const auto& define = std::get<Define>(step);
@@ -266,6 +264,50 @@ TEST(Checker, SettingsKeepTheParamsType) {
     const Graph graph = checked(text, {{"P", setting}});
     EXPECT_EQ(spell(graph, value_of(graph)), spelling);
     EXPECT_EQ(last_type(graph), last_type(checked(text)));
+  }
+}
+
+TEST(Checker, SendsAndQuorumsGetTheirOperandsFromAMap) {
+  const Graph graph = checked(R"(
+    cluster c[3]
+    output r = rows | select { n } | send c[n] from first | send main | quorum 2 of size(c) by m = n + 1 when first < 1)");
+  EXPECT_EQ(outline(graph),
+            "map [n] | map member=within(n) [n,member] | send [n,first] | send [n,first] unordered | "
+            "map m=+(n, 1) condition of quorum=<(first, 1) [n,first,m,condition of quorum] unordered | "
+            "quorum [m] unordered");
+  EXPECT_EQ(graph.locations[graph.nodes[3].location].members, 3U);
+  EXPECT_EQ(graph.nodes[4].location, 0U);
+  EXPECT_EQ(std::get<Quorum>(graph.nodes[6].op).of, 3);
+}
+
+TEST(Checker, WhichOperatorsKeepAWatermark) {
+  const std::string window = " | window ts every 1h { c = count() }";
+  const std::vector<std::pair<std::string, bool>> table{
+      {"where v > 0 | number i | take 2 by v | explode j in 0..v" + window, true},
+      {"lookup (rows | select { v = n, x }) on v | without rows on v == n" + window, true},
+      {"select { u = ts } | set { ts: time? = u }" + window, true},
+      {"scan with { p = ts } { p = ts } | sort p", true},
+      {"scan with { p = ts } { q = p } | sort q", false},
+      {"set { ts = ts + 0s }" + window, false},
+      {"sort ts, v desc" + window, true},
+      {"sort ts desc", false},
+      {"sort v, ts" + window, false},
+      {"union e | where v > 0 | sort ts", true},
+      {"union (e | set { ts = ts + 1s })" + window, false},
+      {"broadcast c" + window + " | send main", true},
+      {"send c[0] | send main" + window, false},
+      {"distinct" + window, false},
+      {"join (rows | select { v = n }) on v" + window, false},
+      {"where true" + window + " | sort window_start", false},
+  };
+  for (const auto& [stages, expected] : table) {
+    std::optional<bool> last;
+    const Graph graph = checked("cluster c[1] input e { v: i64, ts: time } watermark ts - 5m output r = e | " + stages);
+    for (const Node& node : graph.nodes) {
+      if (const auto* op = std::get_if<Window>(&node.op)) last = op->streams;
+      if (const auto* op = std::get_if<Sort>(&node.op)) last = op->streams;
+    }
+    EXPECT_EQ(last, expected) << stages;
   }
 }
 

@@ -1,4 +1,5 @@
 #include "runtime/io/sink.hpp"
+#include "runtime/io/source.hpp"
 #include "tests/reference/harness.hpp"
 
 namespace cleave::reference {
@@ -159,6 +160,82 @@ TEST_F(Reference, BadRowsStopTheRunOrAreSkipped) {
   EXPECT_EQ(execute(reciprocals, {{"t.csv?bad=skip"}, {}, "rejects.jsonl"}).skipped, 1);
   EXPECT_EQ(contents("out0.csv"), "s\na\nc\n");
   EXPECT_EQ(contents("rejects.jsonl"), io::reject_line("t.csv", 3, message.substr(place.size())));
+}
+
+TEST_F(Reference, EachMemberHasItsOwnRows) {
+  const std::string head = "cluster c[3] input t { x: i64 } fn next() = (self + 1) % size(c)\noutput o = ";
+  const std::string zero = "error: integer division by zero, in the row ";
+  expect_outcomes({
+      {head + "t | send c[x % 3] from p | number i | send c[next()] from a | send main from b",
+       "0,0,0,0,1\n1,0,0,1,2\n3,0,1,0,1\n",
+       {"x\n0\n1\n3\n"}},
+      {head + "t | broadcast c | where x > self | group { n = count() } | send main from m",
+       "0,2\n1,1\n2,0\n",
+       {"x\n1\n2\n"}},
+      {head + "range i in 0..self at c | send main from m", "0,1\n0,2\n1,2\n"},
+      {"process p output o = range i in 0..2 | sort i desc | send p | set { me = self }", "1,0\n0,0\n"},
+      {head + "t | send c[x] | send main",
+       "p.clv:2:21: error: out of bounds: 3 is not in 0..3, in the row at 0.csv:3",
+       {"x\n2\n3\n"}},
+      // The earliest row fails, whichever member has it, and then the lowest member.
+      {head + "t | send c[x] | where 1 // 0 > x | send main", "p.clv:2:36: " + zero + "at 0.csv:2", {"x\n2\n0\n"}},
+      {head + "t | broadcast c | set { m = self } | distinct | where 1 // (1 - min(m, 1)) > 0 | send main",
+       "p.clv:2:68: " + zero + "with x = 7, m = 1",
+       {"x\n7\n"}},
+  });
+}
+
+TEST_F(Reference, QuorumGivesEachKeyOnce) {
+  const std::string head = "input t { k: i64?, yes: bool? }\noutput o = t | quorum ";
+  const std::vector<std::string> votes{"k,yes\n1,true\n2,true\n,true\n1,true\n2,\n,true\n1,true\n"};
+  expect_outcomes({
+      {head + "2 of 3 by k when yes | set { n = 1 }", ",1\n1,1\n", votes},
+      {head + "4 by known = k is not null", "true\n", votes},
+      {head + "1 of 2 by k when not yes",
+       "p.clv:2:16: error: `quorum` got more rows for k = 1 than its `of` promises, in the row at 0.csv:8", votes},
+  });
+}
+
+TEST_F(Reference, WindowsTumbleSlideAndLeaveGaps) {
+  const auto windows = [](const std::string& shape, const std::string& expected) {
+    return Case{"input t { ts: time?, k: str } output o = t | window ts " + shape +
+                    " { stop = i64(window_end) // 1000000, n = count(), k0 = first(k) }"
+                    " | select { start = i64(window_start) // 1000000, stop, n, k0 }",
+                expected,
+                {"ts,k\n1970-01-01T00:00:03Z,b\n1969-12-31T23:59:59Z,c\n,d\n1970-01-01T00:00:02Z,a\n"}};
+  };
+  expect_outcomes({
+      windows("every 2s", "-2,0,1,c\n2,4,2,b\n"),
+      windows("every 2s by k", "-2,0,1,c\n2,4,1,a\n2,4,1,b\n"),
+      windows("every 2s size 3s", "-2,1,1,c\n0,3,1,a\n2,5,2,b\n"),
+      windows("every 2s size 1s", "2,3,1,a\n"),
+      windows("every 106751991d size 106751991d + 4h", "-9223372022400,14400,3,b\n0,9223372036800,2,b\n"),
+      // The last day that a time can reach has no end.
+      {"input t { ts: time } output o = t | set { ts = ts + 106751991d } | window ts every 1d { n = count() } | select "
+       "{ n }",
+       "1\n",
+       {"ts\n1969-12-31\n1970-01-01\n1970-01-01\n"}},
+  });
+}
+
+TEST_F(Reference, LateRowsAreJudgedInInputOrderAcrossFiles) {
+  const std::string program = "input t { ts: time, v: i64 } watermark ts - 2s output o = t | select { v }";
+  const auto at = [](int second) { return "1970-01-01T00:00:0" + std::to_string(second) + "Z"; };
+  const auto reason = [](int second) { return io::late_reason("ts", second * 1'000'000L, 5'000'000, 2'000'000); };
+  put("a.csv", "ts,v\n" + at(5) + ",1\n" + at(3) + ",2\n");
+  put("b.csv", "ts,v\n" + at(2) + ",3\n" + at(9) + ",bad\n" + at(1) + ",4\n" + at(4) + ",5\n");
+  put("c.json", R"([{"v": 1, "ts": ")" + at(5) + R"("}, {"v": 2, "ts": ")" + at(0) + R"("}])");
+  const std::string bad = outcome(program, {{"b.csv"}}).substr(std::string("b.csv:3: error: ").size());
+  for (const std::size_t rows : {1, 100}) {
+    EXPECT_EQ(outcome(program, {{"[ab].csv"}, {}, "", rows}), "b.csv:2: error: " + reason(2));
+    EXPECT_EQ(outcome(program, {{"c.json"}, {}, "", rows}), "c.json, record 2: error: " + reason(0));
+    const io::Dropped dropped = execute(program, {{"[ab].csv?late=skip&bad=skip"}, {}, "rejects.jsonl", rows});
+    EXPECT_EQ(dropped.late, 2);
+    EXPECT_EQ(dropped.skipped, 1);
+    EXPECT_EQ(contents("out0.csv"), "v\n1\n2\n5\n");
+    EXPECT_EQ(contents("rejects.jsonl"), io::reject_line("b.csv", 2, reason(2)) + io::reject_line("b.csv", 3, bad) +
+                                             io::reject_line("b.csv", 4, reason(1)));
+  }
 }
 
 }  // namespace
