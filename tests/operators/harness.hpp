@@ -27,6 +27,7 @@ inline const Type i64{Scalar::I64};
 inline const Type f32{Scalar::F32};
 inline const Type f64{Scalar::F64};
 inline const Type str{Scalar::Str};
+inline const Type instant{Scalar::Time};
 inline Type maybe(const Type& type) { return {type.scalar, type.shape, true}; }
 inline Type array_of(const Type& type, std::int64_t extent) { return {type.scalar, {extent}}; }
 
@@ -76,6 +77,11 @@ inline Lines sorted(Lines lines) {
   return lines;
 }
 
+/// Strictly, and with none a prefix of the next.
+inline bool ascends(const Lines& positions) {
+  return std::ranges::adjacent_find(positions, std::greater_equal()) == positions.end();
+}
+
 /// An operator, driven as a worker drives it, and all that it has said.
 class Rig : public Emitter {
  public:
@@ -96,6 +102,10 @@ class Rig : public Emitter {
 
   Rig& give(std::size_t port, const Batch& batch) {
     op->accept(port, batch, *this);
+    return drain();
+  }
+  Rig& watermark(std::int64_t time) {
+    op->watermark(time, *this);
     return drain();
   }
   Rig& finish(std::size_t port) {

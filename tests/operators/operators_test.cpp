@@ -14,14 +14,6 @@ using namespace std::string_literals;
 
 RowList listed(data::Rows rows) { return {rows.begin(), rows.end()}; }
 
-/// Strictly, and with none a prefix of the next.
-bool ascends(const Lines& all) {
-  const auto is_wrong = [](const std::string& left, const std::string& right) {
-    return left >= right || right.starts_with(left);
-  };
-  return std::ranges::adjacent_find(all, is_wrong) == all.end();
-}
-
 TEST(Encoding, SortsAsTheLanguageDoesAndComesBack) {
   const std::pair<Type, Lines> cases[] = {
       {maybe(f64), {"null", "-inf", "-1", "-5e-324", "-0.0", "0.0", "5e-324", "inf", "-nan"}},
