@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <map>
 #include <random>
 
 #include "runtime/io/system.hpp"
@@ -12,54 +11,13 @@ namespace {
 
 class Reading : public InFolder {
  protected:
-  /// Follows the protocol of a run. Each row and bad row is a line that starts with its place.
-  std::string read(const std::string& address, const Fields& fields, std::optional<std::size_t> rows = {}) {
-    std::string all;
-    try {
-      const auto source = open_source(address, fields, rows, wake);
-      Parser parser(fields);
-      const Formatter formatter("-", fields);
-      std::int64_t line = 0;
-      std::uint64_t stop = 0;
-      while (!source->ended()) {
-        const auto block = source->next();
-        if (!block) {
-          await();
-          continue;
-        }
-        ParsedBlock parsed = parser.parse(*block, 100);
-        if (!block->path.empty() && !block->first_line && parsed.extent.start != stop) {
-          parsed = parser.parse(*block, 100, stop);
-          ++wrong_guesses;
-        }
-        line = block->first_line.value_or(line);
-        std::map<std::int64_t, std::string> lines;
-        for (const data::Batch& batch : parsed.batches) {
-          for (std::size_t row = 0; row < batch.rows; ++row) {
-            const std::int64_t position = batch.position->as<std::int64_t>()[row];
-            std::vector<std::size_t> ends;
-            lines[position] = block->counts_records ? "" : std::to_string(line + position - 100) + " ";
-            formatter.format(data::slice(batch, row, 1), lines[position], ends);
-          }
-        }
-        for (const BadRow& bad : parsed.bad_rows) {
-          lines[bad.position] +=
-              std::to_string(line + bad.line) + "! " + bad.reason.substr(0, bad.reason.find("; ")) + "\n";
-        }
-        for (const auto& [position, text] : lines) all += text;
-        if (!parsed.bad_rows.empty() && (parsed.bad_rows.back().fatal || !source->skips_bad_rows())) break;
-        line += parsed.extent.lines;
-        stop = parsed.extent.stop;
-      }
-    } catch (const std::runtime_error& error) {
-      const std::string message = error.what();
-      all += message.substr(0, message.find("; "));
-    }
-    return all;
+  std::string read(const std::string& address, const Fields& fields, std::optional<std::size_t> rows = {}) try {
+    return collect(*open_source(address, fields, rows, wake), fields);
+  } catch (const std::runtime_error& error) {
+    return without_cure(error.what());
   }
 
   const Fields pair = {{"a", {Scalar::Str}}, {"b", {Scalar::F64, {}, true}}};
-  int wrong_guesses = 0;
 };
 
 TEST_F(Reading, FilesAsPeopleSaveThem) {

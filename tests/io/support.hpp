@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <semaphore>
 #include <sstream>
 
@@ -41,6 +42,52 @@ class InFolder : public testing::Test {
     sink.commit();
   }
 
+  static std::string without_cure(const std::string& message) { return message.substr(0, message.find("; ")); }
+
+  /// Follows the protocol of a run. Each row and bad row is a line that starts with its place.
+  std::string collect(Source& source, const Fields& fields) {
+    std::string all;
+    try {
+      Parser parser(fields);
+      const Formatter formatter("-", fields);
+      std::int64_t line = 0;
+      std::uint64_t stop = 0;
+      while (!source.ended()) {
+        const auto block = source.next();
+        if (!block) {
+          await();
+          continue;
+        }
+        ParsedBlock parsed = parser.parse(*block, 100);
+        if (!block->path.empty() && !block->first_line && parsed.extent.start != stop) {
+          parsed = parser.parse(*block, 100, stop);
+          ++wrong_guesses;
+        }
+        line = block->first_line.value_or(line);
+        std::map<std::int64_t, std::string> lines;
+        for (const data::Batch& batch : parsed.batches) {
+          for (std::size_t row = 0; row < batch.rows; ++row) {
+            const std::int64_t position = batch.position->as<std::int64_t>()[row];
+            std::vector<std::size_t> ends;
+            lines[position] = block->counts_records ? "" : std::to_string(line + position - 100) + " ";
+            formatter.format(data::slice(batch, row, 1), lines[position], ends);
+          }
+        }
+        for (const BadRow& bad : parsed.bad_rows) {
+          lines[bad.position] += std::to_string(line + bad.line) + "! " + without_cure(bad.reason) + "\n";
+        }
+        for (const auto& [position, text] : lines) all += text;
+        if (!parsed.bad_rows.empty() && (parsed.bad_rows.back().fatal || !source.skips_bad_rows())) break;
+        line += parsed.extent.lines;
+        stop = parsed.extent.stop;
+      }
+    } catch (const RunError& error) {
+      all += without_cure(error.what());
+    }
+    return all;
+  }
+
+  int wrong_guesses = 0;
   const Wake wake = [this] { woken_.release(); };
 
  private:
