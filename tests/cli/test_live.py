@@ -1,0 +1,211 @@
+"""Live jobs, driven over loopback by plain sockets, netcat and Debian's python3-zmq."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import resource
+import select
+import signal
+import socket
+import subprocess
+from typing import Any
+
+from support import ANSWER, PATIENCE, ROWS, CommandTest, Job
+
+HOST = "127.0.0.1"
+COPY = "input rows { key: str, n: i64 }\noutput copy = rows\n"
+RUNNING = """input rows { key: str, n: i64 }
+output sums = rows | scan by key with { total = 0 } { total = total + n }
+"""
+HOURLY = """input rows { key: str, ts: time } watermark ts - 10m
+output counts = rows | window ts every 1h by key { n = count() }
+"""
+
+# Sends each line of its input as a message, with `|` for a line break, and prints so many rows.
+ZMQ_PEER = """
+import sys, zmq
+context = zmq.Context()
+push, pull = context.socket(zmq.PUSH), context.socket(zmq.PULL)
+push.linger, pull.rcvtimeo = 0, 60000
+push.connect(sys.argv[1])
+pull.connect(sys.argv[2])
+for line in sys.stdin.read().splitlines():
+    push.send_string(line.replace("|", "\\n"))
+text = ""
+while text.count("\\n") < int(sys.argv[3]):
+    text += pull.recv_string()
+print(text, end="")
+"""
+
+
+class LiveTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("copy.clv", COPY)
+        self.inlet, self.outlet = self.reserve_port(), self.reserve_port()
+        self.source, self.sink = f"tcp://{HOST}:{self.inlet}", f"tcp://{HOST}:{self.outlet}"
+
+    def reserve_port(self) -> int:
+        """Bound, so that nobody else is given it, but open to a listener."""
+        holder = self.enterContext(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((HOST, 0))
+        return int(holder.getsockname()[1])
+
+    def connect(self, port: int, text: str = "") -> socket.socket:
+        client = self.enterContext(socket.socket())
+        self.wait_until(lambda: client.connect_ex((HOST, port)) == 0)
+        client.settimeout(PATIENCE)
+        client.sendall(text.encode())
+        return client
+
+    def serve(self, line: str, **options: Any) -> Job:
+        """Returns once the job listens."""
+        job = self.start(f"run {line}", **options)
+        self.connect(self.inlet).close()
+        return job
+
+    def netcat(self, text: str) -> None:
+        """Returns once the job has read it all."""
+        subprocess.run(["nc", "-N", HOST, str(self.inlet)], input=text.encode("latin1"), check=True, timeout=PATIENCE)
+
+    def await_file(self, name: str, text: str) -> None:
+        self.wait_until(lambda: (self.folder / name).exists() and self.read(name) == text)
+
+    def drain(self, job: Job, number: int = signal.SIGINT) -> str:
+        job.send_signal(number)
+        outcome = self.await_exit(job)
+        self.assertEqual(outcome.status, 0, outcome.err)
+        return outcome.out
+
+    def test_many_clients_never_mix(self) -> None:
+        job = self.serve(f"copy.clv --in {self.source} --out out.csv --shards 2")
+        texts = ["n;key\n" + "".join(f"{n};c{client}\n" for n in range(200)) for client in range(40)]
+        clients = [self.connect(self.inlet) for _ in texts]
+        for at in range(0, max(map(len, texts)), 37):
+            for client, text in zip(clients, texts):
+                client.sendall(text[at:at + 37].encode())
+        for client in clients:
+            client.shutdown(socket.SHUT_WR)
+            self.assertEqual(client.recv(1), b"")
+        self.drain(job)
+        rows = self.read("out.csv").splitlines()[1:]
+        by_client = sorted(rows, key=lambda row: int(row[1:row.index(",")]))
+        self.assertEqual(by_client, [f"c{client},{n}" for client in range(40) for n in range(200)])
+
+    def test_more_clients_than_descriptors_take_turns(self) -> None:
+        job = self.serve(f"copy.clv --in {self.source}?header=no --out out.csv --shards 1",
+                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+        clients = [self.connect(self.inlet, f"a,{n}\n") for n in range(150)]
+        self.wait_until(lambda: (self.folder / "out.csv").exists() and self.read("out.csv"))
+        for client in clients[:40]:
+            client.close()
+        self.wait_until(lambda: "a,100\n" in self.read("out.csv"))
+        self.drain(job)
+        self.assertCountEqual(self.read("out.csv").splitlines()[1:], [f"a,{n}" for n in range(150)])
+
+    def test_a_bad_client_stops_the_job_and_is_named(self) -> None:
+        job = self.serve(f"copy.clv --in {self.source} --out out.csv")
+        client = self.connect(self.inlet, "key,n\na,1\nb,2")
+        client.shutdown(socket.SHUT_WR)
+        name = f"{self.source} (client {HOST}:{client.getsockname()[1]})"
+        message = f'{name}:3: error: "b,2" is half a line: the client left before its line break\n'
+        self.assertEqual(self.await_exit(job), (1, "", message))
+        self.assertEqual(self.read("out.csv"), "key,n\na,1\n")
+
+    def test_bad_clients_are_skipped(self) -> None:
+        job = self.serve(f"copy.clv --in {self.source}?bad=skip --out out.csv --rejects rejects.jsonl --shards 2")
+        cases = [("\xff\0 garbage\n", 1, "is no header"), ("key,n\na,one\na,1\n", 2, "is not of type i64"),
+                 ("key,n\n" + "x" * (6 << 20) + "\nb,2\n", 2, "more than 4 MiB"),
+                 ('key,n\n"open,9\nc,3\n', 2, "never closed"), ("key,n\nd,4\ne,5", 3, "half a line")]
+        for text, _, _ in cases:
+            self.netcat(text)
+        self.wait_until(lambda: self.read("rejects.jsonl").count("\n") == len(cases))
+        self.drain(job)
+        self.assertEqual(self.read("out.csv"), "key,n\na,1\nb,2\nc,3\nd,4\n")
+        for reject, (_, line, reason) in zip(map(json.loads, self.read("rejects.jsonl").splitlines()), cases):
+            self.assertIn(f"{self.source} (client {HOST}:", reject["source"])
+            self.assertEqual(reject["line"], line)
+            self.assertIn(reason, reject["reason"])
+
+    def test_a_file_grows_and_a_signal_drains(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            name = f"{number.name}.csv"
+            self.written.add(name)
+            job = self.serve(f"copy.clv --in {self.source} --out {name} --shards 2")
+            client = self.connect(self.inlet, "key,n\na,1\n")
+            self.await_file(name, "key,n\na,1\n")
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            client.sendall(b"b,2\nunfinished,3")
+            self.drain(job, number)
+            self.assertEqual(self.read(name), "key,n\na,1\nb,2\n")
+            self.assert_nothing_left(job)
+
+    def test_socket_to_socket(self) -> None:
+        self.write("running.clv", RUNNING)
+        job = self.serve(f"running.clv --in {self.source} --out {self.sink} --shards 2")
+        self.netcat(ROWS)
+        self.connect(self.outlet).close()
+        with subprocess.Popen(["nc", "-d", HOST, str(self.outlet)], stdout=subprocess.PIPE, text=True) as reader:
+            self.addCleanup(reader.kill)
+            assert reader.stdout
+            lines = [reader.stdout.readline() for _ in range(4)]
+            self.drain(job)
+            self.assertEqual("".join(lines) + reader.stdout.read(), "key,n,total\na,1,1\nb,2,2\na,3,4\n")
+
+    def test_zeromq_to_zeromq(self) -> None:
+        job = self.serve(f"copy.clv --in zmq+{self.source}?bad=skip --out zmq+{self.sink} --shards 2")
+        rows = [f'{{"key":"k","n":{n}}}' for n in range(500)]
+        messages = "\n".join(["|".join(rows[:3]), "garbage", *rows[3:]])
+        peer = subprocess.run(["/usr/bin/python3", "-c", ZMQ_PEER, self.source, self.sink, str(len(rows))],
+                              input=messages, stdout=subprocess.PIPE, text=True, check=True, timeout=PATIENCE)
+        self.assertEqual(peer.stdout.splitlines(), rows)
+        self.drain(job)
+
+    def test_a_slow_sink_holds_back_the_source(self) -> None:
+        job = self.serve(f"copy.clv --in {self.source}?header=no --out {self.sink}?header=no --shards 2")
+        reader, writer = self.connect(self.outlet), self.connect(self.inlet, "a,1\n")
+        self.assertEqual(reader.recv(4), b"a,1\n")
+        rows, sent = (b"k" * 1021 + b",1\n") * 64, 0
+        while select.select([], [writer], [], 0.5)[1]:
+            sent += writer.send(rows[sent % len(rows):])
+            self.assertLess(sent, 512 << 20, "the job reads on although nobody takes its rows")
+        received = 0
+        while received < sent - sent % 1024:
+            piece = reader.recv(1 << 20)
+            self.assertTrue(piece)
+            received += len(piece)
+        self.drain(job)
+        self.assertEqual((received, reader.recv(1)), (sent - sent % 1024, b""))
+
+    def test_waiting_for_the_end_takes_until_end(self) -> None:
+        status, out, err = self.cleave(f"run totals.clv --in {self.source}")
+        self.assertEqual((status, out), (2, ""))
+        self.assertRegex(err, r"(?s)^totals.clv:2:.*`group`.*--until-end")
+        job = self.serve(f"totals.clv --in {self.source} --until-end --shards 2")
+        self.netcat(ROWS)
+        self.assertCountEqual(self.drain(job).splitlines(), ANSWER.splitlines())
+
+    def test_a_window_closes_before_the_input_ends(self) -> None:
+        self.write("hourly.clv", HOURLY)
+        job = self.start("run hourly.clv --in rows=-?live=yes&late=skip --out out.csv?header=no --shards 3")
+        assert job.stdin
+        job.stdin.write("key,ts\na,2024-01-01T00:30:00\nb,2024-01-01T01:20:00\nlate,2024-01-01T00:40:00\n")
+        job.stdin.flush()
+        first = "2024-01-01T00:00:00Z,2024-01-01T01:00:00Z,a,1\n"
+        self.await_file("out.csv", first)
+        self.assertEqual(self.finish(job).status, 0)
+        self.assertEqual(self.read("out.csv"), first + "2024-01-01T01:00:00Z,2024-01-01T02:00:00Z,b,1\n")
+
+    def test_each_output_needs_a_sink(self) -> None:
+        self.write("two.clv", COPY + "output again = rows\n")
+        status, out, err = self.cleave(f"run two.clv --in {self.source}")
+        self.assertEqual((status, out), (2, ""))
+        self.assertIn("--out", err)
+
+    def test_a_port_in_use_is_named(self) -> None:
+        with contextlib.closing(socket.create_server((HOST, self.inlet))):
+            cure = "choose another, or stop the program that listens there"
+            message = f"{self.source}: error: the port is in use; {cure}\n"
+            self.assertEqual(self.cleave(f"run copy.clv --in {self.source}"), (1, "", message))
