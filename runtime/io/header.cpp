@@ -73,7 +73,14 @@ std::string separators_to_try(const Layout& layout, bool any_separator) {
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
-bool has_bare_return(std::string_view line) { return data::trim_blanks(line).find('\r') != std::string_view::npos; }
+bool has_bare_return(std::string_view line) {
+  bool quoted = false;
+  for (const char letter : data::trim_blanks(line)) {
+    if (letter == '"') quoted = !quoted;
+    if (letter == '\r' && !quoted) return true;
+  }
+  return false;
+}
 
 std::string explain_missing(const std::vector<std::string>& missing, std::string_view line) {
   std::string_view cure = "rename the field or the column, name the separator with `sep=`, or give `header=no`";
@@ -107,7 +114,7 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
       }
       const std::string_view line = first_line(feed.text());
       if (record.kind == Record::Kind::Empty || data::trim_blanks(line).empty()) break;
-      if (line.find('"') == std::string_view::npos && has_bare_return(line)) {
+      if (has_bare_return(line)) {
         fail_at(name, feed.line(), "lines end in a carriage return alone; convert them, as with `tr '\\r' '\\n'`");
       }
       Match match = match_names(names_in(feed.text(), record), fields);

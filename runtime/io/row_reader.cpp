@@ -131,6 +131,7 @@ class RowReader::Json {
   /// Fills the row from a text inside a window, or says why it cannot.
   std::optional<std::string> read(std::string_view text, const Collector& collector, data::Arena& texts,
                                   const data::Batch& batch, std::size_t row) {
+    if (text.empty()) return "the JSON array has an empty element; remove the stray comma";
     element root;
     if (const auto error = parser_.parse(text.data(), text.size(), false).get(root)) {
       return fmt::format("{} is not valid JSON: {}", data::describe_text(text), simdjson::error_message(error));

@@ -39,6 +39,8 @@ TEST_F(Reading, FilesAsPeopleSaveThem) {
        "6! the quote that opens a cell on this line is never closed\n"},
       {"f", "a,c\nx,1\n", "f:1: error: the header has no column for `b`: the nearest line is \"a,c\""},
       {"f", "a,B,b_\n", "f:1: error: the header is ambiguous: columns 2 and 3 both name the field `b`"},
+      {"f", "a,b\r\"x,y\",1\r", "f:1: error: lines end in a carriage return alone"},
+      {"f.json", "[{\"a\":\"x\"},]", "x,\n1! the JSON array has an empty element\n"},
       {"f?sepp=,", "", "f?sepp=,: error: no option is named `sepp` here"},
       {"f.gz", "a,b\n", "f.gz: error: this is not gzip data, or it is damaged: incorrect header check"},
       {"f.jsonl?bad=skip", "{\"a\":\"x\",\"b\":\"nan\"}\n\n{\"b\":1}\n{\"a\":\"\\n\"}",
