@@ -73,6 +73,7 @@ class Window final : public Operator {
         every_(action.every),
         size_(action.size),
         time_column_(action.group.keys - 1),
+        time_type_(context.stage.fields[time_column_].type),
         batch_rows_(rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned) {
     const auto make = [&](std::optional<Timeline>& timeline, plan::Phase phase) {
@@ -171,6 +172,7 @@ class Window final : public Operator {
     data::Batch batch = std::move(partials_.back());
     partials_.pop_back();
     if (windows_) return add_to_windows(std::move(batch));
+    batch.columns[time_column_] = data::widen(std::move(batch.columns[time_column_]), time_type_, batch.rows);
     out.emit(std::move(batch));
   }
 
@@ -211,6 +213,7 @@ class Window final : public Operator {
   std::int64_t every_;
   std::int64_t size_;
   std::size_t time_column_;
+  data::Type time_type_;  ///< As it is emitted. That of a pane is optional if the rows' is.
   std::size_t batch_rows_;
   bool positioned_;
 
