@@ -10,8 +10,9 @@ const Failure& earliest(const std::vector<Failure>& failures, const Topology& to
   for (const Failure& cause : failures) {
     const std::vector<bool> waiting = topology.waiting_for(cause.stage, cause.from_right);
     for (std::size_t other = 0; other < failures.size(); ++other) {
-      const bool same_side = failures[other].stage == cause.stage && failures[other].from_right;
-      if (waiting[failures[other].stage] && !same_side) unreached[other] = true;
+      // A right side is taken whatever becomes of the left.
+      const Failure& failure = failures[other];
+      if (waiting[failure.from_right ? topology.right_input(failure.stage) : failure.stage]) unreached[other] = true;
     }
   }
   return *std::ranges::min_element(failures, {}, [&](const Failure& failure) {

@@ -18,6 +18,8 @@ class Topology {
   /// `without` at or before them. With `from_right`, the stage is itself such a one, and counts.
   [[nodiscard]] std::vector<bool> waiting_for(plan::StageId id, bool from_right) const;
 
+  [[nodiscard]] plan::StageId right_input(plan::StageId id) const { return plan_.stages[id].inputs[1].stage; }
+
  private:
   const plan::Plan& plan_;
   std::vector<bool> can_hold_back_;
