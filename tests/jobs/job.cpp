@@ -52,19 +52,23 @@ std::string read_file(const fs::path& path) {
   return text.str();
 }
 
-Trial random_trial(std::size_t shards, std::uint64_t seed) {
+Trial random_trial(std::size_t shards, std::uint64_t seed, const std::vector<std::string>& locations) {
   Random random(seed);
   Trial trial{.options = {.shards = shards}, .seed = random.bits()};
   trial.credit = random.pick<worker::Credit>({{1, 1}, {1, 1}, {4096, 2}, {}});
   trial.batch_rows = random.pick<std::optional<std::size_t>>({1, 2, 7, 40, std::nullopt});
+  for (const std::string& location : locations) {
+    trial.options.shards_at[location] = shards == 1 ? 1 : random.pick({1, 2, 2, 3, 4});
+  }
   return trial;
 }
 
 std::string describe(const Trial& trial) {
-  return fmt::format("{} shards, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}",
-                     trial.options.shards, trial.options.disabled, trial.sizes_known ? "known" : "unknown",
-                     trial.credit.exchange_bytes, trial.credit.blocks,
-                     trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed);
+  return fmt::format(
+      "{} shards but {}, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}",
+      trial.options.shards, trial.options.shards_at, trial.options.disabled, trial.sizes_known ? "known" : "unknown",
+      trial.credit.exchange_bytes, trial.credit.blocks,
+      trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed);
 }
 
 Job::Job(graph::SourceText source, const std::vector<InputFile>& inputs, std::string format)
@@ -84,6 +88,13 @@ Job::Job(graph::SourceText source, const std::vector<InputFile>& inputs, std::st
 Job::~Job() {
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
+}
+
+std::vector<std::string> Job::locations() const {
+  std::vector<std::string> names(graph_.locations.size() - 1);
+  std::transform(graph_.locations.begin() + 1, graph_.locations.end(), names.begin(),
+                 std::mem_fn(&graph::Location::name));
+  return names;
 }
 
 plan::Plan Job::plan(const Trial& trial) const {
@@ -111,12 +122,18 @@ Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const 
   const fs::path outputs = folder_ / "outputs";
   fs::remove_all(outputs);
   fs::create_directory(outputs);
-  io::Bindings bindings{.sources = sources_};
+  const fs::path rejects = folder_ / "rejects.jsonl";
+  fs::remove(rejects);
+  io::Bindings bindings{.sources = sources_, .rejects = rejects};
   for (const graph::Output& output : graph_.outputs) bindings.sinks.push_back(outputs / (output.name + "." + format_));
 
   Outcome outcome;
   try {
-    outcome.skipped_rows = run(std::move(bindings)).skipped;
+    const io::Dropped dropped = run(std::move(bindings));
+    outcome.skipped_rows = dropped.skipped;
+    outcome.late_rows = dropped.late;
+    std::istringstream lines(without(read_file(rejects), folder_.string() + "/"));
+    for (std::string line; std::getline(lines, line);) outcome.rejects[line.substr(0, line.find(','))] += line + "\n";
   } catch (const RunError& error) {
     outcome.error = without(error.what(), folder_.string() + "/");
   }
@@ -146,6 +163,17 @@ std::string Job::difference(const Outcome& reference, const Outcome& run) const 
   }
   if (reference.skipped_rows != run.skipped_rows) {
     return fmt::format("the reference skips {} rows, but the run {}", reference.skipped_rows, run.skipped_rows);
+  }
+  if (reference.late_rows != run.late_rows) {
+    return fmt::format("the reference has {} late rows, but the run {}", reference.late_rows, run.late_rows);
+  }
+  if (reference.rejects != run.rejects) {
+    const auto text = [](const Outcome& outcome) {
+      std::string lines;
+      for (const auto& source : outcome.rejects) lines += source.second;
+      return lines;
+    };
+    return "the rejects differ in " + first_difference(text(reference), text(run));
   }
   return {};
 }

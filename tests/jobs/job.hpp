@@ -28,6 +28,8 @@ struct Outcome {
   std::map<std::string, std::string> outputs;  ///< The files that the run left, by name less extension.
   std::uint64_t skipped_rows = 0;
   std::string error;  ///< Empty if it succeeded. Inputs are named without their folder.
+  std::uint64_t late_rows = 0;
+  std::map<std::string, std::string> rejects{};  ///< The lines of `--rejects` for each source.
 };
 
 /// One way to run a job, none of which may change the outcome.
@@ -39,8 +41,9 @@ struct Trial {
   std::uint64_t seed = 0;
 };
 
-/// The seed chooses the credit, the batch size and the network's timing.
-Trial random_trial(std::size_t shards, std::uint64_t seed);
+/// The seed chooses the credit, the batch size and the network's timing, and unless `shards` is 1, a count of its own
+/// for each of these locations.
+Trial random_trial(std::size_t shards, std::uint64_t seed, const std::vector<std::string>& locations = {});
 std::string describe(const Trial& trial);
 
 /// A checked program and its inputs, in a temporary folder.
@@ -52,6 +55,8 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
+  /// Other than `main`.
+  [[nodiscard]] std::vector<std::string> locations() const;
   [[nodiscard]] plan::Plan plan(const Trial& trial) const;
   [[nodiscard]] Outcome run_reference() const;
   /// On the simulated network.

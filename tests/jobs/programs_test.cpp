@@ -66,17 +66,25 @@ const char* spell(plan::Route route) {
   throw InternalError("unknown route");
 }
 
-/// Lines such as `hash user device, combined` and `top 3 by user`.
+/// Empty unless the rows may change members.
+std::string destination(const plan::Plan& plan, const plan::Stage& stage, const plan::Exchange& exchange) {
+  const bool stays = plan.stages[stage.inputs.front().stage].location == stage.location;
+  if (stays && exchange.audience == plan::Audience::Own) return {};
+  return fmt::format("to {}: ", plan.locations[stage.location].name);
+}
+
+/// Lines such as `hash user device, combined`, `to banks: any` and `top 3 by user`.
 Lines shape_of(const plan::Plan& plan) {
   Lines shape;
   for (const plan::Stage& stage : plan.stages) {
     const auto names = [&](const std::vector<std::size_t>& columns) {
       std::string text;
-      for (const std::size_t column : columns) text += " " + plan.fields(stage.inputs.front()).at(column).name;
+      for (const std::size_t column : columns) text += " " + stage.fields.at(column).name;
       return text;
     };
     if (const auto* exchange = std::get_if<plan::Exchange>(&stage.action)) {
-      shape.insert(spell(exchange->route) + names(exchange->key) + (exchange->combined ? ", combined" : ""));
+      shape.insert(destination(plan, stage, *exchange) + spell(exchange->route) + names(exchange->key) +
+                   (exchange->combined ? ", combined" : ""));
     } else if (const auto* sort = std::get_if<plan::Sort>(&stage.action); sort != nullptr && sort->limit) {
       shape.insert(
           fmt::format("top {}{}{}", *sort->limit, sort->limit_keys.empty() ? "" : " by", names(sort->limit_keys)));
@@ -118,7 +126,7 @@ TEST_P(ProgramFile, HasItsAnswerAndPlan) {
   const std::vector<std::string> shape = split_lines(*expected.plan);
   std::uint64_t seed = 0;
   for (const std::size_t shards : {1, 2, 2, 3, 3, 3, 8, 8}) {
-    Trial trial = random_trial(shards, ++seed);
+    Trial trial = random_trial(shards, ++seed, job.locations());
     trial.sizes_known = expected.sizes_known;
     SCOPED_TRACE(describe(trial));
     ASSERT_EQ(job.difference(reference, job.run(trial)), "");
@@ -153,13 +161,15 @@ TEST_P(Example, RunsOnItsOwnSample) {
   EXPECT_EQ(job.difference(reference, job.run({.options = {.shards = 4}, .batch_rows = 50})), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(Examples, Example, testing::Values("sensors", "stations", "words", "hubs", "triangles"),
+INSTANTIATE_TEST_SUITE_P(Examples, Example,
+                         testing::Values("sensors", "stations", "words", "hubs", "triangles", "commit", "ledger",
+                                         "monitor"),
                          test_name);
 
 TEST(Examples, TheSamplesAreWhatTheirProgramMakes) {
   const Outcome outcome = example("samples").run({.options = {.shards = 2}});
   ASSERT_EQ(outcome.error, "");
-  ASSERT_EQ(outcome.outputs.size(), 5);
+  ASSERT_EQ(outcome.outputs.size(), 7);
   for (const auto& [name, text] : outcome.outputs) {
     EXPECT_TRUE(text == read_file(project() / "examples/data" / (name + ".csv"))) << name;
   }

@@ -1,5 +1,6 @@
 #include "tests/jobs/random_data.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -121,6 +122,29 @@ class Values {
   Temper temper_;
 };
 
+/// The times of an input with a watermark. Many fall exactly on it, and on the edges of windows.
+class Clock {
+ public:
+  Clock(Random& random, int allowance, bool runs_late)
+      : random_(random),
+        allowance_(allowance),
+        runs_late_(runs_late),
+        now_(random.pick<std::time_t>({-100'000, -40, -40, 1'709'251'200})) {}
+
+  Cell next() {
+    now_ += random_.one_in(40) ? 200 : random_.pick({0, 0, 1, 1, 2});
+    const int lag = runs_late_ && random_.one_in(12) ? allowance_ + random_.pick({1, 3, 100})
+                                                     : random_.pick({0, allowance_, random_.between(0, allowance_)});
+    return {fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", fmt::gmtime(now_ - lag)), true};
+  }
+
+ private:
+  Random& random_;
+  int allowance_;
+  bool runs_late_;
+  std::time_t now_;
+};
+
 std::string record(Format format, const Fields& fields, const std::vector<Cell>& cells) {
   std::vector<std::string> parts;
   parts.reserve(fields.size());
@@ -149,11 +173,14 @@ Type random_type(Random& random) {
   return type;
 }
 
-InputFile random_input(Random& random, Temper temper, const std::string& name, const Fields& fields, std::size_t rows) {
+InputFile random_input(Random& random, Temper temper, const std::string& name, const Fields& fields, std::size_t rows,
+                       std::optional<int> allowance) {
   const Format format = random.pick({Format::Csv, Format::Csv, Format::Csv, Format::JsonLines, Format::JsonArray});
   const bool skips = random.one_in(8);
   const bool has_bad_rows = skips || (temper.reckless && random.one_in(4));
   const bool has_hot_keys = random.one_in(3);
+  const bool skips_late = allowance && random.one_in(2);
+  Clock clock(random, allowance.value_or(0), skips_late || (temper.reckless && random.one_in(2)));
 
   Values values(random, temper);
   std::vector<Cell> hot;
@@ -168,11 +195,13 @@ InputFile random_input(Random& random, Temper temper, const std::string& name, c
     for (std::size_t column = 0; column < fields.size(); ++column) {
       if (!has_hot_keys || random.one_in(4)) cells[column] = values.cell(fields[column].type);
     }
+    if (allowance) cells[0] = clock.next();
     if (has_bad_rows && random.one_in(30)) cells[random.below(cells.size())] = {"spoilt", true};
     text = record(format, fields, cells);
   }
 
-  const std::string options = skips ? "?bad=skip" : "";
+  std::string options = skips ? "?bad=skip" : "";
+  if (skips_late) options += skips ? "&late=skip" : "?late=skip";
   const char* const line_end = random.one_in(5) ? "\r\n" : "\n";
   const char* const file_end = random.one_in(5) ? "" : line_end;
   switch (format) {

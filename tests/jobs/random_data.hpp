@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,9 @@ graph::Scalar random_scalar(Random& random);
 std::vector<std::int64_t> random_shape(Random& random);
 graph::Type random_type(Random& random);
 
-/// A file in one of the text formats. Values come mostly from small pools, so that keys repeat and match.
-InputFile random_input(Random& random, Temper temper, const std::string& name, const Fields& fields, std::size_t rows);
+/// A file in one of the text formats. Values come mostly from small pools, so that keys repeat and match. With an
+/// allowance, in seconds, the first field is a time that rises with that much jitter, and may at times be late.
+InputFile random_input(Random& random, Temper temper, const std::string& name, const Fields& fields, std::size_t rows,
+                       std::optional<int> allowance);
 
 }  // namespace cleave::tests

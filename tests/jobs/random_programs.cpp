@@ -19,12 +19,22 @@ using Words = std::vector<std::string>;
 /// Joins and explodes are held to about this many rows.
 constexpr std::size_t row_limit = 12'000;
 constexpr std::size_t column_limit = 8;
+/// Starts the name of a column that had a watermark when it was read.
+constexpr const char* watermarked = "t";
+
+struct Location {
+  std::string name = "main";
+  std::size_t members = 0;  ///< 0 for a process.
+
+  [[nodiscard]] bool is_cluster() const { return members != 0; }
+};
 
 struct Stream {
   std::string text;
   Fields columns;
   bool ordered = true;
   std::size_t most_rows = 0;
+  Location location{};
 
   void pipe(const std::string& operation) { text += "\n  | " + operation; }
   [[nodiscard]] std::string as_operand() const { return "(" + text + ")"; }
@@ -44,6 +54,7 @@ class Generator {
       : random_(seed), temper_{random_.one_in(3), random_.one_in(4)}, expressions_(random_, temper_) {}
 
   RandomProgram generate() && {
+    if (random_.one_in(2)) declare_locations();
     for (int count = random_.between(1, 2); count > 0; --count) declare_source();
     const int pipelines = random_.between(1, 3);
     for (int made = 1; made <= pipelines; ++made) declare_pipeline(made == pipelines || random_.one_in(2));
@@ -54,22 +65,42 @@ class Generator {
  private:
   // Items.
 
+  void declare_locations() {
+    for (const Location& location : {Location{"hub"}, Location{"ring", 3}, Location{"team", random_.below(2) + 1}}) {
+      program_.text += location.is_cluster() ? fmt::format("cluster {}[{}]\n", location.name, location.members)
+                                             : fmt::format("process {}\n", location.name);
+      locations_.push_back(location);
+    }
+  }
+
   void declare_source() {
     const std::size_t rows = random_.pick({0, 1, 5, 30, 30, 60, 60, 100, 100, 100, 200, 200, 200, 300, 300, 5000});
     program_.largest_input = std::max(program_.largest_input, rows);
     Stream stream{.text = fresh("s"), .most_rows = rows};
     if (random_.one_in(8)) {
       stream.columns = {{fresh("c"), {I64}}};
-      program_.text +=
-          fmt::format("let {} = range {} in -3..{}\n", stream.text, stream.columns[0].name, static_cast<int>(rows) - 3);
+      stream.location = random_.pick(locations_);
+      stream.most_rows *= std::max<std::size_t>(stream.location.members, 1);
+      program_.text += fmt::format("let {} = range {} in -3..{} at {}\n", stream.text, stream.columns[0].name,
+                                   static_cast<int>(rows) - 3, stream.location.name);
     } else {
       Words fields;
+      std::optional<int> allowance;
+      std::string watermark;
+      if (random_.one_in(2)) {
+        allowance = random_.pick({0, 2, 5, 60});
+        stream.columns.push_back({fresh(watermarked), {Time}});
+        fields.push_back(stream.columns[0].name + ": time");
+        watermark = fmt::format(" watermark {} - {}s", stream.columns[0].name, *allowance);
+      }
+      stream.location = any_process();
       for (int count = random_.between(2, 6); count > 0; --count) {
         const Field& field = stream.columns.emplace_back(Field{fresh("c"), random_type(random_)});
         fields.push_back(field.name + ": " + graph::to_string(field.type));
       }
-      program_.text += fmt::format("input {} {{ {} }}\n", stream.text, list(fields));
-      program_.inputs.push_back(random_input(random_, temper_, stream.text, stream.columns, rows));
+      program_.text +=
+          fmt::format("input {} {{ {} }} at {}{}\n", stream.text, list(fields), stream.location.name, watermark);
+      program_.inputs.push_back(random_input(random_, temper_, stream.text, stream.columns, rows, allowance));
     }
     streams_.push_back(stream);
   }
@@ -78,18 +109,73 @@ class Generator {
     using Operator = void (Generator::*)(Stream&);
     Stream stream = random_.one_in(3) ? random_.pick(streams_) : streams_.back();
     for (int count = random_.between(1, 4); count > 0; --count) {
-      const auto apply = random_.pick<Operator>(
+      auto apply = random_.pick<Operator>(
           {&Generator::where,  &Generator::select,  &Generator::set,   &Generator::set,      &Generator::drop,
            &Generator::number, &Generator::explode, &Generator::scan,  &Generator::scan,     &Generator::group,
            &Generator::group,  &Generator::group,   &Generator::join,  &Generator::join,     &Generator::lookup,
            &Generator::lookup, &Generator::without, &Generator::unite, &Generator::distinct, &Generator::sort,
-           &Generator::take});
+           &Generator::take,   &Generator::quorum,  &Generator::window});
+      if (is_watermarked(stream.columns[0]) && random_.one_in(3)) {
+        apply = random_.pick<Operator>({&Generator::window, &Generator::window, &Generator::sort_by_time});
+      }
+      if (locations_.size() > 1 && random_.one_in(2)) send(stream);
       while (stream.columns.size() > column_limit) drop(stream);
       (this->*apply)(stream);
     }
+    if (is_output && stream.location.is_cluster()) send_to(stream, any_process());
     const std::string name = fresh("s");
     program_.text += fmt::format("{} {} = {}\n", is_output ? "output" : "let", name, std::exchange(stream.text, name));
     streams_.push_back(stream);
+  }
+
+  // Operators that move rows.
+
+  void send(Stream& stream) {
+    const std::optional<Field> sender = send_to(stream, random_.pick(locations_));
+    if (sender && random_.one_in(3)) {
+      Fields keys = some(scalars(stream), 1);
+      if (keys[0].name != sender->name) keys.push_back(*sender);
+      group_by(stream, {" by " + list(names(keys)), keys});
+    }
+    if (stream.location.is_cluster() && random_.one_in(2)) {
+      const Field member{fresh("c"), {I64}};
+      stream.pipe(fmt::format("set {{ {} = self + size(team) }}", member.name));
+      stream.columns.push_back(member);
+    }
+  }
+
+  /// Gives the sender's column, if it asked for one.
+  std::optional<Field> send_to(Stream& stream, const Location& target) {
+    std::string operation = "send " + target.name;
+    if (target.is_cluster() && stream.most_rows * target.members <= row_limit && random_.one_in(2)) {
+      operation = "broadcast " + target.name;
+      stream.most_rows *= target.members;
+    } else if (target.is_cluster()) {
+      const bool to_next = stream.location.is_cluster() && random_.one_in(3);
+      const std::string number = to_next ? "(self + 1)" : expressions_.row({I64}, stream.columns, 1);
+      operation += fmt::format("[{} % size({}){}]", number, target.name, dares() ? " * 2" : "");
+    }
+    std::optional<Field> sender;
+    if (random_.one_in(2)) {
+      sender = stream.columns.emplace_back(Field{fresh("c"), {I64}});
+      operation += " from " + sender->name;
+    }
+    stream.pipe(operation);
+    stream.ordered = stream.ordered && !stream.location.is_cluster();
+    stream.location = target;
+    return sender;
+  }
+
+  Location any_process() {
+    const Location location = random_.pick(locations_);
+    return location.is_cluster() ? Location() : location;
+  }
+
+  /// An earlier stream, brought to where this one is.
+  Stream beside(const Stream& stream) {
+    Stream other = random_.pick(streams_);
+    if (other.location.name != stream.location.name) send_to(other, stream.location);
+    return other;
   }
 
   // Operators on one row at a time.
@@ -207,6 +293,15 @@ class Generator {
     stream.ordered = true;
   }
 
+  void sort_by_time(Stream& stream) {
+    Words keys = {time_column(stream)};
+    if (const Field other = random_.pick(stream.columns); other.name != keys[0] && random_.one_in(2)) {
+      keys.push_back(other.name + random_.pick({"", " desc"}));
+    }
+    stream.pipe("sort " + list(keys));
+    stream.ordered = true;
+  }
+
   void take(Stream& stream) {
     if (!stream.ordered || random_.one_in(2)) sort(stream);
     const Keys keys = choose_keys(stream);
@@ -217,6 +312,37 @@ class Generator {
   // Operators that gather rows.
 
   void group(Stream& stream) { group_by(stream, choose_keys(stream)); }
+
+  void window(Stream& stream) {
+    const auto [every, size] = random_.pick<std::pair<int, int>>(
+        {{1, 1}, {10, 10}, {10, 10}, {86'400, 86'400}, {5, 15}, {30, 60}, {7, 10}, {4, 11}, {10, 3}});
+    const std::size_t overlap = (size + every - 1) / every;
+    if (stream.most_rows * overlap > row_limit) return;
+    std::string head = fmt::format("window {} every {}s", time_column(stream), every);
+    if (size != every) head += fmt::format(" size {}s", size);
+    aggregate(stream, head, choose_keys(stream), 1);
+
+    // Under names of their own, the bounds cannot clash with those of a later window.
+    const Fields bounds = {{fresh("c"), {Time}}, {fresh("c"), {Time}}};
+    stream.pipe(fmt::format("select {{ {} = window_start, {} = window_end, {} }}", bounds[0].name, bounds[1].name,
+                            list(names(stream.columns))));
+    stream.columns.insert(stream.columns.begin(), bounds.begin(), bounds.end());
+    stream.ordered = true;
+    stream.most_rows *= overlap;
+  }
+
+  void quorum(Stream& stream) {
+    Keys keys;
+    while (keys.all.empty()) keys = choose_keys(stream);
+    const int count = random_.pick({1, 2, 2, 3, 5});
+    std::string text = fmt::format("quorum {}", count);
+    if (random_.one_in(2)) text += fmt::format(" of {}", dares() ? count + 10 : count + stream.most_rows);
+    text += keys.clause;
+    if (random_.one_in(2)) text += " when " + value({Bool, {}, true}, stream.columns);
+    stream.pipe(text);
+    stream.columns = keys.all;
+    stream.ordered = false;
+  }
 
   void distinct(Stream& stream) {
     if (!random_.one_in(4)) {
@@ -244,7 +370,7 @@ class Generator {
   }
 
   void lookup(Stream& stream) {
-    Side right = random_.one_in(6) ? Side{random_.pick(streams_)} : choose_side(stream);
+    Side right = random_.one_in(6) ? Side{beside(stream)} : choose_side(stream);
     if (right.keys.empty() || !dares()) {
       group_by(right.stream, {right.keys.empty() ? "" : " by " + list(names(right.keys)), right.keys});
     }
@@ -271,7 +397,7 @@ class Generator {
   }
 
   void unite(Stream& stream) {
-    Stream other = random_.pick(streams_);
+    Stream other = beside(stream);
     Words items;
     for (Field& column : stream.columns) {
       column.type.optional |= random_.one_in(6);
@@ -308,9 +434,15 @@ class Generator {
   }
 
   void group_by(Stream& stream, const Keys& keys) {
+    aggregate(stream, "group", keys, keys.all.empty() ? 1 : 0);
+    stream.ordered = false;
+    if (keys.all.empty()) stream.most_rows = std::max<std::size_t>(stream.location.members, 1);
+  }
+
+  void aggregate(Stream& stream, const std::string& head, const Keys& keys, int fewest) {
     Fields columns = keys.all;
     Words items;
-    for (int count = random_.between(keys.all.empty() ? 1 : 0, 5); count > 0; --count) {
+    for (int count = random_.between(fewest, 5); count > 0; --count) {
       // Most aggregates give an i64 or an f64.
       Type type = random_type(random_);
       if (random_.one_in(2)) type.scalar = random_.pick({I64, F64});
@@ -318,11 +450,19 @@ class Generator {
       columns.push_back({fresh("c"), type});
       items.push_back(columns.back().name + " = " + expressions_.aggregate(type, stream.columns, stream.ordered));
     }
-    stream.pipe(fmt::format("group{} {{ {} }}", keys.clause, list(items)));
+    stream.pipe(fmt::format("{}{} {{ {} }}", head, keys.clause, list(items)));
     stream.columns = columns;
-    stream.ordered = false;
-    if (keys.all.empty()) stream.most_rows = 1;
   }
+
+  /// The first column of times, which it makes if there is none.
+  std::string time_column(Stream& stream) {
+    const auto found = std::ranges::find(stream.columns, Time, [](const Field& field) { return field.type.scalar; });
+    if (found != stream.columns.end()) return found->name;
+    const Field time{fresh("c"), {Time, {}, random_.one_in(3)}};
+    stream.pipe(fmt::format("set {{ {} }}", assign(time, stream.columns)));
+    return stream.columns.emplace_back(time).name;
+  }
+  static bool is_watermarked(const Field& field) { return field.name.starts_with(watermarked); }
 
   /// The right side of a match. Its keys are its leading columns, and none of its names is the left side's.
   struct Side {
@@ -337,7 +477,7 @@ class Generator {
 
   Side choose_side(Stream& left) {
     while (scalars(left).empty()) set(left);
-    Side right{random_.pick(streams_)};
+    Side right{beside(left)};
     Words items;
     Words pairs;
     for (const Field& column : some(scalars(left), random_.one_in(4) ? 2 : 1)) {
@@ -395,6 +535,7 @@ class Generator {
   Temper temper_;
   Expressions expressions_;
   RandomProgram program_;
+  std::vector<Location> locations_{Location()};
   std::vector<Stream> streams_;
   int names_ = 0;
 };

@@ -24,11 +24,12 @@ Job make_job(const RandomProgram& program, std::uint64_t seed) {
   return {{"random.clv", program.text}, program.inputs, seed % 4 == 0 ? "jsonl" : "csv"};
 }
 
-std::vector<Trial> trials(const RandomProgram& program, std::uint64_t seed) {
+std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uint64_t seed) {
   std::vector<Trial> all;
-  for (const std::size_t shards : {1, 2, 3, 8, 3}) all.push_back(random_trial(shards, seed * 8 + all.size()));
+  for (const std::size_t shards : {1, 2, 3, 8, 3})
+    all.push_back(random_trial(shards, seed * 8 + all.size(), job.locations()));
   all.back().options.disabled = {"combine"};
-  if (seed % 15 == 0) all.push_back(random_trial(130, seed));
+  if (seed % 15 == 0) all.push_back(random_trial(130, seed, job.locations()));
   for (Trial& trial : all) {
     trial.sizes_known = seed % 3 == 1;
     // Every block costs a message for each pair of shards.
@@ -44,7 +45,7 @@ std::string find_fault(const RandomProgram& program, std::uint64_t seed) {
   try {
     const Job job = make_job(program, seed);
     const Outcome reference = job.run_reference();
-    for (const Trial& trial : trials(program, seed)) {
+    for (const Trial& trial : trials(program, job, seed)) {
       doing = "with " + describe(trial);
       const std::string difference = job.difference(reference, job.run(trial));
       if (!difference.empty()) return doing + ": " + difference;
@@ -86,24 +87,30 @@ INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::ValuesIn(seeds()), testi
 TEST(Generator, MostProgramsGiveRowsAndSomeFail) {
   std::uint64_t with_rows = 0;
   std::uint64_t failing = 0;
+  std::uint64_t with_late_rows = 0;
   for (std::uint64_t seed = 1; seed <= default_programs; ++seed) {
     const Outcome outcome = make_job(random_program(seed), seed).run_reference();
     const auto has_rows = [](const auto& output) { return std::ranges::count(output.second, '\n') > 2; };
     with_rows += std::ranges::any_of(outcome.outputs, has_rows) ? 1 : 0;
     failing += outcome.error.empty() ? 0 : 1;
+    with_late_rows += outcome.late_rows != 0 && !outcome.rejects.empty() ? 1 : 0;
   }
   EXPECT_GT(with_rows, default_programs / 2);
   EXPECT_GE(failing, default_programs / 20);
+  EXPECT_GE(with_late_rows, default_programs / 20);
 }
 
 TEST(Generator, UsesEveryOperatorAndAggregate) {
   std::string text;
   for (std::uint64_t seed = 1; seed <= default_programs; ++seed) text += random_program(seed).text;
   for (const char* word :
-       {"| where", "| select",  "| set",           "| number", "| drop",     "| explode", "| scan",  "| group",
-        "| join",  "| lookup",  "| without",       "| union",  "| distinct", "| sort",    "| take",  "= range",
-        "count(",  "count_if(", "count_distinct(", "sum(",     "mean(",      "variance(", "stddev(", "min_by(",
-        "max_by(", "quantile(", "first(",          "last(",    "bins(",      "fn ",       "kernel "}) {
+       {"| where",   "| select", "| set",    "| number",   "| drop",          "| explode",   "| scan",
+        "| group",   "| join",   "| lookup", "| without",  "| union",         "| distinct",  "| sort",
+        "| take",    "= range",  "count(",   "count_if(",  "count_distinct(", "sum(",        "mean(",
+        "variance(", "stddev(",  "min_by(",  "max_by(",    "quantile(",       "first(",      "last(",
+        "bins(",     "fn ",      "kernel ",  "| send hub", "| send ring[",    "| broadcast", " from c",
+        "self",      "size(",    "| quorum", " of ",       " when ",          " watermark ", "| window t",
+        "s size ",   "| sort t"}) {
     EXPECT_NE(text.find(word), std::string::npos) << word;
   }
 }
@@ -116,6 +123,10 @@ TEST(Comparison, ReportsEveryKindOfDifference) {
             "output `o` differs in line 3\n  reference: 1\n  run:       (the end)");
   EXPECT_EQ(job.difference(good, {}), "the reference leaves 1 files, but the run 0");
   EXPECT_EQ(job.difference(good, {good.outputs, 2}), "the reference skips 0 rows, but the run 2");
+  EXPECT_EQ(job.difference(good, {.outputs = good.outputs, .late_rows = 1}),
+            "the reference has 0 late rows, but the run 1");
+  EXPECT_EQ(job.difference(good, {.outputs = good.outputs, .rejects = {{"a", "a,1\n"}}}),
+            "the rejects differ in line 1\n  reference: (the end)\n  run:       a,1");
   EXPECT_EQ(job.difference({.error = "p.clv:1"}, good), "the reference ends with\np.clv:1\nbut the run with\nsuccess");
   EXPECT_NE(job.difference({.error = "p.clv:1, in the row at a:2"}, {.error = "p.clv:1, in the row at a:3"}), "");
   EXPECT_EQ(job.difference({.error = "p.clv:1, in the row with a = 2"}, {.error = "p.clv:1, in the row with a = 3"}),
