@@ -16,6 +16,9 @@ struct Bindings {
   void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows); }
 };
 
+/// Throws a ProgramError if the job is live and would write to a file that it reads, which would empty that file.
+void protect_inputs(const Bindings& bindings);
+
 /// Rows that a run passed over.
 struct Dropped {
   std::uint64_t late = 0;

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "planner/graph/error.hpp"
 #include "runtime/data/spelling.hpp"
+#include "runtime/io/bindings.hpp"
 #include "runtime/io/byte_stream.hpp"
 #include "runtime/io/cutter.hpp"
 #include "runtime/io/layout.hpp"
@@ -141,6 +143,23 @@ bool is_repeatable(const std::string& address) { return survey(address).has_valu
 
 bool is_live(const std::string& address) try { return Address(address).live(); } catch (const ProgramError&) {
   return false;
+}
+
+void protect_inputs(const Bindings& bindings) {
+  if (std::ranges::none_of(bindings.sources, is_live)) return;
+  std::vector<std::string> read;
+  for (const std::string& source : bindings.sources) {
+    std::ranges::copy(files_at(Address(source).place()), std::back_inserter(read));
+  }
+  const auto check = [&](const std::string& path) {
+    std::error_code ignored;
+    const auto same = [&](const std::string& file) { return std::filesystem::equivalent(file, path, ignored); };
+    if (std::filesystem::is_regular_file(path, ignored) && std::ranges::any_of(read, same)) {
+      throw ProgramError(path + ": error: a live job would empty this file before reading it; write to another");
+    }
+  };
+  for (const std::string& sink : bindings.sinks) check(Address(sink).place());
+  check(bindings.rejects);
 }
 
 std::string late_reason(const std::string& field, std::int64_t time, std::int64_t newest, std::int64_t allowance) {

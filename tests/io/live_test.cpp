@@ -6,6 +6,7 @@
 
 #include <zmq.hpp>
 
+#include "runtime/io/bindings.hpp"
 #include "runtime/io/system.hpp"
 #include "tests/io/support.hpp"
 
@@ -240,6 +241,14 @@ TEST_F(Live, ZeroMqLosesNothingAtEitherEnd) {
     lines += message.to_string_view();
   }
   EXPECT_TRUE(lines == expected);
+}
+
+TEST_F(Live, AGrowingFileMayNotBeAnInput) {
+  save("f.csv", "a,b\n");
+  EXPECT_THROW(protect_inputs({{"f.csv?live=yes"}, {"./f.csv?header=no"}}), ProgramError);
+  EXPECT_THROW(protect_inputs({{tcp, "*.csv"}, {"-"}, "f.csv"}), ProgramError);
+  EXPECT_NO_THROW(protect_inputs({{"f.csv"}, {"f.csv"}}));
+  EXPECT_NO_THROW(protect_inputs({{"f.csv?live=yes"}, {"g.csv"}}));
 }
 
 TEST_F(Live, AGrowingFileKeepsWhatAFailedJobWrote) {
