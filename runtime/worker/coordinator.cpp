@@ -13,6 +13,7 @@ namespace cleave::worker {
 struct Coordinator::State {
   State(Desk made, const io::Bindings& bindings, const io::Wake& wake) : desk(std::move(made)), topology(desk.plan) {
     const plan::Plan& plan = desk.plan;
+    io::protect_inputs(bindings);
     desk.progress.workers.resize(desk.layout.workers());
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
       if (std::holds_alternative<plan::Read>(plan.stages[id].action)) dealers.try_emplace(id, desk, id, bindings, wake);
