@@ -258,6 +258,7 @@ Value dispatch(Body& body, const Expr& pointer) {
     case Op::Constant: return constant(body, expression);
     case Op::Variable: return body.bound.at(expression.variables[0]);
     case Op::Self: return {body.local("cl_i64", "call->member")};
+    case Op::Counter: return {body.local("cl_i64", fmt::format("call->counters[{}]", expression.callee))};
     case Op::Let: body.bound[expression.variables[0]] = evaluate(body, operands[0]); return evaluate(body, operands[1]);
     case Op::And:
     case Op::Or: return connect(body, expression, expression.op == Op::Or);

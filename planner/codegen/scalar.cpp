@@ -107,6 +107,7 @@ class Application {
       case Op::Constant:
       case Op::Variable:
       case Op::Self:
+      case Op::Counter:
       case Op::Let:
       case Op::And:
       case Op::Or:

@@ -52,7 +52,8 @@ typedef struct cl_call {
   cl_size kept;      /* Set to the number of rows written. */
   cl_u32* kept_rows; /* A routine that filters lists them here. */
   char* scratch;
-  cl_i64 member; /* The value of `self`. */
+  cl_i64 member;          /* The value of `self`. */
+  const cl_i64* counters; /* Of each loop. They change between calls. */
 
   /* Slots are numbered as they are first seen, so a row is its key's first exactly if its slot is `known_keys`. */
   const cl_u32* slots;

@@ -94,6 +94,7 @@ class Compute final : public Operator {
     call_.kept_rows = kept_rows_.data();
     call_.scratch = scratch_.start;
     call_.member = static_cast<cl_i64>(context.seat.member);
+    call_.counters = context.counters.data();
     call_.host = &host_;
   }
 
@@ -111,6 +112,8 @@ class Compute final : public Operator {
     waiting_ = rows < waiting_.rows ? data::slice(waiting_, rows, waiting_.rows - rows) : Batch{};
     run(part, out);
   }
+
+  bool rewind() override { return !states_; }
 
  private:
   void run(const Batch& batch, Emitter& out) {

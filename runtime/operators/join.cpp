@@ -31,16 +31,17 @@ struct Side {
 /// Each batch meets the stored rows of the other input, and is itself stored for as long as that can bring more.
 class Join final : public Operator {
  public:
-  /// With `right_first` it asks for all of the right input before any of the left, which then is never stored.
-  /// It gives the same pairs if it is handed the left sooner.
+  /// It asks for all of a kept input, or else with `right_first` of the right one, before any of the other, which then
+  /// is never stored. It gives the same pairs if it is handed the other sooner.
   Join(const plan::Join& action, const Context& context)
       : key_count_(action.keys),
         batch_rows_(rows_per_batch(context.stage.fields)),
-        right_first_(action.right_first),
+        kept_(context.stage.kept_port),
+        first_(kept_ || !action.right_first ? kept_ : 1),
         keys_(std::in_place, context.inputs[1], action.keys),
         sides_{Side(types_of(context.inputs[0])), Side(types_of(std::span(context.inputs[1]).subspan(action.keys)))} {}
 
-  [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || finished_[1] || !right_first_; }
+  [[nodiscard]] bool wants(std::size_t port) const override { return !first_ || port == *first_ || finished_[*first_]; }
 
   void accept(std::size_t port, data::Batch batch, Emitter& out) override {
     const bool stores = !finished_[1 - port];
@@ -66,8 +67,13 @@ class Join final : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) override {
     finished_[port] = true;
-    sides_[1 - port].reset();
-    if (finished_[1 - port]) keys_.reset();
+    if (kept_ != 1 - port) sides_[1 - port].reset();
+    if (finished_[1 - port] && !kept_) keys_.reset();
+  }
+
+  bool rewind() override {
+    if (kept_) finished_[1 - *kept_] = false;
+    return kept_.has_value();
   }
 
   [[nodiscard]] bool busy() const override { return !rows_.empty(); }
@@ -120,7 +126,8 @@ class Join final : public Operator {
 
   std::size_t key_count_;
   std::size_t batch_rows_;
-  bool right_first_;
+  std::optional<std::size_t> kept_;
+  std::optional<std::size_t> first_;
   std::optional<MatchTable> keys_;
   std::array<std::optional<Side>, 2> sides_;
   std::array<bool, 2> finished_{};

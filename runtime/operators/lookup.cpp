@@ -36,6 +36,8 @@ class Lookup final : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
 
+  bool rewind() override { return stage_.kept_port.has_value(); }
+
  private:
   /// Keys do not repeat, so a key's slot is the number of its stored row.
   void store(data::Batch batch, Emitter& out) {

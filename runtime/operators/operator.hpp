@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,10 @@ class Operator {
   virtual void watermark(std::int64_t /*time*/, Emitter& /*out*/) {}
   [[nodiscard]] virtual bool busy() const { return false; }
   virtual void resume(Emitter& /*out*/) {}
+  /// Called after a whole round if the stage has `kept_in`. True: it is ready for another, and acts as a new operator
+  /// would, but for the rows of its `kept_port`, which still stand; that port will be finished again, with no rows.
+  /// False: it has no `kept_port` and nothing worth keeping, and a new one takes its place.
+  virtual bool rewind() { return false; }
 };
 
 /// What an operator is made from. Everything that it refers to outlives the operator.
@@ -62,6 +67,7 @@ struct Context {
   std::size_t shards = 1;
   std::size_t epoch_rows = data::batch_rows;  ///< `--batch`: the block of a range.
   const Library* library = nullptr;
+  std::span<const std::int64_t> counters{};  ///< Of each loop. They change between rounds.
 };
 
 std::unique_ptr<Operator> make_operator(const plan::Unit& action, const Context& context);

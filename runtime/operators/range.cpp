@@ -17,7 +17,10 @@ class Range final : public Operator {
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
     if (batch.columns[0].is_null(0) || batch.columns[1].is_null(0)) return;
     end_ = *batch.columns[1].as<std::int64_t>();
-    start_block(*batch.columns[0].as<std::int64_t>() + block_ * shard_, out);
+    const Wide begin = *batch.columns[0].as<std::int64_t>();
+    // The few rows of a short range may each be much work, so every shard gets some.
+    block_ = std::clamp<Wide>((end_ - begin + shards_ - 1) / shards_, 1, block_);
+    start_block(begin + block_ * shard_, out);
   }
 
   [[nodiscard]] bool busy() const override { return next_ < end_; }

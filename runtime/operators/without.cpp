@@ -23,6 +23,8 @@ class Without final : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
 
+  bool rewind() override { return stage_.kept_port.has_value(); }
+
  private:
   const plan::Stage& stage_;
   MatchTable right_;
