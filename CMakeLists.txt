@@ -16,11 +16,12 @@ cleave_embed(planner/codegen/prelude.h)
 cleave_library(graph planner/graph fmt::fmt)
 cleave_library(language planner/language cleave_graph)
 cleave_library(kernels planner/kernels cleave_graph PkgConfig::isl)
+cleave_library(loops planner/loops cleave_graph)
 cleave_library(shard planner/shard cleave_graph)
 cleave_library(plan planner/plan cleave_graph)
 cleave_library(codegen planner/codegen cleave_kernels cleave_plan)
 cleave_library(explain planner/explain cleave_plan)
-cleave_library(planner planner cleave_language cleave_shard cleave_codegen)
+cleave_library(planner planner cleave_language cleave_loops cleave_shard cleave_codegen)
 cleave_library(transport transport PkgConfig::zmq fmt::fmt Threads::Threads)
 cleave_library(data runtime/data cleave_graph)
 cleave_library(io runtime/io cleave_data simdjson::simdjson ZLIB::ZLIB PkgConfig::zmq Threads::Threads)
@@ -43,7 +44,7 @@ target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
 
 cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_explain cleave_graph cleave_kernels cleave_language
-  cleave_launch cleave_planner cleave_shard)
+  cleave_launch cleave_loops cleave_planner cleave_shard)
 
 # scripts/benchmark compiles its load generators itself. These targets show them to scripts/lint.
 foreach(generator event_feed paced_client)

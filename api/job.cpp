@@ -49,12 +49,10 @@ void compile(plan::Plan& plan) {
 
 }  // namespace
 
-std::size_t default_shards(const graph::Graph& graph) {
+std::size_t cores_at_hand() {
   cpu_set_t cores;
   if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  std::size_t largest = 1;
-  for (const graph::Node& node : graph.nodes) largest = std::max(largest, graph.locations[node.location].members);
-  return std::max<std::size_t>(CPU_COUNT(&cores) / largest, 1);
+  return CPU_COUNT(&cores);
 }
 
 graph::Graph load(const std::string& path, const language::Settings& settings) {

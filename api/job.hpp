@@ -14,8 +14,8 @@ namespace cleave::api {
 /// Over all locations and members.
 inline constexpr std::size_t most_shards = 1024;
 
-/// So many that the largest location has a worker for each core that this process may use.
-std::size_t default_shards(const graph::Graph& graph);
+/// Those that this process may use.
+std::size_t cores_at_hand();
 
 /// Reads and checks a program. Throws a ProgramError.
 graph::Graph load(const std::string& path, const language::Settings& settings = {});

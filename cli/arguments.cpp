@@ -37,7 +37,7 @@ graph::Graph load_program(const Arguments& arguments) {
 }
 
 planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments) {
-  planner::Options options{.shards = api::default_shards(graph),
+  planner::Options options{.shards = 0,
                            .disabled = {arguments.disabled.begin(), arguments.disabled.end()},
                            .unsorted = arguments.unsorted,
                            .until_end = arguments.until_end};
@@ -48,6 +48,13 @@ planner::Options planning_options(const graph::Graph& graph, const Arguments& ar
     } else {
       options.shards_at[shards.substr(0, equals)] =
           parse_count("--shards", shards.substr(equals + 1), api::most_shards);
+    }
+  }
+  if (options.shards == 0) {
+    // Any location may be the bottleneck, so each gets enough workers to fill the cores.
+    options.shards = api::cores_at_hand();
+    for (const graph::Location& location : graph.locations) {
+      options.shards_at.try_emplace(location.name, std::max<std::size_t>(options.shards / location.members, 1));
     }
   }
   // A shard computes on one thread, which is within any bound.

@@ -6,9 +6,11 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <span>
 
 #include "planner/codegen/codegen.hpp"
 #include "planner/graph/analysis.hpp"
+#include "planner/loops/pinning.hpp"
 #include "planner/shard/positions.hpp"
 
 namespace cleave::planner {
@@ -27,18 +29,6 @@ Columns operator+(Columns left, const Columns& right) {
   return left;
 }
 
-std::size_t place_in(const Columns& columns, VariableId column) {
-  const auto found = std::ranges::find(columns, column);
-  ensure(found != columns.end(), "a stage lacks a column that it reads");
-  return static_cast<std::size_t>(found - columns.begin());
-}
-
-std::vector<std::size_t> places_in(const Columns& columns, const Columns& wanted) {
-  std::vector<std::size_t> places;
-  for (const VariableId column : wanted) places.push_back(place_in(columns, column));
-  return places;
-}
-
 void include(Columns& columns, VariableId column) {
   if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
 }
@@ -50,8 +40,9 @@ Columns including(Columns columns, const Columns& more) {
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const std::vector<std::size_t>& shards)
+  Lowering(const Graph& graph, const std::vector<std::size_t>& shards, bool pin)
       : graph_(graph),
+        pin_(pin),
         readers_(readers(graph)),
         positioned_(shard::find_positioned(graph)),
         watermarked_(shard::find_watermarked(graph)),
@@ -60,6 +51,7 @@ class Lowering {
     for (std::size_t at = 0; at < shards.size(); ++at) {
       plan_.locations.push_back({graph.locations[at].name, graph.locations[at].members, shards[at]});
     }
+    for (const Loop& loop : graph.loops) plan_.loops.push_back({loop.place, loop.pinned});
   }
 
   plan::Plan run() && {
@@ -119,7 +111,9 @@ class Lowering {
                       .origin = inherits ? plan_.stages[inputs[0].stage].origin : stream.stage,
                       .title = std::move(title),
                       .note = node().note,
-                      .watermarked = watermarked_[id_]};
+                      .watermarked = watermarked_[id_],
+                      .loop = node().loop,
+                      .kept_in = pin_ ? node().loop : LoopId()};
     stage.inputs = std::move(inputs);
     for (const VariableId column : emitted) {
       stream.places.emplace(column, stage.fields.size());
@@ -133,19 +127,59 @@ class Lowering {
     return add(plan::Read{read.input}, {}, read.fields, "input " + graph_.inputs[read.input].name);
   }
 
-  /// One row on every shard, which holds the values of two expressions.
-  Stream lower_bounds(const Expr& begin, const Expr& end, const Columns& bounds) {
-    const Stream unit = add(plan::Unit{}, {}, {}, "");
+  /// A stage that takes one row on every shard, which holds the values of two expressions.
+  Stream add_bounded(plan::Action action, const Expr& begin, const Expr& end, const Columns& emitted,
+                     std::string title) {
+    const Columns bounds{graph_.add({"begin", begin->type}), graph_.add({"end", end->type})};
+    const Stream unit = add(plan::Unit{}, {}, {}, "start");
     routines_.push_back({.steps = {Define{{bounds[0]}, begin}, Define{{bounds[1]}, end}}, .outputs = bounds});
-    Stream stream = add(plan::Compute{}, {port(unit, {})}, bounds, "");
-    plan_.stages[unit.stage].positioned = plan_.stages[stream.stage].positioned = false;
-    return stream;
+    const Stream row = add(plan::Compute{}, {port(unit, {})}, bounds, "compute the bounds");
+    plan_.stages[unit.stage].positioned = plan_.stages[row.stage].positioned = false;
+    return add(std::move(action), {port(row, bounds)}, emitted, std::move(title));
   }
 
   Stream lower(const Range& range) {
-    const Columns bounds{graph_.add({"begin", range.begin->type}), graph_.add({"end", range.end->type})};
-    return add(plan::Range{}, {port(lower_bounds(range.begin, range.end, bounds), bounds)}, {range.value},
-               "range " + graph_[range.value].name);
+    return add_bounded(plan::Range{}, range.begin, range.end, {range.value}, "range " + graph_[range.value].name);
+  }
+
+  /// Every worker takes part in every loop, so that the votes need no list of voters.
+  void start_loop(std::size_t index) {
+    const Loop& loop = graph_.loops[index];
+    for (std::size_t location = 0; location < plan_.locations.size(); ++location) {
+      if (plan_.locations[location].shards == 0) continue;
+      const std::size_t first = plan_.stages.size();
+      add_bounded(plan::Loop{index}, loop.begin, loop.end, {}, "loop");
+      for (plan::Stage& stage : std::span(plan_.stages).subspan(first)) {
+        stage.location = location;
+        stage.place = loop.place;
+        stage.loop = loop.parent;
+        stage.kept_in.reset();
+        stage.note.clear();
+      }
+    }
+  }
+
+  Stream lower(const Carry& carry) {
+    if (started_loops_.insert(*node().loop).second) start_loop(*node().loop);
+    return add(plan::Carry{carry.slot}, {port(input(), carry.from)}, carry.to, "carry " + node().name);
+  }
+
+  Stream lower(const Next& next) { return add(plan::Next{next.slot}, {port(input(), next.from)}, {}, "next"); }
+
+  Stream lower(const Repeat&) {
+    plan_.loops[*node().loop].repeats = true;
+    return add(plan::Next{}, {port(input(), {})}, {}, "repeat if");
+  }
+
+  Stream lower(const Leave& leave) {
+    return add(plan::Leave{leave.slot}, {port(input(), {})}, leave.to, "after the loop, " + node().name);
+  }
+
+  Stream lower(const Pin& pin) {
+    const std::string title = fmt::format("{} {}", pin.once ? "index once" : "read each round", node().name);
+    Stream stream = add(plan::Pin{pin.once}, {port(input(), node().columns)}, node().columns, title);
+    plan_.stages.back().kept_in = loops::outermost_entered(graph_, graph_.nodes[node().inputs[0]].loop, node().loop);
+    return stream;
   }
 
   [[nodiscard]] bool fuses_into_reader(NodeId id) const {
@@ -265,7 +299,8 @@ class Lowering {
                             positioned ? plan_.stages[rows.stage].origin : id,
                             "exchange",
                             node().note,
-                            watermarked_[id_]});
+                            watermarked_[id_],
+                            node().loop});
     return moved;
   }
 
@@ -354,8 +389,16 @@ class Lowering {
     const Columns left = passing(match.left);
     Columns right = match.right;
     for (const Copy& copy : appended) right.push_back(copy.from);
-    return add(std::move(action), {port(input(0), left), port(input(1), right)}, left + binds(node().op),
-               keyed(match.left, "on"));
+    Stream stream = add(std::move(action), {port(input(0), left), port(input(1), right)}, left + binds(node().op),
+                        keyed(match.left, "on"));
+    for (std::size_t side = 0; side < 2; ++side) {
+      const plan::Stage& source = plan_.stages[input(side).stage];
+      if (const auto* pin = std::get_if<plan::Pin>(&source.action); pin != nullptr && pin->once) {
+        plan_.stages.back().kept_port = side;
+        plan_.stages.back().kept_in = source.kept_in;
+      }
+    }
+    return stream;
   }
 
   Stream lower(const Join& join) {
@@ -409,6 +452,8 @@ class Lowering {
   }
 
   Graph graph_;
+  bool pin_;
+  std::set<std::size_t> started_loops_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<bool> positioned_;
   std::vector<bool> watermarked_;
@@ -420,6 +465,8 @@ class Lowering {
 
 }  // namespace
 
-plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards) { return Lowering(graph, shards).run(); }
+plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards, bool pin) {
+  return Lowering(graph, shards, pin).run();
+}
 
 }  // namespace cleave::planner

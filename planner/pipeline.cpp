@@ -8,6 +8,7 @@
 
 #include "planner/graph/analysis.hpp"
 #include "planner/kernels/subscripts.hpp"
+#include "planner/loops/pinning.hpp"
 #include "planner/lower.hpp"
 #include "planner/shard/passes.hpp"
 
@@ -60,14 +61,17 @@ Graph check(graph::SourceText source, const language::Settings& settings) {
 plan::Plan make_plan(Graph graph, const Options& options) {
   check_disabled(options.disabled);
   const bool combine = !options.disabled.contains("combine");
+  const bool pin = !options.disabled.contains("pin");
   const std::vector<Pass> passes{
       {"mark live", true,
        [&](Graph before) { return shard::mark_live(std::move(before), options.live_inputs, options.until_end); }},
       {"sort outputs", !options.unsorted, shard::sort_outputs},
       {"limit sorts", combine, shard::limit_sorts},
       {"prune columns", true, shard::prune_columns},
+      {"pin", pin, loops::hoist_invariants},
       {"place exchanges", true,
-       [&](Graph before) { return shard::place_exchanges(std::move(before), options.input_bytes, combine); }},
+       [&](Graph before) { return shard::place_exchanges(std::move(before), {options.input_bytes, combine, pin}); }},
+      {"enter loops", true, [&](Graph before) { return loops::add_pins(std::move(before), pin); }},
       {"prune exchanges", true, shard::prune_columns},
   };
   for (const Pass& pass : passes) {
@@ -75,7 +79,7 @@ plan::Plan make_plan(Graph graph, const Options& options) {
     graph = pass.rewrite(std::move(graph));
     graph::verify(graph, pass.name);
   }
-  return lower(graph, shard_counts(graph, options));
+  return lower(graph, shard_counts(graph, options), pin);
 }
 
 }  // namespace cleave::planner

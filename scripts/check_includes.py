@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PLAN = {"planner/graph", "planner/plan"}
-PLANNER = PLAN | {"planner", "planner/language", "planner/shard", "planner/kernels", "planner/codegen"}
+PLANNER = PLAN | {"planner", "planner/language", "planner/loops", "planner/shard", "planner/kernels",
+                  "planner/codegen"}
 WORKER = PLAN | {"runtime/data", "runtime/io", "runtime/operators", "transport"}
 RUNTIME = WORKER | {"runtime/worker", "runtime/launch", "runtime/reference"}
 
@@ -16,6 +17,7 @@ ALLOWED: dict[str, set[str]] = {
     "planner/graph": set(),
     "planner/language": {"planner/graph"},
     "planner/kernels": {"planner/graph"},
+    "planner/loops": {"planner/graph"},
     "planner/shard": {"planner/graph"},
     "planner/plan": {"planner/graph"},
     "planner/codegen": PLAN | {"planner/kernels"},

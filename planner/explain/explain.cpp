@@ -92,7 +92,8 @@ std::string locations_text(const plan::Plan& plan) {
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
       const plan::Stage& stage = plan.stages[id];
       if (stage.location == location)
-        text += entry(id, stage.place.line, stage.title + inputs_of(stage, id), stage.note);
+        text += entry(id, stage.place.line, (stage.loop ? "each round: " : "") + stage.title + inputs_of(stage, id),
+                      stage.note);
     }
   }
   return text;
@@ -128,9 +129,21 @@ std::string exchanges_text(const plan::Plan& plan) {
                                             move.from == move.to ? "" : fmt::format("from {} ", move.from),
                                             destination(move), move.from == move.to ? "" : " of " + move.to,
                                             move.exchange->combined ? ", after each shard has combined its own" : "");
-    text += entry(move.stage, move.line, summary, "why: " + move.exchange->why);
+    text += entry(move.stage, move.line, (plan.stages[move.stage].loop ? "each round, " : "") + summary,
+                  "why: " + move.exchange->why);
     if (move.exchange->audience != plan::Audience::Own)
       text += fmt::format("{:19}ids: {}\n", "", id_mapping(plan, move));
+  }
+  return text;
+}
+
+std::string loops_text(const plan::Plan& plan) {
+  std::string text;
+  for (const plan::LoopSummary& loop : plan.loops) {
+    text += fmt::format("\nLoop on line {}: ", loop.place.line);
+    text += loop.pinned.empty()
+                ? "nothing is pinned\n"
+                : fmt::format("pinned, and so computed and placed once: {}\n", fmt::join(loop.pinned, ", "));
   }
   return text;
 }
@@ -166,8 +179,8 @@ Json kernel_json(const plan::KernelSummary& kernel) {
 }  // namespace
 
 std::string as_text(const plan::Plan& plan) {
-  return fmt::format("Plan for {}\n{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
-                     kernels_text(plan));
+  return fmt::format("Plan for {}\n{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
+                     loops_text(plan), kernels_text(plan));
 }
 
 std::string as_json(const plan::Plan& plan) {
@@ -183,9 +196,12 @@ std::string as_json(const plan::Plan& plan) {
                                      {"kind", kind(move.exchange->route)},
                                      {"key", move.key},
                                      {"combined", move.exchange->combined},
-                                     {"in_loop", false},
+                                     {"in_loop", plan.stages[move.stage].loop.has_value()},
                                      {"line", move.line},
                                      {"why", move.exchange->why}});
+  }
+  for (const plan::LoopSummary& loop : plan.loops) {
+    document["loops"].push_back({{"line", loop.place.line}, {"pinned", loop.pinned}});
   }
   for (const plan::KernelSummary& kernel : plan.kernels) document["kernels"].push_back(kernel_json(kernel));
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

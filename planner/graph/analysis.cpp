@@ -28,20 +28,15 @@ bool faults_itself(const Expression& expression) {
     default: break;
   }
   static const std::set<Op> safe{
-      Op::Self,    Op::Constant,     Op::Variable,   Op::Let,       Op::Divide,     Op::Min,          Op::Max,
-      Op::Floor,   Op::Ceil,         Op::Sqrt,       Op::Fma,       Op::Exp,        Op::Log,          Op::Sin,
-      Op::Cos,     Op::Tan,          Op::Tanh,       Op::Atan2,     Op::Pow,        Op::Erfc,         Op::IsNan,
-      Op::Equal,   Op::NotEqual,     Op::Less,       Op::LessEqual, Op::Greater,    Op::Not,          Op::And,
-      Op::Or,      Op::GreaterEqual, Op::If,         Op::Coalesce,  Op::IsNull,     Op::Concatenate,  Op::Length,
-      Op::Lower,   Op::Upper,        Op::Trim,       Op::Contains,  Op::StartsWith, Op::EndsWith,     Op::Substring,
-      Op::Replace, Op::Year,         Op::Month,      Op::Day,       Op::Hour,       Op::Minute,       Op::Weekday,
-      Op::Seconds, Op::Stack,        Op::CallExtern, Op::MinOver,   Op::MaxOver,    Op::Comprehension};
+      Op::Self,      Op::Counter, Op::Constant,     Op::Variable,   Op::Let,       Op::Divide,     Op::Min,
+      Op::Max,       Op::Floor,   Op::Ceil,         Op::Sqrt,       Op::Fma,       Op::Exp,        Op::Log,
+      Op::Sin,       Op::Cos,     Op::Tan,          Op::Tanh,       Op::Atan2,     Op::Pow,        Op::Erfc,
+      Op::IsNan,     Op::Equal,   Op::NotEqual,     Op::Less,       Op::LessEqual, Op::Greater,    Op::Not,
+      Op::And,       Op::Or,      Op::GreaterEqual, Op::If,         Op::Coalesce,  Op::IsNull,     Op::Concatenate,
+      Op::Length,    Op::Lower,   Op::Upper,        Op::Trim,       Op::Contains,  Op::StartsWith, Op::EndsWith,
+      Op::Substring, Op::Replace, Op::Year,         Op::Month,      Op::Day,       Op::Hour,       Op::Minute,
+      Op::Weekday,   Op::Seconds, Op::Stack,        Op::CallExtern, Op::MinOver,   Op::MaxOver,    Op::Comprehension};
   return !safe.contains(expression.op);
-}
-
-const Expr& expression_of(const RowStep& step) {
-  const auto* define = std::get_if<Define>(&step);
-  return define != nullptr ? define->value : std::get<Filter>(step).condition;
 }
 
 void append(Columns& columns, const Columns& more) { columns.insert(columns.end(), more.begin(), more.end()); }
@@ -60,6 +55,11 @@ Columns matched(const Match& match, const std::vector<Copy>& appended, std::size
 }
 
 }  // namespace
+
+const Expr& expression_of(const RowStep& step) {
+  const auto* define = std::get_if<Define>(&step);
+  return define != nullptr ? define->value : std::get<Filter>(step).condition;
+}
 
 bool may_fault(const Expr& expression) {
   if (expression->op == Op::Try) return false;
@@ -87,6 +87,11 @@ VariableSet reads(const Operator& op, std::size_t port) {
   std::visit(Overloaded{
                  [](const Read&) {},
                  [](const Range&) {},
+                 [](const Leave&) {},
+                 [](const Repeat&) {},
+                 [](const Pin&) {},
+                 [&](const Carry& carry) { add(carry.from); },
+                 [&](const Next& next) { add(next.from); },
                  [](const Write&) {},
                  [&](const Map& map) {
                    for (const RowStep& step : map.steps) add_reads(step, found);
@@ -153,6 +158,11 @@ Columns binds(const Operator& op) {
                    if (lookup.matched) bound.push_back(*lookup.matched);
                  },
                  [&](const Union& both) { bound = both.merged; },
+                 [&](const Carry& carry) { bound = carry.to; },
+                 [&](const Leave& leave) { bound = leave.to; },
+                 [](const Next&) {},
+                 [](const Repeat&) {},
+                 [](const Pin&) {},
                  [](const Take&) {},
                  [](const Without&) {},
                  [](const Distinct&) {},
@@ -197,6 +207,11 @@ std::string keyword(const Operator& op) {
                         [](const Exchange& exchange) { return exchange.send ? "send" : "exchange"; },
                         [](const Window&) { return "window"; },
                         [](const Quorum&) { return "quorum"; },
+                        [](const Carry&) { return "loop"; },
+                        [](const Next&) { return "next"; },
+                        [](const Leave&) { return "loop"; },
+                        [](const Repeat&) { return "repeat if"; },
+                        [](const Pin&) { return "pin"; },
                         [](const Write&) { return "output"; },
                     },
                     op);
@@ -206,6 +221,19 @@ std::string names(const Graph& graph, const Columns& columns) {
   std::string text;
   for (const VariableId column : columns) text += (text.empty() ? "" : ", ") + graph[column].name;
   return text;
+}
+
+std::vector<std::size_t> places_in(const Columns& columns, const Columns& wanted) {
+  std::vector<std::size_t> places;
+  for (const VariableId column : wanted) {
+    places.push_back(std::ranges::find(columns, column) - columns.begin());
+    ensure(places.back() < columns.size(), "a stream lacks a column that is read from it");
+  }
+  return places;
+}
+
+LoopId reading_loop(const Graph& graph, const Node& node) {
+  return std::holds_alternative<Carry>(node.op) ? graph.loops[*node.loop].parent : node.loop;
 }
 
 std::vector<std::vector<Reader>> readers(const Graph& graph) {

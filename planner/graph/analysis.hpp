@@ -10,6 +10,8 @@ namespace cleave::graph {
 
 using VariableSet = std::set<VariableId>;
 
+const Expr& expression_of(const RowStep& step);
+
 /// False is a proof that evaluating it cannot stop the run; true is only unproven.
 bool may_fault(const Expr& expression);
 bool may_fault(const RowStep& step);
@@ -32,6 +34,12 @@ std::string keyword(const Operator& op);
 
 /// `a, b`.
 std::string names(const Graph& graph, const Columns& columns);
+
+/// Where each of `wanted` stands in `columns`.
+std::vector<std::size_t> places_in(const Columns& columns, const Columns& wanted);
+
+/// The loop in whose every round a node reads its inputs.
+LoopId reading_loop(const Graph& graph, const Node& node);
 
 struct Reader {
   NodeId node = 0;

@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
   Constant,  ///< `constant`. A null may have an array type.
   Variable,  ///< `variables[0]`.
   Self,      ///< The i64 number of the member that evaluates it; 0 at a process.
+  Counter,   ///< The i64 counter of `Graph::loops[callee]`, in the round that is running.
   Let,       ///< Binds operand 0, null or not, to `variables[0]`; the value is operand 1.
 
   // Element by element when the type is an array; each operand then has that shape or is a scalar.

@@ -26,6 +26,9 @@ std::pair<std::string, std::string> cause_and_cure(Fault fault, std::string_view
               "group it first, or use `join`"};
     case Fault::TooManyRows:
       return {fmt::format("`quorum` got more rows for {} than its `of` promises", detail), "raise it, or leave it out"};
+    case Fault::NotConverged:
+      return {fmt::format("the loop has not converged after its {} round{}", detail, detail == "1" ? "" : "s"),
+              "give it a longer range"};
     case Fault::NoMatch:
       return {detail.empty() ? "the right side of `lookup` has no row"
                              : fmt::format("`lookup` has no match for {}", detail),

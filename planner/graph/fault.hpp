@@ -20,9 +20,10 @@ enum class Fault : std::uint8_t {
   EmptyRange,   ///< argmin or argmax.
   BadUnit,      ///< truncate by a duration that is not positive.
   EmptySeparator,
-  RepeatedKey,  ///< The key, as `name = value, ...`; empty without keys.
-  NoMatch,      ///< The same.
-  TooManyRows,  ///< The same.
+  RepeatedKey,   ///< The key, as `name = value, ...`; empty without keys.
+  NoMatch,       ///< The same.
+  TooManyRows,   ///< The same.
+  NotConverged,  ///< The number of rounds. It is at the loop's place, and of no row.
 };
 
 std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end);

@@ -13,6 +13,8 @@ namespace cleave::graph {
 
 /// An index into `Graph::nodes`.
 using NodeId = std::size_t;
+/// An index into `Graph::loops`; nothing stands for the program outside them all.
+using LoopId = std::optional<std::size_t>;
 using Columns = std::vector<VariableId>;
 
 struct Variable {
@@ -200,13 +202,44 @@ struct Exchange {
   std::optional<Send> send{};
 };
 
+// A carried stream is a Carry, a Next and perhaps a Leave with one `slot`, which no other stream of the graph has.
+// Their lists of columns pair up, with equal types.
+
+/// In a loop: the rows of its input, which is outside, in the first round, and then those of the last round's Next.
+/// The scope is `to` alone.
+struct Carry {
+  std::size_t slot = 0;
+  Columns from;
+  Columns to;
+};
+
+/// In the same loop. It emits nothing.
+struct Next {
+  std::size_t slot = 0;
+  Columns from;
+};
+
+/// Just outside the loop, and its input is the Next: the rows that one more round would start with. The scope is `to`.
+struct Leave {
+  std::size_t slot = 0;
+  Columns to;
+};
+
+/// `repeat if`. It emits nothing.
+struct Repeat {};
+
+/// In a loop: the rows of its input, which is outside, in every round. Only the planner makes one.
+struct Pin {
+  bool once = false;  ///< Its reader keeps the rows itself, so it gives them in the first round only.
+};
+
 /// Writes the columns of its input to `Graph::outputs[output]`, under their variables' names.
 struct Write {
   std::size_t output = 0;
 };
 
 using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
-                              Without, Union, Distinct, Sort, Exchange, Write>;
+                              Without, Union, Distinct, Sort, Exchange, Carry, Next, Leave, Repeat, Pin, Write>;
 
 struct Node {
   Operator op;
@@ -218,6 +251,18 @@ struct Node {
   std::string name{};  ///< The stream's name, if the program gave it one.
   std::string note{};  ///< From the planner: where its rows are, and why.
   bool live = false;   ///< From the planner: its rows come from a live input, and need not ever end.
+  /// The innermost loop that it runs in. Its inputs are in that loop or one around it. As the checker leaves them, a
+  /// loop's nodes stand together, its Carry nodes first.
+  LoopId loop{};
+};
+
+/// A round in which any stream is cut short by a failure is the last, and cuts the streams that leave the loop.
+struct Loop {
+  Expr begin;  ///< An i64 that is not optional, as is `end`. They read nothing but the counters of outer loops.
+  Expr end;
+  LoopId parent{};
+  Place place{};
+  std::vector<std::string> pinned{};  ///< From the planner.
 };
 
 struct Location {
@@ -257,6 +302,7 @@ struct Graph {
   std::vector<Input> inputs;        ///< Each has one Read.
   std::vector<std::string> unused_inputs;
   std::vector<Output> outputs;  ///< In the program's order; each has one Write.
+  std::vector<Loop> loops;      ///< Each has a Carry, and comes after its parent.
   std::vector<Node> nodes;
 
   const Variable& operator[](VariableId id) const { return variables[static_cast<std::size_t>(id)]; }

@@ -164,8 +164,36 @@ struct Write {
   void serialize(auto& archive) { archive(output); }
 };
 
+/// Takes one row of begin and end on every shard, and runs the rounds. Every location has one for each loop.
+struct Loop {
+  std::size_t loop = 0;
+  void serialize(auto& archive) { archive(loop); }
+};
+
+/// Keeps its input, from outside its loop, and emits it in every round, or `once` until `Stage::kept_in` ends.
+struct Pin {
+  bool once = false;
+  void serialize(auto& archive) { archive(once); }
+};
+
+struct Carry {
+  std::size_t slot = 0;
+  void serialize(auto& archive) { archive(slot); }
+};
+
+/// Without a slot it is `repeat if`.
+struct Next {
+  std::optional<std::size_t> slot{};
+  void serialize(auto& archive) { archive(slot); }
+};
+
+struct Leave {
+  std::size_t slot = 0;
+  void serialize(auto& archive) { archive(slot); }
+};
+
 using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
-                            Without, Union, Distinct, Sort, Exchange, Write>;
+                            Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave>;
 
 /// An input of a stage: these columns of an earlier one. A column may be named twice.
 struct Port {
@@ -187,8 +215,14 @@ struct Stage {
   std::string title{};       ///< For `cleave plan`: what it does, in the program's words.
   std::string note{};        ///< For `cleave plan`: where its rows are, and why.
   bool watermarked = false;  ///< Something downstream waits for its watermark.
+  graph::LoopId loop{};
+  /// Its operator is rewound after a round, not made anew, until this loop ends.
+  graph::LoopId kept_in{};
+  /// Of a Join, Lookup or Without: the input that brings rows only before the first rewind, and stands for good.
+  std::optional<std::size_t> kept_port{};
   void serialize(auto& archive) {
-    archive(action, inputs, fields, positioned, location, place, origin, title, note, watermarked);
+    archive(action, inputs, fields, positioned, location, place, origin, title, note, watermarked, loop, kept_in,
+            kept_port);
   }
 };
 
@@ -197,6 +231,13 @@ struct Location {
   std::size_t members = 1;
   std::size_t shards = 1;  ///< Of each member.
   void serialize(auto& archive) { archive(name, members, shards); }
+};
+
+struct LoopSummary {
+  graph::Place place{};
+  std::vector<std::string> pinned{};
+  bool repeats = false;  ///< It has a `repeat if`.
+  void serialize(auto& archive) { archive(place, pinned, repeats); }
 };
 
 /// For `cleave plan`: how one kernel was compiled.
@@ -220,13 +261,16 @@ struct Plan {
   std::vector<graph::Output> outputs;
   std::vector<graph::Extern> externs;
   std::vector<Stage> stages;
+  std::vector<LoopSummary> loops;
   std::vector<KernelSummary> kernels;
   std::string code;    ///< The generated C; empty if no stage computes.
   std::string object;  ///< That code as a shared object, once it is compiled.
 
   /// The fields that a port gives its stage.
   [[nodiscard]] std::vector<graph::Field> fields(const Port& port) const;
-  void serialize(auto& archive) { archive(source, locations, inputs, outputs, externs, stages, kernels, object); }
+  void serialize(auto& archive) {
+    archive(source, locations, inputs, outputs, externs, stages, loops, kernels, object);
+  }
 };
 
 }  // namespace cleave::plan

@@ -22,13 +22,13 @@ struct Distribution {
 /// Copies the nodes in order, putting exchanges before those whose inputs are not yet where they must be.
 class Placer {
  public:
-  Placer(const Graph& graph, const InputBytes& input_bytes, bool combine)
+  Placer(const Graph& graph, const Placing& placing)
       : graph_(graph),
         lineage_(graph),
         keys_(graph, lineage_),
         readers_(readers(graph)),
-        small_(find_small_streams(graph, input_bytes)),
-        combine_(combine) {}
+        small_(find_small_streams(graph, placing.input_bytes)),
+        placing_(placing) {}
 
   std::vector<Node> run() && {
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
@@ -44,7 +44,15 @@ class Placer {
   Distribution place(NodeId id, Node& node) {
     if (node.inputs.empty()) return {};
     if (auto* exchange = std::get_if<Exchange>(&node.op)) return route_send(id, *exchange);
-    if (const Match* match = match_of(node.op)) {
+    if (const auto* carry = std::get_if<Carry>(&node.op)) {
+      carried_keys_[carry->slot] = places_in(carry->to, keys_.wished(id));
+      place_carried(node, carry->slot, carry->from);
+      return of_carried(carry->slot, carry->to);
+    }
+    if (const auto* leave = std::get_if<Leave>(&node.op)) return of_carried(leave->slot, leave->to);
+    if (const auto* next = std::get_if<Next>(&node.op)) {
+      place_carried(node, next->slot, next->from);
+    } else if (const Match* match = match_of(node.op)) {
       place_pair(id, node, *match);
     } else if (const auto key = needed_key(node.op, 0)) {
       place_keyed(id, node, *key);
@@ -52,6 +60,27 @@ class Placer {
       return of_union(node, *both);
     }
     return distributions_[node.inputs[0]];
+  }
+
+  [[nodiscard]] Columns carried_key(std::size_t slot, const Columns& columns) const {
+    Columns key;
+    for (const std::size_t place : carried_keys_.at(slot)) key.push_back(columns[place]);
+    return key;
+  }
+
+  [[nodiscard]] Distribution of_carried(std::size_t slot, const Columns& columns) const {
+    Columns key = carried_key(slot, columns);
+    return {key.empty() ? Route::Any : Route::Hash, std::move(key)};
+  }
+
+  /// Every round starts with a carried stream where its readers want it, so rows that keep their key never move.
+  void place_carried(Node& node, std::size_t slot, const Columns& columns) {
+    const Columns key = carried_key(slot, columns);
+    if (key.empty() || distributions_[node.inputs[0]] == Distribution{Route::Hash, lineage_.roots(key)}) return;
+    move(node, 0,
+         {.route = Route::Hash,
+          .key = key,
+          .why = fmt::format("each round needs the carried rows of each {} together", names(graph_, key))});
   }
 
   /// The one reader that a stream's rows reach through row-wise steps alone, if there is just one.
@@ -90,7 +119,7 @@ class Placer {
     const Distribution& now = distributions_[node.inputs[0]];
     const bool stays_single = now.route == Route::Gather && (key.empty() || small_[graph_.nodes[id].inputs[0]]);
     if (stays_single || is_hashed_within(node.inputs[0], key)) return;
-    Exchange exchange{.combined = combine_ && combines(node)};
+    Exchange exchange{.combined = placing_.combine && combines(node)};
     if (key.empty()) {
       exchange.route = Route::Gather;
       exchange.why = fmt::format("{} has no key, so one shard must see {}", subject(node),
@@ -123,7 +152,7 @@ class Placer {
     Columns key;
     if (is_hashed_within(node.inputs[0], match.left)) {
       key = left.key;
-    } else if (match.left.empty() || small_[original[1]]) {
+    } else if (match.left.empty() || (small_[original[1]] && !outlasts(node.inputs[0], node.inputs[1]))) {
       const char* const reason = match.left.empty() ? "has no key" : "has a small right side";
       move(node, 1,
            {.route = Route::Replicate,
@@ -156,6 +185,11 @@ class Placer {
     return {Route::Hash, std::move(key)};
   }
 
+  /// Whether one stream moves just once for many rounds of the other.
+  [[nodiscard]] bool outlasts(NodeId one, NodeId other) const {
+    return placing_.pin && nodes_[one].loop < nodes_[other].loop;
+  }
+
   [[nodiscard]] bool is_hashed_within(NodeId stream, const Columns& key) const {
     return distributions_[stream].route == Route::Hash && lineage_.within(distributions_[stream].key, key);
   }
@@ -164,7 +198,8 @@ class Placer {
   void move(Node& reader, std::size_t port, Exchange exchange) {
     NodeId& input = reader.inputs[port];
     Distribution distribution{exchange.route, lineage_.roots(exchange.key)};
-    const auto identity = std::tuple(input, distribution.route, distribution.key);
+    const LoopId loop = placing_.pin && !exchange.combined ? nodes_[input].loop : reading_loop(graph_, reader);
+    const auto identity = std::tuple(input, loop, distribution.route, distribution.key);
     const bool shareable = !exchange.combined;
     if (const auto known = shared_.find(identity); shareable && known != shared_.end()) {
       input = known->second;
@@ -174,6 +209,7 @@ class Placer {
     moved.op = std::move(exchange);
     moved.inputs = {input};
     moved.place = reader.place;
+    moved.loop = loop;
     input = add(std::move(moved), std::move(distribution));
     if (shareable) shared_.emplace(identity, input);
   }
@@ -204,17 +240,18 @@ class Placer {
   KeyChooser keys_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<bool> small_;
-  bool combine_;
-  std::vector<NodeId> placed_;  ///< The copy of each node of `graph_`.
+  const Placing& placing_;
+  std::map<std::size_t, std::vector<std::size_t>> carried_keys_;  ///< By slot: places among its columns.
+  std::vector<NodeId> placed_;                                    ///< The copy of each node of `graph_`.
   std::vector<Node> nodes_;
   std::vector<Distribution> distributions_;
-  std::map<std::tuple<NodeId, Route, Columns>, NodeId> shared_;
+  std::map<std::tuple<NodeId, LoopId, Route, Columns>, NodeId> shared_;
 };
 
 }  // namespace
 
-Graph place_exchanges(Graph graph, const InputBytes& input_bytes, bool combine) {
-  graph.nodes = Placer(graph, input_bytes, combine).run();
+Graph place_exchanges(Graph graph, const Placing& placing) {
+  graph.nodes = Placer(graph, placing).run();
   return graph;
 }
 

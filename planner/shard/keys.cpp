@@ -1,6 +1,8 @@
 #include "planner/shard/keys.hpp"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 namespace cleave::shard {
 
@@ -27,6 +29,11 @@ std::optional<Columns> needed_key(const Operator& op, std::size_t port) {
                         [](const Union&) { return Need(); },
                         [](const Sort&) { return Need(); },
                         [](const Exchange&) { return Need(); },
+                        [](const Carry&) { return Need(); },
+                        [](const Next&) { return Need(); },
+                        [](const Leave&) { return Need(); },
+                        [](const Repeat&) { return Need(); },
+                        [](const Pin&) { return Need(); },
                         [](const Write&) { return Need(); },
                     },
                     op);
@@ -41,22 +48,37 @@ const Match* match_of(const Operator& op) {
 
 KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage)
     : graph_(graph), lineage_(lineage), wishes_(graph.nodes.size()) {
-  constexpr std::size_t most_wishes = 16;
-  for (NodeId id = graph.nodes.size(); id-- > 0;) {
-    const Node& node = graph.nodes[id];
-    if (const auto* exchange = std::get_if<Exchange>(&node.op); exchange != nullptr && exchange->send->sender) {
+  std::map<std::size_t, NodeId> carries;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Operator& op = graph.nodes[id].op;
+    if (const auto* carry = std::get_if<Carry>(&op)) carries[carry->slot] = id;
+    if (const auto* exchange = std::get_if<Exchange>(&op); exchange != nullptr && exchange->send->sender) {
       senders_.insert(*exchange->send->sender);
     }
+  }
+  gather_wishes();
+  if (carries.empty()) return;
+
+  // Across the back edge: what a round makes is wanted where the next round will want it.
+  const std::vector<std::vector<Columns>> forward = std::exchange(wishes_, decltype(wishes_)(graph.nodes.size()));
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const auto* next = std::get_if<Next>(&graph.nodes[id].op);
+    if (next == nullptr) continue;
+    const NodeId carry = carries.at(next->slot);
+    for (const Columns& wish : forward[carry]) {
+      wishes_[id].push_back(lineage.translate(wish, std::get<Carry>(graph.nodes[carry].op).to, next->from));
+    }
+  }
+  gather_wishes();
+}
+
+void KeyChooser::gather_wishes() {
+  constexpr std::size_t most_wishes = 16;
+  for (NodeId id = graph_.nodes.size(); id-- > 0;) {
+    const Node& node = graph_.nodes[id];
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {
       std::vector<Columns> wishes = wishes_[id];
-      for (Columns& wish : wishes) {
-        if (const auto* both = std::get_if<Union>(&node.op)) {
-          wish = lineage.translate(wish, both->merged, port == 0 ? both->left : both->right);
-        } else if (port == 1) {
-          wish = lineage.translate(wish, match_of(node.op)->left, match_of(node.op)->right);
-        }
-      }
-      if (std::holds_alternative<Exchange>(node.op)) wishes.clear();
+      for (Columns& wish : wishes) wish = in_terms_of_input(wish, node.op, port);
       if (const auto key = needed_key(node.op, port)) {
         if (key->empty() && match_of(node.op) == nullptr) wishes.clear();
         wishes.insert(wishes.begin(), *key);
@@ -69,11 +91,20 @@ KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage)
   }
 }
 
-Columns KeyChooser::narrow(Columns allowed, NodeId stream) const {
+Columns KeyChooser::in_terms_of_input(const Columns& wish, const Operator& op, std::size_t port) const {
+  if (std::holds_alternative<Exchange>(op) || std::holds_alternative<Leave>(op)) return {};
+  if (const auto* carry = std::get_if<Carry>(&op)) return lineage_.translate(wish, carry->to, carry->from);
+  if (const auto* both = std::get_if<Union>(&op)) {
+    return lineage_.translate(wish, both->merged, port == 0 ? both->left : both->right);
+  }
+  return port == 0 ? wish : lineage_.translate(wish, match_of(op)->left, match_of(op)->right);
+}
+
+Columns KeyChooser::narrow(Columns allowed, const std::vector<Columns>& wishes) const {
   const auto has_many_values = [&](VariableId column) {
     return graph_[column].type.scalar != Scalar::Bool && !senders_.contains(lineage_.root(column));
   };
-  for (const Columns& wish : wishes_[stream]) {
+  for (const Columns& wish : wishes) {
     Columns shared = allowed;
     std::erase_if(shared, [&](VariableId column) { return !lineage_.find(column, wish); });
     if (std::ranges::any_of(shared, has_many_values)) allowed = std::move(shared);
@@ -83,8 +114,9 @@ Columns KeyChooser::narrow(Columns allowed, NodeId stream) const {
 
 Columns KeyChooser::wished(NodeId stream) const {
   const Columns& columns = graph_.nodes[stream].columns;
-  if (wishes_[stream].empty()) return {};
-  return narrow(lineage_.translate(wishes_[stream].front(), columns, columns), stream);
+  std::vector<Columns> whole = wishes_[stream];
+  std::erase_if(whole, [&](const Columns& wish) { return !lineage_.within(wish, columns); });
+  return whole.empty() ? Columns() : narrow(lineage_.translate(whole.front(), columns, columns), whole);
 }
 
 }  // namespace cleave::shard

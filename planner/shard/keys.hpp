@@ -22,12 +22,19 @@ class KeyChooser {
   KeyChooser(const graph::Graph& graph, const Lineage& lineage);
 
   /// Part or all of `allowed`, for rows that go on to be those of `stream`.
-  [[nodiscard]] graph::Columns narrow(graph::Columns allowed, graph::NodeId stream) const;
+  [[nodiscard]] graph::Columns narrow(graph::Columns allowed, graph::NodeId stream) const {
+    return narrow(std::move(allowed), wishes_[stream]);
+  }
 
   /// Columns of the stream by which the operators after it would like it hashed; none if they have no such wish.
   [[nodiscard]] graph::Columns wished(graph::NodeId stream) const;
 
  private:
+  void gather_wishes();
+  [[nodiscard]] graph::Columns in_terms_of_input(const graph::Columns& wish, const graph::Operator& op,
+                                                 std::size_t port) const;
+  [[nodiscard]] graph::Columns narrow(graph::Columns allowed, const std::vector<graph::Columns>& wishes) const;
+
   const graph::Graph& graph_;
   const Lineage& lineage_;
   std::set<graph::VariableId> senders_;

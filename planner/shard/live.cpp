@@ -35,7 +35,8 @@ Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool unti
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {
       const std::string& cause = causes[node.inputs[port]];
       if (cause.empty()) continue;
-      const char* const cure = cure_for_waiting(node.op, port);
+      const char* const cure =
+          node.loop ? "a loop reads a stream whole, so give it a file" : cure_for_waiting(node.op, port);
       if (cure == nullptr) {
         causes[id] = cause;
       } else if (!until_end) {

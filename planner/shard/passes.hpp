@@ -22,7 +22,13 @@ graph::Graph limit_sorts(graph::Graph graph);
 /// Drops the columns, steps and aggregates that nothing reads. What may fault stays.
 graph::Graph prune_columns(graph::Graph graph);
 
+struct Placing {
+  InputBytes input_bytes;
+  bool combine = true;
+  bool pin = true;  ///< A stream from outside a loop is exchanged outside it.
+};
+
 /// Adds the Exchanges that bring together the rows which each operator must see together.
-graph::Graph place_exchanges(graph::Graph graph, const InputBytes& input_bytes, bool combine);
+graph::Graph place_exchanges(graph::Graph graph, const Placing& placing);
 
 }  // namespace cleave::shard

@@ -28,6 +28,10 @@ bool uses_order(const Operator& op, std::size_t port) {
           [](const Union&) { return false; },
           [](const Distinct&) { return false; },
           [](const Exchange&) { return false; },
+          [](const Carry&) { return false; },
+          [](const Next&) { return false; },
+          [](const Repeat&) { return false; },
+          [](const Pin&) { return false; },
           [](const auto&) { return true; },
       },
       op);
@@ -38,7 +42,7 @@ bool uses_order(const Operator& op, std::size_t port) {
 bool keeps_order(const Operator& op) {
   return std::visit(
       []<class Kind>(const Kind&) {
-        return is_one_of<Kind, Map, Scan, Number, Take, Explode, Lookup, Without, Exchange, Write>;
+        return is_one_of<Kind, Map, Scan, Number, Take, Explode, Lookup, Without, Exchange, Pin, Write>;
       },
       op);
 }

@@ -44,6 +44,7 @@ double estimate_rows(const Graph& graph, const Node& node, const std::vector<dou
           [&](const Exchange&) {
             return input(0) * static_cast<double>(graph.locations[graph.nodes[node.inputs[0]].location].members);
           },
+          [](const Carry&) { return unknown; },
           [&](const Join&) { return input(0) * input(1); },
           [&](const Union&) { return input(0) + input(1); },
           [&](const auto&) { return input(0); },

@@ -101,6 +101,7 @@ class Launcher {
     if (ticked) progress_line_.show(coordinator_.progress());
     if (coordinator_.dismissed() && !disconnected_) return;
     try {
+      if (ticked && !disconnected_ && progress_line_.enabled()) coordinator_.ask_round();
       if (control_watch_.renew() || ticked) crew_.listen();
     } catch (const transport::PeerLost& lost) {
       note(lost);

@@ -51,9 +51,10 @@ ProgressLine::~ProgressLine() {
 void ProgressLine::show(const worker::Progress& progress) {
   if (!enabled_ || in_background()) return;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
-  const std::string text =
+  std::string text =
       fmt::format("{:.1f} s: read {} rows ({:.1f} MB), wrote {:.1f} MB", elapsed.count(), progress.rows_read,
                   static_cast<double>(progress.bytes_read) / 1e6, static_cast<double>(progress.bytes_written) / 1e6);
+  if (progress.round) text += fmt::format(", round {}", *progress.round);
   draw(text.substr(0, terminal_width() - 1));
   shown_ = true;
 }

@@ -16,6 +16,7 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
+  [[nodiscard]] bool enabled() const { return enabled_; }
   void show(const worker::Progress& progress);
 
  private:

@@ -39,6 +39,7 @@ struct Coordinator::State {
                      inbox.receive(letter.from, std::move(rows), std::move(letter.batch));
                    },
                    [&](message::Summary& summary) { dealers.at(summary.stage).receive(std::move(summary)); },
+                   [&](message::Round& round) { desk.progress.round = round.counter; },
                    [&](message::LateRows& late) { dealers.at(late.stage).receive(std::move(late)); },
                    [&](message::Failed& failed) { note_failure(failed, desk.layout.seat(letter.from).member); },
                    [&](message::Finished& last) {
@@ -148,6 +149,10 @@ bool Coordinator::stop_live_inputs() {
     any = true;
   }
   return any;
+}
+
+void Coordinator::ask_round() {
+  if (!state_->desk.plan.loops.empty() && !state_->dismissed) state_->desk.post.send(0, message::Round{});
 }
 
 bool Coordinator::dismissed() const { return state_->dismissed; }

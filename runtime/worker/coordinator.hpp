@@ -13,6 +13,7 @@ struct Progress {
   std::uint64_t rows_read = 0;
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
+  std::optional<std::int64_t> round{};  ///< The counter of the outermost loop that is running.
   io::Dropped dropped{};
   std::vector<Counters> workers{};  ///< Filled in as each finishes.
 };
@@ -31,6 +32,8 @@ class Coordinator {
   bool step();
   /// Ends the live inputs after the rows that have arrived, so that the job drains. False if it has none.
   bool stop_live_inputs();
+  /// Has `Progress::round` brought up to date soon. Rounds go on without the coordinator, so it must ask.
+  void ask_round();
   /// The workers have been dismissed, so their exits are no longer losses.
   [[nodiscard]] bool dismissed() const;
   /// They are dismissed, and the sinks have drained.

@@ -99,6 +99,12 @@ class ReceiveTask final : public Task {
 
   [[nodiscard]] bool done() const override { return inbox_.done(); }
 
+  void restart() override {
+    Task::restart();
+    inbox_.restart();
+    for (Letter& letter : std::exchange(early_, {})) receive(std::move(letter));
+  }
+
  private:
   bool step() override {
     if (!has_room()) return false;
@@ -112,6 +118,7 @@ class ReceiveTask final : public Task {
   }
 
   void receive(Letter letter) override {
+    if (stage_.loop && inbox_.has_ended(letter.from)) return early_.push_back(std::move(letter));
     if (std::get<plan::Exchange>(stage_.action).appends_sender && letter.batch.rows != 0) {
       letter.batch.columns.push_back(constant_column((letter.from - from_.first) / from_.shards, letter.batch.rows));
     }
@@ -120,6 +127,7 @@ class ReceiveTask final : public Task {
 
   Side from_;
   Inbox inbox_;
+  std::vector<Letter> early_;  ///< From senders that have started the next round.
 };
 
 }  // namespace

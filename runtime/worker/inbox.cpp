@@ -1,5 +1,7 @@
 #include "runtime/worker/inbox.hpp"
 
+#include <algorithm>
+
 #include "runtime/worker/merge.hpp"
 
 namespace cleave::worker {
@@ -25,6 +27,14 @@ void Inbox::receive(transport::Peer from, message::Rows rows, data::Batch batch)
     if (ended_) pop(sender);
   }
   changed_ = true;
+}
+
+void Inbox::restart() {
+  std::ranges::fill(channels_, Channel{});
+  open_ = channels_.size();
+  frontier_.clear();
+  watermarks_.clear();
+  changed_ = cut_ = ended_ = false;
 }
 
 std::optional<Inbox::Release> Inbox::release() {

@@ -42,6 +42,12 @@ class Inbox {
   /// What may be passed on now, if anything. After the ending, rows that still arrive are thrown away.
   std::optional<Release> release();
 
+  [[nodiscard]] bool has_ended(transport::Peer sender) const {
+    return channels_.at(sender - senders_.first).ending.has_value();
+  }
+  /// Once it is done: takes the next round.
+  void restart();
+
   /// Every sender has ended, and the ending has been released.
   [[nodiscard]] bool done() const { return ended_ && open_ == 0; }
 

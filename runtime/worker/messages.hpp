@@ -101,6 +101,20 @@ struct Abandon {
   void serialize(auto& archive) { archive(stage, position); }
 };
 
+/// From every worker to every other, when its part of a round is done.
+struct Vote {
+  std::size_t loop = 0;
+  bool goes_on = false;  ///< Its part of `repeat if` had a row.
+  bool cut = false;
+  void serialize(auto& archive) { archive(loop, goes_on, cut); }
+};
+
+/// The coordinator's question, and a worker's answer: the counter of the outermost loop that is running.
+struct Round {
+  std::optional<std::int64_t> counter{};
+  void serialize(auto& archive) { archive(counter); }
+};
+
 /// A worker has received every end that was due to it, and sent its own.
 struct Finished {
   Counters counters{};
@@ -115,6 +129,6 @@ struct Dismiss {
 
 using Envelope = std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict,
                               message::LateRows, message::InputWatermark, message::InputEnd, message::Failed,
-                              message::Abandon, message::Finished, message::Dismiss>;
+                              message::Abandon, message::Vote, message::Round, message::Finished, message::Dismiss>;
 
 }  // namespace cleave::worker

@@ -10,11 +10,33 @@ class OperatorTask final : public Task, private operators::Emitter {
  public:
   OperatorTask(Shard& shard, plan::StageId id)
       : Task(shard, id),
-        context_{stage_,        {}, shard.seat, shard.shards(), shard.bindings.batch_rows.value_or(data::batch_rows),
-                 &shard.library},
+        context_{stage_,
+                 {},
+                 shard.seat,
+                 shard.shards(),
+                 shard.bindings.batch_rows.value_or(data::batch_rows),
+                 &shard.library,
+                 shard.counters},
         open_(stage_.inputs.size()),
         watermarks_(is_union() ? 2 : 1, earliest_time) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
+    if (stage_.kept_in) shard.loops[*stage_.kept_in].keepers.push_back(this);
+    make_anew();
+  }
+
+  void restart() override {
+    Task::restart();
+    open_ = stage_.inputs.size();
+    std::ranges::fill(watermarks_, watermark_ = earliest_time);
+    if (!operator_) make_anew();
+  }
+
+  void release() override { make_anew(); }
+
+  [[nodiscard]] bool done() const override { return ended() && open_ == 0; }
+
+ private:
+  void make_anew() {
     operator_ = std::visit(
         [this](const auto& action) -> std::unique_ptr<operators::Operator> {
           if constexpr (requires { operators::make_operator(action, context_); }) {
@@ -26,9 +48,6 @@ class OperatorTask final : public Task, private operators::Emitter {
         stage_.action);
   }
 
-  [[nodiscard]] bool done() const override { return ended() && open_ == 0; }
-
- private:
   bool step() override {
     if (ended()) return discard();
     if (abandon_at_ && frontier() > *abandon_at_) {
@@ -43,6 +62,7 @@ class OperatorTask final : public Task, private operators::Emitter {
     push_watermark(watermark_);
     if (open_ == 0) {
       push_ending(cut_ ? Ending::Cut : Ending::Whole);
+      if (cut_ || !stage_.kept_in || !operator_->rewind()) operator_.reset();
       return true;
     }
     for (std::size_t port = stage_.inputs.size(); port-- > 0;) {
@@ -83,7 +103,6 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   /// An operator that has ended early still takes all its input, so that nothing upstream waits for it.
   bool discard() {
-    operator_.reset();
     bool any = false;
     for (std::size_t port = 0; port < stage_.inputs.size(); ++port) {
       for (; peek(port) != nullptr; any = true) open_ -= std::holds_alternative<Ending>(pop(port)) ? 1 : 0;

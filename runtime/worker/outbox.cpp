@@ -1,5 +1,7 @@
 #include "runtime/worker/outbox.hpp"
 
+#include <algorithm>
+
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/merge.hpp"
 
@@ -17,6 +19,14 @@ Outbox::Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, s
       window_(window_bytes(shard.credit, receivers)),
       channels_(receivers),
       marks_{id} {}
+
+/// Every refund of a round arrives before its sender's vote, so the credit can start afresh.
+void Outbox::restart() {
+  Task::restart();
+  std::ranges::fill(channels_, Channel{});
+  exhausted_ = 0;
+  marks_ = {id_};
+}
 
 bool Outbox::step() {
   const Item* const item = peek(0);

@@ -13,6 +13,7 @@ class Outbox : public Task {
   Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers);
 
   bool flush() override;
+  void restart() override;
 
  protected:
   /// Calls `send` for the receivers that get rows of the batch, at most once for each.

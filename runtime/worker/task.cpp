@@ -4,8 +4,19 @@
 
 namespace cleave::worker {
 
-Task::Task(Shard& shard, plan::StageId id)
-    : shard_(shard), id_(id), stage_(shard.plan.stages[id]), queues_(stage_.inputs.size()) {}
+Task::Task(Shard& shard, plan::StageId id, graph::LoopId loop)
+    : shard_(shard), id_(id), stage_(shard.plan.stages[id]), queues_(stage_.inputs.size()) {
+  if (!loop) return;
+  rounds_ = &shard.loops[*loop];
+  shard.loops[*loop].body.push_back(this);
+}
+
+void Task::restart() {
+  frontier_.clear();
+  watermark_ = earliest_time;
+  awake_ = true;
+  ended_ = false;
+}
 
 void Task::connect(Task& reader, std::size_t port, bool elastic) {
   readers_.push_back({&reader, port});

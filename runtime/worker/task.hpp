@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <string>
 #include <variant>
@@ -23,6 +24,33 @@ struct Watermark {
 /// What flows from one task to the next on a shard.
 using Item = std::variant<data::Batch, Frontier, Watermark, Ending>;
 
+class Task;
+
+/// A stream that is held whole, and written and read by tasks on two sides of a loop's edge.
+struct Tape {
+  std::deque<Item> items{};
+  bool unwanted = false;  ///< Its reader has left, so what still comes is thrown away.
+  std::vector<Task*> readers{};
+};
+
+/// A carried stream: what this round reads, and what it makes for the next.
+struct Carried {
+  Tape current;
+  Tape next;
+};
+
+/// One loop on one shard.
+struct Rounds {
+  Task* conductor = nullptr;
+  std::vector<Task*> body{};     ///< The tasks that run in its rounds; of an inner loop, only the conductor.
+  std::vector<Task*> keepers{};  ///< The tasks that keep something until it ends.
+  std::vector<Task*> leavers{};
+  std::vector<Carried*> carried{};
+  bool running = false;
+  message::Vote vote{};  ///< This shard's, for the round that is running.
+  std::optional<Ending> ending{};
+};
+
 /// What the tasks of one shard share.
 struct Shard {
   const plan::Plan& plan;
@@ -32,6 +60,9 @@ struct Shard {
   plan::Seat seat;
   Credit credit;
   Post post;
+  std::vector<Rounds> loops{plan.loops.size()};
+  std::vector<std::int64_t> counters = std::vector<std::int64_t>(plan.loops.size());
+  std::map<std::size_t, Carried> carried{};  ///< By slot.
 
   [[nodiscard]] std::size_t shards() const { return plan.locations[seat.location].shards; }
 };
@@ -40,7 +71,9 @@ struct Shard {
 /// room, so queues stay short, and a full one holds back everything upstream.
 class Task {
  public:
-  Task(Shard& shard, plan::StageId id);
+  Task(Shard& shard, plan::StageId id) : Task(shard, id, shard.plan.stages[id].loop) {}
+  /// It runs only while that loop does.
+  Task(Shard& shard, plan::StageId id, graph::LoopId loop);
   virtual ~Task() = default;
 
   /// Makes this task's output an input of the reader. A reader that does not want an `elastic` input yet lets it pile
@@ -48,7 +81,11 @@ class Task {
   void connect(Task& reader, std::size_t port, bool elastic);
 
   /// Does about one batch of work, if it can.
-  bool run() { return awake_ = awake_ && step(); }
+  bool run() {
+    if (!awake_ || (rounds_ != nullptr && !rounds_->running)) return false;
+    return awake_ = step();
+  }
+  void wake() { awake_ = true; }
   /// Takes a message for this stage.
   void deliver(Letter letter) {
     awake_ = true;
@@ -58,6 +95,11 @@ class Task {
   virtual bool flush() { return false; }
   /// It will neither send nor be sent anything more.
   [[nodiscard]] virtual bool done() const { return ended_; }
+  [[nodiscard]] bool is_in_loop() const { return rounds_ != nullptr; }
+  /// Once every task of its loop is done: makes it ready for another round.
+  virtual void restart();
+  /// Frees what it has kept for the loop `kept_in`, which has ended.
+  virtual void release() {}
 
  protected:
   struct Queue {
@@ -81,7 +123,6 @@ class Task {
   void push_ending(Ending ending);
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] const std::string& frontier() const { return frontier_; }
-  void wake() { awake_ = true; }
 
   Shard& shard_;
   const plan::StageId id_;
@@ -95,6 +136,7 @@ class Task {
 
   static void enqueue(const Reader& reader, Item item);
 
+  const Rounds* rounds_ = nullptr;
   std::vector<Queue> queues_;
   std::vector<Reader> readers_;
   std::string frontier_;
@@ -110,5 +152,17 @@ std::unique_ptr<Task> make_read_task(Shard& shard, plan::StageId id);
 std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id);
 std::unique_ptr<Task> make_receive_task(Shard& shard, plan::StageId id);
 std::unique_ptr<Task> make_write_task(Shard& shard, plan::StageId id);
+
+std::unique_ptr<Task> make_loop_task(Shard& shard, plan::StageId id);
+
+/// The task that takes a stage's input, if it has one of its own, and the one that emits its output.
+struct TaskPair {
+  std::unique_ptr<Task> taking{};
+  std::unique_ptr<Task> emitting{};
+};
+TaskPair make_tasks(const plan::Pin& pin, Shard& shard, plan::StageId id);
+TaskPair make_tasks(const plan::Carry& carry, Shard& shard, plan::StageId id);
+TaskPair make_tasks(const plan::Next& next, Shard& shard, plan::StageId id);
+TaskPair make_tasks(const plan::Leave& leave, Shard& shard, plan::StageId id);
 
 }  // namespace cleave::worker

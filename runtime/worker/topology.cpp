@@ -7,8 +7,12 @@ bool waits_for_right(const plan::Stage& stage) {
   return std::holds_alternative<plan::Lookup>(stage.action) || std::holds_alternative<plan::Without>(stage.action);
 }
 
-/// It takes all its input before it emits anything.
+/// It takes all its input whether or not it can emit.
 bool absorbs(const plan::Stage& stage) {
+  const auto is_taped = []<class Kind>(const Kind&) {
+    return graph::is_one_of<Kind, plan::Pin, plan::Carry, plan::Leave>;
+  };
+  if (std::visit(is_taped, stage.action)) return true;
   const auto* group = std::get_if<plan::Group>(&stage.action);
   return group != nullptr && group->phase != plan::Phase::Partial;
 }

@@ -9,7 +9,7 @@
 namespace cleave::worker {
 
 struct Worker::State {
-  /// An exchange has a task for each half; any other stage's one task is both.
+  /// An exchange, and a stage at the edge of a loop, has a task for each half; any other stage's one task is both.
   struct Halves {
     Task* taking = nullptr;
     Task* emitting = nullptr;
@@ -18,49 +18,64 @@ struct Worker::State {
   explicit State(Shard made) : shard(std::move(made)), halves(shard.plan.stages.size()) {
     const Topology topology(shard.plan);
     for (plan::StageId id = 0; id < halves.size(); ++id) {
-      make_tasks(id);
+      add_tasks(id);
       const std::vector<plan::Port>& inputs = shard.plan.stages[id].inputs;
       for (std::size_t port = 0; halves[id].taking != nullptr && port < inputs.size(); ++port) {
         const bool elastic = port == 0 && inputs.size() == 2 && !topology.can_hold_back(inputs[0].stage);
         halves[inputs[port].stage].emitting->connect(*halves[id].taking, port, elastic);
       }
     }
+    for (const std::unique_ptr<Task>& task : tasks) {
+      if (!task->is_in_loop()) outermost.push_back(task.get());
+    }
   }
 
-  void make_tasks(plan::StageId id) {
+  void add_tasks(plan::StageId id) {
     const plan::Stage& stage = shard.plan.stages[id];
-    const auto add = [&](auto make) { return tasks.emplace_back(make(shard, id)).get(); };
-    const bool here = stage.location == shard.seat.location;
+    const auto add = [&](std::unique_ptr<Task> task) {
+      return task ? tasks.emplace_back(std::move(task)).get() : nullptr;
+    };
+    const auto is_here = [&](const plan::Stage& one) { return one.location == shard.seat.location; };
     if (std::holds_alternative<plan::Exchange>(stage.action)) {
-      if (shard.plan.stages[stage.inputs[0].stage].location == shard.seat.location)
-        halves[id].taking = add(make_send_task);
-      if (here) halves[id].emitting = add(make_receive_task);
-    } else if (here) {
-      auto* make = make_operator_task;
-      if (std::holds_alternative<plan::Read>(stage.action)) make = make_read_task;
-      if (std::holds_alternative<plan::Write>(stage.action)) make = make_write_task;
-      halves[id].taking = halves[id].emitting = add(make);
+      if (is_here(shard.plan.stages[stage.inputs[0].stage])) halves[id].taking = add(make_send_task(shard, id));
+      if (is_here(stage)) halves[id].emitting = add(make_receive_task(shard, id));
+      return;
     }
+    if (!is_here(stage)) return;
+    const auto both = [&](auto make) { halves[id].taking = halves[id].emitting = add(make(shard, id)); };
+    std::visit(graph::Overloaded{[&](const plan::Read&) { both(make_read_task); },
+                                 [&](const plan::Write&) { both(make_write_task); },
+                                 [&](const plan::Loop&) { both(make_loop_task); },
+                                 [&](const auto& action) {
+                                   if constexpr (requires { make_tasks(action, shard, id); }) {
+                                     TaskPair pair = make_tasks(action, shard, id);
+                                     halves[id] = {add(std::move(pair.taking)), add(std::move(pair.emitting))};
+                                   } else {
+                                     both(make_operator_task);
+                                   }
+                                 }},
+               stage.action);
   }
 
   void dispatch(Letter letter) {
-    Task* const task = std::visit(
-        [this]<class Kind>(const Kind& envelope) -> Task* {
-          if constexpr (std::is_same_v<Kind, message::Refund>) {
-            return halves.at(envelope.stage).taking;
-          } else if constexpr (requires { envelope.stage; }) {
-            return halves.at(envelope.stage).emitting;
-          } else {
-            return nullptr;
-          }
-        },
-        letter.envelope);
-    if (task != nullptr) {
+    const auto deliver = [&](Task* task) {
+      ensure(task != nullptr, "a message came for no task");
       task->deliver(std::move(letter));
-    } else {
-      ensure(finished && std::holds_alternative<message::Dismiss>(letter.envelope), "a message came for no task");
-      dismissed = true;
-    }
+    };
+    std::visit(graph::Overloaded{[&](const message::Refund& refund) { deliver(halves.at(refund.stage).taking); },
+                                 [&](const message::Vote& vote) { deliver(shard.loops.at(vote.loop).conductor); },
+                                 [&](const message::Round&) { tell_round(); },
+                                 [&](const message::Dismiss&) { dismissed = true; },
+                                 [&](const message::Finished&) { deliver(nullptr); },
+                                 [&](const auto& other) { deliver(halves.at(other.stage).emitting); }},
+               letter.envelope);
+  }
+
+  void tell_round() {
+    const auto running = std::ranges::find_if(shard.loops, &Rounds::running);
+    message::Round round;
+    if (running != shard.loops.end()) round.counter = shard.counters[running - shard.loops.begin()];
+    shard.post.send(shard.layout.launcher(), round);
   }
 
   bool receive() {
@@ -74,6 +89,9 @@ struct Worker::State {
 
   /// The task furthest downstream goes first, which keeps rows in cache and frees credit early.
   bool run_one() {
+    for (const Rounds& loop : shard.loops) {
+      if (loop.running) loop.conductor->wake();
+    }
     return std::any_of(tasks.rbegin(), tasks.rend(), [](const std::unique_ptr<Task>& task) { return task->run(); });
   }
 
@@ -89,7 +107,7 @@ struct Worker::State {
     bool worked = receive();
     for (int run = 0; run < runs_between_polls && run_one(); ++run) worked = true;
     if (!worked || ++polls % polls_between_flushes == 0) worked |= flush();
-    if (!worked && !finished && std::ranges::all_of(tasks, &Task::done)) {
+    if (!worked && !finished && std::ranges::all_of(outermost, &Task::done)) {
       shard.post.send(shard.layout.launcher(), message::Finished{shard.post.counters()});
       worked = finished = true;
     }
@@ -99,6 +117,7 @@ struct Worker::State {
   Shard shard;
   std::vector<Halves> halves;
   std::vector<std::unique_ptr<Task>> tasks;
+  std::vector<Task*> outermost;  ///< The tasks that are in no loop.
   std::size_t polls = 0;
   bool finished = false;
   bool dismissed = false;

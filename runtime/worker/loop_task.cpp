@@ -1,0 +1,115 @@
+#include <algorithm>
+
+#include "runtime/worker/task.hpp"
+
+namespace cleave::worker {
+namespace {
+
+/// Conducts one loop on one shard. When its body is done it sends every worker its vote, and when it has theirs it
+/// comes to the decision that they all come to. So no shard is ever more than one round ahead of another.
+class LoopTask final : public Task {
+ public:
+  LoopTask(Shard& shard, plan::StageId id)
+      : Task(shard, id),
+        loop_(std::get<plan::Loop>(stage_.action).loop),
+        rounds_(shard.loops[loop_]),
+        counter_(shard.counters[loop_]),
+        votes_(shard.layout.workers()) {
+    rounds_.conductor = this;
+  }
+
+  void restart() override {
+    Task::restart();
+    rounds_.ending.reset();
+  }
+
+ private:
+  bool step() override {
+    if (!rounds_.running) return take_bounds();
+    while (finished_ < rounds_.body.size() && rounds_.body[finished_]->done()) ++finished_;
+    if (finished_ < rounds_.body.size()) return false;
+    if (!std::exchange(voted_, true)) {
+      for (std::size_t worker = 0; worker < votes_.size(); ++worker) shard_.post.send(worker, rounds_.vote);
+      return true;
+    }
+    if (std::ranges::any_of(votes_, &std::deque<message::Vote>::empty)) return false;
+    decide();
+    return true;
+  }
+
+  bool take_bounds() {
+    if (peek(0) == nullptr) return false;
+    const Item item = pop(0);
+    if (const auto* bounds = std::get_if<data::Batch>(&item)) {
+      counter_ = begin_ = *bounds->columns[0].as<std::int64_t>();
+      end_ = *bounds->columns[1].as<std::int64_t>();
+    } else if (std::get<Ending>(item) == Ending::Cut) {
+      leave(Ending::Cut);
+    } else {
+      start_round();
+    }
+    return true;
+  }
+
+  void start_round() {
+    if (counter_ < end_) {
+      rounds_.running = true;
+      rounds_.vote = {loop_};
+      finished_ = 0;
+      voted_ = false;
+    } else if (repeats()) {
+      report_no_convergence();
+      leave(Ending::Cut);
+    } else {
+      leave(Ending::Whole);
+    }
+  }
+
+  void decide() {
+    message::Vote all;
+    for (std::deque<message::Vote>& votes : votes_) {
+      all.goes_on |= votes.front().goes_on;
+      all.cut |= votes.front().cut;
+      votes.pop_front();
+    }
+    for (Task* task : rounds_.body) task->restart();
+    for (Carried* carried : rounds_.carried) carried->current.items = std::exchange(carried->next.items, {});
+    ++counter_;
+    if (all.cut || (repeats() && !all.goes_on)) return leave(all.cut ? Ending::Cut : Ending::Whole);
+    start_round();
+  }
+
+  void report_no_convergence() {
+    if (shard_.layout.first(stage_.location) + shard_.seat.member + shard_.seat.shard != 0) return;
+    const std::uint64_t rounds = static_cast<std::uint64_t>(counter_) - static_cast<std::uint64_t>(begin_);
+    shard_.post.send(shard_.layout.launcher(),
+                     message::Failed{id_, {graph::Fault::NotConverged, stage_.place, std::to_string(rounds)}});
+  }
+
+  void leave(Ending ending) {
+    rounds_.running = false;
+    rounds_.ending = ending;
+    for (Task* keeper : rounds_.keepers) keeper->release();
+    for (Task* leaver : rounds_.leavers) leaver->wake();
+    push_ending(ending);
+  }
+
+  void receive(Letter letter) override { votes_.at(letter.from).push_back(std::get<message::Vote>(letter.envelope)); }
+
+  [[nodiscard]] bool repeats() const { return shard_.plan.loops[loop_].repeats; }
+
+  std::size_t loop_;
+  Rounds& rounds_;
+  std::int64_t& counter_;
+  std::int64_t begin_ = 0;
+  std::int64_t end_ = 0;
+  std::vector<std::deque<message::Vote>> votes_;  ///< From each worker.
+  std::size_t finished_ = 0;                      ///< Of the leading tasks of the body.
+  bool voted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_loop_task(Shard& shard, plan::StageId id) { return std::make_unique<LoopTask>(shard, id); }
+
+}  // namespace cleave::worker

@@ -1,0 +1,139 @@
+// The tasks at a loop's edge: one writes a stream to a Tape, and another plays it.
+
+#include "runtime/worker/task.hpp"
+
+namespace cleave::worker {
+namespace {
+
+/// Takes all that comes, so that nothing upstream waits for a loop.
+class RecordTask final : public Task {
+ public:
+  /// With `rounds`, it ends a round's work, and so has a say in the vote; without a tape it is `repeat if`.
+  RecordTask(Shard& shard, plan::StageId id, Tape* tape, Rounds* rounds)
+      : Task(shard, id, shard.plan.stages[shard.plan.stages[id].inputs[0].stage].loop), tape_(tape), rounds_(rounds) {}
+
+  void restart() override {
+    Task::restart();
+    if (rounds_ != nullptr) return;
+    tape_->items.clear();
+    tape_->unwanted = false;
+  }
+
+ private:
+  bool step() override {
+    if (peek(0) == nullptr) return false;
+    while (peek(0) != nullptr) record(pop(0));
+    return true;
+  }
+
+  void record(Item item) {
+    if (const auto* ending = std::get_if<Ending>(&item)) {
+      push_ending(*ending);
+      if (rounds_ != nullptr) rounds_->vote.cut |= *ending == Ending::Cut;
+    }
+    if (tape_ == nullptr) {
+      rounds_->vote.goes_on |= std::holds_alternative<data::Batch>(item);
+    } else if (!tape_->unwanted) {
+      tape_->items.push_back(std::move(item));
+      for (Task* reader : tape_->readers) reader->wake();
+    }
+  }
+
+  Tape* tape_;
+  Rounds* rounds_;
+};
+
+/// Emits a tape's items, and follows its writer if that has not finished.
+class PlayTask : public Task {
+ public:
+  PlayTask(Shard& shard, plan::StageId id, Tape& tape, bool consumes)
+      : Task(shard, id), tape_(tape), consumes_(consumes) {
+    tape.readers.push_back(this);
+  }
+
+  void restart() override {
+    Task::restart();
+    played_ = 0;
+  }
+
+ protected:
+  bool step() override {
+    if (ended() || played_ == tape_.items.size()) return false;
+    if (std::holds_alternative<data::Batch>(tape_.items[played_]) && !has_room()) return false;
+    // The ending stays, for the rounds in which the reader of a consumed tape keeps its rows.
+    const bool takes = consumes_ && !std::holds_alternative<Ending>(tape_.items[played_]);
+    Item item = takes ? std::move(tape_.items.front()) : tape_.items[played_++];
+    if (takes) tape_.items.pop_front();
+    std::visit(graph::Overloaded{[&](data::Batch& batch) { push(std::move(batch)); },
+                                 [&](Frontier& frontier) { push_frontier(std::move(frontier.bytes)); },
+                                 [&](Watermark watermark) { push_watermark(watermark.time); },
+                                 [&](Ending ending) { push_ending(ending); }},
+               item);
+    return true;
+  }
+
+ private:
+  Tape& tape_;
+  bool consumes_;
+  std::size_t played_ = 0;
+};
+
+class PinTask final : public PlayTask {
+ public:
+  PinTask(Shard& shard, plan::StageId id, std::unique_ptr<Tape> tape, bool once)
+      : PlayTask(shard, id, *tape, once), own_(std::move(tape)) {
+    shard.loops[*stage_.kept_in].keepers.push_back(this);
+  }
+
+  void release() override {
+    own_->items.clear();
+    own_->unwanted = true;
+  }
+
+ private:
+  std::unique_ptr<Tape> own_;
+};
+
+class LeaveTask final : public PlayTask {
+ public:
+  LeaveTask(Shard& shard, plan::StageId id, Tape& tape)
+      : PlayTask(shard, id, tape, true), left_(shard.loops[*shard.plan.stages[stage_.inputs[0].stage].loop]) {
+    left_.leavers.push_back(this);
+  }
+
+ private:
+  bool step() override {
+    if (ended() || !left_.ending) return false;
+    if (left_.ending == Ending::Whole) return PlayTask::step();
+    push_ending(Ending::Cut);
+    return true;
+  }
+
+  Rounds& left_;
+};
+
+}  // namespace
+
+TaskPair make_tasks(const plan::Pin& pin, Shard& shard, plan::StageId id) {
+  auto tape = std::make_unique<Tape>();
+  auto recording = std::make_unique<RecordTask>(shard, id, tape.get(), nullptr);
+  return {std::move(recording), std::make_unique<PinTask>(shard, id, std::move(tape), pin.once)};
+}
+
+TaskPair make_tasks(const plan::Carry& carry, Shard& shard, plan::StageId id) {
+  Carried& carried = shard.carried[carry.slot];
+  shard.loops[*shard.plan.stages[id].loop].carried.push_back(&carried);
+  return {std::make_unique<RecordTask>(shard, id, &carried.current, nullptr),
+          std::make_unique<PlayTask>(shard, id, carried.current, true)};
+}
+
+TaskPair make_tasks(const plan::Next& next, Shard& shard, plan::StageId id) {
+  Tape* const tape = next.slot ? &shard.carried[*next.slot].next : nullptr;
+  return {std::make_unique<RecordTask>(shard, id, tape, &shard.loops[*shard.plan.stages[id].loop])};
+}
+
+TaskPair make_tasks(const plan::Leave& leave, Shard& shard, plan::StageId id) {
+  return {nullptr, std::make_unique<LeaveTask>(shard, id, shard.carried[leave.slot].current)};
+}
+
+}  // namespace cleave::worker
