@@ -7,10 +7,12 @@
 #include "planner/language/expressions.hpp"
 #include "planner/language/functions.hpp"
 #include "planner/language/locations.hpp"
+#include "planner/language/loops.hpp"
 #include "planner/language/params.hpp"
 #include "planner/language/parser.hpp"
 #include "planner/language/row.hpp"
 #include "planner/language/streams.hpp"
+#include "planner/language/unused.hpp"
 #include "planner/language/watermarks.hpp"
 
 namespace cleave::language {
@@ -23,31 +25,6 @@ std::string resolve_source(const std::string& from, const std::string& program) 
   const std::string address = from.substr(0, from.find('?'));
   if (address.empty() || address == "-" || address.find("://") != std::string::npos) return from;
   return (std::filesystem::path(program).parent_path() / from).string();
-}
-
-void drop_unused(graph::Graph& graph) {
-  std::vector<graph::Node> nodes = std::exchange(graph.nodes, {});
-  std::vector<graph::Input> inputs = std::exchange(graph.inputs, {});
-  std::vector<bool> used(nodes.size());
-  for (NodeId id = nodes.size(); id-- > 0;) {
-    if (!used[id] && !std::holds_alternative<graph::Write>(nodes[id].op)) continue;
-    used[id] = true;
-    for (const NodeId input : nodes[id].inputs) used[input] = true;
-  }
-  std::vector<NodeId> renumbered(nodes.size());
-  for (NodeId id = 0; id < nodes.size(); ++id) {
-    auto* read = std::get_if<graph::Read>(&nodes[id].op);
-    if (!used[id]) {
-      if (read) graph.unused_inputs.push_back(inputs[read->input].name);
-      continue;
-    }
-    if (read) {
-      graph.inputs.push_back(std::move(inputs[read->input]));
-      read->input = graph.inputs.size() - 1;
-    }
-    for (NodeId& input : nodes[id].inputs) input = renumbered[input];
-    renumbered[id] = add_node(graph, std::move(nodes[id]));
-  }
 }
 
 class ProgramChecker {
@@ -78,8 +55,12 @@ class ProgramChecker {
 
   void check(const syntax::Location& location, const syntax::Name& /*keyword*/) { declare_location(scope_, location); }
 
-  static void check(const syntax::Loop& /*loop*/, const syntax::Name& keyword) {
-    unsupported(keyword.place, "`loop`", "write out its rounds, or loop inside a kernel");
+  void check(const syntax::Loop& loop, const syntax::Name& keyword) { check_loop(streams(), loop, keyword.place); }
+
+  template <class Step>
+    requires graph::is_one_of<Step, syntax::Next, syntax::Repeat>
+  static void check(const Step& /*step*/, const syntax::Name& /*keyword*/) {
+    throw InternalError("a step of a loop is outside one");
   }
 
   void check(const syntax::Input& written, const syntax::Name& keyword) {
@@ -97,7 +78,7 @@ class ProgramChecker {
     if (written.watermark) input.watermark = check_watermark(*written.watermark, row);
     const graph::Read read{graph_.inputs.size(), row.columns()};
     graph_.inputs.push_back(std::move(input));
-    name_stream(written.name, add_node(graph_, {read, {}, row.columns(), true, location, keyword.place}));
+    name_stream(streams(), written.name, add_node(graph_, {read, {}, row.columns(), true, location, keyword.place}));
   }
 
   graph::Watermark check_watermark(const syntax::Watermark& written, const Row& row) {
@@ -112,13 +93,13 @@ class ProgramChecker {
   }
 
   void check(const syntax::Let& let, const syntax::Name& /*keyword*/) {
-    name_stream(let.name, check_pipeline({scope_, streams_}, let.pipeline));
+    name_stream(streams(), let.name, check_pipeline(streams(), let.pipeline));
   }
 
   void check(const syntax::Output& written, const syntax::Name& keyword) {
     const syntax::Name& name = written.name;
-    if (written.pipeline) name_stream(name, check_pipeline({scope_, streams_}, *written.pipeline));
-    const NodeId input = check_pipeline({scope_, streams_}, {name});
+    if (written.pipeline) name_stream(streams(), name, check_pipeline(streams(), *written.pipeline));
+    const NodeId input = check_pipeline(streams(), {name});
     if (!outputs_.insert(name.text).second) {
       fail(name.place, fmt::format("`{}` is already an output", name.text), "remove one of them");
     }
@@ -135,10 +116,7 @@ class ProgramChecker {
     graph_.outputs.push_back(std::move(output));
   }
 
-  void name_stream(const syntax::Name& name, NodeId node) {
-    streams_.declare(name, node);
-    if (graph_.nodes[node].name.empty()) graph_.nodes[node].name = name.text;
-  }
+  Streams streams() { return {scope_, streams_}; }
 
   graph::Graph& graph_;
   const Settings& settings_;

@@ -54,6 +54,9 @@ void check_self_allowed(const Scope& scope, Place place, std::string_view what) 
     case Part::Param:
       fail(place, fmt::format("{} cannot be used in a param", what),
            "a param is the same at every member; use an `fn`");
+    case Part::LoopBound:
+      fail(place, fmt::format("{} cannot be used in the range of a loop", what),
+           "all members run the same rounds; test it inside the loop");
   }
 }
 

@@ -31,10 +31,6 @@ std::size_t edits(std::string_view from, std::string_view to) {
 
 void fail(Place place, std::string cause, std::string cure) { throw Mistake{place, std::move(cause), std::move(cure)}; }
 
-void unsupported(Place place, std::string_view feature, std::string cure) {
-  fail(place, fmt::format("{} is not supported yet", feature), std::move(cure));
-}
-
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates, std::string otherwise) {
   constexpr std::size_t longest_compared = 64;
   if (name.size() > longest_compared) return otherwise;

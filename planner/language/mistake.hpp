@@ -23,9 +23,6 @@ struct Mistake {
 
 [[noreturn]] void fail(Place place, std::string cause, std::string cure = {});
 
-/// Refuses a part of the grammar that nothing after the checker can run.
-[[noreturn]] void unsupported(Place place, std::string_view feature, std::string cure);
-
 /// "did you mean ...?" if a candidate is a likely spelling of `name`, and `otherwise` if none is.
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates, std::string otherwise = {});
 

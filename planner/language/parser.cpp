@@ -126,16 +126,17 @@ class Parser {
     in_.expect("with", "name the streams that it carries");
     loop.carried = in_.list([&] { return Let{bound_name(), source()}; });
     in_.expect("{");
+    bool repeats = false;
     while (!in_.accept("}")) {
       const Place place = in_.peek().place;
       if (in_.at("let") || in_.at("loop")) {
         loop.body.push_back(item());
       } else if (in_.accept("next")) {
-        loop.nexts.push_back({binding(), loop.body.size()});
+        loop.body.push_back({Next{binding()}, {"next", place}});
       } else if (in_.accept("repeat")) {
-        if (loop.repeat) fail(place, "a loop has at most one `repeat if`", "`union` the two streams");
+        if (std::exchange(repeats, true)) fail(place, "a loop has at most one `repeat if`", "`union` the two streams");
         in_.expect("if");
-        loop.repeat = {pipeline(), loop.body.size(), place};
+        loop.body.push_back({Repeat{pipeline()}, {"repeat", place}});
       } else {
         expected_keyword("a step of the loop", {"let", "loop", "next", "repeat", "}"});
       }

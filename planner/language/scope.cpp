@@ -23,6 +23,11 @@ Function* Scope::function(const std::string& name) const {
   return found && found->item < item ? found : nullptr;
 }
 
+bool Scope::is_counter(const std::string& name) const {
+  const Binding* found = values.find(name);
+  return found && found->value && found->value->op == Op::Counter;
+}
+
 Binding& Scope::binding(const syntax::Name& name) {
   if (Binding* found = values.find(name.text)) return *found;
   if (aggregates && aggregates->has_column(name.text)) {
@@ -52,6 +57,9 @@ VariableId Scope::declare(const syntax::Name& name, const Type& type, bool assig
 
 VariableId Scope::new_column(const syntax::Name& name, const Type& type) const {
   check_not_param(*this, name);
+  if (is_counter(name.text)) {
+    fail(name.place, fmt::format("`{}` is the name of a loop counter", name.text), "choose another");
+  }
   context.column_names.insert(name.text);
   return context.graph.add({name.text, type});
 }

@@ -41,6 +41,9 @@ class Names {
     const auto entry = meanings_.find(name);
     return entry == meanings_.end() ? nullptr : &entry->second;
   }
+  [[nodiscard]] const Meaning* find(const std::string& name) const {
+    return meanings_.contains(name) ? &meanings_.at(name) : nullptr;
+  }
   /// In the order of declaration.
   [[nodiscard]] const std::vector<std::string>& names() const { return order_; }
 
@@ -80,7 +83,7 @@ struct Context {
   std::size_t expressions_left = 0;  ///< Bounds the growth that inlining and specialising can cause.
 };
 
-/// What a value's name stands for: a constant or a variable.
+/// What a value's name stands for: a constant, a variable or a loop counter.
 struct Binding {
   Expr value;
   bool assignable = false;
@@ -88,8 +91,8 @@ struct Binding {
 
 class Aggregates;
 
-/// The part of a program that an expression is in. Kernels and params mean the same at every member.
-enum class Part : std::uint8_t { Other, Kernel, Param };
+/// The part of a program that an expression is in. All but `Other` mean the same at every member.
+enum class Part : std::uint8_t { Other, Kernel, Param, LoopBound };
 
 /// The names that an expression can see.
 struct Scope {
@@ -102,6 +105,7 @@ struct Scope {
 
   [[nodiscard]] Param* param(const std::string& name) const;
   [[nodiscard]] Function* function(const std::string& name) const;
+  [[nodiscard]] bool is_counter(const std::string& name) const;
   /// Fails if there is no such value.
   Binding& binding(const syntax::Name& name);
 

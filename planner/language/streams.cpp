@@ -530,8 +530,10 @@ class StageChecker {
 };
 
 NodeId check_source(Streams streams, const syntax::Name& name) {
-  if (const NodeId* node = streams.names.find(name.text)) return *node;
-  unknown(name.place, "stream", name.text, streams.names.names());
+  const NodeId* node = streams.names.find(name.text);
+  if (!node) unknown(name.place, "stream", name.text, streams.names.names());
+  check_readable(streams.scope, *node, name);
+  return *node;
 }
 
 NodeId check_source(Streams streams, const syntax::Range& range) {
@@ -552,6 +554,21 @@ NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline) {
     node = std::visit(StageChecker(streams, node, stage.keyword), stage.op);
   }
   return node;
+}
+
+void name_stream(Streams streams, const syntax::Name& name, NodeId node) {
+  streams.names.declare(name, node);
+  if (std::string& own = streams.scope.context.graph.nodes[node].name; own.empty()) own = name.text;
+}
+
+void check_readable(const Scope& scope, NodeId node, const syntax::Name& name) {
+  const graph::Graph& graph = scope.context.graph;
+  for (const VariableId column : graph.nodes[node].columns) {
+    if (!scope.is_counter(graph[column].name)) continue;
+    fail(name.place,
+         fmt::format("the column `{}` of `{}` has the name of a loop counter", graph[column].name, name.text),
+         "rename the counter or the column");
+  }
 }
 
 NodeId add_node(graph::Graph& graph, graph::Node node) {

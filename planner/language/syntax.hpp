@@ -270,26 +270,21 @@ struct Let {
   Name name;
   Pipeline pipeline;
 };
-/// The body holds `Let` and `Loop`. A `next` or a `repeat if` sees the first `after` items of it.
+struct Next {
+  Let binding;
+};
+struct Repeat {
+  Pipeline pipeline;
+};
+/// The body holds `Let`, `Loop`, `Next` and at most one `Repeat`. The last two stand nowhere else.
 struct Loop {
-  struct Next {
-    Let binding;
-    std::size_t after = 0;
-  };
-  struct Repeat {
-    Pipeline pipeline;
-    std::size_t after = 0;
-    Place place;
-  };
   Index counter;
   std::vector<Let> carried{};
   std::vector<Item> body;
-  std::vector<Next> nexts{};
-  std::optional<Repeat> repeat{};
 };
 
 struct Item {
-  using Declaration = std::variant<Param, Location, Input, Output, Function, Extern, Kernel, Let, Loop>;
+  using Declaration = std::variant<Param, Location, Input, Output, Function, Extern, Kernel, Let, Loop, Next, Repeat>;
   Declaration declaration;
   Name keyword;
 };

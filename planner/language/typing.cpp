@@ -210,6 +210,11 @@ std::int64_t constant_integer(const Value& value, std::string_view what) {
       integer->op >= Op::Convert && integer->op <= Op::Abs) {
     fail(value.place(), fmt::format("{} cannot be computed", what), "it overflows, or divides by zero");
   }
+  graph::walk(integer, [&](const graph::Expression& inner) {
+    if (inner.op != Op::Counter) return;
+    fail(inner.place, fmt::format("{} must be a constant, and a loop counter is not", what),
+         "use arithmetic on literals, params and sizes");
+  });
   fail(value.place(), fmt::format("{} must be a constant", what), "use arithmetic on literals, params and sizes");
 }
 

@@ -26,7 +26,7 @@ void follow_watermarks(Context& context) {
   std::vector<Marked> marks;
   marks.reserve(graph.nodes.size());
   for (graph::Node& node : graph.nodes) {
-    Marked marked = node.inputs.empty() ? Marked() : marks[node.inputs[0]];
+    Marked marked = node.inputs.empty() || node.loop ? Marked() : marks[node.inputs[0]];
     std::visit(graph::Overloaded{
                    [&](graph::Read& read) {
                      if (const auto& watermark = graph.inputs[read.input].watermark) {

@@ -39,7 +39,8 @@ Value worst(Extreme extreme, Scalar scalar) {
 
 }  // namespace
 
-Evaluator::Evaluator(const graph::Graph& graph) : graph_(graph), variables_(graph.variables.size()) {
+Evaluator::Evaluator(const graph::Graph& graph)
+    : graph_(graph), variables_(graph.variables.size()), counters_(graph.loops.size()) {
   for (const graph::Extern& declaration : graph.externs) externs_.emplace_back(declaration, graph.source);
 }
 
@@ -61,6 +62,7 @@ Value Evaluator::evaluate(const graph::Expr& expr) {
     case Op::Constant: return constant_value(expression.constant);
     case Op::Variable: return (*this)[expression.variables[0]];
     case Op::Self: return Value(member_);
+    case Op::Counter: return Value(counters_[expression.callee]);
     case Op::Let: (*this)[expression.variables[0]] = evaluate(operands[0]); return evaluate(operands[1]);
 
     case Op::Convert: return apply(conversion, expression);

@@ -23,6 +23,7 @@ class Evaluator {
 
   /// Sets what `self` is.
   void act_as(std::size_t member) { member_ = static_cast<std::int64_t>(member); }
+  void set_counter(std::size_t loop, std::int64_t round) { counters_[loop] = round; }
 
   /// These throw a Stop for a fault.
   Value evaluate(const graph::Expr& expr);
@@ -48,6 +49,7 @@ class Evaluator {
 
   const graph::Graph& graph_;
   Values variables_;
+  std::vector<std::int64_t> counters_;
   std::int64_t member_ = 0;
   std::vector<ForeignFunction> externs_;
 };

@@ -320,8 +320,15 @@ class NodeRun {
   }
 
   /// Not a send, which `deliver` runs for all members at once.
-  void apply(const graph::Exchange& /*exchange*/) {
-    each_row(left(), [&](const Row& row) { emit(row.position); });
+  void apply(const graph::Exchange& /*exchange*/) { pass_through(); }
+  void apply(const graph::Pin& /*pin*/) { pass_through(); }
+
+  /// The rows of the first round.
+  void apply(const graph::Carry& carry) { keep_for_round(carry.from); }
+  void apply(const graph::Next& next) { keep_for_round(next.from); }
+  void apply(const graph::Repeat& /*repeat*/) {}
+  void apply(const graph::Leave& /*leave*/) {
+    if (!left().stream.cut) out_.rows = left().stream.rows;
   }
 
   void apply(const graph::Write& write) {
@@ -338,6 +345,16 @@ class NodeRun {
 
   void emit(const Position& position = {}) {
     out_.rows.push_back({scope_.read(node_.columns), node_.ordered ? position : Position()});
+  }
+
+  void pass_through() {
+    each_row(left(), [&](const Row& row) { emit(row.position); });
+  }
+
+  /// Rows of a carried stream, which have the columns of its Carry and its Leave.
+  void keep_for_round(const Columns& columns) {
+    out_.rows.reserve(left().stream.rows.size());
+    for (const Row& row : left().stream.rows) out_.rows.push_back({left().at(row, columns)});
   }
 
   void append(const std::vector<graph::Copy>& appended, const Row& partner) {

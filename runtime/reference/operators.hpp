@@ -9,6 +9,7 @@
 namespace cleave::reference {
 
 /// What one node makes of these whole inputs, one for each of its own. It keeps no state from call to call.
+/// For a Next that is the rows that it carries, which are the input of its Leave.
 Streams run_node(const graph::Graph& graph, graph::NodeId node, const std::vector<const Streams*>& inputs,
                  Evaluator& evaluator, Files& files);
 
