@@ -228,9 +228,54 @@ TEST(Diagnostics, WatermarksWindowsAndQuorums) {
                  });
 }
 
-TEST(Diagnostics, WhatIsParsedButCannotRun) {
-  expect_all("", {{"$loop$ i in 0..3 with s = rows { let t = s repeat if t next s = t }", "`loop` is not supported yet",
-                   "write out its rounds, or loop inside a kernel"}});
+TEST(Diagnostics, LoopBodies) {
+  const std::string keeps = "a carried column keeps the type that it starts with; convert one of them with `set`";
+  expect_all(
+      "process p loop i in 0..3 with state = rows { ",
+      {
+          {"next state = state next $state$ = rows }", "`state` already has a `next`",
+           "remove one, or `union` the two streams"},
+          {"next $stat$ = state }", "this loop does not carry `stat`", "did you mean `state`?"},
+          {"loop j in 0..i with t = state { next $state$ = t } }", "this loop does not carry `state`",
+           "it carries `t`"},
+          {"next $state$ = state | drop n }", "the `next` of `state` has no column `n`",
+           "give it the columns that the stream starts with"},
+          {"next $state$ = state | set { m = 1 } }", "`state` starts without the column `m` that its `next` has",
+           "`drop` it, or give it a first value before the loop"},
+          {"next $state$ = state | set { n = x } }", "`n` is i64 in `state`, but f64 in its `next`", keeps},
+          {"next $state$ = state | set { x = o } }", "`x` is f64 in `state`, but f64? in its `next`", keeps},
+          {"next $state$ = state | send p }", "`state` is at `main`, but its `next` is at `p`",
+           "bring it back with `send` or `broadcast`"},
+          {"repeat if state $repeat$ if rows }", "a loop has at most one `repeat if`", "`union` the two streams"},
+          {"next state = state | set { $i$ = 1 } }", "`i` is the name of a loop counter", "choose another"},
+          {"next state = rows | take $i$ + 1 }", "the count of `take` must be a constant, and a loop counter is not",
+           "use arithmetic on literals, params and sizes"},
+          {"next state = state | $take$ 1 }", "`take` needs an ordered stream, and this one has no order",
+           "put `sort` before it"},
+          {"loop $i$ in 0..1 with t = state { next t = t } }", "the name `i` is already in use", "choose another"},
+          {"let states = state next state = state } output $states$", "no stream named `states`",
+           "did you mean `state`?"},
+      });
+}
+
+TEST(Diagnostics, LoopHeads) {
+  const std::string members = "all members run the same rounds; test it inside the loop";
+  const std::string rename = "rename the counter or the column";
+  expect_all("fn me() = self ",
+             {
+                 {"loop i in 0..3 with $s$ = rows { }", "the loop gives `s` no `next`",
+                  "add `next s = ...`; a stream that never changes can be read without `with`"},
+                 {"loop i in 0..3 with $rows$ = rows { }", "the name `rows` is already in use", "choose another"},
+                 {"loop i in 0..3 with row = rows, t = $row$ { }", "no stream named `row`", "did you mean `rows`?"},
+                 {"loop n in 0..3 with $s$ = rows { }", "the column `n` of `s` has the name of a loop counter", rename},
+                 {"loop n in 0..3 with s = range k in 0..1 { repeat if $rows$ }",
+                  "the column `n` of `rows` has the name of a loop counter", rename},
+                 {"loop i in 0..$self$ with s = rows { }", "`self` cannot be used in the range of a loop", members},
+                 {"loop i in $me$()..3 with s = rows { }", "the `self` in `me` cannot be used in the range of a loop",
+                  members},
+                 {"param steps = 1 loop step in 0..$step$ with s = rows { }", "no value named `step`",
+                  "did you mean `steps`?"},
+             });
 }
 
 TEST(Diagnostics, EncodingsAndEnds) {

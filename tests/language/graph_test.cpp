@@ -126,6 +126,44 @@ TEST(Checker, TypesOfExpressions) {
   }
 }
 
+TEST(Checker, LoopsKeepWhatAnOutputNeeds) {
+  const Graph graph = checked(R"(
+      loop unread in 0..1 with u = rows { repeat if u next u = u }
+      loop i in 0..3 with idle = rows, votes = range v in 0..1, kept = (rows | select { n, x }) {
+        next idle = kept | lookup (rows | drop n, x) | select { s, k, n, h, x, o, t, a, b }
+        next votes = votes
+        loop j in 0..i with inner = kept { next inner = inner | select { x = n, n } }
+        next kept = inner
+        repeat if votes
+      }
+      output kept)");
+  verify(graph, "check");
+  std::vector<std::string> nodes;
+  for (const Node& node : graph.nodes) {
+    std::string text = fmt::format("{}[{}]", node.name, names_of(graph, node.columns));
+    if (const auto* carry = std::get_if<Carry>(&node.op)) text += fmt::format(" carry {}", carry->slot);
+    if (const auto* leave = std::get_if<Leave>(&node.op)) text += fmt::format(" leave {}", leave->slot);
+    if (const auto* next = std::get_if<Next>(&node.op))
+      text += fmt::format(" next {} {}", next->slot, names_of(graph, next->from));
+    if (std::holds_alternative<Repeat>(node.op)) text += " repeat";
+    nodes.push_back(node.loop ? fmt::format("{}: {}", *node.loop, text) : text);
+  }
+  EXPECT_EQ(fmt::format("{}", fmt::join(nodes, " | ")),
+            "rows[s,k,n,h,x,o,t,a,b] | [v] | [n,x] | 0: votes[v] carry 0 | 0: kept[n,x] carry 1 | 0: [] next 0 v | "
+            "1: inner[n,x] carry 2 | 1: [x,n] | 1: [n,x] | 1: [] next 2 n,x | 0: inner[n,x] leave 2 | "
+            "0: [] next 1 n,x | 0: [] repeat | kept[n,x] leave 1 | kept[]");
+  ASSERT_EQ(graph.loops.size(), 2);
+  EXPECT_EQ(graph.loops[1].parent, 0);
+  EXPECT_EQ(graph.loops[1].end->op, Op::Counter);
+  EXPECT_EQ(graph.loops[1].end->callee, 0);
+}
+
+TEST(Checker, NoWatermarkEntersALoop) {
+  const Graph graph =
+      checked("input w { ts: time } watermark ts - 1s loop i in 0..2 with c = w { next c = w | sort ts } output c");
+  EXPECT_FALSE(std::get<Sort>(graph.nodes.at(2).op).streams);
+}
+
 TEST(Checker, TypesOfAggregates) {
   const Table table{{"by s { y = sum(k) }", "i64"},         {"{ y = sum(h) }", "f64"},
                     {"by s { y = sum(o) }", "i64"},         {"by s { y = mean(a) }", "f64[3]"},
@@ -229,6 +267,7 @@ TEST(Checker, KernelsAreSpecialisedOncePerShape) {
     kernel outer(v: f64[N]) -> (y: f64) { y = inner(v) + inner([1, 2]) }
     output r = rows | select { y = outer(a) + inner(a) })");
   std::vector<std::string> names;
+  names.reserve(graph.kernels.size());
   for (const Kernel& kernel : graph.kernels) names.push_back(kernel.name);
   EXPECT_THAT(names, testing::ElementsAre("idle", "inner", "inner", "outer"));
   const Block& body = graph.kernels[1].body;
