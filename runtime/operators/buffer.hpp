@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -32,7 +33,7 @@ class Block {
   std::size_t bytes_ = 0;
 };
 
-/// An array of plain items that only grows. New items are all zero bits.
+/// An array of plain items whose memory only grows. New items are all zero bits.
 template <class Item>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<Item>);
@@ -46,6 +47,9 @@ class Buffer {
   Item* extend(std::size_t count) {
     grow_to(size_ + count);
     return data() + size_ - count;
+  }
+  void clear() {
+    if (size_ != 0) std::memset(block_.start(), 0, std::exchange(size_, 0) * sizeof(Item));
   }
 
   [[nodiscard]] Item* data() const { return static_cast<Item*>(block_.start()); }

@@ -7,7 +7,9 @@ namespace {
 class Distinct final : public Operator {
  public:
   Distinct(const plan::Distinct& action, const Context& context)
-      : combiner_(action.combiner), types_(types_of(context.inputs[0])), seen_(types_) {}
+      : combiner_(action.combiner),
+        rewinds_(context.stage.kept_in.has_value()),
+        seen_(types_of(context.inputs[0]), rewinds_) {}
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
     if (passes_) return out.emit(std::move(batch));
@@ -17,19 +19,26 @@ class Distinct final : public Operator {
     if (combiner_) {
       rows_ += batch.rows;
       bytes_ += data::weigh(fresh);
-      passes_ = combiner_is_futile(seen_.size(), rows_);
+      passes_ = combiner_is_futile(seen_.size(), rows_, rewinds_);
       if (passes_ || combiner_is_full(seen_.size(), bytes_)) {
-        seen_ = KeyTable(types_);
+        seen_.clear();
         rows_ = bytes_ = 0;
       }
     }
     out.emit(std::move(fresh));
   }
 
+  bool rewind() override {
+    seen_.rewind();
+    rows_ = bytes_ = 0;
+    passes_ = false;
+    return true;
+  }
+
  private:
   bool combiner_;
-  std::vector<data::Type> types_;
-  KeyTable seen_;
+  bool rewinds_;
+  RoundKeys seen_;
   std::size_t rows_ = 0;  ///< That the table has taken.
   std::size_t bytes_ = 0;
   bool passes_ = false;

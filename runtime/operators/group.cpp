@@ -15,7 +15,8 @@ class Group final : public Operator {
         key_types_(leading_types(context.inputs[0], action.keys)),
         batch_rows_(rows_per_batch(context.stage.fields)),
         answers_alone_(action.keys == 0 && action.phase != plan::Phase::Partial && context.seat.shard == 0),
-        table_(action_, key_types_) {}
+        rewinds_(context.stage.kept_in.has_value()),
+        table_(action_, key_types_, rewinds_) {}
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
     if (passes_) {
@@ -25,18 +26,26 @@ class Group final : public Operator {
     table_.add(batch);
     if (action_.phase != plan::Phase::Partial) return;
     rows_ += batch.rows;
-    passes_ = combiner_is_futile(table_.size(), rows_);
+    passes_ = combiner_is_futile(table_.size(), rows_, rewinds_);
     draining_ = passes_ || combiner_is_full(table_.size(), table_.aggregate_bytes());
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
     if (answers_alone_) table_.add_empty_group();
     draining_ = table_.size() != 0;
+    finished_ = true;
   }
 
   [[nodiscard]] bool busy() const override { return draining_ || passing_.rows != 0; }
 
   void resume(Emitter& out) override { out.emit(draining_ ? drain() : pass()); }
+
+  bool rewind() override {
+    table_.rewind();
+    rows_ = 0;
+    finished_ = passes_ = false;
+    return true;
+  }
 
  private:
   data::Batch drain() {
@@ -44,7 +53,7 @@ class Group final : public Operator {
     data::Batch batch = table_.emit(run);
     emitted_ += run.count;
     if (emitted_ == table_.size()) {
-      table_ = GroupTable(action_, key_types_);
+      if (!finished_ || !rewinds_) table_ = GroupTable(action_, key_types_, rewinds_);
       emitted_ = rows_ = 0;
       draining_ = false;
     }
@@ -71,9 +80,11 @@ class Group final : public Operator {
   std::vector<data::Type> key_types_;
   std::size_t batch_rows_;
   bool answers_alone_;  ///< It emits a row even if it is given none.
+  bool rewinds_;
   GroupTable table_;
   std::size_t rows_ = 0;  ///< That the table has taken.
   std::size_t emitted_ = 0;
+  bool finished_ = false;
   bool draining_ = false;
   bool passes_ = false;
   data::Batch passing_;

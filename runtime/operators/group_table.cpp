@@ -88,6 +88,13 @@ Aggregates::Aggregates(const plan::Group& action) : action_(&action) {
 
 void Aggregates::grow_to(std::size_t groups) { records_.grow_to(groups * stride_); }
 
+void Aggregates::clear() {
+  records_.clear();
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    parts_[index].accumulator = make_accumulator(action_->aggregates[index], action_->phase);
+  }
+}
+
 void Aggregates::add(const data::Batch& batch, data::Rows slots) {
   const bool merges = action_->phase == plan::Phase::Final;
   std::vector<Feed> feeds;
@@ -149,6 +156,11 @@ void GroupTable::add(const data::Batch& batch) {
 void GroupTable::add_empty_group() {
   keys_.insert({1});
   aggregates_.grow_to(1);
+}
+
+void GroupTable::rewind() {
+  keys_.rewind();
+  aggregates_.clear();
 }
 
 data::Batch GroupTable::emit(SlotRun run) const {

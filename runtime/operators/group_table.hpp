@@ -5,7 +5,7 @@
 
 #include "runtime/operators/accumulator.hpp"
 #include "runtime/operators/buffer.hpp"
-#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/round_keys.hpp"
 
 namespace cleave::operators {
 
@@ -17,6 +17,8 @@ class Aggregates {
 
   /// Makes empty groups, up to this number in all.
   void grow_to(std::size_t groups);
+  /// Drops the groups, but keeps the room for their records.
+  void clear();
   /// Takes rows, or in the Final phase keys and partial accumulators, for the groups in these slots.
   void add(const data::Batch& batch, data::Rows slots);
   /// Appends the results, or in the Partial phase the accumulators.
@@ -42,11 +44,14 @@ class Aggregates {
 /// Groups by key, in the order in which their keys were first seen.
 class GroupTable {
  public:
-  GroupTable(const plan::Group& action, const std::vector<data::Type>& keys) : keys_(keys), aggregates_(action) {}
+  GroupTable(const plan::Group& action, const std::vector<data::Type>& keys, bool rewinds)
+      : keys_(keys, rewinds), aggregates_(action) {}
 
   void add(const data::Batch& batch);
   /// Makes the one group of a table without keys, if no row has.
   void add_empty_group();
+  /// Starts a round, with no groups.
+  void rewind();
   /// The keys and the aggregates of these groups.
   [[nodiscard]] data::Batch emit(SlotRun run) const;
 
@@ -54,7 +59,7 @@ class GroupTable {
   [[nodiscard]] std::size_t aggregate_bytes() const { return aggregates_.bytes(); }
 
  private:
-  KeyTable keys_;
+  RoundKeys keys_;
   Aggregates aggregates_;
 };
 

@@ -22,6 +22,13 @@ struct Side {
     rows.append(columns, slots.size());
   }
 
+  void clear() {
+    rows.clear();
+    heads.clear();
+    links.clear();
+    rows_are_slots = true;
+  }
+
   RowStore rows;
   Buffer<std::uint32_t> heads;
   Buffer<std::uint32_t> links;
@@ -36,9 +43,10 @@ class Join final : public Operator {
   Join(const plan::Join& action, const Context& context)
       : key_count_(action.keys),
         batch_rows_(rows_per_batch(context.stage.fields)),
+        rewinds_(context.stage.kept_in.has_value()),
         kept_(context.stage.kept_port),
         first_(kept_ || !action.right_first ? kept_ : 1),
-        keys_(std::in_place, context.inputs[1], action.keys),
+        keys_(std::in_place, context, action.keys),
         sides_{Side(types_of(context.inputs[0])), Side(types_of(std::span(context.inputs[1]).subspan(action.keys)))} {}
 
   [[nodiscard]] bool wants(std::size_t port) const override { return !first_ || port == *first_ || finished_[*first_]; }
@@ -67,13 +75,19 @@ class Join final : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) override {
     finished_[port] = true;
-    if (kept_ != 1 - port) sides_[1 - port].reset();
-    if (finished_[1 - port] && !kept_) keys_.reset();
+    if (rewinds_) return;
+    sides_[1 - port].reset();
+    if (finished_[1 - port]) keys_.reset();
   }
 
   bool rewind() override {
-    if (kept_) finished_[1 - *kept_] = false;
-    return kept_.has_value();
+    keys_->rewind();
+    for (std::size_t port = 0; port < sides_.size(); ++port) {
+      if (port == kept_) continue;
+      finished_[port] = false;
+      sides_[port]->clear();
+    }
+    return true;
   }
 
   [[nodiscard]] bool busy() const override { return !rows_.empty(); }
@@ -126,6 +140,7 @@ class Join final : public Operator {
 
   std::size_t key_count_;
   std::size_t batch_rows_;
+  bool rewinds_;
   std::optional<std::size_t> kept_;
   std::optional<std::size_t> first_;
   std::optional<MatchTable> keys_;

@@ -76,11 +76,12 @@ class PackedKeys {
   [[nodiscard]] bool holds(std::uint32_t slot, const Key& key) const { return kept_[slot] == key; }
   void keep(const Key& key) { *kept_.extend(1) = key; }
 
-  [[nodiscard]] std::vector<Column> unpack(const std::vector<Type>& types, std::size_t first, std::size_t count) const {
+  [[nodiscard]] std::vector<Column> unpack(const std::vector<Type>& types, const auto& slots) const {
+    const std::size_t count = slots.size();
     std::vector<Column> columns;
-    const auto* in = reinterpret_cast<const std::byte*>(kept_.data() + first);
+    const auto* in = reinterpret_cast<const std::byte*>(kept_.data());
     const auto collect = [&]<class Cell>(Cell* cells) {
-      for (std::size_t row = 0; row < count; ++row) cells[row] = load<Cell>(in + row * sizeof(Key));
+      for (std::size_t row = 0; row < count; ++row) cells[row] = load<Cell>(in + slots[row] * sizeof(Key));
       if (count != 0) in += sizeof(Cell);
     };
     for (const Type& type : types) {
@@ -133,19 +134,20 @@ class TextKeys {
   [[nodiscard]] bool holds(std::uint32_t slot, const Text& key) const { return kept_[slot].view() == key.view(); }
   void keep(const Text& key) { *kept_.extend(1) = key.is_inline() ? key : arena_->copy(key.view()); }
 
-  [[nodiscard]] std::vector<Column> unpack(const std::vector<Type>& types, std::size_t first, std::size_t count) const {
+  [[nodiscard]] std::vector<Column> unpack(const std::vector<Type>& types, const auto& slots) const {
+    const std::size_t count = slots.size();
     if (is_one_text(types)) {
       Column column = Column::make(types[0], count);
       column.payload = arena_;
       Text* const cells = column.as<Text>();
-      std::copy_n(kept_.data() + first, count, cells);
+      for (std::size_t row = 0; row < count; ++row) cells[row] = kept_[slots[row]];
       for (std::size_t row = 0; types[0].optional && row < count; ++row) {
         column.nulls()[row] = cells[row].size == 0 ? std::exchange(cells[row].bytes[0], 0) : 0;
       }
       return {column};
     }
     std::vector<const char*> cursors(count);
-    for (std::size_t row = 0; row < count; ++row) cursors[row] = kept_[first + row].view().data();
+    for (std::size_t row = 0; row < count; ++row) cursors[row] = kept_[slots[row]].view().data();
     std::vector<Column> columns;
     columns.reserve(types.size());
     for (const Type& type : types) columns.push_back(decode(type, Collation::Key, cursors));
@@ -270,6 +272,14 @@ class Table {
   int shift_ = 60;
 };
 
+/// Consecutive slots, read as a list of them is.
+struct Run {
+  std::size_t first;
+  std::size_t count;
+  [[nodiscard]] std::size_t size() const { return count; }
+  std::size_t operator[](std::size_t place) const { return first + place; }
+};
+
 using AnyTable = std::variant<Table<PackedKeys<1>>, Table<PackedKeys<2>>, Table<TextKeys>>;
 
 AnyTable table_for(const std::vector<Type>& types) {
@@ -301,6 +311,10 @@ struct KeyTable::Index {
     if (types.empty() && batch.rows != 0) std::fill_n(slots.begin(), batch.rows, std::uint32_t{slots[0]});
     return {slots.data(), batch.rows};
   }
+
+  [[nodiscard]] std::vector<Column> unpack(const auto& chosen) const {
+    return std::visit([&](const auto& any) { return any.keys().unpack(types, chosen); }, table);
+  }
 };
 
 KeyTable::KeyTable(const std::vector<Type>& types) : index_(new Index{types, table_for(types)}) {}
@@ -316,8 +330,10 @@ std::size_t KeyTable::size() const {
 }
 
 std::vector<Column> KeyTable::keys(std::size_t first, std::size_t count) const {
-  return std::visit([&](const auto& table) { return table.keys().unpack(index_->types, first, count); }, index_->table);
+  return index_->unpack(Run{first, count});
 }
+
+std::vector<Column> KeyTable::keys(data::Rows slots) const { return index_->unpack(slots); }
 
 void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
   std::ranges::fill(hashes, 0);

@@ -29,6 +29,7 @@ class KeyTable {
   [[nodiscard]] std::size_t size() const;
   /// The canonical keys of a run of slots.
   [[nodiscard]] std::vector<data::Column> keys(std::size_t first, std::size_t count) const;
+  [[nodiscard]] std::vector<data::Column> keys(data::Rows slots) const;
 
  private:
   struct Index;

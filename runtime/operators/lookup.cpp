@@ -13,7 +13,7 @@ class Lookup final : public Operator {
       : action_(action),
         stage_(context.stage),
         inputs_(context.inputs),
-        keys_(inputs_[1], action.keys),
+        keys_(context, action.keys),
         right_(types_of(std::span(inputs_[1]).subspan(action.keys))) {}
 
   [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || right_finished_; }
@@ -36,7 +36,13 @@ class Lookup final : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
 
-  bool rewind() override { return stage_.kept_port.has_value(); }
+  bool rewind() override {
+    keys_.rewind();
+    if (stage_.kept_port) return true;
+    right_.clear();
+    right_finished_ = false;
+    return true;
+  }
 
  private:
   /// Keys do not repeat, so a key's slot is the number of its stored row.

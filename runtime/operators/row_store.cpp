@@ -34,8 +34,17 @@ void adopt(const data::Column& source, std::byte* cells, std::size_t rows, data:
 }  // namespace
 
 RowStore::RowStore(const std::vector<data::Type>& types) {
-  for (const data::Type& type : types) {
-    Stored& stored = columns_.emplace_back(Stored{type});
+  columns_.reserve(types.size());
+  for (const data::Type& type : types) columns_.push_back({type});
+  clear();
+}
+
+void RowStore::clear() {
+  size_ = 0;
+  for (Stored& stored : columns_) {
+    const data::Type& type = stored.type;
+    stored.cells.clear();
+    stored.nulls.clear();
     std::byte* const absent = stored.cells.extend(data::cell_width(type));
     if (type.optional) *stored.nulls.extend(1) = 1;
     if (type.is_array() || type.scalar == data::Scalar::Str) stored.arena = std::make_shared<data::Arena>();

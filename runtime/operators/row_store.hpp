@@ -16,6 +16,8 @@ class RowStore {
   explicit RowStore(const std::vector<data::Type>& types);
 
   void append(std::span<const data::Column> columns, std::size_t rows);
+  /// Drops the rows, but keeps the room for their cells. What was gathered stays valid.
+  void clear();
   /// Appends these rows' columns, which share its texts and arrays. `KeyTable::absent` gives zeros, or a null.
   void gather(data::Rows rows, std::vector<data::Column>& out) const;
   /// All of one column, valid until the next `append`.

@@ -65,10 +65,12 @@ std::string position_of(const data::Batch& batch, std::size_t row) {
   return batch.position ? data::position_bytes(*batch.position, row) : std::string();
 }
 
-MatchTable::MatchTable(std::span<const graph::Field> fields, std::size_t keys)
-    : table_(required(leading_types(fields, keys))), keys_(keys) {}
+MatchTable::MatchTable(const Context& context, std::size_t keys)
+    : table_(required(leading_types(context.inputs[1], keys)), context.stage.kept_in.has_value()),
+      keeps_keys_(context.stage.kept_port.has_value()),
+      keys_(keys) {}
 
-data::Rows MatchTable::locate(const data::Batch& batch, data::Rows (KeyTable::*ask)(const data::Batch&)) {
+data::Rows MatchTable::locate(const data::Batch& batch, data::Rows (RoundKeys::*ask)(const data::Batch&)) {
   data::Batch keys{batch.rows, {batch.columns.begin(), batch.columns.begin() + keys_}};
   const std::optional<RowList> present = strip_nulls(keys.columns, batch.rows);
   if (!present) return (table_.*ask)(keys);

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/operators/key_table.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/round_keys.hpp"
 
 // Small steps that many operators take.
 namespace cleave::operators {
@@ -61,20 +61,23 @@ inline void drop_unused_positions(data::Batch& batch, const plan::Stage& stage) 
 /// The position bytes of a row, for a RowFault.
 std::string position_of(const data::Batch& batch, std::size_t row);
 
-/// A KeyTable for the two sides of a match: a key with a null in it is never stored, and never found.
+/// The keys of the two sides of a match: a key with a null in it is never stored, and never found.
 class MatchTable {
  public:
-  MatchTable(std::span<const graph::Field> fields, std::size_t keys);
+  MatchTable(const Context& context, std::size_t keys);
 
   /// Valid until the next call.
-  data::Rows insert(const data::Batch& batch) { return locate(batch, &KeyTable::insert); }
-  data::Rows find(const data::Batch& batch) { return locate(batch, &KeyTable::find); }
+  data::Rows insert(const data::Batch& batch) { return locate(batch, &RoundKeys::insert); }
+  data::Rows find(const data::Batch& batch) { return locate(batch, &RoundKeys::find); }
   [[nodiscard]] std::size_t size() const { return table_.size(); }
+  /// Starts a round, with no keys unless the stage has a `kept_port`.
+  void rewind() { keeps_keys_ ? table_.rewind_keeping_keys() : table_.rewind(); }
 
  private:
-  data::Rows locate(const data::Batch& batch, data::Rows (KeyTable::*ask)(const data::Batch&));
+  data::Rows locate(const data::Batch& batch, data::Rows (RoundKeys::*ask)(const data::Batch&));
 
-  KeyTable table_;
+  RoundKeys table_;
+  bool keeps_keys_;
   std::size_t keys_;
   RowList slots_;
 };

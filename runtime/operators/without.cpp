@@ -5,8 +5,7 @@ namespace {
 
 class Without final : public Operator {
  public:
-  Without(const plan::Without& action, const Context& context)
-      : stage_(context.stage), right_(context.inputs[1], action.keys) {}
+  Without(const plan::Without& action, const Context& context) : stage_(context.stage), right_(context, action.keys) {}
 
   [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || right_finished_; }
 
@@ -23,7 +22,11 @@ class Without final : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
 
-  bool rewind() override { return stage_.kept_port.has_value(); }
+  bool rewind() override {
+    right_.rewind();
+    right_finished_ = stage_.kept_port.has_value();
+    return true;
+  }
 
  private:
   const plan::Stage& stage_;

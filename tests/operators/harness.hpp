@@ -89,11 +89,15 @@ class Rig : public Emitter {
     std::size_t shard = 0;
     std::size_t shards = 1;
     std::size_t block = data::batch_rows;
+    bool rewinds = false;
+    std::optional<std::size_t> kept_port{};
   };
 
   template <class Action>
   Rig(const Action& action, const std::vector<Types>& inputs, const Types& outputs, Setting setting = {0, 1, 1})
       : stage_{.action = action, .fields = named(outputs), .positioned = true, .place = {7, 3}} {
+    if (setting.rewinds) stage_.kept_in = 0;
+    stage_.kept_port = setting.kept_port;
     Context context{stage_, {}, {.shard = setting.shard}, setting.shards, setting.block};
     for (const Types& types : inputs) context.inputs.push_back(named(types));
     op = make_operator(action, context);
