@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <sstream>
 
@@ -73,7 +74,8 @@ std::string destination(const plan::Plan& plan, const plan::Stage& stage, const 
   return fmt::format("to {}: ", plan.locations[stage.location].name);
 }
 
-/// Lines such as `hash user device, combined`, `to banks: any` and `top 3 by user`.
+/// Lines such as `hash user device, combined`, `each round: to banks: any`, `top 3 by user` and
+/// `loop pins edges`.
 Lines shape_of(const plan::Plan& plan) {
   Lines shape;
   for (const plan::Stage& stage : plan.stages) {
@@ -83,12 +85,16 @@ Lines shape_of(const plan::Plan& plan) {
       return text;
     };
     if (const auto* exchange = std::get_if<plan::Exchange>(&stage.action)) {
-      shape.insert(destination(plan, stage, *exchange) + spell(exchange->route) + names(exchange->key) +
-                   (exchange->combined ? ", combined" : ""));
+      shape.insert((stage.loop ? "each round: " : "") + destination(plan, stage, *exchange) + spell(exchange->route) +
+                   names(exchange->key) + (exchange->combined ? ", combined" : ""));
     } else if (const auto* sort = std::get_if<plan::Sort>(&stage.action); sort != nullptr && sort->limit) {
       shape.insert(
           fmt::format("top {}{}{}", *sort->limit, sort->limit_keys.empty() ? "" : " by", names(sort->limit_keys)));
     }
+  }
+  for (const plan::LoopSummary& loop : plan.loops) {
+    const Lines pinned(loop.pinned.begin(), loop.pinned.end());
+    shape.insert(pinned.empty() ? "loop pins nothing" : fmt::format("loop pins {}", fmt::join(pinned, " ")));
   }
   return shape;
 }
@@ -131,6 +137,10 @@ TEST_P(ProgramFile, HasItsAnswerAndPlan) {
     SCOPED_TRACE(describe(trial));
     ASSERT_EQ(job.difference(reference, job.run(trial)), "");
     ASSERT_EQ(shape_of(job.plan(trial)), Lines(shape.begin(), shape.end()));
+    if (shards == 2 && !job.plan(trial).loops.empty()) {
+      trial.options.disabled = {"pin"};
+      ASSERT_EQ(job.difference(reference, job.run(trial)), "") << "with `pin` disabled";
+    }
   }
 }
 
@@ -163,16 +173,41 @@ TEST_P(Example, RunsOnItsOwnSample) {
 
 INSTANTIATE_TEST_SUITE_P(Examples, Example,
                          testing::Values("sensors", "stations", "words", "hubs", "triangles", "commit", "ledger",
-                                         "monitor"),
+                                         "monitor", "pagerank", "components", "kmeans", "heat", "conjugate_gradient"),
                          test_name);
 
 TEST(Examples, TheSamplesAreWhatTheirProgramMakes) {
   const Outcome outcome = example("samples").run({.options = {.shards = 2}});
   ASSERT_EQ(outcome.error, "");
-  ASSERT_EQ(outcome.outputs.size(), 7);
+  ASSERT_EQ(outcome.outputs.size(), 11);
   for (const auto& [name, text] : outcome.outputs) {
     EXPECT_TRUE(text == read_file(project() / "examples/data" / (name + ".csv"))) << name;
   }
+}
+
+/// The rows of a CSV text that holds only numbers.
+std::vector<std::vector<double>> numbers_in(const std::string& text) {
+  std::vector<std::vector<double>> rows;
+  for (const std::string& line : split_lines(text.substr(text.find('\n') + 1))) {
+    std::istringstream cells(line);
+    std::vector<double>& row = rows.emplace_back();
+    for (std::string cell; std::getline(cells, cell, ',');) row.push_back(std::stod(cell));
+  }
+  return rows;
+}
+
+TEST(Examples, ConjugateGradientLeavesASmallResidual) {
+  const Outcome outcome = example("conjugate_gradient").run({.options = {.shards = 3}});
+  ASSERT_EQ(outcome.error, "");
+  std::map<double, double> solution;
+  std::map<double, double> residual;
+  for (const auto& row : numbers_in(outcome.outputs.at("solution"))) solution[row[0]] = row[1];
+  for (const auto& row : numbers_in(read_file(project() / "examples/data/loads.csv"))) residual[row[0]] = row[1];
+  for (const auto& entry : numbers_in(read_file(project() / "examples/data/matrix.csv"))) {
+    residual.at(entry[0]) -= entry[2] * solution.at(entry[1]);
+  }
+  ASSERT_EQ(residual.size(), 36);
+  for (const auto& [row, left] : residual) EXPECT_LT(std::abs(left), 1e-9) << "row " << row;
 }
 
 TEST(Examples, TheReadmeShowsWhatItsFirstCommandPrints) {

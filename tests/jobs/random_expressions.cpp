@@ -245,7 +245,9 @@ std::string Expressions::expand(std::string_view pattern, const Type& type, cons
 std::string Expressions::leaf(const Type& type, const Fields& scope) {
   if (random_.one_in(8)) return literal(type);
   const Fields usable = [&] {
-    Fields fields = random_.shuffled(scope);
+    Fields fields = scope;
+    fields.insert(fields.end(), counters_.begin(), counters_.end());
+    fields = random_.shuffled(std::move(fields));
     std::erase_if(fields, [&](const graph::Field& field) { return field.type.shape != type.shape; });
     return fields;
   }();

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "tests/jobs/random_data.hpp"
 
@@ -15,6 +16,8 @@ class Expressions {
   std::string row(const graph::Type& type, const Fields& scope, int depth);
   /// An assignment's value in `group`. Without keys the type must be optional.
   std::string aggregate(const graph::Type& type, const Fields& scope, bool ordered);
+  /// From now on, expressions on rows may also read these.
+  void read_counters(Fields counters) { counters_ = std::move(counters); }
   /// The `param`, `fn` and `kernel` items that a program's text uses.
   std::string definitions(std::string_view program);
 
@@ -34,6 +37,7 @@ class Expressions {
   Random& random_;
   Temper temper_;
   Site site_ = Site::Row;
+  Fields counters_;
   int indexes_ = 0;
 };
 

@@ -1,547 +1,218 @@
 #include "tests/jobs/random_programs.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "tests/jobs/random_expressions.hpp"
+#include "tests/jobs/random_generator.hpp"
 
-namespace cleave::tests {
-namespace {
+namespace cleave::tests::generator {
 
-using graph::Field;
-using graph::Type;
-using enum graph::Scalar;
-using Words = std::vector<std::string>;
-
-/// Joins and explodes are held to about this many rows.
-constexpr std::size_t row_limit = 12'000;
-constexpr std::size_t column_limit = 8;
-/// Starts the name of a column that had a watermark when it was read.
-constexpr const char* watermarked = "t";
-
-struct Location {
-  std::string name = "main";
-  std::size_t members = 0;  ///< 0 for a process.
-
-  [[nodiscard]] bool is_cluster() const { return members != 0; }
-};
-
-struct Stream {
-  std::string text;
-  Fields columns;
-  bool ordered = true;
-  std::size_t most_rows = 0;
-  Location location{};
-
-  void pipe(const std::string& operation) { text += "\n  | " + operation; }
-  [[nodiscard]] std::string as_operand() const { return "(" + text + ")"; }
-};
-
-std::string list(const Words& words) { return fmt::to_string(fmt::join(words, ", ")); }
-
-Words names(const Fields& fields) {
-  Words words;
-  for (const Field& field : fields) words.push_back(field.name);
-  return words;
+RandomProgram Generator::generate(bool with_loop) && {
+  if (random_.one_in(2)) declare_locations();
+  for (int count = random_.between(1, 2); count > 0; --count) declare_source();
+  program_.has_loop = with_loop;
+  if (with_loop) declare_loop_and_outputs();
+  const int pipelines = with_loop ? random_.between(0, 1) : random_.between(1, 3);
+  for (int made = 1; made <= pipelines; ++made) declare_pipeline(made == pipelines || random_.one_in(2));
+  program_.text = expressions_.definitions(program_.text) + program_.text;
+  return std::move(program_);
 }
 
-class Generator {
- public:
-  explicit Generator(std::uint64_t seed)
-      : random_(seed), temper_{random_.one_in(3), random_.one_in(4)}, expressions_(random_, temper_) {}
+// Items.
 
-  RandomProgram generate() && {
-    if (random_.one_in(2)) declare_locations();
-    for (int count = random_.between(1, 2); count > 0; --count) declare_source();
-    const int pipelines = random_.between(1, 3);
-    for (int made = 1; made <= pipelines; ++made) declare_pipeline(made == pipelines || random_.one_in(2));
-    program_.text = expressions_.definitions(program_.text) + program_.text;
-    return std::move(program_);
+void Generator::declare_locations() {
+  for (const Location& location : {Location{"hub"}, Location{"ring", 3}, Location{"team", random_.below(2) + 1}}) {
+    program_.text += location.is_cluster() ? fmt::format("cluster {}[{}]\n", location.name, location.members)
+                                           : fmt::format("process {}\n", location.name);
+    locations_.push_back(location);
   }
+}
 
- private:
-  // Items.
-
-  void declare_locations() {
-    for (const Location& location : {Location{"hub"}, Location{"ring", 3}, Location{"team", random_.below(2) + 1}}) {
-      program_.text += location.is_cluster() ? fmt::format("cluster {}[{}]\n", location.name, location.members)
-                                             : fmt::format("process {}\n", location.name);
-      locations_.push_back(location);
-    }
-  }
-
-  void declare_source() {
-    const std::size_t rows = random_.pick({0, 1, 5, 30, 30, 60, 60, 100, 100, 100, 200, 200, 200, 300, 300, 5000});
-    program_.largest_input = std::max(program_.largest_input, rows);
-    Stream stream{.text = fresh("s"), .most_rows = rows};
-    if (random_.one_in(8)) {
-      stream.columns = {{fresh("c"), {I64}}};
-      stream.location = random_.pick(locations_);
-      stream.most_rows *= std::max<std::size_t>(stream.location.members, 1);
-      program_.text += fmt::format("let {} = range {} in -3..{} at {}\n", stream.text, stream.columns[0].name,
-                                   static_cast<int>(rows) - 3, stream.location.name);
-    } else {
-      Words fields;
-      std::optional<int> allowance;
-      std::string watermark;
-      if (random_.one_in(2)) {
-        allowance = random_.pick({0, 2, 5, 60});
-        stream.columns.push_back({fresh(watermarked), {Time}});
-        fields.push_back(stream.columns[0].name + ": time");
-        watermark = fmt::format(" watermark {} - {}s", stream.columns[0].name, *allowance);
-      }
-      stream.location = any_process();
-      for (int count = random_.between(2, 6); count > 0; --count) {
-        const Field& field = stream.columns.emplace_back(Field{fresh("c"), random_type(random_)});
-        fields.push_back(field.name + ": " + graph::to_string(field.type));
-      }
-      program_.text +=
-          fmt::format("input {} {{ {} }} at {}{}\n", stream.text, list(fields), stream.location.name, watermark);
-      program_.inputs.push_back(random_input(random_, temper_, stream.text, stream.columns, rows, allowance));
-    }
-    streams_.push_back(stream);
-  }
-
-  void declare_pipeline(bool is_output) {
-    using Operator = void (Generator::*)(Stream&);
-    Stream stream = random_.one_in(3) ? random_.pick(streams_) : streams_.back();
-    for (int count = random_.between(1, 4); count > 0; --count) {
-      auto apply = random_.pick<Operator>(
-          {&Generator::where,  &Generator::select,  &Generator::set,   &Generator::set,      &Generator::drop,
-           &Generator::number, &Generator::explode, &Generator::scan,  &Generator::scan,     &Generator::group,
-           &Generator::group,  &Generator::group,   &Generator::join,  &Generator::join,     &Generator::lookup,
-           &Generator::lookup, &Generator::without, &Generator::unite, &Generator::distinct, &Generator::sort,
-           &Generator::take,   &Generator::quorum,  &Generator::window});
-      if (is_watermarked(stream.columns[0]) && random_.one_in(3)) {
-        apply = random_.pick<Operator>({&Generator::window, &Generator::window, &Generator::sort_by_time});
-      }
-      if (locations_.size() > 1 && random_.one_in(2)) send(stream);
-      while (stream.columns.size() > column_limit) drop(stream);
-      (this->*apply)(stream);
-    }
-    if (is_output && stream.location.is_cluster()) send_to(stream, any_process());
-    const std::string name = fresh("s");
-    program_.text += fmt::format("{} {} = {}\n", is_output ? "output" : "let", name, std::exchange(stream.text, name));
-    streams_.push_back(stream);
-  }
-
-  // Operators that move rows.
-
-  void send(Stream& stream) {
-    const std::optional<Field> sender = send_to(stream, random_.pick(locations_));
-    if (sender && random_.one_in(3)) {
-      Fields keys = some(scalars(stream), 1);
-      if (keys[0].name != sender->name) keys.push_back(*sender);
-      group_by(stream, {" by " + list(names(keys)), keys});
-    }
-    if (stream.location.is_cluster() && random_.one_in(2)) {
-      const Field member{fresh("c"), {I64}};
-      stream.pipe(fmt::format("set {{ {} = self + size(team) }}", member.name));
-      stream.columns.push_back(member);
-    }
-  }
-
-  /// Gives the sender's column, if it asked for one.
-  std::optional<Field> send_to(Stream& stream, const Location& target) {
-    std::string operation = "send " + target.name;
-    if (target.is_cluster() && stream.most_rows * target.members <= row_limit && random_.one_in(2)) {
-      operation = "broadcast " + target.name;
-      stream.most_rows *= target.members;
-    } else if (target.is_cluster()) {
-      const bool to_next = stream.location.is_cluster() && random_.one_in(3);
-      const std::string number = to_next ? "(self + 1)" : expressions_.row({I64}, stream.columns, 1);
-      operation += fmt::format("[{} % size({}){}]", number, target.name, dares() ? " * 2" : "");
-    }
-    std::optional<Field> sender;
+void Generator::declare_source() {
+  const std::size_t rows = random_.pick({0, 1, 5, 30, 30, 60, 60, 100, 100, 100, 200, 200, 200, 300, 300, 5000});
+  program_.largest_input = std::max(program_.largest_input, rows);
+  Stream stream{.text = fresh("s"), .most_rows = rows};
+  if (random_.one_in(8)) {
+    stream.columns = {{fresh("c"), {I64}}};
+    stream.location = random_.pick(locations_);
+    stream.most_rows *= std::max<std::size_t>(stream.location.members, 1);
+    program_.text += fmt::format("let {} = range {} in -3..{} at {}\n", stream.text, stream.columns[0].name,
+                                 static_cast<int>(rows) - 3, stream.location.name);
+  } else {
+    Words fields;
+    std::optional<int> allowance;
+    std::string watermark;
     if (random_.one_in(2)) {
-      sender = stream.columns.emplace_back(Field{fresh("c"), {I64}});
-      operation += " from " + sender->name;
+      allowance = random_.pick({0, 2, 5, 60});
+      stream.columns.push_back({fresh(watermarked), {Time}});
+      fields.push_back(stream.columns[0].name + ": time");
+      watermark = fmt::format(" watermark {} - {}s", stream.columns[0].name, *allowance);
     }
-    stream.pipe(operation);
-    stream.ordered = stream.ordered && !stream.location.is_cluster();
-    stream.location = target;
-    return sender;
-  }
-
-  Location any_process() {
-    const Location location = random_.pick(locations_);
-    return location.is_cluster() ? Location() : location;
-  }
-
-  /// An earlier stream, brought to where this one is.
-  Stream beside(const Stream& stream) {
-    Stream other = random_.pick(streams_);
-    if (other.location.name != stream.location.name) send_to(other, stream.location);
-    return other;
-  }
-
-  // Operators on one row at a time.
-
-  void where(Stream& stream) {
-    const std::string first = value({Bool, {}, true}, stream.columns);
-    stream.pipe(fmt::format("where {} or {}", first, value({Bool}, stream.columns)));
-  }
-
-  void select(Stream& stream) {
-    Fields columns = some(stream.columns, 4);
-    Words items = names(columns);
-    for (std::size_t at = 0; at < columns.size(); ++at) {
-      if (!random_.one_in(3)) continue;
-      columns[at].name = fresh("c");
-      items[at] = columns[at].name + " = " + items[at];
+    stream.location = any_process();
+    for (int count = random_.between(2, 6); count > 0; --count) {
+      const Field& field = stream.columns.emplace_back(Field{fresh("c"), random_type(random_)});
+      fields.push_back(field.name + ": " + graph::to_string(field.type));
     }
-    for (int count = random_.between(0, 2); count > 0; --count) {
-      items.push_back(assign(columns.emplace_back(Field{fresh("c"), random_type(random_)}), stream.columns));
+    program_.text +=
+        fmt::format("input {} {{ {} }} at {}{}\n", stream.text, list(fields), stream.location.name, watermark);
+    program_.inputs.push_back(random_input(random_, temper_, stream.text, stream.columns, rows, allowance));
+  }
+  streams_.push_back(stream);
+}
+
+void Generator::declare_pipeline(bool is_output) {
+  Stream stream = random_.one_in(3) ? random_.pick(streams_) : streams_.back();
+  extend(stream, random_.between(1, 4));
+  declare(stream, is_output);
+}
+
+void Generator::extend(Stream& stream, int operators) {
+  using Operator = void (Generator::*)(Stream&);
+  for (int count = operators; count > 0; --count) {
+    auto apply = random_.pick<Operator>(
+        {&Generator::where,  &Generator::select,  &Generator::set,   &Generator::set,      &Generator::drop,
+         &Generator::number, &Generator::explode, &Generator::scan,  &Generator::scan,     &Generator::group,
+         &Generator::group,  &Generator::group,   &Generator::join,  &Generator::join,     &Generator::lookup,
+         &Generator::lookup, &Generator::without, &Generator::unite, &Generator::distinct, &Generator::sort,
+         &Generator::take,   &Generator::quorum,  &Generator::window});
+    if (is_watermarked(stream.columns[0]) && random_.one_in(3)) {
+      apply = random_.pick<Operator>({&Generator::window, &Generator::window, &Generator::sort_by_time});
     }
-    stream.pipe(fmt::format("select {{ {} }}", list(items)));
-    stream.columns = columns;
-  }
-
-  void set(Stream& stream) {
-    Words items;
-    for (int count = random_.between(1, 4); count > 0; --count) {
-      const bool replaces = random_.one_in(3);
-      const std::size_t at = replaces ? random_.below(stream.columns.size()) : stream.columns.size();
-      const Field field{replaces ? stream.columns[at].name : fresh("c"), random_type(random_)};
-      items.push_back(assign(field, stream.columns));
-      if (!replaces) stream.columns.emplace_back();
-      stream.columns[at] = field;
+    if (!counters_.empty() && random_.one_in(2)) {
+      apply = random_.pick<Operator>({&Generator::join, &Generator::lookup, &Generator::lookup, &Generator::without});
     }
-    if (random_.one_in(8)) {
-      const Fields results = {{fresh("c"), {F64}}, {fresh("c"), {F64}}};
-      items.push_back(fmt::format("({}) = ends({})", list(names(results)), value({F64, {3}}, stream.columns)));
-      append(stream, results);
+    if (locations_.size() > 1 && random_.one_in(2)) send(stream);
+    while (stream.columns.size() > column_limit) drop(stream);
+    (this->*apply)(stream);
+  }
+}
+
+void Generator::declare(Stream stream, bool is_output) {
+  if (is_output && stream.location.is_cluster()) send_to(stream, any_process());
+  const std::string name = fresh("s");
+  program_.text += fmt::format("{} {} = {}\n", is_output ? "output" : "let", name, std::exchange(stream.text, name));
+  streams_.push_back(stream);
+}
+
+// Loops.
+
+void Generator::declare_loop_and_outputs() {
+  if (random_.one_in(3)) declare_pipeline(random_.one_in(3));
+  for (const Stream& carried : declare_loop()) declare(carried, true);
+}
+
+std::vector<Stream> Generator::declare_loop() {
+  const Rounds rounds = choose_rounds();
+  std::vector<Stream> carried;
+  Words starts;
+  for (int count = random_.pick({1, 1, 2, 2, 3}); count > 0; --count) {
+    Stream start = choose_start();
+    const std::string name = fresh("s");
+    starts.push_back(name + " = " + start.as_operand());
+    carried.push_back({name, start.columns, false, std::max(start.most_rows, carried_rows / 2), start.location});
+  }
+  const std::string counter = fresh("round");
+  program_.text += fmt::format("loop {} in {}..{} with {} {{\n", counter, rounds.begin, rounds.end, list(starts));
+
+  const std::size_t outer_streams = streams_.size();
+  const std::size_t outer_carried = carried_.size();
+  counters_.push_back({counter, {I64}});
+  if (!random_.one_in(3)) declare_invariant(rounds);
+  streams_.insert(streams_.end(), carried.begin(), carried.end());
+  carried_.insert(carried_.end(), carried.begin(), carried.end());
+  declare_body(carried, rounds);
+  counters_.pop_back();
+  expressions_.read_counters({});
+  carried_.resize(outer_carried);
+  streams_.resize(outer_streams);
+
+  program_.text += "}\n";
+  streams_.insert(streams_.end(), carried.begin(), carried.end());
+  return carried;
+}
+
+Rounds Generator::choose_rounds() {
+  if (!counters_.empty() && !random_.one_in(3)) {
+    const std::string outer = counters_.back().name;
+    return random_.pick<Rounds>({{"0", outer, true}, {outer, "2", true}, {outer, outer + " + 2"}});
+  }
+  return random_.pick<Rounds>(
+      {{"0", "0", true}, {"0", "1"}, {"0", "2"}, {"0", "3"}, {"0", "3"}, {"-1", "2"}, {"1", "LIMIT"}});
+}
+
+Stream Generator::choose_start() {
+  Stream start = !carried_.empty() && random_.one_in(2) ? random_.pick(carried_) : random_.pick(streams_);
+  if (start.most_rows > carried_rows) limit(start, carried_rows);
+  Fields columns = some(start.columns, 4);
+  Words items;
+  for (Field& column : columns) {
+    const std::string source = std::exchange(column.name, fresh("c"));
+    items.push_back(fmt::format("{}: {} = {}", column.name, graph::to_string(column.type), source));
+  }
+  start.pipe(fmt::format("select {{ {} }}", list(items)));
+  start.columns = columns;
+  return start;
+}
+
+void Generator::declare_invariant(const Rounds& rounds) {
+  expressions_.read_counters({counters_.begin(), counters_.end() - 1});
+  Stream stream = random_.pick(streams_);
+  if (rounds.may_be_empty && (rounds.begin == rounds.end || dares())) {
+    stream.pipe(fmt::format("where 1 // ({} % 2) > 0", expressions_.row({I64}, stream.columns, 0)));
+  }
+  extend(stream, random_.between(1, 2));
+  declare(stream, false);
+}
+
+void Generator::declare_body(const std::vector<Stream>& carried, const Rounds& rounds) {
+  const std::string counter = counters_.back().name;
+  std::vector<Stream> results;
+  if (counters_.size() == 1 && random_.one_in(3)) results = declare_loop();
+  for (const Stream& target : carried) {
+    expressions_.read_counters(random_.one_in(2) ? counters_ : Fields());
+    Stream stream = random_.one_in(3) ? random_.pick(streams_) : target;
+    if (!results.empty()) {
+      stream = results.back();
+      results.pop_back();
     }
-    stream.pipe(fmt::format("set {{ {} }}", list(items)));
-  }
-
-  void drop(Stream& stream) {
-    if (stream.columns.size() == 1) return;
-    const auto dropped = stream.columns.begin() + random_.between(0, static_cast<int>(stream.columns.size()) - 1);
-    stream.pipe("drop " + dropped->name);
-    stream.columns.erase(dropped);
-  }
-
-  void explode(Stream& stream) {
-    if (stream.most_rows * 4 > row_limit) return;
-    const auto operand = [&](const Type& type) { return expressions_.row(type, stream.columns, 1); };
-    Field element{fresh("c"), {Str}};
-    std::string pieces;
-    switch (random_.below(4)) {
-      case 0: pieces = fmt::format("words({})", operand({Str, {}, true})); break;
-      case 1:
-        pieces = operand({Str, {}, true});
-        pieces = fmt::format("split({}, \"{}\")", pieces, random_.pick({",", "a", " ", "ü", "re"}));
-        break;
-      case 2:
-        element.type = {random_.pick({I32, I64, F32, F64})};
-        pieces = operand({element.type.scalar, random_shape(random_), true});
-        break;
-      default: element.type = {I64}; pieces = fmt::format("-1..({} % 4)", operand({I64, {}, true}));
+    extend(stream, random_.between(0, 2));
+    if (random_.one_in(2)) {
+      declare(stream, false);
+      stream = streams_.back();
     }
-    stream.pipe(fmt::format("explode {} in {}", element.name, pieces));
-    stream.columns.push_back(element);
-    stream.most_rows *= 4;
+    if (random_.one_in(8)) stream.pipe(fmt::format("where {} != {} + 1", counter, rounds.begin));
+    declare_next(target, stream);
   }
-
-  // Operators that need or make order.
-
-  void number(Stream& stream) {
-    if (!stream.ordered) sort(stream);
-    const Keys keys = choose_keys(stream);
-    const Field place{fresh("c"), {I64}};
-    stream.pipe("number " + place.name + keys.clause);
-    append(stream, keys.computed);
-    stream.columns.push_back(place);
+  if (random_.one_in(3) && (!rounds.may_be_empty || dares())) {
+    Stream stream = random_.one_in(2) ? streams_.back() : random_.pick(carried);
+    if (random_.one_in(2)) where(stream);
+    // Without the counter it ends only if the rows run out.
+    if (!random_.one_in(5)) stream.pipe(fmt::format("where {} < {} - {}", counter, rounds.end, random_.between(1, 2)));
+    program_.text += fmt::format("repeat if {}\n", stream.text);
   }
+}
 
-  void scan(Stream& stream) {
-    if (!stream.ordered) sort(stream);
-    const Keys keys = choose_keys(stream);
-    append(stream, keys.computed);
-    Fields states;
-    Words firsts;
-    for (int count = random_.between(1, 2); count > 0; --count) {
-      const Field& state = states.emplace_back(Field{fresh("c"), random_type(random_)});
-      firsts.push_back(fmt::format("{}: {} = {}", state.name, graph::to_string(state.type),
-                                   expressions_.row(state.type, stream.columns, 1)));
-    }
-    append(stream, states);
-    const Field seen{fresh("c"), states[0].type};
-    Words steps = {seen.name + " = " + states[0].name};
-    for (const Field& state : states) steps.push_back(state.name + " = " + next_state(state, stream.columns));
-    stream.pipe(fmt::format("scan{} with {{ {} }} {{ {} }}", keys.clause, list(firsts), list(steps)));
-    stream.columns.push_back(seen);
+void Generator::declare_next(const Stream& target, Stream stream) {
+  if (stream.location.name != target.location.name) send_to(stream, target.location);
+  if (stream.most_rows > target.most_rows) limit(stream, target.most_rows);
+  Words items;
+  for (const Field& column : target.columns) {
+    const auto found = std::ranges::find(stream.columns, column.name, &Field::name);
+    const bool stays = found != stream.columns.end() && found->type == column.type && !random_.one_in(3);
+    std::string next = stays ? column.name : expressions_.row(column.type, stream.columns, 1);
+    if (column.type.scalar == Str) next = fmt::format("substr({}, 0, 30)", next);
+    items.push_back(fmt::format("{}: {} = {}", column.name, graph::to_string(column.type), next));
   }
+  stream.pipe(fmt::format("select {{ {} }}", list(items)));
+  program_.text += fmt::format("next {} = {}\n", target.text, stream.text);
+}
 
-  /// Text and integers are kept small, and folded in a way that shows any change in the order of the rows.
-  std::string next_state(const Field& state, const Fields& scope) {
-    std::string next = value(state.type, scope);
-    if (state.type.scalar == Str) return fmt::format("substr({} + {}, 0, 30)", next, state.name);
-    if (graph::is_integer(state.type.scalar)) return fmt::format("({} % 1009 * 31 + {} % 1009)", state.name, next);
-    if (state.type.scalar == Time || state.type.scalar == Duration) return expressions_.row(state.type, scope, 0);
-    return next;
-  }
+}  // namespace cleave::tests::generator
 
-  void sort(Stream& stream) {
-    Words keys = names(some(stream.columns, 3));
-    for (std::string& key : keys) key += random_.one_in(3) ? " desc" : "";
-    stream.pipe("sort " + list(keys));
-    stream.ordered = true;
-  }
+namespace cleave::tests {
 
-  void sort_by_time(Stream& stream) {
-    Words keys = {time_column(stream)};
-    if (const Field other = random_.pick(stream.columns); other.name != keys[0] && random_.one_in(2)) {
-      keys.push_back(other.name + random_.pick({"", " desc"}));
-    }
-    stream.pipe("sort " + list(keys));
-    stream.ordered = true;
-  }
-
-  void take(Stream& stream) {
-    if (!stream.ordered || random_.one_in(2)) sort(stream);
-    const Keys keys = choose_keys(stream);
-    stream.pipe(fmt::format("take {}{}", random_.pick({0, 1, 1, 2, 3, 3, 10, 10, 25, 1000}), keys.clause));
-    append(stream, keys.computed);
-  }
-
-  // Operators that gather rows.
-
-  void group(Stream& stream) { group_by(stream, choose_keys(stream)); }
-
-  void window(Stream& stream) {
-    const auto [every, size] = random_.pick<std::pair<int, int>>(
-        {{1, 1}, {10, 10}, {10, 10}, {86'400, 86'400}, {5, 15}, {30, 60}, {7, 10}, {4, 11}, {10, 3}});
-    const std::size_t overlap = (size + every - 1) / every;
-    if (stream.most_rows * overlap > row_limit) return;
-    std::string head = fmt::format("window {} every {}s", time_column(stream), every);
-    if (size != every) head += fmt::format(" size {}s", size);
-    aggregate(stream, head, choose_keys(stream), 1);
-
-    // Under names of their own, the bounds cannot clash with those of a later window.
-    const Fields bounds = {{fresh("c"), {Time}}, {fresh("c"), {Time}}};
-    stream.pipe(fmt::format("select {{ {} = window_start, {} = window_end, {} }}", bounds[0].name, bounds[1].name,
-                            list(names(stream.columns))));
-    stream.columns.insert(stream.columns.begin(), bounds.begin(), bounds.end());
-    stream.ordered = true;
-    stream.most_rows *= overlap;
-  }
-
-  void quorum(Stream& stream) {
-    Keys keys;
-    while (keys.all.empty()) keys = choose_keys(stream);
-    const int count = random_.pick({1, 2, 2, 3, 5});
-    std::string text = fmt::format("quorum {}", count);
-    if (random_.one_in(2)) text += fmt::format(" of {}", dares() ? count + 10 : count + stream.most_rows);
-    text += keys.clause;
-    if (random_.one_in(2)) text += " when " + value({Bool, {}, true}, stream.columns);
-    stream.pipe(text);
-    stream.columns = keys.all;
-    stream.ordered = false;
-  }
-
-  void distinct(Stream& stream) {
-    if (!random_.one_in(4)) {
-      stream.columns = some(stream.columns, 2);
-      stream.pipe(fmt::format("select {{ {} }}", list(names(stream.columns))));
-    }
-    stream.pipe("distinct");
-    stream.ordered = false;
-  }
-
-  // Operators with two inputs. The other is any earlier stream, which makes diamonds and self-joins.
-
-  void join(Stream& stream) {
-    Side right = choose_side(stream);
-    const std::size_t room = std::max<std::size_t>(row_limit / (stream.most_rows + 1), 1);
-    if (right.stream.most_rows > room) {
-      sort(right.stream);
-      right.stream.pipe(fmt::format("take {}", room));
-      right.stream.most_rows = room;
-    }
-    stream.pipe("join " + right.stream.as_operand() + right.clause);
-    append(stream, right.others());
-    stream.ordered = false;
-    stream.most_rows *= right.stream.most_rows;
-  }
-
-  void lookup(Stream& stream) {
-    Side right = random_.one_in(6) ? Side{beside(stream)} : choose_side(stream);
-    if (right.keys.empty() || !dares()) {
-      group_by(right.stream, {right.keys.empty() ? "" : " by " + list(names(right.keys)), right.keys});
-    }
-    Fields appended = right.others();
-    std::string otherwise;
-    if (!right.keys.empty() && !dares()) {
-      Words defaults;
-      for (Field& field : appended) {
-        field.type.optional |= random_.one_in(3);
-        const bool is_null = field.type.optional && random_.one_in(2);
-        defaults.push_back(field.name + " = " + (is_null ? "null" : expressions_.row(field.type, stream.columns, 1)));
-      }
-      otherwise = defaults.empty() || random_.one_in(4) ? " else drop" : fmt::format(" else {{ {} }}", list(defaults));
-    }
-    stream.pipe("lookup " + right.stream.as_operand() + right.clause + otherwise);
-    append(stream, appended);
-  }
-
-  void without(Stream& stream) {
-    Side right = choose_side(stream);
-    sort(right.stream);
-    right.stream.pipe(fmt::format("take {}", random_.pick({1, 4, 20, 100'000'000})));
-    stream.pipe("without " + right.stream.as_operand() + right.clause);
-  }
-
-  void unite(Stream& stream) {
-    Stream other = beside(stream);
-    Words items;
-    for (Field& column : stream.columns) {
-      column.type.optional |= random_.one_in(6);
-      Type type = column.type;
-      if (!type.is_array() && random_.one_in(3)) type.scalar = narrower(type.scalar);
-      items.push_back(column.name + " = " + expressions_.row(type, other.columns, 0));
-    }
-    other.pipe(fmt::format("select {{ {} }}", list(random_.shuffled(items))));
-    stream.pipe("union " + other.as_operand());
-    stream.ordered = false;
-    stream.most_rows += other.most_rows;
-  }
-
-  // Their parts.
-
-  struct Keys {
-    std::string clause;  ///< ` by ...`, or empty.
-    Fields all{};
-    Fields computed{};
-  };
-
-  Keys choose_keys(const Stream& stream) {
-    if (random_.one_in(5)) return {};
-    Keys keys{.all = some(scalars(stream), 2)};
-    Words items = names(keys.all);
-    if (keys.all.empty() || random_.one_in(4)) {
-      const Field key{fresh("c"), {random_scalar(random_), {}, random_.one_in(3)}};
-      items.push_back(key.name + " = " + expressions_.row(key.type, stream.columns, 1));
-      keys.all.push_back(key);
-      keys.computed.push_back(key);
-    }
-    keys.clause = " by " + list(items);
-    return keys;
-  }
-
-  void group_by(Stream& stream, const Keys& keys) {
-    aggregate(stream, "group", keys, keys.all.empty() ? 1 : 0);
-    stream.ordered = false;
-    if (keys.all.empty()) stream.most_rows = std::max<std::size_t>(stream.location.members, 1);
-  }
-
-  void aggregate(Stream& stream, const std::string& head, const Keys& keys, int fewest) {
-    Fields columns = keys.all;
-    Words items;
-    for (int count = random_.between(fewest, 5); count > 0; --count) {
-      // Most aggregates give an i64 or an f64.
-      Type type = random_type(random_);
-      if (random_.one_in(2)) type.scalar = random_.pick({I64, F64});
-      type.optional |= keys.all.empty();
-      columns.push_back({fresh("c"), type});
-      items.push_back(columns.back().name + " = " + expressions_.aggregate(type, stream.columns, stream.ordered));
-    }
-    stream.pipe(fmt::format("{}{} {{ {} }}", head, keys.clause, list(items)));
-    stream.columns = columns;
-  }
-
-  /// The first column of times, which it makes if there is none.
-  std::string time_column(Stream& stream) {
-    const auto found = std::ranges::find(stream.columns, Time, [](const Field& field) { return field.type.scalar; });
-    if (found != stream.columns.end()) return found->name;
-    const Field time{fresh("c"), {Time, {}, random_.one_in(3)}};
-    stream.pipe(fmt::format("set {{ {} }}", assign(time, stream.columns)));
-    return stream.columns.emplace_back(time).name;
-  }
-  static bool is_watermarked(const Field& field) { return field.name.starts_with(watermarked); }
-
-  /// The right side of a match. Its keys are its leading columns, and none of its names is the left side's.
-  struct Side {
-    Stream stream;
-    Fields keys{};
-    std::string clause{};  ///< ` on ...`, or empty.
-
-    [[nodiscard]] Fields others() const {
-      return {stream.columns.begin() + static_cast<std::ptrdiff_t>(keys.size()), stream.columns.end()};
-    }
-  };
-
-  Side choose_side(Stream& left) {
-    while (scalars(left).empty()) set(left);
-    Side right{beside(left)};
-    Words items;
-    Words pairs;
-    for (const Field& column : some(scalars(left), random_.one_in(4) ? 2 : 1)) {
-      Field key{fresh("c"), {column.type.scalar, {}, true}};
-      if (graph::is_number(key.type.scalar) && random_.one_in(3)) key.type.scalar = random_.pick({I32, I64, F32, F64});
-      items.push_back(key.name + " = " + expressions_.row(key.type, right.stream.columns, 0));
-      pairs.push_back(column.name + " == " + key.name);
-      right.keys.push_back(key);
-    }
-    Fields columns = right.keys;
-    for (const Field& column : some(right.stream.columns, 2)) {
-      columns.push_back({fresh("c"), column.type});
-      items.push_back(columns.back().name + " = " + column.name);
-    }
-    right.stream.pipe(fmt::format("select {{ {} }}", list(items)));
-    right.stream.columns = columns;
-    right.clause = " on " + list(pairs);
-    return right;
-  }
-
-  std::string assign(const Field& field, const Fields& scope) {
-    const std::string annotation = random_.one_in(4) ? ": " + graph::to_string(field.type) : "";
-    return field.name + annotation + " = " + value(field.type, scope);
-  }
-
-  std::string value(const Type& type, const Fields& scope) {
-    return expressions_.row(type, scope, random_.pick({1, 1, 2, 2, 2, 3, 4}));
-  }
-
-  /// From one to `most` of the fields, in any order.
-  Fields some(const Fields& fields, int most) {
-    Fields chosen = random_.shuffled(fields);
-    chosen.resize(std::min<std::size_t>(chosen.size(), random_.between(1, most)));
-    return chosen;
-  }
-
-  static Fields scalars(const Stream& stream) {
-    Fields fields = stream.columns;
-    std::erase_if(fields, [](const Field& field) { return field.type.is_array(); });
-    return fields;
-  }
-
-  graph::Scalar narrower(graph::Scalar scalar) {
-    if (scalar == F64) return random_.pick({I32, I64, F32});
-    return graph::is_number(scalar) ? I32 : scalar;
-  }
-
-  static void append(Stream& stream, const Fields& fields) {
-    stream.columns.insert(stream.columns.end(), fields.begin(), fields.end());
-  }
-  std::string fresh(const char* prefix) { return prefix + std::to_string(++names_); }
-  bool dares() { return temper_.reckless && random_.one_in(3); }
-
-  Random random_;
-  Temper temper_;
-  Expressions expressions_;
-  RandomProgram program_;
-  std::vector<Location> locations_{Location()};
-  std::vector<Stream> streams_;
-  int names_ = 0;
-};
-
-}  // namespace
-
-RandomProgram random_program(std::uint64_t seed) { return Generator(seed).generate(); }
+RandomProgram random_program(std::uint64_t seed) {
+  return generator::Generator(seed).generate(seed % 5 == 2 || seed % 5 == 4);
+}
 
 }  // namespace cleave::tests

@@ -12,9 +12,10 @@ struct RandomProgram {
   std::string text;
   std::vector<InputFile> inputs;
   std::size_t largest_input = 0;  ///< In rows.
+  bool has_loop = false;
 };
 
-/// A well-typed program and its inputs. Some fail on a row.
+/// A well-typed program and its inputs. Some fail on a row. Two seeds in five give a loop.
 RandomProgram random_program(std::uint64_t seed);
 
 }  // namespace cleave::tests

@@ -29,6 +29,7 @@ std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uin
   for (const std::size_t shards : {1, 2, 3, 8, 3})
     all.push_back(random_trial(shards, seed * 8 + all.size(), job.locations()));
   all.back().options.disabled = {"combine"};
+  if (program.has_loop) all[1 + seed % 2].options.disabled = {"pin"};
   if (seed % 15 == 0) all.push_back(random_trial(130, seed, job.locations()));
   for (Trial& trial : all) {
     trial.sizes_known = seed % 3 == 1;
@@ -104,13 +105,14 @@ TEST(Generator, UsesEveryOperatorAndAggregate) {
   std::string text;
   for (std::uint64_t seed = 1; seed <= default_programs; ++seed) text += random_program(seed).text;
   for (const char* word :
-       {"| where",   "| select", "| set",    "| number",   "| drop",          "| explode",   "| scan",
-        "| group",   "| join",   "| lookup", "| without",  "| union",         "| distinct",  "| sort",
-        "| take",    "= range",  "count(",   "count_if(",  "count_distinct(", "sum(",        "mean(",
-        "variance(", "stddev(",  "min_by(",  "max_by(",    "quantile(",       "first(",      "last(",
-        "bins(",     "fn ",      "kernel ",  "| send hub", "| send ring[",    "| broadcast", " from c",
-        "self",      "size(",    "| quorum", " of ",       " when ",          " watermark ", "| window t",
-        "s size ",   "| sort t"}) {
+       {"| where",    "| select", "| set",    "| number",   "| drop",          "| explode",     "| scan",
+        "| group",    "| join",   "| lookup", "| without",  "| union",         "| distinct",    "| sort",
+        "| take",     "= range",  "count(",   "count_if(",  "count_distinct(", "sum(",          "mean(",
+        "variance(",  "stddev(",  "min_by(",  "max_by(",    "quantile(",       "first(",        "last(",
+        "bins(",      "fn ",      "kernel ",  "| send hub", "| send ring[",    "| broadcast",   " from c",
+        "self",       "size(",    "| quorum", " of ",       " when ",          " watermark ",   "| window t",
+        "s size ",    "| sort t", "\nloop ",  "\nnext ",    "\nrepeat if ",    " in 0..0 with", "..round",
+        "where round"}) {
     EXPECT_NE(text.find(word), std::string::npos) << word;
   }
 }

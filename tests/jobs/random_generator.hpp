@@ -1,0 +1,174 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tests/jobs/random_expressions.hpp"
+#include "tests/jobs/random_programs.hpp"
+
+// What writes a random program: its items and loops in random_programs.cpp, and its operators in random_operators.cpp.
+namespace cleave::tests::generator {
+
+using graph::Field;
+using graph::Type;
+using enum graph::Scalar;
+using Words = std::vector<std::string>;
+
+/// A carried stream is held to about this many rows.
+inline constexpr std::size_t carried_rows = 200;
+inline constexpr std::size_t column_limit = 8;
+/// Starts the name of a column that had a watermark when it was read.
+inline constexpr const char* watermarked = "t";
+
+struct Location {
+  std::string name = "main";
+  std::size_t members = 0;  ///< 0 for a process.
+
+  [[nodiscard]] bool is_cluster() const { return members != 0; }
+};
+
+struct Stream {
+  std::string text;
+  Fields columns;
+  bool ordered = true;
+  std::size_t most_rows = 0;
+  Location location{};
+
+  void pipe(const std::string& operation) { text += "\n  | " + operation; }
+  [[nodiscard]] std::string as_operand() const { return "(" + text + ")"; }
+};
+
+inline std::string list(const Words& words) { return fmt::to_string(fmt::join(words, ", ")); }
+
+inline Words names(const Fields& fields) {
+  Words words;
+  for (const Field& field : fields) words.push_back(field.name);
+  return words;
+}
+
+struct Keys {
+  std::string clause;  ///< ` by ...`, or empty.
+  Fields all{};
+  Fields computed{};
+};
+
+/// The right side of a match. Its keys are its leading columns, and none of its names is the left side's.
+struct Side {
+  Stream stream;
+  Fields keys{};
+  std::string clause{};  ///< ` on ...`, or empty.
+
+  [[nodiscard]] Fields others() const {
+    return {stream.columns.begin() + static_cast<std::ptrdiff_t>(keys.size()), stream.columns.end()};
+  }
+};
+
+/// A loop's range.
+struct Rounds {
+  std::string begin;
+  std::string end;
+  bool may_be_empty = false;
+};
+
+class Generator {
+ public:
+  explicit Generator(std::uint64_t seed)
+      : random_(seed), temper_{random_.one_in(3), random_.one_in(4)}, expressions_(random_, temper_) {}
+
+  RandomProgram generate(bool with_loop) &&;
+
+ private:
+  // Items.
+  void declare_locations();
+  void declare_source();
+  void declare_pipeline(bool is_output);
+  void extend(Stream& stream, int operators);
+  void declare(Stream stream, bool is_output);
+
+  // Loops.
+  void declare_loop_and_outputs();
+  /// Gives the carried streams, which stay in scope.
+  std::vector<Stream> declare_loop();
+  Rounds choose_rounds();
+  /// Its columns have exactly their stated types, which `next` must match.
+  Stream choose_start();
+  /// A `let` that the innermost loop does not change, though an outer one may.
+  void declare_invariant(const Rounds& rounds);
+  void declare_body(const std::vector<Stream>& carried, const Rounds& rounds);
+  /// Neither the rows nor their text may grow from round to round. Columns that have come through mostly stay as they
+  /// are, so that a key can hold across the back edge.
+  void declare_next(const Stream& target, Stream stream);
+
+  // Operators that move rows.
+  void send(Stream& stream);
+  /// Gives the sender's column, if it asked for one.
+  std::optional<Field> send_to(Stream& stream, const Location& target);
+  Location any_process();
+  /// An earlier stream, brought to where this one is.
+  Stream beside(const Stream& stream);
+
+  // Operators on one row at a time.
+  void where(Stream& stream);
+  void select(Stream& stream);
+  void set(Stream& stream);
+  void drop(Stream& stream);
+  void explode(Stream& stream);
+
+  // Operators that need or make order.
+  void number(Stream& stream);
+  void scan(Stream& stream);
+  /// Text and integers are kept small, and folded in a way that shows any change in the order of the rows.
+  std::string next_state(const Field& state, const Fields& scope);
+  void sort(Stream& stream);
+  void sort_by_time(Stream& stream);
+  void take(Stream& stream);
+  void limit(Stream& stream, std::size_t rows);
+
+  // Operators that gather rows.
+  void group(Stream& stream) { group_by(stream, choose_keys(stream)); }
+  void window(Stream& stream);
+  void quorum(Stream& stream);
+  void distinct(Stream& stream);
+
+  // Operators with two inputs. The other is any earlier stream, which makes diamonds and self-joins.
+  void join(Stream& stream);
+  void lookup(Stream& stream);
+  void without(Stream& stream);
+  void unite(Stream& stream);
+
+  // Their parts.
+  Keys choose_keys(const Stream& stream);
+  void group_by(Stream& stream, const Keys& keys);
+  void aggregate(Stream& stream, const std::string& head, const Keys& keys, int fewest);
+  /// The first column of times, which it makes if there is none.
+  std::string time_column(Stream& stream);
+  static bool is_watermarked(const Field& field) { return field.name.starts_with(watermarked); }
+  Side choose_side(Stream& left);
+  std::string assign(const Field& field, const Fields& scope);
+  std::string value(const Type& type, const Fields& scope);
+  /// From one to `most` of the fields, in any order.
+  Fields some(const Fields& fields, int most);
+  static Fields scalars(const Stream& stream);
+  graph::Scalar narrower(graph::Scalar scalar);
+  static void append(Stream& stream, const Fields& fields);
+  std::string fresh(const char* prefix) { return prefix + std::to_string(++names_); }
+  bool dares() { return temper_.reckless && random_.one_in(3); }
+  /// Joins and explodes are held to about this many rows.
+  [[nodiscard]] std::size_t row_limit() const { return counters_.empty() ? 12'000 : 1'500; }
+
+  Random random_;
+  Temper temper_;
+  Expressions expressions_;
+  RandomProgram program_;
+  std::vector<Location> locations_{Location()};
+  std::vector<Stream> streams_;
+  std::vector<Stream> carried_;  ///< By the loops that are open.
+  Fields counters_;              ///< Of those loops, outermost first.
+  int names_ = 0;
+};
+
+}  // namespace cleave::tests::generator

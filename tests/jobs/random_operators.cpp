@@ -1,0 +1,386 @@
+#include <algorithm>
+#include <utility>
+
+#include "tests/jobs/random_generator.hpp"
+
+namespace cleave::tests::generator {
+
+// Operators that move rows.
+
+void Generator::send(Stream& stream) {
+  const std::optional<Field> sender = send_to(stream, random_.pick(locations_));
+  if (sender && random_.one_in(3)) {
+    Fields keys = some(scalars(stream), 1);
+    if (keys[0].name != sender->name) keys.push_back(*sender);
+    group_by(stream, {" by " + list(names(keys)), keys});
+  }
+  if (stream.location.is_cluster() && random_.one_in(2)) {
+    const Field member{fresh("c"), {I64}};
+    stream.pipe(fmt::format("set {{ {} = self + size(team) }}", member.name));
+    stream.columns.push_back(member);
+  }
+}
+
+std::optional<Field> Generator::send_to(Stream& stream, const Location& target) {
+  std::string operation = "send " + target.name;
+  if (target.is_cluster() && stream.most_rows * target.members <= row_limit() && random_.one_in(2)) {
+    operation = "broadcast " + target.name;
+    stream.most_rows *= target.members;
+  } else if (target.is_cluster()) {
+    const bool to_next = stream.location.is_cluster() && random_.one_in(3);
+    const std::string number = to_next ? "(self + 1)" : expressions_.row({I64}, stream.columns, 1);
+    operation += fmt::format("[{} % size({}){}]", number, target.name, dares() ? " * 2" : "");
+  }
+  std::optional<Field> sender;
+  if (random_.one_in(2)) {
+    sender = stream.columns.emplace_back(Field{fresh("c"), {I64}});
+    operation += " from " + sender->name;
+  }
+  stream.pipe(operation);
+  stream.ordered = stream.ordered && !stream.location.is_cluster();
+  stream.location = target;
+  return sender;
+}
+
+Location Generator::any_process() {
+  const Location location = random_.pick(locations_);
+  return location.is_cluster() ? Location() : location;
+}
+
+Stream Generator::beside(const Stream& stream) {
+  Stream other = !carried_.empty() && random_.one_in(3) ? random_.pick(carried_) : random_.pick(streams_);
+  if (other.location.name != stream.location.name) send_to(other, stream.location);
+  return other;
+}
+
+// Operators on one row at a time.
+
+void Generator::where(Stream& stream) {
+  const std::string first = value({Bool, {}, true}, stream.columns);
+  stream.pipe(fmt::format("where {} or {}", first, value({Bool}, stream.columns)));
+}
+
+void Generator::select(Stream& stream) {
+  Fields columns = some(stream.columns, 4);
+  Words items = names(columns);
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    if (!random_.one_in(3)) continue;
+    columns[at].name = fresh("c");
+    items[at] = columns[at].name + " = " + items[at];
+  }
+  for (int count = random_.between(0, 2); count > 0; --count) {
+    items.push_back(assign(columns.emplace_back(Field{fresh("c"), random_type(random_)}), stream.columns));
+  }
+  stream.pipe(fmt::format("select {{ {} }}", list(items)));
+  stream.columns = columns;
+}
+
+void Generator::set(Stream& stream) {
+  Words items;
+  for (int count = random_.between(1, 4); count > 0; --count) {
+    const bool replaces = random_.one_in(3);
+    const std::size_t at = replaces ? random_.below(stream.columns.size()) : stream.columns.size();
+    const Field field{replaces ? stream.columns[at].name : fresh("c"), random_type(random_)};
+    items.push_back(assign(field, stream.columns));
+    if (!replaces) stream.columns.emplace_back();
+    stream.columns[at] = field;
+  }
+  if (random_.one_in(8)) {
+    const Fields results = {{fresh("c"), {F64}}, {fresh("c"), {F64}}};
+    items.push_back(fmt::format("({}) = ends({})", list(names(results)), value({F64, {3}}, stream.columns)));
+    append(stream, results);
+  }
+  stream.pipe(fmt::format("set {{ {} }}", list(items)));
+}
+
+void Generator::drop(Stream& stream) {
+  if (stream.columns.size() == 1) return;
+  const auto dropped = stream.columns.begin() + random_.between(0, static_cast<int>(stream.columns.size()) - 1);
+  stream.pipe("drop " + dropped->name);
+  stream.columns.erase(dropped);
+}
+
+void Generator::explode(Stream& stream) {
+  if (stream.most_rows * 4 > row_limit()) return;
+  const auto operand = [&](const Type& type) { return expressions_.row(type, stream.columns, 1); };
+  Field element{fresh("c"), {Str}};
+  std::string pieces;
+  switch (random_.below(4)) {
+    case 0: pieces = fmt::format("words({})", operand({Str, {}, true})); break;
+    case 1:
+      pieces = operand({Str, {}, true});
+      pieces = fmt::format("split({}, \"{}\")", pieces, random_.pick({",", "a", " ", "ü", "re"}));
+      break;
+    case 2:
+      element.type = {random_.pick({I32, I64, F32, F64})};
+      pieces = operand({element.type.scalar, random_shape(random_), true});
+      break;
+    default: element.type = {I64}; pieces = fmt::format("-1..({} % 4)", operand({I64, {}, true}));
+  }
+  stream.pipe(fmt::format("explode {} in {}", element.name, pieces));
+  stream.columns.push_back(element);
+  stream.most_rows *= 4;
+}
+
+// Operators that need or make order.
+
+void Generator::number(Stream& stream) {
+  if (!stream.ordered) sort(stream);
+  const Keys keys = choose_keys(stream);
+  const Field place{fresh("c"), {I64}};
+  stream.pipe("number " + place.name + keys.clause);
+  append(stream, keys.computed);
+  stream.columns.push_back(place);
+}
+
+void Generator::scan(Stream& stream) {
+  if (!stream.ordered) sort(stream);
+  const Keys keys = choose_keys(stream);
+  append(stream, keys.computed);
+  Fields states;
+  Words firsts;
+  for (int count = random_.between(1, 2); count > 0; --count) {
+    const Field& state = states.emplace_back(Field{fresh("c"), random_type(random_)});
+    firsts.push_back(fmt::format("{}: {} = {}", state.name, graph::to_string(state.type),
+                                 expressions_.row(state.type, stream.columns, 1)));
+  }
+  append(stream, states);
+  const Field seen{fresh("c"), states[0].type};
+  Words steps = {seen.name + " = " + states[0].name};
+  for (const Field& state : states) steps.push_back(state.name + " = " + next_state(state, stream.columns));
+  stream.pipe(fmt::format("scan{} with {{ {} }} {{ {} }}", keys.clause, list(firsts), list(steps)));
+  stream.columns.push_back(seen);
+}
+
+std::string Generator::next_state(const Field& state, const Fields& scope) {
+  std::string next = value(state.type, scope);
+  if (state.type.scalar == Str) return fmt::format("substr({} + {}, 0, 30)", next, state.name);
+  if (graph::is_integer(state.type.scalar)) return fmt::format("({} % 1009 * 31 + {} % 1009)", state.name, next);
+  if (state.type.scalar == Time || state.type.scalar == Duration) return expressions_.row(state.type, scope, 0);
+  return next;
+}
+
+void Generator::sort(Stream& stream) {
+  Words keys = names(some(stream.columns, 3));
+  for (std::string& key : keys) key += random_.one_in(3) ? " desc" : "";
+  stream.pipe("sort " + list(keys));
+  stream.ordered = true;
+}
+
+void Generator::sort_by_time(Stream& stream) {
+  Words keys = {time_column(stream)};
+  if (const Field other = random_.pick(stream.columns); other.name != keys[0] && random_.one_in(2)) {
+    keys.push_back(other.name + random_.pick({"", " desc"}));
+  }
+  stream.pipe("sort " + list(keys));
+  stream.ordered = true;
+}
+
+void Generator::take(Stream& stream) {
+  if (!stream.ordered || random_.one_in(2)) sort(stream);
+  const Keys keys = choose_keys(stream);
+  stream.pipe(fmt::format("take {}{}", random_.pick({0, 1, 1, 2, 3, 3, 10, 10, 25, 1000}), keys.clause));
+  append(stream, keys.computed);
+}
+
+void Generator::limit(Stream& stream, std::size_t rows) {
+  sort(stream);
+  stream.pipe(fmt::format("take {}", rows));
+  stream.most_rows = rows;
+}
+
+// Operators that gather rows.
+
+void Generator::window(Stream& stream) {
+  const auto [every, size] = random_.pick<std::pair<int, int>>(
+      {{1, 1}, {10, 10}, {10, 10}, {86'400, 86'400}, {5, 15}, {30, 60}, {7, 10}, {4, 11}, {10, 3}});
+  const std::size_t overlap = (size + every - 1) / every;
+  if (stream.most_rows * overlap > row_limit()) return;
+  std::string head = fmt::format("window {} every {}s", time_column(stream), every);
+  if (size != every) head += fmt::format(" size {}s", size);
+  aggregate(stream, head, choose_keys(stream), 1);
+
+  // Under names of their own, the bounds cannot clash with those of a later window.
+  const Fields bounds = {{fresh("c"), {Time}}, {fresh("c"), {Time}}};
+  stream.pipe(fmt::format("select {{ {} = window_start, {} = window_end, {} }}", bounds[0].name, bounds[1].name,
+                          list(names(stream.columns))));
+  stream.columns.insert(stream.columns.begin(), bounds.begin(), bounds.end());
+  stream.ordered = true;
+  stream.most_rows *= overlap;
+}
+
+void Generator::quorum(Stream& stream) {
+  Keys keys;
+  while (keys.all.empty()) keys = choose_keys(stream);
+  const int count = random_.pick({1, 2, 2, 3, 5});
+  std::string text = fmt::format("quorum {}", count);
+  if (random_.one_in(2)) text += fmt::format(" of {}", dares() ? count + 10 : count + stream.most_rows);
+  text += keys.clause;
+  if (random_.one_in(2)) text += " when " + value({Bool, {}, true}, stream.columns);
+  stream.pipe(text);
+  stream.columns = keys.all;
+  stream.ordered = false;
+}
+
+void Generator::distinct(Stream& stream) {
+  if (!random_.one_in(4)) {
+    stream.columns = some(stream.columns, 2);
+    stream.pipe(fmt::format("select {{ {} }}", list(names(stream.columns))));
+  }
+  stream.pipe("distinct");
+  stream.ordered = false;
+}
+
+// Operators with two inputs. The other is any earlier stream, which makes diamonds and self-joins.
+
+void Generator::join(Stream& stream) {
+  Side right = choose_side(stream);
+  const std::size_t room = std::max<std::size_t>(row_limit() / (stream.most_rows + 1), 1);
+  if (right.stream.most_rows > room) limit(right.stream, room);
+  stream.pipe("join " + right.stream.as_operand() + right.clause);
+  append(stream, right.others());
+  stream.ordered = false;
+  stream.most_rows *= right.stream.most_rows;
+}
+
+void Generator::lookup(Stream& stream) {
+  Side right = random_.one_in(6) ? Side{beside(stream)} : choose_side(stream);
+  if (right.keys.empty() || !dares()) {
+    group_by(right.stream, {right.keys.empty() ? "" : " by " + list(names(right.keys)), right.keys});
+  }
+  Fields appended = right.others();
+  std::string otherwise;
+  if (!right.keys.empty() && !dares()) {
+    Words defaults;
+    for (Field& field : appended) {
+      field.type.optional |= random_.one_in(3);
+      const bool is_null = field.type.optional && random_.one_in(2);
+      defaults.push_back(field.name + " = " + (is_null ? "null" : expressions_.row(field.type, stream.columns, 1)));
+    }
+    otherwise = defaults.empty() || random_.one_in(4) ? " else drop" : fmt::format(" else {{ {} }}", list(defaults));
+  }
+  stream.pipe("lookup " + right.stream.as_operand() + right.clause + otherwise);
+  append(stream, appended);
+}
+
+void Generator::without(Stream& stream) {
+  Side right = choose_side(stream);
+  sort(right.stream);
+  right.stream.pipe(fmt::format("take {}", random_.pick({1, 4, 20, 100'000'000})));
+  stream.pipe("without " + right.stream.as_operand() + right.clause);
+}
+
+void Generator::unite(Stream& stream) {
+  Stream other = beside(stream);
+  Words items;
+  for (Field& column : stream.columns) {
+    column.type.optional |= random_.one_in(6);
+    Type type = column.type;
+    if (!type.is_array() && random_.one_in(3)) type.scalar = narrower(type.scalar);
+    items.push_back(column.name + " = " + expressions_.row(type, other.columns, 0));
+  }
+  other.pipe(fmt::format("select {{ {} }}", list(random_.shuffled(items))));
+  stream.pipe("union " + other.as_operand());
+  stream.ordered = false;
+  stream.most_rows += other.most_rows;
+}
+
+// Their parts.
+
+Keys Generator::choose_keys(const Stream& stream) {
+  if (random_.one_in(5)) return {};
+  Keys keys{.all = some(scalars(stream), 2)};
+  Words items = names(keys.all);
+  if (keys.all.empty() || random_.one_in(4)) {
+    const Field key{fresh("c"), {random_scalar(random_), {}, random_.one_in(3)}};
+    items.push_back(key.name + " = " + expressions_.row(key.type, stream.columns, 1));
+    keys.all.push_back(key);
+    keys.computed.push_back(key);
+  }
+  keys.clause = " by " + list(items);
+  return keys;
+}
+
+void Generator::group_by(Stream& stream, const Keys& keys) {
+  aggregate(stream, "group", keys, keys.all.empty() ? 1 : 0);
+  stream.ordered = false;
+  if (keys.all.empty()) stream.most_rows = std::max<std::size_t>(stream.location.members, 1);
+}
+
+void Generator::aggregate(Stream& stream, const std::string& head, const Keys& keys, int fewest) {
+  Fields columns = keys.all;
+  Words items;
+  for (int count = random_.between(fewest, 5); count > 0; --count) {
+    // Most aggregates give an i64 or an f64.
+    Type type = random_type(random_);
+    if (random_.one_in(2)) type.scalar = random_.pick({I64, F64});
+    type.optional |= keys.all.empty();
+    columns.push_back({fresh("c"), type});
+    items.push_back(columns.back().name + " = " + expressions_.aggregate(type, stream.columns, stream.ordered));
+  }
+  stream.pipe(fmt::format("{}{} {{ {} }}", head, keys.clause, list(items)));
+  stream.columns = columns;
+}
+
+std::string Generator::time_column(Stream& stream) {
+  const auto found = std::ranges::find(stream.columns, Time, [](const Field& field) { return field.type.scalar; });
+  if (found != stream.columns.end()) return found->name;
+  const Field time{fresh("c"), {Time, {}, random_.one_in(3)}};
+  stream.pipe(fmt::format("set {{ {} }}", assign(time, stream.columns)));
+  return stream.columns.emplace_back(time).name;
+}
+
+Side Generator::choose_side(Stream& left) {
+  while (scalars(left).empty()) set(left);
+  Side right{beside(left)};
+  Words items;
+  Words pairs;
+  for (const Field& column : some(scalars(left), random_.one_in(4) ? 2 : 1)) {
+    Field key{fresh("c"), {column.type.scalar, {}, true}};
+    if (graph::is_number(key.type.scalar) && random_.one_in(3)) key.type.scalar = random_.pick({I32, I64, F32, F64});
+    items.push_back(key.name + " = " + expressions_.row(key.type, right.stream.columns, 0));
+    pairs.push_back(column.name + " == " + key.name);
+    right.keys.push_back(key);
+  }
+  Fields columns = right.keys;
+  for (const Field& column : some(right.stream.columns, 2)) {
+    columns.push_back({fresh("c"), column.type});
+    items.push_back(columns.back().name + " = " + column.name);
+  }
+  right.stream.pipe(fmt::format("select {{ {} }}", list(items)));
+  right.stream.columns = columns;
+  right.clause = " on " + list(pairs);
+  return right;
+}
+
+std::string Generator::assign(const Field& field, const Fields& scope) {
+  const std::string annotation = random_.one_in(4) ? ": " + graph::to_string(field.type) : "";
+  return field.name + annotation + " = " + value(field.type, scope);
+}
+
+std::string Generator::value(const Type& type, const Fields& scope) {
+  return expressions_.row(type, scope, random_.pick({1, 1, 2, 2, 2, 3, 4}));
+}
+
+Fields Generator::some(const Fields& fields, int most) {
+  Fields chosen = random_.shuffled(fields);
+  chosen.resize(std::min<std::size_t>(chosen.size(), random_.between(1, most)));
+  return chosen;
+}
+
+Fields Generator::scalars(const Stream& stream) {
+  Fields fields = stream.columns;
+  std::erase_if(fields, [](const Field& field) { return field.type.is_array(); });
+  return fields;
+}
+
+graph::Scalar Generator::narrower(graph::Scalar scalar) {
+  if (scalar == F64) return random_.pick({I32, I64, F32});
+  return graph::is_number(scalar) ? I32 : scalar;
+}
+
+void Generator::append(Stream& stream, const Fields& fields) {
+  stream.columns.insert(stream.columns.end(), fields.begin(), fields.end());
+}
+
+}  // namespace cleave::tests::generator
