@@ -46,10 +46,10 @@ set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_V
 cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_explain cleave_graph cleave_kernels cleave_language
   cleave_launch cleave_loops cleave_planner cleave_shard)
 
-# scripts/benchmark compiles its load generators itself. These targets show them to scripts/lint.
-foreach(generator event_feed paced_client)
-  add_executable(${generator} EXCLUDE_FROM_ALL scripts/benchmarks/${generator}.cpp)
-  target_link_libraries(${generator} PRIVATE cleave_settings)
+# scripts/benchmark compiles its load generators and baselines itself. These targets show them to scripts/lint.
+foreach(helper csr_pagerank event_feed paced_client)
+  add_executable(${helper} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
+  target_link_libraries(${helper} PRIVATE cleave_settings)
 endforeach()
 
 if(CLEAVE_TESTS)

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 FOLDER = ROOT / "build" / "benchmark"
 
 
@@ -45,6 +46,11 @@ def seconds(*command: str | Path, environment: dict[str, str] | None = None) -> 
     return time.perf_counter() - start
 
 
+def compiled(name: str) -> Path:
+    run("g++", "-std=c++20", "-O2", HERE / f"{name}.cpp", "-o", name)
+    return FOLDER / name
+
+
 class Session:
     """The programs and settings of one run of the benchmarks."""
 
@@ -70,11 +76,11 @@ class Session:
     def rows(self, at_full_scale: int) -> int:
         return max(1, round(at_full_scale * self.scale))
 
-    def data(self, name: str, query: str) -> str:
+    def data(self, name: str, query: str, header: bool = True) -> str:
         """The name of a CSV file in the benchmark's folder that holds the query's rows. It is made only once."""
         if not (FOLDER / name).exists():
             print(f"making {FOLDER / name}", file=sys.stderr)
-            run(self.duckdb, "-c", f"COPY ({query}) TO 'unfinished.csv' (HEADER)")
+            run(self.duckdb, "-c", f"COPY ({query}) TO 'unfinished.csv' (HEADER {header})")
             (FOLDER / "unfinished.csv").rename(FOLDER / name)
         return name
 

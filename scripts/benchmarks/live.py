@@ -48,7 +48,7 @@ class Job:
         """Ends standard input, and waits for the job to succeed."""
         self.launcher.communicate(timeout=PATIENCE_SECONDS)
         if self.launcher.returncode != 0:
-            raise BenchmarkError(f"exit status {self.launcher.returncode} from the live job")
+            raise BenchmarkError(f"exit status {self.launcher.returncode} from the job")
 
 
 @contextmanager

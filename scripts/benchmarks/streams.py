@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from .harness import FOLDER, ROOT, BenchmarkError, Figure, Session, run, seconds
+from .harness import FOLDER, HERE, ROOT, BenchmarkError, Figure, Session, compiled, run, seconds
 from .live import LOOPBACK, PATIENCE_SECONDS, free_ports, started
 
-HERE = Path(__file__).resolve().parent
 SHARDS = 2
 
 RATE = 100_000
@@ -36,11 +35,6 @@ def measure(session: Session) -> Iterator[Figure]:
     yield from sockets(session)
     yield window_memory(session)
     yield from commit(session)
-
-
-def compiled(name: str) -> Path:
-    run("g++", "-std=c++20", "-O2", HERE / f"{name}.cpp", "-o", name)
-    return FOLDER / name
 
 
 def check_lines(name: str, expected: Iterable[str]) -> None:
