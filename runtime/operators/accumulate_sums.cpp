@@ -63,11 +63,13 @@ class Sums : public Accumulator {
   [[nodiscard]] virtual double rounded(States states, std::size_t slot, std::size_t element) const = 0;
 
  protected:
+  [[nodiscard]] const std::int64_t* bins_of(Columns arguments) const {
+    return binned_ ? arguments[0].as<const std::int64_t>() : nullptr;
+  }
+
   /// Calls `add(slot, first element, values, count)` for each row.
   template <class Cell, class Add>
-  void for_each_row(Rows slots, Columns arguments, Add add) const {
-    const Column& values = arguments.back();
-    const std::int64_t* const bins = binned_ ? arguments[0].as<const std::int64_t>() : nullptr;
+  static void for_each_row(Rows slots, const Column& values, const std::int64_t* bins, Add add) {
     const auto each = [&](auto values_of, auto count) {
       if (bins == nullptr) {
         for (std::size_t row = 0; row < slots.size(); ++row) add(slots[row], 0, values_of(row), count);
@@ -100,7 +102,7 @@ class IntegerSums final : public Sums {
   void add(States states, Rows slots, Columns arguments) override {
     with_number_type(arguments.back().type.scalar, [&]<class Cell>(Cell) {
       if constexpr (std::is_integral_v<Cell>) {
-        for_each_row<Cell>(slots, arguments,
+        for_each_row<Cell>(slots, arguments.back(), bins_of(arguments),
                            [states, size = size_](std::size_t slot, std::size_t first, const Cell* values, auto count) {
                              std::uint64_t* const high = states.at<std::uint64_t>(slot) + first;
                              for (std::size_t index = 0; index < count; ++index) {
@@ -174,12 +176,17 @@ class FloatSums final : public Sums {
   void add(States states, Rows slots, Columns arguments) override {
     with_number_type(arguments.back().type.scalar, [&]<class Cell>(Cell) {
       if constexpr (std::is_floating_point_v<Cell>) {
-        for_each_row<Cell>(slots, arguments,
-                           [this, states](std::size_t slot, std::size_t first, const Cell* values, auto count) {
-                             this->add_run(states, slot, first, values, count);
-                           });
+        add_rows<Cell>(states, slots, arguments.back(), bins_of(arguments));
       }
     });
+  }
+
+  template <class Cell>
+  [[gnu::flatten]] void add_rows(States states, Rows slots, const Column& column, const std::int64_t* bins) {
+    for_each_row<Cell>(slots, column, bins,
+                       [this, states](std::size_t slot, std::size_t first, const Cell* values, auto count) {
+                         this->add_run(states, slot, first, values, count);
+                       });
   }
 
   /// Adds values to consecutive sums of a group.
@@ -224,9 +231,8 @@ class FloatSums final : public Sums {
   }
 
   void merge(States states, Rows slots, Columns partials) override {
+    for (const Column& plane : partials.first(2)) add_rows<double>(states, slots, plane, nullptr);
     for (std::size_t row = 0; row < slots.size(); ++row) {
-      add_run(states, slots[row], 0, elements_of<double>(partials[0], row), size_);
-      add_run(states, slots[row], 0, elements_of<double>(partials[1], row), size_);
       for (std::string_view saved = partials[2].as<const data::Text>()[row].view(); !saved.empty();) {
         const auto element = load<std::size_t>(saved.data());
         saved.remove_prefix(sizeof element);

@@ -7,6 +7,8 @@
 
 namespace cleave::operators {
 
+inline constexpr std::size_t cache_line = 64;
+
 /// Zeroed memory that can grow. A large block has huge pages, since tables are read at random, and grows without
 /// being copied.
 class Block {

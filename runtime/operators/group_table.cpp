@@ -33,6 +33,7 @@ std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, 
 }
 
 constexpr std::size_t stretch = 256;
+constexpr std::size_t cached_bytes = std::size_t{1} << 20;
 
 /// The rows of one batch for one accumulator, read a stretch at a time.
 class Feed {
@@ -108,24 +109,25 @@ void Aggregates::add(const data::Batch& batch, data::Rows slots) {
       feeds.push_back(arguments_of(action_->aggregates[index], batch, slots));
     }
   }
+  const std::byte* const records = records_.data();
+  const std::size_t stride = stride_;
+  const bool straddles = stride != 0 && cache_line % stride != 0;
   // Every accumulator passes over the records of one stretch while they are in the nearest cache.
   for (std::size_t first = 0; first < slots.size(); first += stretch) {
-    prefetch(slots.subspan(first, std::min(stretch, slots.size() - first)));
+    if (records_.size() > cached_bytes) {
+      // Not a function of its own: GCC takes one that only prefetches to have no effect, and drops the calls.
+      for (const std::uint32_t slot : slots.subspan(first, std::min(stretch, slots.size() - first))) {
+        const std::byte* const record = records + slot * stride;
+        __builtin_prefetch(record);
+        if (straddles) __builtin_prefetch(record + stride - 1);
+      }
+    }
     for (std::size_t index = 0; index < parts_.size(); ++index) {
       const data::Rows some = feeds[index].seek(first);
       if (some.empty()) continue;
       const auto take = merges ? &Accumulator::merge : &Accumulator::add;
       (*parts_[index].accumulator.*take)(states(parts_[index]), some, feeds[index].columns());
     }
-  }
-}
-
-void Aggregates::prefetch(data::Rows slots) const {
-  constexpr std::size_t cached_bytes = std::size_t{1} << 20;
-  if (records_.size() <= cached_bytes) return;
-  for (const std::uint32_t slot : slots) {
-    __builtin_prefetch(&records_[slot * stride_]);
-    __builtin_prefetch(&records_[slot * stride_ + stride_ - 1]);
   }
 }
 

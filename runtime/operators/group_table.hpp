@@ -33,7 +33,6 @@ class Aggregates {
   };
 
   [[nodiscard]] States states(const Part& part) const { return {records_.data() + part.offset, stride_}; }
-  void prefetch(data::Rows slots) const;
 
   const plan::Group* action_;
   std::vector<Part> parts_;

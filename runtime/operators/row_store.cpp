@@ -13,7 +13,14 @@ constexpr std::size_t largest_copied_array = 4096;
 
 template <class Cell>
 void gather_cells(const void* from, data::Rows rows, Cell* to) {
-  for (const std::uint32_t row : rows) *to++ = static_cast<const Cell*>(from)[std::uint32_t{row + 1}];
+  constexpr std::size_t ahead = 64;
+  const auto cell = [&](std::size_t place) { return static_cast<const Cell*>(from) + std::uint32_t{rows[place] + 1}; };
+  std::size_t place = 0;
+  for (; place + ahead < rows.size(); ++place) {
+    __builtin_prefetch(cell(place + ahead));
+    to[place] = *cell(place);
+  }
+  for (; place < rows.size(); ++place) to[place] = *cell(place);
 }
 
 /// Points the cells that were copied from `source` at memory that the arena keeps alive.
