@@ -89,14 +89,21 @@ TEST(Generator, MostProgramsGiveRowsAndSomeFail) {
   std::uint64_t with_rows = 0;
   std::uint64_t failing = 0;
   std::uint64_t with_late_rows = 0;
+  std::uint64_t loops_with_rows = 0;
+  std::uint64_t not_converged = 0;
   for (std::uint64_t seed = 1; seed <= default_programs; ++seed) {
-    const Outcome outcome = make_job(random_program(seed), seed).run_reference();
+    const RandomProgram program = random_program(seed);
+    const Outcome outcome = make_job(program, seed).run_reference();
     const auto has_rows = [](const auto& output) { return std::ranges::count(output.second, '\n') > 2; };
     with_rows += std::ranges::any_of(outcome.outputs, has_rows) ? 1 : 0;
+    loops_with_rows += program.has_loop && std::ranges::any_of(outcome.outputs, has_rows) ? 1 : 0;
+    not_converged += outcome.error.find("has not converged") != std::string::npos ? 1 : 0;
     failing += outcome.error.empty() ? 0 : 1;
     with_late_rows += outcome.late_rows != 0 && !outcome.rejects.empty() ? 1 : 0;
   }
   EXPECT_GT(with_rows, default_programs / 2);
+  EXPECT_GE(loops_with_rows, default_programs / 5);
+  EXPECT_GE(not_converged, 1);
   EXPECT_GE(failing, default_programs / 20);
   EXPECT_GE(with_late_rows, default_programs / 20);
 }
