@@ -8,6 +8,8 @@
 namespace cleave::operators {
 
 inline constexpr std::size_t cache_line = 64;
+/// How many rows ahead to prefetch. A processor drops prefetches when many more than this are on their way.
+inline constexpr std::size_t prefetch_distance = 64;
 
 /// Zeroed memory that can grow. A large block has huge pages, since tables are read at random, and grows without
 /// being copied.

@@ -32,7 +32,8 @@ std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, 
   return make_best_row(aggregate);
 }
 
-constexpr std::size_t stretch = 256;
+constexpr std::size_t cached_stretch = 256;
+constexpr std::size_t distant_stretch = 16;  ///< Short, so that prefetches are spread between the updates.
 constexpr std::size_t cached_bytes = std::size_t{1} << 20;
 
 /// The rows of one batch for one accumulator, read a stretch at a time.
@@ -45,7 +46,7 @@ class Feed {
   }
 
   /// Moves `columns` to this row, and gives the slots of the stretch that starts there.
-  data::Rows seek(std::size_t first) {
+  data::Rows seek(std::size_t first, std::size_t stretch) {
     if (first >= slots_.size()) return {};
     for (std::size_t index = 0; index < whole_.size(); ++index) {
       const data::Column& column = whole_[index];
@@ -112,18 +113,19 @@ void Aggregates::add(const data::Batch& batch, data::Rows slots) {
   const std::byte* const records = records_.data();
   const std::size_t stride = stride_;
   const bool straddles = stride != 0 && cache_line % stride != 0;
+  const bool cached = records_.size() <= cached_bytes;
+  const std::size_t stretch = cached ? cached_stretch : distant_stretch;
+  std::size_t fetched = cached ? slots.size() : 0;
   // Every accumulator passes over the records of one stretch while they are in the nearest cache.
   for (std::size_t first = 0; first < slots.size(); first += stretch) {
-    if (records_.size() > cached_bytes) {
-      // Not a function of its own: GCC takes one that only prefetches to have no effect, and drops the calls.
-      for (const std::uint32_t slot : slots.subspan(first, std::min(stretch, slots.size() - first))) {
-        const std::byte* const record = records + slot * stride;
-        __builtin_prefetch(record);
-        if (straddles) __builtin_prefetch(record + stride - 1);
-      }
+    // Not a function of its own: GCC takes one that only prefetches to have no effect, and drops the calls.
+    for (; fetched < std::min(first + prefetch_distance, slots.size()); ++fetched) {
+      const std::byte* const record = records + slots[fetched] * stride;
+      __builtin_prefetch(record, 0, 2);
+      if (straddles) __builtin_prefetch(record + stride - 1, 0, 2);
     }
     for (std::size_t index = 0; index < parts_.size(); ++index) {
-      const data::Rows some = feeds[index].seek(first);
+      const data::Rows some = feeds[index].seek(first, stretch);
       if (some.empty()) continue;
       const auto take = merges ? &Accumulator::merge : &Accumulator::add;
       (*parts_[index].accumulator.*take)(states(parts_[index]), some, feeds[index].columns());

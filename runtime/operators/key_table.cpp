@@ -220,20 +220,21 @@ class Table {
     for (std::size_t row = 0; row < rows; ++row) {
       const Image image = Keys::image(keys[row]);
       homes[row] = entries + (image.hash() >> shift);
-      __builtin_prefetch(homes[row], 0, 2);
+      if (row < prefetch_distance) __builtin_prefetch(homes[row], 0, 2);
       images[row].words = image.words;
       images[row].length = image.length;
     }
     std::size_t misses = 0;
     for (std::uint32_t row = 0; row < rows; ++row) {
+      if (row + prefetch_distance < rows) __builtin_prefetch(homes[row + prefetch_distance], 0, 2);
       const Image& home = *homes[row];
       const bool empty = home.number == 0;
       const bool hit = int{home.same(images[row])} & int{Keys::is_whole(home)} & int{!empty};
       slots[row] = home.number - 1;
       missed[misses] = row;
       misses += int{!hit} & (int{inserts} | int{!empty});
+      __builtin_prefetch(&home + 2 * (int{!hit} & int{!empty}), 0, 2);
     }
-    for (const std::uint32_t row : std::span(missed.data(), misses)) __builtin_prefetch(homes[row] + 2);
     for (const std::uint32_t row : std::span(missed.data(), misses)) {
       slots[row] = probe(keys[row], images[row], homes[row] - entries, inserts);
     }

@@ -13,11 +13,10 @@ constexpr std::size_t largest_copied_array = 4096;
 
 template <class Cell>
 void gather_cells(const void* from, data::Rows rows, Cell* to) {
-  constexpr std::size_t ahead = 64;
   const auto cell = [&](std::size_t place) { return static_cast<const Cell*>(from) + std::uint32_t{rows[place] + 1}; };
   std::size_t place = 0;
-  for (; place + ahead < rows.size(); ++place) {
-    __builtin_prefetch(cell(place + ahead));
+  for (; place + prefetch_distance < rows.size(); ++place) {
+    __builtin_prefetch(cell(place + prefetch_distance));
     to[place] = *cell(place);
   }
   for (; place < rows.size(); ++place) to[place] = *cell(place);
