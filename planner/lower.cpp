@@ -11,6 +11,7 @@
 #include "planner/codegen/codegen.hpp"
 #include "planner/graph/analysis.hpp"
 #include "planner/loops/pinning.hpp"
+#include "planner/shard/clustering.hpp"
 #include "planner/shard/positions.hpp"
 
 namespace cleave::planner {
@@ -177,7 +178,10 @@ class Lowering {
 
   Stream lower(const Pin& pin) {
     const std::string title = fmt::format("{} {}", pin.once ? "index once" : "read each round", node().name);
-    Stream stream = add(plan::Pin{pin.once}, {port(input(), node().columns)}, node().columns, title);
+    const auto clustering = pin_ ? shard::find_clustering(graph_, lineage_, readers_, id_) : shard::Clustering();
+    scattered_.insert(clustering.path.begin(), clustering.path.end());
+    Stream stream = add(plan::Pin{pin.once, places_in(node().columns, clustering.key)}, {port(input(), node().columns)},
+                        node().columns, title);
     plan_.stages.back().kept_in = loops::outermost_entered(graph_, graph_.nodes[node().inputs[0]].loop, node().loop);
     return stream;
   }
@@ -407,7 +411,8 @@ class Lowering {
   }
   Stream lower(const Without& op) { return lower_pair(plan::Without{op.match.left.size()}, op.match, {}); }
   Stream lower(const Lookup& lookup) {
-    return lower_pair(plan::Lookup{lookup.match.left.size(), lookup.unmatched}, lookup.match, lookup.appended);
+    return lower_pair(plan::Lookup{lookup.match.left.size(), lookup.unmatched, scattered_.contains(id_)}, lookup.match,
+                      lookup.appended);
   }
 
   Stream lower(const Union& both) {
@@ -453,7 +458,9 @@ class Lowering {
 
   Graph graph_;
   bool pin_;
+  shard::Lineage lineage_{graph_};
   std::set<std::size_t> started_loops_;
+  std::set<NodeId> scattered_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<bool> positioned_;
   std::vector<bool> watermarked_;

@@ -114,7 +114,8 @@ struct Join {
 struct Lookup {
   std::size_t keys = 0;
   graph::Unmatched unmatched = graph::Unmatched::Fail;
-  void serialize(auto& archive) { archive(keys, unmatched); }
+  bool scattered = false;  ///< The earliest left row with no match may come at any time.
+  void serialize(auto& archive) { archive(keys, unmatched, scattered); }
 };
 
 struct Without {
@@ -173,7 +174,10 @@ struct Loop {
 /// Keeps its input, from outside its loop, and emits it in every round, or `once` until `Stage::kept_in` ends.
 struct Pin {
   bool once = false;
-  void serialize(auto& archive) { archive(once); }
+  /// Rows that agree on these columns are put near each other, for the group that they feed. Their positions then no
+  /// longer ascend, and a Lookup on the way is `scattered`.
+  std::vector<std::size_t> clustered_by{};
+  void serialize(auto& archive) { archive(once, clustered_by); }
 };
 
 struct Carry {

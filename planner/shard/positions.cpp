@@ -5,7 +5,6 @@
 #include "planner/graph/analysis.hpp"
 
 namespace cleave::shard {
-namespace {
 
 using namespace graph;
 
@@ -36,8 +35,6 @@ bool uses_order(const Operator& op, std::size_t port) {
       },
       op);
 }
-
-}  // namespace
 
 bool keeps_order(const Operator& op) {
   return std::visit(

@@ -22,10 +22,12 @@ class Lookup final : public Operator {
     if (port == 1) return store(std::move(batch), out);
     const data::Rows slots = keys_.find(batch);
     const auto matching = static_cast<std::size_t>(std::ranges::find(slots, KeyTable::absent) - slots.begin());
-    if (matching < batch.rows && action_.unmatched == graph::Unmatched::Fail) {
+    const bool fails = matching < batch.rows && action_.unmatched == graph::Unmatched::Fail;
+    if (fails && action_.scattered) report_earliest(batch, slots, out);
+    if (fails && !action_.scattered) {
       emit(data::slice(batch, 0, matching), slots.first(matching), out);
       out.fail(fault(graph::Fault::NoMatch, 0, batch, matching));
-    } else if (matching < batch.rows && action_.unmatched == graph::Unmatched::Drop) {
+    } else if (matching < batch.rows && action_.unmatched != graph::Unmatched::Flag) {
       drop_unused_positions(batch, stage_);
       const RowList kept = found_rows(slots);
       emit(data::gather(batch, kept), pick(slots, kept), out);
@@ -69,6 +71,18 @@ class Lookup final : public Operator {
     out.emit(std::move(batch));
   }
 
+  void report_earliest(const data::Batch& batch, data::Rows slots, Emitter& out) {
+    std::optional<std::size_t> earlier;
+    for (std::size_t row = 0; row < batch.rows; ++row) {
+      if (slots[row] != KeyTable::absent) continue;
+      std::string position = position_of(batch, row);
+      if (earliest_unmatched_ && *earliest_unmatched_ <= position) continue;
+      earliest_unmatched_ = std::move(position);
+      earlier = row;
+    }
+    if (earlier) out.fail_at_end(fault(graph::Fault::NoMatch, 0, batch, *earlier));
+  }
+
   [[nodiscard]] RowFault fault(graph::Fault kind, std::size_t port, const data::Batch& batch, std::size_t row) const {
     return {kind, stage_.place, data::describe_row(std::span(inputs_[port]).first(action_.keys), batch, row),
             position_of(batch, row), data::describe_row(inputs_[port], batch, row)};
@@ -79,6 +93,7 @@ class Lookup final : public Operator {
   std::vector<std::vector<graph::Field>> inputs_;
   MatchTable keys_;
   RowStore right_;
+  std::optional<std::string> earliest_unmatched_;
   bool right_finished_ = false;
 };
 

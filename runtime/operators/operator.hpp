@@ -36,6 +36,8 @@ class Emitter {
   virtual void advance(std::string frontier) = 0;
   /// Ends the operator, once it has emitted every row before the faulty one. It is never called again.
   virtual void fail(RowFault fault) = 0;
+  /// The same, but the operator is given the rest of its input, which may hold an earlier faulty row.
+  virtual void fail_at_end(RowFault fault) { fail(std::move(fault)); }
 };
 
 /// One stage on one shard. It knows nothing of sockets, credit or other shards' progress. A call emits about one

@@ -129,6 +129,11 @@ class OperatorTask final : public Task, private operators::Emitter {
     push_ending(Ending::Cut);
   }
 
+  void fail_at_end(operators::RowFault fault) override {
+    shard_.post.send(shard_.layout.launcher(), message::Failed{id_, std::move(fault)});
+    cut_ = true;
+  }
+
   operators::Context context_;
   std::unique_ptr<operators::Operator> operator_;
   std::size_t open_;

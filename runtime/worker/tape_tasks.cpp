@@ -1,5 +1,8 @@
 // The tasks at a loop's edge: one writes a stream to a Tape, and another plays it.
 
+#include <utility>
+
+#include "runtime/worker/clustering.hpp"
 #include "runtime/worker/task.hpp"
 
 namespace cleave::worker {
@@ -22,7 +25,18 @@ class RecordTask final : public Task {
  private:
   bool step() override {
     if (peek(0) == nullptr) return false;
-    while (peek(0) != nullptr) record(pop(0));
+    const auto* pin = std::get_if<plan::Pin>(&stage_.action);
+    while (peek(0) != nullptr) {
+      Item item = pop(0);
+      if (pin == nullptr || pin->clustered_by.empty()) {
+        record(std::move(item));
+      } else if (auto* batch = std::get_if<data::Batch>(&item); batch != nullptr && !tape_->unwanted) {
+        unclustered_.push_back(std::move(*batch));
+      } else if (const auto* ending = std::get_if<Ending>(&item)) {
+        for (data::Batch& rows : cluster(std::exchange(unclustered_, {}), pin->clustered_by)) record(std::move(rows));
+        record(*ending);
+      }
+    }
     return true;
   }
 
@@ -39,6 +53,7 @@ class RecordTask final : public Task {
     }
   }
 
+  std::vector<data::Batch> unclustered_;
   Tape* tape_;
   Rounds* rounds_;
 };

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/data/batch.hpp"
+
+namespace cleave::worker {
+
+/// The same rows, in buckets by a hash of these columns. The keys of one bucket fit in the nearest cache.
+std::vector<data::Batch> cluster(std::vector<data::Batch> batches, const std::vector<std::size_t>& key);
+
+}  // namespace cleave::worker
