@@ -55,12 +55,12 @@ class Lowering {
     for (const Loop& loop : graph.loops) plan_.loops.push_back({loop.place, loop.pinned});
   }
 
-  plan::Plan run() && {
+  plan::Plan run(const codegen::Options& options) && {
     for (id_ = 0; id_ < graph_.nodes.size(); ++id_) {
       streams_[id_] = std::visit([this](const auto& op) { return lower(op); }, node().op);
     }
     if (routines_.empty()) return std::move(plan_);
-    codegen::Module module = codegen::generate(graph_, routines_);
+    codegen::Module module = codegen::generate(graph_, routines_, options);
     auto function = module.functions.begin();
     for (plan::Stage& stage : plan_.stages) {
       if (auto* compute = std::get_if<plan::Compute>(&stage.action)) {
@@ -472,8 +472,9 @@ class Lowering {
 
 }  // namespace
 
-plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards, bool pin) {
-  return Lowering(graph, shards, pin).run();
+plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards, bool pin,
+                 const codegen::Options& options) {
+  return Lowering(graph, shards, pin).run(options);
 }
 
 }  // namespace cleave::planner

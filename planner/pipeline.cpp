@@ -60,8 +60,9 @@ Graph check(graph::SourceText source, const language::Settings& settings) {
 
 plan::Plan make_plan(Graph graph, const Options& options) {
   check_disabled(options.disabled);
-  const bool combine = !options.disabled.contains("combine");
-  const bool pin = !options.disabled.contains("pin");
+  const auto on = [&](const char* pass) { return !options.disabled.contains(pass); };
+  const bool combine = on("combine");
+  const bool pin = on("pin");
   const std::vector<Pass> passes{
       {"mark live", true,
        [&](Graph before) { return shard::mark_live(std::move(before), options.live_inputs, options.until_end); }},
@@ -79,7 +80,7 @@ plan::Plan make_plan(Graph graph, const Options& options) {
     graph = pass.rewrite(std::move(graph));
     graph::verify(graph, pass.name);
   }
-  return lower(graph, shard_counts(graph, options), pin);
+  return lower(graph, shard_counts(graph, options), pin, {on("tile"), on("reuse")});
 }
 
 }  // namespace cleave::planner

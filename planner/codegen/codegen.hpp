@@ -31,7 +31,12 @@ struct Module {
   std::vector<plan::KernelSummary> kernels;
 };
 
-Module generate(const graph::Graph& graph, const std::vector<Routine>& routines);
+struct Options {
+  bool tile = true;   ///< Block for registers, and pack.
+  bool reuse = true;  ///< Temporaries share memory.
+};
+
+Module generate(const graph::Graph& graph, const std::vector<Routine>& routines, const Options& options = {});
 
 /// The bytes of a shared object for this CPU: from the user's cache, or else from the system's C compiler.
 std::string compile(const std::string& code);

@@ -259,7 +259,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
 
 }  // namespace
 
-Module generate(const graph::Graph& graph, const std::vector<Routine>& routines) {
+Module generate(const graph::Graph& graph, const std::vector<Routine>& routines, const Options& /*options*/) {
   Module module;
   module.code = opening;
   std::vector<Callee> callees;

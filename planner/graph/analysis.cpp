@@ -23,7 +23,7 @@ bool faults_itself(const Expression& expression) {
     case Op::Modulo:
     case Op::Abs:
     case Op::Round:
-    case Op::SumOver: return !is_float(expression.type.scalar);
+    case Op::SumOver: return !is_float(expression.type.scalar) && !expression.proven;
     case Op::Element: return !expression.proven;
     default: break;
   }

@@ -124,7 +124,7 @@ struct Expression {
   Constant constant{};
   std::vector<std::int64_t> origin{};
   std::size_t callee = 0;
-  bool proven = false;  ///< Element: no subscript can be out of bounds, or overflow on the way.
+  bool proven = false;  ///< Element: no subscript can be out of bounds, or overflow on the way. Arithmetic: no fault.
 };
 
 inline Expr make(Expression expression) { return std::make_shared<const Expression>(std::move(expression)); }

@@ -20,6 +20,7 @@ struct Index {
   Expr begin;
   Expr end;
   bool reverse = false;
+  std::int64_t step = 1;  ///< Above 1 only from the optimiser, and never with `reverse`.
 };
 
 struct Step;
@@ -35,6 +36,7 @@ struct DefineBox {
 /// `var`: zero each time it is reached. A first value is an `Assign` after it.
 struct Declare {
   VariableId target{};
+  bool zeroed = true;  ///< False from the optimiser: no element is read before it is written.
 };
 
 /// Evaluates the destination's subscripts, then the value, and stores it. The destination is a `Variable`, or an
@@ -54,6 +56,17 @@ struct AssignBox {
 struct For {
   Index index;
   Block body;
+
+  // What the optimiser has proven or chosen. The steps mean the same without it.
+
+  /// Nothing in it can fault, and no iteration touches what another writes, variables declared in the body aside.
+  bool independent = false;
+  bool threaded = false;  ///< Independent, and heavy enough to share between threads.
+  bool tile = false;      ///< It steps from tile to tile, or is otherwise none of the program's own indexes.
+  /// So many loops, this one first, are perfectly nested, cannot fault, and may be permuted and blocked at will.
+  std::size_t band = 0;
+  bool zeroing = false;  ///< It only clears an array.
+  std::string note{};    ///< For `cleave plan`: why it was not reordered, tiled or threaded.
 };
 
 struct Branch {
@@ -71,9 +84,10 @@ struct Step {
 struct Kernel {
   std::string name;
   std::vector<VariableId> parameters;
-  std::vector<VariableId> results;  ///< Zero on entry.
+  std::vector<VariableId> results;  ///< Zero on entry, if `zeroed`.
   Block body;
   Place place{};
+  bool zeroed = true;  ///< False from the optimiser: the body itself writes whatever it needs of the results.
 };
 
 /// A C function. A bool is `_Bool`, time and duration are `int64_t`, an array argument is a pointer to its elements,

@@ -249,7 +249,10 @@ struct KernelSummary {
   struct Nest {
     std::vector<std::string> writes;
     std::vector<std::string> loop_order;
-    void serialize(auto& archive) { archive(writes, loop_order); }
+    std::vector<std::int64_t> tiles{};  ///< Outermost first.
+    bool threaded = false;
+    std::vector<std::string> notes{};
+    void serialize(auto& archive) { archive(writes, loop_order, tiles, threaded, notes); }
   };
   std::string name;
   std::vector<Nest> groups;

@@ -13,7 +13,8 @@ struct Bindings {
   std::vector<std::string> sinks;    ///< An address for each output.
   std::string rejects{};             ///< A path, or empty.
   std::optional<std::size_t> batch_rows{};
-  void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows); }
+  std::size_t threads = 1;  ///< Of each shard.
+  void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows, threads); }
 };
 
 /// Throws a ProgramError if the job is live and would write to a file that it reads, which would empty that file.

@@ -70,6 +70,7 @@ struct Context {
   std::size_t epoch_rows = data::batch_rows;  ///< `--batch`: the block of a range.
   const Library* library = nullptr;
   std::span<const std::int64_t> counters{};  ///< Of each loop. They change between rounds.
+  std::size_t threads = 1;
 };
 
 std::unique_ptr<Operator> make_operator(const plan::Unit& action, const Context& context);

@@ -117,7 +117,7 @@ class ReceiveTask final : public Task {
     return true;
   }
 
-  void receive(Letter letter) override {
+  void receive(Letter&& letter) override {
     if (stage_.loop && inbox_.has_ended(letter.from)) return early_.push_back(std::move(letter));
     if (std::get<plan::Exchange>(stage_.action).appends_sender && letter.batch.rows != 0) {
       letter.batch.columns.push_back(constant_column((letter.from - from_.first) / from_.shards, letter.batch.rows));

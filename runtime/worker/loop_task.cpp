@@ -94,7 +94,7 @@ class LoopTask final : public Task {
     push_ending(ending);
   }
 
-  void receive(Letter letter) override { votes_.at(letter.from).push_back(std::get<message::Vote>(letter.envelope)); }
+  void receive(Letter&& letter) override { votes_.at(letter.from).push_back(std::get<message::Vote>(letter.envelope)); }
 
   [[nodiscard]] bool repeats() const { return shard_.plan.loops[loop_].repeats; }
 

@@ -16,7 +16,8 @@ class OperatorTask final : public Task, private operators::Emitter {
                  shard.shards(),
                  shard.bindings.batch_rows.value_or(data::batch_rows),
                  &shard.library,
-                 shard.counters},
+                 shard.counters,
+                 shard.bindings.threads},
         open_(stage_.inputs.size()),
         watermarks_(is_union() ? 2 : 1, earliest_time) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
@@ -114,7 +115,7 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   [[nodiscard]] bool wants(std::size_t port) const override { return ended() || operator_->wants(port); }
 
-  void receive(Letter letter) override {
+  void receive(Letter&& letter) override {
     std::string& position = std::get<message::Abandon>(letter.envelope).position;
     if (!abandon_at_ || position < *abandon_at_) abandon_at_ = std::move(position);
   }

@@ -89,7 +89,7 @@ void Outbox::send(std::size_t receiver, data::Batch batch) {
   shard_.post.send(first_receiver_ + receiver, std::move(envelope), std::move(batch));
 }
 
-void Outbox::receive(Letter letter) {
+void Outbox::receive(Letter&& letter) {
   Channel& channel = channels_.at(letter.from - first_receiver_);
   const std::uint64_t cost = std::get<message::Refund>(letter.envelope).cost;
   ensure(cost <= channel.spent, "more credit came back than was spent");

@@ -28,7 +28,7 @@ class Outbox : public Task {
   };
 
   bool step() override;
-  void receive(Letter letter) override;
+  void receive(Letter&& letter) override;
   void take(data::Batch batch);
   void take(Frontier frontier);
   void take(Watermark watermark);

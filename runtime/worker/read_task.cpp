@@ -81,7 +81,7 @@ class ReadTask final : public Task {
   /// Blocks are dealt in turn, so a shard knows its next one before it arrives, and never holds back a merge.
   void promise_block(std::int64_t number) { push_frontier(data::position_bytes(number * io::block_positions)); }
 
-  void receive(Letter letter) override {
+  void receive(Letter&& letter) override {
     if (auto* deal = std::get_if<message::Deal>(&letter.envelope)) {
       blocks_.push_back({std::move(*deal)});
     } else if (const auto* verdict = std::get_if<message::Verdict>(&letter.envelope)) {

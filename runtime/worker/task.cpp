@@ -24,7 +24,7 @@ void Task::connect(Task& reader, std::size_t port, bool elastic) {
   reader.queues_[port].elastic = elastic;
 }
 
-void Task::receive(Letter /*letter*/) { throw transport::NetworkError("a stage got a message that is not for it"); }
+void Task::receive(Letter&& /*letter*/) { throw transport::NetworkError("a stage got a message that is not for it"); }
 
 const Item* Task::peek(std::size_t port) const {
   return queues_[port].items.empty() ? nullptr : &queues_[port].items.front();

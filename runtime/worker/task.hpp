@@ -110,7 +110,7 @@ class Task {
   };
 
   virtual bool step() = 0;
-  virtual void receive(Letter letter);
+  virtual void receive(Letter&& letter);
   [[nodiscard]] virtual bool wants(std::size_t /*port*/) const { return true; }
 
   [[nodiscard]] const Item* peek(std::size_t port) const;
