@@ -1,6 +1,7 @@
 #include "planner/codegen/scalar.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cleave::codegen {
 namespace {
@@ -186,8 +187,8 @@ class Application {
     const Interval top = range(0);
     const Interval bottom = range(1);
     const std::int64_t lowest = Interval::of(to_).low;
-    if (bottom.holds(0)) fail_if(code(1) + " == 0", Fault::DivisionByZero);
-    if (!remainder && top.holds(lowest) && bottom.holds(-1)) {
+    if (!expression_.proven && bottom.holds(0)) fail_if(code(1) + " == 0", Fault::DivisionByZero);
+    if (!expression_.proven && !remainder && top.holds(lowest) && bottom.holds(-1)) {
       fail_if(fmt::format("{} == {} && {} == -1", code(0), integer(lowest, to_).code, code(1)), Fault::Overflow);
     }
     if (bottom.low <= 0) return result;
@@ -225,7 +226,7 @@ class Application {
               Fault::DoesNotFit);
     } else if (Interval::of(to_).holds(range(0))) {
       converted.range = range(0);
-    } else {
+    } else if (!expression_.proven) {
       fail_if(fmt::format("{} != {}", converted.code, code(0)), Fault::DoesNotFit);
     }
     return converted;
@@ -292,7 +293,10 @@ class Application {
 }  // namespace
 
 Value apply(Body& body, const graph::Expression& expression, std::span<const Value> operands) {
-  return Application(body, expression, operands).result();
+  const bool outer = std::exchange(body.in_proof, body.in_proof || expression.proven);
+  Value result = Application(body, expression, operands).result();
+  body.in_proof = outer;
+  return result;
 }
 
 Value checked_add(Body& body, Scalar scalar, graph::Place place, const Value& left, const Value& right) {
