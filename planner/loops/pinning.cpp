@@ -1,6 +1,7 @@
 #include "planner/loops/pinning.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "planner/graph/analysis.hpp"
 
@@ -41,20 +42,45 @@ bool may_stop_the_run(const Operator& op) {
       op);
 }
 
-/// The innermost loop whose rounds may change a node's rows. A loop comes after those around it, so that is the
-/// highest.
+/// The innermost loop whose counter it reads. A loop comes after those around it, so that is the highest.
+LoopId counted_loop(const Expr& expression) {
+  LoopId loop;
+  walk(expression, [&](const Expression& part) {
+    if (part.op == Op::Counter) loop = std::max(loop, LoopId(part.callee));
+  });
+  return loop;
+}
+
+/// Keeps the rows only if the loop is going to have a round.
+Filter if_it_has_rounds(const Loop& loop) {
+  const Expr less = make({.op = Op::Less, .type = {Scalar::Bool}, .operands = {loop.begin, loop.end}});
+  return {make({.op = Op::Try, .type = {Scalar::Bool, {}, true}, .operands = {less}})};
+}
+
+/// The innermost loop whose rounds may change a node's rows.
 LoopId varying_loop(const Graph& graph, const Node& node) {
   if (std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Carry, Next, Leave, Repeat>; }, node.op)) {
     return node.loop;
   }
   LoopId loop;
   for (const NodeId input : node.inputs) loop = std::max(loop, graph.nodes[input].loop);
-  for (const Expr& expression : expressions_of(node.op)) {
-    walk(expression, [&](const Expression& part) {
-      if (part.op == Op::Counter) loop = std::max(loop, LoopId(part.callee));
-    });
-  }
+  for (const Expr& expression : expressions_of(node.op)) loop = std::max(loop, counted_loop(expression));
   return loop;
+}
+
+/// Moves a node outward. Returns the steps that its inputs must then pass, so that it stops no run on behalf of a loop
+/// that has no round.
+Map hoist(const Graph& graph, Node& node) {
+  Map guard;
+  const bool may_stop = may_stop_the_run(node.op);
+  for (LoopId varying = varying_loop(graph, node); node.loop != varying; node.loop = graph.loops[*node.loop].parent) {
+    const Loop& loop = graph.loops[*node.loop];
+    if (!may_stop || has_rounds(loop)) continue;
+    if (node.inputs.empty()) break;
+    guard.steps.emplace_back(if_it_has_rounds(loop));
+    varying = std::max(varying, counted_loop(expression_of(guard.steps.back())));
+  }
+  return guard;
 }
 
 /// Lists a stream as pinned in each loop from `inside` out to the one that it is in.
@@ -73,16 +99,24 @@ bool keeps_rows(const Graph& graph, const Node& reader, std::size_t port) {
 }  // namespace
 
 Graph hoist_invariants(Graph graph) {
-  for (Node& node : graph.nodes) {
-    if (!node.loop) continue;
+  std::vector<NodeId> placed;
+  for (Node& node : std::exchange(graph.nodes, {})) {
     const LoopId written = node.loop;
-    for (const NodeId input : node.inputs) note_pinned(graph, graph.nodes[input], reading_loop(graph, node));
-    const LoopId varying = varying_loop(graph, node);
-    const bool may_stop = may_stop_the_run(node.op);
-    while (node.loop != varying && (!may_stop || has_rounds(graph.loops[*node.loop]))) {
-      node.loop = graph.loops[*node.loop].parent;
+    for (NodeId& input : node.inputs) {
+      input = placed[input];
+      note_pinned(graph, graph.nodes[input], reading_loop(graph, node));
+    }
+    const Map guard = written ? hoist(graph, node) : Map();
+    for (std::size_t port = 0; !guard.steps.empty() && port < node.inputs.size(); ++port) {
+      const Node& input = graph.nodes[node.inputs[port]];
+      Node guarded{guard, {node.inputs[port]}, input.columns, input.ordered, input.location, node.place};
+      guarded.loop = node.loop;
+      node.inputs[port] = graph.nodes.size();
+      graph.nodes.push_back(std::move(guarded));
     }
     note_pinned(graph, node, written);
+    placed.push_back(graph.nodes.size());
+    graph.nodes.push_back(std::move(node));
   }
   return graph;
 }

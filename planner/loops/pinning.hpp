@@ -5,7 +5,7 @@
 namespace cleave::loops {
 
 /// Moves each node out of every loop whose rounds cannot change its rows, and lists what each loop then has `pinned`.
-/// A node that may fault stays in a loop that may have no round.
+/// A node that may fault gets rows only if the loops that it has left are going to have a round.
 graph::Graph hoist_invariants(graph::Graph graph);
 
 /// Puts a Pin wherever a stream enters a loop. With `keep_indexes`, the invariant side of a `join`, and the right side
