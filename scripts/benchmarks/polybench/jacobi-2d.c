@@ -1,0 +1,25 @@
+// The loops of jacobi-2d.clv.
+#include "common.h"
+
+double start[N][N];
+double a[N][N];
+double b[N][N];
+
+void kernel(void) {
+  COPY(a, start);
+  COPY(b, start);
+  FOR(t, 0, STEPS) {
+    FOR(i, 1, N - 1)
+      FOR(j, 1, N - 1) b[i][j] = 0.2 * (a[i][j] + a[i][j - 1] + a[i][j + 1] + a[i + 1][j] + a[i - 1][j]);
+    FOR(i, 1, N - 1)
+      FOR(j, 1, N - 1) a[i][j] = 0.2 * (b[i][j] + b[i][j - 1] + b[i][j + 1] + b[i + 1][j] + b[i - 1][j]);
+  }
+}
+
+int main(void) {
+  FOR(i, 0, N)
+    FOR(j, 0, N) start[i][j] = noise(i, j, 1);
+  const double seconds = timed(kernel);
+  PRINT_CHECKSUM(double, a);
+  printf("%.9f\n", seconds);
+}
