@@ -34,6 +34,7 @@ ALLOWED: dict[str, set[str]] = {
     "api": PLANNER | RUNTIME | {"include/cleave"},
     "cli": PLANNER | RUNTIME | {"include/cleave", "api", "planner/explain"},
     "scripts/benchmarks": set(),
+    "scripts/benchmarks/polybench": set(),
 }
 
 

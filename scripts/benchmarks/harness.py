@@ -27,8 +27,8 @@ class Figure:
     job: str
     measured: str
     baseline: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None
 
 
 def run(*command: str | Path, environment: dict[str, str] | None = None, descriptors: Sequence[int] = ()) -> str:
@@ -51,6 +51,16 @@ def compiled(name: str) -> Path:
     return FOLDER / name
 
 
+def from_conda_forge(prefix: str, package: str, program: str, cure: str) -> Path:
+    """A program of the package, which is installed under the benchmark's folder the first time."""
+    installed = FOLDER / prefix / "bin" / program
+    if not installed.exists():
+        if not shutil.which("micromamba"):
+            raise BenchmarkError(f"{cure}, or put `micromamba` on PATH, which will install it")
+        run("micromamba", "create", "--yes", "--prefix", FOLDER / prefix, "-c", "conda-forge", package)
+    return installed
+
+
 class Session:
     """The programs and settings of one run of the benchmarks."""
 
@@ -66,12 +76,21 @@ class Session:
     def duckdb(self) -> Path:
         if on_path := shutil.which("duckdb"):
             return Path(on_path).absolute()
-        installed = FOLDER / "duckdb" / "bin" / "duckdb"
-        if not installed.exists():
-            if not shutil.which("micromamba"):
-                raise BenchmarkError("DuckDB is needed: put `duckdb` on PATH, or `micromamba`, which will install it")
-            run("micromamba", "create", "--yes", "--prefix", FOLDER / "duckdb", "-c", "conda-forge", "duckdb-cli")
-        return installed
+        return from_conda_forge("duckdb", "duckdb-cli", "duckdb", "DuckDB is needed: put `duckdb` on PATH")
+
+    @cached_property
+    def numba_python(self) -> Path:
+        """Debian's Numba needs another Boost than the one Cleave is built with."""
+        if named := os.environ.get("NUMBA_PYTHON"):
+            return Path(shutil.which(named) or named).absolute()
+        return from_conda_forge("numba", "numba", "python",
+                                "Numba is needed: set NUMBA_PYTHON to a `python` that has it")
+
+    @cached_property
+    def debian_python(self) -> Path:
+        """With NumPy, OpenBLAS and Halide, which are installed if they are missing."""
+        run("bash", "-ec", 'source "$1"; install_packages benchmark', "bash", ROOT / "scripts" / "common.sh")
+        return Path("/usr/bin/python3")
 
     def rows(self, at_full_scale: int) -> int:
         return max(1, round(at_full_scale * self.scale))
@@ -84,18 +103,18 @@ class Session:
             (FOLDER / "unfinished.csv").rename(FOLDER / name)
         return name
 
-    def medians(self, *measures: Callable[[], float]) -> list[float]:
+    def medians(self, *measures: Callable[[], float], warm_up: bool = True) -> list[float]:
         """Takes the measures in turn, so that a change in the machine's speed falls on all alike.
 
-        A first round, which fills the caches, is not counted. Every other round goes backwards.
+        A warm-up round, which fills the caches, is not counted. Every other round goes backwards.
         """
         samples: list[list[float]] = [[] for _ in measures]
         turns = list(zip(measures, samples))
-        for _ in range(1 + self.runs):
+        for _ in range(warm_up + self.runs):
             for measure, taken in turns:
                 taken.append(measure())
             turns.reverse()
-        return [statistics.median(taken[1:]) for taken in samples]
+        return [statistics.median(taken[warm_up:]) for taken in samples]
 
 
 def describe_machine() -> str:
@@ -105,5 +124,6 @@ def describe_machine() -> str:
 
 def table(figures: Sequence[Figure]) -> str:
     rows = [("job", "Cleave", "compared with", "target", "met"), ("---",) * 5]
-    rows += [(f.job, f.measured, f.baseline, f.target, "yes" if f.met else "no") for f in figures]
+    verdicts = {True: "yes", False: "no", None: ""}
+    rows += [(f.job, f.measured, f.baseline, f.target, verdicts[f.met]) for f in figures]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

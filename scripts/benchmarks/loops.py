@@ -16,7 +16,6 @@ from .harness import FOLDER, HERE, ROOT, BenchmarkError, Figure, Session, compil
 from .live import started
 
 SHARDS = 2
-DEBIAN_PYTHON = "/usr/bin/python3"
 
 NODES = 1_000_000
 EDGES_A_NODE = 10
@@ -63,12 +62,12 @@ class Variant:
         return took
 
     def mebibytes(self) -> float:
-        """The sum of the peaks of the launcher and the workers."""
-        return statistics.median(self.peaks[1:]) / 2**20
+        """The sum of the peaks of the launcher and the workers, without the warm-up if there was one."""
+        return statistics.median(self.peaks[1:] or self.peaks) / 2**20
 
 
 def variants(session: Session, program: Path, rounds: int, *options: str) -> tuple[Variant, Variant]:
-    """The job as it is planned, and with `--disable pin`."""
+    """The job as it is planned, and with `--disable pin`, which is slow and so runs once, after the other."""
     command: list[str | Path] = [session.cleave, "run", program, "--shards", str(SHARDS), "--set", f"ROUNDS={rounds}",
                                  *options]
     return (Variant(command, FOLDER / f"pinned-{rounds}.csv"),
@@ -103,8 +102,8 @@ def pagerank(session: Session) -> Iterator[Figure]:
     nodes = session.rows(NODES)
     source, baseline = edges(session, nodes), compiled("csr_pagerank")
     pinned, unpinned = variants(session, ROOT / "examples" / "pagerank.clv", RANK_ROUNDS, "--in", source)
-    ours, without, theirs = session.medians(pinned.seconds, unpinned.seconds,
-                                            partial(seconds, baseline, source, str(RANK_ROUNDS), "csr.csv"))
+    ours, theirs = session.medians(pinned.seconds, partial(seconds, baseline, source, str(RANK_ROUNDS), "csr.csv"))
+    without = unpinned.seconds()
     check_ranks(answer(pinned, unpinned))
     yield Figure(f"pagerank, {nodes:,} nodes, {nodes * EDGES_A_NODE:,} edges, {RANK_ROUNDS} rounds, {SHARDS} shards",
                  f"{ours:.2f} s ({ours / theirs:.2f} times); with `--disable pin`, {without:.2f} s",
@@ -137,14 +136,16 @@ def kmeans(session: Session) -> Figure:
     source = points(session, count)
     pinned, unpinned = variants(session, ROOT / "examples" / "kmeans.clv", MEANS_ROUNDS, "--in", f"{source}?header=no",
                                 "--set", f"K={GROUPS}", "--set", f"DIMENSIONS={DIMENSIONS}")
+    python = session.debian_python
     printed: list[str] = []
 
     def in_numpy() -> float:
         start = time.perf_counter()
-        printed.append(run(DEBIAN_PYTHON, HERE / "numpy_kmeans.py", source, str(GROUPS), str(MEANS_ROUNDS)))
+        printed.append(run(python, HERE / "numpy_kmeans.py", source, str(GROUPS), str(MEANS_ROUNDS)))
         return time.perf_counter() - start
 
-    ours, without, theirs = session.medians(pinned.seconds, unpinned.seconds, in_numpy)
+    ours, theirs = session.medians(pinned.seconds, in_numpy)
+    without = unpinned.seconds()
     reports = [json.loads(text) for text in printed[1:]]
     last, iterating = reports[-1], statistics.median(report["iterating_seconds"] for report in reports)
     check_groups(answer(pinned, unpinned), last["sizes"], last["centers"])
@@ -159,11 +160,12 @@ def empty_round(session: Session) -> Figure:
     more = session.rows(MORE_EMPTY_ROUNDS)
     counts = FEW_EMPTY_ROUNDS, FEW_EMPTY_ROUNDS + more
     short, long = (variants(session, HERE / "rounds.clv", rounds) for rounds in counts)
-    times = session.medians(*(variant.seconds for variant in (*short, *long)))
+    pinned_times = session.medians(*(pinned.seconds for pinned, _ in (short, long)))
+    unpinned_times = [unpinned.seconds() for _, unpinned in (short, long)]
     for rounds, pair in zip(counts, (short, long)):
         if answer(*pair) != [[str(rounds)]]:
             raise BenchmarkError(f"Cleave counted {answer(*pair)} in {rounds} rounds")
-    ours, without = ((after - before) / more * 1000 for before, after in zip(times[:2], times[2:]))
+    ours, without = ((after - before) / more * 1000 for before, after in (pinned_times, unpinned_times))
     return Figure(f"an empty round, {SHARDS} shards", f"{ours:.3f} ms; with `--disable pin`, {without:.3f} ms", "",
                   "under 0.5 ms", ours < 0.5)
 
@@ -173,10 +175,11 @@ def memory_over_rounds(session: Session) -> Figure:
     source, baseline = edges(session, nodes), compiled("csr_pagerank")
     counts = FEW_ROUNDS, MANY_ROUNDS
     few, many = (variants(session, ROOT / "examples" / "pagerank.clv", rounds, "--in", source) for rounds in counts)
-    session.medians(*(variant.seconds for variant in (*few, *many)))
-    for rounds, pair in zip(counts, (few, many)):
+    session.medians(*(pinned.seconds for pinned, _ in (few, many)))
+    for rounds, (pinned, unpinned) in zip(counts, (few, many)):
+        unpinned.seconds()
         run(baseline, source, str(rounds), "csr.csv")
-        check_ranks(answer(*pair))
+        check_ranks(answer(pinned, unpinned))
     small, small_without, large, large_without = (variant.mebibytes() for variant in (*few, *many))
     return Figure(f"peak memory of pagerank, {nodes * EDGES_A_NODE:,} edges, {MANY_ROUNDS:,} rounds",
                   f"{large:.1f} MiB ({large / small:.2f} times); with `--disable pin`, {large_without:.1f} MiB",

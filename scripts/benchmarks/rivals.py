@@ -1,0 +1,123 @@
+"""Usage: rivals.py (openblas | numba | halide) SIDE RUNS
+
+What product.clv computes, in OpenBLAS, or harris.clv, in Numba or Halide, on one thread. Prints the checksum, the
+median seconds and the rival's name, as JSON. Compiling is not timed. As in Cleave, each run writes a new result.
+"""
+
+import ctypes
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from importlib import import_module, metadata
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[Any]
+Rival = tuple[str, Callable[[], Matrix]]
+
+STRIP_ROWS = 32
+HALIDE_LANES = 16
+
+
+def noise(side: int, seed: int) -> Matrix:
+    i, j = np.arange(side)[:, None], np.arange(side)
+    return np.asarray((i * 7919 + j * 4001 + seed) * (i * 6007 + j * 9001 + 1) % 65521 / 65521)
+
+
+def checksum(result: Matrix) -> float:
+    places = np.arange(len(result))
+    return float((result * (1.0 + (places[:, None] + 3 * places) % 7)).sum())
+
+
+def openblas(side: int) -> Rival:
+    with open("/proc/self/maps") as maps:
+        loaded = [line.split()[-1] for line in maps if "libopenblas" in line]
+    if not loaded:
+        sys.exit("NumPy does not use OpenBLAS: install libopenblas-dev, and choose it with update-alternatives")
+    core_name = ctypes.CDLL(loaded[0]).openblas_get_corename
+    core_name.restype = ctypes.c_char_p
+    a, b = noise(side, 1), noise(side, 2)
+    return f"OpenBLAS for {core_name().decode()}", lambda: np.asarray(a @ b)
+
+
+def harris_loops(image: Matrix, out: Matrix) -> None:
+    """Two passes, with only the gradients stored."""
+    side, two, weight = len(image), np.float32(2), np.float32(0.04)
+    dx, dy = np.empty_like(image), np.empty_like(image)
+    # Subscripts count up from the window's corner: a subtraction would bring in Numba's test for negative ones.
+    for y in range(side - 2):
+        for x in range(side - 2):
+            dx[y, x] = ((image[y, x + 2] - image[y, x]) + two * (image[y + 1, x + 2] - image[y + 1, x])
+                        + (image[y + 2, x + 2] - image[y + 2, x]))
+            dy[y, x] = ((image[y + 2, x] - image[y, x]) + two * (image[y + 2, x + 1] - image[y, x + 1])
+                        + (image[y + 2, x + 2] - image[y, x + 2]))
+    for y in range(side - 4):
+        for x in range(side - 4):
+            sxx = syy = sxy = np.float32(0)
+            for down in range(3):
+                for right in range(3):
+                    along, across = dx[y + down, x + right], dy[y + down, x + right]
+                    sxx += along * along
+                    syy += across * across
+                    sxy += along * across
+            out[y + 2, x + 2] = sxx * syy - sxy * sxy - weight * (sxx + syy) * (sxx + syy)
+
+
+def numba(side: int) -> Rival:
+    compiled = import_module("numba").njit(harris_loops)
+    image = noise(side, 1).astype(np.float32)
+
+    def call() -> Matrix:
+        out = np.zeros(image.shape, np.float32)
+        compiled(image, out)
+        return out
+
+    return f"Numba {metadata.version('numba')}", call
+
+
+def halide(side: int) -> Rival:
+    """Strips of rows, in which the gradients slide through a few lines of storage, and everything is vectorised."""
+    hl = import_module("halide")
+    pixels = noise(side, 1).astype(np.float32)
+    image = hl.Buffer(pixels.T)
+    x, y, strip = hl.Var("x"), hl.Var("y"), hl.Var("strip")
+    gradient, response = hl.Func("gradient"), hl.Func("response")
+    gradient[x, y] = (
+        (image[x + 2, y] - image[x, y]) + 2 * (image[x + 2, y + 1] - image[x, y + 1])
+        + (image[x + 2, y + 2] - image[x, y + 2]),
+        (image[x, y + 2] - image[x, y]) + 2 * (image[x + 1, y + 2] - image[x + 1, y])
+        + (image[x + 2, y + 2] - image[x + 2, y]))
+    window = [gradient[x + right, y + down] for down in range(3) for right in range(3)]
+    sxx, syy, sxy = (sum(point[first] * point[second] for point in window)
+                     for first, second in ((0, 0), (1, 1), (0, 1)))
+    response[x, y] = sxx * syy - sxy * sxy - (sxx + syy) * (sxx + syy) / 25
+    response.split(y, strip, y, STRIP_ROWS).vectorize(x, HALIDE_LANES)
+    gradient.store_at(response, strip).compute_at(response, y).vectorize(x, HALIDE_LANES)
+    response.compile_jit()
+
+    def call() -> Matrix:
+        out = np.zeros(pixels.shape, np.float32)
+        response.realize(hl.Buffer(out[2:-2, 2:-2].T))
+        return out
+
+    return "Halide", call
+
+
+def main(rival: str, side: int, runs: int) -> None:
+    name, call = {"openblas": openblas, "numba": numba, "halide": halide}[rival](side)
+    answer = checksum(call())
+    samples = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = call()
+        samples.append(time.perf_counter() - start)
+        del result
+    json.dump({"name": name, "checksum": answer, "seconds": statistics.median(samples)}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
