@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "planner/graph/analysis.hpp"
+#include "planner/kernels/front.hpp"
 #include "planner/kernels/subscripts.hpp"
 #include "planner/loops/pinning.hpp"
 #include "planner/lower.hpp"
@@ -64,6 +65,9 @@ plan::Plan make_plan(Graph graph, const Options& options) {
   const bool combine = on("combine");
   const bool pin = on("pin");
   const std::vector<Pass> passes{
+      {"prove arithmetic", true, kernels::front::prove_arithmetic},
+      {"lower to loops", true, kernels::front::lower_to_loops},
+      {"place zeroing", true, kernels::front::place_zeroing},
       {"mark live", true,
        [&](Graph before) { return shard::mark_live(std::move(before), options.live_inputs, options.until_end); }},
       {"sort outputs", !options.unsorted, shard::sort_outputs},

@@ -14,7 +14,8 @@ bool conversion_may_fault(Scalar from, Scalar to) {
 
 bool faults_itself(const Expression& expression) {
   switch (expression.op) {
-    case Op::Convert: return conversion_may_fault(expression.operands[0]->type.scalar, expression.type.scalar);
+    case Op::Convert:
+      return !expression.proven && conversion_may_fault(expression.operands[0]->type.scalar, expression.type.scalar);
     case Op::Negate:
     case Op::Add:
     case Op::Subtract:
@@ -24,7 +25,8 @@ bool faults_itself(const Expression& expression) {
     case Op::Abs:
     case Op::Round:
     case Op::SumOver: return !is_float(expression.type.scalar) && !expression.proven;
-    case Op::Element: return !expression.proven;
+    case Op::Element:
+    case Op::CallKernel: return !expression.proven;
     default: break;
   }
   static const std::set<Op> safe{

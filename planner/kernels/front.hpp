@@ -1,0 +1,32 @@
+#pragma once
+
+#include "planner/graph/graph.hpp"
+
+// The passes that prepare kernels for scheduling, in the order in which they run. Each takes any kernel, and gives one
+// with the same results and the same first fault.
+namespace cleave::kernels::front {
+
+/// Marks as `proven` the integer arithmetic that the ranges of its operands keep from faulting, and the calls of
+/// kernels in which nothing can fault.
+graph::Graph prove_arithmetic(graph::Graph graph);
+
+/// Turns whole-array steps into loops that assign elements, and gives each call a step of its own. Optional values,
+/// text, tables of constants, and arrays that a scalar expression makes only under a condition stay as they are.
+graph::Graph lower_to_loops(graph::Graph graph);
+
+/// Clears, by steps of their own, just those parts of results and `var`s that may be read before they are written.
+graph::Graph place_zeroing(graph::Graph graph);
+
+/// Replaces calls of light kernels by their bodies.
+graph::Graph inline_calls(graph::Graph graph);
+
+/// Moves the arrays and costly scalars that a loop does not change to before it.
+graph::Graph hoist_from_loops(graph::Graph graph);
+
+/// Computes an array's elements where they are read, wherever that costs less than storing them.
+graph::Graph recompute_arrays(graph::Graph graph);
+
+/// Merges loop nests over one box that meet, if at all, only at the same index.
+graph::Graph group_writes(graph::Graph graph);
+
+}  // namespace cleave::kernels::front

@@ -1,0 +1,334 @@
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "planner/kernels/front.hpp"
+#include "planner/kernels/rewriting.hpp"
+
+namespace cleave::kernels::front {
+namespace {
+
+using graph::may_fault;
+using Subscripts = std::vector<Expr>;
+
+bool is_elementwise(const Expression& expression) {
+  return expression.type.is_array() && expression.op >= Op::Convert && expression.op <= Op::Not &&
+         std::ranges::all_of(expression.operands, [](const Expr& operand) { return is_storable(operand->type); });
+}
+
+/// An array literal of constants, which becomes a table in the compiled code.
+bool is_table(const Expr& expression) {
+  return expression->op == Op::Stack && std::ranges::all_of(expression->operands, [](const Expr& part) {
+           return part->op == Op::Constant || is_table(part);
+         });
+}
+
+/// Whether the operation itself may fault, whatever its operands do.
+bool operation_may_fault(const Expr& expression) {
+  return may_fault(with_operands(expression, [](const Expr& operand) { return graph::make({.type = operand->type}); }));
+}
+
+/// Whether a scalar expression always makes an array or calls a kernel, which is work for a step of its own.
+bool needs_steps(const Expr& expression) {
+  if (expression->op == Op::Variable || is_table(expression) || !is_storable(expression->type)) return false;
+  if (expression->type.is_array() || expression->op == Op::CallKernel) return true;
+  if (expression->op == Op::Let && expression->operands[0]->type.is_array()) return true;
+  for (std::size_t at = 0; at < expression->operands.size(); ++at) {
+    if (always_evaluates(*expression, at) && needs_steps(expression->operands[at])) return true;
+  }
+  return false;
+}
+
+bool is_box_index(const Expr& subscript, std::span<const Index> box) {
+  return std::ranges::any_of(box, [&](const Index& index) { return is_variable(subscript, index.variable); });
+}
+
+/// Whether the value may read an element that the assignment writes at another point of its box.
+bool reads_other_writes(const Expr& value, const Expression& destination, std::span<const Index> box) {
+  const VariableId array = destination.operands[0]->variables[0];
+  if (is_variable(value, array)) return true;
+  std::span<const Expr> parts = value->operands;
+  if (is_element_of(*value, array)) {
+    parts = parts.subspan(1);
+    const auto apart = [&](const Expr& read, const Expr& written) {
+      const Shift from = as_shift(read);
+      const Shift to = as_shift(written);
+      const auto varies = [&](const Index& index) { return mentions(written, index.variable); };
+      return from.offset != to.offset && std::ranges::none_of(box, varies) &&
+             (from.base && to.base ? same(from.base, to.base) : from.base == to.base);
+    };
+    bool harmless = std::ranges::equal(value->operands, destination.operands, same);
+    for (std::size_t axis = 0; axis < parts.size(); ++axis) {
+      harmless = harmless || apart(parts[axis], destination.operands[axis + 1]);
+    }
+    if (!harmless) return true;
+  }
+  return std::ranges::any_of(parts, [&](const Expr& part) { return reads_other_writes(part, destination, box); });
+}
+
+/// Writes the steps of one block in loop form.
+class Lowering {
+ public:
+  static Block lowered(Graph& graph, Block block) {
+    Lowering lowering(graph, {});
+    for (Step& step : block) {
+      lowering.place_ = step.place;
+      std::visit([&](auto& action) { lowering.lower(std::move(action)); }, step.action);
+    }
+    return std::move(lowering.steps_);
+  }
+
+ private:
+  Lowering(Graph& graph, graph::Place place) : graph_(graph), place_(place) {}
+
+  void lower(graph::Declare step) { emit(step); }
+
+  void lower(graph::Define step) {
+    const Expr& value = step.value;
+    if (!is_storable(value->type) || is_table(value)) return emit(std::move(step));
+    if (value->op == Op::CallKernel) return emit(graph::Define{step.targets, with_simple_arguments(value)});
+    if (!value->type.is_array()) return emit(graph::Define{step.targets, scalar(value)});
+    emit(graph::Declare{step.targets[0], false});
+    fill(step.targets[0], {}, value);
+  }
+
+  void lower(graph::DefineBox step) {
+    if (!is_storable(graph_[step.target].type)) return emit(std::move(step));
+    emit(graph::Declare{step.target, false});
+    store_over(step.box, proven_element(graph_, step.target, subscripts_for(graph_, step.box)), step.value);
+  }
+
+  void lower(const graph::Assign& step) {
+    if (!step.destination->type.is_array()) return store(step.destination, step.value);
+    fill(assigned(step.destination), {}, step.value);
+  }
+
+  void lower(graph::AssignBox step) {
+    const VariableId array = assigned(step.destination);
+    const auto reads_array = [&](const Expr& expression) { return mentions(expression, array); };
+    const auto bounds_read = [&](const Index& index) { return reads_array(index.begin) || reads_array(index.end); };
+    if (std::ranges::any_of(step.box, bounds_read) ||
+        std::ranges::any_of(std::span(step.destination->operands).subspan(1), reads_array)) {
+      return store_from_snapshot(std::move(step));
+    }
+    if (reads_other_writes(step.value, *step.destination, step.box)) return store_through_buffer(step);
+    store_over(step.box, step.destination, step.value);
+  }
+
+  void lower(graph::For step) {
+    step.body = lowered(graph_, std::move(step.body));
+    emit(std::move(step));
+  }
+
+  void lower(graph::Branch step) {
+    emit(graph::Branch{scalar(step.condition), lowered(graph_, std::move(step.then)),
+                       lowered(graph_, std::move(step.otherwise))});
+  }
+
+  /// Where the array itself says which elements are written, every read goes to a copy of it.
+  void store_from_snapshot(graph::AssignBox step) {
+    const Expr array = step.destination->operands[0];
+    Copier copier(graph_);
+    copier.replace(array->variables[0], stored(array));
+    for (Index& index : step.box) index = {index.variable, copier.copy(index.begin), copier.copy(index.end)};
+    Expression destination = *copier.copy(step.destination);
+    destination.operands[0] = array;
+    store_over(step.box, graph::make(std::move(destination)), copier.copy(step.value));
+  }
+
+  /// Computes all the new elements, and then copies them in.
+  void store_through_buffer(const graph::AssignBox& step) {
+    const graph::Variable array = graph_[assigned(step.destination)];
+    graph::Type type{array.type.scalar};
+    Expression slot = *step.destination;
+    slot.operands.resize(1);
+    for (std::size_t axis = 0; axis < array.type.shape.size(); ++axis) {
+      const Expr& subscript = step.destination->operands[axis + 1];
+      // The buffer needs only the dimensions that vary, unless it must fault as the array would.
+      if (!may_fault(step.destination) && !is_box_index(subscript, step.box)) continue;
+      type.shape.push_back(array.type.shape[axis]);
+      slot.operands.push_back(subscript);
+    }
+    const VariableId buffer = graph_.add({"new " + array.name, type});
+    slot.operands[0] = graph_.read(buffer);
+    emit(graph::Declare{buffer, false});
+    store_over(step.box, graph::make(slot), step.value);
+    Block copy{{graph::Assign{step.destination, graph::make(std::move(slot))}, place_}};
+    steps_.push_back(Copier(graph_).copy(loops_over(step.box, std::move(copy), place_)));
+  }
+
+  void store_over(std::span<const Index> box, const Expr& destination, const Expr& value) {
+    Lowering inner(graph_, place_);
+    inner.store(destination, value);
+    steps_.push_back(loops_over(box, std::move(inner.steps_), place_));
+  }
+
+  /// A destination is checked before its value is computed, so nothing may move ahead of one that can fault.
+  void store(const Expr& destination, const Expr& value) {
+    emit(graph::Assign{destination, may_fault(destination) && may_fault(value) ? value : scalar(value)});
+  }
+
+  /// Writes the value to the part of an array whose leading subscripts are `prefix`. Only without a prefix may the
+  /// value read the array.
+  void fill(VariableId array, const Subscripts& prefix, const Expr& value) {
+    if (!value->type.is_array() && prefix.size() == graph_[array].type.shape.size()) {
+      return store(proven_element(graph_, array, prefix), value);
+    }
+    if (is_variable(value, array)) return;
+    if (value->op == Op::Let && is_storable(value->operands[0]->type)) return fill(array, prefix, let_body(*value));
+    if (value->op == Op::If && value->type.is_array()) {
+      const Expr condition = scalar(value->operands[0]);
+      return emit(graph::Branch{condition, filling(array, prefix, value->operands[1]),
+                                filling(array, prefix, value->operands[2])});
+    }
+    if (value->op == Op::Comprehension && comprehend(array, prefix, *value)) return;
+    if (value->op == Op::Stack && !is_table(value) && !mentions(value, array)) {
+      for (std::size_t part = 0; part < value->operands.size(); ++part) {
+        Subscripts longer = prefix;
+        longer.push_back(integer(static_cast<std::int64_t>(part)));
+        fill(array, longer, value->operands[part]);
+      }
+      return;
+    }
+    if (value->op == Op::CallKernel && value->type.is_array() && prefix.empty()) {
+      const Expr call = with_simple_arguments(value);
+      if (mentions(call, array)) return map_elements(array, prefix, call);
+      return emit(graph::Assign{graph_.read(array), call});
+    }
+    map_elements(array, prefix, value);
+  }
+
+  Block filling(VariableId array, const Subscripts& prefix, const Expr& value) {
+    Lowering inner(graph_, place_);
+    inner.fill(array, prefix, value);
+    return std::move(inner.steps_);
+  }
+
+  /// Writes nothing, and is false, if the comprehension needs elements that it would have overwritten.
+  bool comprehend(VariableId array, Subscripts subscripts, const Expression& comprehension) {
+    Copier copier(graph_);
+    std::vector<Index> box;
+    box.reserve(comprehension.variables.size());
+    for (std::size_t axis = 0; axis < comprehension.variables.size(); ++axis) {
+      const VariableId index = copier.renew(comprehension.variables[axis]);
+      box.push_back({index, integer(0), integer(comprehension.type.shape[axis])});
+      subscripts.push_back(graph_.read(index));
+      copier.replace(comprehension.variables[axis], shifted(subscripts.back(), comprehension.origin[axis]));
+    }
+    const Expr part = copier.copy(comprehension.operands[0]);
+    if (part->type.is_array() ? mentions(part, array)
+                              : reads_other_writes(part, *proven_element(graph_, array, subscripts), box)) {
+      return false;
+    }
+    steps_.push_back(loops_over(box, filling(array, subscripts, part), place_));
+    return true;
+  }
+
+  /// One nest for a tree of element-by-element operations. It reads at the index that it writes, so it works in place.
+  void map_elements(VariableId array, Subscripts subscripts, const Expr& value) {
+    const Expr tree = is_elementwise(*value) ? with_simple_leaves(value) : simple(value);
+    Extents extents = extents_of(graph_[array]);
+    extents.erase(extents.begin(), extents.begin() + std::ssize(subscripts));
+    const std::vector<Index> box = fresh_indexes(graph_, extents);
+    const Subscripts indexes = subscripts_for(graph_, box);
+    subscripts.insert(subscripts.end(), indexes.begin(), indexes.end());
+    store_over(box, proven_element(graph_, array, subscripts), element_at(tree, indexes));
+  }
+
+  /// An operation that may fault must finish before the next begins, so only the root of the tree may be one.
+  Expr with_simple_leaves(const Expr& operation) {
+    return with_operands(operation, [&](const Expr& operand) {
+      return is_elementwise(*operand) && !operation_may_fault(operand) ? with_simple_leaves(operand) : simple(operand);
+    });
+  }
+
+  Expr element_at(const Expr& tree, Subscripts indexes) {
+    if (!tree->type.is_array()) return tree;
+    if (tree->op == Op::Variable) {
+      const Extents extents = extents_of(graph_[tree->variables[0]]);
+      for (std::size_t axis = 0; axis < indexes.size(); ++axis) {
+        indexes[axis] = shifted(indexes[axis], extents[axis].begin);
+      }
+      return proven_element(graph_, tree->variables[0], indexes);
+    }
+    Expression element = *tree;
+    element.type.shape.clear();
+    for (Expr& operand : element.operands) operand = element_at(operand, indexes);
+    return graph::make(std::move(element));
+  }
+
+  /// What is left of a scalar expression once the arrays and calls that it always needs have had their own steps.
+  Expr scalar(const Expr& expression) {
+    if (!needs_steps(expression)) return expression;
+    if (expression->op == Op::CallKernel) return stored(expression);
+    if (expression->op == Op::Let) {
+      return is_storable(expression->operands[0]->type) ? scalar(let_body(*expression)) : expression;
+    }
+    Expression rest = *expression;
+    std::size_t last = 0;
+    for (std::size_t at = 0; at < rest.operands.size(); ++at) {
+      if (!always_evaluates(rest, at)) continue;
+      if (!is_storable(rest.operands[at]->type)) return expression;
+      if (needs_steps(rest.operands[at])) last = at;
+    }
+    for (std::size_t at = 0; at <= last; ++at) {
+      Expr& operand = rest.operands[at];
+      if (operand->type.is_array()) {
+        if (operand->op != Op::Variable) operand = stored(operand);
+        continue;
+      }
+      operand = scalar(operand);
+      // Its fault comes before any in the steps of later operands.
+      if (at < last && may_fault(operand)) operand = stored(operand);
+    }
+    return graph::make(std::move(rest));
+  }
+
+  Expr let_body(const Expression& let) {
+    Copier copier(graph_);
+    const Expr value = from_origin_zero(let.operands[0]);
+    copier.replace(let.variables[0], value);
+    return copier.copy(let.operands[1]);
+  }
+
+  Expr with_simple_arguments(const Expr& call) {
+    return with_operands(call, [&](const Expr& argument) { return simple(argument); });
+  }
+
+  /// As `simple`, for a value that is about to be indexed under another name.
+  Expr from_origin_zero(const Expr& value) {
+    return value->op == Op::Variable && !graph_[value->variables[0]].origin.empty() ? stored(value) : simple(value);
+  }
+
+  /// A variable or a constant with that value.
+  Expr simple(const Expr& value) {
+    return value->op == Op::Variable || value->op == Op::Constant ? value : stored(value);
+  }
+
+  /// A new variable with that value.
+  Expr stored(const Expr& value) {
+    const bool is_call = value->op == Op::CallKernel;
+    const VariableId temporary = graph_.add({is_call ? graph_.kernels[value->callee].name : "temporary", value->type});
+    const bool has_loops = is_call || is_elementwise(*value) || value->op == Op::Variable || value->op == Op::If ||
+                           value->op == Op::Stack || value->op == Op::Comprehension ||
+                           (value->op == Op::Let && is_storable(value->operands[0]->type));
+    graph::Define definition{{temporary}, value};
+    has_loops || !value->type.is_array() ? lower(std::move(definition)) : emit(std::move(definition));
+    return graph_.read(temporary, value->place);
+  }
+
+  void emit(decltype(Step::action) action) { steps_.push_back({std::move(action), place_}); }
+
+  Graph& graph_;
+  graph::Place place_;
+  Block steps_;
+};
+
+}  // namespace
+
+Graph lower_to_loops(Graph graph) {
+  for (graph::Kernel& kernel : graph.kernels) kernel.body = Lowering::lowered(graph, std::move(kernel.body));
+  return graph;
+}
+
+}  // namespace cleave::kernels::front

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "planner/graph/analysis.hpp"
+
+// What the passes of front.hpp share: ways to look at steps, and to build and copy them.
+namespace cleave::kernels::front {
+
+using graph::Block;
+using graph::Expr;
+using graph::Expression;
+using graph::Graph;
+using graph::Index;
+using graph::Op;
+using graph::Step;
+using graph::VariableId;
+using graph::VariableSet;
+
+bool is_reduction(Op op);
+/// Whether that operand is evaluated exactly once whenever the expression is.
+bool always_evaluates(const Expression& expression, std::size_t operand);
+bool is_variable(const Expr& expression, VariableId variable);
+bool is_element_of(const Expression& expression, VariableId array);
+bool has_part(const Expr& expression, const std::function<bool(const Expression&)>& test);
+bool mentions(const Expr& expression, VariableId variable);
+/// The variables that it reads and does not bind itself.
+VariableSet free_variables(const Expr& expression);
+bool overlap(const VariableSet& left, const VariableSet& right);
+/// Equal but for places and proofs.
+bool same(const Expr& left, const Expr& right);
+/// Neither optional nor text, so that a `var` can hold it.
+bool is_storable(const graph::Type& type);
+/// The variable that an assignment to this destination changes.
+VariableId assigned(const Expr& destination);
+
+std::optional<std::int64_t> integer_of(const Expr& expression);
+Expr integer(std::int64_t value);
+Expr zero(graph::Scalar scalar);
+
+/// An i64 as `base + offset`. A constant has no base.
+struct Shift {
+  Expr base;
+  std::int64_t offset = 0;
+};
+Shift as_shift(const Expr& expression);
+/// The caller knows that the sum does not overflow.
+Expr shifted(const Expr& expression, std::int64_t offset);
+
+/// The indexes of one dimension.
+struct Extent {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  bool operator==(const Extent&) const = default;
+};
+using Extents = std::vector<Extent>;
+
+Extents extents_of(const graph::Variable& array);
+/// Nothing unless the bounds are constants and the step is 1.
+std::optional<Extent> extent_of(const Index& index);
+std::vector<Index> fresh_indexes(Graph& graph, const Extents& extents);
+std::vector<Expr> subscripts_for(const Graph& graph, std::span<const Index> box);
+/// The caller knows that it is in bounds.
+Expr proven_element(const Graph& graph, VariableId array, std::span<const Expr> subscripts);
+/// The box has at least one index.
+Step loops_over(std::span<const Index> box, Block body, graph::Place place, bool zeroing = false);
+
+/// The loops that a step starts with, each the whole body of the one before, and what is in the last.
+struct PerfectNest {
+  std::vector<Index> box;
+  const Block* body = nullptr;  ///< Null if the step is no loop.
+};
+PerfectNest perfect_nest(const Step& step);
+
+/// The expressions of the step itself, in the order of evaluation, and the blocks directly in it.
+std::vector<Expr*> expressions_in(Step& step);
+std::vector<const Expr*> expressions_in(const Step& step);
+std::vector<Block*> blocks_in(Step& step);
+std::vector<const Block*> blocks_in(const Step& step);
+/// Visits the step and then every step in it.
+void each_step(const Step& step, const std::function<void(const Step&)>& visit);
+/// Visits every block of every kernel, inner ones first.
+void each_block(Graph& graph, const std::function<void(Block&)>& visit);
+/// Rebuilds the expression with each operand changed.
+Expr with_operands(const Expr& expression, const std::function<Expr(const Expr&)>& change);
+
+/// What a step does, as seen from the steps beside it: variables that live only inside it are left out.
+struct Effects {
+  VariableSet reads;
+  VariableSet writes;  ///< To define or declare a variable is to write it.
+  bool faults = false;
+
+  [[nodiscard]] bool touches(VariableId variable) const {
+    return reads.contains(variable) || writes.contains(variable);
+  }
+};
+Effects effects_of(const Step& step);
+std::vector<Effects> effects_of_each(const Block& block);
+
+/// Copies code, with other expressions in place of some variables and a new variable for each that the code binds.
+class Copier {
+ public:
+  explicit Copier(Graph& graph) : graph_(graph) {}
+
+  /// An array's replacement has the same origin.
+  void replace(VariableId variable, Expr value) { replacements_[variable] = std::move(value); }
+  /// Makes a new variable like this one, which replaces it from now on.
+  VariableId renew(VariableId variable);
+  Expr copy(const Expr& expression);
+  Step copy(Step step);
+  Block copy(Block block);
+
+ private:
+  Graph& graph_;
+  std::map<VariableId, Expr> replacements_;
+};
+
+}  // namespace cleave::kernels::front
