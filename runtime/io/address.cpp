@@ -76,7 +76,14 @@ Format Address::format(std::string_view path, const std::vector<graph::Field>& f
   }
   if (medium() == Medium::Tcp && name == "json") refuse("a socket carries no JSON array; use `format=jsonl`");
   if (name == "json") return Format::JsonArray;
-  if (name == "npy") refuse("the format `npy` is not supported; use csv or jsonl");
+  if (name == "npy") {
+    if (medium() == Medium::Tcp) refuse("a socket carries no npy file; use `format=jsonl`");
+    if (fields.size() != 1 || !(is_number(fields[0].type.scalar) || fields[0].type.scalar == graph::Scalar::Bool) ||
+        fields[0].type.elements() == 0) {
+      refuse("the format `npy` needs exactly one field: a number, a bool, or an array of them that is not empty");
+    }
+    return Format::Npy;
+  }
   if (named == "lines") {
     if (fields.size() != 1 || fields.front().type.scalar != graph::Scalar::Str) {
       refuse("the format `lines` needs exactly one field, of type str");
@@ -84,7 +91,7 @@ Format Address::format(std::string_view path, const std::vector<graph::Field>& f
     return Format::Lines;
   }
   if (named && name != "csv" && name != "tsv") {
-    refuse(fmt::format("no format is named `{}`; there are csv, tsv, jsonl, json and lines", name));
+    refuse(fmt::format("no format is named `{}`; there are csv, tsv, jsonl, json, lines and npy", name));
   }
   return Format::Csv;
 }

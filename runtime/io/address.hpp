@@ -12,7 +12,7 @@
 
 namespace cleave::io {
 
-enum class Format : std::uint8_t { Csv, JsonLines, JsonArray, Lines };
+enum class Format : std::uint8_t { Csv, JsonLines, JsonArray, Lines, Npy };
 
 enum class Medium : std::uint8_t { Path, Tcp, Zmq };
 

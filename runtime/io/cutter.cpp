@@ -1,15 +1,18 @@
 #include "runtime/io/cutter.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "planner/graph/error.hpp"
 #include "runtime/io/byte_stream.hpp"
 #include "runtime/io/header.hpp"
 #include "runtime/io/layout.hpp"
+#include "runtime/io/npy.hpp"
 #include "runtime/io/records.hpp"
 
 namespace cleave::io {
@@ -21,6 +24,10 @@ constexpr std::uint64_t most_block_bytes = block_positions / 2;
 /// A small file gets smaller blocks, so that every shard has some.
 constexpr std::uint64_t fewest_blocks = 32;
 
+std::uint64_t block_bytes_of_file(std::uint64_t size) {
+  return std::clamp(size / fewest_blocks, least_block_bytes, usual_block_bytes);
+}
+
 class Cutter {
  public:
   Cutter(const Reading& reading, std::string name, Layout layout, std::unique_ptr<ByteStream> stream, BlockQueue& queue)
@@ -29,8 +36,12 @@ class Cutter {
         layout_(std::move(layout)),
         feed_(std::move(stream), reading.address.live()),
         queue_(queue) {
-    while (!feed_.final() && feed_.text().size() < 3 && byte_order_mark.starts_with(feed_.text())) feed_.more();
-    if (feed_.text().starts_with(byte_order_mark)) feed_.consume(byte_order_mark.size());
+    if (layout_.format == Format::Npy) {
+      promised_rows_ = read_npy_header(feed_, name_, reading.fields.front(), layout_);
+    } else {
+      while (!feed_.final() && feed_.text().size() < 3 && byte_order_mark.starts_with(feed_.text())) feed_.more();
+      if (feed_.text().starts_with(byte_order_mark)) feed_.consume(byte_order_mark.size());
+    }
     if (layout_.format == Format::Csv && layout_.header) {
       read_header(feed_, name_, reading.fields, !reading.address.separator(), layout_);
     }
@@ -39,7 +50,7 @@ class Cutter {
 
   /// Into ranges of a plain file, which the shards read for themselves.
   void cut_file(const std::string& path, std::uint64_t size) {
-    std::uint64_t step = std::clamp(size / fewest_blocks, least_block_bytes, usual_block_bytes);
+    std::uint64_t step = block_bytes_of_file(size);
     if (reading_.rows) {
       const std::uint64_t lines = std::max<std::int64_t>(count_line_breaks(feed_.text()), 1);
       const std::uint64_t rows = std::min<std::uint64_t>(*reading_.rows, most_block_bytes);
@@ -91,11 +102,64 @@ class Cutter {
     if (peek()) fail_at(name_, feed_.line(), "text follows the end of the JSON array");
   }
 
+  void cut_npy_file(const std::string& path, std::uint64_t size) {
+    const std::uint64_t row_bytes = npy_row_bytes();
+    const std::uint64_t bytes = size - std::min(size, feed_.offset());
+    const std::uint64_t rows = std::min(promised_rows_, bytes / row_bytes);
+    const std::uint64_t step = npy_block_rows(block_bytes_of_file(size)) * row_bytes;
+    const std::uint64_t end = feed_.offset() + rows * row_bytes;
+    for (std::uint64_t begin = feed_.offset(); begin < end; begin += step) {
+      hand_over({.path = path, .begin = begin, .end = std::min(begin + step, end)});
+    }
+    check_npy_end(rows, end < size);
+  }
+
+  void cut_npy_stream() {
+    const std::uint64_t row_bytes = npy_row_bytes();
+    std::uint64_t rows = 0;
+    while (true) {
+      const std::uint64_t ready =
+          std::min({feed_.text().size() / row_bytes, promised_rows_ - rows, npy_block_rows(usual_block_bytes)});
+      if (ready != 0) {
+        hand_over_bytes(ready * row_bytes);
+        rows += ready;
+      } else if (feed_.final() || (rows == promised_rows_ && !feed_.text().empty())) {
+        return check_npy_end(rows, !feed_.text().empty());
+      } else {
+        feed_.more();
+      }
+    }
+  }
+
  private:
+  [[nodiscard]] std::uint64_t npy_row_bytes() const {
+    return reading_.fields.front().type.elements() * layout_.dtype.width;
+  }
+
+  [[nodiscard]] std::uint64_t npy_block_rows(std::uint64_t usual_bytes) const {
+    const std::uint64_t most = std::max<std::uint64_t>(most_block_bytes / npy_row_bytes(), 1);
+    return std::clamp<std::uint64_t>(reading_.rows.value_or(usual_bytes / npy_row_bytes()), 1, most);
+  }
+
+  void check_npy_end(std::uint64_t rows, bool bytes_follow) const {
+    if (rows < promised_rows_) {
+      throw RunError(
+          fmt::format("{}: error: the file ends after {} of the {} rows that its header promises; save or "
+                      "copy it again",
+                      name_, rows, promised_rows_));
+    }
+    if (bytes_follow) {
+      throw RunError(
+          fmt::format("{}: error: bytes follow the {} rows that its header promises; save each array to "
+                      "a file of its own",
+                      name_, rows));
+    }
+  }
+
   void hand_over(Block block) {
     block.name = name_;
     block.layout = encoded_layout_;
-    block.counts_records = layout_.format == Format::JsonArray;
+    block.counts_records = layout_.format == Format::JsonArray || layout_.format == Format::Npy;
     if (std::exchange(first_, false)) block.first_line = feed_.line();
     queue_.push(std::move(block));
   }
@@ -162,6 +226,7 @@ class Cutter {
   Feed feed_;
   BlockQueue& queue_;
   Record record_;
+  std::uint64_t promised_rows_ = 0;  ///< By an npy header.
   bool first_ = true;
 };
 
@@ -194,8 +259,9 @@ void cut_into_blocks(const Reading& reading, const std::string& path, BlockQueue
   // The kernel's own files hold text although their size is 0.
   if (inherited || reading.address.live() || encoding || is_gzip(path) || !S_ISREG(status.st_mode) ||
       status.st_size == 0) {
-    return cutter.cut_lines();
+    return format == Format::Npy ? cutter.cut_npy_stream() : cutter.cut_lines();
   }
+  if (format == Format::Npy) return cutter.cut_npy_file(std::filesystem::absolute(path), status.st_size);
   cutter.cut_file(std::filesystem::absolute(path), status.st_size);
 }
 

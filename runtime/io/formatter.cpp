@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "runtime/data/spelling.hpp"
+#include "runtime/io/npy.hpp"
 #include "runtime/io/sink.hpp"
 #include "runtime/io/style.hpp"
 
@@ -47,6 +48,9 @@ OutputStyle::OutputStyle(const Address& address, const std::vector<graph::Field>
       excel(address.choice("excel", "yes", "no", false)),
       null(address.option("null").value_or("")) {
   address.allow(format, {"format"}, {"header", "sep", "null", "excel"});
+  if (format == Format::Npy && fields.front().type.optional) {
+    address.refuse("the format `npy` cannot hold null; give `" + fields.front().name + "` a value with `??`");
+  }
   quote_from(null, 0, separator);
   if (format != Format::Csv || !address.choice("header", "yes", "no", true)) return;
   for (const graph::Field& field : fields) {
@@ -111,8 +115,9 @@ void Formatter::format(const data::Batch& batch, std::string& text, std::vector<
       case Format::JsonLines:
       case Format::JsonArray: style_->write_json(text, batch, row); break;
       case Format::Lines: data::spell_cell(text, batch.columns.front(), row); break;
+      case Format::Npy: write_npy_row(text, batch.columns.front(), row); break;
     }
-    text += '\n';
+    if (style_->format != Format::Npy) text += '\n';
     ends.push_back(text.size());
   }
 }

@@ -12,6 +12,11 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
   layout.format = address.format(path, fields);
   address.allow(layout.format, {"format", "encoding", "bad", "comment", "null", "time", "live", "late"},
                 {"header", "sep", "decimal"});
+  for (const std::string name : {"encoding", "comment", "null", "time"}) {
+    if (layout.format == Format::Npy && address.option(name)) {
+      address.refuse("the option `" + name + "` is for text formats only");
+    }
+  }
   layout.skip_bad_rows = address.choice("bad", "skip", "stop", false);
   layout.comment = address.option("comment").value_or("");
   layout.null = address.option("null").value_or("");

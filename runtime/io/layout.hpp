@@ -14,6 +14,14 @@ inline constexpr std::size_t longest_record = std::size_t{256} << 20;
 inline constexpr std::string_view record_too_long =
     "this record is longer than 256 MiB; look for a quote that is never closed, or for missing line breaks";
 
+/// The elements of an npy file.
+struct Dtype {
+  char kind = 'f';  ///< NumPy's letter: `b`, `i`, `u` or `f`.
+  std::size_t width = 0;
+  bool swapped = false;  ///< Big-endian.
+  void serialize(auto& archive) { archive(kind, width, swapped); }
+};
+
 /// What a parser must know of one file: a Block's `layout`.
 struct Layout {
   Format format = Format::Csv;
@@ -28,11 +36,13 @@ struct Layout {
   std::size_t cells = 0;
   std::vector<std::size_t> field_cells;  ///< Where in a record each field starts.
 
+  Dtype dtype;
+
   /// If not empty, each line of the block is a bad row. Its reason is the line, in quotes, and then this.
   std::string fault;
 
   void serialize(auto& archive) {
-    archive(format, skip_bad_rows, comment, null, time, decimal, separator, header, cells, field_cells, fault);
+    archive(format, skip_bad_rows, comment, null, time, decimal, separator, header, cells, field_cells, dtype, fault);
   }
 };
 

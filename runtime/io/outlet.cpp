@@ -74,6 +74,11 @@ class FileOutlet final : public Outlet {
     hidden_.clear();
   }
 
+  bool rewrite_start(std::string_view bytes) override {
+    if (::pwrite(file_.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) fail_system(name_, "write");
+    return true;
+  }
+
  private:
   [[nodiscard]] fs::path hidden_name() const {
     std::random_device random;
@@ -191,32 +196,49 @@ class GzipOutlet final : public Outlet {
   z_stream zlib_{};
 };
 
+/// Bytes that wait in a file with no name.
+class Spool {
+ public:
+  Spool() {
+    const char* const folder = std::getenv("TMPDIR");
+    name_ = fs::path(folder != nullptr && *folder != '\0' ? folder : "/tmp") / "cleave-XXXXXX";
+    file_ = Descriptor(::mkostemp(name_.data(), O_CLOEXEC));
+    if (!file_) fail_system(name_, "write");
+    ::unlink(name_.c_str());
+  }
+
+  void write(std::string_view bytes, const Event& stop) const { write_all(file_, name_, bytes, stop); }
+
+  void pass_on(Outlet& outlet, const Event& stop) const {
+    std::string piece(piece_bytes, '\0');
+    std::uint64_t offset = 0;
+    while (const std::size_t size = read_at(file_, name_, piece.data(), piece.size(), offset)) {
+      outlet.write({piece.data(), size}, stop);
+      offset += size;
+    }
+  }
+
+ private:
+  std::string name_;
+  Descriptor file_;
+};
+
 class TurnOutlet final : public Outlet {
  public:
   TurnOutlet(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn, std::shared_ptr<const Event> done)
       : outlet_(std::move(outlet)), turn_(std::move(turn)), done_(std::move(done)) {
-    if (!turn_) return;
-    const char* const folder = std::getenv("TMPDIR");
-    spool_name_ = fs::path(folder != nullptr && *folder != '\0' ? folder : "/tmp") / "cleave-XXXXXX";
-    spool_ = Descriptor(::mkostemp(spool_name_.data(), O_CLOEXEC));
-    if (!spool_) fail_system(spool_name_, "write");
-    ::unlink(spool_name_.c_str());
+    if (turn_) spool_.emplace();
   }
 
   void write(std::string_view bytes, const Event& stop) override {
-    if (!turn_) return outlet_->write(bytes, stop);
-    write_all(spool_, spool_name_, bytes, stop);
+    if (!spool_) return outlet_->write(bytes, stop);
+    spool_->write(bytes, stop);
   }
 
   void finish(const Event& stop) override {
-    if (turn_) {
+    if (spool_) {
       wait_for(turn_->descriptor(), POLLIN, stop);
-      std::string piece(piece_bytes, '\0');
-      std::uint64_t offset = 0;
-      while (const std::size_t size = read_at(spool_, spool_name_, piece.data(), piece.size(), offset)) {
-        outlet_->write({piece.data(), size}, stop);
-        offset += size;
-      }
+      spool_->pass_on(*outlet_, stop);
     }
     outlet_->finish(stop);
     done_->raise();
@@ -228,8 +250,45 @@ class TurnOutlet final : public Outlet {
   std::unique_ptr<Outlet> outlet_;
   std::shared_ptr<const Event> turn_;
   std::shared_ptr<const Event> done_;
-  std::string spool_name_;
-  Descriptor spool_;
+  std::optional<Spool> spool_;
+};
+
+class HeadedOutlet final : public Outlet {
+ public:
+  HeadedOutlet(std::unique_ptr<Outlet> outlet, Heading heading)
+      : outlet_(std::move(outlet)), heading_(std::move(heading)) {
+    if (!outlet_->rewrite_start({})) spool_.emplace();
+  }
+
+  void write(std::string_view bytes, const Event& stop) override {
+    bytes_ += bytes.size();
+    if (spool_) return spool_->write(bytes, stop);
+    start(stop);
+    outlet_->write(bytes, stop);
+  }
+
+  void finish(const Event& stop) override {
+    start(stop);
+    if (spool_) {
+      spool_->pass_on(*outlet_, stop);
+    } else {
+      outlet_->rewrite_start(heading_(bytes_));
+    }
+    outlet_->finish(stop);
+  }
+
+  void commit() override { outlet_->commit(); }
+
+ private:
+  void start(const Event& stop) {
+    if (!std::exchange(started_, true)) outlet_->write(heading_(bytes_), stop);
+  }
+
+  std::unique_ptr<Outlet> outlet_;
+  Heading heading_;
+  std::optional<Spool> spool_;
+  std::uint64_t bytes_ = 0;
+  bool started_ = false;
 };
 
 }  // namespace
@@ -261,6 +320,10 @@ std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows) {
 std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,
                                    std::shared_ptr<const Event> done) {
   return std::make_unique<TurnOutlet>(std::move(outlet), std::move(turn), std::move(done));
+}
+
+std::unique_ptr<Outlet> put_heading(std::unique_ptr<Outlet> outlet, Heading heading) {
+  return std::make_unique<HeadedOutlet>(std::move(outlet), std::move(heading));
 }
 
 }  // namespace cleave::io

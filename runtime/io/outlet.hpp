@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ class Outlet {
   virtual void finish(const Event& stop) = 0;
   /// After `finish`: makes the output visible, if it is not yet.
   virtual void commit() {}
+  /// Before `finish`: replaces the first bytes that were written. False, with nothing done, if this outlet never can.
+  virtual bool rewrite_start(std::string_view /*bytes*/) { return false; }
 };
 
 /// The path of the regular file that writing to this one would make or replace, links followed.
@@ -31,5 +34,11 @@ std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows);
 /// raised.
 std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,
                                    std::shared_ptr<const Event> done);
+
+/// What stands before so many bytes. Its own size does not depend on their number.
+using Heading = std::function<std::string(std::uint64_t)>;
+
+/// Unless the outlet can go back to its start, the bytes wait in a temporary file until the last has come.
+std::unique_ptr<Outlet> put_heading(std::unique_ptr<Outlet> outlet, Heading heading);
 
 }  // namespace cleave::io

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "planner/graph/error.hpp"
 #include "runtime/data/spelling.hpp"
 #include "runtime/io/csv_reader.hpp"
+#include "runtime/io/npy.hpp"
 #include "runtime/io/row_reader.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/io/system.hpp"
@@ -55,9 +55,7 @@ struct Parser::State {
     Window window = make_window(size, [&](char* to) { return read_at(file, block.name, to, size, offset); });
     window.limit = block.end - offset;
     window.final = window.size < size;
-    if (window.size < std::min(window.limit, size)) {
-      throw RunError(block.name + ": error: the file became shorter while it was being read");
-    }
+    if (window.size < std::min(window.limit, size)) fail_shortened(block.name);
     return window;
   }
 
@@ -122,6 +120,7 @@ ParsedBlock Parser::parse(const Block& block, std::int64_t base, std::optional<s
   }
   Collector collector(state_->fields, state_->layout, base);
   if (!state_->layout.fault.empty()) return reject_lines(block.bytes, std::move(collector));
+  if (state_->layout.format == Format::Npy) return parse_npy(block, std::move(collector));
   if (block.path.empty()) return state_->parse_bytes(block.bytes, std::move(collector));
   if (!start && block.first_line) start = block.begin;
   return state_->parse_file(block, start, std::move(collector));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "planner/graph/error.hpp"
+#include "runtime/io/npy.hpp"
 #include "runtime/io/outlet.hpp"
 #include "runtime/io/sockets.hpp"
 #include "runtime/io/style.hpp"
@@ -167,6 +168,9 @@ std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& re
   for (const SinkRequest& request : requests) {
     const Address address(request.address);
     styles.emplace_back(address, request.fields);
+    if (request.grows && styles.back().format == Format::Npy) {
+      address.refuse("a live job cannot write npy, whose header counts the rows; use csv or jsonl");
+    }
     std::error_code ignored;
     auto file = replaced_file(address.place());
     if (!inherited_descriptor(address.place(), STDOUT_FILENO) && std::filesystem::is_fifo(address.place(), ignored)) {
@@ -194,6 +198,11 @@ std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& re
       if (const auto inherited = inherited_descriptor(address.place(), STDOUT_FILENO)) {
         const auto done = std::make_shared<const Event>();
         outlet = take_turns(std::move(outlet), std::exchange(turns[*inherited], done), done);
+      }
+      if (styles[index].format == Format::Npy) {
+        outlet = put_heading(std::move(outlet), [type = requests[index].fields.front().type](std::uint64_t bytes) {
+          return npy_header(type, bytes / type.bytes());
+        });
       }
       Frame frame = medium == Medium::Path ? Frame(styles[index]) : Frame();
       sinks[index] = std::make_unique<QueuedSink>(std::move(outlet), std::move(frame), grows, wake);

@@ -45,6 +45,10 @@ void fail_at(std::string_view name, std::int64_t line, std::string_view cause) {
   throw RunError(fmt::format("{}:{}: error: {}", name, line, cause));
 }
 
+void fail_shortened(const std::string& name) {
+  throw RunError(name + ": error: the file became shorter while it was being read");
+}
+
 std::optional<int> inherited_descriptor(std::string_view path, int dash) {
   if (path == "-") return dash;
   if (path == "/dev/stdin") return STDIN_FILENO;
