@@ -25,7 +25,8 @@ cleave_library(planner planner cleave_language cleave_loops cleave_shard cleave_
 cleave_library(transport transport PkgConfig::zmq fmt::fmt Threads::Threads)
 cleave_library(data runtime/data cleave_graph)
 cleave_library(io runtime/io cleave_data simdjson::simdjson ZLIB::ZLIB PkgConfig::zmq Threads::Threads)
-cleave_library(operators runtime/operators cleave_data cleave_plan PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
+cleave_library(operators runtime/operators cleave_data cleave_plan PkgConfig::re2 PkgConfig::sleef TBB::tbb
+  ${CMAKE_DL_LIBS})
 cleave_library(worker runtime/worker cleave_operators cleave_io cleave_transport)
 cleave_library(launch runtime/launch cleave_worker)
 cleave_library(reference runtime/reference cleave_io PkgConfig::ffi PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})

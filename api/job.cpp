@@ -47,6 +47,12 @@ void compile(plan::Plan& plan) {
   plan.object = codegen::compile(plan.code);
 }
 
+std::size_t count_workers(const plan::Plan& plan) {
+  std::size_t workers = 0;
+  for (const plan::Location& location : plan.locations) workers += location.members * location.shards;
+  return workers;
+}
+
 }  // namespace
 
 std::size_t cores_at_hand() {
@@ -66,8 +72,7 @@ plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources
     if (const auto bytes = io::source_bytes(sources[input])) options.input_bytes[graph.inputs[input].name] = *bytes;
   }
   plan::Plan plan = planner::make_plan(std::move(graph), options);
-  std::size_t workers = 0;
-  for (const plan::Location& location : plan.locations) workers += location.members * location.shards;
+  const std::size_t workers = count_workers(plan);
   if (workers > most_shards) {
     throw ProgramError(
         fmt::format("error: this would start {} shards, and the most is {}; use fewer --shards", workers, most_shards));
@@ -81,7 +86,10 @@ Report run(graph::Graph graph, const io::Bindings& bindings, const planner::Opti
   plan::Plan plan = make_plan(std::move(graph), bindings.sources, planning);
   compile(plan);
   Report report{.compile_seconds = seconds_since(began)};
-  report.figures = launch::run(plan, bindings, launching);
+  io::Bindings settled = bindings;
+  if (settled.threads == 0)
+    settled.threads = std::max<std::size_t>(cores_at_hand() / std::max<std::size_t>(count_workers(plan), 1), 1);
+  report.figures = launch::run(plan, settled, launching);
   report.wall_seconds = seconds_since(began);
   return report;
 }

@@ -30,6 +30,7 @@ struct Report {
 };
 
 /// Plans, compiles and launches.
+/// If `bindings.threads` is 0, the shards divide the cores between them.
 Report run(graph::Graph graph, const io::Bindings& bindings, const planner::Options& planning,
            const launch::Options& launching);
 

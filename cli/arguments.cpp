@@ -57,13 +57,12 @@ planner::Options planning_options(const graph::Graph& graph, const Arguments& ar
       options.shards_at.try_emplace(location.name, std::max<std::size_t>(options.shards / location.members, 1));
     }
   }
-  // A shard computes on one thread, which is within any bound.
-  if (arguments.threads) parse_count("--threads", *arguments.threads, most_threads);
   return options;
 }
 
 io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments) {
-  io::Bindings bindings{.rejects = arguments.rejects};
+  io::Bindings bindings{.rejects = arguments.rejects, .threads = 0};
+  if (arguments.threads) bindings.threads = parse_count("--threads", *arguments.threads, most_threads);
   if (arguments.batch) bindings.batch_rows = parse_count("--batch", *arguments.batch, most_batch_rows);
   bindings.sources = api::bind_sources(graph, arguments.inputs);
   return bindings;

@@ -44,7 +44,7 @@ std::size_t parse_count(std::string_view option, std::string_view text, std::siz
 graph::Graph load_program(const Arguments& arguments);
 /// From `--shards`, `--disable`, `--unsorted` and `--until-end`.
 planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments);
-/// From `--in`, `--rejects` and `--batch`; it has no sinks yet.
+/// From `--in`, `--rejects`, `--threads` and `--batch`; it has no sinks yet.
 io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments);
 /// To standard output. Throws a RunError if that fails.
 void print(std::string_view text);

@@ -11,6 +11,11 @@ using graph::Scalar;
 
 namespace {
 
+/// Stands on both sides of a temporary's number until its offset is known. In a text literal it would be escaped.
+constexpr char offset_mark = '@';
+
+std::string address_of(std::size_t temporary) { return fmt::format("scratch + {0}{1}{0}", offset_mark, temporary); }
+
 std::string quoted(std::string_view bytes) {
   std::string literal = "\"";
   for (const char byte : bytes) {
@@ -57,32 +62,73 @@ std::string Body::local(std::string_view type, std::string_view first) {
   return made;
 }
 
-Value Body::open_loop(graph::VariableId index, const Value& begin, const Value& end, bool reverse) {
+Value Body::open_loop(graph::VariableId index, const Value& begin, const Value& end, bool reverse, std::int64_t step) {
   Value value{.code = name("i"), .range = {begin.range.low, begin.range.low}};
   if (end.range.high > begin.range.low) value.range.high = end.range.high - 1;
   if (reverse) {
     open("for (cl_i64 {0} = {2}; {0} > {1};)", value.code, begin.code, end.code);
     line("--{};", value.code);
+  } else if (step > 1) {
+    open("for (cl_i64 {0} = {1}; {0} < {2}; {0} += {3})", value.code, begin.code, end.code, step);
   } else {
     open("for (cl_i64 {0} = {1}; {0} < {2}; ++{0})", value.code, begin.code, end.code);
   }
   return bound[index] = value;
 }
 
+std::size_t Body::add_temporary(std::size_t bytes) {
+  reserved_.resize(scratch_top);
+  std::vector<std::size_t> alive = reserved_;
+  for (const graph::VariableId array : live) {
+    const auto found = entrusted_.find(array);
+    if (found != entrusted_.end()) alive.insert(alive.end(), found->second.begin(), found->second.end());
+  }
+  return temporaries_.add(bytes, alive);
+}
+
 Value Body::reserve(const graph::Type& type) {
   const std::size_t bytes = (type.bytes() + cl_scratch_alignment - 1) / cl_scratch_alignment * cl_scratch_alignment;
-  const std::string pointer = c_type(type.scalar) + "*";
-  Value room{.code = local(pointer, fmt::format("({})(scratch + {})", pointer, scratch_top)), .transient = true};
-  scratch_top += bytes;
-  needs_.scratch_bytes = std::max(needs_.scratch_bytes, scratch_top);
+  const std::size_t temporary = add_temporary(bytes);
+  reserved_.push_back(temporary);
+  ++scratch_top;
   needs_.scratch_bytes_without_reuse += bytes;
-  return room;
+  const std::string pointer = c_type(type.scalar) + "*";
+  return {.code = local(pointer, fmt::format("({})({})", pointer, address_of(temporary))), .transient = true};
 }
 
 std::string Body::lend(const Callee& callee) {
-  needs_.scratch_bytes = std::max(needs_.scratch_bytes, scratch_top + callee.scratch_bytes);
   needs_.scratch_bytes_without_reuse += callee.scratch_bytes_without_reuse;
-  return fmt::format("scratch + {}", scratch_top);
+  needs_.chunk_bytes = std::max(needs_.chunk_bytes, callee.chunk_bytes);
+  return callee.scratch_bytes == 0 ? "scratch" : address_of(add_temporary(callee.scratch_bytes));
+}
+
+void Body::entrust(std::size_t top, const std::vector<graph::VariableId>& variables) {
+  const auto room = std::span(reserved_).subspan(top, scratch_top - top);
+  for (const graph::VariableId variable : variables) entrusted_[variable].assign(room.begin(), room.end());
+  scratch_top = top;
+}
+
+Written Body::finish(bool reuse) const {
+  const kernels::ArenaLayout layout = reuse ? kernels::colour(temporaries_) : kernels::keep_apart(temporaries_);
+  Written written{.needs = needs_};
+  written.needs.scratch_bytes = layout.bytes;
+  std::size_t done = 0;
+  for (std::size_t mark = 0; (mark = code_.find(offset_mark, done)) != std::string::npos;) {
+    const std::size_t end = code_.find(offset_mark, mark + 1);
+    written.code.append(code_, done, mark - done);
+    written.code += std::to_string(layout.offsets.at(std::stoul(code_.substr(mark + 1, end - mark - 1))));
+    done = end + 1;
+  }
+  written.code.append(code_, done);
+  return written;
+}
+
+Written Body::finish_function(std::string_view name, std::string_view parameters, std::string_view ending,
+                              bool reuse) const {
+  Written written = finish(reuse);
+  written.code = fmt::format("static int {}(cl_call* call, char* restrict scratch{}) {{\n{}{}  return 0;\n{}}}\n", name,
+                             parameters, written.code, ending, needs_.may_fault ? "fail:\n  return 1;\n" : "");
+  return written;
 }
 
 void Body::copy(const graph::Type& type, const std::string& to, const std::string& from) {

@@ -11,6 +11,8 @@
 
 #include "planner/graph/fault.hpp"
 #include "planner/graph/graph.hpp"
+#include "planner/kernels/colouring.hpp"
+#include "planner/kernels/liveness.hpp"
 
 namespace cleave::codegen {
 
@@ -38,11 +40,17 @@ struct Value {
   [[nodiscard]] std::string null_flag() const { return null.empty() ? "0" : null; }
 };
 
-/// What a caller must know of a kernel's function.
+/// What a caller must know of a function.
 struct Callee {
   std::size_t scratch_bytes = 0;
   std::size_t scratch_bytes_without_reuse = 0;
+  std::size_t chunk_bytes = 0;  ///< The scratch memory of each further thread that shares one of its loops.
   bool may_fault = false;
+};
+
+struct Written {
+  std::string code;
+  Callee needs;
 };
 
 /// The statements of one C function as they are written, and what is in scope. They may use `call`, `scratch` and the
@@ -68,12 +76,15 @@ class Body {
   /// Declares a local, and returns its name.
   std::string local(std::string_view type, std::string_view first = "{0}");
   /// Opens a loop over begin..end, which must not change in it, and binds the index.
-  Value open_loop(graph::VariableId index, const Value& begin, const Value& end, bool reverse = false);
+  Value open_loop(graph::VariableId index, const Value& begin, const Value& end, bool reverse = false,
+                  std::int64_t step = 1);
 
-  /// Scratch memory is a stack: room for an array stays until `scratch_top` is lowered again.
+  /// Room in the arena for an array. It stays until `scratch_top` is lowered again, or it is entrusted.
   Value reserve(const graph::Type& type);
-  /// The scratch memory for a call of this kernel.
+  /// The arena for one call of this function.
   std::string lend(const Callee& callee);
+  /// Lowers `scratch_top`, but keeps the room above it for as long as one of these variables is `live`.
+  void entrust(std::size_t top, const std::vector<graph::VariableId>& variables);
   void copy(const graph::Type& type, const std::string& to, const std::string& from);
 
   /// `detail` is statements that fill in the rest of `call->fault`.
@@ -81,23 +92,32 @@ class Body {
   /// For a fault that is recorded already.
   void leave_if(std::string_view condition);
 
-  [[nodiscard]] const std::string& code() const { return code_; }
-  [[nodiscard]] const Callee& needs() const { return needs_; }
+  /// The statements, with each temporary at its place in the arena. Without `reuse`, no two share any.
+  [[nodiscard]] Written finish(bool reuse) const;
+  /// The same, as a function that returns 1 after a fault. Each parameter starts with a comma.
+  [[nodiscard]] Written finish_function(std::string_view name, std::string_view parameters, std::string_view ending,
+                                        bool reuse) const;
 
   const graph::Graph& graph;
   const std::vector<Callee>& callees;
   std::map<graph::VariableId, Value> bound;
-  std::size_t scratch_top = 0;
-  std::string handler;    ///< The label of the innermost `try`, if there is one.
-  bool in_proof = false;  ///< Integer arithmetic is known not to overflow.
+  std::size_t scratch_top = 0;  ///< How many reservations stand.
+  kernels::VariableSet live;    ///< The arrays that the current step, or a later one, needs.
+  std::string handler;          ///< The label of the innermost `try`, if there is one.
+  bool in_proof = false;        ///< Integer arithmetic is known not to overflow.
 
  private:
   void write(std::string_view text);
+  /// Adds a temporary that is alive from here, and returns its number.
+  std::size_t add_temporary(std::size_t bytes);
 
   std::string code_;
   std::size_t depth_ = 1;
   std::size_t names_ = 0;
   Callee needs_;
+  kernels::Interference temporaries_;
+  std::vector<std::size_t> reserved_;
+  std::map<graph::VariableId, std::vector<std::size_t>> entrusted_;
 };
 
 /// `f64`, `text` and so on: `cl_` before it is the C type, and it ends the names of the prelude's functions.

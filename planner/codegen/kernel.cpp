@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "planner/codegen/expression.hpp"
+#include "planner/codegen/outline.hpp"
 #include "planner/codegen/overwrite.hpp"
+#include "planner/codegen/vectors.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -15,88 +18,116 @@ using graph::Op;
 using graph::VariableId;
 using Steps = std::span<const graph::Step>;
 
-VariableId array_of(const Expr& destination) {
-  return (destination->op == Op::Element ? destination->operands[0] : destination)->variables[0];
-}
+/// What the functions of one kernel have in common.
+struct KernelUnit {
+  std::string name;
+  Options options;
+  ChunkBounds chunk;
+  std::string outlined{};  ///< The functions that its loops have become.
+  std::size_t loops = 0;
+  bool assigns_text = false;  ///< A text may outlive the block that made it.
+};
 
+/// Writes one function: a kernel, or a loop that was moved out of one.
 class KernelWriter {
  public:
-  KernelWriter(const graph::Graph& graph, const std::vector<Callee>& earlier)
-      : graph_(graph), kernel_(graph.kernels.at(earlier.size())), body_(graph, earlier) {}
+  KernelWriter(const graph::Graph& graph, const std::vector<Callee>& earlier, KernelUnit& unit, bool in_chunk)
+      : graph_(graph), unit_(unit), body_(graph, earlier), in_chunk_(in_chunk) {}
 
-  KernelFunction write() {
-    std::string code =
-        fmt::format("\n/* The kernel at line {}. */\nstatic int kernel_{}(cl_call* call, char* restrict scratch",
-                    kernel_.place.line, body_.callees.size());
-    for (const VariableId parameter : kernel_.parameters) {
+  Written write(const graph::Kernel& kernel) {
+    std::string parameters;
+    for (const VariableId parameter : kernel.parameters) {
       const graph::Type& type = graph_[parameter].type;
       const Value& value = body_.bound[parameter] = {body_.name("in")};
-      code += fmt::format(", {}{} {}", c_type(type), type.is_array() ? " restrict" : "", value.code);
+      parameters += fmt::format(", {}{} {}", c_type(type), type.is_array() ? " restrict" : "", value.code);
     }
     std::string returns;
-    for (const VariableId result : kernel_.results) {
+    for (const VariableId result : kernel.results) {
       const graph::Type& type = graph_[result].type;
       const std::string pointer = body_.name("out");
-      code += fmt::format(", {}* restrict {}", c_type(type.scalar), pointer);
-      declare(result, pointer, kernel_.body);
+      parameters += fmt::format(", {}* restrict {}", c_type(type.scalar), pointer);
+      declare({result, kernel.zeroed}, pointer, kernel.body);
       if (!type.is_array()) returns += fmt::format("  *{} = {};\n", pointer, body_.bound[result].code);
     }
-    block(kernel_.body);
-    const Callee& needs = body_.needs();
-    code += fmt::format(") {{\n{}{}  return 0;\n{}}}\n", body_.code(), returns,
-                        needs.may_fault ? "fail:\n  return 1;\n" : "");
-    return {code, needs, {kernel_.name, nests_, needs.scratch_bytes, needs.scratch_bytes_without_reuse}};
+    block(kernel.body, {});
+    return body_.finish_function(unit_.name, parameters, returns, unit_.options.reuse);
   }
 
  private:
-  void block(Steps steps) {
-    const std::size_t top = body_.scratch_top;
+  /// `after` is the arrays that are needed once the steps are done.
+  void block(Steps steps, const kernels::VariableSet& after) {
     const bool defines_text = std::ranges::any_of(steps, [](const graph::Step& step) {
       const auto* define = std::get_if<graph::Define>(&step.action);
       return define && define->value->type.scalar == graph::Scalar::Str;
     });
     const std::string texts = defines_text ? body_.local("cl_size", "call->texts") : "";
+    const std::vector<kernels::VariableSet> live = liveness_.analyse(steps, after);
+    const kernels::VariableSet outer = body_.live;
+    std::vector<graph::Declare> unused;  // An array needs no memory before its first use.
     for (std::size_t place = 0; place < steps.size(); ++place) {
-      std::visit(graph::Overloaded{[&](const graph::Declare& step) {
-                                     const graph::Type& type = graph_[step.target].type;
-                                     declare(step.target, type.is_array() ? body_.reserve(type).code : "",
-                                             steps.subspan(place + 1));
+      const graph::Step& step = steps[place];
+      const Steps rest = steps.subspan(place);
+      body_.live = live[place];
+      if (!unused.empty()) allocate_for(rest, unused);
+      const std::size_t top = body_.scratch_top;
+      std::visit(graph::Overloaded{[&](const graph::Declare& action) {
+                                     graph_[action.target].type.is_array() ? unused.push_back(action)
+                                                                           : declare(action, "", {});
                                    },
-                                   [&](const auto& step) { run(step); }},
-                 steps[place].action);
+                                   [&](const graph::Define& action) { run(action, rest); },
+                                   [&](const graph::For& action) { run(action, step); },
+                                   [&](const graph::Branch& action) { run(action, live[place + 1]); },
+                                   [&](const auto& action) { run(action); }},
+                 step.action);
+      body_.scratch_top = top;
     }
-    if (defines_text && !assigns_text_) body_.line("call->texts = {};", texts);
-    body_.scratch_top = top;
+    if (defines_text && !unit_.assigns_text) body_.line("call->texts = {};", texts);
+    body_.live = outer;
   }
 
-  /// Makes a variable that is zero when `later` starts. An array lives in `memory`.
-  void declare(VariableId variable, const std::string& memory, Steps later) {
-    const graph::Type& type = graph_[variable].type;
-    assigns_text_ = assigns_text_ || type.scalar == graph::Scalar::Str;
-    Value& value = body_.bound[variable] = {type.is_array() ? memory : body_.local(c_type(type))};
+  /// Makes those of the declared arrays that the first of these steps uses.
+  void allocate_for(Steps steps, std::vector<graph::Declare>& unused) {
+    const auto used = kernels::free_variables(steps.first(1)).used;
+    const auto is_used = [&](const graph::Declare& array) { return used.contains(array.target); };
+    for (const graph::Declare& array : unused) {
+      if (!is_used(array)) continue;
+      const std::size_t top = body_.scratch_top;
+      declare(array, body_.reserve(graph_[array.target].type).code, steps);
+      body_.entrust(top, {array.target});
+      in_arena_.insert(array.target);
+    }
+    std::erase_if(unused, is_used);
+  }
+
+  /// Makes a variable, ready for when `later` starts. An array lives in `memory`.
+  void declare(const graph::Declare& step, const std::string& memory, Steps later) {
+    const graph::Type& type = graph_[step.target].type;
+    unit_.assigns_text = unit_.assigns_text || type.scalar == graph::Scalar::Str;
+    Value& value = body_.bound[step.target] = {type.is_array() ? memory : body_.local(c_type(type))};
     if (type.optional) value.null = body_.local("cl_u8", "0");
-    if (!type.is_array()) return;
-    changing_arrays_.push_back(variable);
-    if (!overwrites(later, variable, type)) body_.line("__builtin_memset({}, 0, {});", memory, type.bytes());
+    if (type.is_array() && step.zeroed && !overwrites(later, step.target, type)) {
+      body_.line("__builtin_memset({}, 0, {});", memory, type.bytes());
+    }
   }
 
-  void run(const graph::Define& step) {
+  /// `scope` is the steps that can see the targets.
+  void run(const graph::Define& step, Steps scope) {
+    const std::size_t top = body_.scratch_top;
     const auto room = [&](VariableId target) { return body_.reserve(graph_[target].type); };
-    const VariableId first = step.targets[0];
-    const bool may_alias = step.targets.size() == 1 && step.value->type.is_array() &&
-                           std::ranges::any_of(changing_arrays_, [&](VariableId id) { return reads(step.value, id); });
-    if (may_alias) {
-      Value copy = room(first);
+    const auto changes = [&](VariableId array) { return kernels::free_variables(scope).assigned.contains(array); };
+    if (std::ranges::any_of(kernels::possible_aliases(step.value), changes)) {
+      Value copy = room(step.targets[0]);
       copy.null = evaluate_into(body_, step.value, copy.code);
-      body_.bound[first] = copy;
+      body_.bound[step.targets[0]] = copy;
     } else {
       define(body_, step, room);
     }
+    body_.entrust(top, step.targets);
     for (const VariableId target : step.targets) {
-      std::string& null = body_.bound[target].null;
-      if (!null.empty()) null = body_.local("cl_u8", null);
+      Value& value = body_.bound[target];
+      if (!value.null.empty()) value.null = body_.local("cl_u8", value.null);
+      if (graph_[target].type.is_array()) in_arena_.insert(target);
     }
-    if (may_alias || makes_array(step.value)) note_whole(first, step.value);
   }
 
   void run(const graph::DefineBox& step) {
@@ -104,14 +135,13 @@ class KernelWriter {
     graph::Expression comprehension{
         .op = Op::Comprehension, .type = target.type, .operands = {step.value}, .origin = target.origin};
     for (const graph::Index& index : step.box) comprehension.variables.push_back(index.variable);
-    run(graph::Define{{step.target}, graph::make(std::move(comprehension))});
+    run(graph::Define{{step.target}, graph::make(std::move(comprehension))}, {});
   }
 
   void run(const graph::Assign& step) {
-    const VariableId target = array_of(step.destination);
+    const VariableId target = kernels::assigned_variable(step.destination);
     const graph::Type& type = step.destination->type;
     const Value destination = body_.bound.at(target);
-    const std::size_t top = body_.scratch_top;
     std::string null;
     if (step.destination->op == Op::Element) {
       store(destination.code, step.destination, step.value);
@@ -131,20 +161,14 @@ class KernelWriter {
       null = evaluate_into(body_, step.value, destination.code);
     }
     if (!destination.null.empty()) body_.line("{} = {};", destination.null, null.empty() ? "0" : null);
-    body_.scratch_top = top;
-    type.is_array() ? note_whole(target, step.value) : note_write(target);
   }
 
   void run(const graph::AssignBox& step) {
-    const VariableId target = array_of(step.destination);
+    const VariableId target = kernels::assigned_variable(step.destination);
     const graph::Type& type = graph_[target].type;
     const Value array = body_.bound.at(target);
-    const std::size_t top = body_.scratch_top;
     const auto fill = [&](const std::string& memory) {
-      nest(step.box, [&] {
-        store(memory, step.destination, step.value);
-        note_write(target);
-      });
+      nest(step.box, [&] { store(memory, step.destination, step.value); });
     };
     const auto bound_reads = [&](const graph::Index& index) {
       return reads(index.begin, target) || reads(index.end, target);
@@ -165,19 +189,50 @@ class KernelWriter {
         body_.line("{0}[{2}] = {1}[{2}];", array.code, next.code, element_offset(body_, *step.destination));
       });
     }
-    body_.scratch_top = top;
   }
 
-  void run(const graph::For& step) {
-    nest({&step.index, 1}, [&] { block(step.body); });
+  void run(const graph::For& loop, const graph::Step& step) {
+    const kernels::FreeVariables variables = kernels::free_variables({&step, 1});
+    const auto is_array = [&](VariableId variable) { return variables.used.at(variable).is_array(); };
+    if (loop.threaded && !in_chunk_ && std::ranges::all_of(variables.assigned, is_array)) return share(loop, variables);
+    const bool may_seem_to_overlap =
+        std::ranges::any_of(variables.assigned, is_array) &&
+        std::ranges::any_of(in_arena_, [&](VariableId array) { return variables.used.contains(array); });
+    if (!may_seem_to_overlap) return write_loop(loop);
+    KernelWriter inner(graph_, body_.callees, unit_, in_chunk_);
+    Outline function(body_, inner.body_, next_name(), variables);
+    inner.write_loop(loop);
+    unit_.outlined += function.call(unit_.options.reuse);
   }
 
-  void run(const graph::Branch& step) {
+  void share(graph::For loop, const kernels::FreeVariables& variables) {
+    const Value begin = fixed(loop.index.begin);
+    const Value end = fixed(loop.index.end);
+    KernelWriter inner(graph_, body_.callees, unit_, true);
+    Outline function(body_, inner.body_, next_name(), variables);
+    std::tie(inner.body_.bound[unit_.chunk.begin], inner.body_.bound[unit_.chunk.end]) = Outline::chunk_of(begin, end);
+    loop.index.begin = graph_.read(unit_.chunk.begin);
+    loop.index.end = graph_.read(unit_.chunk.end);
+    loop.threaded = false;
+    inner.write_loop(loop);
+    unit_.outlined += function.share(unit_.options.reuse, begin, end, loop.index.step);
+  }
+
+  std::string next_name() { return fmt::format("{}_loop_{}", unit_.name, unit_.loops++); }
+
+  void write_loop(const graph::For& loop) {
+    const kernels::VariableSet live = body_.live;
+    const auto write_steps = [&](const graph::Block& steps) { block(steps, live); };
+    if (write_vectorised(body_, loop, unit_.options.tile, write_steps)) return;
+    nest({&loop.index, 1}, [&] { write_steps(loop.body); });
+  }
+
+  void run(const graph::Branch& step, const kernels::VariableSet& after) {
     const Value condition = evaluate(body_, step.condition);
     body_.open("if ({}{})", condition.null.empty() ? "" : "!" + condition.null + " && ", condition.code);
-    block(step.then);
+    block(step.then, after);
     if (!step.otherwise.empty()) body_.otherwise();
-    block(step.otherwise);
+    block(step.otherwise, after);
     body_.close();
   }
 
@@ -186,57 +241,38 @@ class KernelWriter {
     body_.line("{}[{}] = {};", memory, offset, evaluate(body_, value).code);
   }
 
+  Value fixed(const Expr& bound) {
+    Value value = evaluate(body_, bound);
+    value.code = body_.local("cl_i64", value.code);
+    return value;
+  }
+
   void nest(std::span<const graph::Index> indexes, const std::function<void()>& inside) {
     if (indexes.empty()) return inside();
-    const auto fixed = [&](const Expr& bound) {
-      Value value = evaluate(body_, bound);
-      value.code = body_.local("cl_i64", value.code);
-      return value;
-    };
     const graph::Index& index = indexes.front();
     const Value begin = fixed(index.begin);
-    body_.open_loop(index.variable, begin, fixed(index.end), index.reverse);
-    loops_.push_back(graph_[index.variable].name);
-    const auto outer = std::exchange(open_nest_, std::nullopt);
+    body_.open_loop(index.variable, begin, fixed(index.end), index.reverse, index.step);
     nest(indexes.subspan(1), inside);
-    open_nest_ = outer;
-    loops_.pop_back();
     body_.close();
   }
 
-  /// Notes for the summary that the innermost open loop writes a variable.
-  void note_write(VariableId variable) {
-    if (loops_.empty()) return;
-    if (!open_nest_) {
-      open_nest_ = nests_.size();
-      nests_.push_back({{}, loops_});
-    }
-    std::vector<std::string>& writes = nests_[*open_nest_].writes;
-    if (std::ranges::count(writes, graph_[variable].name) == 0) writes.push_back(graph_[variable].name);
-  }
-
-  /// Notes the loop that writes a whole array. A call has none here: its loops are in the callee's summary.
-  void note_whole(VariableId variable, const Expr& value) {
-    if (value->op == Op::CallKernel) return;
-    nests_.push_back({{graph_[variable].name}, loops_});
-    if (value->op != Op::Comprehension) return;
-    for (const VariableId index : value->variables) nests_.back().loop_order.push_back(graph_[index].name);
-  }
-
   const graph::Graph& graph_;
-  const graph::Kernel& kernel_;
+  KernelUnit& unit_;
   Body body_;
-  std::vector<VariableId> changing_arrays_;
-  bool assigns_text_ = false;  ///< A text may outlive the block that made it.
-  std::vector<std::string> loops_;
-  std::optional<std::size_t> open_nest_;
-  std::vector<plan::KernelSummary::Nest> nests_;
+  bool in_chunk_;  ///< It runs beside other threads already.
+  kernels::Liveness liveness_;
+  kernels::VariableSet in_arena_;  ///< The arrays that are not `restrict` parameters of this function.
 };
 
 }  // namespace
 
-KernelFunction write_kernel(const graph::Graph& graph, const std::vector<Callee>& earlier) {
-  return KernelWriter(graph, earlier).write();
+Written write_kernel(const graph::Graph& graph, const std::vector<Callee>& earlier, const Options& options,
+                     ChunkBounds chunk) {
+  const graph::Kernel& kernel = graph.kernels.at(earlier.size());
+  KernelUnit unit{fmt::format("kernel_{}", earlier.size()), options, chunk};
+  Written function = KernelWriter(graph, earlier, unit, false).write(kernel);
+  function.code = fmt::format("\n/* The kernel at line {}. */\n{}{}", kernel.place.line, unit.outlined, function.code);
+  return function;
 }
 
 }  // namespace cleave::codegen

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "planner/codegen/body.hpp"
-#include "planner/plan/plan.hpp"
+#include "planner/codegen/codegen.hpp"
 
 namespace cleave::codegen {
 
-struct KernelFunction {
-  std::string code;
-  Callee callee;
-  plan::KernelSummary summary;
+/// Two i64 variables that no kernel mentions: the bounds of one thread's part of a loop.
+struct ChunkBounds {
+  graph::VariableId begin{};
+  graph::VariableId end{};
 };
 
-/// Writes the kernel that follows those in `earlier`, with its loops in their written order, as
+/// Writes the kernel that follows those in `earlier` as
 /// `int kernel_N(call, scratch, PARAMETER..., POINTER TO RESULT...)`. That returns 1 after a fault.
-KernelFunction write_kernel(const graph::Graph& graph, const std::vector<Callee>& earlier);
+Written write_kernel(const graph::Graph& graph, const std::vector<Callee>& earlier, const Options& options,
+                     ChunkBounds chunk);
 
 }  // namespace cleave::codegen

@@ -3,6 +3,8 @@
 #include "planner/codegen/codegen.hpp"
 #include "planner/codegen/expression.hpp"
 #include "planner/codegen/kernel.hpp"
+#include "planner/codegen/summary.hpp"
+#include "planner/codegen/work.hpp"
 #include "planner/plan/abi.h"
 
 namespace cleave::codegen {
@@ -20,6 +22,27 @@ constexpr std::string_view opening =
 constexpr std::size_t prefetch_rows = 8;
 constexpr std::size_t prefetch_bytes = 512;
 constexpr std::size_t cache_line = 64;
+
+/// A routine's steps as a kernel would have them, for the analyses.
+graph::Block as_block(const std::vector<graph::RowStep>& steps) {
+  graph::Block block;
+  block.reserve(steps.size());
+  for (const graph::RowStep& step : steps) {
+    const auto* filter = std::get_if<graph::Filter>(&step);
+    block.push_back(filter ? graph::Step{graph::Branch{filter->condition, {}, {}}}
+                           : graph::Step{std::get<graph::Define>(step)});
+  }
+  return block;
+}
+
+/// The `row_work` of a cl_routine.
+std::size_t row_work(const Routine& routine, const std::vector<Workload>& kernels) {
+  constexpr double heavy = 500;
+  constexpr double ceiling = 1e9;
+  const Workload row = estimate_workload(as_block(routine.steps), kernels);
+  const bool spreads = routine.states.empty() && !row.threaded && !row.calls_extern && row.operations >= heavy;
+  return spreads ? static_cast<std::size_t>(std::min(row.operations, ceiling)) : 0;
+}
 
 /// Where one state stands among a key's bytes.
 struct StateCell {
@@ -48,7 +71,7 @@ class RoutineWriter {
     state_bytes_ = (state_bytes_ + 7) / 8 * 8;
   }
 
-  Function write(const std::string& symbol, std::string& code) {
+  Function write(const std::string& symbol, bool reuse, std::size_t work, std::string& code) {
     const std::vector<std::size_t> used = used_inputs();
     for (const std::size_t input : used) declare_column("in", input, routine_.inputs[input]);
     for (std::size_t output = 0; output < routine_.outputs.size(); ++output) {
@@ -66,6 +89,7 @@ class RoutineWriter {
     save_state();
     body_.close();
 
+    const Written rows = body_.finish(reuse);
     code += fmt::format(R"(
 static cl_size {0}_run(cl_call* call) {{
   char* restrict const scratch = __builtin_assume_aligned(call->scratch, cl_scratch_alignment);
@@ -76,10 +100,11 @@ static cl_size {0}_run(cl_call* call) {{
   call->kept = kept;
   return row;
 }}
-const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}}};
+const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}, {4}, {5}}};
 )",
-                        symbol, body_.code(), fmt::join(stores_, ", "), fmt::join(shares_, ", "));
-    return {symbol, state_bytes_, body_.needs().scratch_bytes};
+                        symbol, rows.code, fmt::join(stores_, ", "), fmt::join(shares_, ", "), rows.needs.chunk_bytes,
+                        work);
+    return {symbol, state_bytes_, rows.needs.scratch_bytes};
   }
 
  private:
@@ -212,16 +237,24 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
       if (output == routine_.outputs.end()) return body_.reserve(graph_[target].type);
       return {.code = output_room(output - routine_.outputs.begin()), .transient = true};
     };
+    kernels::VariableSet needed(routine_.outputs.begin(), routine_.outputs.end());
+    for (const StateCell& cell : cells_) needed.insert(cell.state.next);
+    const std::vector<kernels::VariableSet> live = kernels::Liveness().analyse(as_block(routine_.steps), needed);
     for (std::size_t place = 0; place < routine_.steps.size(); ++place) {
+      body_.live = live[place];
       if (const auto* filter = std::get_if<graph::Filter>(&routine_.steps[place])) {
         ensure(place >= routine_.scan_steps, "codegen: a filter stands among a scan's steps");
         const Value condition = evaluate(body_, filter->condition);
         body_.line("if ({} || !{}) goto dropped;", condition.null_flag(), condition.code);
         filters_ = true;
       } else {
-        define(body_, std::get<graph::Define>(routine_.steps[place]), room);
+        const auto& step = std::get<graph::Define>(routine_.steps[place]);
+        const std::size_t top = body_.scratch_top;
+        define(body_, step, room);
+        body_.entrust(top, step.targets);
       }
     }
+    body_.live = live.back();
   }
 
   static std::string zero_if_null(const graph::Type& type, const Value& value) {
@@ -259,19 +292,27 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
 
 }  // namespace
 
-Module generate(const graph::Graph& graph, const std::vector<Routine>& routines, const Options& /*options*/) {
+Module generate(const graph::Graph& program, const std::vector<Routine>& routines, const Options& options) {
+  graph::Graph graph = program;
+  const graph::Variable bound{"chunk", {Scalar::I64}};
+  const ChunkBounds chunk{graph.add(bound), graph.add(bound)};
+
   Module module;
   module.code = opening;
   std::vector<Callee> callees;
-  while (callees.size() < graph.kernels.size()) {
-    KernelFunction kernel = write_kernel(graph, callees);
-    module.code += kernel.code;
-    module.kernels.push_back(std::move(kernel.summary));
-    callees.push_back(kernel.callee);
+  std::vector<Workload> workloads;
+  for (const graph::Kernel& kernel : graph.kernels) {
+    const auto [code, needs] = write_kernel(graph, callees, options, chunk);
+    module.code += code;
+    callees.push_back(needs);
+    workloads.push_back(estimate_workload(kernel.body, workloads));
+    module.kernels.push_back(
+        {kernel.name, summarise_groups(graph, kernel), needs.scratch_bytes, needs.scratch_bytes_without_reuse});
   }
   for (const Routine& routine : routines) {
     const std::string symbol = fmt::format("cl_routine_{}", module.functions.size());
-    module.functions.push_back(RoutineWriter(graph, callees, routine).write(symbol, module.code));
+    module.functions.push_back(
+        RoutineWriter(graph, callees, routine).write(symbol, options.reuse, row_work(routine, workloads), module.code));
   }
   if (routines.empty()) module.code.clear();
   return module;

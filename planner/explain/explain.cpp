@@ -150,6 +150,7 @@ std::string loops_text(const plan::Plan& plan) {
 
 std::string kernels_text(const plan::Plan& plan) {
   std::string text;
+  std::size_t groups = 0;
   for (const plan::KernelSummary& kernel : plan.kernels) {
     text += fmt::format("\nKernel {}: {} of scratch memory", kernel.name, counted(kernel.scratch_bytes, "byte"));
     if (kernel.scratch_bytes_without_reuse != kernel.scratch_bytes) {
@@ -157,18 +158,26 @@ std::string kernels_text(const plan::Plan& plan) {
     }
     text += "\n";
     for (const plan::KernelSummary::Nest& nest : kernel.groups) {
-      text += fmt::format("  writes {}", fmt::join(nest.writes, ", "));
+      text += fmt::format("  group {} writes {}", ++groups, fmt::join(nest.writes, ", "));
       if (!nest.loop_order.empty()) text += fmt::format(", looping over {}", fmt::join(nest.loop_order, ", then "));
-      text += "\n";
+      if (!nest.tiles.empty()) text += fmt::format(", in tiles of {}", fmt::join(nest.tiles, " x "));
+      text += nest.threaded ? ", shared between threads\n" : "\n";
+      for (const std::string& note : nest.notes) text += fmt::format("    {}\n", note);
     }
   }
   return text;
 }
 
-Json kernel_json(const plan::KernelSummary& kernel) {
+/// `numbered` counts the groups of the whole program.
+Json kernel_json(const plan::KernelSummary& kernel, std::size_t& numbered) {
   Json groups = Json::array();
   for (const plan::KernelSummary::Nest& nest : kernel.groups) {
-    groups.push_back({{"writes", nest.writes}, {"loop_order", nest.loop_order}});
+    groups.push_back({{"number", ++numbered},
+                      {"writes", nest.writes},
+                      {"loop_order", nest.loop_order},
+                      {"tiles", nest.tiles},
+                      {"threaded", nest.threaded},
+                      {"notes", nest.notes}});
   }
   return {{"name", kernel.name},
           {"groups", groups},
@@ -203,7 +212,8 @@ std::string as_json(const plan::Plan& plan) {
   for (const plan::LoopSummary& loop : plan.loops) {
     document["loops"].push_back({{"line", loop.place.line}, {"pinned", loop.pinned}});
   }
-  for (const plan::KernelSummary& kernel : plan.kernels) document["kernels"].push_back(kernel_json(kernel));
+  std::size_t groups = 0;
+  for (const plan::KernelSummary& kernel : plan.kernels) document["kernels"].push_back(kernel_json(kernel, groups));
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

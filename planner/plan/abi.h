@@ -65,6 +65,7 @@ typedef struct cl_call {
   cl_size texts;
   cl_fault fault;
   void* host;
+  void* team; /* The threads that may share a loop; 0 if this call has only its own. */
 } cl_call;
 
 /* What a plan::Compute's symbol names. */
@@ -72,23 +73,23 @@ typedef struct cl_routine {
   cl_size (*run)(cl_call* call); /* Returns `rows`, or the place of the faulty row. */
   const cl_u8* stores;           /* For each output: whether it needs `elements`. */
   const cl_u8* shares;           /* For each output and then each input: whether it may point into its payload. */
+  cl_size chunk_bytes;           /* The scratch memory of each further thread that shares a loop. */
+  cl_size row_work;              /* Roughly the operations in a row, if rows may be spread over threads; else 0. */
 } cl_routine;
+
+/* Runs the turns begin..end of a loop. `variables` is whatever it uses from outside. */
+typedef void cl_chunk(cl_call* call, char* scratch, const void* variables, cl_i64 begin, cl_i64 end);
 
 /* Name and accuracy of SLEEF's functions of one argument, and of two. */
 #define CL_UNARY_MATH(X) X(exp, u10) X(log, u10) X(sin, u10) X(cos, u10) X(tan, u10) X(tanh, u10) X(erfc, u15)
 #define CL_BINARY_MATH(X) X(atan2, u10) X(pow, u10)
-#define CL_UNARY_MEMBERS(name, accuracy) \
-  cl_f64 (*name##_f64)(cl_f64);          \
-  cl_f32 (*name##_f32)(cl_f32);
-#define CL_BINARY_MEMBERS(name, accuracy) \
-  cl_f64 (*name##_f64)(cl_f64, cl_f64);   \
-  cl_f32 (*name##_f32)(cl_f32, cl_f32);
+/* Each has eight forms: for f64 and then for f32, a scalar one and those for vectors of 16, 32 and 64 bytes. */
+enum { cl_math_forms = 9 * 8 };
 
 /* What generated code asks of the process that loaded it, which fills in the variable `cl_host`. A `scalar` is a
    graph::Scalar. A text result is a temporary unless its line says otherwise. */
 typedef struct cl_services {
-  CL_UNARY_MATH(CL_UNARY_MEMBERS)
-  CL_BINARY_MATH(CL_BINARY_MEMBERS)
+  void (*math[cl_math_forms])(void); /* First, and in the order above: the prelude jumps through it by offset. */
   cl_f64 (*round_f64)(cl_f64 x, cl_i64 digits);
   cl_f32 (*round_f32)(cl_f32 x, cl_i64 digits);
   /* These three return whether they have a result. */
@@ -110,6 +111,9 @@ typedef struct cl_services {
   int (*search)(cl_call* call, cl_text text, cl_text pattern, cl_text* group);
   cl_text (*keep)(cl_call* call, cl_text text); /* A copy that lives as long as the call's outputs. */
   void (*own)(cl_call* call, cl_owned_text* state, cl_text text);
+  /* Runs a whole loop in chunks. Chunks that run together have different `call`s and `scratch`. */
+  void (*share)(cl_call* call, char* scratch, cl_chunk* chunk, const void* variables, cl_i64 begin, cl_i64 end,
+                cl_i64 step);
 
   void* const* externs; /* One function for each of the plan's. */
 } cl_services;

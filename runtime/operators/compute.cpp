@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <mutex>
 
 #include "runtime/data/position.hpp"
 #include "runtime/data/spelling.hpp"
@@ -7,6 +9,7 @@
 #include "runtime/operators/key_table.hpp"
 #include "runtime/operators/library.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/team.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -16,16 +19,8 @@ using data::Column;
 using graph::Fault;
 
 constexpr std::size_t state_chunk_bytes = std::size_t{1} << 18;
-
-/// Memory that generated code works in.
-struct Aligned {
-  explicit Aligned(std::size_t bytes) : owner(data::allocate(bytes + cl_scratch_alignment)) {
-    const auto address = reinterpret_cast<std::uintptr_t>(owner.get());
-    start = reinterpret_cast<char*>(owner.get()) + (-address & (cl_scratch_alignment - 1));
-  }
-  std::shared_ptr<std::byte> owner;
-  char* start = nullptr;
-};
+/// Fewer operations than this do not pay for waking a thread.
+constexpr std::size_t least_shared_work = 200'000;
 
 /// A scan's state for each key, in chunks that never move.
 class ScanStates {
@@ -67,6 +62,12 @@ void shrink(Column& column, std::size_t rows) {
   column = std::move(small);
 }
 
+/// What a routine made of some rows: those before the fault, if there is one.
+struct Outcome {
+  Batch rows;
+  std::optional<RowFault> fault;
+};
+
 class Compute final : public Operator {
  public:
   Compute(const plan::Compute& action, const Context& context)
@@ -75,27 +76,18 @@ class Compute final : public Operator {
         made_(std::span(context.stage.fields).subspan(action.passed.size())),
         positioned_(context.stage.positioned),
         routine_(context.library->routine(action.symbol)),
-        scratch_(action.scratch_bytes),
-        inputs_(fields_.size()),
-        outputs_(made_.size()) {
+        team_(context, action.scratch_bytes, *routine_) {
     std::size_t array_bytes = 1;
     for (std::size_t output = 0; output < made_.size(); ++output) {
       if (routine_->stores[output] != 0) array_bytes += made_[output].type.bytes();
     }
     call_rows_ = std::clamp<std::size_t>(data::batch_bytes / array_bytes, 1, data::batch_rows);
-    if (action.filters) kept_rows_.resize(call_rows_);
+    if (routine_->row_work != 0) call_rows_ = std::max(call_rows_, team_.threads().lanes());
     if (action.scans) {
       std::vector<data::Type> keys;
       for (const graph::Field& key : std::span(fields_).first(action.keys)) keys.push_back(key.type);
       states_.emplace(keys, action.state_bytes);
     }
-    call_.inputs = inputs_.data();
-    call_.outputs = outputs_.data();
-    call_.kept_rows = kept_rows_.data();
-    call_.scratch = scratch_.start;
-    call_.member = static_cast<cl_i64>(context.seat.member);
-    call_.counters = context.counters.data();
-    call_.host = &host_;
   }
 
   void accept(std::size_t /*port*/, Batch batch, Emitter& out) override {
@@ -117,43 +109,80 @@ class Compute final : public Operator {
 
  private:
   void run(const Batch& batch, Emitter& out) {
-    for (std::size_t input = 0; input < inputs_.size(); ++input) {
-      inputs_[input] = {batch.columns[input].cells.get(), batch.columns[input].nulls(), nullptr};
+    Threads& threads = team_.threads();
+    if (states_ || threads.lanes() == 1 || batch.rows * routine_->row_work < least_shared_work) {
+      deliver(compute(team_.lane(0), batch), out);
+      return;
     }
+    std::mutex mutex;
+    std::map<std::size_t, Outcome> outcomes;
+    threads.share(batch.rows, least_shared_work / 8 / routine_->row_work + 1,
+                  [&](std::size_t lane, std::size_t first, std::size_t end) {
+                    Outcome outcome = compute(team_.lane(lane), data::slice(batch, first, end - first));
+                    const std::scoped_lock lock(mutex);
+                    outcomes.emplace(first, std::move(outcome));
+                  });
+    for (auto& [first, outcome] : outcomes) {
+      if (!deliver(std::move(outcome), out)) break;
+    }
+  }
+
+  /// False after a fault.
+  bool deliver(Outcome outcome, Emitter& out) {
+    if (outcome.rows.rows != 0) out.emit(std::move(outcome.rows));
+    if (!outcome.fault) return true;
+    waiting_ = {};
+    out.fail(std::move(*outcome.fault));
+    return false;
+  }
+
+  Outcome compute(Lane& lane, const Batch& batch) {
+    lane.inputs.clear();
+    for (const Column& column : std::span(batch.columns).first(fields_.size())) {
+      lane.inputs.push_back({column.cells.get(), column.nulls(), nullptr});
+    }
+    lane.outputs.clear();
     std::vector<Column> made;
     made.reserve(made_.size());
     for (std::size_t output = 0; output < made_.size(); ++output) {
       Column& column = made.emplace_back(Column::make(made_[output].type, batch.rows));
-      const auto elements = routine_->stores[output] != 0 ? data::allocate(batch.rows * column.type.bytes()) : nullptr;
-      column.payload = elements;
-      outputs_[output] = {column.cells.get(), column.nulls(), elements.get()};
+      std::shared_ptr<std::byte> elements;
+      if (routine_->stores[output] != 0) {
+        column.payload = elements = data::allocate(batch.rows * column.type.bytes());
+        team_.poison(elements.get(), batch.rows * column.type.bytes());
+      }
+      lane.outputs.push_back({column.cells.get(), column.nulls(), elements.get()});
     }
-    if (states_) states_->prepare(batch, call_);
-    call_.rows = batch.rows;
-    const std::size_t done = routine_->run(&call_);
+    if (action_.filters && lane.kept_rows.size() < batch.rows) lane.kept_rows.resize(batch.rows);
+    cl_call& call = lane.call;
+    if (states_) states_->prepare(batch, call);
+    call.rows = batch.rows;
+    call.inputs = lane.inputs.data();
+    call.outputs = lane.outputs.data();
+    call.kept_rows = lane.kept_rows.data();
+    team_.poison(call.scratch, action_.scratch_bytes);
+    const std::size_t done = routine_->run(&call);
 
-    const data::Owner texts = host_.take_kept();
-    if (call_.kept != 0) {
-      Batch result = pass(batch, done);
+    const data::Owner texts = lane.host.take_kept();
+    Outcome outcome;
+    if (call.kept != 0) {
+      Batch& result = outcome.rows = pass(call, batch, done);
       for (std::size_t output = 0; output < made.size(); ++output) {
         if (result.rows < batch.rows / 2) shrink(made[output], result.rows);
         if (!made[output].payload) made[output].payload = payload(output, batch, texts);
         result.columns.push_back(std::move(made[output]));
       }
-      out.emit(std::move(result));
     }
-    if (done < batch.rows) {
-      waiting_ = {};
-      out.fail(fault(batch, done));
-    }
+    if (done < batch.rows) outcome.fault = fault(call.fault, batch, done);
+    return outcome;
   }
 
-  /// The passed columns and positions of the rows that were kept, among the first `done`.
-  [[nodiscard]] Batch pass(const Batch& batch, std::size_t done) const {
+  /// The passed columns and positions of the rows that a call kept, among the first `done`.
+  [[nodiscard]] Batch pass(const cl_call& call, const Batch& batch, std::size_t done) const {
     const auto choose = [&](const Column& column) {
-      return call_.kept == done ? column : data::gather(column, {kept_rows_.data(), call_.kept});
+      return call.kept == done ? column : data::gather(column, {call.kept_rows, call.kept});
     };
-    Batch result{call_.kept};
+    Batch result{call.kept};
     result.columns.reserve(action_.passed.size() + made_.size());
     for (const std::size_t column : action_.passed) result.columns.push_back(choose(batch.columns[column]));
     if (positioned_ && batch.position) result.position = choose(*batch.position);
@@ -167,14 +196,13 @@ class Compute final : public Operator {
     auto owners = std::make_shared<data::Arena>();
     owners->hold(routine_);
     if (!type.is_array()) owners->hold(texts);
-    for (std::size_t input = 0; input < inputs_.size(); ++input) {
-      if (routine_->shares[output * inputs_.size() + input] != 0) owners->hold(batch.columns[input].payload);
+    for (std::size_t input = 0; input < fields_.size(); ++input) {
+      if (routine_->shares[output * fields_.size() + input] != 0) owners->hold(batch.columns[input].payload);
     }
     return owners;
   }
 
-  [[nodiscard]] RowFault fault(const Batch& batch, std::size_t row) const {
-    const cl_fault& raised = call_.fault;
+  [[nodiscard]] RowFault fault(const cl_fault& raised, const Batch& batch, std::size_t row) const {
     RowFault fault{static_cast<Fault>(raised.kind), {raised.line, raised.column, raised.width}};
     if (fault.fault == Fault::OutOfBounds) fault.detail = graph::bounds_detail(raised.index, raised.begin, raised.end);
     if (fault.fault == Fault::NotANumber || fault.fault == Fault::NotATime || fault.fault == Fault::BadRegex) {
@@ -199,14 +227,9 @@ class Compute final : public Operator {
   const std::span<const graph::Field> made_;
   const bool positioned_;
   const std::shared_ptr<const cl_routine> routine_;
-  Aligned scratch_;
-  std::vector<cl_column> inputs_;
-  std::vector<cl_column> outputs_;
-  std::vector<std::uint32_t> kept_rows_;
+  Team team_;
   std::size_t call_rows_ = 1;
   std::optional<ScanStates> states_;
-  Host host_;
-  cl_call call_{};
   Batch waiting_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "planner/plan/file.hpp"
 #include "runtime/operators/host.hpp"
+#include "runtime/operators/team.hpp"
 
 namespace cleave::operators {
 
@@ -52,6 +53,7 @@ Library::Library(const plan::Plan& plan) : handles_(std::make_shared<Handles>())
   auto* const services = static_cast<cl_services*>(dlsym(handles_->object.get(), "cl_host"));
   ensure(services != nullptr, "the compiled program has no table of services");
   *services = Host::services();
+  services->share = Team::share_loop;
   services->externs = handles_->externs.data();
 }
 

@@ -1,0 +1,127 @@
+#include "planner/codegen/summary.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "planner/codegen/expression.hpp"
+#include "planner/kernels/liveness.hpp"
+
+namespace cleave::codegen {
+namespace {
+
+class GroupFinder {
+ public:
+  using Nest = plan::KernelSummary::Nest;
+
+  explicit GroupFinder(const graph::Graph& graph) : graph_(graph) {}
+
+  std::vector<Nest> find(const graph::Block& steps) {
+    std::optional<std::size_t> none;
+    visit(steps, {}, none);
+    std::vector<Group> merged;
+    for (const Group& group : groups_) {
+      const auto same = std::ranges::find_if(merged, [&](const Group& other) {
+        return std::ranges::any_of(group.statements,
+                                   [&](const Statement& it) { return other.statements.contains(it); });
+      });
+      same == merged.end() ? merged.push_back(group) : absorb(*same, group);
+    }
+    std::vector<Nest> nests(merged.size());
+    std::ranges::transform(merged, nests.begin(), &Group::nest);
+    return nests;
+  }
+
+ private:
+  /// What it writes, and its line and column.
+  using Statement = std::tuple<graph::VariableId, std::uint32_t, std::uint32_t>;
+  struct Group {
+    Nest nest;
+    std::set<Statement> statements{};
+  };
+
+  static void mention(std::vector<std::string>& list, const std::string& text) {
+    if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
+  }
+
+  static void absorb(Group& whole, const Group& piece) {
+    whole.statements.insert(piece.statements.begin(), piece.statements.end());
+    Nest& nest = whole.nest;
+    if (piece.nest.loop_order.size() > nest.loop_order.size()) nest.loop_order = piece.nest.loop_order;
+    if (piece.nest.tiles.size() > nest.tiles.size()) nest.tiles = piece.nest.tiles;
+    nest.threaded = nest.threaded || piece.nest.threaded;
+    for (const std::string& name : piece.nest.writes) mention(nest.writes, name);
+    for (const std::string& note : piece.nest.notes) mention(nest.notes, note);
+  }
+
+  /// `around` describes the enclosing loops, and `group` is that of the innermost, once it has one.
+  void visit(const graph::Block& steps, const Nest& around, std::optional<std::size_t>& group) {
+    for (const graph::Step& step : steps) {
+      const auto write = [&](std::size_t into, graph::VariableId variable) {
+        groups_[into].statements.emplace(variable, step.place.line, step.place.column);
+        mention(groups_[into].nest.writes, graph_[variable].name);
+      };
+      const auto write_whole = [&](graph::VariableId variable, const graph::Expr& value) {
+        // A call's loops are in the callee's summary.
+        if (value->op == graph::Op::CallKernel) return;
+        const bool indexed = value->op == graph::Op::Comprehension;
+        write(open(around, indexed ? value->variables : std::vector<graph::VariableId>{}), variable);
+      };
+      const auto open_box = [&](const std::vector<graph::Index>& box) {
+        std::vector<graph::VariableId> indexes(box.size());
+        std::ranges::transform(box, indexes.begin(), &graph::Index::variable);
+        return open(around, indexes);
+      };
+      std::visit(graph::Overloaded{[&](const graph::Declare&) {},
+                                   [&](const graph::Define& define) {
+                                     if (makes_array(define.value)) write_whole(define.targets[0], define.value);
+                                   },
+                                   [&](const graph::DefineBox& define) { write(open_box(define.box), define.target); },
+                                   [&](const graph::Assign& assign) {
+                                     const graph::VariableId variable = kernels::assigned_variable(assign.destination);
+                                     if (assign.destination->type.is_array())
+                                       return write_whole(variable, assign.value);
+                                     if (around.loop_order.empty() && around.tiles.empty()) return;
+                                     if (!group) group = open(around, {});
+                                     write(*group, variable);
+                                   },
+                                   [&](const graph::AssignBox& assign) {
+                                     write(open_box(assign.box), kernels::assigned_variable(assign.destination));
+                                   },
+                                   [&](const graph::For& loop) { enter(loop, around); },
+                                   [&](const graph::Branch& branch) {
+                                     visit(branch.then, around, group);
+                                     visit(branch.otherwise, around, group);
+                                   }},
+                 step.action);
+    }
+  }
+
+  void enter(const graph::For& loop, Nest around) {
+    if (loop.zeroing) return;
+    if (!loop.tile) around.loop_order.push_back(graph_[loop.index.variable].name);
+    if (loop.tile && loop.index.step > 1) around.tiles.push_back(loop.index.step);
+    around.threaded = around.threaded || loop.threaded;
+    mention(around.notes, loop.note);
+    std::optional<std::size_t> group;
+    visit(loop.body, around, group);
+  }
+
+  std::size_t open(const Nest& around, const std::vector<graph::VariableId>& indexes) {
+    Nest& nest = groups_.emplace_back(Group{around}).nest;
+    for (const graph::VariableId index : indexes) nest.loop_order.push_back(graph_[index].name);
+    return groups_.size() - 1;
+  }
+
+  const graph::Graph& graph_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace
+
+std::vector<plan::KernelSummary::Nest> summarise_groups(const graph::Graph& graph, const graph::Kernel& kernel) {
+  return GroupFinder(graph).find(kernel.body);
+}
+
+}  // namespace cleave::codegen

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace cleave::operators {
+
+/// The threads that one operator computes on. Work goes to numbered lanes, and a lane is used by one task at a time,
+/// so memory that belongs to a lane is private whichever thread runs it. TBB starts when there is first work to share.
+class Threads {
+ public:
+  /// The arguments are the lane, and then the first item and the end of a chunk.
+  using Work = std::function<void(std::size_t, std::size_t, std::size_t)>;
+
+  explicit Threads(std::size_t lanes);
+  ~Threads();
+
+  [[nodiscard]] std::size_t lanes() const { return lanes_; }
+
+  /// Covers 0..count with chunks, which start at multiples of `grain`, and returns once all are done. A lane takes the
+  /// next chunk when it is free, and chunks shrink towards the end, so that uneven items still end together.
+  void share(std::size_t count, std::size_t grain, const Work& work);
+
+ private:
+  struct Pool;
+  std::size_t lanes_;
+  std::unique_ptr<Pool> pool_;
+};
+
+/// The largest grain that holds whole register blocks and still leaves each lane several chunks.
+std::size_t loop_grain(std::size_t count, std::size_t lanes);
+
+}  // namespace cleave::operators
