@@ -58,10 +58,11 @@ struct Memo {
 
   [[nodiscard]] bool is_of(std::span<const data::Column> keys, std::size_t rows) const {
     if (witnesses.empty() || rows != entries.size()) return false;
-    auto witness = witnesses.begin();
-    return std::ranges::all_of(keys, [&](const data::Column& key) {
-      return witness++->knows(key.cells.get()) && witness++->knows(key.null_flags.get());
-    });
+    for (std::size_t key = 0; key < keys.size(); ++key) {
+      if (!witnesses[2 * key].knows(keys[key].cells.get())) return false;
+      if (!witnesses[2 * key + 1].knows(keys[key].null_flags.get())) return false;
+    }
+    return true;
   }
 };
 
