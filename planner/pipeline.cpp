@@ -8,6 +8,7 @@
 
 #include "planner/graph/analysis.hpp"
 #include "planner/kernels/front.hpp"
+#include "planner/kernels/schedule.hpp"
 #include "planner/kernels/subscripts.hpp"
 #include "planner/loops/pinning.hpp"
 #include "planner/lower.hpp"
@@ -68,6 +69,13 @@ plan::Plan make_plan(Graph graph, const Options& options) {
       {"prove arithmetic", true, kernels::front::prove_arithmetic},
       {"lower to loops", true, kernels::front::lower_to_loops},
       {"place zeroing", true, kernels::front::place_zeroing},
+      {"inline calls", true, kernels::front::inline_calls},
+      {"prove inlined arithmetic", true, kernels::front::prove_arithmetic},
+      {"hoist from loops", true, kernels::front::hoist_from_loops},
+      {"recompute arrays", on("fuse"), kernels::front::recompute_arrays},
+      {"group writes", on("fuse"), kernels::front::group_writes},
+      {"schedule", true,
+       [&](Graph before) { return kernels::schedule(std::move(before), {on("reorder"), on("tile")}); }},
       {"mark live", true,
        [&](Graph before) { return shard::mark_live(std::move(before), options.live_inputs, options.until_end); }},
       {"sort outputs", !options.unsorted, shard::sort_outputs},

@@ -12,7 +12,7 @@ function(cleave_test folder)
 endfunction()
 
 cleave_test(language cleave_language)
-cleave_test(kernels cleave_kernels cleave_language)
+cleave_test(kernels cleave_kernels cleave_language cleave_reference)
 cleave_test(codegen cleave_planner cleave_operators)
 cleave_test(transport cleave_transport)
 cleave_test(data cleave_data)

@@ -39,33 +39,6 @@ bool needs_steps(const Expr& expression) {
   return false;
 }
 
-bool is_box_index(const Expr& subscript, std::span<const Index> box) {
-  return std::ranges::any_of(box, [&](const Index& index) { return is_variable(subscript, index.variable); });
-}
-
-/// Whether the value may read an element that the assignment writes at another point of its box.
-bool reads_other_writes(const Expr& value, const Expression& destination, std::span<const Index> box) {
-  const VariableId array = destination.operands[0]->variables[0];
-  if (is_variable(value, array)) return true;
-  std::span<const Expr> parts = value->operands;
-  if (is_element_of(*value, array)) {
-    parts = parts.subspan(1);
-    const auto apart = [&](const Expr& read, const Expr& written) {
-      const Shift from = as_shift(read);
-      const Shift to = as_shift(written);
-      const auto varies = [&](const Index& index) { return mentions(written, index.variable); };
-      return from.offset != to.offset && std::ranges::none_of(box, varies) &&
-             (from.base && to.base ? same(from.base, to.base) : from.base == to.base);
-    };
-    bool harmless = std::ranges::equal(value->operands, destination.operands, same);
-    for (std::size_t axis = 0; axis < parts.size(); ++axis) {
-      harmless = harmless || apart(parts[axis], destination.operands[axis + 1]);
-    }
-    if (!harmless) return true;
-  }
-  return std::ranges::any_of(parts, [&](const Expr& part) { return reads_other_writes(part, destination, box); });
-}
-
 /// Writes the steps of one block in loop form.
 class Lowering {
  public:
@@ -105,13 +78,11 @@ class Lowering {
 
   void lower(graph::AssignBox step) {
     const VariableId array = assigned(step.destination);
-    const auto reads_array = [&](const Expr& expression) { return mentions(expression, array); };
-    const auto bounds_read = [&](const Index& index) { return reads_array(index.begin) || reads_array(index.end); };
-    if (std::ranges::any_of(step.box, bounds_read) ||
-        std::ranges::any_of(std::span(step.destination->operands).subspan(1), reads_array)) {
-      return store_from_snapshot(std::move(step));
-    }
-    if (reads_other_writes(step.value, *step.destination, step.box)) return store_through_buffer(step);
+    const auto bounds_read = [&](const Index& index) {
+      return mentions(index.begin, array) || mentions(index.end, array);
+    };
+    if (std::ranges::any_of(step.box, bounds_read)) return store_from_snapshot(std::move(step));
+    if (!reads_only(step.value, step.destination)) return store_through_buffer(step);
     store_over(step.box, step.destination, step.value);
   }
 
@@ -131,25 +102,14 @@ class Lowering {
     Copier copier(graph_);
     copier.replace(array->variables[0], stored(array));
     for (Index& index : step.box) index = {index.variable, copier.copy(index.begin), copier.copy(index.end)};
-    Expression destination = *copier.copy(step.destination);
-    destination.operands[0] = array;
-    store_over(step.box, graph::make(std::move(destination)), copier.copy(step.value));
+    store_over(step.box, step.destination, copier.copy(step.value));
   }
 
   /// Computes all the new elements, and then copies them in.
   void store_through_buffer(const graph::AssignBox& step) {
     const graph::Variable array = graph_[assigned(step.destination)];
-    graph::Type type{array.type.scalar};
+    const VariableId buffer = graph_.add({"new " + array.name, array.type});
     Expression slot = *step.destination;
-    slot.operands.resize(1);
-    for (std::size_t axis = 0; axis < array.type.shape.size(); ++axis) {
-      const Expr& subscript = step.destination->operands[axis + 1];
-      // The buffer needs only the dimensions that vary, unless it must fault as the array would.
-      if (!may_fault(step.destination) && !is_box_index(subscript, step.box)) continue;
-      type.shape.push_back(array.type.shape[axis]);
-      slot.operands.push_back(subscript);
-    }
-    const VariableId buffer = graph_.add({"new " + array.name, type});
     slot.operands[0] = graph_.read(buffer);
     emit(graph::Declare{buffer, false});
     store_over(step.box, graph::make(slot), step.value);
@@ -216,8 +176,7 @@ class Lowering {
       copier.replace(comprehension.variables[axis], shifted(subscripts.back(), comprehension.origin[axis]));
     }
     const Expr part = copier.copy(comprehension.operands[0]);
-    if (part->type.is_array() ? mentions(part, array)
-                              : reads_other_writes(part, *proven_element(graph_, array, subscripts), box)) {
+    if (part->type.is_array() ? mentions(part, array) : !reads_only(part, proven_element(graph_, array, subscripts))) {
       return false;
     }
     steps_.push_back(loops_over(box, filling(array, subscripts, part), place_));
@@ -242,15 +201,9 @@ class Lowering {
     });
   }
 
-  Expr element_at(const Expr& tree, Subscripts indexes) {
+  Expr element_at(const Expr& tree, const Subscripts& indexes) {
     if (!tree->type.is_array()) return tree;
-    if (tree->op == Op::Variable) {
-      const Extents extents = extents_of(graph_[tree->variables[0]]);
-      for (std::size_t axis = 0; axis < indexes.size(); ++axis) {
-        indexes[axis] = shifted(indexes[axis], extents[axis].begin);
-      }
-      return proven_element(graph_, tree->variables[0], indexes);
-    }
+    if (tree->op == Op::Variable) return proven_element(graph_, tree->variables[0], indexes);
     Expression element = *tree;
     element.type.shape.clear();
     for (Expr& operand : element.operands) operand = element_at(operand, indexes);
@@ -286,18 +239,12 @@ class Lowering {
 
   Expr let_body(const Expression& let) {
     Copier copier(graph_);
-    const Expr value = from_origin_zero(let.operands[0]);
-    copier.replace(let.variables[0], value);
+    copier.replace(let.variables[0], simple(let.operands[0]));
     return copier.copy(let.operands[1]);
   }
 
   Expr with_simple_arguments(const Expr& call) {
     return with_operands(call, [&](const Expr& argument) { return simple(argument); });
-  }
-
-  /// As `simple`, for a value that is about to be indexed under another name.
-  Expr from_origin_zero(const Expr& value) {
-    return value->op == Op::Variable && !graph_[value->variables[0]].origin.empty() ? stored(value) : simple(value);
   }
 
   /// A variable or a constant with that value.

@@ -48,12 +48,6 @@ void each_binding(AnyStep& step, Visit visit) {
       step.action);
 }
 
-const Expr* destination_in(const Step& step) {
-  if (const auto* one = std::get_if<graph::Assign>(&step.action)) return &one->destination;
-  if (const auto* many = std::get_if<graph::AssignBox>(&step.action)) return &many->destination;
-  return nullptr;
-}
-
 void visit_inner_first(Block& block, const std::function<void(Block&)>& visit) {
   for (Step& step : block) {
     for (Block* inner : blocks_in(step)) visit_inner_first(*inner, visit);
@@ -120,6 +114,12 @@ bool is_storable(const graph::Type& type) {
 
 VariableId assigned(const Expr& destination) {
   return (destination->op == Op::Element ? destination->operands[0] : destination)->variables[0];
+}
+
+bool reads_only(const Expr& expression, const Expr& element) {
+  if (same(expression, element)) return true;
+  return !is_variable(expression, assigned(element)) &&
+         std::ranges::all_of(expression->operands, [&](const Expr& operand) { return reads_only(operand, element); });
 }
 
 std::optional<std::int64_t> integer_of(const Expr& expression) {
@@ -216,6 +216,36 @@ PerfectNest perfect_nest(const Step& step) {
     loop = loop->body.size() == 1 ? std::get_if<graph::For>(&loop->body[0].action) : nullptr;
   }
   return nest;
+}
+
+Expr under_definitions(std::span<const Step> definitions, Expr value) {
+  for (; !definitions.empty(); definitions = definitions.first(definitions.size() - 1)) {
+    const auto& define = std::get<graph::Define>(definitions.back().action);
+    value = graph::make({.op = Op::Let,
+                         .type = value->type,
+                         .place = value->place,
+                         .operands = {define.value, value},
+                         .variables = define.targets});
+  }
+  return value;
+}
+
+std::optional<graph::Assign> as_one_assignment(const Block& block) {
+  const auto* assign = block.empty() ? nullptr : std::get_if<graph::Assign>(&block.back().action);
+  if (assign == nullptr) return std::nullopt;
+  const auto definitions = std::span(block).first(block.size() - 1);
+  const auto defines_scalar = [](const Step& step) {
+    const auto* define = std::get_if<graph::Define>(&step.action);
+    return define != nullptr && define->targets.size() == 1 && !define->value->type.is_array();
+  };
+  if (!std::ranges::all_of(definitions, defines_scalar)) return std::nullopt;
+  return graph::Assign{assign->destination, under_definitions(definitions, assign->value)};
+}
+
+const Expr* destination_in(const Step& step) {
+  if (const auto* one = std::get_if<graph::Assign>(&step.action)) return &one->destination;
+  if (const auto* many = std::get_if<graph::AssignBox>(&step.action)) return &many->destination;
+  return nullptr;
 }
 
 std::vector<Expr*> expressions_in(Step& step) { return list_expressions<Expr*>(step); }

@@ -38,6 +38,8 @@ bool same(const Expr& left, const Expr& right);
 bool is_storable(const graph::Type& type);
 /// The variable that an assignment to this destination changes.
 VariableId assigned(const Expr& destination);
+/// Whether the expression reads nothing of an element's array but that very element.
+bool reads_only(const Expr& expression, const Expr& element);
 
 std::optional<std::int64_t> integer_of(const Expr& expression);
 Expr integer(std::int64_t value);
@@ -77,6 +79,14 @@ struct PerfectNest {
 };
 PerfectNest perfect_nest(const Step& step);
 
+/// The value, after steps that each define one variable, as one expression.
+Expr under_definitions(std::span<const Step> definitions, Expr value);
+/// A block that defines some scalars and then makes one assignment, as that assignment alone. The destination is as
+/// written, so it may read those scalars.
+std::optional<graph::Assign> as_one_assignment(const Block& block);
+
+/// Null unless the step assigns.
+const Expr* destination_in(const Step& step);
 /// The expressions of the step itself, in the order of evaluation, and the blocks directly in it.
 std::vector<Expr*> expressions_in(Step& step);
 std::vector<const Expr*> expressions_in(const Step& step);

@@ -14,13 +14,6 @@ bool is_empty(const Extents& box) {
   return std::ranges::any_of(box, [](const Extent& extent) { return extent.begin >= extent.end; });
 }
 
-/// Whether every read of the variable in the expression is of just this element.
-bool reads_only(const Expr& expression, const Expr& element) {
-  if (same(expression, element)) return true;
-  return !is_variable(expression, assigned(element)) &&
-         std::ranges::all_of(expression->operands, [&](const Expr& operand) { return reads_only(operand, element); });
-}
-
 /// The elements that a destination names as these loops, none of which is empty, run.
 std::optional<Extents> box_named(const Expr& destination, std::map<VariableId, Extent> loops, const Extents& whole) {
   if (destination->op == Op::Variable) return whole;
@@ -87,6 +80,11 @@ std::vector<Extents> pieces_to_clear(std::span<const Step> steps, VariableId var
   for (const Step& step : steps) {
     if (pieces.empty()) break;
     if (!effects_of(step).touches(variable)) continue;
+    if (const auto* branch = std::get_if<graph::Branch>(&step.action)) {
+      const auto overwrites = [&](const Block& arm) { return pieces_to_clear(arm, variable, whole).empty(); };
+      if (!mentions(branch->condition, variable) && overwrites(branch->then) && overwrites(branch->otherwise))
+        return {};
+    }
     const std::optional<Extents> written = box_written(step, variable, whole);
     if (!written) break;
     pieces = without(pieces, *written);
