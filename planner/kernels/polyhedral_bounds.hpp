@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "planner/graph/graph.hpp"
+
+// What the scheduler knows of a kernel without isl.
+namespace cleave::kernels::polyhedral {
+
+/// Both ends are included.
+struct Interval {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+
+  [[nodiscard]] double size() const { return static_cast<double>(high) - static_cast<double>(low) + 1; }
+};
+
+/// Bounds on a kernel's integers. An interval may be too wide, but never too narrow.
+class Intervals {
+ public:
+  /// Takes in the block's indexes and definitions.
+  void learn(const graph::Block& block);
+
+  /// For an index or a definition that `learn` has seen.
+  [[nodiscard]] Interval operator[](graph::VariableId variable) const { return known_.at(variable); }
+  /// Whether every integer in it is so small that loop bounds derived from it cannot overflow.
+  [[nodiscard]] bool is_small(const graph::Expr& expression) const;
+  /// An estimate of the loads, stores and arithmetic in one execution.
+  [[nodiscard]] double work(const graph::Step& step) const;
+
+ private:
+  void learn(const graph::Expr& expression);
+  void add_index(graph::VariableId variable, const graph::Expr& begin, const graph::Expr& end);
+  [[nodiscard]] Interval of(const graph::Expression& expression) const;
+  [[nodiscard]] std::optional<Interval> arithmetic(const graph::Expression& expression) const;
+  [[nodiscard]] double work(const graph::Expr& expression) const;
+
+  std::map<graph::VariableId, Interval> known_;
+};
+
+/// Whether its instances may run in any order that the dependences allow: it is in loop form, and cannot fault.
+bool is_movable(const graph::Step& step);
+
+/// Gives each turn of a loop its own element of the variables that the loop's body declares, where the loops inside
+/// would gain from being distributed and swapped with it.
+void expand_privates(graph::Graph& graph, graph::Block& block, const Intervals& intervals);
+
+/// Calls `on_expression` with each expression of the step itself, and then `on_block` with each block in it.
+template <class Step>
+void for_parts(Step& step, const auto& on_expression, const auto& on_block) {
+  const auto on_index = [&](auto& index) {
+    on_expression(index.begin);
+    on_expression(index.end);
+  };
+  std::visit(
+      [&](auto& action) {
+        if constexpr (requires { action.box; }) {
+          for (auto& index : action.box) on_index(index);
+        }
+        if constexpr (requires { action.destination; }) on_expression(action.destination);
+        if constexpr (requires { action.value; }) on_expression(action.value);
+        if constexpr (requires { action.index; }) {
+          on_index(action.index);
+          on_block(action.body);
+        }
+        if constexpr (requires { action.condition; }) {
+          on_expression(action.condition);
+          on_block(action.then);
+          on_block(action.otherwise);
+        }
+      },
+      step.action);
+}
+
+}  // namespace cleave::kernels::polyhedral

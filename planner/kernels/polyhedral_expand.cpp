@@ -1,0 +1,145 @@
+#include <algorithm>
+
+#include "planner/kernels/polyhedral_bounds.hpp"
+#include "planner/kernels/rewriting.hpp"
+
+namespace cleave::kernels::polyhedral {
+namespace {
+
+using graph::Expr;
+using graph::Expression;
+using graph::Op;
+using graph::VariableId;
+
+class Expander {
+ public:
+  Expander(graph::Graph& graph, const Intervals& intervals) : graph_(graph), intervals_(intervals) {}
+
+  /// `outer` is the loop whose body the block is, if any.
+  void rewrite(graph::Block& block, const graph::For* outer) {
+    graph::Block rewritten;
+    for (graph::Step& step : block) {
+      auto* loop = std::get_if<graph::For>(&step.action);
+      for (graph::Block* inner : front::blocks_in(step)) rewrite(*inner, loop);
+      if (loop != nullptr && can_expand(step) && gains(step, outer)) expand(*loop, step.place, rewritten);
+      rewritten.push_back(std::move(step));
+    }
+    block = std::move(rewritten);
+  }
+
+ private:
+  static std::optional<VariableId> bound_by(const graph::Step& step) {
+    if (const auto* declare = std::get_if<graph::Declare>(&step.action)) return declare->target;
+    if (const auto* define = std::get_if<graph::Define>(&step.action)) return define->targets[0];
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool can_expand(const graph::Step& step) const {
+    constexpr double least_work = 100'000;
+    constexpr double most_bytes = 64 << 20;
+    const auto& loop = std::get<graph::For>(step.action);
+    const auto fits = [&](const graph::Step& inner) {
+      const std::optional<VariableId> variable = bound_by(inner);
+      if (!variable) return true;
+      const graph::Type& type = graph_[*variable].type;
+      // A defined integer may be part of a subscript, which would no longer be affine.
+      if (std::holds_alternative<graph::Define>(inner.action) && !is_float(type.scalar)) return false;
+      return front::is_storable(type) &&
+             intervals_[loop.index.variable].size() * static_cast<double>(type.bytes()) <= most_bytes;
+    };
+    return intervals_.is_small(loop.index.begin) && intervals_.is_small(loop.index.end) &&
+           std::ranges::all_of(loop.body, fits) && is_movable(step) && intervals_.work(step) >= least_work;
+  }
+
+  /// Whether an inner loop walks down a column that this loop walks along, or reads what each turn of this loop, or of
+  /// the one outside it, reads again.
+  [[nodiscard]] bool gains(const graph::Step& step, const graph::For* outer) const {
+    const auto& loop = std::get<graph::For>(step.action);
+    const VariableId index = loop.index.variable;
+    bool found = false;
+    for (const graph::Step& inner : loop.body) {
+      const std::optional<VariableId> variable = bound_by(inner);
+      if (variable && widened_once_.contains(*variable)) return true;
+      const auto* inner_loop = std::get_if<graph::For>(&inner.action);
+      if (inner_loop == nullptr) continue;
+      const auto shows_gain = [&](const Expression& element) {
+        if (element.op != Op::Element || element.operands.size() < 3) return false;
+        const auto uses = [&](VariableId variable) {
+          return std::ranges::any_of(element.operands, [&](const Expr& at) { return front::mentions(at, variable); });
+        };
+        if (!uses(inner_loop->index.variable)) return false;
+        return front::mentions(element.operands.back(), index) || (outer != nullptr && !uses(index));
+      };
+      front::each_step(inner, [&](const graph::Step& part) {
+        for (const Expr* expression : front::expressions_in(part)) {
+          found = found || front::has_part(*expression, shows_gain);
+        }
+      });
+    }
+    return found;
+  }
+
+  /// The declarations move to the end of `before`.
+  void expand(graph::For& loop, graph::Place place, graph::Block& before) {
+    const Interval values = intervals_[loop.index.variable];
+    const Expr index = front::subscripts_for(graph_, {&loop.index, 1})[0];
+    std::map<VariableId, VariableId> wider;
+    graph::Block body;
+    for (graph::Step& step : loop.body) {
+      const std::optional<VariableId> variable = bound_by(step);
+      if (!variable) {
+        body.push_back(std::move(step));
+        continue;
+      }
+      graph::Variable array = graph_[*variable];
+      const bool is_scalar = !array.type.is_array();
+      array.origin.resize(array.type.shape.size());
+      array.origin.insert(array.origin.begin(), values.low);
+      array.type.shape.insert(array.type.shape.begin(), values.high - values.low + 1);
+      const VariableId target = wider[*variable] = graph_.add(std::move(array));
+      if (is_scalar) widened_once_.insert(target);
+      const auto* define = std::get_if<graph::Define>(&step.action);
+      before.push_back({graph::Declare{target, !define && std::get<graph::Declare>(step.action).zeroed}, place});
+      if (define != nullptr) {
+        body.push_back({graph::Assign{front::proven_element(graph_, target, {&index, 1}), define->value}, step.place});
+      }
+    }
+    redirect(body, wider, index);
+    loop.body = std::move(body);
+  }
+
+  void redirect(graph::Block& block, const std::map<VariableId, VariableId>& wider, const Expr& index) const {
+    for (graph::Step& step : block) {
+      for_parts(
+          step, [&](Expr& expression) { expression = redirected(expression, wider, index); },
+          [&](graph::Block& inner) { redirect(inner, wider, index); });
+    }
+  }
+
+  [[nodiscard]] Expr redirected(const Expr& expression, const std::map<VariableId, VariableId>& wider,
+                                const Expr& index) const {
+    const auto inside = [&](const Expr& operand) { return redirected(operand, wider, index); };
+    const Expr& whole = expression->op == Op::Element ? expression->operands[0] : expression;
+    if (whole->op != Op::Variable || !wider.contains(whole->variables[0])) {
+      return front::with_operands(expression, inside);
+    }
+    std::vector<Expr> subscripts{index};
+    subscripts.reserve(expression->operands.size());
+    for (std::size_t at = 1; at < expression->operands.size(); ++at) {
+      subscripts.push_back(inside(expression->operands[at]));
+    }
+    return front::proven_element(graph_, wider.at(whole->variables[0]), subscripts);
+  }
+
+  graph::Graph& graph_;
+  const Intervals& intervals_;
+  graph::VariableSet widened_once_;  ///< Scalars that have become vectors. They may become matrices, but no more.
+};
+
+}  // namespace
+
+void expand_privates(graph::Graph& graph, graph::Block& block, const Intervals& intervals) {
+  Expander(graph, intervals).rewrite(block, nullptr);
+}
+
+}  // namespace cleave::kernels::polyhedral
