@@ -389,4 +389,20 @@ std::string element_offset(Body& body, const Expression& element) {
   return offset_of(body, element, subscripts(body, element));
 }
 
+std::string element_in_memory(Body& body, const Expression& element) {
+  return fmt::format("{}[{}]", body.bound.at(element.operands[0]->variables[0]).code, element_offset(body, element));
+}
+
+Value evaluate_bound(Body& body, const Expr& bound) {
+  Value value = evaluate(body, bound);
+  value.code = body.local("cl_i64", value.code);
+  return value;
+}
+
+Expr stand_in(Body& body, std::size_t number, const graph::Type& type, const std::string& code) {
+  const auto variable = static_cast<graph::VariableId>(body.graph.variables.size() + number);
+  body.bound[variable] = {code};
+  return graph::make({.op = Op::Variable, .type = type, .variables = {variable}});
+}
+
 }  // namespace cleave::codegen

@@ -26,6 +26,18 @@ void define(Body& body, const graph::Define& definition, const Room& room);
 /// Evaluates and checks the subscripts of an `Element`, none of them optional, and returns its row-major offset.
 std::string element_offset(Body& body, const graph::Expression& element);
 
+/// The same, as something that can be assigned. The array is a variable.
+std::string element_in_memory(Body& body, const graph::Expression& element);
+
+/// Evaluates a loop's bound into a local of its own.
+Value evaluate_bound(Body& body, const graph::Expr& bound);
+
+/// An expression for a scalar that C has already. It holds until the same `number` is used again.
+graph::Expr stand_in(Body& body, std::size_t number, const graph::Type& type, const std::string& code);
+
+/// The n-th term of a sum over a range goes to lane n modulo this.
+inline constexpr std::int64_t sum_lanes = 8;
+
 /// `SumOver` and its kin, given their bounds, which are not null.
 Value reduce(Body& body, const graph::Expression& reduction, const Value& begin, const Value& end);
 

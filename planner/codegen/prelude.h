@@ -1,7 +1,6 @@
 /* The small functions that generated code inlines. This text follows abi.h in every generated file. */
 #define CL_INLINE static inline __attribute__((always_inline))
 #define CL_COLD static __attribute__((cold, noinline, unused))
-#define CL_PURE static __attribute__((const, noinline, unused))
 #define CL_RARELY(condition) __builtin_expect(!!(condition), 0)
 
 cl_services cl_host;
@@ -19,13 +18,30 @@ CL_COLD void cl_bounds(cl_call* call, cl_i64 index, cl_i64 begin, cl_i64 end) {
   call->fault.end = end;
 }
 
-/* A call through a pointer could change anything; these wrappers tell the compiler that it does not. */
-#define CL_UNARY(name, accuracy)                                             \
-  CL_PURE cl_f64 cl_##name##_f64(cl_f64 x) { return cl_host.name##_f64(x); } \
-  CL_PURE cl_f32 cl_##name##_f32(cl_f32 x) { return cl_host.name##_f32(x); }
-#define CL_BINARY(name, accuracy)                                                         \
-  CL_PURE cl_f64 cl_##name##_f64(cl_f64 x, cl_f64 y) { return cl_host.name##_f64(x, y); } \
-  CL_PURE cl_f32 cl_##name##_f32(cl_f32 x, cl_f32 y) { return cl_host.name##_f32(x, y); }
+/* SLEEF's functions are declared as pure and as having vector forms, so any loop that calls them can vectorise. Each
+   form, under the name that the x86-64 vector ABI gives it, is a jump through `cl_host.math`. */
+#if defined(__AVX2__) && defined(__FMA__)
+#define CL_MATH __attribute__((const, nothrow, simd("notinbranch"), visibility("hidden")))
+#else
+#define CL_MATH __attribute__((const, nothrow, visibility("hidden")))
+#endif
+#define CL_JUMP(labels) \
+  labels ": movq cl_host@GOTPCREL(%rip), %rax; jmp *.Lcl_slot(%rax); .set .Lcl_slot, .Lcl_slot + 8\n"
+#define CL_FORMS(name, v, narrow, middle, wide)                                               \
+  CL_JUMP(name)                                                                               \
+  CL_JUMP("_ZGVbN" #narrow v name) CL_JUMP("_ZGVcN" #middle v name ": _ZGVdN" #middle v name) \
+      CL_JUMP("_ZGVeN" #wide v name)
+#define CL_JUMPS(name, v) CL_FORMS("cl_" #name "_f64", v, 2, 4, 8) CL_FORMS("cl_" #name "_f32", v, 4, 8, 16)
+#define CL_UNARY_JUMPS(name, accuracy) CL_JUMPS(name, "v_")
+#define CL_BINARY_JUMPS(name, accuracy) CL_JUMPS(name, "vv_")
+__asm__(".pushsection .text; .set .Lcl_slot, 0\n" CL_UNARY_MATH(CL_UNARY_JUMPS)
+            CL_BINARY_MATH(CL_BINARY_JUMPS) ".popsection");
+#define CL_UNARY(name, accuracy)          \
+  CL_MATH cl_f64 cl_##name##_f64(cl_f64); \
+  CL_MATH cl_f32 cl_##name##_f32(cl_f32);
+#define CL_BINARY(name, accuracy)                 \
+  CL_MATH cl_f64 cl_##name##_f64(cl_f64, cl_f64); \
+  CL_MATH cl_f32 cl_##name##_f32(cl_f32, cl_f32);
 CL_UNARY_MATH(CL_UNARY)
 CL_BINARY_MATH(CL_BINARY)
 

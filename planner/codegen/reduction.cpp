@@ -10,7 +10,7 @@ using graph::Expression;
 using graph::Op;
 using graph::Scalar;
 
-constexpr std::uint64_t lanes = 8;
+constexpr std::uint64_t lanes = sum_lanes;
 
 bool holds_loop(const graph::Expr& term) {
   return any_part(term, [](const Expression& part) {

@@ -1,18 +1,384 @@
 #include "planner/codegen/vectors.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "planner/codegen/blocking.hpp"
 #include "planner/codegen/expression.hpp"
+#include "planner/codegen/sums.hpp"
 
 namespace cleave::codegen {
+namespace {
 
-bool write_vectorised(Body& body, const graph::For& loop, bool,
-                      const std::function<void(const graph::Block&)>& write_steps) {
-  const auto is_assignment = [](const graph::Step& step) { return std::holds_alternative<graph::Assign>(step.action); };
-  if (!loop.independent || loop.index.step != 1 || !std::ranges::all_of(loop.body, is_assignment)) return false;
-  Value begin = evaluate(body, loop.index.begin);
-  Value end = evaluate(body, loop.index.end);
-  end.code = body.local("cl_i64", end.code);
+using graph::Expr;
+using graph::Op;
+using StepWriter = std::function<void(const graph::Block&)>;
+
+/// Iterations of the depth loop that are packed at a time: 16 KiB of 32-byte vectors, half the first cache.
+constexpr std::int64_t panel_depth = 256;
+
+bool is_straight_block(const graph::Graph& graph, const graph::Block& steps) {
+  return std::ranges::all_of(steps, [&](const graph::Step& step) {
+    const auto scalar = [](const Expr& value) { return !value->type.is_array() && is_straight(value); };
+    if (const auto* define = std::get_if<graph::Define>(&step.action)) return scalar(define->value);
+    if (const auto* assign = std::get_if<graph::Assign>(&step.action)) {
+      return scalar(assign->destination) && scalar(assign->value);
+    }
+    if (const auto* branch = std::get_if<graph::Branch>(&step.action)) {
+      return scalar(branch->condition) && is_straight_block(graph, branch->then) &&
+             is_straight_block(graph, branch->otherwise);
+    }
+    const auto* declare = std::get_if<graph::Declare>(&step.action);
+    return declare && !graph[declare->target].type.is_array();
+  });
+}
+
+/// Whether the C compiler may be told to run iterations side by side. Temporary arrays would be shared between them.
+bool is_vector_loop(const graph::Graph& graph, const graph::For& loop) {
+  return loop.independent && loop.index.step == 1 && is_straight_block(graph, loop.body);
+}
+
+/// Writes a band block by block. The part of a block in which every row and lane takes part runs in registers; what is
+/// left at the edges of the domain runs as the written loops, clipped to the block.
+class BlockWriter {
+ public:
+  BlockWriter(Body& body, const Band& band, const Blocking& blocking, const StepWriter& write_steps)
+      : body_(body), band_(band), blocking_(blocking), write_steps_(write_steps) {}
+
+  void write() {
+    const std::size_t top = body_.scratch_top;
+    body_.open("");
+    find_hull();
+    if (blocking_.lanes) {
+      const graph::Scalar scalar = blocking_.held[0]->type.scalar;
+      vector_ = body_.name("vector");
+      body_.line("typedef {0} {1} __attribute__((vector_size({2} * sizeof({0})), aligned(1), may_alias));",
+                 c_type(scalar), vector_, blocking_.vector_lanes);
+      const std::int64_t depth =
+          std::clamp<std::int64_t>(band_.extent(blocking_.depth).value_or(panel_depth), 1, panel_depth);
+      while (panels_.size() < blocking_.packed.size()) {
+        panels_.push_back(body_.reserve({scalar, {depth, blocking_.width()}}).code);
+      }
+      open_blocks(blocking_.depth, depth);
+      open_blocks(*blocking_.lanes, blocking_.width());
+      const std::string& first = box_[blocking_.depth].begin;
+      filled_ = {body_.local("cl_i64", first), body_.local("cl_i64", first)};
+    }
+    open_blocks(blocking_.rows, blocking_.height);
+    write_block();
+    for (int level = blocking_.lanes ? 4 : 2; level > 0; --level) body_.close();
+    body_.scratch_top = top;
+  }
+
+ private:
+  struct Span {
+    std::string begin, end;
+  };
+  using Box = std::array<Span, deepest_band>;
+
+  /// The least or the greatest value of a form in a box.
+  std::string extreme(const BandAffine& form, const Box& box, bool least) {
+    std::string sum = integer(form.constant).code;
+    for (const auto& [weight, term] : form.terms) sum += fmt::format(" + {} * {}", weight, evaluate(body_, term).code);
+    for (std::size_t loop = 0; loop < deepest_band; ++loop) {
+      const std::int64_t slope = form.slopes[loop];
+      if (slope == 0) continue;
+      sum += fmt::format(" + {} * ({})", slope, (slope > 0) == least ? box[loop].begin : box[loop].end + " - 1");
+    }
+    return "(" + sum + ")";
+  }
+  void raise(const std::string& name, const std::string& to) { body_.line("{0} = cl_max_i64({0}, {1});", name, to); }
+  void lower(const std::string& name, const std::string& to) { body_.line("{0} = cl_min_i64({0}, {1});", name, to); }
+  Span copy_of(const Span& span) { return {body_.local("cl_i64", span.begin), body_.local("cl_i64", span.end)}; }
+
+  /// Sets the box to one that holds the whole domain, and keeps the bounds that cut its corners off.
+  void find_hull() {
+    const graph::Index& outermost = band_.loops[0]->index;
+    box_[0] = {evaluate_bound(body_, outermost.begin).code, evaluate_bound(body_, outermost.end).code};
+    for (std::size_t loop = 1; loop < band_.loops.size(); ++loop) {
+      box_[loop] = copy_of({integer(INT64_MIN).code, integer(INT64_MAX).code});
+      BandAffine index;
+      index.slopes[loop] = 1;
+      const auto slants = [](const BandAffine& piece) { return piece.slopes != BandAffine{}.slopes; };
+      const bool outer = std::exchange(body_.in_proof, true);
+      for (const BandAffine& piece : band_.begins[loop]) {
+        raise(box_[loop].begin, extreme(piece, box_, true));
+        if (slants(piece)) cuts_.push_back(index.plus(piece, -1));
+      }
+      for (const BandAffine& piece : band_.ends[loop]) {
+        lower(box_[loop].end, extreme(piece, box_, false));
+        if (slants(piece)) cuts_.push_back(piece.plus(index, -1).plus({.constant = -1}));
+      }
+      body_.in_proof = outer;
+    }
+  }
+
+  void open_blocks(std::size_t loop, std::int64_t size) {
+    Span& span = box_[loop];
+    const Span block{body_.name("from"), body_.name("to")};
+    body_.open("for (cl_i64 {0} = {2}, {1}; {0} < {3}; {0} = {1})", block.begin, block.end, span.begin, span.end);
+    body_.line("{1} = {0} + cl_min_i64({2} - {0}, {3});", block.begin, block.end, span.end, size);
+    span = block;
+  }
+
+  [[nodiscard]] Box with_depth(const Span& depth) const {
+    Box box = box_;
+    box[blocking_.depth] = depth;
+    return box;
+  }
+
+  /// A condition under which the two elements are never the same one in the box.
+  std::string apart(const Expr& one, const Expr& other, const Box& box) {
+    const auto left = band_.subscripts(one);
+    const auto right = band_.subscripts(other);
+    std::string condition = "0";
+    for (std::size_t axis = 0; left && right && axis < left->size(); ++axis) {
+      const auto below = [&](const BandAffine& low, const BandAffine& high) {
+        return fmt::format(" || {} < {}", extreme(low, box, false), extreme(high, box, true));
+      };
+      condition += below((*left)[axis], (*right)[axis]);
+      condition += below((*right)[axis], (*left)[axis]);
+    }
+    return "(" + condition + ")";
+  }
+
+  void write_block() {
+    const bool outer = std::exchange(body_.in_proof, true);
+    // The depths at which some of the block is in the domain, and those at which all of it is.
+    const Span some = copy_of(box_[blocking_.depth]);
+    const Span all = copy_of(some);
+    const auto is_whole = [&](std::size_t loop, std::int64_t size) {
+      return fmt::format("{} - {} == {}", box_[loop].end, box_[loop].begin, size);
+    };
+    std::string whole = is_whole(blocking_.rows, blocking_.height);
+    if (blocking_.lanes) whole += " && " + is_whole(*blocking_.lanes, blocking_.width());
+    for (BandAffine cut : cuts_) {
+      const std::int64_t slope = std::exchange(cut.slopes[blocking_.depth], 0);
+      const std::string least = extreme(cut, box_, true);
+      const std::string most = extreme(cut, box_, false);
+      if (slope > 0) {
+        raise(all.begin, "-" + least);
+        raise(some.begin, "-" + most);
+      } else if (slope < 0) {
+        lower(all.end, least + " + 1");
+        lower(some.end, most + " + 1");
+      } else {
+        body_.line("if ({} < 0) continue;", most);
+        whole += fmt::format(" && {} >= 0", least);
+      }
+    }
+    for (const Expr& element : blocking_.held) {
+      for (const Expr& alias : band_.aliases(element)) whole += " && " + apart(element, alias, with_depth(all));
+    }
+    body_.line("if (!({0} < {1} && {2})) {0} = {1} = {3};", all.begin, all.end, whole, some.end);
+
+    // The edge before the full part and the edge after it share their code.
+    const Span edge = copy_of({some.begin, all.begin});
+    body_.open("for (;; {0} = {1} = {2})", all.begin, all.end, some.end);
+    body_.open("if ({} < {})", edge.begin, edge.end);
+    write_clipped(0, with_depth(edge));
+    drop_stale_panels();
+    body_.close();
+    body_.line("if ({} >= {}) break;", all.begin, all.end);
+    if (!panels_.empty()) pack(all);
+    write_full(all);
+    drop_stale_panels();
+    body_.line("{} = {}, {} = {};", edge.begin, all.end, edge.end, some.end);
+    body_.close();
+    body_.in_proof = outer;
+  }
+
+  void write_clipped(std::size_t loop, const Box& box) {
+    const graph::For& written = *band_.loops[loop];
+    const Span span = copy_of(box[loop]);
+    if (loop > 0) {
+      raise(span.begin, evaluate(body_, written.index.begin).code);
+      lower(span.end, evaluate(body_, written.index.end).code);
+    }
+    if (is_vector_loop(body_.graph, written)) body_.line("#pragma GCC ivdep");
+    body_.open_loop(written.index.variable, {span.begin}, {span.end});
+    loop + 1 < band_.loops.size() ? write_clipped(loop + 1, box) : write_steps_(written.body);
+    body_.close();
+  }
+
+  [[nodiscard]] graph::VariableId index_of(std::size_t loop) const { return band_.loops[loop]->index.variable; }
+  /// Binds the indexes to the start of one row and one vector of the block.
+  void move_to(std::int64_t row, std::int64_t vector) {
+    const auto bind = [&](std::size_t loop, std::int64_t offset) {
+      body_.bound[index_of(loop)] = {fmt::format("({} + {})", box_[loop].begin, offset)};
+    };
+    bind(blocking_.rows, row);
+    if (blocking_.lanes) bind(*blocking_.lanes, vector * blocking_.vector_lanes);
+  }
+  std::string in_panel(std::size_t panel) {
+    return fmt::format("{}[({} - {}) * {} + ({} - {})]", panels_[panel], body_.bound.at(index_of(blocking_.depth)).code,
+                       box_[blocking_.depth].begin, blocking_.width(), body_.bound.at(index_of(lanes())).code,
+                       box_[lanes()].begin);
+  }
+  [[nodiscard]] std::size_t lanes() const { return blocking_.lanes.value_or(0); }
+  std::string in_array(const Expr& element) { return element_in_memory(body_, *element); }
+  /// The scalar at this place in memory, or the vector that starts there.
+  [[nodiscard]] std::string cell(const std::string& place) const {
+    return blocking_.lanes ? fmt::format("(*({}*)&{})", vector_, place) : place;
+  }
+
+  /// Packs on demand, so nothing is read that the written loops would not read.
+  void pack(const Span& needed) {
+    body_.line("if ({2} < {0} || {2} > {1}) {0} = {1} = {2};", filled_.begin, filled_.end, needed.begin);
+    body_.open_loop(index_of(blocking_.depth), {filled_.end}, {needed.end});
+    const std::string lane = body_.name("lane");
+    for (const Expr& operand : blocking_.packed) {
+      replace_parts(operand, [&](const Expr& part) -> Expr {
+        if (part->op != Op::Element || !part->proven || !band_.is_contiguous(part, lanes())) return nullptr;
+        // The next panel's part of this row, which is too far from the last row for the processor to foresee.
+        move_to(0, 0);
+        body_.line("__builtin_prefetch(&{} + {}, 0, 2);", in_array(part), 2 * blocking_.width() - 1);
+        return part;
+      });
+    }
+    body_.line("#pragma GCC ivdep");
+    body_.line("#pragma GCC unroll 1");
+    body_.open("for (cl_i64 {0} = 0; {0} < {1}; ++{0})", lane, blocking_.width());
+    body_.bound[index_of(lanes())] = {fmt::format("({} + {})", box_[lanes()].begin, lane)};
+    for (std::size_t panel = 0; panel < panels_.size(); ++panel) {
+      body_.line("{} = {};", in_panel(panel), evaluate(body_, blocking_.packed[panel]).code);
+    }
+    body_.close();
+    body_.close();
+    raise(filled_.end, needed.end);
+  }
+
+  /// Empties the panels if this block may have written what they were made from.
+  void drop_stale_panels() {
+    for (const Expr& element : blocking_.held) {
+      for (const Expr& alias : band_.aliases(element)) {
+        if (panels_.empty() || band_.varies(alias, blocking_.rows)) continue;
+        body_.line("if (!{}) {} = {};", apart(element, alias, with_depth(filled_)), filled_.end, filled_.begin);
+      }
+    }
+  }
+
+  void write_full(const Span& depth) {
+    registers_.assign(blocking_.held.size(), {});
+    transfer(false, true);
+    const bool all_shared = std::ranges::all_of(band_.statements, [&](const graph::Assign& statement) {
+      return place_in(blocking_.held, statement.destination) && !band_.varies(statement.destination, blocking_.rows);
+    });
+    if (all_shared) body_.line("#pragma GCC ivdep");
+    body_.open_loop(index_of(blocking_.depth), {depth.begin}, {depth.end});
+    transfer(true, true);
+    for (std::int64_t row = 0; row < blocking_.height; ++row) {
+      for (std::int64_t vector = 0; vector < blocking_.vectors; ++vector) {
+        move_to(row, vector);
+        slot_ = static_cast<std::size_t>(row * blocking_.vectors + vector);
+        for (const auto& [destination, value] : band_.statements) {
+          const std::string result = blocking_.lanes ? vector_value(value) : scalar_value(value);
+          const auto held = place_in(blocking_.held, destination);
+          body_.line("{} = {};", held ? register_of(*held) : in_array(with_registers(destination)), result);
+        }
+      }
+    }
+    transfer(true, false);
+    body_.close();
+    transfer(false, false);
+  }
+
+  /// Loads or stores the held elements: those that the rows share, or those that each row has for itself.
+  void transfer(bool shared, bool load) {
+    for (std::size_t held = 0; held < blocking_.held.size(); ++held) {
+      const Expr& element = blocking_.held[held];
+      if (band_.varies(element, blocking_.rows) == shared) continue;
+      for (std::int64_t slot = 0; slot < (shared ? 1 : blocking_.height * blocking_.vectors); ++slot) {
+        move_to(slot / blocking_.vectors, slot % blocking_.vectors);
+        const std::string memory = cell(in_array(element));
+        if (load) {
+          registers_[held].push_back(body_.local(blocking_.lanes ? vector_ : c_type(element->type), memory));
+        } else {
+          body_.line("{} = {};", memory, registers_[held][static_cast<std::size_t>(slot)]);
+        }
+      }
+    }
+  }
+
+  static std::optional<std::size_t> place_in(const std::vector<Expr>& list, const Expr& expression) {
+    const auto found =
+        std::ranges::find_if(list, [&](const Expr& other) { return same_expression(other, expression); });
+    if (found == list.end()) return {};
+    return found - list.begin();
+  }
+  [[nodiscard]] const std::string& register_of(std::size_t held) const {
+    return registers_[held][slot_ % registers_[held].size()];
+  }
+
+  Expr with_registers(const Expr& expression) {
+    return replace_parts(expression, [&](const Expr& part) -> Expr {
+      const auto held = place_in(blocking_.held, part);
+      return held ? stand_in(body_, *held, part->type, register_of(*held)) : nullptr;
+    });
+  }
+  std::string scalar_value(const Expr& expression) { return evaluate(body_, with_registers(expression)).code; }
+
+  /// Each operation gets a statement of its own, which keeps GCC from folding `0.0 - x`.
+  std::string vector_value(const Expr& expression) {
+    if (const auto held = place_in(blocking_.held, expression)) return register_of(*held);
+    if (const auto panel = place_in(blocking_.packed, expression)) return body_.local(vector_, cell(in_panel(*panel)));
+    if (!band_.varies(expression, lanes())) {
+      const std::vector copies(static_cast<std::size_t>(blocking_.vector_lanes), evaluate(body_, expression).code);
+      return body_.local(vector_, fmt::format("{{{}}}", fmt::join(copies, ", ")));
+    }
+    if (expression->op == Op::Element) return body_.local(vector_, cell(in_array(expression)));
+    const std::string left = expression->operands.size() == 2 ? vector_value(expression->operands[0]) : "";
+    const std::string right = vector_value(expression->operands.back());
+    return body_.local(vector_, fmt::format("{} {} {}", left, vector_operator(expression->op), right));
+  }
+
+  Body& body_;
+  const Band& band_;
+  const Blocking& blocking_;
+  const StepWriter& write_steps_;
+  Box box_;                       ///< The hull, and then the block that is being written.
+  std::vector<BandAffine> cuts_;  ///< The domain is the part of the hull in which none of these is negative.
+  std::string vector_;            ///< The C type.
+  std::vector<std::string> panels_;
+  Span filled_;  ///< The depths at which the panels are up to date.
+  std::vector<std::vector<std::string>> registers_;
+  std::size_t slot_ = 0;  ///< The row and the vector that are being written.
+};
+
+/// Blocks the last loops of a band: three if that pays, or else two.
+bool write_band(Body& body, const graph::For& loop, const StepWriter& write_steps) {
+  std::vector<const graph::For*> loops{&loop};
+  while (loops.size() < loop.band) {
+    const graph::For* const last = loops.back();
+    const auto* inner = last->body.size() == 1 ? std::get_if<graph::For>(&last->body[0].action) : nullptr;
+    if (!inner || inner->threaded) return false;
+    loops.push_back(inner);
+  }
+  for (std::size_t depth = std::min(loops.size(), deepest_band); depth >= 2; --depth) {
+    const std::size_t outside = loops.size() - depth;
+    const auto band = Band::of(*loops[outside], depth);
+    const auto blocking = band ? choose_blocking(*band) : std::nullopt;
+    if (!band || !blocking) continue;
+    for (std::size_t level = 0; level < outside; ++level) {
+      const graph::Index& index = loops[level]->index;
+      const Value begin = evaluate_bound(body, index.begin);
+      body.open_loop(index.variable, begin, evaluate_bound(body, index.end), index.reverse, index.step);
+    }
+    BlockWriter(body, *band, *blocking, write_steps).write();
+    for (std::size_t level = 0; level < outside; ++level) body.close();
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool write_vectorised(Body& body, const graph::For& loop, bool block, const StepWriter& write_steps) {
+  if (block && write_band(body, loop, write_steps)) return true;
+  if (!is_vector_loop(body.graph, loop)) return block && write_sums_across(body, loop);
+  const Value begin = evaluate_bound(body, loop.index.begin);
+  const Value end = evaluate_bound(body, loop.index.end);
+  body.line("#pragma GCC ivdep");
   body.open_loop(loop.index.variable, begin, end);
   write_steps(loop.body);
   body.close();

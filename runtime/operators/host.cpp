@@ -13,15 +13,16 @@
 #include "runtime/data/rounding.hpp"
 #include "runtime/data/spelling.hpp"
 
-// sleef.h declares these only for code that is itself compiled for fused multiply-adds.
-#define DECLARE_UNARY(name, accuracy)                                   \
-  extern "C" double Sleef_finz_##name##d1_##accuracy##purecfma(double); \
-  extern "C" float Sleef_finz_##name##f1_##accuracy##purecfma(float);
-#define DECLARE_BINARY(name, accuracy)                                          \
-  extern "C" double Sleef_finz_##name##d1_##accuracy##purecfma(double, double); \
-  extern "C" float Sleef_finz_##name##f1_##accuracy##purecfma(float, float);
-CL_UNARY_MATH(DECLARE_UNARY)
-CL_BINARY_MATH(DECLARE_BINARY)
+// sleef.h declares these only for code that is itself compiled for their instructions. Only their addresses are taken.
+#define SLEEF_FORMS(X, name, accuracy)                                                              \
+  X(name##d1_##accuracy##purecfma)                                                                  \
+  X(name##d2_##accuracy##avx2128) X(name##d4_##accuracy##avx2) X(name##d8_##accuracy##avx512f)      \
+      X(name##f1_##accuracy##purecfma) X(name##f4_##accuracy##avx2128) X(name##f8_##accuracy##avx2) \
+          X(name##f16_##accuracy##avx512f)
+#define SLEEF_DECLARE_FORM(form) extern "C" void cleave_##form() __asm__("Sleef_finz_" #form);
+#define SLEEF_DECLARE(name, accuracy) SLEEF_FORMS(SLEEF_DECLARE_FORM, name, accuracy)
+CL_UNARY_MATH(SLEEF_DECLARE)
+CL_BINARY_MATH(SLEEF_DECLARE)
 
 namespace cleave::operators {
 namespace {
@@ -214,11 +215,11 @@ data::Owner Host::take_kept() { return std::exchange(memory_->kept, nullptr); }
 
 cl_services Host::services() {
   cl_services table{};
-#define BIND(name, accuracy)                                     \
-  table.name##_f64 = Sleef_finz_##name##d1_##accuracy##purecfma; \
-  table.name##_f32 = Sleef_finz_##name##f1_##accuracy##purecfma;
-  CL_UNARY_MATH(BIND)
-  CL_BINARY_MATH(BIND)
+#define SLEEF_LIST_FORM(form) cleave_##form,
+#define SLEEF_LIST(name, accuracy) SLEEF_FORMS(SLEEF_LIST_FORM, name, accuracy)
+  constexpr std::array math{CL_UNARY_MATH(SLEEF_LIST) CL_BINARY_MATH(SLEEF_LIST)};
+  static_assert(math.size() == cl_math_forms && offsetof(cl_services, math) == 0);
+  std::ranges::copy(math, table.math);
   table.round_f64 = data::round_to_digits;
   table.round_f32 = data::round_to_digits;
   table.round_i64 = [](cl_i64 x, cl_i64 digits, cl_i64* result) {

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "planner/graph/kernel.hpp"
+
+namespace cleave::codegen {
+
+inline constexpr std::size_t deepest_band = 3;
+
+/// The sum of a band's indexes times their slopes, of a constant, and of terms that do not change in the band.
+struct BandAffine {
+  std::array<std::int64_t, deepest_band> slopes{};
+  std::int64_t constant = 0;
+  std::vector<std::pair<std::int64_t, graph::Expr>> terms{};
+
+  [[nodiscard]] BandAffine plus(const BandAffine& other, std::int64_t factor = 1) const;
+};
+
+/// The innermost loops of a permutable band, whose body only assigns elements. Loops are numbered from the outside.
+struct Band {
+  /// Nothing unless these are ascending loops with affine bounds around such a body.
+  static std::optional<Band> of(const graph::For& outermost, std::size_t depth);
+
+  [[nodiscard]] bool varies(const graph::Expr& expression, std::size_t loop) const;
+  /// One form for each subscript of an `Element`, if all are affine.
+  [[nodiscard]] std::optional<std::vector<BandAffine>> subscripts(const graph::Expr& element) const;
+  /// Whether the loop walks through adjacent elements, upwards.
+  [[nodiscard]] bool is_contiguous(const graph::Expr& element, std::size_t loop) const;
+  /// The elements that the body reads or writes in this element's array, other than itself.
+  [[nodiscard]] std::vector<graph::Expr> aliases(const graph::Expr& element) const;
+  [[nodiscard]] std::optional<std::int64_t> extent(std::size_t loop) const;
+
+  std::vector<const graph::For*> loops;
+  /// A loop starts at the greatest of its `begins` and stops at the least of its `ends`. The first loop has none.
+  std::array<std::vector<BandAffine>, deepest_band> begins, ends;
+  std::vector<graph::Assign> statements;  ///< With every `Define` and `Let` substituted.
+};
+
+/// The number of iterations, if the bounds are small constants.
+std::optional<std::int64_t> constant_extent(const graph::Index& index);
+
+bool mentions_variable(const graph::Expr& expression, graph::VariableId variable);
+bool same_expression(const graph::Expr& left, const graph::Expr& right);
+
+/// Rebuilds an expression from the top. Where `change` gives a part, that part is taken whole.
+graph::Expr replace_parts(const graph::Expr& expression, const std::function<graph::Expr(const graph::Expr&)>& change);
+
+/// Whether it is plain scalar code: numbers with no null, no loop, no call and no temporary array.
+bool is_straight(const graph::Expr& expression);
+
+}  // namespace cleave::codegen

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "planner/codegen/band.hpp"
+
+namespace cleave::codegen {
+
+/// How a band is cut into blocks that fit the registers. A block is `height` iterations of the loop `rows`, unrolled,
+/// by `vectors` vectors of the loop `lanes`; the loop `depth` runs through it.
+struct Blocking {
+  std::size_t rows = 0;
+  std::size_t depth = 1;
+  std::optional<std::size_t> lanes{};
+  std::int64_t height = 1;
+  std::int64_t vectors = 1;
+  std::int64_t vector_lanes = 1;
+
+  /// Written elements that stay in registers: through the loop `depth`, or else through the rows of one iteration of
+  /// it. That is right only for a block in which none of their aliases is the same element.
+  std::vector<graph::Expr> held{};
+  /// Operands that all rows share. They are computed once, into contiguous memory.
+  std::vector<graph::Expr> packed{};
+
+  [[nodiscard]] std::int64_t width() const { return vectors * vector_lanes; }
+};
+
+/// Nothing where no blocking is both legal and likely to pay.
+std::optional<Blocking> choose_blocking(const Band& band);
+
+/// The C operator of an operation that is done on whole vectors; empty for any other.
+std::string_view vector_operator(graph::Op op);
+
+}  // namespace cleave::codegen

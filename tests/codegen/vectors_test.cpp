@@ -1,0 +1,129 @@
+#include <gtest/gtest.h>
+
+#include "planner/codegen/expression.hpp"
+#include "planner/lower.hpp"
+#include "tests/codegen/harness.hpp"
+
+namespace cleave::codegen {
+namespace {
+
+/// Marks each loop that is directly in a kernel, with those perfectly nested in it, as a band. One that
+/// assigns a sum is also independent.
+void mark_bands(graph::Graph& graph) {
+  for (graph::Kernel& kernel : graph.kernels) {
+    for (graph::Step& step : kernel.body) {
+      auto* const outermost = std::get_if<graph::For>(&step.action);
+      for (graph::For* loop = outermost; loop; loop = std::get_if<graph::For>(&loop->body[0].action)) {
+        ++outermost->band;
+        const auto* assign = std::get_if<graph::Assign>(&loop->body[0].action);
+        loop->independent =
+            assign && any_part(assign->value, [](const auto& part) { return part.op == graph::Op::SumOver; });
+      }
+    }
+  }
+}
+
+struct Outcome {
+  std::string code;
+  Lines lines;
+};
+
+/// Runs a program on one row, with no pass between the checker and the generator.
+Outcome run_marked(const std::string& program, bool block) {
+  graph::Graph graph = planner::check({"test.clv", program});
+  mark_bands(graph);
+  plan::Plan plan = planner::lower(graph, {1}, false, {.tile = block});
+  plan.object = compile(plan.code);
+  const operators::Library library(plan);
+  Stage stage(plan, library);
+  stage.feed({{"0.37"}});
+  return {plan.code, stage.lines()};
+}
+
+enum class Form : std::uint8_t { Vectors, Rows, Plain };
+
+struct Nest {
+  std::string loops;
+  Form form;
+  std::string scalar = "f64";
+};
+
+TEST(Vectors, BlockedBandsGiveThePlainLoopsBits) {
+  const std::vector<Nest> nests{
+      {"for i in 0..N, j in 0..N, k in 0..K { c[i, j] += a[i, k] * a[j, k] }", Form::Vectors},
+      {"for k in 1..N, j in 2..N, i in 3..N { c[i, j] = 0.5 * c[i, j] - 1.5 * a[i, k] * a[k, j + 1] }", Form::Vectors,
+       "f32"},
+      {"for i in 0..N, k in 0..K, j in 0..i + 1 { c[i, j] += a[j, k] * a[i, k] + exp(a[j, 0]) * a[i, j] }",
+       Form::Vectors},
+      {"for i in 0..N, j in 0..N, k in i + 1..N { c[i, j] += a[k, i] * c[k, j] }", Form::Vectors},
+      {"for i in 0..N, j in 0..N, k in 0..min(i, j) { c[i, j] -= 0.125 * c[i, k] * c[k, j] }", Form::Vectors},
+      {"for i in 0..N, j in 0..N, k in max(i, j) + 1..N { c[i, j] = (0.0 - abs(a[k, j] * 0.0)) / a[i, k] }",
+       Form::Vectors},
+      {"for i in 0..N, k in 0..K { c[i, 0] += a[i, k] * a[0, k] }", Form::Rows},
+      {"for i in 0..N, j in 0..i { c[0, i] -= a[i, j] * c[0, j] }", Form::Rows},
+      {"for i in 0..N, j in 0..N { c[0, j] += a[i, 0] * a[i, j]\n c[1, i] += a[i, j] }", Form::Rows},
+      {"for i in 0..N, j in 0..N { c[0, j] += a[i, 0] * a[i, j] }", Form::Rows},
+      {"for i in 1..N, j in 1..N { c[i, j] = (c[i - 1, j] + c[i, j - 1]) / 3 }", Form::Rows},
+      {"for i in 0..N, j in 1..N { c[i, j] -= sum(a[i, k] * a[k, j] for k in 2..i) / 3 }", Form::Rows},
+      {"for i in 0..N, j in 0..N { c[i, j] = sum(a[i, k] * a[j, k] for k in 0..K) }", Form::Plain},
+      {"for i in 0..N, j in 0..N { c[i, j] += a[i, j] }", Form::Plain},
+  };
+  for (const auto& [loops, form, scalar] : nests) {
+    const std::string program = fmt::format(R"(
+param N = 43
+param K = 300
+kernel nest(a: {0}[N, K]) -> (c: {0}[N, N]) {{
+  c = [a[i, j + 7] for i in 0..N, j in 0..N]
+  {1}
+}}
+input rows {{ x: f64 }}
+output o = rows | select {{ c = nest([{0}(sin(x * (i * K + k + 1))) for i in 0..N, k in 0..K]) }}
+)",
+                                            scalar, loops);
+    const Outcome blocked = run_marked(program, true);
+    const Outcome plain = run_marked(program, false);
+    const Form written = blocked.code == plain.code                                        ? Form::Plain
+                         : blocked.code.find("aligned(1), may_alias") == std::string::npos ? Form::Rows
+                                                                                           : Form::Vectors;
+    EXPECT_EQ(written, form) << loops;
+    ASSERT_EQ(plain.lines.size(), 1U) << loops;
+    EXPECT_TRUE(plain.lines[0].starts_with("[[") && blocked.lines == plain.lines) << loops;
+  }
+}
+
+/// A loop over an array calls the vector forms of a function; one whose subscripts are checked calls the scalar form.
+TEST(Vectors, MathInVectorsGivesTheScalarBits) {
+  std::vector<std::string> columns;
+  for (const char* const input : {"wide", "narrow"}) {
+    for (const char* const call : {"exp({0})", "log({0})", "sin({0})", "cos({0})", "tan({0})", "tanh({0})", "erfc({0})",
+                                   "atan2({0}, {0} - 1)", "pow(abs({0}), {0})"}) {
+      const auto of = [&](const std::string& argument) { return fmt::format(fmt::runtime(call), argument); };
+      columns.push_back(fmt::format("v{0} = {1}, s{0} = [{2} for n in 0..N]", columns.size(), of(input),
+                                    of(fmt::format("{}[n + zero]", input))));
+    }
+  }
+  const Loaded loaded(fmt::format(R"(
+param N = 1003
+input rows {{ scale: f64, zero: i64 }}
+output o = rows
+  | set {{ wide = [scale * sin(n * 1.7) * (n % 97) for n in 0..N], narrow = [f32(wide[n]) for n in 0..N] }}
+  | select {{ {} }}
+)",
+                                  fmt::join(columns, ", ")));
+  for (const char* const scale : {"1e-310", "1e-40", "0.01", "-0.3", "9", "1e6", "1e18", "1e307"}) {
+    Stage stage = loaded.stage();
+    stage.feed({{scale, "0"}});
+    const data::Batch& batch = stage.batches.at(0);
+    ASSERT_EQ(batch.columns.size(), 2 * columns.size());
+    for (std::size_t pair = 0; pair < columns.size(); ++pair) {
+      std::string in_vectors;
+      std::string in_scalars;
+      data::spell_cell(in_vectors, batch.columns[2 * pair], 0);
+      data::spell_cell(in_scalars, batch.columns[2 * pair + 1], 0);
+      EXPECT_TRUE(in_vectors == in_scalars) << columns[pair] << " at " << scale;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cleave::codegen
