@@ -3,6 +3,7 @@
 #include "planner/codegen/codegen.hpp"
 #include "planner/codegen/expression.hpp"
 #include "planner/codegen/kernel.hpp"
+#include "planner/codegen/state.hpp"
 #include "planner/codegen/summary.hpp"
 #include "planner/codegen/work.hpp"
 #include "planner/plan/abi.h"
@@ -22,18 +23,6 @@ constexpr std::string_view opening =
 constexpr std::size_t prefetch_rows = 8;
 constexpr std::size_t prefetch_bytes = 512;
 constexpr std::size_t cache_line = 64;
-
-/// A routine's steps as a kernel would have them, for the analyses.
-graph::Block as_block(const std::vector<graph::RowStep>& steps) {
-  graph::Block block;
-  block.reserve(steps.size());
-  for (const graph::RowStep& step : steps) {
-    const auto* filter = std::get_if<graph::Filter>(&step);
-    block.push_back(filter ? graph::Step{graph::Branch{filter->condition, {}, {}}}
-                           : graph::Step{std::get<graph::Define>(step)});
-  }
-  return block;
-}
 
 /// The `row_work` of a cl_routine.
 std::size_t row_work(const Routine& routine, const std::vector<Workload>& kernels) {
@@ -59,8 +48,13 @@ struct StateCell {
 
 class RoutineWriter {
  public:
-  RoutineWriter(const graph::Graph& graph, const std::vector<Callee>& kernels, const Routine& routine)
-      : graph_(graph), routine_(routine), body_(graph, kernels), stores_(routine.outputs.size()) {
+  RoutineWriter(const graph::Graph& graph, const std::vector<Callee>& kernels, const Routine& routine,
+                kernels::VariableSet in_place)
+      : graph_(graph),
+        routine_(routine),
+        in_place_(std::move(in_place)),
+        body_(graph, kernels),
+        stores_(routine.outputs.size()) {
     for (const graph::Scan::State& state : routine.states) {
       const StateCell& cell = cells_.emplace_back(StateCell{state, graph[state.variable].type, state_bytes_});
       state_bytes_ += cell.is_text() ? sizeof(cl_owned_text) : (cell.type.bytes() + 7) / 8 * 8;
@@ -233,13 +227,15 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
   void run_steps() {
     const Room room = [&](VariableId target) -> Value {
       made_.insert(target);
+      if (in_place_.contains(target)) {
+        const auto cell = std::ranges::find(cells_, target, [](const StateCell& each) { return each.state.next; });
+        return {.code = cell->pointer(), .transient = true};
+      }
       const auto output = std::ranges::find(routine_.outputs, target);
       if (output == routine_.outputs.end()) return body_.reserve(graph_[target].type);
       return {.code = output_room(output - routine_.outputs.begin()), .transient = true};
     };
-    kernels::VariableSet needed(routine_.outputs.begin(), routine_.outputs.end());
-    for (const StateCell& cell : cells_) needed.insert(cell.state.next);
-    const std::vector<kernels::VariableSet> live = kernels::Liveness().analyse(as_block(routine_.steps), needed);
+    const std::vector<kernels::VariableSet> live = live_arrays(routine_);
     for (std::size_t place = 0; place < routine_.steps.size(); ++place) {
       body_.live = live[place];
       if (const auto* filter = std::get_if<graph::Filter>(&routine_.steps[place])) {
@@ -281,6 +277,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
 
   const graph::Graph& graph_;
   const Routine& routine_;
+  kernels::VariableSet in_place_;  ///< Next values that are made in the memory of their state.
   Body body_;
   std::vector<StateCell> cells_;
   std::size_t state_bytes_ = 0;
@@ -301,18 +298,27 @@ Module generate(const graph::Graph& program, const std::vector<Routine>& routine
   module.code = opening;
   std::vector<Callee> callees;
   std::vector<Workload> workloads;
-  for (const graph::Kernel& kernel : graph.kernels) {
-    const auto [code, needs] = write_kernel(graph, callees, options, chunk);
-    module.code += code;
-    callees.push_back(needs);
-    workloads.push_back(estimate_workload(kernel.body, workloads));
+  const auto write_new_kernels = [&] {
+    while (callees.size() < graph.kernels.size()) {
+      workloads.push_back(estimate_workload(graph.kernels[callees.size()].body, workloads));
+      const auto [code, needs] = write_kernel(graph, callees, options, chunk);
+      module.code += code;
+      callees.push_back(needs);
+    }
+  };
+  write_new_kernels();
+  for (const graph::Kernel& kernel : program.kernels) {
+    const Callee& needs = callees[module.kernels.size()];
     module.kernels.push_back(
         {kernel.name, summarise_groups(graph, kernel), needs.scratch_bytes, needs.scratch_bytes_without_reuse});
   }
-  for (const Routine& routine : routines) {
+  for (Routine routine : routines) {
+    const std::size_t work = row_work(routine, workloads);
+    const auto in_place = options.reuse ? update_states_in_place(graph, routine, workloads) : kernels::VariableSet();
+    write_new_kernels();
     const std::string symbol = fmt::format("cl_routine_{}", module.functions.size());
     module.functions.push_back(
-        RoutineWriter(graph, callees, routine).write(symbol, options.reuse, row_work(routine, workloads), module.code));
+        RoutineWriter(graph, callees, routine, in_place).write(symbol, options.reuse, work, module.code));
   }
   if (routines.empty()) module.code.clear();
   return module;

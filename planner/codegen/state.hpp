@@ -1,0 +1,21 @@
+#pragma once
+
+#include "planner/codegen/codegen.hpp"
+#include "planner/codegen/work.hpp"
+#include "planner/kernels/liveness.hpp"
+
+namespace cleave::codegen {
+
+/// A routine's steps as a kernel would have them.
+graph::Block as_block(const std::vector<graph::RowStep>& steps);
+
+/// For each step of a routine, and then for the end of the row, the arrays that are still needed.
+std::vector<kernels::VariableSet> live_arrays(const Routine& routine);
+
+/// Returns the `next` arrays of a scan that can be made straight in their state's memory. It may add variants of
+/// kernels to the graph and make the routine call them; such a call is right only if its result is made there.
+/// A fault may leave a state half written, but it also ends the operator.
+kernels::VariableSet update_states_in_place(graph::Graph& graph, Routine& routine,
+                                            const std::vector<Workload>& workloads);
+
+}  // namespace cleave::codegen
