@@ -164,9 +164,10 @@ class Plan(CommandTest):
             kernel twice(a: f64[4]) -> (b: f64[4]) { for i in 0..4 { b[i] = 2 * a[i] } }
             output o = rows | select { b = twice(a) }""",
         )
+        group = {"number": 1, "writes": ["b"], "loop_order": ["i"], "tiles": [], "threaded": False, "notes": []}
         (kernel,) = json.loads(self.cleave("plan k.clv --format json").out)["kernels"]
-        self.assertEqual((kernel["name"], kernel["groups"]), ("twice", [{"writes": ["b"], "loop_order": ["i"]}]))
-        self.assertIn("  writes b, looping over i\n", self.cleave("plan k.clv").out)
+        self.assertEqual((kernel["name"], kernel["groups"]), ("twice", [group]))
+        self.assertIn("  group 1 writes b, looping over i\n", self.cleave("plan k.clv").out)
         code = self.write("k.c", self.cleave("plan k.clv --code").out)
         self.assertIn("for (", code.read_text())
         subprocess.run(["cc", "-fsyntax-only", code], check=True)
