@@ -35,8 +35,11 @@ std::string without(std::string text, const std::string& part) {
 std::string first_difference(std::string_view expected, std::string_view actual) {
   const std::string_view same(expected.begin(), std::ranges::mismatch(expected, actual).in1);
   const std::size_t start = same.rfind('\n') + 1;
+  // A line may hold a large array.
+  constexpr std::size_t context = 300;
+  const std::size_t from = same.size() - std::min(same.size() - start, context);
   const auto line = [&](std::string_view text) {
-    return start == text.size() ? "(the end)" : text.substr(start, text.find('\n', start) - start);
+    return start == text.size() ? "(the end)" : text.substr(from, std::min(text.find('\n', from) - from, 2 * context));
   };
   return fmt::format("line {}\n  reference: {}\n  run:       {}", std::ranges::count(same, '\n') + 1, line(expected),
                      line(actual));
@@ -65,10 +68,11 @@ Trial random_trial(std::size_t shards, std::uint64_t seed, const std::vector<std
 
 std::string describe(const Trial& trial) {
   return fmt::format(
-      "{} shards but {}, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}",
+      "{} shards but {}, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}, {} "
+      "threads",
       trial.options.shards, trial.options.shards_at, trial.options.disabled, trial.sizes_known ? "known" : "unknown",
       trial.credit.exchange_bytes, trial.credit.blocks,
-      trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed);
+      trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed, trial.threads);
 }
 
 Job::Job(graph::SourceText source, const std::vector<InputFile>& inputs, std::string format)
@@ -109,11 +113,16 @@ Outcome Job::run_reference() const {
   return observe([&](const io::Bindings& bindings) { return reference::run(graph_, bindings); });
 }
 
-Outcome Job::run(const Trial& trial) const {
+plan::Plan Job::compile(const Trial& trial) const {
   plan::Plan compiled = plan(trial);
   if (!compiled.code.empty()) compiled.object = codegen::compile(compiled.code);
+  return compiled;
+}
+
+Outcome Job::run(const plan::Plan& compiled, const Trial& trial) const {
   return observe([&](io::Bindings bindings) {
     bindings.batch_rows = trial.batch_rows;
+    bindings.threads = trial.threads;
     return simulate(compiled, bindings, trial.credit, trial.seed);
   });
 }

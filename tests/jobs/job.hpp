@@ -39,6 +39,7 @@ struct Trial {
   worker::Credit credit{};
   std::optional<std::size_t> batch_rows{};
   std::uint64_t seed = 0;
+  std::size_t threads = 1;
 };
 
 /// The seed chooses the credit, the batch size and the network's timing, and unless `shards` is 1, a count of its own
@@ -58,9 +59,12 @@ class Job {
   /// Other than `main`.
   [[nodiscard]] std::vector<std::string> locations() const;
   [[nodiscard]] plan::Plan plan(const Trial& trial) const;
+  /// The plan with its object.
+  [[nodiscard]] plan::Plan compile(const Trial& trial) const;
   [[nodiscard]] Outcome run_reference() const;
   /// On the simulated network.
-  [[nodiscard]] Outcome run(const Trial& trial) const;
+  [[nodiscard]] Outcome run(const Trial& trial) const { return run(compile(trial), trial); }
+  [[nodiscard]] Outcome run(const plan::Plan& compiled, const Trial& trial) const;
 
   /// How a run's outcome breaks the promise to equal the reference's; empty if it keeps it.
   [[nodiscard]] std::string difference(const Outcome& reference, const Outcome& run) const;

@@ -4,21 +4,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <fstream>
 
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random_programs.hpp"
+#include "tests/jobs/seeds.hpp"
 
 namespace cleave::tests {
 namespace {
-
-constexpr std::uint64_t default_programs = 60;
-
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* const text = std::getenv(name);
-  return text == nullptr ? otherwise : std::stoull(text);
-}
 
 Job make_job(const RandomProgram& program, std::uint64_t seed) {
   return {{"random.clv", program.text}, program.inputs, seed % 4 == 0 ? "jsonl" : "csv"};
@@ -57,21 +49,6 @@ std::string find_fault(const RandomProgram& program, std::uint64_t seed) {
   return {};
 }
 
-/// Leaves a failing program and its inputs where the `cleave` command can be tried on them.
-std::string keep(const RandomProgram& program, std::uint64_t seed) {
-  const auto folder = std::filesystem::temp_directory_path() / fmt::format("cleave-seed-{}", seed);
-  std::filesystem::create_directories(folder);
-  std::ofstream(folder / "random.clv") << program.text;
-  for (const InputFile& input : program.inputs) std::ofstream(folder / input.file_name()) << input.text;
-  return folder;
-}
-
-std::vector<std::uint64_t> seeds() {
-  std::vector<std::uint64_t> all(setting("CLEAVE_TEST_PROGRAMS", default_programs));
-  std::ranges::generate(all, [seed = setting("CLEAVE_TEST_SEED", 1)]() mutable { return seed++; });
-  return all;
-}
-
 class RandomPrograms : public testing::TestWithParam<std::uint64_t> {};
 
 TEST_P(RandomPrograms, MatchTheReference) {
@@ -79,11 +56,10 @@ TEST_P(RandomPrograms, MatchTheReference) {
   const RandomProgram program = random_program(seed);
   const std::string fault = find_fault(program, seed);
   EXPECT_TRUE(fault.empty()) << fault << "\n\n"
-                             << program.text << "\nThe files are in " << keep(program, seed)
-                             << ". To run it again: CLEAVE_TEST_SEED=" << seed << " CLEAVE_TEST_PROGRAMS=1";
+                             << program.text << keep_failure("cleave-seed", seed, program.text, program.inputs);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::ValuesIn(seeds()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::ValuesIn(test_seeds()), testing::PrintToStringParamName());
 
 TEST(Generator, MostProgramsGiveRowsAndSomeFail) {
   std::uint64_t with_rows = 0;

@@ -1,0 +1,98 @@
+// Random kernels against the reference. CLEAVE_TEST_SEED is the first seed, and CLEAVE_TEST_PROGRAMS scales the count.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "tests/jobs/job.hpp"
+#include "tests/jobs/random_kernels.hpp"
+#include "tests/jobs/seeds.hpp"
+
+namespace cleave::tests {
+namespace {
+
+/// Each is compiled five times, and so costs as much as this many of the other random programs.
+constexpr std::uint64_t kernel_program_weight = 12;
+
+class RandomKernel : public testing::TestWithParam<std::uint64_t> {
+  void SetUp() override { setenv("CLEAVE_POISON_SCRATCH", "1", 1); }
+  void TearDown() override { unsetenv("CLEAVE_POISON_SCRATCH"); }
+};
+
+/// Whether the run ended well with finite values, for the most part: a NaN hides how it came about.
+bool is_telling(const Outcome& outcome) {
+  return outcome.error.empty() && std::ranges::all_of(outcome.outputs, [](const auto& output) {
+           return std::ranges::count(output.second, 'n') * 4 < std::ranges::count(output.second, ',') + 4;
+         });
+}
+
+/// The first way in which a run differs from the reference, or breaks down; empty if none does.
+std::string find_kernel_fault(const std::string& text, const std::vector<InputFile>& inputs, int& telling) {
+  std::string doing = "on the reference";
+  try {
+    const Job job({"random.clv", text}, inputs);
+    const Outcome reference = job.run_reference();
+    telling += is_telling(reference) ? 1 : 0;
+    for (const std::set<std::string>& disabled :
+         {std::set<std::string>(), {"fuse"}, {"reorder"}, {"tile"}, {"reuse"}}) {
+      doing = fmt::format("planning without {}", disabled);
+      Trial trial{.options = {.disabled = disabled}};
+      const plan::Plan plan = job.compile(trial);
+      for (const std::size_t threads : {1, 3}) {
+        trial.threads = threads;
+        doing = "with " + describe(trial);
+        const std::string difference = job.difference(reference, job.run(plan, trial));
+        if (!difference.empty()) return doing + ": " + difference;
+      }
+    }
+  } catch (const std::exception& error) {
+    return doing + ": " + error.what();
+  }
+  return {};
+}
+
+TEST_P(RandomKernel, MatchesTheReference) {
+  const std::uint64_t seed = GetParam();
+  const RandomKernels program = random_kernels(seed);
+  int telling = 0;
+  for (const auto* inputs : {&program.inputs, &program.faulty_inputs}) {
+    const std::string fault = find_kernel_fault(program.text, *inputs, telling);
+    ASSERT_TRUE(fault.empty()) << fault << "\n\n"
+                               << program.text << keep_failure("cleave-kernels", seed, program.text, *inputs);
+  }
+  // Any other seed may happen to overflow.
+  EXPECT_TRUE(telling > 0 || seed > default_programs / kernel_program_weight);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomKernel, testing::ValuesIn(test_seeds(kernel_program_weight)),
+                         testing::PrintToStringParamName());
+
+TEST(KernelGenerator, ReachesEveryOptimisation) {
+  std::map<std::string, int> seen;
+  for (std::uint64_t seed = 1; seed <= default_programs / kernel_program_weight; ++seed) {
+    const RandomKernels program = random_kernels(seed);
+    const Job job({"random.clv", program.text}, program.faulty_inputs);
+    const plan::Plan plan = job.plan({});
+    seen["register blocks"] += plan.code.find("vector_size") != std::string::npos ? 1 : 0;
+    for (const plan::KernelSummary& kernel : plan.kernels) {
+      seen["reuse"] += kernel.scratch_bytes < kernel.scratch_bytes_without_reuse ? 1 : 0;
+      for (const plan::KernelSummary::Nest& nest : kernel.groups) {
+        seen["tiles"] += nest.tiles.empty() ? 0 : 1;
+        seen["threads"] += nest.threaded ? 1 : 0;
+        seen["groups"] += nest.writes.size() > 1 ? 1 : 0;
+      }
+    }
+    const std::string error = job.run_reference().error;
+    for (const char* fault : {"out of bounds", "overflow"})
+      seen[fault] += error.find(fault) != std::string::npos ? 1 : 0;
+  }
+  for (const char* what : {"register blocks", "reuse", "tiles", "threads", "groups", "out of bounds", "overflow"}) {
+    EXPECT_GT(seen[what], 0) << what;
+  }
+}
+
+}  // namespace
+}  // namespace cleave::tests
