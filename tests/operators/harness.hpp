@@ -82,19 +82,19 @@ inline bool ascends(const Lines& positions) {
   return std::ranges::adjacent_find(positions, std::greater_equal()) == positions.end();
 }
 
+struct RigSetting {
+  std::size_t shard = 0;
+  std::size_t shards = 1;
+  std::size_t block = data::batch_rows;
+  bool rewinds = false;
+  std::optional<std::size_t> kept_port{};
+};
+
 /// An operator, driven as a worker drives it, and all that it has said.
 class Rig : public Emitter {
  public:
-  struct Setting {
-    std::size_t shard = 0;
-    std::size_t shards = 1;
-    std::size_t block = data::batch_rows;
-    bool rewinds = false;
-    std::optional<std::size_t> kept_port{};
-  };
-
   template <class Action>
-  Rig(const Action& action, const std::vector<Types>& inputs, const Types& outputs, Setting setting = {0, 1, 1})
+  Rig(const Action& action, const std::vector<Types>& inputs, const Types& outputs, RigSetting setting = {0, 1, 1})
       : stage_{.action = action, .fields = named(outputs), .positioned = true, .place = {7, 3}} {
     if (setting.rewinds) stage_.kept_in = 0;
     stage_.kept_port = setting.kept_port;

@@ -274,8 +274,8 @@ TEST(Sort, IsStableAndKeepsTheFirstRowsOfEachKey) {
     Lines lines(rows.size());
     std::ranges::transform(rows, lines.begin(), spell);
     const Batch input = table(types, lines);
-    std::ranges::stable_sort(rows, [](const Row& left, const Row& right) {
-      return std::tie(get<0>(left), get<1>(right)) < std::tie(get<0>(right), get<1>(left));
+    std::ranges::sort(rows, [](const Row& left, const Row& right) {
+      return std::tie(get<0>(left), get<1>(right), get<2>(left)) < std::tie(get<0>(right), get<1>(left), get<2>(right));
     });
     std::ranges::transform(rows, lines.begin(), spell);
 
