@@ -26,14 +26,17 @@ inline plan::Plan plan_of(const std::string& program) {
 /// One Compute stage of a compiled program with one input, and what it has emitted.
 class Stage final : operators::Emitter {
  public:
-  explicit Stage(const plan::Plan& plan, const operators::Library& library, std::size_t number = 0) : plan_(plan) {
+  explicit Stage(const plan::Plan& plan, const operators::Library& library, std::size_t number = 0,
+                 std::size_t threads = 1)
+      : plan_(plan) {
     const auto computes = [&](const plan::Stage& stage) {
       return std::holds_alternative<plan::Compute>(stage.action) && number-- == 0;
     };
     const plan::Stage& stage = plan.stages.at(std::ranges::find_if(plan.stages, computes) - plan.stages.begin());
     fields_ = plan.fields(stage.inputs[0]);
-    operator_ = operators::make_operator(std::get<plan::Compute>(stage.action),
-                                         {.stage = stage, .inputs = {fields_}, .library = &library});
+    operator_ =
+        operators::make_operator(std::get<plan::Compute>(stage.action),
+                                 {.stage = stage, .inputs = {fields_}, .library = &library, .threads = threads});
   }
 
   /// Each row's position is its number, from 0.

@@ -129,8 +129,8 @@ TEST(Generate, SummarisesKernelsAndSkipsNeedlessWork) {
   for (const auto& nest : summary.groups) {
     nests.push_back(fmt::format("{} by {}", fmt::join(nest.writes, ","), fmt::join(nest.loop_order, ",")));
   }
-  EXPECT_EQ(nests, (Lines{"twice by k", "out by i", "out by j"}));
-  EXPECT_EQ(summary.scratch_bytes, 16 * sizeof(double));
+  EXPECT_EQ(nests, (Lines{"out by i", "out by j"}));
+  EXPECT_EQ(summary.scratch_bytes, 0);
   const std::string code = plan.code.substr(plan.code.find("static int kernel_0"));
   for (const char* absent : {"memset", "cl_raise", "odd"}) EXPECT_THAT(code, testing::Not(HasSubstr(absent)));
 }
