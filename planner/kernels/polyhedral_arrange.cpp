@@ -36,6 +36,7 @@ struct Part {
   std::size_t depth = 0;
   bool tiled = false;
   bool threaded = false;
+  bool interleaved = false;  ///< It is a strip of recurrences, which advance side by side.
 };
 
 /// An axis as the next loop of a part.
@@ -146,19 +147,13 @@ class Arranger {
     return *std::ranges::max_element(part.members, {}, [&](const Member& one) { return statement(one).loops.size(); });
   }
 
-  /// A nest of three or more loops that adds into an array, which is fastest with its loops to itself.
-  [[nodiscard]] bool accumulates(const Statement& steps) const {
-    return steps.loops.size() >= 3 && std::ranges::any_of(steps.accesses, [&](const Access& access) {
-             return access.writes && std::ranges::any_of(steps.loops.begin() + 1, steps.loops.end(), [&](auto* loop) {
-                      return stride_of(access, loop->index.variable) == Stride::None;
-                    });
-           });
-  }
-
   [[nodiscard]] bool stay_together(const Member& a, const Member& b) const {
     if (a.axes.empty() || b.axes.empty()) return false;
     if (!options_.reorder) return a.axes.front() == b.axes.front();
-    return statement(a).loops == statement(b).loops && !accumulates(statement(a)) && !accumulates(statement(b));
+    const std::vector<const graph::For*>& written = statement(a).loops;
+    const auto is_loop = [](const graph::Step& step) { return std::holds_alternative<graph::For>(step.action); };
+    return written == statement(b).loops && std::ranges::none_of(written.back()->body, is_loop) &&
+           !accumulates(statement(a)) && !accumulates(statement(b));
   }
 
   /// Distributes the loops over the statements, as far as the dependences allow.
@@ -223,6 +218,10 @@ class Arranger {
       return member.axes.size() == order.size() && statement(member).loops == statement(part.members[0]).loops;
     });
     const bool may_tile = options_.tile && !part.tiled && bytes(part) > cache_bytes;
+    if (perfect && order.size() == 2 && options_.reorder) {
+      if (const std::optional<isl::schedule> overlapped = overlap_recurrences(part, order, may_tile))
+        return *overlapped;
+    }
     if (perfect && std::ranges::all_of(order, &Candidate::legal)) {
       const std::vector<Tile> tiles = may_tile ? cache_tiles(part, order) : std::vector<Tile>{};
       if (!tiles.empty()) return tile(part, tiles, order.size() >= 3 && part.members.size() == 1);
@@ -237,6 +236,35 @@ class Arranger {
                          name(next->axis), name(order.front().axis), carried_by(part, row(part, next->axis)));
     }
     return loops(part, {&*next, 1}, std::nullopt, note);
+  }
+
+  /// Where each turn of the inner of two loops waits for a long calculation in the one before, makes neighbouring turns
+  /// independent: by taking a few rows side by side or, within a tile, by walking its diagonals.
+  std::optional<isl::schedule> overlap_recurrences(Part part, const std::vector<Candidate>& order, bool may_tile) {
+    constexpr double long_calculation = 10;
+    if (part.interleaved) return loops(part, std::vector{order[1], order[0]}, levels_.size(), "");
+    if (order[1].independent || statement(part.members[0]).work < long_calculation) return std::nullopt;
+    if (count(part, order[1].axis, Stride::None, true) > 0) return std::nullopt;
+    if (may_tile && order[0].independent && order[1].legal) {
+      std::vector<Tile> strips;
+      add_tile(strips, part, order[0].axis, 8);
+      part.interleaved = true;
+      if (!strips.empty()) return tile(part, strips, false);
+    }
+    if (!part.tiled || order[0].independent || part.members.size() > 1) return std::nullopt;
+    const Row down = row(part, order[0].axis);
+    Row diagonal = row(part, order[1].axis);
+    for (int slope = 1; slope <= 2; ++slope) {
+      diagonal.begin()->second = diagonal.begin()->second.add(down.begin()->second);
+      if (goes_back(part.dependences, diagonal) || !part.dependences.eq_at(united(diagonal)).is_empty()) continue;
+      Level level{"diagonal", {}, std::nullopt, part.depth};
+      level.marks.tile = true;
+      Part inner = inside(part, diagonal, level);
+      std::erase(inner.members[0].axes, order[1].axis);
+      const std::size_t number = add(std::move(level));
+      return around(component(inner), diagonal, number);
+    }
+    return std::nullopt;
   }
 
   /// Names a variable that a source of a dependence along the row writes.
@@ -344,7 +372,7 @@ class Arranger {
           if (loop.independent != independent) continue;
           const bool is_sum = count(part, loop.axis, Stride::None, true) > 0;
           const bool is_row = count(part, loop.axis, Stride::Unit, true) > 0;
-          const bool is_long = (is_sum || is_row) && !is_diagonal(part, loop.axis);
+          const bool is_long = (is_sum || is_row) && !is_diagonal(statement(part.members[0]), *axes_[loop.axis].loop);
           add_tile(tiles, part, loop.axis, is_long ? 256 : 96);
         }
       }
@@ -357,6 +385,7 @@ class Arranger {
       // A transpose: each cache line that the inner loop fetches is wanted again by the outer one.
       add_tile(tiles, part, across->axis, 32);
       add_tile(tiles, part, innermost, 64);
+      if (!across->independent) std::ranges::reverse(tiles);
     } else if (order.size() == 2 && !order[0].independent && order[1].independent && !part.threaded &&
                work(part) >= 8 * work_for_threads && extent(innermost) >= 1024) {
       // Only the inner loop can be shared between threads, in strips.
@@ -364,18 +393,6 @@ class Arranger {
       add_tile(tiles, part, innermost, 8 * std::lround(std::ceil(extent(innermost) / strips / 8)));
     }
     return tiles;
-  }
-
-  /// Whether the axis's bounds depend on another index, or another's on it.
-  [[nodiscard]] bool is_diagonal(const Part& part, std::size_t axis) const {
-    const graph::For* own = axes_[axis].loop;
-    const std::vector<const graph::For*>& written = statement(part.members[0]).loops;
-    return std::ranges::any_of(written, [&](const graph::For* loop) {
-      graph::VariableSet mentioned;
-      add_reads(loop->index.begin, mentioned);
-      add_reads(loop->index.end, mentioned);
-      return loop == own ? !mentioned.empty() : mentioned.contains(own->index.variable);
-    });
   }
 
   static Row tile_numbers(const Tile& tile) {
@@ -502,7 +519,9 @@ class Arranger {
       return accumulates(statement(member)) && statement(member).steps.size() == 1;
     });
     const bool repeats = count(part, written[0], Stride::Unit, true) + count(part, written[0], Stride::Long, true) == 0;
-    const bool is_stencil = repeats && !is_product && extent(written[0]) >= 4;
+    // Sweeps in both directions cannot be skewed, and isl takes long to find that out.
+    const bool sweeps_back = std::ranges::any_of(axes_, [](const Axis& axis) { return axis.loop->index.reverse; });
+    const bool is_stencil = repeats && !is_product && !sweeps_back && extent(written[0]) >= 4;
     if (written.size() < 2 || written.size() > 3 || (!is_product && !is_stencil)) return std::nullopt;
     const std::vector<Row> rows = permutable_rows(part);
     if (rows.empty()) return std::nullopt;

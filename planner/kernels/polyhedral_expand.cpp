@@ -35,7 +35,7 @@ class Expander {
   }
 
   [[nodiscard]] bool can_expand(const graph::Step& step) const {
-    constexpr double least_work = 100'000;
+    constexpr double least_work = 10'000;
     constexpr double most_bytes = 64 << 20;
     const auto& loop = std::get<graph::For>(step.action);
     const auto fits = [&](const graph::Step& inner) {

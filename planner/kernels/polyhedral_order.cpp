@@ -14,6 +14,23 @@ Stride stride_of(const Access& access, graph::VariableId index) {
   return Stride::None;
 }
 
+bool accumulates(const Statement& steps) {
+  return steps.loops.size() >= 3 && std::ranges::any_of(steps.accesses, [&](const Access& access) {
+           return access.writes && std::ranges::any_of(steps.loops.begin() + 1, steps.loops.end(), [&](auto* loop) {
+                    return stride_of(access, loop->index.variable) == Stride::None;
+                  });
+         });
+}
+
+bool is_diagonal(const Statement& steps, const graph::For& own) {
+  return std::ranges::any_of(steps.loops, [&](const graph::For* loop) {
+    graph::VariableSet mentioned;
+    add_reads(loop->index.begin, mentioned);
+    add_reads(loop->index.end, mentioned);
+    return loop == &own ? !mentioned.empty() : mentioned.contains(own.index.variable);
+  });
+}
+
 isl::aff coordinate(const isl::set& domain, std::size_t position) {
   return isl::multi_aff::identity_on_domain(domain.space()).at(static_cast<int>(position));
 }

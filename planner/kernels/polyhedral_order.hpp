@@ -16,6 +16,11 @@ using Row = std::map<std::size_t, isl::aff>;
 enum class Stride : std::uint8_t { None, Unit, Long };
 Stride stride_of(const Access& access, graph::VariableId index);
 
+/// Whether it adds into an array from three or more loops, and so is fastest with those loops to itself.
+bool accumulates(const Statement& steps);
+/// Whether the loop's bounds depend on another index, or the bounds of another of the statement's loops on its index.
+bool is_diagonal(const Statement& steps, const graph::For& own);
+
 isl::aff coordinate(const isl::set& domain, std::size_t position);
 isl::multi_union_pw_aff united(const Row& row);
 
