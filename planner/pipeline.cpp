@@ -74,6 +74,7 @@ plan::Plan make_plan(Graph graph, const Options& options) {
       {"hoist from loops", true, kernels::front::hoist_from_loops},
       {"recompute arrays", on("fuse"), kernels::front::recompute_arrays},
       {"group writes", on("fuse"), kernels::front::group_writes},
+      {"cut into strips", on("fuse"), kernels::front::cut_into_strips},
       {"schedule", true,
        [&](Graph before) { return kernels::schedule(std::move(before), {on("reorder"), on("tile")}); }},
       {"mark live", true,

@@ -29,4 +29,7 @@ graph::Graph recompute_arrays(graph::Graph graph);
 /// Merges loop nests over one box that meet, if at all, only at the same index.
 graph::Graph group_writes(graph::Graph graph);
 
+/// Runs the stages of a large stencil a strip of rows at a time, so that what passes between them stays in the cache.
+graph::Graph cut_into_strips(graph::Graph graph);
+
 }  // namespace cleave::kernels::front

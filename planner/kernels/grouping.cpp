@@ -18,38 +18,6 @@ bool must_keep_order(const Effects& first, const Effects& second) {
          overlap(first.writes, second.writes) || (first.faults && second.faults);
 }
 
-/// Whether different points of the box name different elements.
-bool is_one_to_one(const Expression& element, std::span<const Index> box) {
-  return std::ranges::all_of(box, [&](const Index& index) {
-    return std::ranges::any_of(std::span(element.operands).subspan(1), [&](const Expr& subscript) {
-      const Expr base = as_shift(subscript).base;
-      return base && is_variable(base, index.variable);
-    });
-  });
-}
-
-/// Whether each point of the box has its own element of each written variable, and touches no other.
-bool is_pointwise(std::span<const Index> box, const Block& body, const VariableSet& written) {
-  std::map<VariableId, Expr> elements;
-  const std::function<bool(const Expr&)> stays = [&](const Expr& expression) {
-    if (expression->op == Op::Variable) return !written.contains(expression->variables[0]);
-    std::span<const Expr> parts = expression->operands;
-    if (expression->op == Op::Element && parts[0]->op == Op::Variable && written.contains(parts[0]->variables[0])) {
-      const Expr& first = elements.try_emplace(parts[0]->variables[0], expression).first->second;
-      if (!same(first, expression) || !is_one_to_one(*expression, box)) return false;
-      parts = parts.subspan(1);
-    }
-    return std::ranges::all_of(parts, stays);
-  };
-  bool pointwise = std::ranges::all_of(box, [&](const Index& index) { return stays(index.begin) && stays(index.end); });
-  for (const Step& step : body) {
-    each_step(step, [&](const Step& inner) {
-      for (const Expr* expression : expressions_in(inner)) pointwise = pointwise && stays(*expression);
-    });
-  }
-  return pointwise;
-}
-
 bool is_candidate(const Step& step, const Effects& effects) {
   const auto* loop = std::get_if<graph::For>(&step.action);
   if (loop == nullptr || loop->zeroing || effects.faults) return false;

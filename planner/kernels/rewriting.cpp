@@ -55,6 +55,16 @@ void visit_inner_first(Block& block, const std::function<void(Block&)>& visit) {
   visit(block);
 }
 
+/// Whether different points of the box name different elements.
+bool is_one_to_one(const Expression& element, std::span<const Index> box) {
+  return std::ranges::all_of(box, [&](const Index& index) {
+    return std::ranges::any_of(std::span(element.operands).subspan(1), [&](const Expr& subscript) {
+      const Expr base = as_shift(subscript).base;
+      return base && is_variable(base, index.variable);
+    });
+  });
+}
+
 }  // namespace
 
 bool is_reduction(Op op) { return op >= Op::SumOver && op <= Op::ArgMaxOver; }
@@ -269,6 +279,27 @@ Expr with_operands(const Expr& expression, const std::function<Expr(const Expr&)
   Expression changed = *expression;
   for (Expr& operand : changed.operands) operand = change(operand);
   return changed.operands == expression->operands ? expression : graph::make(std::move(changed));
+}
+
+bool is_pointwise(std::span<const Index> box, const Block& body, const VariableSet& written) {
+  std::map<VariableId, Expr> elements;
+  const std::function<bool(const Expr&)> stays = [&](const Expr& expression) {
+    if (expression->op == Op::Variable) return !written.contains(expression->variables[0]);
+    std::span<const Expr> parts = expression->operands;
+    if (expression->op == Op::Element && parts[0]->op == Op::Variable && written.contains(parts[0]->variables[0])) {
+      const Expr& first = elements.try_emplace(parts[0]->variables[0], expression).first->second;
+      if (!same(first, expression) || !is_one_to_one(*expression, box)) return false;
+      parts = parts.subspan(1);
+    }
+    return std::ranges::all_of(parts, stays);
+  };
+  bool pointwise = std::ranges::all_of(box, [&](const Index& index) { return stays(index.begin) && stays(index.end); });
+  for (const Step& step : body) {
+    each_step(step, [&](const Step& inner) {
+      for (const Expr* expression : expressions_in(inner)) pointwise = pointwise && stays(*expression);
+    });
+  }
+  return pointwise;
 }
 
 Effects effects_of(const Step& step) {

@@ -99,6 +99,9 @@ void each_block(Graph& graph, const std::function<void(Block&)>& visit);
 /// Rebuilds the expression with each operand changed.
 Expr with_operands(const Expr& expression, const std::function<Expr(const Expr&)>& change);
 
+/// Whether each point of the box has its own element of each written variable, and touches no other.
+bool is_pointwise(std::span<const Index> box, const Block& body, const VariableSet& written);
+
 /// What a step does, as seen from the steps beside it: variables that live only inside it are left out.
 struct Effects {
   VariableSet reads;
