@@ -15,12 +15,14 @@ namespace cleave::tests {
 namespace {
 
 /// Each is compiled five times, and so costs as much as this many of the other random programs.
-constexpr std::uint64_t kernel_program_weight = 12;
+constexpr std::uint64_t kernel_program_weight = 15;
 
-class RandomKernel : public testing::TestWithParam<std::uint64_t> {
+class PoisonedScratch : public testing::Test {
   void SetUp() override { setenv("CLEAVE_POISON_SCRATCH", "1", 1); }
   void TearDown() override { unsetenv("CLEAVE_POISON_SCRATCH"); }
 };
+
+class RandomKernel : public PoisonedScratch, public testing::WithParamInterface<std::uint64_t> {};
 
 /// Whether the run ended well with finite values, for the most part: a NaN hides how it came about.
 bool is_telling(const Outcome& outcome) {
@@ -30,14 +32,14 @@ bool is_telling(const Outcome& outcome) {
 }
 
 /// The first way in which a run differs from the reference, or breaks down; empty if none does.
-std::string find_kernel_fault(const std::string& text, const std::vector<InputFile>& inputs, int& telling) {
+std::string find_kernel_fault(const std::string& text, const std::vector<InputFile>& inputs,
+                              const std::vector<std::set<std::string>>& variants, int& telling) {
   std::string doing = "on the reference";
   try {
     const Job job({"random.clv", text}, inputs);
     const Outcome reference = job.run_reference();
     telling += is_telling(reference) ? 1 : 0;
-    for (const std::set<std::string>& disabled :
-         {std::set<std::string>(), {"fuse"}, {"reorder"}, {"tile"}, {"reuse"}}) {
+    for (const std::set<std::string>& disabled : variants) {
       doing = fmt::format("planning without {}", disabled);
       Trial trial{.options = {.disabled = disabled}};
       const plan::Plan plan = job.compile(trial);
@@ -59,7 +61,8 @@ TEST_P(RandomKernel, MatchesTheReference) {
   const RandomKernels program = random_kernels(seed);
   int telling = 0;
   for (const auto* inputs : {&program.inputs, &program.faulty_inputs}) {
-    const std::string fault = find_kernel_fault(program.text, *inputs, telling);
+    const std::string fault =
+        find_kernel_fault(program.text, *inputs, {{}, {"fuse"}, {"reorder"}, {"tile"}, {"reuse"}}, telling);
     ASSERT_TRUE(fault.empty()) << fault << "\n\n"
                                << program.text << keep_failure("cleave-kernels", seed, program.text, *inputs);
   }
@@ -69,6 +72,15 @@ TEST_P(RandomKernel, MatchesTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomKernel, testing::ValuesIn(test_seeds(kernel_program_weight)),
                          testing::PrintToStringParamName());
+
+TEST_F(PoisonedScratch, KernelsThatNoSeedMakesMatchTheReference) {
+  for (const std::string name : {"loops", "states"}) {
+    const std::string text = read_file(CLEAVE_SOURCE_DIR "/tests/jobs/kernels/" + name + ".clv");
+    int telling = 0;
+    EXPECT_EQ(find_kernel_fault(text, {}, {std::set<std::string>()}, telling), "") << name;
+    EXPECT_EQ(telling, 1) << name;
+  }
+}
 
 TEST(KernelGenerator, ReachesEveryOptimisation) {
   std::map<std::string, int> seen;
