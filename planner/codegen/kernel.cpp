@@ -7,7 +7,6 @@
 
 #include "planner/codegen/expression.hpp"
 #include "planner/codegen/outline.hpp"
-#include "planner/codegen/overwrite.hpp"
 #include "planner/codegen/vectors.hpp"
 
 namespace cleave::codegen {
@@ -29,6 +28,12 @@ struct KernelUnit {
 };
 
 /// Writes one function: a kernel, or a loop that was moved out of one.
+bool reads(const Expr& expression, VariableId variable) {
+  return any_part(expression, [variable](const graph::Expression& part) {
+    return part.op == Op::Variable && part.variables[0] == variable;
+  });
+}
+
 class KernelWriter {
  public:
   KernelWriter(const graph::Graph& graph, const std::vector<Callee>& earlier, KernelUnit& unit, bool in_chunk)
@@ -46,7 +51,7 @@ class KernelWriter {
       const graph::Type& type = graph_[result].type;
       const std::string pointer = body_.name("out");
       parameters += fmt::format(", {}* restrict {}", c_type(type.scalar), pointer);
-      declare({result, kernel.zeroed}, pointer, kernel.body);
+      declare({result, kernel.zeroed}, pointer);
       if (!type.is_array()) returns += fmt::format("  *{} = {};\n", pointer, body_.bound[result].code);
     }
     block(kernel.body, {});
@@ -72,7 +77,7 @@ class KernelWriter {
       const std::size_t top = body_.scratch_top;
       std::visit(graph::Overloaded{[&](const graph::Declare& action) {
                                      graph_[action.target].type.is_array() ? unused.push_back(action)
-                                                                           : declare(action, "", {});
+                                                                           : declare(action, "");
                                    },
                                    [&](const graph::Define& action) { run(action, rest); },
                                    [&](const graph::For& action) { run(action, step); },
@@ -92,20 +97,20 @@ class KernelWriter {
     for (const graph::Declare& array : unused) {
       if (!is_used(array)) continue;
       const std::size_t top = body_.scratch_top;
-      declare(array, body_.reserve(graph_[array.target].type).code, steps);
+      declare(array, body_.reserve(graph_[array.target].type).code);
       body_.entrust(top, {array.target});
       in_arena_.insert(array.target);
     }
     std::erase_if(unused, is_used);
   }
 
-  /// Makes a variable, ready for when `later` starts. An array lives in `memory`.
-  void declare(const graph::Declare& step, const std::string& memory, Steps later) {
+  /// Makes a variable. An array lives in `memory`.
+  void declare(const graph::Declare& step, const std::string& memory) {
     const graph::Type& type = graph_[step.target].type;
     unit_.assigns_text = unit_.assigns_text || type.scalar == graph::Scalar::Str;
     Value& value = body_.bound[step.target] = {type.is_array() ? memory : body_.local(c_type(type))};
     if (type.optional) value.null = body_.local("cl_u8", "0");
-    if (type.is_array() && step.zeroed && !overwrites(later, step.target, type)) {
+    if (type.is_array() && step.zeroed) {
       body_.line("__builtin_memset({}, 0, {});", memory, type.bytes());
     }
   }
@@ -180,7 +185,7 @@ class KernelWriter {
       body_.bound[target] = old;
       fill(array.code);
       body_.bound[target] = array;
-    } else if (works_in_place(step)) {
+    } else if (!reads(step.value, target)) {
       fill(array.code);
     } else {
       const Value next = body_.reserve(type);

@@ -27,10 +27,13 @@ CL_COLD void cl_bounds(cl_call* call, cl_i64 index, cl_i64 begin, cl_i64 end) {
 #endif
 #define CL_JUMP(labels) \
   labels ": movq cl_host@GOTPCREL(%rip), %rax; jmp *.Lcl_slot(%rax); .set .Lcl_slot, .Lcl_slot + 8\n"
-#define CL_FORMS(name, v, narrow, middle, wide)                                               \
-  CL_JUMP(name)                                                                               \
-  CL_JUMP("_ZGVbN" #narrow v name) CL_JUMP("_ZGVcN" #middle v name ": _ZGVdN" #middle v name) \
-      CL_JUMP("_ZGVeN" #wide v name)
+/* clang-format off */
+#define CL_FORMS(name, v, narrow, middle, wide)              \
+  CL_JUMP(name)                                              \
+  CL_JUMP("_ZGVbN" #narrow v name)                           \
+  CL_JUMP("_ZGVcN" #middle v name ": _ZGVdN" #middle v name) \
+  CL_JUMP("_ZGVeN" #wide v name)
+/* clang-format on */
 #define CL_JUMPS(name, v) CL_FORMS("cl_" #name "_f64", v, 2, 4, 8) CL_FORMS("cl_" #name "_f32", v, 4, 8, 16)
 #define CL_UNARY_JUMPS(name, accuracy) CL_JUMPS(name, "v_")
 #define CL_BINARY_JUMPS(name, accuracy) CL_JUMPS(name, "vv_")

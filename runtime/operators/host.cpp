@@ -14,11 +14,13 @@
 #include "runtime/data/spelling.hpp"
 
 // sleef.h declares these only for code that is itself compiled for their instructions. Only their addresses are taken.
-#define SLEEF_FORMS(X, name, accuracy)                                                              \
-  X(name##d1_##accuracy##purecfma)                                                                  \
-  X(name##d2_##accuracy##avx2128) X(name##d4_##accuracy##avx2) X(name##d8_##accuracy##avx512f)      \
-      X(name##f1_##accuracy##purecfma) X(name##f4_##accuracy##avx2128) X(name##f8_##accuracy##avx2) \
-          X(name##f16_##accuracy##avx512f)
+// clang-format off
+#define SLEEF_FORMS(X, name, accuracy)                              \
+  X(name##d1_##accuracy##purecfma) X(name##d2_##accuracy##avx2128)  \
+  X(name##d4_##accuracy##avx2) X(name##d8_##accuracy##avx512f)      \
+  X(name##f1_##accuracy##purecfma) X(name##f4_##accuracy##avx2128)  \
+  X(name##f8_##accuracy##avx2) X(name##f16_##accuracy##avx512f)
+// clang-format on
 #define SLEEF_DECLARE_FORM(form) extern "C" void cleave_##form() __asm__("Sleef_finz_" #form);
 #define SLEEF_DECLARE(name, accuracy) SLEEF_FORMS(SLEEF_DECLARE_FORM, name, accuracy)
 CL_UNARY_MATH(SLEEF_DECLARE)
