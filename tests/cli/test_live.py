@@ -145,9 +145,11 @@ class LiveTest(CommandTest):
     def test_socket_to_socket(self) -> None:
         self.write("running.clv", RUNNING)
         job = self.serve(f"running.clv --in {self.source} --out {self.sink} --shards 2")
-        self.netcat(ROWS)
+        # It must be gone before there are rows: one that leaves as they are sent takes them along.
         self.connect(self.outlet).close()
-        with subprocess.Popen(["nc", "-d", HOST, str(self.outlet)], stdout=subprocess.PIPE, text=True) as reader:
+        self.netcat(ROWS)
+        command = ["nc", "-d", "-w", str(int(PATIENCE)), HOST, str(self.outlet)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as reader:
             self.addCleanup(reader.kill)
             assert reader.stdout
             lines = [reader.stdout.readline() for _ in range(4)]
