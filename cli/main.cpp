@@ -165,8 +165,6 @@ int complain(int status, const char* front, const char* message) {
 int main(int count, char** words) {
   using namespace cleave;
   cli::fill_standard_streams();
-  // Workers inherit this, and so get huge pages for their heaps. glibc reads it only when a process starts.
-  ::setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
   launch::exit_on_ending_signals();
   try {
     cli::dispatch(count, words);

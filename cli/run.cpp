@@ -1,8 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "api/bind.hpp"
 #include "api/report.hpp"
 #include "cli/commands.hpp"
+#include "runtime/io/source.hpp"
 
 namespace cleave::cli {
 namespace {
@@ -24,6 +28,9 @@ void run(const Arguments& arguments) {
   std::vector<std::string> written = bindings.sinks;
   written.insert(written.end(), {arguments.rejects, arguments.report});
   api::require_distinct_files(written);
+
+  // Workers inherit this, and get huge pages for their heaps. The first touch of one would stall a live job's rows.
+  if (std::ranges::none_of(bindings.sources, io::is_live)) ::setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
 
   std::optional<api::ReportFile> report_file;
   if (!arguments.report.empty()) report_file.emplace(arguments.report);
