@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/codegen/expression.hpp"
+
 namespace cleave::codegen {
 namespace {
 
@@ -42,7 +44,7 @@ bool plan_vectors(const Band& band, const Expr& expression, Blocking& blocking, 
     return true;
   }
   if (expression->op == Op::Element) return band.is_contiguous(expression, lanes);
-  return !vector_operator(expression->op).empty() &&
+  return !(vector_operator(expression->op).empty() && vector_macro(*expression).empty()) &&
          std::ranges::all_of(expression->operands, [&](const Expr& operand) {
            return operand->type == expression->type && plan_vectors(band, operand, blocking, lanes);
          });
@@ -66,9 +68,15 @@ std::optional<Blocking> block_in_vectors(const Band& band, std::size_t rows, std
   const auto bytes = static_cast<std::int64_t>(graph::byte_width(scalar));
   blocking.vector_lanes = (__builtin_cpu_supports("avx512f") && columns >= 64 ? 64 : 32) / bytes;
   if (columns < blocking.width()) blocking.vectors = 1;
-  // Twelve accumulators leave four of sixteen registers, which is enough for one packed operand and no more.
+  // Twelve accumulators leave four of sixteen registers, which is enough for one packed operand and no more. A
+  // minimum or a maximum needs several for itself.
+  const bool has_extreme = std::ranges::any_of(band.statements, [](const graph::Assign& statement) {
+    return any_part(statement.value, [](const graph::Expression& part) {
+      return (part.op == Op::Min || part.op == Op::Max) && is_float(part.type.scalar);
+    });
+  });
   const std::int64_t lines = band.extent(rows).value_or(INT64_MAX);
-  const bool tall = blocking.packed.size() <= 1 && (lines > 64 || lines % 6 <= lines % 4);
+  const bool tall = !has_extreme && blocking.packed.size() <= 1 && (lines > 64 || lines % 6 <= lines % 4);
   blocking.height = (tall ? 6 : 4) / std::ssize(blocking.held);
   if (columns < blocking.width() || lines < blocking.height) return {};
   return blocking;
@@ -117,6 +125,13 @@ std::string_view vector_operator(Op op) {
   if (op == Op::Subtract || op == Op::Negate) return "-";
   if (op == Op::Multiply) return "*";
   return op == Op::Divide ? "/" : "";
+}
+
+std::string_view vector_macro(const graph::Expression& operation) {
+  if (!is_float(operation.type.scalar)) return "";
+  if (operation.op == Op::Min) return "CL_VECTOR_MIN";
+  if (operation.op == Op::Max) return "CL_VECTOR_MAX";
+  return operation.op == Op::Fma ? "CL_VECTOR_FMA" : "";
 }
 
 }  // namespace cleave::codegen

@@ -29,4 +29,7 @@ std::optional<Blocking> choose_blocking(const Band& band);
 /// The C operator of an operation that is done on whole vectors; empty for any other.
 std::string_view vector_operator(graph::Op op);
 
+/// The prelude's macro for an operation on whole vectors that has no operator; empty for any other.
+std::string_view vector_macro(const graph::Expression& operation);
+
 }  // namespace cleave::codegen

@@ -129,6 +129,37 @@ CL_INTEGER(i64)
 CL_FLOAT(f32, f, cl_u32)
 CL_FLOAT(f64, , cl_u64)
 
+/* fma, min and max of whole vectors of floats, with the bits of the scalar forms. GCC's vectors have no operator for
+   them, and what it makes of a loop over the lanes is slower than no block at all. */
+#if defined(__AVX2__) && defined(__FMA__)
+#define CL_PACKED_f32 "ps %2, %1, %0"
+#define CL_PACKED_f64 "pd %2, %1, %0"
+#define CL_VECTOR_FMA(T, result, a, b, c) \
+  result = c;                             \
+  __asm__("vfmadd231" CL_PACKED_##T : "+v"(result) : "v"(a), "v"(b))
+/* The instruction gives its second operand unless the first wins, so the two orders differ only for zeros and NaN. */
+#define CL_VECTOR_EXTREME(name, merge, T, result, a, b)                                                      \
+  {                                                                                                          \
+    typedef __typeof__(a < b) bits;                                                                          \
+    bits one, other;                                                                                         \
+    __asm__("v" #name CL_PACKED_##T : "=v"(one) : "v"(a), "v"(b));                                           \
+    __asm__("v" #name CL_PACKED_##T : "=v"(other) : "v"(b), "v"(a));                                         \
+    result = (__typeof__(a))(one | other);                                                                   \
+    const bits unordered = result != result;                                                                 \
+    const cl_bits_##T nan = {__builtin_nan("")};                                                             \
+    result = (__typeof__(a))((unordered & (__typeof__(one[0]))nan.bits) | (~unordered & (one merge other))); \
+  }
+#else
+#define CL_BY_LANES(result, value) \
+  for (cl_size lane = 0; lane < sizeof result / sizeof result[0]; ++lane) result[lane] = value
+#define CL_FMA_f32 __builtin_fmaf
+#define CL_FMA_f64 __builtin_fma
+#define CL_VECTOR_FMA(T, result, a, b, c) CL_BY_LANES(result, CL_FMA_##T(a[lane], b[lane], c[lane]))
+#define CL_VECTOR_EXTREME(name, merge, T, result, a, b) CL_BY_LANES(result, cl_##name##_##T(a[lane], b[lane]))
+#endif
+#define CL_VECTOR_MIN(...) CL_VECTOR_EXTREME(min, |, __VA_ARGS__)
+#define CL_VECTOR_MAX(...) CL_VECTOR_EXTREME(max, &, __VA_ARGS__)
+
 /* The sum of eight lanes, in the language's order. */
 #define CL_TOTAL(T)                                                                                             \
   CL_INLINE cl_##T cl_total_##T(const cl_##T* lane) {                                                           \

@@ -327,9 +327,16 @@ class BlockWriter {
       return body_.local(vector_, fmt::format("{{{}}}", fmt::join(copies, ", ")));
     }
     if (expression->op == Op::Element) return body_.local(vector_, cell(in_array(expression)));
-    const std::string left = expression->operands.size() == 2 ? vector_value(expression->operands[0]) : "";
-    const std::string right = vector_value(expression->operands.back());
-    return body_.local(vector_, fmt::format("{} {} {}", left, vector_operator(expression->op), right));
+    std::vector<std::string> operands;
+    operands.reserve(expression->operands.size());
+    for (const Expr& operand : expression->operands) operands.push_back(vector_value(operand));
+    if (const std::string_view macro = vector_macro(*expression); !macro.empty()) {
+      std::string result = body_.local(vector_);
+      body_.line("{}({}, {}, {});", macro, suffix(expression->type.scalar), result, fmt::join(operands, ", "));
+      return result;
+    }
+    const std::string left = operands.size() == 2 ? operands[0] : "";
+    return body_.local(vector_, fmt::format("{} {} {}", left, vector_operator(expression->op), operands.back()));
   }
 
   Body& body_;
