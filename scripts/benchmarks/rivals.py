@@ -1,7 +1,8 @@
 """Usage: rivals.py (openblas | numba | halide) SIDE RUNS
 
 What product.clv computes, in OpenBLAS, or harris.clv, in Numba or Halide, on one thread. Prints the checksum, the
-median seconds and the rival's name, as JSON. Compiling is not timed. As in Cleave, each run writes a new result.
+median seconds and the rival's name, as JSON. Compiling is not timed, nor is the first touch of memory: as in
+Cleave, each run writes to arrays that an earlier one has used.
 """
 
 import ctypes
@@ -41,13 +42,13 @@ def openblas(side: int) -> Rival:
     core_name = ctypes.CDLL(loaded[0]).openblas_get_corename
     core_name.restype = ctypes.c_char_p
     a, b = noise(side, 1), noise(side, 2)
-    return f"OpenBLAS for {core_name().decode()}", lambda: np.asarray(a @ b)
+    out = np.empty_like(a)
+    return f"OpenBLAS for {core_name().decode()}", lambda: np.asarray(np.matmul(a, b, out=out))
 
 
-def harris_loops(image: Matrix, out: Matrix) -> None:
+def harris_loops(image: Matrix, dx: Matrix, dy: Matrix, out: Matrix) -> None:
     """Two passes, with only the gradients stored."""
     side, two, weight = len(image), np.float32(2), np.float32(0.04)
-    dx, dy = np.empty_like(image), np.empty_like(image)
     # Subscripts count up from the window's corner: a subtraction would bring in Numba's test for negative ones.
     for y in range(side - 2):
         for x in range(side - 2):
@@ -70,10 +71,10 @@ def harris_loops(image: Matrix, out: Matrix) -> None:
 def numba(side: int) -> Rival:
     compiled = import_module("numba").njit(harris_loops)
     image = noise(side, 1).astype(np.float32)
+    dx, dy, out = np.empty_like(image), np.empty_like(image), np.zeros_like(image)
 
     def call() -> Matrix:
-        out = np.zeros(image.shape, np.float32)
-        compiled(image, out)
+        compiled(image, dx, dy, out)
         return out
 
     return f"Numba {metadata.version('numba')}", call
@@ -98,9 +99,10 @@ def halide(side: int) -> Rival:
     response.split(y, strip, y, STRIP_ROWS).vectorize(x, HALIDE_LANES)
     gradient.store_at(response, strip).compute_at(response, y).vectorize(x, HALIDE_LANES)
     response.compile_jit()
+    out = np.zeros_like(pixels)
 
-    def call() -> Matrix:
-        out = np.zeros(pixels.shape, np.float32)
+    # Halide only borrows the pixels, so the function must hold them.
+    def call(_borrowed: Matrix = pixels) -> Matrix:
         response.realize(hl.Buffer(out[2:-2, 2:-2].T))
         return out
 
@@ -113,9 +115,8 @@ def main(rival: str, side: int, runs: int) -> None:
     samples = []
     for _ in range(runs):
         start = time.perf_counter()
-        result = call()
+        call()
         samples.append(time.perf_counter() - start)
-        del result
     json.dump({"name": name, "checksum": answer, "seconds": statistics.median(samples)}, sys.stdout)
 
 
