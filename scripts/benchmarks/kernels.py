@@ -19,6 +19,10 @@ PROGRAMS = POLYBENCH | {name: HERE / f"{name}.clv" for name in ("product", "harr
 C_COMPILER = "gcc", "-O3", "-march=native", "-ffp-contract=off"
 SMALLEST_SIZE = 40
 
+# One interruption can double a time this short, so it is the median of several rounds.
+BRIEF_SECONDS = 0.02
+BRIEF_ROUNDS = 9
+
 # As these are written, every loop carries a dependence, so the target for two threads does not apply.
 SEQUENTIAL = {"cholesky", "floyd-warshall", "nussinov", "seidel-2d", "trisolv"}
 
@@ -137,7 +141,11 @@ def time_beside_c(bench: Bench, name: str) -> Timing:
         compiling.append(json.loads((FOLDER / "report.json").read_text())["compile_seconds"])
         return took
 
-    in_c, on_one, on_two = bench.session.medians(baseline.seconds, on_one_thread, two.seconds, warm_up=False)
+    one_round = partial(bench.session.medians, baseline.seconds, on_one_thread, two.seconds, warm_up=False)
+    rounds = [one_round()]
+    if min(rounds[0]) < BRIEF_SECONDS:
+        rounds += [one_round() for _ in range(BRIEF_ROUNDS - 1)]
+    in_c, on_one, on_two = map(statistics.median, zip(*rounds))
     for ours in one, two:
         ours.check(baseline.name, baseline.checksums)
     return Timing(name, in_c, on_one, on_two, compiling[0])

@@ -29,7 +29,14 @@ static inline double digest(double x, long place) {
     printf("%.17g,", ((lane[0] + lane[4]) + (lane[2] + lane[6])) + ((lane[1] + lane[5]) + (lane[3] + lane[7]))); \
   } while (0)
 
+/// Has the system supply every page of the global arrays, which the linker puts between these two symbols.
+static inline void touch_arrays(void) {
+  extern char edata[], end[];
+  for (volatile char* byte = edata; byte < end; byte += 4096) *byte = *byte;
+}
+
 static inline double timed(void (*kernel)(void)) {
+  touch_arrays();
   struct timespec start, end;
   clock_gettime(CLOCK_MONOTONIC, &start);
   kernel();
