@@ -55,7 +55,8 @@ std::pair<Value, Value> Outline::chunk_of(const Value& begin, const Value& end) 
 
 std::string Outline::share(bool reuse, const Value& begin, const Value& end, std::int64_t step) {
   Written function = define(reuse, ", cl_i64 begin, cl_i64 end");
-  function.needs.chunk_bytes = function.needs.scratch_bytes;
+  // Never 0, which tells the worker that no loop is shared.
+  function.needs.chunk_bytes = std::max<std::size_t>(function.needs.scratch_bytes, 1);
   std::string members;
   std::string packed;
   std::string unpacked;

@@ -29,6 +29,8 @@ Team::Team(const Context& context, std::size_t scratch_bytes, const cl_routine& 
   blank_.counters = context.counters.data();
   Lane& first = lane(0);
   if (threads_.lanes() > 1 && routine.row_work == 0) first.call.team = this;
+  // Starting threads takes as long as a whole kernel may, so it is not left to the first row.
+  if (first.call.team != nullptr && routine.chunk_bytes != 0) threads_.start();
 }
 
 Lane& Team::lane(std::size_t number) {
@@ -58,13 +60,16 @@ void Team::share_loop(cl_call* call, char* scratch, cl_chunk* chunk, const void*
   const auto stride = static_cast<cl_u64>(step);
   const std::size_t count = (static_cast<cl_u64>(end) - start - 1) / stride + 1;
   const auto index = [&](std::size_t turn) { return turn == count ? end : static_cast<cl_i64>(start + turn * stride); };
-  team.threads_.share(count, step > 1 ? 1 : loop_grain(count, team.threads_.lanes()),
-                      [&](std::size_t number, std::size_t first, std::size_t last) {
-                        Lane& lane = team.lane(number);
-                        if (number != 0) team.poison(lane.scratch.start, team.other_bytes_);
-                        chunk(&lane.call, number == 0 ? scratch : lane.scratch.start, variables, index(first),
-                              index(last));
-                      });
+  const Threads::Work work = [&](std::size_t number, std::size_t first, std::size_t last) {
+    Lane& lane = team.lane(number);
+    if (number != 0) team.poison(lane.scratch.start, team.other_bytes_);
+    chunk(&lane.call, number == 0 ? scratch : lane.scratch.start, variables, index(first), index(last));
+  };
+  if (step > 1) {
+    team.threads_.share_singly(count, work);
+  } else {
+    team.threads_.share(count, loop_grain(count, team.threads_.lanes()), work);
+  }
   call->team = &team;
 }
 

@@ -19,12 +19,16 @@ Threads::Threads(std::size_t lanes) : lanes_(std::max<std::size_t>(lanes, 1)) {}
 
 Threads::~Threads() = default;
 
+void Threads::start() {
+  run(lanes_, [](std::size_t) {});
+}
+
 void Threads::share(std::size_t count, std::size_t grain, const Work& work) {
   const std::size_t busy_lanes = std::min(lanes_, (count + grain - 1) / grain);
   if (busy_lanes <= 1) return work(0, 0, count);
 
   std::atomic<std::size_t> next = 0;
-  const auto drain = [&](std::size_t lane) {
+  run(busy_lanes, [&](std::size_t lane) {
     for (std::size_t first = next.load(); first < count;) {
       const std::size_t grains = std::max<std::size_t>((count - first) / (2 * busy_lanes * grain), 1);
       const std::size_t end = std::min(count, first + grains * grain);
@@ -32,7 +36,20 @@ void Threads::share(std::size_t count, std::size_t grain, const Work& work) {
       work(lane, first, end);
       first = next.load();
     }
-  };
+  });
+}
+
+void Threads::share_singly(std::size_t count, const Work& work) {
+  const std::size_t busy_lanes = std::min(lanes_, count);
+  if (busy_lanes <= 1) return work(0, 0, count);
+
+  std::atomic<std::size_t> next = 0;
+  run(busy_lanes, [&](std::size_t lane) {
+    for (std::size_t item = next++; item < count; item = next++) work(lane, item, item + 1);
+  });
+}
+
+void Threads::run(std::size_t busy_lanes, const std::function<void(std::size_t)>& drain) {
   if (!pool_) pool_ = std::make_unique<Pool>(lanes_);
   pool_->arena.execute([&] {
     tbb::task_group group;

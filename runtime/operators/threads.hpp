@@ -6,7 +6,7 @@
 namespace cleave::operators {
 
 /// The threads that one operator computes on. Work goes to numbered lanes, and a lane is used by one task at a time,
-/// so memory that belongs to a lane is private whichever thread runs it. TBB starts when there is first work to share.
+/// so memory that belongs to a lane is private whichever thread runs it.
 class Threads {
  public:
   /// The arguments are the lane, and then the first item and the end of a chunk.
@@ -17,11 +17,19 @@ class Threads {
 
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
 
+  /// Without this, TBB starts when there is first work to share.
+  void start();
+
   /// Covers 0..count with chunks, which start at multiples of `grain`, and returns once all are done. A lane takes the
   /// next chunk when it is free, and chunks shrink towards the end, so that uneven items still end together.
   void share(std::size_t count, std::size_t grain, const Work& work);
+  /// Likewise, but each item is a chunk: for large items of unequal cost.
+  void share_singly(std::size_t count, const Work& work);
 
  private:
+  /// Calls `drain` with each of the first `busy_lanes` lanes, side by side.
+  void run(std::size_t busy_lanes, const std::function<void(std::size_t)>& drain);
+
   struct Pool;
   std::size_t lanes_;
   std::unique_ptr<Pool> pool_;

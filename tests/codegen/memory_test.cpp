@@ -93,6 +93,17 @@ TEST(Threads, CoverEachItemOnceInWholeGrains) {
   }
 }
 
+TEST(Threads, TakeLargeItemsOneAtATime) {
+  operators::Threads threads(3);
+  threads.start();
+  std::vector<std::atomic<int>> visits(100);
+  threads.share_singly(visits.size(), [&](std::size_t, std::size_t first, std::size_t end) {
+    EXPECT_EQ(end, first + 1);
+    ++visits.at(first);
+  });
+  EXPECT_EQ(std::count(visits.begin(), visits.end(), 1), 100);
+}
+
 TEST(Threads, ShareALoopWithoutChangingItsResult) {
   const Loaded loaded(R"(
     kernel lower(a: f64[N, N]) -> (c: f64[N, N]) { for i in 0..N, j in 0..i, k in 0..N { c[i, j] += a[i, k] * a[k, j] } }
