@@ -229,6 +229,7 @@ class Arranger {
     }
     if (may_tile && ambitious_ && options_.reorder && part.depth == 0) {
       if (const std::optional<isl::schedule> tiled = tile_imperfect(part)) return *tiled;
+      if (const std::vector<Tile> tiles = table_tiles(part, order); !tiles.empty()) return tile(part, tiles, false);
     }
     std::string note;
     if (options_.reorder && next != order.begin()) {
@@ -373,7 +374,9 @@ class Arranger {
           const bool is_sum = count(part, loop.axis, Stride::None, true) > 0;
           const bool is_row = count(part, loop.axis, Stride::Unit, true) > 0;
           const bool is_long = (is_sum || is_row) && !is_diagonal(statement(part.members[0]), *axes_[loop.axis].loop);
-          add_tile(tiles, part, loop.axis, is_long ? 256 : 96);
+          const bool is_shared = tiles.empty() && independent && !part.threaded;
+          const long longest = is_shared && extent(loop.axis) > 512 ? even_tile_size(extent(loop.axis), 256, 16) : 256;
+          add_tile(tiles, part, loop.axis, is_long ? longest : 96);
         }
       }
       return tiles;
@@ -392,6 +395,17 @@ class Arranger {
       const double strips = 2 * std::ceil(extent(innermost) / 2048);
       add_tile(tiles, part, innermost, 8 * std::lround(std::ceil(extent(innermost) / strips / 8)));
     }
+    return tiles;
+  }
+
+  /// For a table whose every cell depends on its row and its column, and walks down that column in a loop of its own.
+  [[nodiscard]] std::vector<Tile> table_tiles(const Part& part, const std::vector<Candidate>& order) const {
+    const auto is_recurrence = [](const Candidate& loop) { return loop.legal && !loop.independent; };
+    const Member& walker = deepest(part);
+    if (order.size() != 2 || walker.axes.size() != 3 || !std::ranges::all_of(order, is_recurrence)) return {};
+    if (count(only(part, {walker}), walker.axes.back(), Stride::Long) == 0) return {};
+    std::vector<Tile> tiles;
+    for (const Candidate& loop : order) add_tile(tiles, part, loop.axis, 32);
     return tiles;
   }
 
@@ -528,12 +542,19 @@ class Arranger {
     std::vector<Tile> tiles;
     if (is_product) {
       if (!adopt(part, rows)) return std::nullopt;
-      for (const Candidate& loop : candidates(part)) add_tile(tiles, part, loop.axis, 64);
+      // The sum's tiles go innermost, so that one thread finishes a tile of the result while it is in that core's
+      // cache.
+      std::vector<Candidate> order = candidates(part);
+      const auto is_sum = [&](const Candidate& loop) { return count(part, loop.axis, Stride::None, true) > 0; };
+      const auto sum = std::ranges::find_if(order, is_sum);
+      if (order.size() == 3 && sum != order.end()) std::rotate(sum, sum + 1, order.end());
+      for (const Candidate& loop : order) add_tile(tiles, part, loop.axis, 96);
       if (tiles.empty()) return std::nullopt;
       return tile(part, tiles, true);
     }
     // Each row belongs to the innermost index that it moves. Rows of a tile are long, so that they vectorise.
-    const std::vector<long> sizes = written.size() == 2 ? std::vector<long>{64, 2048} : std::vector<long>{16, 32, 512};
+    std::vector<long> sizes = written.size() == 2 ? std::vector<long>{64, 2048} : std::vector<long>{16, 32, 512};
+    sizes[0] = even_tile_size(extent(written[0]), sizes[0], 1);
     tiles.resize(rows.size());
     for (const Row& along : rows) {
       const isl::aff& function = along.at(deepest(part).statement);

@@ -21,6 +21,10 @@ bool accumulates(const Statement& steps);
 /// Whether the loop's bounds depend on another index, or the bounds of another of the statement's loops on its index.
 bool is_diagonal(const Statement& steps, const graph::For& own);
 
+/// A size of at most `most`, and a multiple of `unit`, for tiles that threads share. If they are few, it makes them
+/// even in number and nearly equal, so that no thread is left with the last one alone.
+long even_tile_size(double extent, long most, long unit);
+
 isl::aff coordinate(const isl::set& domain, std::size_t position);
 isl::multi_union_pw_aff united(const Row& row);
 

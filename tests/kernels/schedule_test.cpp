@@ -93,6 +93,16 @@ TEST(Schedule, ChoosesLoops) {
        "wave/1(i/32!(j/512(t(i*2(j*(b;))i*2(j*(c;))))))"},
       {"recurrences advance side by side", 600, "for i in 0..N, j in 1..N { b[i, j] = exp(b[i, j - 1]) }",
        "i/8!(j2(i*(b;)))"},
+      {"shared tiles are even in number", 600,
+       "for j in 0..N, i in 0..N, k in 0..N { if k > i { b[i, j] += a[k, i] * b[k, j] } }",
+       "j/160!(i/96(k/256(k3(i*(j*(b;)))i3(k(j*(b;))))))"},
+      {"a table is tiled in wavefronts", 600,
+       "for i in reverse 0..N, j in i+1..N {\nb[i, j] = b[i, j - 1] + b[i + 1, j]\n"
+       "for k in i+1..j { b[i, j] += b[i, k] * b[k + 1, j] }\n}",
+       "wave/1(j/32!(-i(j(b;k(b;)))))"},
+      {"a triangular solve finishes a tile at a time", 900,
+       "for i in 0..N, j in 0..i {\nfor k in 0..j { b[i, j] -= b[i, k] * b[k, j] }\nb[i, j] /= b[j, j]\n}",
+       "i/96!(j/96(k/96(i*3(k(j*(b;)))i*(k(b;j*(b;)))i*(k(j*(b;))))))"},
       {"past the budget", 600, product, "j(k(i(c;)))", {.budget = 50}},
   };
   for (const Case& next : cases)
