@@ -66,6 +66,7 @@ class Lowering {
       if (auto* compute = std::get_if<plan::Compute>(&stage.action)) {
         compute->symbol = function->symbol;
         compute->state_bytes = function->state_bytes;
+        for (const std::string& note : function->notes) stage.note += (stage.note.empty() ? "" : "; ") + note;
         compute->scratch_bytes = function++->scratch_bytes;
       }
     }

@@ -23,6 +23,7 @@ struct Function {
   std::string symbol;
   std::size_t state_bytes = 0;
   std::size_t scratch_bytes = 0;
+  std::vector<std::string> notes{};  ///< For `cleave plan`: how its rows are run.
 };
 
 struct Module {
@@ -32,7 +33,7 @@ struct Module {
 };
 
 struct Options {
-  bool tile = true;   ///< Block for registers, and pack.
+  bool tile = true;   ///< Block for registers, pack, and vectorise across rows.
   bool reuse = true;  ///< Temporaries share memory.
 };
 

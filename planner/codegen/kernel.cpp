@@ -8,6 +8,7 @@
 #include "planner/codegen/expression.hpp"
 #include "planner/codegen/outline.hpp"
 #include "planner/codegen/vectors.hpp"
+#include "planner/kernels/rewriting.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 using graph::Expr;
 using graph::Op;
 using graph::VariableId;
+using kernels::front::mentions;
 using Steps = std::span<const graph::Step>;
 
 /// What the functions of one kernel have in common.
@@ -28,12 +30,6 @@ struct KernelUnit {
 };
 
 /// Writes one function: a kernel, or a loop that was moved out of one.
-bool reads(const Expr& expression, VariableId variable) {
-  return any_part(expression, [variable](const graph::Expression& part) {
-    return part.op == Op::Variable && part.variables[0] == variable;
-  });
-}
-
 class KernelWriter {
  public:
   KernelWriter(const graph::Graph& graph, const std::vector<Callee>& earlier, KernelUnit& unit, bool in_chunk)
@@ -144,7 +140,7 @@ class KernelWriter {
   }
 
   void run(const graph::Assign& step) {
-    const VariableId target = kernels::assigned_variable(step.destination);
+    const VariableId target = kernels::front::assigned(step.destination);
     const graph::Type& type = step.destination->type;
     const Value destination = body_.bound.at(target);
     std::string null;
@@ -158,7 +154,7 @@ class KernelWriter {
       } else {
         body_.line("{} = {};", destination.code, value.code);
       }
-    } else if (reads(step.value, target)) {
+    } else if (mentions(step.value, target)) {
       const Value temporary = body_.reserve(type);
       null = evaluate_into(body_, step.value, temporary.code);
       body_.copy(type, destination.code, temporary.code);
@@ -169,14 +165,14 @@ class KernelWriter {
   }
 
   void run(const graph::AssignBox& step) {
-    const VariableId target = kernels::assigned_variable(step.destination);
+    const VariableId target = kernels::front::assigned(step.destination);
     const graph::Type& type = graph_[target].type;
     const Value array = body_.bound.at(target);
     const auto fill = [&](const std::string& memory) {
       nest(step.box, [&] { store(memory, step.destination, step.value); });
     };
     const auto bound_reads = [&](const graph::Index& index) {
-      return reads(index.begin, target) || reads(index.end, target);
+      return mentions(index.begin, target) || mentions(index.end, target);
     };
     if (std::ranges::any_of(step.box, bound_reads)) {
       // The box itself would change under a second pass, so the reads go to a copy of the whole array.
@@ -185,7 +181,7 @@ class KernelWriter {
       body_.bound[target] = old;
       fill(array.code);
       body_.bound[target] = array;
-    } else if (!reads(step.value, target)) {
+    } else if (!mentions(step.value, target)) {
       fill(array.code);
     } else {
       const Value next = body_.reserve(type);
@@ -211,8 +207,8 @@ class KernelWriter {
   }
 
   void share(graph::For loop, const kernels::FreeVariables& variables) {
-    const Value begin = fixed(loop.index.begin);
-    const Value end = fixed(loop.index.end);
+    const Value begin = evaluate_bound(body_, loop.index.begin);
+    const Value end = evaluate_bound(body_, loop.index.end);
     KernelWriter inner(graph_, body_.callees, unit_, true);
     Outline function(body_, inner.body_, next_name(), variables);
     std::tie(inner.body_.bound[unit_.chunk.begin], inner.body_.bound[unit_.chunk.end]) = Outline::chunk_of(begin, end);
@@ -246,17 +242,11 @@ class KernelWriter {
     body_.line("{}[{}] = {};", memory, offset, evaluate(body_, value).code);
   }
 
-  Value fixed(const Expr& bound) {
-    Value value = evaluate(body_, bound);
-    value.code = body_.local("cl_i64", value.code);
-    return value;
-  }
-
   void nest(std::span<const graph::Index> indexes, const std::function<void()>& inside) {
     if (indexes.empty()) return inside();
     const graph::Index& index = indexes.front();
-    const Value begin = fixed(index.begin);
-    body_.open_loop(index.variable, begin, fixed(index.end), index.reverse, index.step);
+    const Value begin = evaluate_bound(body_, index.begin);
+    body_.open_loop(index.variable, begin, evaluate_bound(body_, index.end), index.reverse, index.step);
     nest(indexes.subspan(1), inside);
     body_.close();
   }

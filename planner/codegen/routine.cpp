@@ -1,11 +1,12 @@
 #include <algorithm>
 
+#include "planner/codegen/across.hpp"
 #include "planner/codegen/codegen.hpp"
 #include "planner/codegen/expression.hpp"
 #include "planner/codegen/kernel.hpp"
 #include "planner/codegen/state.hpp"
 #include "planner/codegen/summary.hpp"
-#include "planner/codegen/work.hpp"
+#include "planner/kernels/effort.hpp"
 #include "planner/plan/abi.h"
 
 namespace cleave::codegen {
@@ -25,12 +26,12 @@ constexpr std::size_t prefetch_bytes = 512;
 constexpr std::size_t cache_line = 64;
 
 /// The `row_work` of a cl_routine.
-std::size_t row_work(const Routine& routine, const std::vector<Workload>& kernels) {
+std::size_t row_work(const Routine& routine, const std::vector<kernels::front::Effort>& kernels) {
   constexpr double heavy = 500;
   constexpr double ceiling = 1e9;
-  const Workload row = estimate_workload(as_block(routine.steps), kernels);
-  const bool spreads = routine.states.empty() && !row.threaded && !row.calls_extern && row.operations >= heavy;
-  return spreads ? static_cast<std::size_t>(std::min(row.operations, ceiling)) : 0;
+  const kernels::front::Effort row = kernels::front::effort_of(as_block(routine.steps), kernels);
+  const bool spreads = routine.states.empty() && !row.threaded && !row.calls_extern && row.work >= heavy;
+  return spreads ? static_cast<std::size_t>(std::min(row.work, ceiling)) : 0;
 }
 
 /// Where one state stands among a key's bytes.
@@ -49,10 +50,11 @@ struct StateCell {
 class RoutineWriter {
  public:
   RoutineWriter(const graph::Graph& graph, const std::vector<Callee>& kernels, const Routine& routine,
-                kernels::VariableSet in_place)
+                kernels::VariableSet in_place, const RowStrip* strip)
       : graph_(graph),
         routine_(routine),
         in_place_(std::move(in_place)),
+        strip_(strip),
         body_(graph, kernels),
         stores_(routine.outputs.size()) {
     for (const graph::Scan::State& state : routine.states) {
@@ -71,7 +73,9 @@ class RoutineWriter {
     for (std::size_t output = 0; output < routine_.outputs.size(); ++output) {
       declare_column("out", output, routine_.outputs[output]);
     }
+    if (strip_) declare_strip(body_, *strip_);
     body_.open("for (; row < rows; ++row)");
+    if (strip_) fill_strip(body_, *strip_);
     if (makes_text()) body_.line("call->texts = 0;");
     for (const std::size_t input : used) load(input);
     if (!cells_.empty()) open_state();
@@ -238,6 +242,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
     const std::vector<kernels::VariableSet> live = live_arrays(routine_);
     for (std::size_t place = 0; place < routine_.steps.size(); ++place) {
       body_.live = live[place];
+      if (strip_ && place == strip_->first_step) take_lane(body_, *strip_);
       if (const auto* filter = std::get_if<graph::Filter>(&routine_.steps[place])) {
         ensure(place >= routine_.scan_steps, "codegen: a filter stands among a scan's steps");
         const Value condition = evaluate(body_, filter->condition);
@@ -278,6 +283,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
   const graph::Graph& graph_;
   const Routine& routine_;
   kernels::VariableSet in_place_;  ///< Next values that are made in the memory of their state.
+  const RowStrip* strip_;          ///< Null if nothing is computed across rows.
   Body body_;
   std::vector<StateCell> cells_;
   std::size_t state_bytes_ = 0;
@@ -297,10 +303,10 @@ Module generate(const graph::Graph& program, const std::vector<Routine>& routine
   Module module;
   module.code = opening;
   std::vector<Callee> callees;
-  std::vector<Workload> workloads;
+  std::vector<kernels::front::Effort> efforts;
   const auto write_new_kernels = [&] {
     while (callees.size() < graph.kernels.size()) {
-      workloads.push_back(estimate_workload(graph.kernels[callees.size()].body, workloads));
+      efforts.push_back(kernels::front::effort_of(graph.kernels[callees.size()].body, efforts));
       const auto [code, needs] = write_kernel(graph, callees, options, chunk);
       module.code += code;
       callees.push_back(needs);
@@ -313,12 +319,19 @@ Module generate(const graph::Graph& program, const std::vector<Routine>& routine
         {kernel.name, summarise_groups(graph, kernel), needs.scratch_bytes, needs.scratch_bytes_without_reuse});
   }
   for (Routine routine : routines) {
-    const std::size_t work = row_work(routine, workloads);
-    const auto in_place = options.reuse ? update_states_in_place(graph, routine, workloads) : kernels::VariableSet();
+    const std::size_t work = row_work(routine, efforts);
+    const auto strip = options.tile ? vectorise_across_rows(graph, routine) : std::nullopt;
+    const auto in_place = options.reuse ? update_states_in_place(graph, routine, efforts) : kernels::VariableSet();
     write_new_kernels();
     const std::string symbol = fmt::format("cl_routine_{}", module.functions.size());
-    module.functions.push_back(
-        RoutineWriter(graph, callees, routine, in_place).write(symbol, options.reuse, work, module.code));
+    module.functions.push_back(RoutineWriter(graph, callees, routine, in_place, strip ? &*strip : nullptr)
+                                   .write(symbol, options.reuse, work, module.code));
+    std::vector<std::string>& notes = module.functions.back().notes;
+    if (strip) notes.emplace_back("vectorised across rows");
+    if (work != 0) notes.emplace_back("rows are spread over threads");
+    for (const graph::Scan::State& state : routine.states) {
+      if (in_place.contains(state.next)) notes.push_back(graph[state.variable].name + " is updated in place");
+    }
   }
   if (routines.empty()) module.code.clear();
   return module;

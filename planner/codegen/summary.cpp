@@ -7,6 +7,7 @@
 
 #include "planner/codegen/expression.hpp"
 #include "planner/kernels/liveness.hpp"
+#include "planner/kernels/rewriting.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -79,7 +80,7 @@ class GroupFinder {
                                    },
                                    [&](const graph::DefineBox& define) { write(open_box(define.box), define.target); },
                                    [&](const graph::Assign& assign) {
-                                     const graph::VariableId variable = kernels::assigned_variable(assign.destination);
+                                     const graph::VariableId variable = kernels::front::assigned(assign.destination);
                                      if (assign.destination->type.is_array())
                                        return write_whole(variable, assign.value);
                                      if (around.loop_order.empty() && around.tiles.empty()) return;
@@ -87,7 +88,7 @@ class GroupFinder {
                                      write(*group, variable);
                                    },
                                    [&](const graph::AssignBox& assign) {
-                                     write(open_box(assign.box), kernels::assigned_variable(assign.destination));
+                                     write(open_box(assign.box), kernels::front::assigned(assign.destination));
                                    },
                                    [&](const graph::For& loop) { enter(loop, around); },
                                    [&](const graph::Branch& branch) {

@@ -38,16 +38,6 @@ std::vector<Move> moves_of(const plan::Plan& plan) {
   return moves;
 }
 
-const char* kind(plan::Route route) {
-  switch (route) {
-    case plan::Route::Hash: return "hash";
-    case plan::Route::Replicate: return "replicate";
-    case plan::Route::Gather: return "gather";
-    case plan::Route::Any: return "any";
-  }
-  throw InternalError("unknown route");
-}
-
 std::string destination(const Move& move) {
   switch (move.exchange->route) {
     case plan::Route::Hash: return fmt::format("the shard that owns its ({})", fmt::join(move.key, ", "));
@@ -125,7 +115,7 @@ std::string exchanges_text(const plan::Plan& plan) {
   if (moves.empty()) return "\nExchanges: none; no row moves between shards\n";
   std::string text = "\nExchanges\n";
   for (const Move& move : moves) {
-    const std::string summary = fmt::format("{}: each row goes {}to {}{}{}", kind(move.exchange->route),
+    const std::string summary = fmt::format("{}: each row goes {}to {}{}{}", route_name(move.exchange->route),
                                             move.from == move.to ? "" : fmt::format("from {} ", move.from),
                                             destination(move), move.from == move.to ? "" : " of " + move.to,
                                             move.exchange->combined ? ", after each shard has combined its own" : "");
@@ -187,6 +177,16 @@ Json kernel_json(const plan::KernelSummary& kernel, std::size_t& numbered) {
 
 }  // namespace
 
+const char* route_name(plan::Route route) {
+  switch (route) {
+    case plan::Route::Hash: return "hash";
+    case plan::Route::Replicate: return "replicate";
+    case plan::Route::Gather: return "gather";
+    case plan::Route::Any: return "any";
+  }
+  throw InternalError("unknown route");
+}
+
 std::string as_text(const plan::Plan& plan) {
   return fmt::format("Plan for {}\n{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
                      loops_text(plan), kernels_text(plan));
@@ -202,7 +202,7 @@ std::string as_json(const plan::Plan& plan) {
   for (const Move& move : moves_of(plan)) {
     document["exchanges"].push_back({{"from", move.from},
                                      {"to", move.to},
-                                     {"kind", kind(move.exchange->route)},
+                                     {"kind", route_name(move.exchange->route)},
                                      {"key", move.key},
                                      {"combined", move.exchange->combined},
                                      {"in_loop", plan.stages[move.stage].loop.has_value()},

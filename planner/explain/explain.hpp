@@ -6,6 +6,9 @@
 
 namespace cleave::explain {
 
+/// The `kind` of an exchange.
+const char* route_name(plan::Route route);
+
 /// What runs where and why, for a person.
 std::string as_text(const plan::Plan& plan);
 

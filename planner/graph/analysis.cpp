@@ -12,16 +12,23 @@ bool conversion_may_fault(Scalar from, Scalar to) {
   return is_integer(to) && (is_float(from) || byte_width(from) > byte_width(to));
 }
 
+bool is_positive_constant(const Expression& expression) {
+  const auto* whole = std::get_if<std::int64_t>(&expression.constant);
+  return expression.op == Op::Constant && whole != nullptr && *whole > 0;
+}
+
 bool faults_itself(const Expression& expression) {
   switch (expression.op) {
     case Op::Convert:
       return !expression.proven && conversion_may_fault(expression.operands[0]->type.scalar, expression.type.scalar);
+    case Op::FloorDivide:
+    case Op::Modulo:
+      if (is_positive_constant(*expression.operands[1])) return false;
+      [[fallthrough]];
     case Op::Negate:
     case Op::Add:
     case Op::Subtract:
     case Op::Multiply:
-    case Op::FloorDivide:
-    case Op::Modulo:
     case Op::Abs:
     case Op::Round:
     case Op::SumOver: return !is_float(expression.type.scalar) && !expression.proven;

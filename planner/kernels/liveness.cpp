@@ -1,75 +1,31 @@
 #include "planner/kernels/liveness.hpp"
 
+#include "planner/kernels/rewriting.hpp"
+
 namespace cleave::kernels {
-namespace {
 
-class FreeVariableFinder {
- public:
-  FreeVariables find(std::span<const graph::Step> steps) {
-    visit(steps);
-    for (const graph::VariableId variable : introduced_) {
-      found_.used.erase(variable);
-      found_.assigned.erase(variable);
+FreeVariables free_variables(std::span<const graph::Step> steps) {
+  FreeVariables found;
+  VariableSet introduced;
+  const auto note_part = [&](const graph::Expression& part) {
+    if (part.op == graph::Op::Variable) {
+      found.used.try_emplace(part.variables[0], part.type);
+    } else {
+      introduced.insert(part.variables.begin(), part.variables.end());
     }
-    return std::move(found_);
+  };
+  const auto note_step = [&](const graph::Step& step) {
+    introduced.merge(front::bound_by(step));
+    if (const graph::Expr* destination = front::destination_in(step))
+      found.assigned.insert(front::assigned(*destination));
+    for (const graph::Expr* expression : front::expressions_in(step)) graph::walk(*expression, note_part);
+  };
+  for (const graph::Step& step : steps) front::each_step(step, note_step);
+  for (const graph::VariableId variable : introduced) {
+    found.used.erase(variable);
+    found.assigned.erase(variable);
   }
-
- private:
-  void visit(std::span<const graph::Step> steps) {
-    for (const graph::Step& step : steps) std::visit([this](const auto& action) { visit(action); }, step.action);
-  }
-  void visit(const graph::Expr& expression) {
-    graph::walk(expression, [this](const graph::Expression& part) {
-      if (part.op == graph::Op::Variable) {
-        found_.used.try_emplace(part.variables[0], part.type);
-      } else {
-        introduced_.insert(part.variables.begin(), part.variables.end());
-      }
-    });
-  }
-  void visit(const graph::Index& index) {
-    introduced_.insert(index.variable);
-    visit(index.begin);
-    visit(index.end);
-  }
-  void visit(const graph::Define& step) {
-    introduced_.insert(step.targets.begin(), step.targets.end());
-    visit(step.value);
-  }
-  void visit(const graph::DefineBox& step) {
-    for (const graph::Index& index : step.box) visit(index);
-    visit(graph::Define{{step.target}, step.value});
-  }
-  void visit(const graph::Declare& step) { introduced_.insert(step.target); }
-  void visit(const graph::Assign& step) {
-    found_.assigned.insert(assigned_variable(step.destination));
-    visit(step.destination);
-    visit(step.value);
-  }
-  void visit(const graph::AssignBox& step) {
-    for (const graph::Index& index : step.box) visit(index);
-    visit(graph::Assign{step.destination, step.value});
-  }
-  void visit(const graph::For& step) {
-    visit(step.index);
-    visit(step.body);
-  }
-  void visit(const graph::Branch& step) {
-    visit(step.condition);
-    visit(step.then);
-    visit(step.otherwise);
-  }
-
-  FreeVariables found_;
-  VariableSet introduced_;
-};
-
-}  // namespace
-
-FreeVariables free_variables(std::span<const graph::Step> steps) { return FreeVariableFinder().find(steps); }
-
-graph::VariableId assigned_variable(const graph::Expr& destination) {
-  return (destination->op == graph::Op::Element ? destination->operands[0] : destination)->variables[0];
+  return found;
 }
 
 VariableSet possible_aliases(const graph::Expr& value) {

@@ -19,9 +19,6 @@ struct FreeVariables {
 
 FreeVariables free_variables(std::span<const graph::Step> steps);
 
-/// The variable that an assignment to this destination changes.
-graph::VariableId assigned_variable(const graph::Expr& destination);
-
 /// The array variables whose memory a value may be, instead of memory of its own. It may name too many.
 VariableSet possible_aliases(const graph::Expr& value);
 

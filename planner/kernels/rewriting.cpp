@@ -252,6 +252,12 @@ std::optional<graph::Assign> as_one_assignment(const Block& block) {
   return graph::Assign{assign->destination, under_definitions(definitions, assign->value)};
 }
 
+VariableSet bound_by(const Step& step) {
+  VariableSet bound;
+  each_binding(step, [&](VariableId variable, bool /*lasts*/) { bound.insert(variable); });
+  return bound;
+}
+
 const Expr* destination_in(const Step& step) {
   if (const auto* one = std::get_if<graph::Assign>(&step.action)) return &one->destination;
   if (const auto* many = std::get_if<graph::AssignBox>(&step.action)) return &many->destination;

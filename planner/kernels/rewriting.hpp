@@ -85,6 +85,8 @@ Expr under_definitions(std::span<const Step> definitions, Expr value);
 /// written, so it may read those scalars.
 std::optional<graph::Assign> as_one_assignment(const Block& block);
 
+/// The variables that the step itself binds, its indexes among them.
+VariableSet bound_by(const Step& step);
 /// Null unless the step assigns.
 const Expr* destination_in(const Step& step);
 /// The expressions of the step itself, in the order of evaluation, and the blocks directly in it.

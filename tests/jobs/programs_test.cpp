@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 
+#include "planner/explain/explain.hpp"
 #include "tests/jobs/job.hpp"
 
 namespace cleave::tests {
@@ -57,16 +58,6 @@ Expectation read_sections(const std::string& program) {
   return expected;
 }
 
-const char* spell(plan::Route route) {
-  switch (route) {
-    case plan::Route::Hash: return "hash";
-    case plan::Route::Replicate: return "replicate";
-    case plan::Route::Gather: return "gather";
-    case plan::Route::Any: return "any";
-  }
-  throw InternalError("unknown route");
-}
-
 /// Empty unless the rows may change members.
 std::string destination(const plan::Plan& plan, const plan::Stage& stage, const plan::Exchange& exchange) {
   const bool stays = plan.stages[stage.inputs.front().stage].location == stage.location;
@@ -85,8 +76,9 @@ Lines shape_of(const plan::Plan& plan) {
       return text;
     };
     if (const auto* exchange = std::get_if<plan::Exchange>(&stage.action)) {
-      shape.insert((stage.loop ? "each round: " : "") + destination(plan, stage, *exchange) + spell(exchange->route) +
-                   names(exchange->key) + (exchange->combined ? ", combined" : ""));
+      shape.insert((stage.loop ? "each round: " : "") + destination(plan, stage, *exchange) +
+                   explain::route_name(exchange->route) + names(exchange->key) +
+                   (exchange->combined ? ", combined" : ""));
     } else if (const auto* sort = std::get_if<plan::Sort>(&stage.action); sort != nullptr && sort->limit) {
       shape.insert(
           fmt::format("top {}{}{}", *sort->limit, sort->limit_keys.empty() ? "" : " by", names(sort->limit_keys)));

@@ -1,0 +1,314 @@
+#include "planner/codegen/across.hpp"
+
+#include <algorithm>
+
+#include "planner/codegen/expression.hpp"
+#include "planner/codegen/scalar.hpp"
+#include "planner/kernels/effort.hpp"
+
+namespace cleave::codegen {
+namespace {
+
+using graph::Expr;
+using graph::Op;
+using graph::Scalar;
+using graph::VariableId;
+
+constexpr std::size_t strip_rows = 32;
+/// A short strip is padded to a multiple of this, so that no row is left to scalar code.
+constexpr std::size_t strip_multiple = 8;
+/// Bounds the time to compile, and the stack that a strip takes.
+constexpr std::size_t most_strip_operations = 1000;
+/// Vectors make a library call about so many times cheaper, which pays for so many calls in arms that are not taken.
+constexpr std::size_t vector_advantage = 3;
+
+/// Whether a step may run a second time, ahead of its row, at little cost.
+bool is_repeatable(const Expr& expression, const graph::VariableSet& at_hand) {
+  const auto is_costly = [](const graph::Expression& part) {
+    const bool makes_text = part.type.scalar == Scalar::Str && !part.operands.empty();
+    return part.op > Op::IsNull || calls_library(part.op) || makes_text || part.type.is_array();
+  };
+  return !graph::may_fault(expression) && !any_part(expression, is_costly) &&
+         std::ranges::includes(at_hand, kernels::front::free_variables(expression));
+}
+
+/// Takes what it can from the first run of steps, between two filters, that gains enough.
+class StripPlanner {
+ public:
+  StripPlanner(graph::Graph& graph, const Routine& routine) : graph_(graph), line_(graph, routine.inputs) {}
+
+  std::optional<RowStrip> plan(Routine& routine) && {
+    graph::VariableSet at_hand(routine.inputs.begin(), routine.inputs.end());
+    std::vector<graph::RowStep> entry;
+    std::vector<graph::RowStep> run;
+    std::size_t scan_steps = routine.scan_steps;
+    for (std::size_t place = 0; place < routine.steps.size(); ++place) {
+      const graph::RowStep& step = routine.steps[place];
+      const bool repeatable = is_repeatable(graph::expression_of(step), at_hand);
+      if (repeatable) entry.push_back(step);
+      if (const auto* define = std::get_if<graph::Define>(&step)) {
+        if (repeatable) at_hand.insert(define->targets[0]);
+        const std::size_t before = run.size();
+        lift(*define, run);
+        if (place < routine.scan_steps) scan_steps += run.size() - before - 1;
+        if (place + 1 < routine.steps.size()) continue;
+      } else {
+        graph::Filter filter = std::get<graph::Filter>(step);
+        filter.condition = lift(filter.condition);
+        run.emplace_back(std::move(filter));
+      }
+      if (gain_ >= kernels::front::costly_work) {
+        const auto first = routine.steps.begin() + static_cast<std::ptrdiff_t>(strip_.first_step);
+        const auto end = routine.steps.begin() + static_cast<std::ptrdiff_t>(place + 1);
+        routine.steps.insert(routine.steps.erase(first, end), run.begin(), run.end());
+        routine.scan_steps = scan_steps;
+        strip_.inputs = routine.inputs;
+        strip_.operations = std::move(line_.operations);
+        return std::move(strip_);
+      }
+      if (!repeatable) break;
+      strip_ = {.entry = entry, .first_step = place + 1};
+      run.clear();
+      gain_ = 0;
+      scan_steps = routine.scan_steps;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Flattened> admit(const Expr& expression) {
+    std::optional<Flattened> flat = line_.flatten(expression);
+    if (!flat || flat->calls > vector_advantage * flat->certain_calls || size_ + flat->size > most_strip_operations) {
+      return std::nullopt;
+    }
+    size_ += flat->size;
+    return flat;
+  }
+
+  /// Counts the gain, if there is one once the results are handed over.
+  bool pays(const Flattened& flat) {
+    double gain = flat.gain;
+    for (const FlatValue& value : flat.values) gain -= 2 * static_cast<double>(value.elements.size() - 1);
+    if (gain > 0) gain_ += gain;
+    return gain > 0;
+  }
+
+  Expr result(const graph::Type& type, const FlatValue& value) {
+    if (!type.is_array()) {
+      const VariableId variable = graph_.add({"lane", type});
+      strip_.results[variable] = {value.elements, type.optional ? value.null : std::nullopt};
+      return graph_.read(variable);
+    }
+    const graph::Type part{type.scalar, {type.shape.begin() + 1, type.shape.end()}};
+    const auto size = static_cast<std::ptrdiff_t>(part.elements());
+    graph::Expression stack{.op = Op::Stack, .type = type};
+    for (auto first = value.elements.begin(); first != value.elements.end(); first += size) {
+      stack.operands.push_back(result(part, {{first, first + size}}));
+    }
+    return graph::make(std::move(stack));
+  }
+
+  void lift(const graph::Define& step, std::vector<graph::RowStep>& run) {
+    const std::optional<Flattened> flat = admit(step.value);
+    const bool moves = flat && pays(*flat);
+    if (!moves) run.emplace_back(graph::Define{step.targets, flat ? step.value : lift_operands(step.value)});
+    for (std::size_t at = 0; at < step.targets.size(); ++at) {
+      const VariableId target = step.targets[at];
+      if (!flat) {
+        line_.known.erase(target);
+        continue;
+      }
+      line_.known[target] = flat->values[at];
+      const graph::Type type = graph_[target].type;
+      if (moves) run.emplace_back(graph::Define{{target}, result(type, flat->values[at])});
+    }
+  }
+
+  Expr lift(const Expr& expression) {
+    const std::optional<Flattened> flat = admit(expression);
+    if (!flat) return lift_operands(expression);
+    return pays(*flat) ? result(expression->type, flat->values[0]) : expression;
+  }
+
+  Expr lift_operands(const Expr& expression) {
+    if (expression->operands.empty()) return expression;
+    graph::Expression changed = *expression;
+    for (std::size_t at = 0; at < changed.operands.size(); ++at) {
+      Expr& operand = changed.operands[at];
+      if (changed.op == Op::Let && at == 0) {
+        std::vector<graph::RowStep> binding;
+        lift(graph::Define{changed.variables, operand}, binding);
+        operand = graph::expression_of(binding[0]);
+      } else if (kernels::front::always_evaluates(changed, at)) {
+        operand = lift(operand);
+      }
+    }
+    return graph::make(std::move(changed));
+  }
+
+  graph::Graph& graph_;
+  Flattener line_;
+  RowStrip strip_;
+  double gain_ = 0;
+  std::size_t size_ = 0;
+};
+
+/// Cuts a strip's operations into loops. Loop 0 collects the rows' values, and does the integer work that vectors may
+/// lack. After it, loops of arithmetic alternate with loops of nothing but library calls: a call under a condition, or
+/// beside anything else that the C compiler cannot vectorise, would stay scalar.
+class StripWriter {
+ public:
+  StripWriter(Body& body, const RowStrip& strip) : body_(body), strip_(strip) {
+    std::vector<std::size_t> loops(strip.operations.size());
+    for (std::size_t at = 0; at < loops.size(); ++at) {
+      const FlatOperation& operation = strip.operations[at];
+      if (operation.kind != Kind::Applied) continue;
+      for (const std::size_t operand : operation.operands) loops[at] = std::max(loops[at], loops[operand]);
+      const Scalar from = strip.operations[operation.operands.back()].scalar;
+      if (calls_library(operation.expression->op)) {
+        loops[at] = loops[at] / 2 * 2 + 2;
+      } else if (loops[at] != 0 || is_float(from)) {
+        loops[at] |= 1U;
+      }
+    }
+    for (const auto& [variable, value] : strip.results) {
+      stored_.insert(value.elements[0]);
+      if (value.null) stored_.insert(*value.null);
+    }
+    std::set<std::size_t> needed = stored_;
+    for (std::size_t at = loops.size(); at-- > 0;) {
+      if (!needed.contains(at) || is_uniform(at)) continue;
+      loops_[loops[at]].insert(at);
+      for (const std::size_t operand : strip.operations[at].operands) {
+        needed.insert(operand);
+        if (loops[operand] != loops[at]) stored_.insert(operand);
+      }
+    }
+    std::erase_if(stored_, [this](std::size_t at) { return is_uniform(at); });
+  }
+
+  void declare() {
+    body_.line("cl_size strip_end = 0, next_lane = 0;");
+    for (const std::size_t at : stored_) {
+      body_.line("{} strip{}[{}] __attribute__((aligned(cl_scratch_alignment)));", c_type(strip_.operations[at].scalar),
+                 at, strip_rows);
+    }
+  }
+
+  void fill() {
+    body_.open("if (row == strip_end)");
+    body_.line("cl_size lane = next_lane = 0;");
+    if (strip_.entry.empty()) {
+      body_.open("for (const cl_size end = rows - row < {0} ? rows : row + {0}; strip_end < end; ++strip_end)",
+                 strip_rows);
+    } else {
+      body_.open("for (; strip_end < rows && lane < {}; ++strip_end)", strip_rows);
+      choose_rows();
+    }
+    compute(loops_[0]);
+    body_.line("++lane;");
+    body_.close();
+    body_.line("const cl_size lanes = (lane + {0} - 1) / {0} * {0};", strip_multiple);
+    body_.open("for (; lane < lanes; ++lane)");
+    for (const std::size_t at : loops_[0]) {
+      if (stored_.contains(at)) body_.line("strip{0}[lane] = strip{0}[0];", at);
+    }
+    body_.close();
+    for (const auto& [number, operations] : loops_) {
+      if (number == 0) continue;
+      body_.line("#pragma GCC unroll 1");
+      body_.open("for (lane = 0; lane < lanes; ++lane)");
+      compute(operations);
+      body_.close();
+    }
+    body_.close();
+  }
+
+  void take() {
+    body_.line("const cl_size lane = next_lane++;");
+    for (const auto& [variable, value] : strip_.results) {
+      body_.bound[variable] = {read(value.elements[0]).code, value.null ? read(*value.null).code : ""};
+    }
+  }
+
+ private:
+  using Kind = FlatOperation::Kind;
+
+  [[nodiscard]] bool is_uniform(std::size_t at) const { return strip_.operations[at].kind == Kind::Uniform; }
+
+  static std::string cell(std::size_t input, std::string_view type) {
+    return fmt::format("(({}*)call->inputs[{}].cells)[strip_end]", type, input);
+  }
+  static std::string null_cell(std::size_t input) { return fmt::format("call->inputs[{}].nulls[strip_end]", input); }
+
+  void choose_rows() {
+    for (std::size_t input = 0; input < strip_.inputs.size(); ++input) {
+      const graph::Type& type = body_.graph[strip_.inputs[input]].type;
+      body_.bound[strip_.inputs[input]] = {cell(input, c_type(type)), type.optional ? null_cell(input) : ""};
+    }
+    for (const graph::RowStep& step : strip_.entry) {
+      const Value value = evaluate(body_, graph::expression_of(step));
+      if (const auto* define = std::get_if<graph::Define>(&step)) {
+        body_.bound[define->targets[0]] = value;
+      } else {
+        body_.line("if ({} || !{}) continue;", value.null_flag(), value.code);
+      }
+    }
+  }
+
+  Value read(std::size_t at) {
+    if (is_uniform(at)) return evaluate(body_, strip_.operations[at].expression);
+    const auto local = locals_.find(at);
+    return local != locals_.end() ? local->second : Value{fmt::format("strip{}[lane]", at)};
+  }
+
+  Value applied(const FlatOperation& operation) {
+    std::vector<Value> operands;
+    operands.reserve(operation.operands.size());
+    for (const std::size_t operand : operation.operands) operands.push_back(read(operand));
+    const Op op = operation.expression->op;
+    if (op == Op::If) return {fmt::format("{} ? {} : {}", operands[0].code, operands[1].code, operands[2].code)};
+    if (op != Op::And && op != Op::Or) return apply(body_, *operation.expression, operands);
+    return {fmt::format("{} {} {}", operands[0].code, op == Op::And ? '&' : '|', operands[1].code)};
+  }
+
+  Value value_of(const FlatOperation& operation) {
+    const std::string type = c_type(operation.scalar);
+    switch (operation.kind) {
+      case Kind::Cell: return {cell(operation.input, type)};
+      case Kind::Null: return {null_cell(operation.input)};
+      case Kind::Element: return {fmt::format("{}[{}]", cell(operation.input, type + "*"), operation.element)};
+      case Kind::Applied: return applied(operation);
+      case Kind::Uniform: break;
+    }
+    throw InternalError("codegen: a uniform value stands in a strip's loop");
+  }
+
+  void compute(const std::set<std::size_t>& operations) {
+    for (const std::size_t at : operations) {
+      Value value = value_of(strip_.operations[at]);
+      value.code = body_.local(c_type(strip_.operations[at].scalar), value.code);
+      if (stored_.contains(at)) body_.line("strip{}[lane] = {};", at, value.code);
+      locals_[at] = std::move(value);
+    }
+    locals_.clear();
+  }
+
+  Body& body_;
+  const RowStrip& strip_;
+  std::map<std::size_t, std::set<std::size_t>> loops_;
+  std::set<std::size_t> stored_;  ///< The operations that something outside their own loop reads.
+  std::map<std::size_t, Value> locals_;
+};
+
+}  // namespace
+
+std::optional<RowStrip> vectorise_across_rows(graph::Graph& graph, Routine& routine) {
+  return StripPlanner(graph, routine).plan(routine);
+}
+
+void declare_strip(Body& body, const RowStrip& strip) { StripWriter(body, strip).declare(); }
+void fill_strip(Body& body, const RowStrip& strip) { StripWriter(body, strip).fill(); }
+void take_lane(Body& body, const RowStrip& strip) { StripWriter(body, strip).take(); }
+
+}  // namespace cleave::codegen

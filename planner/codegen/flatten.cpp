@@ -1,0 +1,402 @@
+#include "planner/codegen/flatten.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "planner/codegen/expression.hpp"
+#include "planner/kernels/effort.hpp"
+
+namespace cleave::codegen {
+namespace {
+
+using graph::Expr;
+using graph::Expression;
+using graph::Op;
+using graph::Scalar;
+
+/// A longer array or loop fills vectors well enough within one row.
+constexpr std::int64_t longest_flattened = 16;
+constexpr std::size_t most_flat_operations = 600;
+constexpr std::size_t most_flat_visits = 10'000;
+
+/// Ends an attempt.
+struct NotFlat {};
+
+void demand(bool holds) {
+  if (!holds) throw NotFlat{};
+}
+
+bool has_flat_form(const graph::Type& type) {
+  return type.scalar != Scalar::Str && (!type.is_array() || (!type.optional && type.elements() <= longest_flattened));
+}
+
+/// Integer arithmetic on constants, as unrolled subscripts and bounds need it. Nothing for any other operation.
+std::optional<std::int64_t> fold_integers(Op op, std::int64_t a, std::int64_t b) {
+  std::int64_t result = 0;
+  switch (op) {
+    case Op::Negate: demand(!__builtin_sub_overflow(0, a, &result)); return result;
+    case Op::Add: demand(!__builtin_add_overflow(a, b, &result)); return result;
+    case Op::Subtract: demand(!__builtin_sub_overflow(a, b, &result)); return result;
+    case Op::Multiply: demand(!__builtin_mul_overflow(a, b, &result)); return result;
+    case Op::FloorDivide: demand(b > 0); return a / b - (a % b < 0 ? 1 : 0);
+    case Op::Modulo: demand(b > 0); return a % b + (a % b < 0 ? b : 0);
+    case Op::Min: return std::min(a, b);
+    case Op::Max: return std::max(a, b);
+    case Op::Equal: return a == b;
+    case Op::NotEqual: return a != b;
+    case Op::Less: return a < b;
+    case Op::LessEqual: return a <= b;
+    case Op::Greater: return a > b;
+    case Op::GreaterEqual: return a >= b;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool calls_library(Op op) { return op >= Op::Exp && op <= Op::Erfc; }
+
+class Flattener::Attempt {
+ public:
+  explicit Attempt(Flattener& line) : graph_(line.graph_), operations_(line.operations), known_(line.known) {}
+
+  Flattened run(const Expr& expression) && {
+    found_.values = values_of(expression);
+    return std::move(found_);
+  }
+
+ private:
+  using Kind = FlatOperation::Kind;
+
+  std::size_t add(FlatOperation operation) {
+    operations_.push_back(std::move(operation));
+    return operations_.size() - 1;
+  }
+
+  std::size_t uniform(Scalar scalar, graph::Constant constant) {
+    return add({Kind::Uniform, scalar, graph::make({.type = {scalar}, .constant = std::move(constant)})});
+  }
+
+  FlatValue zeros(const graph::Type& type) {
+    demand(has_flat_form(type));
+    const std::size_t zero = is_float(type.scalar) ? uniform(type.scalar, 0.0) : uniform(type.scalar, std::int64_t{0});
+    return {std::vector(type.elements(), zero)};
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> whole(std::size_t operation) const {
+    const FlatOperation& found = operations_[operation];
+    const bool constant = found.kind == Kind::Uniform && found.expression->op == Op::Constant;
+    return constant ? kernels::front::integer_of(found.expression) : std::nullopt;
+  }
+
+  std::int64_t fixed(const Expr& expression) {
+    const FlatValue value = value_of(expression);
+    const std::optional<std::int64_t> constant = value.null ? std::nullopt : whole(value.elements[0]);
+    if (!constant) throw NotFlat{};
+    return *constant;
+  }
+
+  /// An operation that is known not to fault.
+  std::size_t append(Op op, Scalar scalar, std::vector<std::size_t> operands) {
+    demand(++found_.size <= most_flat_operations);
+    Expression made{.op = op, .type = {scalar}, .proven = !is_float(scalar)};
+    made.operands.reserve(operands.size());
+    for (const std::size_t operand : operands) {
+      made.operands.push_back(graph::make({.type = {operations_[operand].scalar}}));
+      if (operations_[operand].kind == Kind::Element) found_.gain -= 2;
+    }
+    Expr expression = graph::make(std::move(made));
+    if (is_float(scalar) && op != Op::Convert) found_.gain += kernels::front::effort_of(expression).work;
+    if (calls_library(op)) {
+      ++found_.calls;
+      ++found_.certain_calls;
+    }
+    return add({Kind::Applied, scalar, std::move(expression), std::move(operands)});
+  }
+
+  /// One element of an operation that needs all its operands.
+  std::size_t operate(const Expression& expression, std::vector<std::size_t> operands) {
+    const Op op = expression.op;
+    const Scalar to = expression.type.scalar;
+    const auto left = whole(operands.front());
+    const auto right = whole(operands.back());
+    if (const auto folded = left && right ? fold_integers(op, *left, *right) : std::nullopt) {
+      demand(Interval::of(to).holds(*folded));
+      return uniform(to, *folded);
+    }
+    if (op == Op::FloorDivide || op == Op::Modulo) {
+      demand(right && *right > 0);
+    } else if (op == Op::Convert) {
+      const Scalar from = operations_[operands[0]].scalar;
+      demand(is_float(to) || (!is_float(from) && graph::byte_width(from) <= graph::byte_width(to)));
+    } else if (!is_float(to) && op >= Op::Negate && op <= Op::Abs) {
+      // A proof may rest on a condition, which no longer guards it.
+      demand(expression.proven && conditions_ == 0);
+    }
+    demand(op != Op::Round);
+    return append(op, to, std::move(operands));
+  }
+
+  std::optional<std::size_t> either_null(std::optional<std::size_t> left, std::optional<std::size_t> right) {
+    if (!left || !right || left == right) return left ? left : right;
+    return append(Op::Or, Scalar::Bool, {*left, *right});
+  }
+
+  FlatValue elementwise(const Expression& expression) {
+    std::vector<FlatValue> operands;
+    operands.reserve(expression.operands.size());
+    FlatValue result{std::vector<std::size_t>(expression.type.elements())};
+    for (const Expr& operand : expression.operands) {
+      result.null = either_null(result.null, operands.emplace_back(value_of(operand)).null);
+    }
+    for (std::size_t at = 0; at < result.elements.size(); ++at) {
+      std::vector<std::size_t> parts(operands.size());
+      std::ranges::transform(operands, parts.begin(),
+                             [at](const FlatValue& value) { return value.elements[at % value.elements.size()]; });
+      result.elements[at] = operate(expression, std::move(parts));
+    }
+    return result;
+  }
+
+  std::size_t null_flag(const FlatValue& value) { return value.null ? *value.null : zeros({Scalar::Bool}).elements[0]; }
+
+  FlatValue select(std::size_t condition, const FlatValue& one, FlatValue other) {
+    const auto pick = [&](std::size_t a, std::size_t b) {
+      return a == b ? a : append(Op::If, operations_[a].scalar, {condition, a, b});
+    };
+    std::ranges::transform(one.elements, other.elements, other.elements.begin(), pick);
+    if (one.null || other.null) {
+      const std::size_t first = null_flag(one);
+      other.null = pick(first, null_flag(other));
+    }
+    return other;
+  }
+
+  std::size_t truth(const Expr& condition) {
+    const FlatValue value = value_of(condition);
+    if (!value.null) return value.elements[0];
+    return append(Op::And, Scalar::Bool, {append(Op::Not, Scalar::Bool, {*value.null}), value.elements[0]});
+  }
+
+  /// Takes two arms of which a row would take one.
+  void both(const std::function<void()>& one, const std::function<void()>& other) {
+    ++conditions_;
+    const std::size_t before = found_.certain_calls;
+    one();
+    const std::size_t after_one = std::exchange(found_.certain_calls, before);
+    other();
+    found_.certain_calls = std::min(found_.certain_calls, after_one);
+    --conditions_;
+  }
+
+  FlatValue conditional(const Expression& expression) {
+    const std::vector<Expr>& operands = expression.operands;
+    FlatValue one;
+    FlatValue other;
+    const auto take_last = [&] { other = value_of(operands.back()); };
+    if (expression.op == Op::If) {
+      const std::size_t condition = truth(operands[0]);
+      if (const auto decided = whole(condition)) return value_of(operands[*decided != 0 ? 1 : 2]);
+      both([&] { one = value_of(operands[1]); }, take_last);
+      return select(condition, one, other);
+    }
+    one = value_of(operands[0]);
+    both([] {}, take_last);
+    if (expression.op == Op::Coalesce) return one.null ? select(*one.null, other, {one.elements}) : one;
+    demand(!one.null && !other.null);
+    return {{append(expression.op, Scalar::Bool, {one.elements[0], other.elements[0]})}};
+  }
+
+  void unroll(const graph::Index& index, const std::function<void()>& turn) {
+    const std::int64_t begin = fixed(index.begin);
+    const std::int64_t end = std::max(begin, fixed(index.end));
+    std::int64_t span = 0;
+    demand(!__builtin_sub_overflow(end, begin, &span) && span <= longest_flattened);
+    for (std::int64_t done = 0; done < span; done += index.step) {
+      demand(++visits_ <= most_flat_visits);
+      known_[index.variable] = {{uniform(Scalar::I64, index.reverse ? end - 1 - done : begin + done)}};
+      turn();
+    }
+  }
+
+  FlatValue reduction(const Expression& expression) {
+    const Scalar scalar = expression.type.scalar;
+    demand(is_float(scalar) && !expression.type.optional);
+    const Op op = expression.op == Op::SumOver ? Op::Add : expression.op == Op::MinOver ? Op::Min : Op::Max;
+    const std::size_t first = uniform(scalar, op == Op::Add ? 0.0 : op == Op::Min ? HUGE_VAL : -HUGE_VAL);
+    std::vector<std::size_t> lanes(sum_lanes, first);
+    std::size_t terms = 0;
+    const double gain = found_.gain;
+    const std::size_t calls = found_.calls;
+    unroll({expression.variables[0], expression.operands[0], expression.operands[1]}, [&] {
+      std::size_t& lane = lanes[terms++ % sum_lanes];
+      lane = append(op, scalar, {lane, value_of(expression.operands[2]).elements[0]});
+    });
+    // A lane's sum is never -0.0, so a lane that got no term changes nothing.
+    for (std::size_t half = sum_lanes / 2; half > 0; half /= 2) {
+      for (std::size_t at = 0; at < half; ++at) {
+        if (lanes[at + half] != first) lanes[at] = append(op, scalar, {lanes[at], lanes[at + half]});
+      }
+    }
+    if (terms >= sum_lanes) {
+      // So many terms fill vectors within the row, so only the calls gain.
+      const double from_calls = kernels::front::costly_work * static_cast<double>(found_.calls - calls);
+      found_.gain = std::min(found_.gain, gain + from_calls);
+    }
+    return {{lanes[0]}};
+  }
+
+  void extend(FlatValue& array, const Expr& part) {
+    const FlatValue value = value_of(part);
+    array.elements.insert(array.elements.end(), value.elements.begin(), value.elements.end());
+  }
+
+  void comprehend(const Expression& expression, std::size_t axis, FlatValue& array) {
+    if (axis == expression.variables.size()) return extend(array, expression.operands[0]);
+    const std::int64_t begin = expression.origin.empty() ? 0 : expression.origin[axis];
+    unroll({expression.variables[axis], kernels::front::integer(begin),
+            kernels::front::integer(begin + expression.type.shape[axis])},
+           [&] { comprehend(expression, axis + 1, array); });
+  }
+
+  std::size_t offset(const Expression& element) {
+    const Expression& array = *element.operands[0];
+    std::vector<std::int64_t> origin;
+    if (array.op == Op::Variable) origin = graph_[array.variables[0]].origin;
+    origin.resize(array.type.shape.size());
+    std::int64_t place = 0;
+    for (std::size_t axis = 0; axis < origin.size(); ++axis) {
+      const std::int64_t index = fixed(element.operands[axis + 1]);
+      demand(index >= origin[axis] && index < origin[axis] + array.type.shape[axis]);
+      place = place * array.type.shape[axis] + (index - origin[axis]);
+    }
+    return static_cast<std::size_t>(place);
+  }
+
+  FlatValue value_of(const Expr& pointer) {
+    const Expression& expression = *pointer;
+    const std::vector<Expr>& operands = expression.operands;
+    demand(++visits_ <= most_flat_visits && has_flat_form(expression.type));
+    FlatValue made;
+    switch (expression.op) {
+      case Op::Constant:
+        if (std::holds_alternative<std::monostate>(expression.constant)) {
+          return {zeros(expression.type).elements, uniform(Scalar::Bool, std::int64_t{1})};
+        }
+        [[fallthrough]];
+      case Op::Self:
+      case Op::Counter: return {{add({Kind::Uniform, expression.type.scalar, pointer})}};
+      case Op::Variable: demand(known_.contains(expression.variables[0])); return known_[expression.variables[0]];
+      case Op::Let: known_[expression.variables[0]] = value_of(operands[0]); return value_of(operands[1]);
+      case Op::And:
+      case Op::Or:
+      case Op::If:
+      case Op::Coalesce: return conditional(expression);
+      case Op::IsNull: return {{null_flag(value_of(operands[0]))}};
+      case Op::Stack:
+        for (const Expr& part : operands) extend(made, part);
+        return made;
+      case Op::Comprehension: comprehend(expression, 0, made); return made;
+      case Op::Element: made = value_of(operands[0]); return {{made.elements[offset(expression)]}};
+      case Op::SumOver:
+      case Op::MinOver:
+      case Op::MaxOver: return reduction(expression);
+      case Op::CallKernel: return values_of(pointer)[0];
+      default: demand(expression.op >= Op::Convert && expression.op <= Op::Not); return elementwise(expression);
+    }
+  }
+
+  std::vector<FlatValue> values_of(const Expr& expression) {
+    if (expression->op != Op::CallKernel) return {value_of(expression)};
+    const graph::Kernel& kernel = graph_.kernels[expression->callee];
+    std::vector<FlatValue> arguments;
+    arguments.reserve(expression->operands.size());
+    for (const Expr& operand : expression->operands) demand(!arguments.emplace_back(value_of(operand)).null);
+    for (std::size_t at = 0; at < arguments.size(); ++at) known_[kernel.parameters[at]] = arguments[at];
+    for (const graph::VariableId result : kernel.results) known_[result] = zeros(graph_[result].type);
+    execute(kernel.body);
+    std::vector<FlatValue> results;
+    results.reserve(kernel.results.size());
+    for (const graph::VariableId result : kernel.results) results.push_back(known_[result]);
+    return results;
+  }
+
+  void execute(const graph::Block& steps) {
+    for (const graph::Step& step : steps) std::visit([this](const auto& action) { execute(action); }, step.action);
+  }
+  /// Lowering leaves a box only where it holds something that has no flat form.
+  static void execute(const graph::DefineBox& /*step*/) { throw NotFlat{}; }
+  static void execute(const graph::AssignBox& /*step*/) { throw NotFlat{}; }
+  void execute(const graph::Declare& step) { known_[step.target] = zeros(graph_[step.target].type); }
+  void execute(const graph::For& loop) {
+    unroll(loop.index, [&] { execute(loop.body); });
+  }
+  void execute(const graph::Define& step) {
+    const std::vector<FlatValue> values = values_of(step.value);
+    for (std::size_t at = 0; at < step.targets.size(); ++at) known_[step.targets[at]] = values[at];
+  }
+
+  void execute(const graph::Assign& step) {
+    const FlatValue value = value_of(step.value);
+    const graph::VariableId target = kernels::front::assigned(step.destination);
+    if (step.destination->op == Op::Element) {
+      const std::size_t place = offset(*step.destination);
+      known_.at(target).elements[place] = value.elements[0];
+    } else if (step.value->type.is_array()) {
+      known_[target] = value;
+    } else {
+      known_[target] = {std::vector(step.destination->type.elements(), value.elements[0]), value.null};
+    }
+  }
+
+  void execute(const graph::Branch& step) {
+    const std::size_t condition = truth(step.condition);
+    if (const auto decided = whole(condition)) return execute(*decided != 0 ? step.then : step.otherwise);
+    kernels::VariableSet changed = kernels::free_variables(step.then).assigned;
+    changed.merge(kernels::free_variables(step.otherwise).assigned);
+    std::map<graph::VariableId, FlatValue> aside;
+    for (const graph::VariableId variable : changed) aside[variable] = known_.at(variable);
+    both([&] { execute(step.then); },
+         [&] {
+           for (auto& [variable, value] : aside) std::swap(value, known_[variable]);
+           execute(step.otherwise);
+         });
+    for (const auto& [variable, value] : aside) known_[variable] = select(condition, value, known_[variable]);
+  }
+
+  const graph::Graph& graph_;
+  std::vector<FlatOperation>& operations_;
+  std::map<graph::VariableId, FlatValue>& known_;
+  Flattened found_;
+  std::size_t visits_ = 0;
+  std::size_t conditions_ = 0;
+};
+
+Flattener::Flattener(const graph::Graph& graph, const graph::Columns& inputs) : graph_(graph) {
+  using Kind = FlatOperation::Kind;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    const graph::Type& type = graph[inputs[input]].type;
+    if (!has_flat_form(type)) continue;
+    FlatValue value{std::vector<std::size_t>(type.elements())};
+    for (std::size_t at = 0; at < value.elements.size(); ++at) {
+      value.elements[at] = operations.size();
+      operations.push_back({type.is_array() ? Kind::Element : Kind::Cell, type.scalar, {}, {}, input, at});
+    }
+    if (type.optional) {
+      value.null = operations.size();
+      operations.push_back({.kind = Kind::Null, .input = input});
+    }
+    known[inputs[input]] = std::move(value);
+  }
+}
+
+std::optional<Flattened> Flattener::flatten(const Expr& expression) {
+  try {
+    return Attempt(*this).run(expression);
+  } catch (const NotFlat&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace cleave::codegen
