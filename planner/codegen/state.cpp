@@ -31,11 +31,11 @@ std::optional<std::size_t> state_operand(const Routine& routine, const graph::Ex
 }
 
 bool call_in_place(graph::Graph& graph, const Routine& routine, graph::Expr& value, graph::VariableId state,
-                   const std::vector<Workload>& workloads) {
+                   const std::vector<kernels::front::Effort>& efforts) {
   if (value->op != graph::Op::CallKernel) return false;
   const auto operand = state_operand(routine, *value, state);
   const double most_work = most_work_for_each_element * static_cast<double>(value->type.elements());
-  if (!operand || workloads.at(value->callee).operations > most_work) return false;
+  if (!operand || efforts.at(value->callee).work > most_work) return false;
   auto variant = kernels::in_place_variant(graph, value->callee, *operand);
   if (!variant) return false;
   graph::Expression call = *value;
@@ -66,7 +66,7 @@ std::vector<kernels::VariableSet> live_arrays(const Routine& routine) {
 }
 
 kernels::VariableSet update_states_in_place(graph::Graph& graph, Routine& routine,
-                                            const std::vector<Workload>& workloads) {
+                                            const std::vector<kernels::front::Effort>& efforts) {
   const std::vector<kernels::VariableSet> live = live_arrays(routine);
   kernels::VariableSet in_place;
   for (std::size_t place = 0; place < routine.scan_steps; ++place) {
@@ -77,7 +77,7 @@ kernels::VariableSet update_states_in_place(graph::Graph& graph, Routine& routin
     if (state == routine.states.end() || live[place + 1].contains(state->variable)) continue;
     const bool elementwise = step->value->op >= graph::Op::Convert && step->value->op <= graph::Op::Not;
     if (elementwise || !live[place].contains(state->variable) ||
-        call_in_place(graph, routine, step->value, state->variable, workloads)) {
+        call_in_place(graph, routine, step->value, state->variable, efforts)) {
       in_place.insert(state->next);
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "planner/codegen/codegen.hpp"
-#include "planner/codegen/work.hpp"
+#include "planner/kernels/effort.hpp"
 #include "planner/kernels/liveness.hpp"
 
 namespace cleave::codegen {
@@ -16,6 +16,6 @@ std::vector<kernels::VariableSet> live_arrays(const Routine& routine);
 /// kernels to the graph and make the routine call them; such a call is right only if its result is made there.
 /// A fault may leave a state half written, but it also ends the operator.
 kernels::VariableSet update_states_in_place(graph::Graph& graph, Routine& routine,
-                                            const std::vector<Workload>& workloads);
+                                            const std::vector<kernels::front::Effort>& efforts);
 
 }  // namespace cleave::codegen

@@ -8,28 +8,24 @@ namespace {
 constexpr double unknown_trips = 100;
 constexpr double division_work = 8;
 constexpr double strided_access_work = 6;
+constexpr double optional_work = 4;
 constexpr double call_work = 1000;
 
 /// Where code stands among its loops.
 struct Frequency {
   double times = 1;
   std::optional<VariableId> innermost{};
-
-  [[nodiscard]] Frequency inside(VariableId index, const Expr& begin, const Expr& end) const {
-    const Shift from = as_shift(begin);
-    const Shift to = as_shift(end);
-    const bool known = from.base && to.base ? same(from.base, to.base) : from.base == to.base;
-    const double trips = known ? static_cast<double>(to.offset) - static_cast<double>(from.offset) : unknown_trips;
-    return {times * std::max(trips, 0.0), index};
-  }
 };
 
 double own_work(const Expression& expression, const Frequency& frequency) {
   const Op op = expression.op;
   if (op == Op::Constant || op == Op::Variable || op == Op::Let) return 0;
-  if (op == Op::CallKernel || op == Op::CallExtern || !is_storable(expression.type)) return call_work;
-  if ((op >= Op::Exp && op <= Op::Erfc) || op == Op::Round) return costly_work;
+  if (op == Op::CallKernel || op == Op::CallExtern) return call_work;
+  if ((op >= Op::Exp && op <= Op::Erfc) || op == Op::Round || expression.type.scalar == graph::Scalar::Str) {
+    return costly_work;
+  }
   if (op == Op::Divide || op == Op::FloorDivide || op == Op::Modulo || op == Op::Sqrt) return division_work;
+  if (expression.type.optional) return optional_work;
   if (op == Op::Element) {
     const auto moves = [&](const Expr& subscript) {
       return frequency.innermost && mentions(subscript, *frequency.innermost);
@@ -41,36 +37,106 @@ double own_work(const Expression& expression, const Frequency& frequency) {
   return expression.proven && (op == Op::Add || op == Op::Subtract) ? 0 : 1;
 }
 
-Effort effort_at(const Expr& expression, const Frequency& frequency) {
-  const std::vector<Expr>& operands = expression->operands;
-  const double times = frequency.times * (operands.empty() ? 1 : static_cast<double>(expression->type.elements()));
-  Effort effort{times * own_work(*expression, frequency), times, 1};
-  for (const Expr& operand : operands) {
-    Frequency inner = frequency;
-    if (expression->op == Op::Comprehension) inner = {times, expression->variables.back()};
-    if (is_reduction(expression->op) && &operand == &operands.back()) {
-      inner = frequency.inside(expression->variables[0], operands[0], operands[1]);
-    }
-    effort += effort_at(operand, inner);
-  }
-  return effort;
-}
+class EffortEstimator {
+ public:
+  explicit EffortEstimator(std::span<const Effort> callees = {}) : callees_(callees) {}
 
-Effort effort_at(const Step& step, Frequency frequency) {
-  const auto enter = [&](const Index& index) { frequency = frequency.inside(index.variable, index.begin, index.end); };
-  std::visit(
-      [&](const auto& action) {
-        if constexpr (requires { action.box; }) std::ranges::for_each(action.box, enter);
-      },
-      step.action);
-  Effort effort{.size = 1};
-  for (const Expr* expression : expressions_in(step)) effort += effort_at(*expression, frequency);
-  if (const auto* loop = std::get_if<graph::For>(&step.action)) enter(loop->index);
-  for (const Block* block : blocks_in(step)) {
-    for (const Step& inner : *block) effort += effort_at(inner, frequency);
+  Effort at(const Expr& expression, const Frequency& frequency) {
+    const std::vector<Expr>& operands = expression->operands;
+    const double times = frequency.times * (operands.empty() ? 1 : static_cast<double>(expression->type.elements()));
+    Effort effort{.work = times * own_work(*expression, frequency), .repeats = times, .size = 1};
+    effort.calls_extern = expression->op == Op::CallExtern;
+    if (expression->op == Op::CallKernel && expression->callee < callees_.size()) {
+      const Effort& callee = callees_[expression->callee];
+      effort.work = times + frequency.times * callee.work;
+      effort.threaded = callee.threaded;
+      effort.calls_extern = callee.calls_extern;
+    }
+    for (const Expr& operand : operands) {
+      Frequency inner = frequency;
+      if (expression->op == Op::Comprehension) {
+        inner.innermost = expression->variables.back();
+        for (std::size_t axis = 0; axis < expression->variables.size(); ++axis) {
+          inner.times *= static_cast<double>(expression->type.shape[axis]);
+        }
+      }
+      if (is_reduction(expression->op) && &operand == &operands.back()) {
+        inner = inside(frequency, {expression->variables[0], operands[0], operands[1]});
+        effort.work += inner.times;
+      }
+      effort += at(operand, inner);
+    }
+    return effort;
   }
-  return effort;
-}
+
+  Effort at(const Step& step, Frequency frequency) {
+    const auto enter = [&](const Index& index) { frequency = inside(frequency, index); };
+    std::visit(
+        [&](const auto& action) {
+          if constexpr (requires { action.box; }) std::ranges::for_each(action.box, enter);
+        },
+        step.action);
+    Effort effort{.size = 1};
+    for (const Expr* expression : expressions_in(step)) effort += at(*expression, frequency);
+    if (const auto* define = std::get_if<graph::Define>(&step.action)) {
+      values_[define->targets[0]] = typical(define->value);
+    }
+    if (const auto* loop = std::get_if<graph::For>(&step.action)) {
+      effort.threaded = effort.threaded || loop->threaded;
+      enter(loop->index);
+    }
+    for (const Block* block : blocks_in(step)) effort += at(*block, frequency);
+    return effort;
+  }
+
+  Effort at(const Block& block, const Frequency& frequency) {
+    Effort effort;
+    for (const Step& step : block) effort += at(step, frequency);
+    return effort;
+  }
+
+ private:
+  /// A typical value of an integer: each index is taken at the middle of its range.
+  [[nodiscard]] std::optional<double> typical(const Expr& expression) const {
+    if (const auto whole = integer_of(expression)) return static_cast<double>(*whole);
+    if (expression->op == Op::Variable) {
+      const auto known = values_.find(expression->variables[0]);
+      return known == values_.end() ? std::nullopt : known->second;
+    }
+    if (expression->operands.size() != 2) return std::nullopt;
+    const auto left = typical(expression->operands[0]);
+    const auto right = typical(expression->operands[1]);
+    if (!left || !right) return std::nullopt;
+    switch (expression->op) {
+      case Op::Add: return *left + *right;
+      case Op::Subtract: return *left - *right;
+      case Op::Multiply: return *left * *right;
+      case Op::FloorDivide: return *left / std::max(*right, 1.0);
+      case Op::Min: return std::min(*left, *right);
+      case Op::Max: return std::max(*left, *right);
+      default: return std::nullopt;
+    }
+  }
+
+  Frequency inside(const Frequency& outside, const Index& index) {
+    const auto step = static_cast<double>(index.step);
+    const auto begin = typical(index.begin);
+    const auto end = typical(index.end);
+    const Shift from = as_shift(index.begin);
+    const Shift to = as_shift(index.end);
+    double trips = unknown_trips;
+    if (from.base && to.base ? same(from.base, to.base) : from.base == to.base) {
+      trips = std::max(static_cast<double>(to.offset) - static_cast<double>(from.offset), 0.0) / step;
+    } else if (begin && end) {
+      trips = std::max((*end - *begin) / step, 1.0);
+    }
+    values_[index.variable] = begin && end ? std::optional(*begin + (trips - 1) / 2 * step) : std::nullopt;
+    return {outside.times * trips, index.variable};
+  }
+
+  std::span<const Effort> callees_;
+  std::map<VariableId, std::optional<double>> values_;
+};
 
 }  // namespace
 
@@ -78,18 +144,16 @@ Effort& Effort::operator+=(const Effort& other) {
   work += other.work;
   repeats = std::max(repeats, other.repeats);
   size += other.size;
+  threaded = threaded || other.threaded;
+  calls_extern = calls_extern || other.calls_extern;
   return *this;
 }
 
-Effort effort_of(const Expr& expression) { return effort_at(expression, {}); }
+Effort effort_of(const Expr& expression) { return EffortEstimator().at(expression, {}); }
 
-Effort effort_of(const Step& step) { return effort_at(step, {}); }
+Effort effort_of(const Step& step) { return EffortEstimator().at(step, {}); }
 
-Effort effort_of(const Block& block) {
-  Effort effort;
-  for (const Step& step : block) effort += effort_of(step);
-  return effort;
-}
+Effort effort_of(const Block& block, std::span<const Effort> callees) { return EffortEstimator(callees).at(block, {}); }
 
 double traffic_of(const graph::Type& array) {
   constexpr std::size_t first_cache = 16 << 10;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <span>
 
 #include "planner/kernels/rewriting.hpp"
 
@@ -9,8 +9,10 @@ namespace cleave::kernels::front {
 
 struct Effort {
   double work = 0;
-  double repeats = 0;    ///< How often its busiest part runs.
-  std::size_t size = 0;  ///< Operations as written, which is what compiling costs.
+  double repeats = 0;         ///< How often its busiest part runs.
+  std::size_t size = 0;       ///< Operations as written, which is what compiling costs.
+  bool threaded = false;      ///< Some loop is shared between threads already.
+  bool calls_extern = false;  ///< Nothing says that such a function is safe on several threads.
 
   Effort& operator+=(const Effort& other);
 };
@@ -20,7 +22,9 @@ inline constexpr double costly_work = 24;
 
 Effort effort_of(const Expr& expression);
 Effort effort_of(const Step& step);
-Effort effort_of(const Block& block);
+/// A call of one of the first kernels, whose efforts `callees` holds, counts what that kernel does. Any other call
+/// counts as a fixed, large amount of work.
+Effort effort_of(const Block& block, std::span<const Effort> callees = {});
 
 /// The work of storing an array and fetching it again, beyond the instructions: it grows as caches are outgrown.
 double traffic_of(const graph::Type& array);
