@@ -44,8 +44,7 @@ bool plan_vectors(const Band& band, const Expr& expression, Blocking& blocking, 
     return true;
   }
   if (expression->op == Op::Element) return band.is_contiguous(expression, lanes);
-  return !(vector_operator(expression->op).empty() && vector_macro(*expression).empty()) &&
-         std::ranges::all_of(expression->operands, [&](const Expr& operand) {
+  return has_vector_form(*expression) && std::ranges::all_of(expression->operands, [&](const Expr& operand) {
            return operand->type == expression->type && plan_vectors(band, operand, blocking, lanes);
          });
 }

@@ -32,4 +32,8 @@ std::string_view vector_operator(graph::Op op);
 /// The prelude's macro for an operation on whole vectors that has no operator; empty for any other.
 std::string_view vector_macro(const graph::Expression& operation);
 
+inline bool has_vector_form(const graph::Expression& operation) {
+  return !vector_operator(operation.op).empty() || !vector_macro(operation).empty();
+}
+
 }  // namespace cleave::codegen

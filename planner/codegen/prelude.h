@@ -160,6 +160,15 @@ CL_FLOAT(f64, , cl_u64)
 #define CL_VECTOR_MIN(...) CL_VECTOR_EXTREME(min, |, __VA_ARGS__)
 #define CL_VECTOR_MAX(...) CL_VECTOR_EXTREME(max, &, __VA_ARGS__)
 
+/* The first keeps operations on vectors in their written order. The second keeps GCC from making a pointer of each
+   distance from this one. Neither is an instruction. */
+#ifdef __AVX2__
+#define CL_IN_ORDER(vector) __asm__ volatile("" : "+v"(vector))
+#else
+#define CL_IN_ORDER(vector)
+#endif
+#define CL_HIDE_POINTER(pointer) __asm__("" : "+r"(pointer))
+
 /* The sum of eight lanes, in the language's order. */
 #define CL_TOTAL(T)                                                                                             \
   CL_INLINE cl_##T cl_total_##T(const cl_##T* lane) {                                                           \

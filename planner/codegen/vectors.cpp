@@ -5,6 +5,7 @@
 
 #include "planner/codegen/blocking.hpp"
 #include "planner/codegen/expression.hpp"
+#include "planner/codegen/stencil.hpp"
 #include "planner/codegen/sums.hpp"
 
 namespace cleave::codegen {
@@ -51,9 +52,7 @@ class BlockWriter {
     find_hull();
     if (blocking_.lanes) {
       const graph::Scalar scalar = blocking_.held[0]->type.scalar;
-      vector_ = body_.name("vector");
-      body_.line("typedef {0} {1} __attribute__((vector_size({2} * sizeof({0})), aligned(1), may_alias));",
-                 c_type(scalar), vector_, blocking_.vector_lanes);
+      vector_ = declare_vector_type(body_, scalar, blocking_.vector_lanes);
       const std::int64_t depth =
           std::clamp<std::int64_t>(band_.extent(blocking_.depth).value_or(panel_depth), 1, panel_depth);
       while (panels_.size() < blocking_.packed.size()) {
@@ -318,25 +317,17 @@ class BlockWriter {
   }
   std::string scalar_value(const Expr& expression) { return evaluate(body_, with_registers(expression)).code; }
 
-  /// Each operation gets a statement of its own, which keeps GCC from folding `0.0 - x`.
   std::string vector_value(const Expr& expression) {
     if (const auto held = place_in(blocking_.held, expression)) return register_of(*held);
     if (const auto panel = place_in(blocking_.packed, expression)) return body_.local(vector_, cell(in_panel(*panel)));
     if (!band_.varies(expression, lanes())) {
-      const std::vector copies(static_cast<std::size_t>(blocking_.vector_lanes), evaluate(body_, expression).code);
-      return body_.local(vector_, fmt::format("{{{}}}", fmt::join(copies, ", ")));
+      return write_broadcast(body_, vector_, blocking_.vector_lanes, expression);
     }
     if (expression->op == Op::Element) return body_.local(vector_, cell(in_array(expression)));
     std::vector<std::string> operands;
     operands.reserve(expression->operands.size());
     for (const Expr& operand : expression->operands) operands.push_back(vector_value(operand));
-    if (const std::string_view macro = vector_macro(*expression); !macro.empty()) {
-      std::string result = body_.local(vector_);
-      body_.line("{}({}, {}, {});", macro, suffix(expression->type.scalar), result, fmt::join(operands, ", "));
-      return result;
-    }
-    const std::string left = operands.size() == 2 ? operands[0] : "";
-    return body_.local(vector_, fmt::format("{} {} {}", left, vector_operator(expression->op), operands.back()));
+    return write_vector_operation(body_, vector_, *expression, operands);
   }
 
   Body& body_;
@@ -380,9 +371,33 @@ bool write_band(Body& body, const graph::For& loop, const StepWriter& write_step
 
 }  // namespace
 
+std::string declare_vector_type(Body& body, graph::Scalar scalar, std::int64_t lanes) {
+  std::string vector = body.name("vector");
+  body.line("typedef {0} {1} __attribute__((vector_size({2} * sizeof({0})), aligned(1), may_alias));", c_type(scalar),
+            vector, lanes);
+  return vector;
+}
+
+std::string write_broadcast(Body& body, const std::string& vector, std::int64_t lanes, const Expr& scalar) {
+  const std::vector copies(static_cast<std::size_t>(lanes), evaluate(body, scalar).code);
+  return body.local(vector, fmt::format("{{{}}}", fmt::join(copies, ", ")));
+}
+
+std::string write_vector_operation(Body& body, const std::string& vector, const graph::Expression& operation,
+                                   const std::vector<std::string>& operands) {
+  if (const std::string_view macro = vector_macro(operation); !macro.empty()) {
+    std::string result = body.local(vector);
+    body.line("{}({}, {}, {});", macro, suffix(operation.type.scalar), result, fmt::join(operands, ", "));
+    return result;
+  }
+  const std::string left = operands.size() == 2 ? operands[0] : "";
+  return body.local(vector, fmt::format("{} {} {}", left, vector_operator(operation.op), operands.back()));
+}
+
 bool write_vectorised(Body& body, const graph::For& loop, bool block, const StepWriter& write_steps) {
   if (block && write_band(body, loop, write_steps)) return true;
   if (!is_vector_loop(body.graph, loop)) return block && write_sums_across(body, loop);
+  if (block && write_wide_stencil(body, loop, write_steps)) return true;
   const Value begin = evaluate_bound(body, loop.index.begin);
   const Value end = evaluate_bound(body, loop.index.end);
   body.line("#pragma GCC ivdep");

@@ -8,7 +8,7 @@ namespace cleave::codegen {
 namespace {
 
 /// Marks each loop that is directly in a kernel, with those perfectly nested in it, as a band. One that
-/// assigns a sum is also independent.
+/// assigns a sum, or starts with a `let`, is also independent.
 void mark_bands(graph::Graph& graph) {
   for (graph::Kernel& kernel : graph.kernels) {
     for (graph::Step& step : kernel.body) {
@@ -17,7 +17,8 @@ void mark_bands(graph::Graph& graph) {
         ++outermost->band;
         const auto* assign = std::get_if<graph::Assign>(&loop->body[0].action);
         loop->independent =
-            assign && any_part(assign->value, [](const auto& part) { return part.op == graph::Op::SumOver; });
+            std::holds_alternative<graph::Define>(loop->body[0].action) ||
+            (assign && any_part(assign->value, [](const auto& part) { return part.op == graph::Op::SumOver; }));
       }
     }
   }
@@ -96,6 +97,40 @@ output o = rows | select {{ c = nest([{0}(sin(x * (i * K + k + 1))) for i in 0..
     EXPECT_EQ(written, form) << loops;
     ASSERT_EQ(plain.lines.size(), 1U) << loops;
     EXPECT_TRUE(plain.lines[0].starts_with("[[") && blocked.lines == plain.lines) << loops;
+  }
+}
+
+TEST(Vectors, WideStencilsGiveThePlainLoopsBits) {
+  std::vector<std::string> squares;
+  std::vector<std::string> products;
+  for (int point = 0; point < 9; ++point) {
+    const std::string element = fmt::format("a[y + {}, x + {}]", point / 3, point % 3);
+    squares.push_back(fmt::format("{0} * {0}", element));
+    products.push_back(fmt::format("{} * a[y + {}, x + far - {}]", element, point % 3, point / 3));
+  }
+  const std::vector<Nest> endings{
+      {"(0.0 - s * 0.0) * t", Form::Vectors, "f32"},
+      {"fma(s, a[y, 0], -t) / max(s, min(t, 0.5))", Form::Vectors},
+      {"s + t * x", Form::Plain},
+  };
+  for (const auto& [ending, form, scalar] : endings) {
+    const std::string program = fmt::format(R"(
+param far = 7
+kernel wide(a: {0}[32, 60]) -> (c: {0}[30, 47]) {{
+  for y in 0..30, x in 2..47 {{
+    let s = {1}
+    let t = {2}
+    c[y, x] = {3}
+  }}
+}}
+input rows {{ x: f64 }}
+output o = rows | select {{ c = wide([{0}(sin(x * (i * 60 + k + 1))) for i in 0..32, k in 0..60]) }}
+)",
+                                            scalar, fmt::join(squares, " + "), fmt::join(products, " - "), ending);
+    const Outcome wide = run_marked(program, true);
+    EXPECT_EQ(wide.code.find("  CL_IN_ORDER(") != std::string::npos, form == Form::Vectors) << ending;
+    ASSERT_EQ(wide.lines.size(), 1U) << ending;
+    EXPECT_TRUE(wide.lines[0].starts_with("[[") && wide.lines == run_marked(program, false).lines) << ending;
   }
 }
 
