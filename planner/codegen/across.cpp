@@ -14,9 +14,9 @@ using graph::Op;
 using graph::Scalar;
 using graph::VariableId;
 
+/// Every lane is computed, even in a short strip, so the C compiler writes no loops for a remainder. The spare lanes
+/// hold zeros or earlier rows.
 constexpr std::size_t strip_rows = 32;
-/// A short strip is padded to a multiple of this, so that no row is left to scalar code.
-constexpr std::size_t strip_multiple = 8;
 /// Bounds the time to compile, and the stack that a strip takes.
 constexpr std::size_t most_strip_operations = 1000;
 /// Vectors make a library call about so many times cheaper, which pays for so many calls in arms that are not taken.
@@ -190,8 +190,8 @@ class StripWriter {
   void declare() {
     body_.line("cl_size strip_end = 0, next_lane = 0;");
     for (const std::size_t at : stored_) {
-      body_.line("{} strip{}[{}] __attribute__((aligned(cl_scratch_alignment)));", c_type(strip_.operations[at].scalar),
-                 at, strip_rows);
+      body_.line("{} strip{}[{}] __attribute__((aligned(cl_scratch_alignment))){};", lane_type(at), at, strip_rows,
+                 loops_[0].contains(at) ? " = {0}" : "");
     }
   }
 
@@ -199,8 +199,9 @@ class StripWriter {
     body_.open("if (row == strip_end)");
     body_.line("cl_size lane = next_lane = 0;");
     if (strip_.entry.empty()) {
-      body_.open("for (const cl_size end = rows - row < {0} ? rows : row + {0}; strip_end < end; ++strip_end)",
-                 strip_rows);
+      body_.line("const cl_size end = rows - row < {0} ? rows : row + {0};", strip_rows);
+      body_.line("#pragma GCC unroll 1");
+      body_.open("for (; strip_end < end; ++strip_end)");
     } else {
       body_.open("for (; strip_end < rows && lane < {}; ++strip_end)", strip_rows);
       choose_rows();
@@ -208,16 +209,10 @@ class StripWriter {
     compute(loops_[0]);
     body_.line("++lane;");
     body_.close();
-    body_.line("const cl_size lanes = (lane + {0} - 1) / {0} * {0};", strip_multiple);
-    body_.open("for (; lane < lanes; ++lane)");
-    for (const std::size_t at : loops_[0]) {
-      if (stored_.contains(at)) body_.line("strip{0}[lane] = strip{0}[0];", at);
-    }
-    body_.close();
     for (const auto& [number, operations] : loops_) {
       if (number == 0) continue;
       body_.line("#pragma GCC unroll 1");
-      body_.open("for (lane = 0; lane < lanes; ++lane)");
+      body_.open("for (lane = 0; lane < {}; ++lane)", strip_rows);
       compute(operations);
       body_.close();
     }
@@ -235,6 +230,12 @@ class StripWriter {
   using Kind = FlatOperation::Kind;
 
   [[nodiscard]] bool is_uniform(std::size_t at) const { return strip_.operations[at].kind == Kind::Uniform; }
+
+  /// A loop that held bytes would be unrolled until they filled a vector.
+  [[nodiscard]] std::string lane_type(std::size_t at) const {
+    const Scalar scalar = strip_.operations[at].scalar;
+    return c_type(scalar == Scalar::Bool ? Scalar::I64 : scalar);
+  }
 
   static std::string cell(std::size_t input, std::string_view type) {
     return fmt::format("(({}*)call->inputs[{}].cells)[strip_end]", type, input);
@@ -287,7 +288,7 @@ class StripWriter {
   void compute(const std::set<std::size_t>& operations) {
     for (const std::size_t at : operations) {
       Value value = value_of(strip_.operations[at]);
-      value.code = body_.local(c_type(strip_.operations[at].scalar), value.code);
+      value.code = body_.local(lane_type(at), value.code);
       if (stored_.contains(at)) body_.line("strip{}[lane] = {};", at, value.code);
       locals_[at] = std::move(value);
     }

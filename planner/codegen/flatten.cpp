@@ -240,9 +240,9 @@ class Flattener::Attempt {
       }
     }
     if (terms >= sum_lanes) {
-      // So many terms fill vectors within the row, so only the calls gain.
-      const double from_calls = kernels::front::costly_work * static_cast<double>(found_.calls - calls);
-      found_.gain = std::min(found_.gain, gain + from_calls);
+      // Whole blocks of terms fill vectors within the row, so only the calls of the rest gain.
+      const std::size_t rest = (found_.calls - calls) / terms * (terms % sum_lanes);
+      found_.gain = std::min(found_.gain, gain + kernels::front::costly_work * static_cast<double>(rest));
     }
     return {{lanes[0]}};
   }

@@ -39,6 +39,7 @@ const std::vector<AcrossCase> across_cases{
     {"scan by s with { level = 0.0 } { level = level / 2 + atan2(x, 2.0) } | select { level }", true},
     {"select { r = exp(x) + cbrt(x), q = 1 // (n - 70) }", true},
     {"select { r = x * x + 1 }", false},
+    {"select { r = sum(exp(x * i) for i in 0..16) }", false},
     {"select { r = sum((x + i) * (x - i) for i in 0..16) }", false},
     {"select { r = sum(a[i] * a[i] for i in 0..3) }", false},
     {"select { r = sum(exp(long[i]) for i in 0..64) }", false},
