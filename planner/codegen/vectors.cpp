@@ -39,8 +39,8 @@ bool is_vector_loop(const graph::Graph& graph, const graph::For& loop) {
   return loop.independent && loop.index.step == 1 && is_straight_block(graph, loop.body);
 }
 
-/// Writes a band block by block. The part of a block in which every row and lane takes part runs in registers; what is
-/// left at the edges of the domain runs as the written loops, clipped to the block.
+/// Writes a band block by block. The part of a block in which all its rows and every lane take part runs in registers;
+/// what is left at the edges of the domain runs as the written loops, clipped to the block.
 class BlockWriter {
  public:
   BlockWriter(Body& body, const Band& band, const Blocking& blocking, const StepWriter& write_steps)
@@ -149,8 +149,8 @@ class BlockWriter {
     const auto is_whole = [&](std::size_t loop, std::int64_t size) {
       return fmt::format("{} - {} == {}", box_[loop].end, box_[loop].begin, size);
     };
-    std::string whole = is_whole(blocking_.rows, blocking_.height);
-    if (blocking_.lanes) whole += " && " + is_whole(*blocking_.lanes, blocking_.width());
+    const std::string is_tall = is_whole(blocking_.rows, blocking_.height);
+    std::string whole = blocking_.lanes ? is_whole(*blocking_.lanes, blocking_.width()) : is_tall;
     for (BandAffine cut : cuts_) {
       const std::int64_t slope = std::exchange(cut.slopes[blocking_.depth], 0);
       const std::string least = extreme(cut, box_, true);
@@ -180,7 +180,13 @@ class BlockWriter {
     body_.close();
     body_.line("if ({} >= {}) break;", all.begin, all.end);
     if (!panels_.empty()) pack(all);
-    write_full(all);
+    body_.open("if ({})", is_tall);
+    write_full(all, blocking_.height);
+    if (blocking_.lanes) {
+      body_.otherwise();
+      write_single_rows(all);
+    }
+    body_.close();
     drop_stale_panels();
     body_.line("{} = {}, {} = {};", edge.begin, all.end, edge.end, some.end);
     body_.close();
@@ -257,7 +263,20 @@ class BlockWriter {
     }
   }
 
-  void write_full(const Span& depth) {
+  /// The rows that fill no block still use vectors and the panels: the written loops may walk down columns.
+  void write_single_rows(const Span& depth) {
+    const Span rows = box_[blocking_.rows];
+    const std::string row = body_.name("row");
+    body_.line("#pragma GCC unroll 1");
+    body_.open("for (cl_i64 {0} = {1}; {0} < {2}; ++{0})", row, rows.begin, rows.end);
+    box_[blocking_.rows].begin = row;
+    write_full(depth, 1);
+    box_[blocking_.rows] = rows;
+    body_.close();
+  }
+
+  void write_full(const Span& depth, std::int64_t height) {
+    height_ = height;
     registers_.assign(blocking_.held.size(), {});
     transfer(false, true);
     const bool all_shared = std::ranges::all_of(band_.statements, [&](const graph::Assign& statement) {
@@ -266,7 +285,7 @@ class BlockWriter {
     if (all_shared) body_.line("#pragma GCC ivdep");
     body_.open_loop(index_of(blocking_.depth), {depth.begin}, {depth.end});
     transfer(true, true);
-    for (std::int64_t row = 0; row < blocking_.height; ++row) {
+    for (std::int64_t row = 0; row < height_; ++row) {
       for (std::int64_t vector = 0; vector < blocking_.vectors; ++vector) {
         move_to(row, vector);
         slot_ = static_cast<std::size_t>(row * blocking_.vectors + vector);
@@ -287,7 +306,7 @@ class BlockWriter {
     for (std::size_t held = 0; held < blocking_.held.size(); ++held) {
       const Expr& element = blocking_.held[held];
       if (band_.varies(element, blocking_.rows) == shared) continue;
-      for (std::int64_t slot = 0; slot < (shared ? 1 : blocking_.height * blocking_.vectors); ++slot) {
+      for (std::int64_t slot = 0; slot < (shared ? 1 : height_ * blocking_.vectors); ++slot) {
         move_to(slot / blocking_.vectors, slot % blocking_.vectors);
         const std::string memory = cell(in_array(element));
         if (load) {
@@ -340,7 +359,8 @@ class BlockWriter {
   std::vector<std::string> panels_;
   Span filled_;  ///< The depths at which the panels are up to date.
   std::vector<std::vector<std::string>> registers_;
-  std::size_t slot_ = 0;  ///< The row and the vector that are being written.
+  std::int64_t height_ = 1;  ///< Of the block in `registers_`.
+  std::size_t slot_ = 0;     ///< The row and the vector that are being written.
 };
 
 /// Blocks the last loops of a band: three if that pays, or else two.
