@@ -1,0 +1,167 @@
+#include "runtime/checkpoint/records.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace cleave::checkpoint {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "numbers are stored as they stand in memory");
+
+constexpr std::string_view file_magic = "CLEAVECK";
+
+template <class Number>
+std::string bytes_of(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+template <class Number>
+Number number_at(std::string_view bytes, std::size_t offset) {
+  Number number{};
+  std::memcpy(&number, bytes.data() + offset, sizeof number);
+  return number;
+}
+
+/// It has a checksum of its own, so that a flipped bit is not taken for a later version.
+std::string file_header(std::uint32_t version) {
+  const std::string front = std::string(file_magic) + bytes_of(version);
+  return front + bytes_of(static_cast<std::uint32_t>(checksum(front)));
+}
+
+void cut_file(const io::Descriptor& file, std::string_view name, std::uint64_t size) {
+  if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) io::fail_system(name, "write");
+}
+
+}  // namespace
+
+Damaged::Damaged(const std::string& name, const std::string& cause)
+    : RunError(fmt::format("{}: error: {}", name, cause)), reason(fmt::format("{}: {}", name, cause)) {}
+
+void refuse_newer_format(const std::string& name, std::uint64_t version) {
+  if (version <= format_version) return;
+  throw RunError(
+      fmt::format("{}: error: the checkpoint is in format {}, and this Cleave reads format {}; resume with the Cleave "
+                  "that wrote it",
+                  name, version, format_version));
+}
+
+std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+RecordReader::RecordReader(const std::filesystem::path& path)
+    : name_(path.string()), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (!file_ && errno == ENOENT) throw Damaged(name_, "the file is missing");
+  if (!file_) io::fail_system(name_, "read");
+  check_header();
+}
+
+RecordReader::RecordReader(std::string name, std::string_view bytes) : name_(std::move(name)), memory_(bytes) {
+  check_header();
+}
+
+void RecordReader::check_header() {
+  const std::string header = read(0, file_header_bytes);
+  if (header.size() < file_header_bytes) throw Damaged(name_, "the file ends inside its header");
+  const auto version = number_at<std::uint32_t>(header, file_magic.size());
+  if (version == 0 || header != file_header(version)) throw Damaged(name_, "the file's header is corrupt");
+  refuse_newer_format(name_, version);
+}
+
+std::uint64_t RecordReader::size() const {
+  if (!file_) return memory_.size();
+  struct stat status{};
+  if (::fstat(file_.get(), &status) != 0) io::fail_system(name_, "read");
+  return status.st_size;
+}
+
+std::string RecordReader::read(std::uint64_t offset, std::uint64_t count) const {
+  if (!file_) return std::string(memory_.substr(std::min<std::uint64_t>(offset, memory_.size()), count));
+  std::string bytes(count, '\0');
+  bytes.resize(io::read_at(file_, name_, bytes.data(), bytes.size(), offset));
+  return bytes;
+}
+
+std::optional<std::string> RecordReader::next() {
+  const std::uint64_t end = size();
+  if (offset_ == end) return {};
+  const auto torn = [&] { return Damaged(name_, fmt::format("the file ends inside the record at byte {}", offset_)); };
+  const std::string header = read(offset_, record_header_bytes);
+  const std::uint64_t begin = offset_ + record_header_bytes;
+  if (header.size() < record_header_bytes || begin > end) throw torn();
+  const auto length = number_at<std::uint64_t>(header, 0);
+  if (length > end - begin) throw torn();
+  std::string contents = read(begin, length);
+  if (contents.size() != length || checksum(contents, offset_) != number_at<std::uint64_t>(header, sizeof length)) {
+    throw Damaged(name_, fmt::format("the record at byte {} does not match its checksum", offset_));
+  }
+  offset_ = begin + length;
+  return contents;
+}
+
+RecordWriter::RecordWriter(const std::filesystem::path& path, std::optional<std::uint64_t> keep)
+    : name_(path.string()), file_(open_private(path)), size_(keep.value_or(file_header_bytes)) {
+  cut_file(file_, name_, keep.value_or(0));
+  if (!keep) write_at(file_, name_, file_header(format_version), 0);
+}
+
+void RecordWriter::append(std::string_view contents, std::string_view more) {
+  // Seeded with its offset, a record's checksum holds in no other place.
+  XXH3_state_t state;
+  XXH3_INITSTATE(&state);
+  XXH3_64bits_reset_withSeed(&state, size_);
+  XXH3_64bits_update(&state, contents.data(), contents.size());
+  XXH3_64bits_update(&state, more.data(), more.size());
+  const std::uint64_t length = contents.size() + more.size();
+  const std::string header = bytes_of(length) + bytes_of<std::uint64_t>(XXH3_64bits_digest(&state));
+  std::uint64_t end = size_;
+  try {
+    for (const std::string_view piece : {std::string_view(header), contents, more}) {
+      write_at(file_, name_, piece, end);
+      end += piece.size();
+    }
+  } catch (const RunError&) {
+    cut_file(file_, name_, size_);
+    throw;
+  }
+  size_ = end;
+}
+
+void RecordWriter::sync() const { sync_file(file_, name_); }
+
+io::Descriptor open_private(const std::filesystem::path& path) {
+  io::Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR));
+  if (!file) io::fail_system(path.string(), "write");
+  return file;
+}
+
+void write_at(const io::Descriptor& file, std::string_view name, std::string_view bytes, std::uint64_t offset) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) io::fail_system(name, "write");
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void sync_file(const io::Descriptor& file, std::string_view name) {
+  if (::fdatasync(file.get()) != 0) io::fail_system(name, "write");
+}
+
+void sync_folder(const std::filesystem::path& folder) {
+  const io::Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some network file systems cannot sync a folder, and need not.
+  if (!opened || (::fsync(opened.get()) != 0 && errno != EINVAL)) io::fail_system(folder.string(), "write");
+}
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "planner/graph/error.hpp"
+#include "runtime/io/system.hpp"
+
+// The binary files of a checkpoint folder: a header with the format's version, and then checksummed records.
+namespace cleave::checkpoint {
+
+inline constexpr std::uint32_t format_version = 1;
+/// Where a file's first record starts.
+inline constexpr std::uint64_t file_header_bytes = 16;
+/// What stands before each record's contents: their length and checksum.
+inline constexpr std::uint64_t record_header_bytes = 16;
+
+/// A file is torn, corrupt or missing.
+struct Damaged : RunError {
+  Damaged(const std::string& name, const std::string& cause);
+  std::string reason;  ///< The name and the cause, to stand inside another message.
+};
+
+/// Throws a RunError, and not Damaged, if the version is one that only a later Cleave can read.
+void refuse_newer_format(const std::string& name, std::uint64_t version);
+
+/// XXH3, 64 bits.
+std::uint64_t checksum(std::string_view bytes, std::uint64_t seed = 0);
+
+/// No length is believed unless the file is that long.
+class RecordReader {
+ public:
+  /// Both throw Damaged for a bad header, and as `refuse_newer_format` does. The file may grow while it is read.
+  explicit RecordReader(const std::filesystem::path& path);
+  /// Reads a file's contents from memory, which must outlive it.
+  RecordReader(std::string name, std::string_view bytes);
+
+  /// Nothing at the end of the file. Throws Damaged for a torn or corrupt record, and then stays in front of it.
+  std::optional<std::string> next();
+  /// Where the next record starts.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  /// To an earlier `offset`, or a writer's `size`.
+  void seek(std::uint64_t offset) { offset_ = offset; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  void check_header();
+  [[nodiscard]] std::uint64_t size() const;
+  /// Fewer bytes only at the end of the file.
+  [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t count) const;
+
+  std::string name_;
+  io::Descriptor file_;
+  std::string_view memory_;
+  std::uint64_t offset_ = file_header_bytes;
+};
+
+/// Writes straight to a file that only its owner can read. Every failure is a RunError that names the file.
+class RecordWriter {
+ public:
+  /// Starts the file anew, or else cuts it to `keep`, which is a reader's `offset`, and goes on from there.
+  explicit RecordWriter(const std::filesystem::path& path, std::optional<std::uint64_t> keep = {});
+
+  /// One record, of both pieces in turn. If it throws, the file ends where it did.
+  void append(std::string_view contents, std::string_view more = {});
+  /// It may be called from another thread. A new file also needs `sync_folder`.
+  void sync() const;
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
+ private:
+  std::string name_;
+  io::Descriptor file_;
+  std::uint64_t size_;
+};
+
+/// Opens a file to read and write, and makes it, for its owner alone, if it is not there. Follows no link.
+io::Descriptor open_private(const std::filesystem::path& path);
+/// All of the bytes, or a RunError.
+void write_at(const io::Descriptor& file, std::string_view name, std::string_view bytes, std::uint64_t offset);
+void sync_file(const io::Descriptor& file, std::string_view name);
+/// Puts the names of the folder's files on the disk.
+void sync_folder(const std::filesystem::path& folder);
+
+}  // namespace cleave::checkpoint
