@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
+
+#include "planner/plan/layout.hpp"
 
 namespace cleave::explain {
 namespace {
@@ -158,6 +162,43 @@ std::string kernels_text(const plan::Plan& plan) {
   return text;
 }
 
+std::string placement_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts) {
+  if (hosts.empty()) return "";
+  const plan::Layout layout(plan);
+  const std::vector<std::size_t> placement = deploy::place(plan, hosts);
+  std::string text = "\nPlacement\n";
+  for (std::size_t host = 0; host < hosts.size(); ++host) {
+    text += fmt::format("  {}: {} on {}\n", hosts[host].name, counted(std::ranges::count(placement, host), "shard"),
+                        counted(hosts[host].slots, "slot"));
+    std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> by_member;
+    for (std::size_t worker = 0; worker < placement.size(); ++worker) {
+      const plan::Seat& seat = layout.seat(worker);
+      if (placement[worker] == host) by_member[{seat.location, seat.member}].push_back(seat.shard);
+    }
+    for (const auto& [member, shards] : by_member) {
+      const plan::Location& location = plan.locations[member.first];
+      text += fmt::format("    {}{}: shard{} {}\n", location.name,
+                          location.members == 1 ? "" : fmt::format(", member {}", member.second),
+                          shards.size() == 1 ? "" : "s", fmt::join(shards, ", "));
+    }
+  }
+  return text;
+}
+
+Json placement_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts) {
+  const plan::Layout layout(plan);
+  const std::vector<std::size_t> placement = deploy::place(plan, hosts);
+  Json workers = Json::array();
+  for (std::size_t worker = 0; worker < placement.size(); ++worker) {
+    const plan::Seat& seat = layout.seat(worker);
+    workers.push_back({{"location", plan.locations[seat.location].name},
+                       {"member", seat.member},
+                       {"shard", seat.shard},
+                       {"host", hosts[placement[worker]].name}});
+  }
+  return workers;
+}
+
 /// `numbered` counts the groups of the whole program.
 Json kernel_json(const plan::KernelSummary& kernel, std::size_t& numbered) {
   Json groups = Json::array();
@@ -187,12 +228,12 @@ const char* route_name(plan::Route route) {
   throw InternalError("unknown route");
 }
 
-std::string as_text(const plan::Plan& plan) {
-  return fmt::format("Plan for {}\n{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
-                     loops_text(plan), kernels_text(plan));
+std::string as_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts) {
+  return fmt::format("Plan for {}\n{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
+                     loops_text(plan), kernels_text(plan), placement_text(plan, hosts));
 }
 
-std::string as_json(const plan::Plan& plan) {
+std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts) {
   Json document;
   for (const char* list : {"locations", "exchanges", "loops", "kernels"}) document[list] = Json::array();
   for (const plan::Location& location : plan.locations) {
@@ -214,6 +255,7 @@ std::string as_json(const plan::Plan& plan) {
   }
   std::size_t groups = 0;
   for (const plan::KernelSummary& kernel : plan.kernels) document["kernels"].push_back(kernel_json(kernel, groups));
+  if (!hosts.empty()) document["placement"] = placement_json(plan, hosts);
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

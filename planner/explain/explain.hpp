@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "planner/deploy/hosts.hpp"
 #include "planner/plan/plan.hpp"
 
 namespace cleave::explain {
@@ -9,10 +11,10 @@ namespace cleave::explain {
 /// The `kind` of an exchange.
 const char* route_name(plan::Route route);
 
-/// What runs where and why, for a person.
-std::string as_text(const plan::Plan& plan);
+/// What runs where and why, for a person. Given hosts, it also says which shards each would get.
+std::string as_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts = {});
 
 /// The same for a script, with the fields that docs/commands.md lists.
-std::string as_json(const plan::Plan& plan);
+std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts = {});
 
 }  // namespace cleave::explain

@@ -1,0 +1,174 @@
+#include "planner/deploy/hosts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <optional>
+#include <sstream>
+
+#include "planner/plan/layout.hpp"
+
+namespace cleave::deploy {
+namespace {
+
+constexpr std::size_t most_slots = 65536;
+/// Stops a data file that was given in its place from being read whole.
+constexpr std::size_t most_hosts_bytes = std::size_t{1} << 20;
+
+std::optional<std::size_t> parse_slots(std::string_view text) {
+  std::size_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < 1 || count > most_slots) return std::nullopt;
+  return count;
+}
+
+/// A name becomes an argument of ssh, which would take a leading `-` for an option and may hand it to a shell.
+void check_name(const std::string& place, std::string_view kind, std::string_view name) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("._-:%@").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!name.empty() && name.front() != '-' && std::ranges::all_of(name, allowed)) return;
+  throw ProgramError(fmt::format(
+      "{}: error: `{}` is not a {} name; use letters, digits and . _ - :, and do not start with -", place, name, kind));
+}
+
+std::optional<Host> parse_host(const std::string& place, const std::string& line) {
+  std::istringstream words(line.substr(0, line.find('#')));
+  Host host;
+  if (!(words >> host.name)) return std::nullopt;
+  if (const std::size_t at = host.name.rfind('@'); at != std::string::npos) {
+    host.user = host.name.substr(0, at);
+    host.name.erase(0, at + 1);
+    check_name(place, "user", host.user);
+  }
+  check_name(place, "host", host.name);
+
+  constexpr std::string_view key = "slots=";
+  std::string word;
+  for (bool first = true; words >> word; first = false) {
+    if (!first || !word.starts_with(key)) {
+      throw ProgramError(fmt::format("{}: error: unexpected `{}`; a line is `[user@]host [slots=N]`", place, word));
+    }
+    const std::string count = word.substr(key.size());
+    const auto slots = parse_slots(count);
+    if (!slots) {
+      throw ProgramError(
+          fmt::format("{}: error: slots takes a whole number from 1 to {}, not `{}`", place, most_slots, count));
+    }
+    host.slots = *slots;
+  }
+  return host;
+}
+
+std::string read_hosts_text(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(most_hosts_bytes + 1, '\0');
+  file.read(text.data(), std::ssize(text));
+  if (file) throw ProgramError(fmt::format("{}: error: this is too large for a list of hosts", path));
+  if (!file.eof()) throw ProgramError(fmt::format("{}: error: cannot read the hosts: {}", path, std::strerror(errno)));
+  text.resize(file.gcount());
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
+}
+
+/// Only Slurm knows every form of its node lists. Without an argument, scontrol expands SLURM_JOB_NODELIST.
+std::vector<Host> slurm_nodes() {
+  std::string names;
+  std::FILE* const output = ::popen("scontrol show hostnames", "re");
+  if (output != nullptr) {
+    std::array<char, 256> chunk{};
+    while (std::fgets(chunk.data(), chunk.size(), output) != nullptr) names += chunk.data();
+  }
+  if (output == nullptr || ::pclose(output) != 0) {
+    throw RunError("error: `scontrol show hostnames` failed; Slurm's commands must be on the PATH");
+  }
+  std::vector<Host> hosts;
+  std::istringstream lines(names);
+  for (std::string name; lines >> name;) hosts.push_back({.name = name});
+  return hosts;
+}
+
+/// `2(x3),1` stands for 2, 2, 2, 1. Empty if the text has another form.
+std::vector<std::size_t> expand_task_counts(const std::string& text) {
+  std::vector<std::size_t> counts;
+  std::istringstream runs(text);
+  for (std::string run; std::getline(runs, run, ',');) {
+    const std::size_t open = run.ends_with(')') ? run.find("(x") : std::string::npos;
+    const auto tasks = parse_slots(run.substr(0, open));
+    const auto nodes = parse_slots(open == std::string::npos ? "1" : run.substr(open + 2, run.size() - open - 3));
+    if (!tasks || !nodes) return {};
+    counts.insert(counts.end(), *nodes, *tasks);
+  }
+  return counts;
+}
+
+}  // namespace
+
+std::vector<Host> read_hosts(const std::string& path) {
+  std::vector<Host> hosts;
+  std::istringstream lines(read_hosts_text(path));
+  std::size_t number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const std::optional<Host> host = parse_host(fmt::format("{}:{}", path, ++number), line);
+    if (!host) continue;
+    const auto earlier = std::ranges::find_if(
+        hosts, [&named = *host](const Host& other) { return other.name == named.name && other.user == named.user; });
+    if (earlier == hosts.end()) {
+      hosts.push_back(*host);
+    } else {
+      earlier->slots += host->slots;
+    }
+  }
+  if (hosts.empty()) {
+    throw ProgramError(fmt::format("{}: error: this names no host; write one `[user@]host [slots=N]` a line", path));
+  }
+  return hosts;
+}
+
+std::vector<Host> slurm_hosts() {
+  const char* const nodes = std::getenv("SLURM_JOB_NODELIST");
+  const char* const tasks = std::getenv("SLURM_TASKS_PER_NODE");
+  if (nodes == nullptr || tasks == nullptr) {
+    throw ProgramError(
+        "error: --launcher slurm needs a Slurm allocation; run it under salloc, or submit the script that "
+        "`cleave deploy --to slurm` writes");
+  }
+  std::vector<Host> hosts = slurm_nodes();
+  const std::vector<std::size_t> counts = expand_task_counts(tasks);
+  if (hosts.empty() || counts.size() != hosts.size()) {
+    throw ProgramError(fmt::format(
+        "error: SLURM_TASKS_PER_NODE is `{}`, which is not a count for each node of `{}`; leave both as Slurm set them",
+        tasks, nodes));
+  }
+  for (std::size_t host = 0; host < hosts.size(); ++host) hosts[host].slots = counts[host];
+  return hosts;
+}
+
+std::size_t count_slots(const std::vector<Host>& hosts) {
+  std::size_t slots = 0;
+  for (const Host& host : hosts) slots += host.slots;
+  return slots;
+}
+
+// Workers are dealt out by Sainte-Laguë's method. The deal repeats once every slot is taken, and is close to
+// proportional over any stretch. Each location, and each member, is such a stretch.
+std::vector<std::size_t> place(const plan::Plan& plan, const std::vector<Host>& hosts) {
+  ensure(!hosts.empty(), "workers are placed on at least one host");
+  std::vector<std::size_t> placement(plan::Layout(plan).workers());
+  std::vector<std::size_t> loads(hosts.size());
+  for (std::size_t& chosen : placement) {
+    for (std::size_t host = 1; host < hosts.size(); ++host) {
+      if ((2 * loads[host] + 1) * hosts[chosen].slots < (2 * loads[chosen] + 1) * hosts[host].slots) chosen = host;
+    }
+    ++loads[chosen];
+  }
+  return placement;
+}
+
+}  // namespace cleave::deploy

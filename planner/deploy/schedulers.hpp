@@ -1,0 +1,44 @@
+#pragma once
+
+// What a scheduler needs to start `cleave run`. Whatever the user typed reaches that command unchanged.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/graph/error.hpp"
+
+namespace cleave::deploy {
+
+struct Job {
+  graph::SourceText program;
+  std::vector<std::string> options;  ///< Of `cleave run`, a word each; the launcher's own are added to them.
+  bool restarts = false;             ///< The options resume from a checkpoint, so the job may be started again.
+};
+
+/// `cleave-` and what a DNS label can hold of the program's file name.
+std::string job_name(const Job& job);
+
+struct SlurmRequest {
+  std::string binary;
+  std::string folder;                  ///< Relative paths start here.
+  std::optional<std::size_t> nodes{};  ///< Without it, Slurm chooses.
+  std::optional<std::size_t> tasks{};  ///< Without it, whole nodes with a task for each CPU.
+  std::optional<std::size_t> threads{};
+};
+
+std::string slurm_script(const Job& job, const SlurmRequest& request);
+
+struct KubernetesRequest {
+  std::string image;
+  std::size_t pods = 1;
+  std::size_t slots = 1;  ///< Of each pod.
+  std::size_t threads = 1;
+  std::string launcher_keys{};  ///< The contents of the file that CLEAVE_KEYS_FILE names.
+  std::string worker_keys{};
+};
+
+/// YAML documents. Throws a ProgramError for text that Kubernetes cannot hold.
+std::string kubernetes_manifests(const Job& job, const KubernetesRequest& request);
+
+}  // namespace cleave::deploy
