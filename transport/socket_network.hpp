@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "transport/descriptor.hpp"
+#include "transport/keys.hpp"
 #include "transport/network.hpp"
 
 namespace cleave::transport {
@@ -16,7 +18,7 @@ struct PeerLost : NetworkError {
   Peer peer;
 };
 
-/// What every process of one network agrees on.
+/// What every process of one network agrees on, except that each may know a peer by another of its endpoints.
 struct Mesh {
   std::uint64_t run = 0;
   std::uint64_t attempt = 0;
@@ -32,13 +34,23 @@ struct FrameHeader {
   std::uint64_t sequence = 0;
 };
 
+/// A longer message travels in pieces, and a connection that announces a longer frame is closed.
+inline constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+
 /// A Network over one ZeroMQ ROUTER socket, for one thread at a time. A connection is never made again, since what
 /// was in flight would be missing. Messages that are still queued when it is destroyed are dropped.
+/// TCP is encrypted, and admits only `Keys::other_peers`. A Unix socket needs neither: see Listener.
 class SocketNetwork final : public Network {
  public:
   /// `listener` is the socket that listens at this peer's endpoint, if it has one.
-  SocketNetwork(Mesh mesh, Peer self, Descriptor listener = {});
+  /// An endpoint may be `tcp://` only if there are `keys`; otherwise it throws a std::logic_error. It waits until each
+  /// higher peer's TCP endpoint listens, and throws a NetworkError if one does not within `patience`.
+  SocketNetwork(Mesh mesh, Peer self, Descriptor listener = {}, const std::optional<Keys>& keys = {},
+                std::chrono::milliseconds patience = std::chrono::minutes(1));
   ~SocketNetwork() override;
+
+  /// Accepts lower peers at a further socket: a Unix one for those on this host, say, beside TCP for the rest.
+  void listen(Descriptor listener);
 
   /// A message to a lower peer that has not connected yet goes out when a later call finds its greeting.
   void send(Peer to, std::string bytes) override;
@@ -47,7 +59,7 @@ class SocketNetwork final : public Network {
 
   /// Whether `receive` has a message.
   [[nodiscard]] bool ready();
-  /// Sleeps until it has.
+  /// Sleeps until it has. Throws a PeerLost within seconds if a TCP connection is closed or cut.
   void wait();
   /// For an event loop. It becomes readable for a new message only if the last call here was a `ready` or `receive`
   /// that found none, and it may be readable without one.
