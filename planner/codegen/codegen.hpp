@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "planner/graph/graph.hpp"
+#include "planner/plan/cpu.hpp"
 #include "planner/plan/plan.hpp"
 
 namespace cleave::codegen {
@@ -39,7 +40,12 @@ struct Options {
 
 Module generate(const graph::Graph& graph, const std::vector<Routine>& routines, const Options& options = {});
 
-/// The bytes of a shared object for this CPU: from the user's cache, or else from the system's C compiler.
-std::string compile(const std::string& code);
+/// The bytes of a shared object for `target`, or else for this CPU: from the user's cache, or else from the system's C
+/// compiler.
+std::string compile(const std::string& code, const std::optional<plan::Cpu>& target = {});
+
+/// Fills `plan.libraries`, so that the plan runs where the files are not. Externs that share a library share
+/// the first one's copy. Throws a RunError for a file that is unreadable.
+void pack_libraries(plan::Plan& plan);
 
 }  // namespace cleave::codegen

@@ -11,6 +11,7 @@
 #include <array>
 #include <cstring>
 #include <filesystem>
+#include <set>
 #include <sstream>
 
 #include "planner/codegen/codegen.hpp"
@@ -24,7 +25,6 @@ using plan::File;
 
 // The source is the standard input and the object the standard output, both files in memory.
 constexpr std::array flags{"-O3",
-                           "-march=native",
                            "-ffp-contract=off",
                            "-fno-math-errno",
                            "-fno-trapping-math",
@@ -84,6 +84,17 @@ std::string processor() {
          fmt::format("{} {}", __builtin_cpu_supports("avx2"), __builtin_cpu_supports("avx512f"));
 }
 
+std::vector<std::string> target_flags(const std::optional<plan::Cpu>& target) {
+  if (!target) return {"-march=native"};
+  const plan::Cpu own = plan::this_cpu();
+  ensure(target->architecture == own.architecture, "codegen: the target is of another architecture");
+  // Hosts that have all that this CPU has are most likely of its model.
+  std::vector<std::string> chosen{"-march=x86-64", *target == own ? "-mtune=native" : "-mtune=generic"};
+  chosen.reserve(chosen.size() + target->features.size());
+  for (const std::string& feature : target->features) chosen.push_back("-m" + feature);
+  return chosen;
+}
+
 /// Empty unless there is a folder that only this user can write, for what it holds will be run.
 fs::path cache_folder() {
   fs::path base = environment("XDG_CACHE_HOME");
@@ -116,11 +127,13 @@ void store(const fs::path& entry, const std::string& object) {
   if (!file.write(object + digest(object)) || rename(draft.c_str(), entry.c_str()) != 0) unlink(draft.c_str());
 }
 
-std::string run_compiler(const fs::path& compiler, const std::string& code) {
+std::string run_compiler(const fs::path& compiler, const std::vector<std::string>& machine, const std::string& code) {
   const File source = File::in_memory(code);
   const File object = File::in_memory({});
   const File messages = File::in_memory({});
   std::vector<const char*> arguments{compiler.c_str()};
+  arguments.reserve(machine.size() + flags.size() + 2);
+  for (const std::string& flag : machine) arguments.push_back(flag.c_str());
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   arguments.push_back(nullptr);
 
@@ -155,17 +168,37 @@ std::string run_compiler(const fs::path& compiler, const std::string& code) {
 
 }  // namespace
 
-std::string compile(const std::string& code) {
+std::string compile(const std::string& code, const std::optional<plan::Cpu>& target) {
   if (code.empty()) return {};
   const fs::path compiler = find_compiler();
   const fs::path folder = cache_folder();
-  if (folder.empty()) return run_compiler(compiler, code);
-  const std::string key = fmt::format("{}\n{}\n{}\n{}", identity(compiler), fmt::join(flags, " "), processor(), code);
+  const std::vector<std::string> machine = target_flags(target);
+  if (folder.empty()) return run_compiler(compiler, machine, code);
+  const std::string key = fmt::format("{}\n{} {}\n{}\n{}", identity(compiler), fmt::join(machine, " "),
+                                      fmt::join(flags, " "), processor(), code);
   const fs::path entry = folder / (digest(key) + ".so");
   if (auto cached = load(entry)) return std::move(*cached);
-  std::string object = run_compiler(compiler, code);
+  std::string object = run_compiler(compiler, machine, code);
   store(entry, object);
   return object;
+}
+
+void pack_libraries(plan::Plan& plan) {
+  plan.libraries.assign(plan.externs.size(), {});
+  std::set<std::string_view> packed;
+  for (std::size_t index = 0; index < plan.externs.size(); ++index) {
+    const graph::Extern& function = plan.externs[index];
+    if (function.library.find('/') == std::string::npos || !packed.insert(function.library).second) continue;
+    errno = ENODATA;  // What an empty file leaves.
+    const File file(open(function.library.c_str(), O_RDONLY | O_CLOEXEC));
+    if (file.descriptor() >= 0) plan.libraries[index] = file.read();
+    if (!plan.libraries[index].empty()) continue;
+    const char* const reason = std::strerror(errno);
+    throw RunError(graph::diagnostic(
+        plan.source, function.place,
+        fmt::format("cannot load the library of `{}`: {}: {}", function.name, function.library, reason),
+        "put it beside the program, or give its full path"));
+  }
 }
 
 }  // namespace cleave::codegen

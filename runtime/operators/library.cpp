@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <optional>
+#include <map>
 
 #include "planner/plan/file.hpp"
 #include "runtime/operators/host.hpp"
@@ -23,22 +23,35 @@ Handle open_object(const std::string& path) { return Handle(dlopen(path.c_str(),
 }  // namespace
 
 struct Library::Handles {
-  std::vector<Handle> libraries;
+  /// The loader knows objects by path, so the descriptor in one's path must not be reused while it is loaded.
+  std::vector<plan::File> files;
+  std::map<std::string, Handle> libraries;
   std::vector<void*> externs;
-  /// The loader knows objects by path, so the descriptor in this one's path must not be reused while it is loaded.
-  std::optional<plan::File> file;
   Handle object;
+
+  Handle open_bytes(std::string_view bytes) {
+    plan::File file = plan::File::in_memory(bytes);
+    std::string path = fmt::format("/proc/self/fd/{}", file.descriptor());
+    // A library may outlast its dlclose, as one with unique C++ symbols does, and keep its path taken.
+    while (Handle(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD))) path.insert(0, "/.");
+    files.push_back(std::move(file));
+    return open_object(path);
+  }
 };
 
 Library::Library(const plan::Plan& plan) : handles_(std::make_shared<Handles>()) {
-  for (const graph::Extern& function : plan.externs) {
+  for (std::size_t index = 0; index < plan.externs.size(); ++index) {
+    const graph::Extern& function = plan.externs[index];
     const auto refuse = [&](const std::string& cause, std::string_view cure) {
       return RunError(graph::diagnostic(plan.source, function.place, cause, cure));
     };
-    const Handle& library = handles_->libraries.emplace_back(open_object(function.library));
+    const bool travelled = index < plan.libraries.size() && !plan.libraries[index].empty();
+    Handle& library = handles_->libraries[function.library];
+    if (!library) library = travelled ? handles_->open_bytes(plan.libraries[index]) : open_object(function.library);
     if (!library) {
       throw refuse(fmt::format("cannot load the library of `{}`: {}", function.name, dlerror()),
-                   "put it beside the program, or give its full path");
+                   travelled ? "it must be a shared library, and what it links to must be installed on every host"
+                             : "put it beside the program, or give its full path");
     }
     if (handles_->externs.emplace_back(dlsym(library.get(), function.name.c_str())) == nullptr) {
       throw refuse(fmt::format("{} has no function `{}`", function.library, function.name),
@@ -47,8 +60,7 @@ Library::Library(const plan::Plan& plan) : handles_(std::make_shared<Handles>())
   }
   if (plan.object.empty()) return;
 
-  const plan::File& file = handles_->file.emplace(plan::File::in_memory(plan.object));
-  handles_->object = open_object(fmt::format("/proc/self/fd/{}", file.descriptor()));
+  handles_->object = handles_->open_bytes(plan.object);
   if (!handles_->object) throw RunError(fmt::format("error: cannot load the compiled program: {}", dlerror()));
   auto* const services = static_cast<cl_services*>(dlsym(handles_->object.get(), "cl_host"));
   ensure(services != nullptr, "the compiled program has no table of services");
