@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
+#include <netinet/in.h>
 #include <poll.h>
 
 #include <filesystem>
+#include <future>
 #include <random>
 #include <thread>
 #include <zmq.hpp>
@@ -13,20 +15,38 @@
 namespace cleave::transport {
 namespace {
 
+using namespace std::chrono_literals;
 using testing::StrEq;
 using testing::ThrowsMessage;
 
-/// The sockets of a network whose peers all live in this process.
+/// The sockets of a network whose peers all live in this process. Each letter is a peer: `u` listens on a Unix socket,
+/// and `t` on TCP.
 struct Peers {
-  explicit Peers(std::size_t count) : listeners(listen_locally(count)) {
-    for (const Listener& listener : listeners) mesh.endpoints.push_back(listener.endpoint());
+  explicit Peers(std::string_view kinds) : listeners(listen_locally(kinds.size())), ports(kinds.size()) {
+    for (Peer peer = 0; peer < kinds.size(); ++peer) {
+      mesh.endpoints.push_back(listeners[peer].endpoint());
+      if (kinds[peer] == 'u') continue;
+      TcpListener tcp = listen_on_tcp("127.0.0.1");
+      mesh.endpoints[peer] = tcp.endpoint();
+      ports[peer] = tcp.port;
+      listeners[peer].socket = std::move(tcp.socket);
+      keyed = true;
+    }
+  }
+  [[nodiscard]] Keys keys(Peer self) const {
+    return {self + 1 == listeners.size() ? last : others, last.public_key, others.public_key};
   }
   std::unique_ptr<SocketNetwork> start(Peer self) {
-    return std::make_unique<SocketNetwork>(mesh, self, std::move(listeners[self].socket));
+    return std::make_unique<SocketNetwork>(mesh, self, std::move(listeners[self].socket),
+                                           keyed ? std::optional(keys(self)) : std::nullopt);
   }
 
   std::vector<Listener> listeners;
+  std::vector<std::uint16_t> ports;
   Mesh mesh{.run = 7, .attempt = 2};
+  bool keyed = false;
+  KeyPair last = make_key_pair();
+  KeyPair others = make_key_pair();
 };
 
 std::pair<Peer, std::string> next(SocketNetwork& network) {
@@ -41,10 +61,10 @@ std::string payload(Peer from, Peer to, std::size_t number) {
   return number == 0 ? "" : std::to_string(random()) + std::string(size, static_cast<char>(random()));
 }
 
-TEST(SocketNetwork, EveryPairIsOrderedAndWhole) {
-  constexpr std::size_t count = 4;
+void talk_in_all_pairs(std::string_view kinds) {
+  const std::size_t count = kinds.size();
   constexpr std::size_t messages = 200;
-  Peers peers(count);
+  Peers peers(kinds);
   std::vector<std::unique_ptr<SocketNetwork>> networks(count);
   std::vector<std::jthread> threads;
   threads.reserve(count);
@@ -66,10 +86,28 @@ TEST(SocketNetwork, EveryPairIsOrderedAndWhole) {
   }
 }
 
+TEST(SocketNetwork, EveryPairIsOrderedAndWhole) {
+  for (const char* kinds : {"uuuu", "tttt", "tutu", "utut"}) talk_in_all_pairs(kinds);
+}
+
+TEST(SocketNetwork, CarriesLongMessagesInPieces) {
+  std::string bytes(50'000'000, 0);
+  for (std::size_t at = 0; at < bytes.size(); at += 997) bytes[at] = static_cast<char>(at % 251);
+  for (const char* kinds : {"uu", "tt"}) {
+    Peers peers(kinds);
+    const auto sender = peers.start(0);
+    const auto receiver = peers.start(1);
+    for (const std::size_t size : {piece_bytes - 1, piece_bytes, piece_bytes + 1, 2 * piece_bytes, bytes.size()}) {
+      sender->send(1, bytes.substr(0, size));
+      EXPECT_TRUE(next(*receiver).second == std::string_view(bytes).substr(0, size)) << kinds << size;
+    }
+  }
+}
+
 TEST(SocketNetwork, KeepsAnyNumberOfMessagesForAPeerThatHasNotStarted) {
   constexpr int messages = 20000;
   for (const Peer early : {0, 1}) {
-    Peers peers(2);
+    Peers peers("uu");
     const auto sender = peers.start(early);
     for (int number = 0; number < messages; ++number) sender->send(1 - early, std::to_string(number));
     const auto receiver = peers.start(1 - early);
@@ -83,7 +121,7 @@ TEST(SocketNetwork, KeepsAnyNumberOfMessagesForAPeerThatHasNotStarted) {
 }
 
 TEST(SocketNetwork, DescriptorWakesForEachMessageAndOnlyThen) {
-  Peers peers(2);
+  Peers peers("uu");
   const auto sender = peers.start(0);
   const auto receiver = peers.start(1);
   pollfd watched{.fd = receiver->descriptor(), .events = POLLIN};
@@ -101,7 +139,7 @@ TEST(SocketNetwork, DescriptorWakesForEachMessageAndOnlyThen) {
 
 TEST(SocketNetwork, SendingToAPeerThatIsGoneNamesIt) {
   for (const Peer gone : {0, 1}) {
-    Peers peers(2);
+    Peers peers("uu");
     const auto survivor = peers.start(1 - gone);
     auto other = peers.start(gone);
     survivor->send(gone, "out");
@@ -136,7 +174,7 @@ TEST(SocketNetwork, RefusesFramesThatAreOutOfPlace) {
       {"2", {{7, 2, 0}}, "a message came from a process that is not part of this run"},
   };
   for (const Case& test : cases) {
-    Peers peers(2);
+    Peers peers("uu");
     const auto receiver = peers.start(1);
     zmq::context_t context;
     zmq::socket_t faulty(context, zmq::socket_type::dealer);
@@ -154,12 +192,185 @@ TEST(SocketNetwork, RefusesFramesThatAreOutOfPlace) {
   }
 }
 
+/// A client of ZeroMQ's own that greets the last peer, and then sends it "forged".
+struct Client {
+  Client(const Peers& peers, const std::string& name, const std::optional<KeyPair>& own) {
+    socket.set(zmq::sockopt::routing_id, name);
+    socket.set(zmq::sockopt::linger, 0);
+    socket.set(zmq::sockopt::reconnect_ivl, -1);
+    socket.set(zmq::sockopt::sndtimeo, 0);
+    if (own) {
+      socket.set(zmq::sockopt::curve_publickey, own->public_key);
+      socket.set(zmq::sockopt::curve_secretkey, own->secret_key);
+      socket.set(zmq::sockopt::curve_serverkey, peers.last.public_key);
+    }
+    ::zmq_socket_monitor(socket.handle(), "inproc://events", ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED);
+    events.connect("inproc://events");
+    socket.connect(peers.mesh.endpoints.back());
+    for (const FrameHeader header : {FrameHeader{7, 2, 0}, FrameHeader{7, 2, 1}}) {
+      if (socket.send(zmq::buffer(&header, sizeof header), zmq::send_flags::sndmore)) {
+        socket.send(zmq::str_buffer("forged"));
+      }
+    }
+  }
+  bool is_admitted() {
+    std::uint16_t event = 0;
+    std::ignore = events.recv(zmq::buffer(&event, sizeof event));
+    return event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
+  }
+
+  zmq::context_t context;
+  zmq::socket_t events{context, zmq::socket_type::pair};
+  zmq::socket_t socket{context, zmq::socket_type::dealer};
+};
+
+Descriptor say_on_loopback(std::uint16_t port, std::string_view bytes) {
+  Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  checked(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  EXPECT_EQ(::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), std::ssize(bytes));
+  return socket;
+}
+
+/// Sooner than a handshake may take.
+bool is_hung_up_on(const Descriptor& socket) {
+  pollfd watched{.fd = socket.get(), .events = POLLRDHUP};
+  return ::poll(&watched, 1, 20000) == 1;
+}
+
+TEST(Curve, StrangersAreTurnedAwayAndHarmNothing) {
+  Peers peers("tt");
+  const auto server = peers.start(1);
+  const Descriptor silent = say_on_loopback(peers.ports[1], "");
+  EXPECT_FALSE(Client(peers, "0", make_key_pair()).is_admitted());
+  EXPECT_FALSE(Client(peers, "0", KeyPair{peers.others.public_key, make_key_pair().secret_key}).is_admitted());
+  EXPECT_FALSE(Client(peers, "0", std::nullopt).is_admitted());
+
+  std::string greeting("\xff\0\0\0\0\0\0\0\0\x7f\3\1CURVE", 17);
+  greeting.resize(64);
+  const std::string of_two_mebibytes("\6\0\0\0\0\0\x20\0\0", 9);
+  const std::string of_a_tebibyte("\6\0\0\1\0\0\0\0\0", 9);
+  for (const std::string& bytes : {std::string("GET / HTTP/1.1\r\n\r\n"), std::string(500, '\xff'),
+                                   greeting + "\4\3abc", greeting + of_two_mebibytes, greeting + of_a_tebibyte}) {
+    EXPECT_TRUE(is_hung_up_on(say_on_loopback(peers.ports[1], bytes))) << testing::PrintToString(bytes);
+  }
+  EXPECT_FALSE(server->ready());
+
+  const auto client = peers.start(0);
+  client->send(1, "real");
+  EXPECT_EQ(next(*server).second, "real");
+  server->send(0, "so am I");
+  EXPECT_EQ(next(*client).second, "so am I");
+}
+
+TEST(Curve, AdmitsTheRunsKey) {
+  Peers peers("tt");
+  const auto server = peers.start(1);
+  Client client(peers, "0", peers.others);
+  EXPECT_TRUE(client.is_admitted());
+  EXPECT_EQ(next(*server).second, "forged");
+}
+
+TEST(Curve, OnlyTheLastPeersKeySpeaksAsTheLastPeer) {
+  Peers peers("tt");
+  const Keys shared = peers.keys(0);
+  {
+    // At the last peer's own endpoint.
+    SocketNetwork impostor(peers.mesh, 1, std::move(peers.listeners[1].socket), shared);
+    impostor.send(0, "forged");
+    SocketNetwork victim(peers.mesh, 0, {}, shared);
+    EXPECT_THROW(victim.wait(), PeerLost);
+    EXPECT_FALSE(impostor.ready());
+  }
+  // As a client of a peer whose connection to the last does not hold that name.
+  SocketNetwork victim({7, 2, {peers.mesh.endpoints[0], ""}}, 0, std::move(peers.listeners[0].socket), shared);
+  peers.mesh.endpoints.pop_back();
+  peers.last = peers.others;
+  const Client impostor(peers, "1", peers.others);
+  EXPECT_THAT([&] { victim.wait(); },
+              ThrowsMessage<NetworkError>(StrEq("another process tried to pass for process 1")));
+}
+
+TEST(Curve, TcpNeedsKeys) {
+  for (const Peer self : {0, 1}) {
+    Peers peers("ut");
+    peers.keyed = false;
+    EXPECT_THAT([&] { peers.start(self); },
+                ThrowsMessage<std::logic_error>(StrEq("transport: TCP cannot be used without keys")));
+  }
+}
+
+TEST(Curve, OnePeerListensInBothWays) {
+  Peers peers("uut");
+  std::vector<Listener> local = listen_locally(1);
+  const auto server = peers.start(2);
+  server->listen(std::move(local[0].socket));
+  const auto far = peers.start(0);
+  peers.mesh.endpoints[2] = local[0].endpoint();
+  peers.keyed = false;
+  const auto near = peers.start(1);
+  far->send(2, "far");
+  EXPECT_EQ(next(*server), std::pair(Peer{0}, std::string("far")));
+  near->send(2, "near");
+  EXPECT_EQ(next(*server), std::pair(Peer{1}, std::string("near")));
+}
+
+TEST(Curve, WaitsForAPeerThatStartsLaterButNeverReconnects) {
+  Peers peers("ut");
+  const std::string place = "localhost:" + std::to_string(peers.ports[1]);
+  peers.mesh.endpoints[1] = "tcp://" + place;
+  peers.listeners[1].socket = {};
+  EXPECT_THAT([&] { SocketNetwork(peers.mesh, 0, {}, peers.keys(0), 0ms); },
+              ThrowsMessage<NetworkError>(StrEq("cannot connect to " + place + ": Connection refused")));
+
+  auto starting = std::async(std::launch::async, [&] { return peers.start(0); });
+  EXPECT_EQ(starting.wait_for(50ms), std::future_status::timeout);
+  const TcpListener late = listen_on_tcp("localhost", peers.ports[1]);
+  const auto client = starting.get();
+  {
+    SocketNetwork server(peers.mesh, 1, Descriptor(::dup(late.socket.get())), peers.keys(1));
+    client->send(1, "at last");
+    EXPECT_EQ(next(server).second, "at last");
+  }
+  EXPECT_THAT([&] { client->wait(); }, ThrowsMessage<PeerLost>(StrEq("lost the connection to process 1")));
+  pollfd watched{.fd = late.socket.get(), .events = POLLIN};
+  EXPECT_EQ(::poll(&watched, 1, 0), 0);
+}
+
+TEST(Curve, WorksOverIpv6) {
+  TcpListener listener;
+  try {
+    listener = listen_on_tcp("::1");
+  } catch (const NetworkError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  Peers peers("tt");
+  peers.mesh.endpoints[1] = listener.endpoint();
+  peers.listeners[1].socket = std::move(listener.socket);
+  const auto client = peers.start(0);
+  client->send(1, "six");
+  EXPECT_EQ(next(*peers.start(1)).second, "six");
+  EXPECT_EQ(local_address_towards("::1"), "::1");
+}
+
+TEST(Listener, NamesTcpAddresses) {
+  EXPECT_EQ(local_address_towards("localhost"), "127.0.0.1");
+  EXPECT_EQ(tcp_endpoint("localhost", 80), "tcp://127.0.0.1:80");
+  EXPECT_EQ(tcp_endpoint("[::1]", 80), "tcp://[::1]:80");
+  const TcpListener taken = listen_on_tcp("127.0.0.2");
+  const std::string port = std::to_string(taken.port);
+  EXPECT_EQ(taken.endpoint(), "tcp://127.0.0.2:" + port);
+  EXPECT_THAT(
+      [&] { listen_on_tcp("127.0.0.2", taken.port); },
+      ThrowsMessage<NetworkError>(StrEq("cannot listen on 127.0.0.2, port " + port + ": Address already in use")));
+}
+
 TEST(Listener, WorksUnderALongFolderAndLeavesNothingThere) {
   const std::string usual = std::filesystem::temp_directory_path();
   std::string folder = usual + "/" + std::string(200, 'x') + "XXXXXX";
   ASSERT_NE(::mkdtemp(folder.data()), nullptr);
   ::setenv("TMPDIR", folder.c_str(), 1);
-  Peers peers(2);
+  Peers peers("uu");
   EXPECT_EQ(::rmdir(folder.c_str()), 0) << "the folder is not empty";
   EXPECT_THAT([] { listen_locally(1); },
               ThrowsMessage<NetworkError>(StrEq("cannot make a folder for sockets in " + folder +
