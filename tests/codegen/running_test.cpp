@@ -188,6 +188,55 @@ TEST_F(Compile, ACacheThatIsSharedOrUnwritableOnlyCostsTime) {
   EXPECT_EQ(runs(), 3);
 }
 
+TEST_F(Compile, ATargetChoosesTheInstructionsAndHasItsOwnEntry) {
+  const std::string telling = R"(
+    #ifdef __AVX2__
+    const char word[] = "made with AVX2";
+    #else
+    const char word[] = "made without";
+    #endif)";
+  const std::string architecture = plan::this_cpu().architecture;
+  const plan::Cpu newer{architecture, {"avx", "avx2", "fma"}};
+  const plan::Cpu common = plan::intersection(newer, {architecture, {"avx", "bmi", "fma"}});
+  EXPECT_EQ(common.features, (Lines{"avx", "fma"}));
+  EXPECT_THAT(compile(telling, newer), HasSubstr("made with AVX2"));
+  EXPECT_THAT(compile(telling, common), HasSubstr("made without"));
+  EXPECT_THAT(compile(telling, newer), HasSubstr("made with AVX2"));
+  EXPECT_EQ(runs(), 2);
+}
+
+TEST(Cpu, SaysWhyAHostIsUnfit) {
+  const plan::Cpu own = plan::this_cpu();
+  EXPECT_TRUE(std::ranges::is_sorted(own.features));
+  EXPECT_EQ(plan::why_unfit(own), std::nullopt);
+  EXPECT_EQ(plan::why_unfit({"aarch64", own.features}),
+            "has the architecture aarch64, and the job is compiled for x86_64");
+  EXPECT_EQ(plan::why_unfit({own.architecture, {"avx"}}),
+            "has a CPU without fused multiply-add (FMA), which the math functions need");
+}
+
+TEST_F(Compile, ALibraryTravelsWithThePlan) {
+  const fs::path file = folder / "own.so";
+  std::ofstream(file) << compile("long twice(long n) { return 2 * n; } long next(long n) { return n + 1; }");
+  plan::Plan plan = plan_of(fmt::format(R"(
+    extern twice(n: i64) -> i64 from "{0}"
+    extern next(n: i64) -> i64 from "{0}"
+    extern labs(n: i64) -> i64 from "libc.so.6"
+    input rows {{ n: i64 }}
+    output o = rows | select {{ r = next(twice(labs(n))) }})",
+                                        file.string()));
+  plan.object = compile(plan.code, plan::this_cpu());
+  pack_libraries(plan);
+  EXPECT_EQ(std::ranges::count(plan.libraries, ""), 2);
+  fs::remove(file);
+
+  const operators::Library library(plan);
+  Stage stage(plan, library);
+  stage.feed({Row{"-20"}});
+  EXPECT_EQ(stage.lines(), Lines{"41"});
+  EXPECT_THAT([&] { pack_libraries(plan); }, ThrowsMessage<RunError>(HasSubstr("own.so: No such file or directory")));
+}
+
 TEST_F(Compile, SaysWhoseFaultAFailureIs) {
   EXPECT_THAT([] { compile("not C"); }, ThrowsMessage<InternalError>(HasSubstr("refused the generated code")));
   const Setting no_compiler("PATH", folder / "empty");
