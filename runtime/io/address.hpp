@@ -12,7 +12,8 @@
 
 namespace cleave::io {
 
-enum class Format : std::uint8_t { Csv, JsonLines, JsonArray, Lines, Npy };
+/// Journals store these numbers.
+enum class Format : std::uint8_t { Csv = 0, JsonLines = 1, JsonArray = 2, Lines = 3, Npy = 4 };
 
 enum class Medium : std::uint8_t { Path, Tcp, Zmq };
 
@@ -25,6 +26,7 @@ class Address {
   [[nodiscard]] Medium medium() const;
   /// Of a source: a socket, or `live=yes`.
   [[nodiscard]] bool live() const;
+  [[nodiscard]] const std::map<std::string, std::string>& options() const { return options_; }
   [[nodiscard]] std::optional<std::string> option(const std::string& name) const;
   /// Whether the option is `on`; it may otherwise only be `off`.
   [[nodiscard]] bool choice(const std::string& name, std::string_view on, std::string_view off, bool otherwise) const;

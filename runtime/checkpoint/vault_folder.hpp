@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/io/system.hpp"
+
+namespace cleave::checkpoint {
+
+/// The numbers of the committed checkpoints, newest first.
+using Manifest = std::vector<std::uint64_t>;
+
+std::string render_manifest(const Manifest& manifest);
+/// Throws Damaged, and as `refuse_newer_format` does.
+Manifest parse_manifest(const std::string& name, std::string_view text);
+
+/// A `--checkpoint` folder, locked against other jobs. It knows which names in it are ours, and touches no others.
+class Folder {
+ public:
+  /// Makes it if need be. Throws a RunError if another job holds it.
+  explicit Folder(std::filesystem::path path);
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::filesystem::path manifest_file() const { return path_ / "manifest.json"; }
+  [[nodiscard]] std::filesystem::path job_file() const { return path_ / "job.cleave"; }
+  [[nodiscard]] std::filesystem::path data_file(std::uint64_t number) const;
+  /// What the files of an input's journal start with.
+  static std::string journal_name(std::size_t input);
+
+  /// The numbers of the data files that are there, whole or not, newest first.
+  [[nodiscard]] std::vector<std::uint64_t> data_files() const;
+  /// A journal holds input that may exist nowhere else.
+  [[nodiscard]] bool holds_journalled_input() const;
+
+  /// Nothing if there is none. Throws as `parse_manifest` does.
+  [[nodiscard]] std::optional<Manifest> read_manifest() const;
+  /// Commits these checkpoints, and then removes the data files of all others.
+  void keep_only(const Manifest& manifest) const;
+  /// Replaces the job file, whole or not at all.
+  void write_job(const std::vector<std::string>& records) const;
+  /// Removes every file of ours but the lock.
+  void clear() const;
+
+ private:
+  [[nodiscard]] std::filesystem::path lock_file() const { return path_ / "lock.cleave"; }
+  [[nodiscard]] std::filesystem::path draft_file() const { return path_ / "draft.cleave"; }
+  [[nodiscard]] std::vector<std::string> names() const;
+  void lock();
+  void publish_draft(const std::filesystem::path& as) const;
+  void remove_data_files_but(const Manifest& kept) const;
+
+  std::filesystem::path path_;
+  io::Descriptor lock_;
+};
+
+}  // namespace cleave::checkpoint
