@@ -89,7 +89,7 @@ def encryption(session: Session) -> Figure:
     (FOLDER / "hosts").write_text("".join(f"127.0.0.{2 + shard} slots=1\n" for shard in range(SHARDS)))
     rows = session.rows(SHUFFLED_ROWS)
     remote: Command = [*job(session, "shuffle.clv", "curve.csv", ROWS=rows), "--report", "report.json",
-              "--hosts", "hosts", "--ssh", shell, "--listen", "127.0.0.1", "--worker-binary", session.cleave]
+                       "--hosts", "hosts", "--ssh", shell, "--listen", "127.0.0.1", "--worker-binary", session.cleave]
     curve, ipc = session.medians(lambda: seconds(*remote),
                                  lambda: seconds(*job(session, "shuffle.clv", "ipc.csv", ROWS=rows)))
     check_same("curve.csv", "ipc.csv")
