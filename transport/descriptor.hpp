@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <string>
 #include <system_error>
 #include <utility>
 
@@ -28,8 +29,12 @@ class Descriptor {
     if (number_ >= 0) ::close(number_);
   }
 
+  explicit operator bool() const { return number_ >= 0; }
   [[nodiscard]] int get() const { return number_; }
+  /// Leaves the closing to someone else.
   int release() { return std::exchange(number_, -1); }
+  /// A path that names the same file.
+  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
 
  private:
   int number_ = -1;

@@ -14,7 +14,8 @@ struct Bindings {
   std::string rejects{};             ///< A path, or empty.
   std::optional<std::size_t> batch_rows{};
   std::size_t threads = 1;  ///< Of each shard.
-  void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows, threads); }
+  bool shared_files = true;  ///< The shards can open the launcher's files.
+  void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows, threads, shared_files); }
 };
 
 /// Throws a ProgramError if the job is live and would write to a file that it reads, which would empty that file.

@@ -35,6 +35,7 @@ bool BlockQueue::join(const Waiting& more) {
   if (last->block.bytes.size() + block.bytes.size() > usual_block_bytes) return false;
   if (block.first_line && last->block.first_line != *block.first_line - last->lines) return false;
   last->block.bytes += block.bytes;
+  last->block.after = block.after;
   last->lines += more.lines;
   weight_ += block.bytes.size();
   return true;

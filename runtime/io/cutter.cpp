@@ -30,12 +30,15 @@ std::uint64_t block_bytes_of_file(std::uint64_t size) {
 
 class Cutter {
  public:
-  Cutter(const Reading& reading, std::string name, Layout layout, std::unique_ptr<ByteStream> stream, BlockQueue& queue)
+  Cutter(const Reading& reading, std::string name, Layout layout, std::unique_ptr<ByteStream> stream, Cursor from,
+         BlockQueue& queue)
       : reading_(reading),
         name_(std::move(name)),
         layout_(std::move(layout)),
         feed_(std::move(stream), reading.address.live()),
-        queue_(queue) {
+        from_(from),
+        queue_(queue),
+        first_(from.offset == 0) {
     if (layout_.format == Format::Npy) {
       promised_rows_ = read_npy_header(feed_, name_, reading.fields.front(), layout_);
     } else {
@@ -56,19 +59,19 @@ class Cutter {
       const std::uint64_t rows = std::min<std::uint64_t>(*reading_.rows, most_block_bytes);
       step = std::clamp<std::uint64_t>(rows * feed_.text().size() / lines, 1, most_block_bytes);
     }
-    for (std::uint64_t begin = feed_.offset(); begin < size; begin += step) {
-      hand_over({.path = path, .begin = begin, .end = std::min(begin + step, size)});
-    }
+    hand_over_ranges(path, size, step);
   }
 
   void cut_lines() {
+    skip_to_cursor();
     while (!feed_.final() || !feed_.text().empty()) {
       const std::size_t bytes = whole_lines();
       if (bytes == 0) {
         await_rest_of_record();
       } else if (record_.kind == Record::Kind::Unclosed) {
-        // The opening quote is all that the parser needs to report it.
-        return hand_over_bytes(record_.culprit.begin);
+        // The opening quote is all that the parser needs to report it, and the rest of the file is lost in that cell.
+        return hand_over(
+            {.bytes = std::string(feed_.text().substr(0, record_.culprit.begin)), .after = {from_.file + 1, 0}});
       } else {
         hand_over_bytes(bytes);
       }
@@ -83,6 +86,7 @@ class Cutter {
     feed_.consume(1);
     bool closed = peek() == ']';
     if (closed) feed_.consume(1);
+    if (const auto last = skip_to_cursor()) closed = last == ']';
     while (!closed) {
       const std::string_view text = feed_.text();
       const std::size_t bytes = whole_records([&](std::size_t at) {
@@ -108,15 +112,15 @@ class Cutter {
     const std::uint64_t rows = std::min(promised_rows_, bytes / row_bytes);
     const std::uint64_t step = npy_block_rows(block_bytes_of_file(size)) * row_bytes;
     const std::uint64_t end = feed_.offset() + rows * row_bytes;
-    for (std::uint64_t begin = feed_.offset(); begin < end; begin += step) {
-      hand_over({.path = path, .begin = begin, .end = std::min(begin + step, end)});
-    }
+    hand_over_ranges(path, end, step);
     check_npy_end(rows, end < size);
   }
 
   void cut_npy_stream() {
     const std::uint64_t row_bytes = npy_row_bytes();
-    std::uint64_t rows = 0;
+    const std::uint64_t first_row = feed_.offset();
+    skip_to_cursor();
+    std::uint64_t rows = std::min((feed_.offset() - first_row) / row_bytes, promised_rows_);
     while (true) {
       const std::uint64_t ready =
           std::min({feed_.text().size() / row_bytes, promised_rows_ - rows, npy_block_rows(usual_block_bytes)});
@@ -165,8 +169,32 @@ class Cutter {
   }
 
   void hand_over_bytes(std::size_t bytes) {
-    hand_over({.bytes = std::string(feed_.text().substr(0, bytes))});
+    hand_over({.bytes = std::string(feed_.text().substr(0, bytes)), .after = {from_.file, feed_.offset() + bytes}});
     feed_.consume(bytes);
+  }
+
+  void hand_over_ranges(const std::string& path, std::uint64_t last, std::uint64_t step) {
+    if (from_.offset > last) fail_shortened(name_);
+    for (std::uint64_t begin = std::max(feed_.offset(), from_.offset); begin < last; begin += step) {
+      const std::uint64_t end = std::min(begin + step, last);
+      hand_over({.path = path, .begin = begin, .end = end, .after = {from_.file, end}});
+    }
+  }
+
+  /// Gives the last byte that it passed over.
+  std::optional<char> skip_to_cursor() {
+    std::optional<char> last;
+    while (feed_.offset() < from_.offset) {
+      if (const std::string_view text = feed_.text().substr(0, from_.offset - feed_.offset()); !text.empty()) {
+        last = text.back();
+        feed_.consume(text.size());
+      } else if (feed_.final()) {
+        fail_shortened(name_);
+      } else {
+        feed_.more();
+      }
+    }
+    return last;
   }
 
   void await_rest_of_record() {
@@ -224,10 +252,11 @@ class Cutter {
   Layout layout_;
   std::string encoded_layout_;
   Feed feed_;
+  Cursor from_;
   BlockQueue& queue_;
   Record record_;
   std::uint64_t promised_rows_ = 0;  ///< By an npy header.
-  bool first_ = true;
+  bool first_;
 };
 
 }  // namespace
@@ -238,7 +267,7 @@ std::optional<std::string> foreign_encoding(const Address& address) {
   return encoding;
 }
 
-void cut_into_blocks(const Reading& reading, const std::string& path, BlockQueue& queue) {
+void cut_into_blocks(const Reading& reading, const std::string& path, Cursor from, BlockQueue& queue) {
   const std::string name = path == "-" ? "<stdin>" : path;
   const auto inherited = inherited_descriptor(path, STDIN_FILENO);
   // Without O_NONBLOCK, opening a named pipe would wait for its writer, and could not be stopped.
@@ -254,11 +283,11 @@ void cut_into_blocks(const Reading& reading, const std::string& path, BlockQueue
   if (is_gzip(path)) stream = read_gzip(std::move(stream), name);
   if (encoding) stream = read_encoded(std::move(stream), *encoding);
 
-  Cutter cutter(reading, name, std::move(layout), std::move(stream), queue);
+  Cutter cutter(reading, name, std::move(layout), std::move(stream), from, queue);
   if (format == Format::JsonArray) return cutter.cut_array();
   // The kernel's own files hold text although their size is 0.
   if (inherited || reading.address.live() || encoding || is_gzip(path) || !S_ISREG(status.st_mode) ||
-      status.st_size == 0) {
+      status.st_size == 0 || !reading.shared_files) {
     return format == Format::Npy ? cutter.cut_npy_stream() : cutter.cut_lines();
   }
   if (format == Format::Npy) return cutter.cut_npy_file(std::filesystem::absolute(path), status.st_size);

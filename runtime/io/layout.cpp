@@ -1,11 +1,26 @@
 #include "runtime/io/layout.hpp"
 
-#include <cereal/archives/binary.hpp>
+#include <cereal/archives/portable_binary.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
+#include "planner/graph/error.hpp"
+
 namespace cleave::io {
+namespace {
+
+/// Goes up with any change to `stored_fields`, or to what one of them means.
+constexpr std::uint8_t layout_version = 1;
+
+void stored_fields(auto& archive, auto& layout) {
+  static_assert(sizeof layout.cells == sizeof(std::uint64_t));
+  archive(layout.format, layout.skip_bad_rows, layout.comment, layout.null, layout.time, layout.decimal);
+  archive(layout.separator, layout.header, layout.cells, layout.field_cells);
+  archive(layout.dtype.kind, layout.dtype.width, layout.dtype.swapped, layout.fault);
+}
+
+}  // namespace
 
 Layout layout_of(const Address& address, std::string_view path, const std::vector<graph::Field>& fields) {
   Layout layout;
@@ -40,14 +55,23 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
 
 std::string encode(const Layout& layout) {
   std::ostringstream bytes;
-  cereal::BinaryOutputArchive{bytes}(layout);
+  using Archive = cereal::PortableBinaryOutputArchive;
+  Archive archive(bytes, Archive::Options::LittleEndian());
+  archive(layout_version);
+  stored_fields(archive, layout);
   return std::move(bytes).str();
 }
 
 Layout decode_layout(const std::string& bytes) {
   std::istringstream stream(bytes);
+  cereal::PortableBinaryInputArchive archive(stream);
+  std::uint8_t version = 0;
+  archive(version);
+  if (version != layout_version) {
+    throw RunError("cleave: error: another version of Cleave journalled this input; resume with that version");
+  }
   Layout layout;
-  cereal::BinaryInputArchive{stream}(layout);
+  stored_fields(archive, layout);
   return layout;
 }
 

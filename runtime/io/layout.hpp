@@ -19,7 +19,6 @@ struct Dtype {
   char kind = 'f';  ///< NumPy's letter: `b`, `i`, `u` or `f`.
   std::size_t width = 0;
   bool swapped = false;  ///< Big-endian.
-  void serialize(auto& archive) { archive(kind, width, swapped); }
 };
 
 /// What a parser must know of one file: a Block's `layout`.
@@ -40,16 +39,14 @@ struct Layout {
 
   /// If not empty, each line of the block is a bad row. Its reason is the line, in quotes, and then this.
   std::string fault;
-
-  void serialize(auto& archive) {
-    archive(format, skip_bad_rows, comment, null, time, decimal, separator, header, cells, field_cells, dtype, fault);
-  }
 };
 
 /// Checks a source's options. With a header, the separator and the cells are still to be found.
 Layout layout_of(const Address& address, std::string_view path, const std::vector<graph::Field>& fields);
 
+/// Journals store these bytes, so they start with a version, and are the same on every machine.
 std::string encode(const Layout& layout);
+/// Throws a RunError for another version.
 Layout decode_layout(const std::string& bytes);
 
 }  // namespace cleave::io

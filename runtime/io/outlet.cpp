@@ -38,10 +38,12 @@ Descriptor open_without_waiting(const std::string& path, int flags = 0) {
 
 class FileOutlet final : public Outlet {
  public:
-  FileOutlet(std::string name, fs::path target) : name_(std::move(name)), target_(std::move(target)) {
+  FileOutlet(std::string name, fs::path target, std::string job)
+      : name_(std::move(name)), target_(std::move(target)), job_(std::move(job)) {
     struct stat old{};
     const bool replaces = ::stat(target_.c_str(), &old) == 0;
     if (replaces ? ::access(target_.c_str(), W_OK) != 0 : errno != ENOENT) fail_system(name_, "write");
+    if (!job_.empty()) ::unlink(hidden_name().c_str());
     // A file with no name leaves nothing behind, however the process ends.
     file_ = Descriptor(::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, usual_mode));
     if (!file_ || ::access(file_.path().c_str(), F_OK) != 0) {
@@ -59,11 +61,23 @@ class FileOutlet final : public Outlet {
   void write(std::string_view bytes, const Event& stop) override { write_all(file_, name_, bytes, stop); }
 
   void finish(const Event& /*stop*/) override {
+    if (!job_.empty()) sync_to_disk(file_, name_);
     // A network file system reports a failed write when a descriptor is closed.
     if (::close(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)) != 0) fail_system(name_, "write");
   }
 
   void commit() override {
+    put_in_place();
+    if (!job_.empty()) sync_to_disk(target_.parent_path());
+  }
+
+  bool rewrite_start(std::string_view bytes) override {
+    write_at(file_, name_, bytes, 0);
+    return true;
+  }
+
+ private:
+  void put_in_place() {
     if (hidden_.empty()) {
       if (link_as(target_)) return;
       // A link replaces nothing, but a rename does.
@@ -74,13 +88,8 @@ class FileOutlet final : public Outlet {
     hidden_.clear();
   }
 
-  bool rewrite_start(std::string_view bytes) override {
-    if (::pwrite(file_.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) fail_system(name_, "write");
-    return true;
-  }
-
- private:
   [[nodiscard]] fs::path hidden_name() const {
+    if (!job_.empty()) return target_.parent_path() / (".cleave-" + job_);
     std::random_device random;
     return target_.parent_path() / fmt::format(".cleave-{:08x}{:08x}", random(), random());
   }
@@ -91,6 +100,7 @@ class FileOutlet final : public Outlet {
 
   std::string name_;
   fs::path target_;
+  std::string job_;
   fs::path hidden_;
   Descriptor file_;
 };
@@ -146,17 +156,39 @@ class InPlaceOutlet final : public Outlet {
   std::size_t piece_ = SIZE_MAX;
 };
 
-class GzipOutlet final : public Outlet {
+class Deflater {
  public:
-  GzipOutlet(std::unique_ptr<Outlet> packed, bool grows) : packed_(std::move(packed)), grows_(grows) {
+  Deflater() {
     constexpr int gzip_wrapper = 16;
     if (deflateInit2(&zlib_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_wrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
         Z_OK) {
       throw std::bad_alloc();
     }
   }
-  GzipOutlet(const GzipOutlet&) = delete;
-  ~GzipOutlet() override { deflateEnd(&zlib_); }
+  Deflater(const Deflater&) = delete;
+  ~Deflater() { deflateEnd(&zlib_); }
+
+  /// Gives `take` the packed bytes, piece by piece.
+  void pack(std::string& input, int flush, const auto& take) {
+    zlib_.next_in = reinterpret_cast<Bytef*>(input.data());
+    zlib_.avail_in = static_cast<uInt>(input.size());
+    do {
+      zlib_.next_out = reinterpret_cast<Bytef*>(output_.data());
+      zlib_.avail_out = piece_bytes;
+      deflate(&zlib_, flush);
+      take(std::string_view(output_.data(), piece_bytes - zlib_.avail_out));
+    } while (zlib_.avail_out == 0);
+    input.clear();
+  }
+
+ private:
+  std::string output_ = std::string(piece_bytes, '\0');
+  z_stream zlib_{};
+};
+
+class GzipOutlet final : public Outlet {
+ public:
+  GzipOutlet(std::unique_ptr<Outlet> packed, bool grows) : packed_(std::move(packed)), grows_(grows) {}
 
   void write(std::string_view bytes, const Event& stop) override {
     // Pieces of a fixed size make the packed bytes independent of how the rows arrived.
@@ -178,22 +210,13 @@ class GzipOutlet final : public Outlet {
 
  private:
   void pack(int flush, const Event& stop) {
-    zlib_.next_in = reinterpret_cast<Bytef*>(input_.data());
-    zlib_.avail_in = static_cast<uInt>(input_.size());
-    do {
-      zlib_.next_out = reinterpret_cast<Bytef*>(output_.data());
-      zlib_.avail_out = piece_bytes;
-      deflate(&zlib_, flush);
-      packed_->write({output_.data(), piece_bytes - zlib_.avail_out}, stop);
-    } while (zlib_.avail_out == 0);
-    input_.clear();
+    deflater_.pack(input_, flush, [&](std::string_view bytes) { packed_->write(bytes, stop); });
   }
 
   std::unique_ptr<Outlet> packed_;
   bool grows_;
   std::string input_;
-  std::string output_ = std::string(piece_bytes, '\0');
-  z_stream zlib_{};
+  Deflater deflater_;
 };
 
 /// Bytes that wait in a file with no name.
@@ -231,15 +254,13 @@ class TurnOutlet final : public Outlet {
   }
 
   void write(std::string_view bytes, const Event& stop) override {
+    if (spool_ && poll_now(turn_->descriptor(), POLLIN) != 0) take_turn(stop);
     if (!spool_) return outlet_->write(bytes, stop);
     spool_->write(bytes, stop);
   }
 
   void finish(const Event& stop) override {
-    if (spool_) {
-      wait_for(turn_->descriptor(), POLLIN, stop);
-      spool_->pass_on(*outlet_, stop);
-    }
+    if (spool_) take_turn(stop);
     outlet_->finish(stop);
     done_->raise();
   }
@@ -247,6 +268,12 @@ class TurnOutlet final : public Outlet {
   void commit() override { outlet_->commit(); }
 
  private:
+  void take_turn(const Event& stop) {
+    wait_for(turn_->descriptor(), POLLIN, stop);
+    spool_->pass_on(*outlet_, stop);
+    spool_.reset();
+  }
+
   std::unique_ptr<Outlet> outlet_;
   std::shared_ptr<const Event> turn_;
   std::shared_ptr<const Event> done_;
@@ -306,15 +333,21 @@ std::optional<fs::path> replaced_file(const std::string& path) {
   return error ? target : canonical;
 }
 
-std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows) {
+std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows, const std::string& job) {
   std::unique_ptr<Outlet> outlet;
   if (auto target = replaced_file(path); target && !grows) {
-    outlet = std::make_unique<FileOutlet>(path, std::move(*target));
+    outlet = std::make_unique<FileOutlet>(path, std::move(*target), job);
   } else {
     outlet = std::make_unique<InPlaceOutlet>(path);
   }
   if (is_gzip(path)) return std::make_unique<GzipOutlet>(std::move(outlet), grows);
   return outlet;
+}
+
+std::string gzip_member(std::string text) {
+  std::string member;
+  Deflater().pack(text, Z_FINISH, [&](std::string_view bytes) { member += bytes; });
+  return member;
 }
 
 std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,

@@ -16,6 +16,8 @@ class Outlet {
  public:
   virtual ~Outlet() = default;
   virtual void write(std::string_view bytes, const Event& stop) = 0;
+  /// Waits until no byte that a reader should have by now would be lost with this process.
+  virtual void flush(const Event& /*stop*/) {}
   virtual void finish(const Event& stop) = 0;
   /// After `finish`: makes the output visible, if it is not yet.
   virtual void commit() {}
@@ -27,8 +29,11 @@ class Outlet {
 std::optional<std::filesystem::path> replaced_file(const std::string& path);
 
 /// A file that appears at `commit`, or else a pipe, device or inherited descriptor, which is written in place.
-/// So is a file that `grows`.
-std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows);
+/// So is a file that `grows`. `job` is that of a Resumption, or empty.
+std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows, const std::string& job);
+
+/// A whole gzip member. A file of several unpacks to their texts, one after the other.
+std::string gzip_member(std::string text);
 
 /// Raises `done` when it has finished. If there is a `turn`, it keeps its bytes in a temporary file until that is
 /// raised.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "planner/graph/error.hpp"
+#include "runtime/io/frame.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/outlet.hpp"
 #include "runtime/io/sockets.hpp"
@@ -15,43 +16,14 @@
 namespace cleave::io {
 namespace {
 
-/// What stands around an output's rows. Nothing is written before the first row or the end, so that a run which fails
-/// early writes nothing at all.
-class Frame {
- public:
-  Frame() = default;
-  explicit Frame(const OutputStyle& style) : header_(style.header), array_(style.format == Format::JsonArray) {}
-
-  std::string around(std::string rows) {
-    const bool first = !std::exchange(started_, true);
-    if (!array_) return first ? header_ + rows : std::move(rows);
-    std::string elements;
-    for (std::size_t at = 0; at < rows.size();) {
-      const std::size_t end = std::min(rows.find('\n', at), rows.size());
-      elements.append(first && at == 0 ? "[\n" : ",\n").append(rows, at, end - at);
-      at = end + 1;
-    }
-    return elements;
-  }
-
-  [[nodiscard]] std::string ending() const {
-    if (array_) return started_ ? "\n]\n" : "[]\n";
-    return started_ ? "" : header_;
-  }
-
- private:
-  std::string header_;
-  bool array_ = false;
-  bool started_ = false;
-};
-
 /// Writes in a thread of its own.
 class QueuedSink final : public Sink {
  public:
-  QueuedSink(std::unique_ptr<Outlet> outlet, Frame frame, bool grows, Wake wake)
+  QueuedSink(std::unique_ptr<Outlet> outlet, Frame frame, const SinkRequest& request, Wake wake)
       : outlet_(std::move(outlet)),
         frame_(std::move(frame)),
-        grows_(grows),
+        grows_(request.grows),
+        passed_(request.resumption ? request.resumption->passed : nullptr),
         wake_(std::move(wake)),
         thread_(start_thread([this] { work(); })) {}
 
@@ -123,10 +95,16 @@ class QueuedSink final : public Sink {
   void work() {
     std::exception_ptr failure;
     try {
-      for (std::string rows = take(); !rows.empty(); rows = take())
+      for (std::string rows = take(); !rows.empty(); rows = take()) {
+        const std::size_t bytes = rows.size();
         outlet_->write(frame_.around(std::move(rows)), stop_);
+        if (!passed_) continue;
+        outlet_->flush(stop_);
+        passed_({.bytes = bytes});
+      }
       if (!abandoned_) outlet_->write(frame_.ending(), stop_);
       outlet_->finish(stop_);
+      if (passed_ && !abandoned_) passed_({.ended = true});
     } catch (const Stopped&) {
       return;
     } catch (...) {
@@ -143,6 +121,7 @@ class QueuedSink final : public Sink {
   const std::unique_ptr<Outlet> outlet_;
   Frame frame_;
   const bool grows_;
+  const std::function<void(Delivery)> passed_;
   const Wake wake_;
   const Event stop_;
 
@@ -158,17 +137,35 @@ class QueuedSink final : public Sink {
   std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
 };
 
+Medium medium_of(const SinkRequest& request) {
+  return request.plain ? Medium::Path : Address(request.address).medium();
+}
+
+std::unique_ptr<Outlet> outlet_for(const SinkRequest& request) {
+  if (medium_of(request) == Medium::Path) {
+    return open_outlet(place_of(request), request.grows, request.resumption ? request.resumption->job : "");
+  }
+  const Address address(request.address);
+  return address.medium() == Medium::Tcp ? write_tcp(address, OutputStyle(address, request.fields))
+                                         : write_zmq(address);
+}
+
 }  // namespace
 
-std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& requests, const Wake& wake) {
-  // Every address is checked before any is opened.
-  std::vector<OutputStyle> styles;
-  styles.reserve(requests.size());
+std::string place_of(const SinkRequest& request) {
+  return request.plain ? request.address : Address(request.address).place();
+}
+
+bool writes_npy(const SinkRequest& request) {
+  return !request.plain && OutputStyle(Address(request.address), request.fields).format == Format::Npy;
+}
+
+void check_sinks(const std::vector<SinkRequest>& requests) {
   std::set<std::filesystem::path> files;
   for (const SinkRequest& request : requests) {
+    if (request.plain) continue;
     const Address address(request.address);
-    styles.emplace_back(address, request.fields);
-    if (request.grows && styles.back().format == Format::Npy) {
+    if (writes_npy(request) && request.grows) {
       address.refuse("a live job cannot write npy, whose header counts the rows; use csv or jsonl");
     }
     std::error_code ignored;
@@ -181,38 +178,46 @@ std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& re
                                                       : "two outputs go to this socket; give each its own");
     }
   }
+}
+
+std::optional<int> shared_descriptor(const SinkRequest& request) {
+  return request.plain ? std::nullopt : inherited_descriptor(place_of(request), STDOUT_FILENO);
+}
+
+bool writes_file(const SinkRequest& request) {
+  return medium_of(request) == Medium::Path && replaced_file(place_of(request));
+}
+
+std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& requests, const Wake& wake) {
+  check_sinks(requests);
   std::vector<std::unique_ptr<Sink>> sinks(requests.size());
   std::map<int, std::shared_ptr<const Event>> turns;
   // Sockets come first, so that a port in use empties no growing file.
   for (const Medium medium : {Medium::Tcp, Medium::Zmq, Medium::Path}) {
     for (std::size_t index = 0; index < requests.size(); ++index) {
-      const Address address(requests[index].address);
-      if (address.medium() != medium) continue;
-      const bool grows = requests[index].grows;
-      std::unique_ptr<Outlet> outlet;
-      switch (medium) {
-        case Medium::Tcp: outlet = write_tcp(address, styles[index]); break;
-        case Medium::Zmq: outlet = write_zmq(address); break;
-        case Medium::Path: outlet = open_outlet(address.place(), grows); break;
-      }
-      if (const auto inherited = inherited_descriptor(address.place(), STDOUT_FILENO)) {
+      const SinkRequest& request = requests[index];
+      if (medium_of(request) != medium) continue;
+      std::unique_ptr<Outlet> outlet = outlet_for(request);
+      if (const auto shared = shared_descriptor(request)) {
         const auto done = std::make_shared<const Event>();
-        outlet = take_turns(std::move(outlet), std::exchange(turns[*inherited], done), done);
+        outlet = take_turns(std::move(outlet), std::exchange(turns[*shared], done), done);
       }
-      if (styles[index].format == Format::Npy) {
-        outlet = put_heading(std::move(outlet), [type = requests[index].fields.front().type](std::uint64_t bytes) {
+      if (writes_npy(request)) {
+        outlet = put_heading(std::move(outlet), [type = request.fields.front().type](std::uint64_t bytes) {
           return npy_header(type, bytes / type.bytes());
         });
       }
-      Frame frame = medium == Medium::Path ? Frame(styles[index]) : Frame();
-      sinks[index] = std::make_unique<QueuedSink>(std::move(outlet), std::move(frame), grows, wake);
+      Frame frame = medium == Medium::Path ? Frame(request) : Frame();
+      if (request.resumption) frame.go_on_from(request.resumption->delivered);
+      sinks[index] = std::make_unique<QueuedSink>(std::move(outlet), std::move(frame), request, wake);
     }
   }
   return sinks;
 }
 
 std::unique_ptr<Sink> open_plain_sink(const std::string& path, Wake wake, bool grows) {
-  return std::make_unique<QueuedSink>(open_outlet(path, grows), Frame(), grows, std::move(wake));
+  const SinkRequest request{.address = path, .fields = {}, .grows = grows, .plain = true};
+  return std::make_unique<QueuedSink>(outlet_for(request), Frame(), request, std::move(wake));
 }
 
 }  // namespace cleave::io

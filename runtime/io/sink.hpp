@@ -40,11 +40,40 @@ class Sink {
   virtual void commit() = 0;
 };
 
+/// How far a sink has come.
+struct Delivery {
+  std::uint64_t bytes = 0;  ///< Of rows, without what stands around them.
+  bool ended = false;       ///< What follows the last row is written too.
+};
+
+/// What a sink must know and tell in a job that can be resumed. Its file is synced before it appears.
+struct Resumption {
+  /// The same each time that the job is resumed. It names any temporary file, so that none is left behind.
+  std::string job;
+  /// By the process before: the header, or the ending, is not written again.
+  Delivery delivered;
+  /// Called from the sink's thread after each write, with the bytes of rows that have just left this process.
+  std::function<void(Delivery)> passed;
+};
+
 struct SinkRequest {
   std::string address;  ///< `-` is standard output.
   std::vector<graph::Field> fields;
   bool grows = false;  ///< Of a live job: a file grows as rows come, and keeps what was written if the job fails.
+  bool plain = false;  ///< The address is a path alone, and the text is written as it is.
+  std::optional<Resumption> resumption{};
 };
+
+/// Throws the ProgramError that `open_sinks` would, and opens nothing.
+void check_sinks(const std::vector<SinkRequest>& requests);
+
+/// Where the request's bytes go: its address without the options.
+std::string place_of(const SinkRequest& request);
+/// To a regular file by its name, and so not to a pipe, a socket, a device or standard output.
+bool writes_file(const SinkRequest& request);
+bool writes_npy(const SinkRequest& request);
+/// The inherited descriptor on which it takes turns with other outputs.
+std::optional<int> shared_descriptor(const SinkRequest& request);
 
 /// A sink for each output. Those on standard output follow one another in this order, and the later ones are never
 /// `full` on account of the earlier. Throws a ProgramError for a bad option, and a RunError for a path it cannot write.

@@ -19,18 +19,6 @@
 namespace cleave::io {
 namespace {
 
-/// In name order. A file whose name looks like a glob stands for itself.
-std::vector<std::string> files_at(const std::string& place) {
-  if (inherited_descriptor(place, STDIN_FILENO) || ::access(place.c_str(), F_OK) == 0) return {place};
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&::globfree)> release(&found, ::globfree);
-  if (::glob(place.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) != 0) return {};
-  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::erase_if(files, [](const std::string& file) { return file.ends_with('/'); });
-  std::ranges::sort(files);
-  return files;
-}
-
 struct Survey {
   std::uint64_t bytes = 0;
   bool packed = false;
@@ -97,7 +85,7 @@ class QueuedSource final : public Source {
   std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
 };
 
-Producer read_files(const Reading& reading) {
+Producer read_files(const Reading& reading, Cursor from) {
   const std::string& place = reading.address.place();
   std::vector<std::string> files = files_at(place);
   if (files.empty()) {
@@ -108,16 +96,19 @@ Producer read_files(const Reading& reading) {
     layout_of(reading.address, file, reading.fields);
     if (!inherited_descriptor(file, STDIN_FILENO) && ::access(file.c_str(), R_OK) != 0) fail_system(file, "read");
   }
-  return [reading, files = std::move(files)](BlockQueue& queue) {
-    for (const std::string& file : files) cut_into_blocks(reading, file, queue);
+  return [reading, from, files = std::move(files)](BlockQueue& queue) {
+    for (Cursor at = from; at.file < files.size(); at = {at.file + 1, 0}) {
+      cut_into_blocks(reading, files[at.file], at, queue);
+    }
   };
 }
 
 }  // namespace
 
 std::unique_ptr<Source> open_source(const std::string& address, const std::vector<graph::Field>& fields,
-                                    std::optional<std::size_t> rows, Wake wake) {
-  const Reading reading{Address(address), fields, rows};
+                                    std::optional<std::size_t> rows, Wake wake, std::optional<Cursor> from,
+                                    bool shared_files) {
+  const Reading reading{Address(address), fields, rows, shared_files};
   layout_of(reading.address, reading.address.place(), fields);
   std::ignore = reading.address.live();
   std::ignore = reading.address.choice("late", "skip", "stop", false);
@@ -126,11 +117,22 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
   }
   Producer producer;
   switch (reading.address.medium()) {
-    case Medium::Path: producer = read_files(reading); break;
+    case Medium::Path: producer = read_files(reading, from.value_or(Cursor{})); break;
     case Medium::Tcp: producer = read_tcp(reading); break;
     case Medium::Zmq: producer = read_zmq(reading); break;
   }
   return std::make_unique<QueuedSource>(reading, std::move(producer), std::move(wake));
+}
+
+std::vector<std::string> files_at(const std::string& place) {
+  if (inherited_descriptor(place, STDIN_FILENO) || ::access(place.c_str(), F_OK) == 0) return {place};
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&::globfree)> release(&found, ::globfree);
+  if (::glob(place.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) != 0) return {};
+  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::erase_if(files, [](const std::string& file) { return file.ends_with('/'); });
+  std::ranges::sort(files);
+  return files;
 }
 
 std::optional<std::uint64_t> source_bytes(const std::string& address) {

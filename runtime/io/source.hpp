@@ -18,6 +18,13 @@ using Wake = std::function<void()>;
 /// A block's rows have positions below this.
 inline constexpr std::int64_t block_positions = std::int64_t{1} << 24;
 
+/// A place between two records of an input. Checkpoints store it, so it does not depend on how blocks are cut.
+struct Cursor {
+  std::uint64_t file = 0;    ///< In the order in which the files are read.
+  std::uint64_t offset = 0;  ///< Into the file's contents, once they are unpacked and decoded.
+  void serialize(auto& archive) { archive(file, offset); }
+};
+
 /// A piece of an input that one shard parses: either bytes that hold whole records, or the records of a plain file
 /// that start in begin..end, the first of which the parser has to guess.
 struct Block {
@@ -30,7 +37,8 @@ struct Block {
   /// Set in the first block of a file, whose `begin` is no guess: the line on which it starts, from 1.
   std::optional<std::int64_t> first_line;
   bool counts_records = false;  ///< Positions count records, not lines, as in a JSON array.
-  void serialize(auto& archive) { archive(name, layout, bytes, path, begin, end, first_line, counts_records); }
+  Cursor after{};               ///< Where the input goes on. With a `path`, the offset is the parser's `Extent::stop`.
+  void serialize(auto& archive) { archive(name, layout, bytes, path, begin, end, first_line, counts_records, after); }
 };
 
 /// What `--in` names, cut into blocks in the order of its rows.
@@ -50,8 +58,14 @@ class Source {
 };
 
 /// Throws a ProgramError for a bad option, and a RunError for a missing file. A block has about `rows` rows, if given.
+/// With `from`, which an earlier source at this address reached, the blocks go on from there as they would have.
+/// Without `shared_files`, no block has a `path`.
 std::unique_ptr<Source> open_source(const std::string& address, const std::vector<graph::Field>& fields,
-                                    std::optional<std::size_t> rows, Wake wake);
+                                    std::optional<std::size_t> rows, Wake wake, std::optional<Cursor> from = {},
+                                    bool shared_files = true);
+
+/// The files at an address's place, in name order. A file whose name looks like a glob stands for itself.
+std::vector<std::string> files_at(const std::string& place);
 
 /// The size of the files at an address, if that tells how much data they hold. Never throws.
 std::optional<std::uint64_t> source_bytes(const std::string& address);

@@ -1,5 +1,6 @@
 #include "runtime/io/system.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -31,10 +32,6 @@ bool poll_until(std::span<pollfd> watched, Deadline deadline) {
 }
 
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) ::close(number_);
-}
 
 void fail_system(std::string_view name, std::string_view action) {
   const std::string cause = std::generic_category().message(errno);
@@ -69,6 +66,27 @@ std::size_t read_at(const Descriptor& file, std::string_view name, char* to, std
     done += std::max<ssize_t>(got, 0);
   }
   return done;
+}
+
+void write_at(const Descriptor& file, std::string_view name, std::string_view bytes, std::uint64_t offset) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t put = ::pwrite(file.get(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (put < 0 && errno != EINTR) fail_system(name, "write");
+    done += std::max<ssize_t>(put, 0);
+  }
+}
+
+void sync_to_disk(const Descriptor& file, std::string_view name) {
+  // Some file systems cannot sync a folder.
+  if (::fsync(file.get()) != 0 && errno != EINVAL) fail_system(name, "write");
+}
+
+void sync_to_disk(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // A folder may let us write without letting us list it.
+  if (!file && errno == EACCES) return;
+  if (!file) fail_system(path, "write");
+  sync_to_disk(file, path);
 }
 
 Event::Event() : descriptor_(::eventfd(0, EFD_CLOEXEC)) {

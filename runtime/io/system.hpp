@@ -8,29 +8,12 @@
 #include <thread>
 #include <utility>
 
+#include "transport/descriptor.hpp"
+
 // Descriptors, and waiting on them in threads that can be stopped.
 namespace cleave::io {
 
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  explicit operator bool() const { return number_ >= 0; }
-  [[nodiscard]] int get() const { return number_; }
-  /// Leaves the closing to someone else.
-  void release() { number_ = -1; }
-  /// A path that names the same file.
-  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
-
- private:
-  int number_;
-};
+using transport::Descriptor;
 
 /// Throws a RunError: `NAME: error: cannot ACTION: ` and what errno says.
 [[noreturn]] void fail_system(std::string_view name, std::string_view action);
@@ -46,6 +29,13 @@ std::optional<int> inherited_descriptor(std::string_view path, int dash);
 
 /// Up to `size` bytes from an offset: fewer only at the end of the file.
 std::size_t read_at(const Descriptor& file, std::string_view name, char* to, std::size_t size, std::uint64_t offset);
+
+/// All of the bytes, at an offset.
+void write_at(const Descriptor& file, std::string_view name, std::string_view bytes, std::uint64_t offset);
+
+/// Waits until what was written to a file, or the names in a folder, are on the disk.
+void sync_to_disk(const Descriptor& file, std::string_view name);
+void sync_to_disk(const std::string& path);
 
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 

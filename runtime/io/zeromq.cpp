@@ -120,13 +120,20 @@ class ZmqOutlet final : public Outlet {
     with_zmq(place_, [&] {
       while (!rows.empty()) {
         const std::size_t size = leading_rows(rows, Format::JsonLines);
-        while (!bound_->socket.send(zmq::const_buffer(rows.data(), size), zmq::send_flags::dontwait)) {
+        zmq::message_t message = counted_message(rows.substr(0, size));
+        while (!bound_->socket.send(message, zmq::send_flags::dontwait)) {
           bound_->wait(ZMQ_POLLOUT, stop, stop);
           if (is_raised(stop)) throw Stopped();
         }
         rows.remove_prefix(size);
       }
     });
+  }
+
+  void flush(const Event& stop) override {
+    while (unsent_.use_count() > 1) {
+      wait_for(Descriptor(), 0, stop, std::chrono::steady_clock::now() + std::chrono::milliseconds(1));
+    }
   }
 
   /// Only closing the context tells that every message has left, and nothing interrupts that. So another thread does
@@ -142,6 +149,19 @@ class ZmqOutlet final : public Outlet {
   }
 
  private:
+  struct Unsent {};
+
+  /// ZeroMQ frees a message as it hands it to the kernel, and has no other way of telling that it did.
+  [[nodiscard]] zmq::message_t counted_message(std::string_view rows) const {
+    using Held = std::pair<std::string, std::shared_ptr<const Unsent>>;
+    auto held = std::make_unique<Held>(rows, unsent_);
+    zmq::message_t message(
+        held->first.data(), rows.size(), [](void*, void* hint) { delete static_cast<Held*>(hint); }, held.get());
+    std::ignore = held.release();
+    return message;
+  }
+
+  std::shared_ptr<const Unsent> unsent_ = std::make_shared<const Unsent>();  ///< Shared by each message in a queue.
   std::string place_;
   std::shared_ptr<BoundSocket> bound_;
 };

@@ -1,0 +1,228 @@
+#include "runtime/checkpoint/journal.hpp"
+
+#include <zlib.h>
+
+#include <cereal/archives/portable_binary.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <sstream>
+
+#include "runtime/checkpoint/log.hpp"
+#include "runtime/checkpoint/relay.hpp"
+#include "runtime/io/address.hpp"
+
+namespace cleave::checkpoint {
+namespace journal {
+
+std::uint64_t size_of(const io::Block& block) {
+  return block.path.empty() ? block.bytes.size() : block.end - block.begin;
+}
+
+/// Sums up the start of an input, however it is cut into blocks.
+struct Tally {
+  std::uint64_t bytes = 0;
+  std::uint32_t crc = 0;
+
+  /// The block's first `size` bytes.
+  void add(const io::Block& block, std::uint64_t size) {
+    if (block.first_line) mix(block.layout + std::to_string(*block.first_line));
+    mix(std::string_view(block.bytes).substr(0, size));
+    bytes += size;
+  }
+
+  void mix(std::string_view text) {
+    crc = static_cast<std::uint32_t>(crc32_z(crc, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+  }
+};
+
+/// One record of a journal. What `serialize` writes is a stored format, under the version of the record's file.
+struct Entry {
+  enum class Kind : std::uint8_t { Block = 0, End = 1, Failure = 2 };
+  Kind kind = Kind::Block;
+  Tally tally;  ///< Of the blocks up to and including this one, if the input starts over.
+  io::Block block;
+  std::string failure;
+
+  void serialize(auto& archive) {
+    archive(kind, tally.bytes, tally.crc, failure);
+    archive(block.name, block.layout, block.bytes, block.path, block.begin, block.end, block.first_line,
+            block.counts_records);
+  }
+};
+
+std::string encode_entry(const Entry& entry) {
+  using Archive = cereal::PortableBinaryOutputArchive;
+  std::ostringstream bytes;
+  Archive(bytes, Archive::Options::LittleEndian())(entry);
+  return std::move(bytes).str();
+}
+
+Entry decode_entry(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  Entry entry;
+  cereal::PortableBinaryInputArchive{stream}(entry);
+  return entry;
+}
+
+}  // namespace journal
+
+/// A cursor's `file` is a position in the log. Its `offset` is unused, since a dealer may replace it.
+struct Journal::State {
+  using Entry = journal::Entry;
+  using Tally = journal::Tally;
+
+  class Reader final : public io::Source {
+   public:
+    Reader(State& state, std::uint64_t position) : state_(state), position_(position) {}
+    ~Reader() override { state_.relay.aim({}); }
+
+    std::optional<io::Block> next() override {
+      std::optional<Entry> entry = state_.entry_at(position_);
+      if (!entry || entry->kind == Entry::Kind::End) return {};
+      if (entry->kind == Entry::Kind::Failure) throw RunError(entry->failure);
+      entry->block.after = {.file = position_};
+      return std::move(entry->block);
+    }
+
+    [[nodiscard]] bool ended() const override { return state_.ends_at(position_); }
+    [[nodiscard]] bool skips_bad_rows() const override { return state_.address.option("bad") == "skip"; }
+    [[nodiscard]] bool skips_late_rows() const override { return state_.address.option("late") == "skip"; }
+
+    void stop() override {
+      if (state_.source) state_.source->stop();
+    }
+
+   private:
+    State& state_;
+    std::uint64_t position_;
+  };
+
+  State(const std::filesystem::path& folder, const std::string& name, const std::string& text, bool resume)
+      : address(text), starts_over(!address.live() || io::is_repeatable(text)), log(folder, name, resume) {}
+
+  /// Moves the position past a block.
+  std::optional<Entry> entry_at(std::uint64_t& position) {
+    if (broken) std::rethrow_exception(broken);
+    if (!catch_up()) return {};
+    std::optional<Entry> entry;
+    std::uint64_t after = 0;
+    if (position < log.end()) {
+      const Log::Record& record = log.record_at(position);
+      entry = journal::decode_entry(record.bytes);
+      after = record.end();
+    } else {
+      entry = take();
+      after = log.end();
+    }
+    if (entry && entry->kind == Entry::Kind::Block) position = after;
+    return entry;
+  }
+
+  bool ends_at(std::uint64_t position) {
+    if (source && !broken && !refed && !held && source->ended()) take();
+    return end == position;
+  }
+
+  /// Journals what the real source has next.
+  std::optional<Entry> take() {
+    Entry entry;
+    try {
+      if (auto block = held ? std::exchange(held, {}) : source->next()) {
+        entry.block = std::move(*block);
+        if (starts_over) tally.add(entry.block, journal::size_of(entry.block));
+      } else if (source->ended()) {
+        entry.kind = Entry::Kind::End;
+      } else {
+        return {};
+      }
+    } catch (const RunError& error) {
+      entry.kind = Entry::Kind::Failure;
+      entry.failure = error.what();
+    }
+    entry.tally = tally;
+    const std::uint64_t start = log.end();
+    try {
+      log.append(journal::encode_entry(entry));
+    } catch (const RunError&) {
+      // No later attempt may go on past the block that was lost.
+      broken = std::current_exception();
+      throw;
+    }
+    if (entry.kind == Entry::Kind::End) end = start;
+    if (entry.kind != Entry::Kind::Block) source.reset();
+    return entry;
+  }
+
+  /// Passes over some of what a pipe that is fed again had given before. True once it is past all of that.
+  bool catch_up() {
+    constexpr int blocks_at_once = 64;
+    for (int count = 0; refed && refed->bytes < tally.bytes; ++count) {
+      if (count == blocks_at_once) {
+        relay.wake();
+        return false;
+      }
+      std::optional<io::Block> block = source->next();
+      if (!block && source->ended()) refuse("is shorter than");
+      if (!block) return false;
+      const std::uint64_t size = std::min(journal::size_of(*block), tally.bytes - refed->bytes);
+      refed->add(*block, size);
+      if (size == journal::size_of(*block)) continue;
+      block->first_line.reset();
+      block->bytes.erase(0, size);
+      if (!block->path.empty()) block->begin += size;
+      held = std::move(block);
+    }
+    if (refed && refed->crc != tally.crc) refuse("does not start with");
+    refed.reset();
+    return true;
+  }
+
+  [[noreturn]] void refuse(const std::string& fault) const {
+    throw ProgramError((address.place() == "-" ? "<stdin>" : address.place()) + ": error: the input " + fault +
+                       " what the job had read before it was lost; to resume, feed it the same input from its start");
+  }
+
+  const io::Address address;
+  const bool starts_over;  ///< After a resume it gives its first rows again, which a live pipe or a socket does not.
+  Log log;
+  Tally tally;
+  std::optional<Tally> refed;        ///< How far a pipe that is fed again has come, until it has caught up.
+  std::optional<io::Block> held;     ///< The rest of the block in which it did.
+  std::optional<std::uint64_t> end;  ///< Of the blocks, if the input ended whole.
+  std::exception_ptr broken;
+  Relay relay;
+  std::unique_ptr<io::Source> source;  ///< Until its end or failure is journalled.
+};
+
+Journal::Journal(const std::filesystem::path& folder, const std::string& name, const std::string& address,
+                 const std::vector<graph::Field>& fields, std::optional<std::size_t> rows, bool resume)
+    : state_(std::make_unique<State>(folder, name, address, resume)) {
+  State& state = *state_;
+  if (state.log.end() != 0) {
+    const Log::Record& record = state.log.record_at(state.log.end() - 1);
+    const journal::Entry last = journal::decode_entry(record.bytes);
+    if (last.kind == journal::Entry::Kind::End) state.end = record.start;
+    if (last.kind != journal::Entry::Kind::Block) return;
+    state.tally = last.tally;
+    if (state.starts_over) state.refed.emplace();
+  }
+  state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); });
+}
+
+Journal::~Journal() = default;
+
+std::unique_ptr<io::Source> Journal::read_from(std::optional<io::Cursor> cursor, io::Wake wake) {
+  const std::uint64_t position = cursor.value_or(io::Cursor{}).file;
+  state_->log.require(position, position);
+  state_->relay.aim(std::move(wake));
+  return std::make_unique<State::Reader>(*state_, position);
+}
+
+void Journal::sync() { state_->log.sync(); }
+
+void Journal::forget_before(io::Cursor cursor) {
+  // The record before the cursor may be the last, whose tally a resumed job needs.
+  if (cursor.file != 0) state_->log.forget_before(cursor.file - 1);
+}
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,145 @@
+#include "runtime/checkpoint/log.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+
+namespace cleave::checkpoint {
+namespace {
+
+constexpr std::uint64_t segment_bytes = std::uint64_t{8} << 20;
+
+std::set<std::uint64_t> segments_in(const std::filesystem::path& folder, const std::string& prefix) try {
+  std::set<std::uint64_t> segments;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    std::uint64_t start = 0;
+    if (name.starts_with(prefix)) std::from_chars(name.data() + prefix.size(), name.data() + name.size(), start);
+    if (name == prefix + std::to_string(start)) segments.insert(start);
+  }
+  return segments;
+} catch (const std::filesystem::filesystem_error& error) {
+  errno = error.code().value();
+  io::fail_system(folder.string(), "read");
+}
+
+/// Whether a whole record follows the bad one that the reader stands before. No crash leaves that behind.
+bool is_followed(RecordReader reader, const io::Descriptor& file) try {
+  std::uint64_t length = 0;
+  io::read_at(file, reader.name(), reinterpret_cast<char*>(&length), sizeof length, reader.offset());
+  if (length > std::uint64_t{1} << 40) return false;
+  reader.seek(reader.offset() + record_header_bytes + length);
+  return reader.next().has_value();
+} catch (const Damaged&) {
+  return false;
+}
+
+}  // namespace
+
+Log::Log(std::filesystem::path folder, std::string name, bool resume)
+    : folder_(std::move(folder)), name_(std::move(name)), segments_(segments_in(folder_, name_ + "-")) {
+  while (!resume && !segments_.empty()) remove(*segments_.rbegin());
+  if (segments_.empty()) {
+    write_to(0, {});
+  } else {
+    take_up_last_segment();
+  }
+}
+
+void Log::take_up_last_segment() {
+  const std::uint64_t segment = end_ = *segments_.rbegin();
+  const std::filesystem::path path = path_of(segment);
+  std::error_code ignored;
+  if (std::filesystem::file_size(path, ignored) <= file_header_bytes) return write_to(segment, {});
+  RecordReader reader(path);
+  std::uint64_t keep = reader.offset();
+  try {
+    for (; const auto record = reader.next(); keep = reader.offset()) end_ += record->size();
+  } catch (const Damaged&) {
+    if (is_followed(std::move(reader), open_private(path))) throw;
+  }
+  write_to(segment, keep);
+}
+
+std::filesystem::path Log::path_of(std::uint64_t segment) const {
+  return folder_ / fmt::format("{}-{}", name_, segment);
+}
+
+void Log::require(std::uint64_t first, std::uint64_t last) const {
+  if (first < *segments_.begin()) throw Damaged(path_of(*segments_.begin()), "the file before this one is missing");
+  if (last > end_) {
+    throw Damaged(path_of(*segments_.rbegin()), "what the checkpoint needs from this file on is damaged or missing");
+  }
+}
+
+const Log::Record& Log::record_at(std::uint64_t position) {
+  require(position, position + 1);
+  const std::uint64_t segment = *std::prev(segments_.upper_bound(position));
+  if (!reader_ || segment != read_segment_ || position < record_.start) {
+    reader_.emplace(path_of(segment));
+    read_segment_ = segment;
+    record_ = {segment, {}};
+  }
+  while (position >= record_.end()) {
+    std::optional<std::string> bytes = reader_->next();
+    if (!bytes) throw Damaged(reader_->name(), "the file is cut short, or the one after it is missing");
+    record_ = {record_.end(), std::move(*bytes)};
+  }
+  return record_;
+}
+
+std::string_view Log::bytes_at(std::uint64_t position) {
+  const Record& record = record_at(position);
+  return std::string_view(record.bytes).substr(position - record.start);
+}
+
+void Log::append(std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (writer_->size() >= segment_bytes) {
+    writer_->sync();
+    write_to(end_, {});
+  }
+  writer_->append(bytes);
+  end_ += bytes.size();
+}
+
+void Log::cut_back(std::uint64_t position) {
+  require(position, position);
+  if (position == end_) return;
+  const Record cut = record_at(position);
+  const std::uint64_t keep = reader_->offset() - cut.bytes.size() - record_header_bytes;
+  reader_.reset();
+  while (*segments_.rbegin() != read_segment_) remove(*segments_.rbegin());
+  write_to(read_segment_, keep);
+  end_ = cut.start;
+  append(std::string_view(cut.bytes).substr(0, position - cut.start));
+}
+
+void Log::forget_before(std::uint64_t position) {
+  while (segments_.size() > 1 && *std::next(segments_.begin()) <= position) remove(*segments_.begin());
+}
+
+void Log::sync() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<RecordWriter> writer = writer_;
+  lock.unlock();
+  writer->sync();
+}
+
+void Log::write_to(std::uint64_t segment, std::optional<std::uint64_t> keep) {
+  auto writer = std::make_shared<RecordWriter>(path_of(segment), keep);
+  sync_folder(folder_);
+  segments_.insert(segment);
+  const std::lock_guard lock(mutex_);
+  writer_ = std::move(writer);
+}
+
+void Log::remove(std::uint64_t segment) {
+  const std::string path = path_of(segment);
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) io::fail_system(path, "delete");
+  segments_.erase(segment);
+}
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "runtime/checkpoint/records.hpp"
+
+namespace cleave::checkpoint {
+
+/// Records that are added at one end and forgotten at the other. A position counts the bytes of the records before it.
+/// They lie in segments, the files `NAME-POSITION`, each of which is synced before the next is made.
+class Log {
+ public:
+  /// Without `resume` it deletes the segments that are there. With it, it drops a torn last record, and throws Damaged
+  /// if a whole record follows a bad one.
+  Log(std::filesystem::path folder, std::string name, bool resume);
+
+  [[nodiscard]] std::uint64_t end() const { return end_; }
+  /// Throws Damaged unless the log starts at or before `first` and reaches `last`.
+  void require(std::uint64_t first, std::uint64_t last) const;
+
+  struct Record {
+    std::uint64_t start = 0;
+    std::string bytes;
+    [[nodiscard]] std::uint64_t end() const { return start + bytes.size(); }
+  };
+  /// The record that holds a position before the end. Valid until the next call, and quick if calls go forward.
+  const Record& record_at(std::uint64_t position);
+  /// That record's bytes from the position on.
+  std::string_view bytes_at(std::uint64_t position);
+
+  void append(std::string_view bytes);
+  void cut_back(std::uint64_t position);
+  /// Deletes the segments that end at or before the position.
+  void forget_before(std::uint64_t position);
+  /// It may be called from another thread.
+  void sync();
+
+ private:
+  [[nodiscard]] std::filesystem::path path_of(std::uint64_t segment) const;
+  void take_up_last_segment();
+  void write_to(std::uint64_t segment, std::optional<std::uint64_t> keep);
+  void remove(std::uint64_t segment);
+
+  const std::filesystem::path folder_;
+  const std::string name_;
+  std::set<std::uint64_t> segments_;  ///< Where each starts. Never empty.
+  std::uint64_t end_ = 0;
+
+  std::mutex mutex_;  ///< Guards the pointer against `sync`.
+  std::shared_ptr<RecordWriter> writer_;
+
+  std::optional<RecordReader> reader_;  ///< Stands after `record_`.
+  std::uint64_t read_segment_ = 0;
+  Record record_;
+};
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,173 @@
+#include "runtime/checkpoint/outputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/checkpoint/relay.hpp"
+#include "runtime/checkpoint/spool.hpp"
+#include "runtime/io/growing_file.hpp"
+
+namespace cleave::checkpoint {
+namespace {
+
+std::vector<io::SinkRequest> requests_of(const plan::Plan& plan, const io::Bindings& bindings) {
+  const bool live = std::ranges::any_of(bindings.sources, io::is_live);
+  std::vector<io::SinkRequest> requests;
+  requests.reserve(plan.outputs.size() + 1);
+  for (const graph::Output& output : plan.outputs) {
+    requests.push_back({bindings.sinks[requests.size()], output.fields, live});
+  }
+  if (!bindings.rejects.empty()) {
+    requests.push_back({.address = bindings.rejects, .fields = {}, .grows = live, .plain = true});
+  }
+  return requests;
+}
+
+/// Neither npy nor gzip that is packed to the same bytes every time can be passed on row by row.
+bool is_stream(const io::SinkRequest& request) {
+  return !io::writes_file(request) && !io::writes_npy(request) &&
+         (request.grows || !io::is_gzip(io::place_of(request)));
+}
+
+}  // namespace
+
+struct Outputs::State {
+  /// One output: a live job's file, or else a spool.
+  struct Lane {
+    std::optional<io::GrowingFile> file;
+    std::unique_ptr<Spool> spool;
+    const Spool* follows = nullptr;  ///< The output before it on the same descriptor.
+
+    [[nodiscard]] bool has_turn() const { return follows == nullptr || follows->drained(); }
+  };
+
+  class Inlet final : public io::Sink {
+   public:
+    Inlet(State& state, Lane& lane) : state_(state), lane_(lane) {}
+    ~Inlet() override { state_.relay.aim({}); }
+
+    void write(std::string rows) override {
+      ensure(!state_.finished, "no rows come once the outputs are being drained");
+      if (lane_.file) return lane_.file->write(std::move(rows));
+      lane_.spool->write(rows);
+    }
+
+    [[nodiscard]] bool full() override {
+      if (!lane_.spool || !lane_.has_turn()) return false;
+      lane_.spool->pump();
+      return lane_.spool->backed_up();
+    }
+
+    /// A worker may yet be lost, and the next attempt then writes again.
+    void close() override {}
+
+    [[nodiscard]] bool drained() override {
+      state_.finish();
+      state_.pump();
+      return !lane_.spool || lane_.spool->drained();
+    }
+
+    void commit() override {
+      if (lane_.file) return lane_.file->sync();
+      lane_.spool->sink().commit();
+    }
+
+   private:
+    State& state_;
+    Lane& lane_;
+  };
+
+  void finish() {
+    if (std::exchange(finished, true)) return;
+    for (Lane& lane : lanes) {
+      if (lane.file) lane.file->end();
+      if (lane.spool) lane.spool->finish();
+    }
+  }
+
+  void pump() {
+    for (const Lane& lane : lanes) {
+      if (lane.spool && lane.has_turn()) lane.spool->pump();
+    }
+  }
+
+  Relay relay;
+  std::vector<Lane> lanes;
+  bool finished = false;
+};
+
+Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, const io::Bindings& bindings, bool resume)
+    : state_(std::make_unique<State>()) {
+  const std::vector<io::SinkRequest> requests = requests_of(plan, bindings);
+  io::check_sinks(requests);
+  const io::Wake wake = [&relay = state_->relay] { relay.wake(); };
+  std::vector<State::Lane>& lanes = state_->lanes;
+  lanes.resize(requests.size());
+  std::vector<io::SinkRequest> spooled;
+  std::map<int, const Spool*> last_on_descriptor;
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    const io::SinkRequest& request = requests[index];
+    if (request.grows && io::writes_file(request)) continue;
+    State::Lane& lane = lanes[index];
+    lane.spool = std::make_unique<Spool>(folder, fmt::format("output-{}", index), is_stream(request), resume, wake);
+    spooled.emplace_back(request).resumption = lane.spool->resumption();
+    if (const auto shared = io::shared_descriptor(request)) {
+      lane.follows = std::exchange(last_on_descriptor[*shared], lane.spool.get());
+    }
+  }
+  std::vector<std::unique_ptr<io::Sink>> sinks = io::open_sinks(spooled, wake);
+  auto sink = sinks.begin();
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    if (lanes[index].spool) {
+      lanes[index].spool->attach(std::move(*sink++));
+    } else {
+      lanes[index].file.emplace(requests[index]);
+    }
+  }
+}
+
+Outputs::~Outputs() = default;
+
+std::vector<std::unique_ptr<io::Sink>> Outputs::write_from(const std::optional<Lengths>& lengths, io::Wake wake) {
+  ensure(!state_->finished, "no attempt starts once the outputs are being drained");
+  std::vector<std::unique_ptr<io::Sink>> sinks;
+  sinks.reserve(state_->lanes.size());
+  for (State::Lane& lane : state_->lanes) {
+    const std::uint64_t length = lengths ? lengths->at(sinks.size()) : 0;
+    if (lane.file) lane.file->cut_back(length);
+    if (lane.spool) lane.spool->go_back(length);
+    sinks.push_back(std::make_unique<State::Inlet>(*state_, lane));
+  }
+  state_->pump();
+  state_->relay.aim(std::move(wake));
+  // A wake may have come while there was no attempt to take it.
+  state_->relay.wake();
+  return sinks;
+}
+
+Outputs::Lengths Outputs::lengths() const {
+  Lengths lengths;
+  lengths.reserve(state_->lanes.size());
+  for (const State::Lane& lane : state_->lanes) lengths.push_back(lane.file ? lane.file->size() : lane.spool->length());
+  return lengths;
+}
+
+void Outputs::sync() {
+  for (const State::Lane& lane : state_->lanes) {
+    if (lane.file) lane.file->sync();
+    if (lane.spool) lane.spool->sync();
+  }
+}
+
+void Outputs::commit(const Lengths& lengths, const Lengths& oldest) {
+  for (std::size_t index = 0; index < state_->lanes.size(); ++index) {
+    if (const auto& spool = state_->lanes[index].spool) spool->commit(lengths.at(index), oldest.at(index));
+  }
+  state_->pump();
+}
+
+void Outputs::pump() { state_->pump(); }
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "planner/plan/plan.hpp"
+#include "runtime/io/bindings.hpp"
+#include "runtime/io/sink.hpp"
+
+namespace cleave::checkpoint {
+
+/// A job's outputs, and then its rejects if it has any, kept open through every attempt. A file is cut back to a
+/// checkpoint. A sink that cannot be gets only the rows that a checkpoint, or the job's end, has committed.
+class Outputs {
+ public:
+  /// For each sink, the bytes of rows that it has been given since the job began; for a live job's file, its size.
+  using Lengths = std::vector<std::uint64_t>;
+
+  /// Its files are those in `folder` whose names start with `output`. With `resume` it takes up the ones that are
+  /// there.
+  Outputs(const std::filesystem::path& folder, const plan::Plan& plan, const io::Bindings& bindings, bool resume);
+  ~Outputs();
+
+  /// Sinks that stand at these lengths, which are committed, or else at the start. Those made before must be gone.
+  std::vector<std::unique_ptr<io::Sink>> write_from(const std::optional<Lengths>& lengths, io::Wake wake);
+  [[nodiscard]] Lengths lengths() const;
+  /// Puts all that was written on the disk. It may be called from another thread.
+  void sync();
+  /// A checkpoint with these lengths is whole. No attempt will start before `oldest` again.
+  void commit(const Lengths& lengths, const Lengths& oldest);
+  /// Passes on what it can of the committed rows. Call it after every wake.
+  void pump();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,145 @@
+#include "runtime/checkpoint/spool.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+
+namespace cleave::checkpoint {
+namespace {
+
+/// No more is handed to a stream before it has delivered the rest, which bounds what a killed launcher repeats.
+constexpr std::uint64_t stream_window = std::uint64_t{256} << 10;
+constexpr std::uint64_t file_window = std::uint64_t{4} << 20;
+constexpr std::uint64_t most_backlog = std::uint64_t{4} << 20;
+
+/// Written over and over in one piece, which lies inside one sector and so is never torn.
+struct Receipt {
+  std::uint64_t version = format_version;
+  std::uint64_t bytes = 0;
+  std::uint64_t ended = 0;
+  std::uint64_t sum = 0;
+
+  [[nodiscard]] std::string_view text() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+  [[nodiscard]] std::uint64_t right_sum() const { return checksum(text().substr(0, offsetof(Receipt, sum))); }
+};
+
+}  // namespace
+
+Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool stream, bool resume, io::Wake wake)
+    : stream_(stream),
+      receipt_name_(folder / (name + "-delivered")),
+      wake_(std::move(wake)),
+      log_(folder, name, resume) {
+  if (!stream_) return;
+  receipt_ = open_private(receipt_name_);
+  if (resume) load_receipt();
+  save_receipt();
+  sync_folder(folder);
+}
+
+void Spool::load_receipt() {
+  Receipt receipt;
+  const std::size_t size = io::read_at(receipt_, receipt_name_, reinterpret_cast<char*>(&receipt), sizeof receipt, 0);
+  if (size == 0) return;
+  if (size != sizeof receipt || receipt.sum != receipt.right_sum()) {
+    throw Damaged(receipt_name_, "the file does not match its checksum");
+  }
+  refuse_newer_format(receipt_name_, receipt.version);
+  // The last rows of a job are delivered without being synced, so a machine that went down may have lost them.
+  delivered_ = played_ = std::min(receipt.bytes, log_.end());
+  ended_ = receipt.ended != 0 && played_ == receipt.bytes;
+}
+
+void Spool::save_receipt() {
+  Receipt receipt{.bytes = delivered_, .ended = ended_ ? 1U : 0U};
+  receipt.sum = receipt.right_sum();
+  io::write_at(receipt_, receipt_name_, receipt.text(), 0);
+}
+
+io::Resumption Spool::resumption() {
+  std::error_code ignored;
+  const std::string place = std::filesystem::weakly_canonical(receipt_name_, ignored);
+  return {.job = fmt::format("{:016x}", checksum(place)),
+          .delivered = {delivered_, ended_},
+          .passed = [this](io::Delivery more) { note(more); }};
+}
+
+void Spool::note(io::Delivery more) {
+  std::unique_lock lock(mutex_);
+  delivered_ += more.bytes;
+  ended_ = more.ended;
+  if (stream_) save_receipt();
+  lock.unlock();
+  wake_();
+}
+
+void Spool::go_back(std::uint64_t length) {
+  log_.require(std::min(length, played_), length);
+  // Rows that were delivered past this length stay, so that `write` can tell when it is given them again.
+  log_.cut_back(std::max(length, played_));
+  length_ = committed_ = length;
+}
+
+void Spool::write(std::string_view rows) {
+  while (!rows.empty() && length_ < log_.end()) {
+    const std::string_view known = log_.bytes_at(length_).substr(0, rows.size());
+    if (!rows.starts_with(known)) {
+      drop_from(length_);
+      break;
+    }
+    rows.remove_prefix(known.size());
+    length_ += known.size();
+  }
+  log_.append(rows);
+  length_ += rows.size();
+}
+
+/// The job writes other rows than it delivered before it was lost, as it may with `--unsorted`. They are all delivered.
+void Spool::drop_from(std::uint64_t length) {
+  if (!stream_ || delivered_ != played_) {
+    throw RunError(
+        "cleave: error: an earlier checkpoint gives other rows than those being written; run the job again with "
+        "`--resume`");
+  }
+  std::unique_lock lock(mutex_);
+  delivered_ = played_ = length;
+  save_receipt();
+  lock.unlock();
+  log_.cut_back(length);
+}
+
+bool Spool::backed_up() const { return stream_ && committed_ >= delivered_ + most_backlog; }
+
+void Spool::sync() {
+  log_.sync();
+  if (!stream_) return;
+  std::unique_lock lock(mutex_);
+  const std::uint64_t delivered = delivered_;
+  lock.unlock();
+  sync_file(receipt_, receipt_name_);
+  delivered_on_disk_ = delivered;
+}
+
+void Spool::commit(std::uint64_t length, std::uint64_t oldest) {
+  committed_ = std::max(committed_, length);
+  log_.forget_before(std::min(oldest, delivered_on_disk_.load()));
+}
+
+void Spool::finish() {
+  committed_ = length_;
+  finishing_ = true;
+}
+
+void Spool::pump() {
+  const std::uint64_t limit = std::min(committed_, delivered_ + (stream_ ? stream_window : file_window));
+  // Asking also brings out a write that failed.
+  while (!sink_->full() && played_ < limit) {
+    std::string rows(log_.bytes_at(played_));
+    played_ += rows.size();
+    sink_->write(std::move(rows));
+  }
+  if (finishing_ && played_ >= committed_ && !std::exchange(closed_, true)) sink_->close();
+}
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "runtime/checkpoint/log.hpp"
+#include "runtime/io/sink.hpp"
+
+namespace cleave::checkpoint {
+
+/// One output's rows on their way through the checkpoint folder: the real sink gets them once they are committed.
+/// A length counts the bytes of rows since the job began.
+class Spool {
+ public:
+  /// A `stream` shows each row to its reader at once, so a resumed job goes on after the rows that were delivered.
+  /// Any other sink is given all the rows again.
+  Spool(const std::filesystem::path& folder, const std::string& name, bool stream, bool resume, io::Wake wake);
+
+  /// For opening the real sink.
+  [[nodiscard]] io::Resumption resumption();
+  void attach(std::unique_ptr<io::Sink> sink) { sink_ = std::move(sink); }
+  [[nodiscard]] io::Sink& sink() const { return *sink_; }
+
+  /// To a length that is committed.
+  void go_back(std::uint64_t length);
+  void write(std::string_view rows);
+  [[nodiscard]] std::uint64_t length() const { return length_; }
+  /// Its reader is far behind the committed rows, so waiting for it needs no further checkpoint.
+  [[nodiscard]] bool backed_up() const;
+
+  /// It may be called from another thread.
+  void sync();
+  void commit(std::uint64_t length, std::uint64_t oldest);
+  /// Commits every row, and has `pump` close the real sink after the last.
+  void finish();
+  void pump();
+  [[nodiscard]] bool drained() const { return closed_ && sink_->drained(); }
+
+ private:
+  void load_receipt();
+  void note(io::Delivery more);
+  void save_receipt();
+  void drop_from(std::uint64_t length);
+
+  const bool stream_;
+  const std::string receipt_name_;
+  const io::Wake wake_;
+  Log log_;
+  std::uint64_t length_ = 0;
+  std::uint64_t committed_ = 0;
+  std::uint64_t played_ = 0;  ///< Into the real sink.
+  bool finishing_ = false;
+  bool closed_ = false;
+
+  std::mutex mutex_;        ///< Guards the writing of the receipt, and `ended_`.
+  io::Descriptor receipt_;  ///< Says how much of a stream was delivered.
+  std::atomic<std::uint64_t> delivered_ = 0;
+  std::atomic<std::uint64_t> delivered_on_disk_ = 0;
+  bool ended_ = false;
+
+  std::unique_ptr<io::Sink> sink_;  ///< Last, since its thread calls `note`.
+};
+
+}  // namespace cleave::checkpoint
