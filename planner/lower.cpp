@@ -23,6 +23,8 @@ using namespace graph;
 struct Stream {
   plan::StageId stage = 0;
   std::map<VariableId, std::size_t> places{};
+  Route route = Route::Any;
+  Columns route_key{};
 };
 
 Columns operator+(Columns left, const Columns& right) {
@@ -41,7 +43,7 @@ Columns including(Columns columns, const Columns& more) {
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const std::vector<std::size_t>& shards, bool pin)
+  Lowering(const Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable)
       : graph_(graph),
         pin_(pin),
         readers_(readers(graph)),
@@ -49,6 +51,7 @@ class Lowering {
         watermarked_(shard::find_watermarked(graph)),
         streams_(graph.nodes.size()),
         plan_{graph.source, {}, graph.inputs, graph.outputs, graph.externs} {
+    plan_.recoverable = recoverable;
     for (std::size_t at = 0; at < shards.size(); ++at) {
       plan_.locations.push_back({graph.locations[at].name, graph.locations[at].members, shards[at]});
     }
@@ -58,6 +61,8 @@ class Lowering {
   plan::Plan run(const codegen::Options& options) && {
     for (id_ = 0; id_ < graph_.nodes.size(); ++id_) {
       streams_[id_] = std::visit([this](const auto& op) { return lower(op); }, node().op);
+      streams_[id_].route = node().route;
+      streams_[id_].route_key = node().route_key;
     }
     if (routines_.empty()) return std::move(plan_);
     codegen::Module module = codegen::generate(graph_, routines_, options);
@@ -66,6 +71,7 @@ class Lowering {
       if (auto* compute = std::get_if<plan::Compute>(&stage.action)) {
         compute->symbol = function->symbol;
         compute->state_bytes = function->state_bytes;
+        compute->state_texts = function->state_texts;
         for (const std::string& note : function->notes) stage.note += (stage.note.empty() ? "" : "; ") + note;
         compute->scratch_bytes = function++->scratch_bytes;
       }
@@ -95,7 +101,17 @@ class Lowering {
       made.columns.push_back(found->second);
       made.names.push_back(graph_[column].name);
     }
+    set_route(made, stream.route, stream.route_key, columns);
     return made;
+  }
+
+  /// Rows that have lost a part of their hash key are no longer tied to a shard.
+  void set_route(plan::Port& port, Route route, const Columns& key, const Columns& columns) const {
+    const bool tied = lineage_.within(key, columns);
+    port.route = tied ? route : Route::Any;
+    port.key.clear();
+    for (std::size_t part = 0; tied && part < key.size(); ++part)
+      port.key.push_back(*lineage_.find(key[part], columns));
   }
 
   [[nodiscard]] std::string keyed(const Columns& keys, const char* word = "by") const {
@@ -133,9 +149,11 @@ class Lowering {
   Stream add_bounded(plan::Action action, const Expr& begin, const Expr& end, const Columns& emitted,
                      std::string title) {
     const Columns bounds{graph_.add({"begin", begin->type}), graph_.add({"end", end->type})};
-    const Stream unit = add(plan::Unit{}, {}, {}, "start");
+    Stream unit = add(plan::Unit{}, {}, {}, "start");
+    unit.route = Route::Replicate;
     routines_.push_back({.steps = {Define{{bounds[0]}, begin}, Define{{bounds[1]}, end}}, .outputs = bounds});
-    const Stream row = add(plan::Compute{}, {port(unit, {})}, bounds, "compute the bounds");
+    Stream row = add(plan::Compute{}, {port(unit, {})}, bounds, "compute the bounds");
+    row.route = Route::Replicate;
     plan_.stages[unit.stage].positioned = plan_.stages[row.stage].positioned = false;
     return add(std::move(action), {port(row, bounds)}, emitted, std::move(title));
   }
@@ -163,7 +181,9 @@ class Lowering {
 
   Stream lower(const Carry& carry) {
     if (started_loops_.insert(*node().loop).second) start_loop(*node().loop);
-    return add(plan::Carry{carry.slot}, {port(input(), carry.from)}, carry.to, "carry " + node().name);
+    plan::Port rows = port(input(), carry.from);
+    set_route(rows, node().route, node().route_key, carry.to);
+    return add(plan::Carry{carry.slot}, {std::move(rows)}, carry.to, "carry " + node().name);
   }
 
   Stream lower(const Next& next) { return add(plan::Next{next.slot}, {port(input(), next.from)}, {}, "next"); }
@@ -277,9 +297,9 @@ class Lowering {
     return exchange != nullptr && exchange->combined ? exchange : nullptr;
   }
 
-  /// With one shard a combiner could only do its reader's work twice.
+  /// With one shard a combiner could only do its reader's work twice, but a checkpoint must fit any count.
   [[nodiscard]] bool runs_combiner() const {
-    return combined_exchange() != nullptr && plan_.locations[node().location].shards > 1;
+    return combined_exchange() != nullptr && (plan_.recoverable || plan_.locations[node().location].shards > 1);
   }
 
   /// Marks the last stage as the combiner of the node in hand.
@@ -293,9 +313,9 @@ class Lowering {
   plan::Port add_combined_exchange(plan::Port rows, const Columns& keys, bool positioned) {
     const Exchange& exchange = *combined_exchange();
     const plan::StageId id = plan_.stages.size();
-    plan::Port moved{id, {}, rows.names};
+    plan::Port moved{id, {}, rows.names, exchange.route, places_in(keys, exchange.key)};
     for (std::size_t column = 0; column < rows.columns.size(); ++column) moved.columns.push_back(column);
-    plan_.stages.push_back({plan::Exchange{exchange.route, places_in(keys, exchange.key), true, exchange.why},
+    plan_.stages.push_back({plan::Exchange{exchange.route, moved.key, true, exchange.why},
                             {rows},
                             plan_.fields(rows),
                             positioned,
@@ -323,9 +343,9 @@ class Lowering {
   }
 
   Stream lower(const Take& take) {
-    const plan::Take action{take.keys.size(), take.count};
     const std::string by = take.keys.empty() ? "" : " by " + names(graph_, take.keys);
-    return lower_thinning(action, action, take.keys, fmt::format("take {}{}", take.count, by));
+    return lower_thinning(plan::Take{take.keys.size(), take.count, true}, plan::Take{take.keys.size(), take.count},
+                          take.keys, fmt::format("take {}{}", take.count, by));
   }
 
   Stream lower(const Distinct& distinct) {
@@ -473,9 +493,9 @@ class Lowering {
 
 }  // namespace
 
-plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards, bool pin,
+plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable,
                  const codegen::Options& options) {
-  return Lowering(graph, shards, pin).run(options);
+  return Lowering(graph, shards, pin, recoverable).run(options);
 }
 
 }  // namespace cleave::planner

@@ -93,7 +93,7 @@ plan::Plan make_plan(Graph graph, const Options& options) {
     graph = pass.rewrite(std::move(graph));
     graph::verify(graph, pass.name);
   }
-  return lower(graph, shard_counts(graph, options), pin, {on("tile"), on("reuse")});
+  return lower(graph, shard_counts(graph, options), pin, options.recoverable, {on("tile"), on("reuse")});
 }
 
 }  // namespace cleave::planner

@@ -20,6 +20,7 @@ struct Options {
   std::map<std::string, std::uint64_t> input_bytes{};  ///< By input, where its size is known.
   std::set<std::string> live_inputs{};
   bool until_end = false;
+  bool recoverable = false;  ///< See plan::Plan.
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 PLAN = {"planner/graph", "planner/plan"}
 PLANNER = PLAN | {"planner", "planner/language", "planner/loops", "planner/shard", "planner/kernels",
-                  "planner/codegen"}
-WORKER = PLAN | {"runtime/data", "runtime/io", "runtime/operators", "transport"}
+                  "planner/codegen", "planner/deploy"}
+WORKER = PLAN | {"runtime/data", "runtime/io", "runtime/operators", "runtime/checkpoint", "transport"}
 RUNTIME = WORKER | {"runtime/worker", "runtime/launch", "runtime/reference"}
 
 # What each folder may include besides itself.
@@ -21,14 +21,16 @@ ALLOWED: dict[str, set[str]] = {
     "planner/shard": {"planner/graph"},
     "planner/plan": {"planner/graph"},
     "planner/codegen": PLAN | {"planner/kernels"},
-    "planner/explain": PLAN,
+    "planner/deploy": PLAN,
+    "planner/explain": PLAN | {"planner/deploy"},
     "planner": PLANNER,
     "transport": set(),
     "runtime/data": {"planner/graph"},
-    "runtime/io": {"planner/graph", "runtime/data"},
+    "runtime/io": {"planner/graph", "runtime/data", "transport"},
+    "runtime/checkpoint": PLAN | {"runtime/data", "runtime/io", "transport"},
     "runtime/operators": PLAN | {"runtime/data"},
     "runtime/worker": WORKER,
-    "runtime/launch": WORKER | {"runtime/worker"},
+    "runtime/launch": WORKER | {"runtime/worker", "planner/deploy"},
     "runtime/reference": {"planner/graph", "runtime/data", "runtime/io"},
     "include/cleave": set(),
     "api": PLANNER | RUNTIME | {"include/cleave"},

@@ -102,7 +102,11 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
 )",
                         symbol, rows.code, fmt::join(stores_, ", "), fmt::join(shares_, ", "), rows.needs.chunk_bytes,
                         work);
-    return {symbol, state_bytes_, rows.needs.scratch_bytes};
+    Function function{symbol, state_bytes_, rows.needs.scratch_bytes};
+    for (const StateCell& cell : cells_) {
+      if (cell.is_text()) function.state_texts.push_back(cell.offset);
+    }
+    return function;
   }
 
  private:

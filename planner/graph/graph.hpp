@@ -254,6 +254,8 @@ struct Node {
   /// The innermost loop that it runs in. Its inputs are in that loop or one around it. As the checker leaves them, a
   /// loop's nodes stand together, its Carry nodes first.
   LoopId loop{};
+  Route route = Route::Any;  ///< From the planner: its rows are where an exchange of this route would have put them.
+  Columns route_key{};       ///< Of Hash, as lineage roots. The stream need not have these columns any longer.
 };
 
 /// A round in which any stream is cut short by a failure is the last, and cuts the streams that leave the loop.

@@ -40,7 +40,10 @@ struct Compute {
   std::size_t keys = 0;
   std::size_t state_bytes = 0;
   std::size_t scratch_bytes = 0;
-  void serialize(auto& archive) { archive(symbol, passed, filters, scans, keys, state_bytes, scratch_bytes); }
+  std::vector<std::size_t> state_texts{};  ///< The offset of each cl_owned_text among a key's bytes.
+  void serialize(auto& archive) {
+    archive(symbol, passed, filters, scans, keys, state_bytes, scratch_bytes, state_texts);
+  }
 };
 
 struct Number {
@@ -48,10 +51,12 @@ struct Number {
   void serialize(auto& archive) { archive(keys); }
 };
 
+/// A `combiner` only thins out what an exchange carries, and may let more rows through.
 struct Take {
   std::size_t keys = 0;
   std::int64_t count = 0;
-  void serialize(auto& archive) { archive(keys, count); }
+  bool combiner = false;
+  void serialize(auto& archive) { archive(keys, count, combiner); }
 };
 
 /// The arguments are the leading columns, and are not emitted.
@@ -204,7 +209,11 @@ struct Port {
   StageId stage = 0;
   std::vector<std::size_t> columns;
   std::vector<std::string> names{};  ///< What the program calls them here.
-  void serialize(auto& archive) { archive(stage, columns, names); }
+  /// Where its rows belong among the shards of a member, as far as these columns tell. Replicate also stands for the
+  /// row of bounds that every shard makes for itself.
+  Route route = Route::Any;
+  std::vector<std::size_t> key{};  ///< Of Hash: places among `columns`.
+  void serialize(auto& archive) { archive(stage, columns, names, route, key); }
 };
 
 /// Every shard of a location runs every stage of it.
@@ -261,6 +270,7 @@ struct KernelSummary {
   void serialize(auto& archive) { archive(name, groups, scratch_bytes, scratch_bytes_without_reuse); }
 };
 
+/// A checkpoint stores the plan, so what `serialize` writes, here and in every part, is a stored format.
 struct Plan {
   graph::SourceText source;
   std::vector<Location> locations;
@@ -272,11 +282,14 @@ struct Plan {
   std::vector<KernelSummary> kernels;
   std::string code;    ///< The generated C; empty if no stage computes.
   std::string object;  ///< That code as a shared object, once it is compiled.
+  /// For each extern, the contents of its library, for hosts that lack the file. Empty if it is to be loaded by name.
+  std::vector<std::string> libraries{};
+  bool recoverable = false;  ///< It takes checkpoints. Only `Location::shards` then depends on the shard counts.
 
   /// The fields that a port gives its stage.
   [[nodiscard]] std::vector<graph::Field> fields(const Port& port) const;
   void serialize(auto& archive) {
-    archive(source, locations, inputs, outputs, externs, stages, loops, kernels, object);
+    archive(source, locations, inputs, outputs, externs, stages, loops, kernels, object, libraries, recoverable);
   }
 };
 

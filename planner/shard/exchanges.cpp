@@ -216,6 +216,8 @@ class Placer {
 
   NodeId add(Node node, Distribution distribution) {
     node.note = explain(distribution);
+    node.route = distribution.route;
+    node.route_key = distribution.key;
     nodes_.push_back(std::move(node));
     distributions_.push_back(std::move(distribution));
     return nodes_.size() - 1;

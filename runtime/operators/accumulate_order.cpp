@@ -321,8 +321,8 @@ std::unique_ptr<Accumulator> make_quantile(const plan::Aggregate& aggregate) {
   return std::make_unique<Quantile>(aggregate);
 }
 
-std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, plan::Phase phase) {
-  return std::make_unique<CountDistinct>(aggregate.argument_types[0], phase == plan::Phase::Partial);
+std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, bool saves) {
+  return std::make_unique<CountDistinct>(aggregate.argument_types[0], saves);
 }
 
 }  // namespace cleave::operators

@@ -60,6 +60,7 @@ std::unique_ptr<Accumulator> make_extreme(const plan::Aggregate& aggregate);
 /// Min and Max of text, MinBy, MaxBy, First and Last.
 std::unique_ptr<Accumulator> make_best_row(const plan::Aggregate& aggregate);
 std::unique_ptr<Accumulator> make_quantile(const plan::Aggregate& aggregate);
-std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, plan::Phase phase);
+/// Only one that `saves` can be asked to.
+std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, bool saves);
 
 }  // namespace cleave::operators

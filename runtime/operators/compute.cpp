@@ -1,14 +1,14 @@
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <mutex>
 
 #include "runtime/data/position.hpp"
 #include "runtime/data/spelling.hpp"
 #include "runtime/operators/host.hpp"
-#include "runtime/operators/key_table.hpp"
 #include "runtime/operators/library.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/rows.hpp"
+#include "runtime/operators/scan_states.hpp"
 #include "runtime/operators/team.hpp"
 
 namespace cleave::operators {
@@ -18,32 +18,8 @@ using data::Batch;
 using data::Column;
 using graph::Fault;
 
-constexpr std::size_t state_chunk_bytes = std::size_t{1} << 18;
 /// Fewer operations than this do not pay for waking a thread.
 constexpr std::size_t least_shared_work = 200'000;
-
-/// A scan's state for each key, in chunks that never move.
-class ScanStates {
- public:
-  ScanStates(const std::vector<data::Type>& keys, std::size_t bytes)
-      : table_(keys),
-        bytes_(bytes),
-        shift_(keys.empty() ? 0 : std::bit_width(state_chunk_bytes / 2 / std::max<std::size_t>(bytes, 1))) {}
-
-  void prepare(const Batch& batch, cl_call& call) {
-    call.slots = table_.insert(batch).data();
-    while (starts_.size() << shift_ < table_.size()) starts_.push_back(chunks_.emplace_back(bytes_ << shift_).start);
-    call.state_chunks = starts_.data();
-    call.chunk_shift = shift_;
-  }
-
- private:
-  KeyTable table_;
-  std::size_t bytes_;
-  std::uint32_t shift_;
-  std::vector<Aligned> chunks_;
-  std::vector<char*> starts_;
-};
 
 /// Copies the first rows of an output to memory of their size, so that a few rows do not hold on to room for many.
 void shrink(Column& column, std::size_t rows) {
@@ -83,11 +59,7 @@ class Compute final : public Operator {
     }
     call_rows_ = std::clamp<std::size_t>(data::batch_bytes / array_bytes, 1, data::batch_rows);
     if (routine_->row_work != 0) call_rows_ = std::max(call_rows_, team_.threads().lanes());
-    if (action.scans) {
-      std::vector<data::Type> keys;
-      for (const graph::Field& key : std::span(fields_).first(action.keys)) keys.push_back(key.type);
-      states_.emplace(keys, action.state_bytes);
-    }
+    if (action.scans) states_.emplace(leading_types(fields_, action.keys), action_);
   }
 
   void accept(std::size_t /*port*/, Batch batch, Emitter& out) override {
@@ -106,6 +78,14 @@ class Compute final : public Operator {
   }
 
   bool rewind() override { return !states_; }
+
+  void save(Saver& out) override {
+    if (states_) states_->save(out);
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, Batch batch) override {
+    states_.value().restore(batch, team_.lane(0).call);
+  }
 
  private:
   void run(const Batch& batch, Emitter& out) {

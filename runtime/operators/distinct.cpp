@@ -8,6 +8,7 @@ class Distinct final : public Operator {
  public:
   Distinct(const plan::Distinct& action, const Context& context)
       : combiner_(action.combiner),
+        batch_rows_(rows_per_batch(context.inputs[0])),
         rewinds_(context.stage.kept_in.has_value()),
         seen_(types_of(context.inputs[0]), rewinds_) {}
 
@@ -35,8 +36,17 @@ class Distinct final : public Operator {
     return true;
   }
 
+  void save(Saver& out) override {
+    if (combiner_) return;
+    in_runs(seen_.size(), batch_rows_,
+            [&](std::size_t first, std::size_t count) { out.keep(0, 0, {count, seen_.keys(first, count)}); });
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override { seen_.insert(batch); }
+
  private:
   bool combiner_;
+  std::size_t batch_rows_;
   bool rewinds_;
   RoundKeys seen_;
   std::size_t rows_ = 0;  ///< That the table has taken.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/operators/combiner.hpp"
 #include "runtime/operators/group_table.hpp"
@@ -16,7 +15,8 @@ class Group final : public Operator {
         batch_rows_(rows_per_batch(context.stage.fields)),
         answers_alone_(action.keys == 0 && action.phase != plan::Phase::Partial && context.seat.shard == 0),
         rewinds_(context.stage.kept_in.has_value()),
-        table_(action_, key_types_, rewinds_) {}
+        recoverable_(context.recoverable),
+        table_(action_, key_types_, rewinds_, recoverable_) {}
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
     if (passes_) {
@@ -31,7 +31,7 @@ class Group final : public Operator {
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
-    if (answers_alone_) table_.add_empty_group();
+    if (answers_alone_ && !answered_before_) table_.add_empty_group();
     draining_ = table_.size() != 0;
     finished_ = true;
   }
@@ -47,13 +47,32 @@ class Group final : public Operator {
     return true;
   }
 
+  [[nodiscard]] bool can_save() const override { return passing_.rows == 0; }
+  [[nodiscard]] bool saves_after_end() const override { return answers_alone_; }
+
+  void save(Saver& out) override {
+    in_runs(table_.size() - emitted_, batch_rows_, [&](std::size_t first, std::size_t count) {
+      if (finished_ || action_.phase == plan::Phase::Partial) return out.owe(table_.emit({emitted_ + first, count}));
+      out.keep(0, saved_groups, table_.emit({first, count}, Form::Accumulators));
+    });
+    if (answers_alone_ && (finished_ || answered_before_)) out.keep(0, saved_answer, {1});
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t kind, data::Batch batch) override {
+    if (kind == saved_groups) return table_.add(batch, Form::Accumulators);
+    answered_before_ = true;
+  }
+
  private:
+  static constexpr std::uint8_t saved_groups = 0;
+  static constexpr std::uint8_t saved_answer = 1;  ///< The one row of a group without keys has been given.
+
   data::Batch drain() {
     const SlotRun run{emitted_, std::min(batch_rows_, table_.size() - emitted_)};
     data::Batch batch = table_.emit(run);
     emitted_ += run.count;
     if (emitted_ == table_.size()) {
-      if (!finished_ || !rewinds_) table_ = GroupTable(action_, key_types_, rewinds_);
+      if (!finished_ || !rewinds_) table_ = GroupTable(action_, key_types_, rewinds_, recoverable_);
       emitted_ = rows_ = 0;
       draining_ = false;
     }
@@ -65,11 +84,9 @@ class Group final : public Operator {
     const std::size_t rows = std::min(batch_rows_, passing_.rows);
     data::Batch batch = data::slice(passing_, 0, rows);
     passing_ = rows == passing_.rows ? data::Batch() : data::slice(passing_, rows, passing_.rows - rows);
-    RowList slots(rows);
-    std::iota(slots.begin(), slots.end(), 0);
     Aggregates aggregates(action_);
     aggregates.grow_to(rows);
-    aggregates.add(batch, slots);
+    aggregates.add(batch, row_run(0, rows));
     batch.columns.resize(action_.keys);
     batch.position.reset();
     aggregates.emit({0, rows}, batch.columns);
@@ -81,6 +98,8 @@ class Group final : public Operator {
   std::size_t batch_rows_;
   bool answers_alone_;  ///< It emits a row even if it is given none.
   bool rewinds_;
+  bool recoverable_;
+  bool answered_before_ = false;
   GroupTable table_;
   std::size_t rows_ = 0;  ///< That the table has taken.
   std::size_t emitted_ = 0;

@@ -10,11 +10,11 @@ namespace {
 
 using graph::Reducer;
 
-std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, plan::Phase phase) {
+std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, bool saves) {
   switch (aggregate.reducer) {
     case Reducer::Count:
     case Reducer::CountIf: return make_count(aggregate);
-    case Reducer::CountDistinct: return make_count_distinct(aggregate, phase);
+    case Reducer::CountDistinct: return make_count_distinct(aggregate, saves);
     case Reducer::Sum:
     case Reducer::Bins: return make_sum(aggregate);
     case Reducer::Mean: return make_mean(aggregate);
@@ -81,9 +81,10 @@ Feed arguments_of(const plan::Aggregate& aggregate, const data::Batch& batch, da
 
 }  // namespace
 
-Aggregates::Aggregates(const plan::Group& action) : action_(&action) {
+Aggregates::Aggregates(const plan::Group& action, bool recoverable)
+    : action_(&action), saves_(recoverable || action.phase == plan::Phase::Partial) {
   for (const plan::Aggregate& aggregate : action.aggregates) {
-    parts_.push_back({make_accumulator(aggregate, action.phase), stride_, plan::partial_types(aggregate).size()});
+    parts_.push_back({make_accumulator(aggregate, saves_), stride_, plan::partial_types(aggregate).size()});
     stride_ += parts_.back().accumulator->state_bytes();
   }
 }
@@ -93,12 +94,12 @@ void Aggregates::grow_to(std::size_t groups) { records_.grow_to(groups * stride_
 void Aggregates::clear() {
   records_.clear();
   for (std::size_t index = 0; index < parts_.size(); ++index) {
-    parts_[index].accumulator = make_accumulator(action_->aggregates[index], action_->phase);
+    parts_[index].accumulator = make_accumulator(action_->aggregates[index], saves_);
   }
 }
 
-void Aggregates::add(const data::Batch& batch, data::Rows slots) {
-  const bool merges = action_->phase == plan::Phase::Final;
+void Aggregates::add(const data::Batch& batch, data::Rows slots, Form form) {
+  const bool merges = form == Form::Accumulators || action_->phase == plan::Phase::Final;
   std::vector<Feed> feeds;
   feeds.reserve(parts_.size());
   auto partials = batch.columns.begin() + action_->keys;
@@ -133,10 +134,10 @@ void Aggregates::add(const data::Batch& batch, data::Rows slots) {
   }
 }
 
-void Aggregates::emit(SlotRun run, std::vector<data::Column>& out) const {
+void Aggregates::emit(SlotRun run, std::vector<data::Column>& out, Form form) const {
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     const Part& part = parts_[index];
-    if (action_->phase == plan::Phase::Partial) {
+    if (form == Form::Accumulators || action_->phase == plan::Phase::Partial) {
       part.accumulator->save(states(part), run, out);
     } else {
       out.push_back(
@@ -151,10 +152,10 @@ std::size_t Aggregates::bytes() const {
   return bytes;
 }
 
-void GroupTable::add(const data::Batch& batch) {
+void GroupTable::add(const data::Batch& batch, Form form) {
   const data::Rows slots = keys_.insert(batch);
   aggregates_.grow_to(keys_.size());
-  aggregates_.add(batch, slots);
+  aggregates_.add(batch, slots, form);
 }
 
 void GroupTable::add_empty_group() {
@@ -167,9 +168,9 @@ void GroupTable::rewind() {
   aggregates_.clear();
 }
 
-data::Batch GroupTable::emit(SlotRun run) const {
+data::Batch GroupTable::emit(SlotRun run, Form form) const {
   data::Batch batch{run.count, keys_.keys(run.first, run.count)};
-  aggregates_.emit(run, batch.columns);
+  aggregates_.emit(run, batch.columns, form);
   return batch;
 }
 

@@ -9,20 +9,26 @@
 
 namespace cleave::operators {
 
+/// What stands after the keys in a batch that goes into a table, or comes out of it.
+enum class Form : std::uint8_t {
+  OfPhase,       ///< What the action's phase takes, or gives.
+  Accumulators,  ///< The columns of `plan::partial_types`, in any phase.
+};
+
 /// The aggregates of numbered groups. All of a group's accumulators lie in one record, so that a row touches one place.
 class Aggregates {
  public:
-  /// The action must outlive it.
-  explicit Aggregates(const plan::Group& action);
+  /// The action must outlive it. Outside the Partial phase it gives accumulators only if it is `recoverable`.
+  explicit Aggregates(const plan::Group& action, bool recoverable = false);
 
   /// Makes empty groups, up to this number in all.
   void grow_to(std::size_t groups);
   /// Drops the groups, but keeps the room for their records.
   void clear();
   /// Takes rows, or in the Final phase keys and partial accumulators, for the groups in these slots.
-  void add(const data::Batch& batch, data::Rows slots);
+  void add(const data::Batch& batch, data::Rows slots, Form form = Form::OfPhase);
   /// Appends the results, or in the Partial phase the accumulators.
-  void emit(SlotRun run, std::vector<data::Column>& out) const;
+  void emit(SlotRun run, std::vector<data::Column>& out, Form form = Form::OfPhase) const;
   [[nodiscard]] std::size_t bytes() const;
 
  private:
@@ -35,6 +41,7 @@ class Aggregates {
   [[nodiscard]] States states(const Part& part) const { return {records_.data() + part.offset, stride_}; }
 
   const plan::Group* action_;
+  bool saves_;
   std::vector<Part> parts_;
   std::size_t stride_ = 0;
   Buffer<std::byte> records_;
@@ -43,16 +50,16 @@ class Aggregates {
 /// Groups by key, in the order in which their keys were first seen.
 class GroupTable {
  public:
-  GroupTable(const plan::Group& action, const std::vector<data::Type>& keys, bool rewinds)
-      : keys_(keys, rewinds), aggregates_(action) {}
+  GroupTable(const plan::Group& action, const std::vector<data::Type>& keys, bool rewinds, bool recoverable)
+      : keys_(keys, rewinds), aggregates_(action, recoverable) {}
 
-  void add(const data::Batch& batch);
+  void add(const data::Batch& batch, Form form = Form::OfPhase);
   /// Makes the one group of a table without keys, if no row has.
   void add_empty_group();
   /// Starts a round, with no groups.
   void rewind();
   /// The keys and the aggregates of these groups.
-  [[nodiscard]] data::Batch emit(SlotRun run) const;
+  [[nodiscard]] data::Batch emit(SlotRun run, Form form = Form::OfPhase) const;
 
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
   [[nodiscard]] std::size_t aggregate_bytes() const { return aggregates_.bytes(); }

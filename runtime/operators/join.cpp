@@ -121,7 +121,46 @@ class Join final : public Operator {
     out.emit(std::move(pairs));
   }
 
+  void save(Saver& out) override {
+    if (sides_[0]) save_left(*sides_[0], out);
+    if (sides_[1]) save_right(*sides_[1], out);
+  }
+
+  void restore(std::size_t port, std::uint8_t /*kind*/, data::Batch batch) override {
+    const data::Rows slots = keys_->insert(batch);
+    if (port == 1) batch.columns.erase(batch.columns.begin(), batch.columns.begin() + key_count_);
+    store(*sides_.at(port), batch, slots);
+  }
+
  private:
+  void save_left(const Side& side, Saver& out) const {
+    in_runs(side.rows.size(), batch_rows_, [&](std::size_t first, std::size_t count) {
+      data::Batch batch{count};
+      side.rows.gather(row_run(first, count), batch.columns);
+      out.keep(0, 0, std::move(batch));
+    });
+  }
+
+  /// Its rows are stored without their keys, which the chains give back.
+  void save_right(const Side& side, Saver& out) const {
+    in_runs(side.heads.size(), batch_rows_, [&](std::size_t first, std::size_t count) {
+      RowList slots;
+      RowList rows;
+      for (std::uint32_t slot = 0; slot < count; ++slot) {
+        for (std::uint32_t link = side.heads[first + slot]; link != 0; link = side.links[link - 1]) {
+          slots.push_back(slot);
+          rows.push_back(link - 1);
+        }
+      }
+      const data::Batch keys = keys_->keys(first, count);
+      in_runs(rows.size(), batch_rows_, [&](std::size_t from, std::size_t some) {
+        data::Batch batch = data::gather(keys, data::Rows(slots).subspan(from, some));
+        side.rows.gather(data::Rows(rows).subspan(from, some), batch.columns);
+        out.keep(1, 0, std::move(batch));
+      });
+    });
+  }
+
   void store(Side& side, const data::Batch& batch, data::Rows slots) {
     const RowList kept = found_rows(slots);
     side.add(keep_rows(batch, kept).columns, pick(slots, kept), keys_->size());

@@ -46,6 +46,20 @@ class Lookup final : public Operator {
     return true;
   }
 
+  void save(Saver& out) override {
+    in_runs(right_.size(), rows_per_batch(inputs_[1]), [&](std::size_t first, std::size_t count) {
+      data::Batch batch = keys_.keys(first, count);
+      right_.gather(row_run(first, count), batch.columns);
+      out.keep(1, 0, std::move(batch));
+    });
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override {
+    keys_.insert(batch);
+    right_.append(std::span(batch.columns).subspan(action_.keys), batch.rows);
+    ensure(keys_.size() == right_.size(), "a key was saved twice");
+  }
+
  private:
   /// Keys do not repeat, so a key's slot is the number of its stored row.
   void store(data::Batch batch, Emitter& out) {

@@ -16,6 +16,12 @@ class Number final : public Operator {
     out.emit(std::move(batch));
   }
 
+  void save(Saver& out) override { save_counts(keys_, seen_.data(), 1, out); }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override {
+    restore_counts(batch, keys_, seen_.extend(batch.rows));
+  }
+
  private:
   KeyTable keys_;
   Buffer<std::int64_t> seen_;

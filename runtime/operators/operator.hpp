@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "planner/graph/error.hpp"
 #include "planner/graph/fault.hpp"
 #include "planner/plan/layout.hpp"
 #include "planner/plan/plan.hpp"
@@ -40,6 +41,20 @@ class Emitter {
   virtual void fail_at_end(RowFault fault) { fail(std::move(fault)); }
 };
 
+/// Takes what an operator must not lose in a crash, as rows, so that it can be dealt out to any number of shards.
+/// A batch may be empty, and may borrow its memory. Its layout is a stored format.
+class Saver {
+ public:
+  virtual ~Saver() = default;
+  /// State that belongs on the shard of the port's rows with the same keys, which it has in the same places. It comes
+  /// back through `restore`, with its `kind`.
+  virtual void keep(std::size_t port, std::uint8_t kind, data::Batch batch) = 0;
+  /// The same, but it comes back to every shard.
+  virtual void announce(std::uint8_t kind, data::Batch batch) = 0;
+  /// Rows that the operator has yet to emit, in order and as it would. They go straight to its readers.
+  virtual void owe(data::Batch batch) = 0;
+};
+
 /// One stage on one shard. It knows nothing of sockets, credit or other shards' progress. A call emits about one
 /// batch; an operator with more to say is `busy`, and is resumed when there is room, before it is given anything else.
 class Operator {
@@ -59,6 +74,18 @@ class Operator {
   /// would, but for the rows of its `kept_port`, which still stand; that port will be finished again, with no rows.
   /// False: it has no `kept_port` and nothing worth keeping, and a new one takes its place.
   virtual bool rewind() { return false; }
+
+  /// False while it is in the middle of a batch. One that is `busy` and can be saved is held still for a checkpoint.
+  [[nodiscard]] virtual bool can_save() const { return !busy(); }
+  /// Changes nothing that can be seen. In a loop it is called only after `rewind`, and only with a `kept_port`.
+  virtual void save(Saver& /*out*/) {}
+  /// Whether `save` has something to say even after the last row, so that the operator must be kept.
+  [[nodiscard]] virtual bool saves_after_end() const { return false; }
+  /// Takes some of what any number of shards saved, before all other calls. Ends and watermarks are not saved: every
+  /// port is finished again in time, and no row may be emitted twice for that.
+  virtual void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch /*batch*/) {
+    throw InternalError("state was saved for an operator that has none");
+  }
 };
 
 /// What an operator is made from. Everything that it refers to outlives the operator.
@@ -71,6 +98,8 @@ struct Context {
   const Library* library = nullptr;
   std::span<const std::int64_t> counters{};  ///< Of each loop. They change between rounds.
   std::size_t threads = 1;
+  bool recoverable = false;      ///< It may be saved.
+  std::uint64_t generation = 0;  ///< How often its state has been restored, since the job began.
 };
 
 std::unique_ptr<Operator> make_operator(const plan::Unit& action, const Context& context);

@@ -61,6 +61,12 @@ class Quorum final : public Operator {
     if (action_.forgets && keys_.size() >= sweep_at_) sweep();
   }
 
+  void save(Saver& out) override { save_counts(keys_, reinterpret_cast<std::int64_t*>(tallies_.data()), 2, out); }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override {
+    restore_counts(batch, keys_, reinterpret_cast<std::int64_t*>(tallies_.extend(batch.rows)));
+  }
+
  private:
   /// All zeros for a key that is new, or forgotten.
   struct Tally {

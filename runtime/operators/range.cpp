@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "runtime/data/position.hpp"
-#include "runtime/operators/operator.hpp"
+#include "runtime/operators/rows.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -17,10 +17,12 @@ class Range final : public Operator {
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
     if (batch.columns[0].is_null(0) || batch.columns[1].is_null(0)) return;
     end_ = *batch.columns[1].as<std::int64_t>();
-    const Wide begin = *batch.columns[0].as<std::int64_t>();
+    const Wide begin = resumes_at_.value_or(*batch.columns[0].as<std::int64_t>());
+    std::erase_if(done_, [&](const Stripe& stripe) { return stripe.next <= begin; });
     // The few rows of a short range may each be much work, so every shard gets some.
     block_ = std::clamp<Wide>((end_ - begin + shards_ - 1) / shards_, 1, block_);
     start_block(begin + block_ * shard_, out);
+    first_ = next_;
   }
 
   [[nodiscard]] bool busy() const override { return next_ < end_; }
@@ -33,13 +35,60 @@ class Range final : public Operator {
     for (std::size_t row = 0; row < rows; ++row) values[row] = first + static_cast<std::int64_t>(row);
     if (positioned_) batch.position = batch.columns[0];
     next_ += rows;
+    if (std::ranges::any_of(done_, [&](const Stripe& stripe) { return stripe.next > first; })) {
+      const RowList fresh = rows_where(rows, [&](std::size_t row) {
+        return std::ranges::none_of(done_, [&](const Stripe& stripe) { return stripe.holds(values[row]); });
+      });
+      batch = keep_rows(std::move(batch), fresh);
+    }
     out.emit(std::move(batch));
     if (next_ == block_end_) start_block(next_ + block_ * (shards_ - 1), out);
+  }
+
+  [[nodiscard]] bool can_save() const override { return true; }
+  [[nodiscard]] bool saves_after_end() const override { return true; }
+
+  void save(Saver& out) override {
+    if (!first_) return;
+    const auto narrow = [](Wide value) { return static_cast<std::int64_t>(value); };
+    out.announce(saved_own, Stripe{narrow(*first_), narrow(block_), narrow(shards_), narrow(next_)}.as_row());
+    if (shard_ != 0) return;
+    for (const Stripe& stripe : done_) out.announce(saved_earlier, stripe.as_row());
+  }
+
+  /// The shards had come different ways. All start anew from the hindmost, and leave out what the others had done.
+  void restore(std::size_t /*port*/, std::uint8_t kind, data::Batch batch) override {
+    const auto cell = [&](std::size_t column) { return *batch.columns.at(column).as<std::int64_t>(); };
+    const Stripe& stripe = done_.emplace_back(Stripe{cell(0), cell(1), cell(2), cell(3)});
+    if (kind == saved_own) resumes_at_ = std::min(resumes_at_.value_or(stripe.next), stripe.next);
   }
 
  private:
   /// The start of a block may lie beyond the highest i64.
   using Wide = __int128_t;
+
+  /// The values that one shard has been through: a block in every `shards`, from `first` up to `next`.
+  struct Stripe {
+    std::int64_t first;
+    std::int64_t block;
+    std::int64_t shards;
+    std::int64_t next;
+
+    [[nodiscard]] bool holds(std::int64_t value) const {
+      return first <= value && value < next && (Wide{value} - first) / block % shards == 0;
+    }
+
+    [[nodiscard]] data::Batch as_row() const {
+      data::Batch row{1};
+      for (const std::int64_t value : {first, block, shards, next}) {
+        *row.columns.emplace_back(data::Column::make({data::Scalar::I64}, 1)).as<std::int64_t>() = value;
+      }
+      return row;
+    }
+  };
+
+  static constexpr std::uint8_t saved_own = 0;
+  static constexpr std::uint8_t saved_earlier = 1;
 
   void start_block(Wide start, Emitter& out) {
     next_ = std::min(start, end_);
@@ -54,6 +103,9 @@ class Range final : public Operator {
   Wide block_end_ = 0;
   Wide end_ = 0;
   bool positioned_;
+  std::optional<Wide> first_;
+  std::optional<std::int64_t> resumes_at_;
+  std::vector<Stripe> done_;
 };
 
 }  // namespace

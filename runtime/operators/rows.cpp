@@ -1,6 +1,8 @@
 #include "runtime/operators/rows.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 
 #include "runtime/data/position.hpp"
 
@@ -59,6 +61,33 @@ std::optional<RowList> strip_nulls(std::span<data::Column> columns, std::size_t 
   }
   if (nulls.empty()) return std::nullopt;
   return rows_where(rows, [&](std::size_t row) { return nulls[row] == 0; });
+}
+
+RowList row_run(std::size_t first, std::size_t count) {
+  RowList rows(count);
+  std::iota(rows.begin(), rows.end(), first);
+  return rows;
+}
+
+void save_counts(const KeyTable& keys, std::int64_t* counts, std::size_t words, Saver& out) {
+  in_runs(keys.size(), data::batch_rows, [&](std::size_t first, std::size_t count) {
+    data::Batch batch{count, keys.keys(first, count)};
+    const data::Column& numbers =
+        batch.columns.emplace_back(data::Column::make({data::Scalar::I64, {static_cast<std::int64_t>(words)}}, count));
+    for (std::size_t row = 0; row < count; ++row) numbers.as<std::int64_t*>()[row] = counts + (first + row) * words;
+    out.keep(0, 0, std::move(batch));
+  });
+}
+
+void restore_counts(const data::Batch& batch, KeyTable& keys, std::int64_t* counts) {
+  const std::size_t known = keys.size();
+  keys.insert(batch);
+  ensure(keys.size() == known + batch.rows, "a key was saved twice");
+  const data::Column& numbers = batch.columns.back();
+  const std::size_t words = numbers.type.elements();
+  for (std::size_t row = 0; row < batch.rows; ++row) {
+    std::copy_n(numbers.as<const std::int64_t*>()[row], words, counts + row * words);
+  }
 }
 
 std::string position_of(const data::Batch& batch, std::size_t row) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -53,6 +54,20 @@ std::optional<RowList> strip_nulls(std::span<data::Column> columns, std::size_t 
 /// Memory for a Column that does not keep it alive.
 inline std::shared_ptr<std::byte> borrow(void* start) { return {data::Owner(), static_cast<std::byte*>(start)}; }
 
+/// Calls `use(first, count)` for each run of at most `most` that a number of rows divides into.
+template <class Use>
+void in_runs(std::size_t rows, std::size_t most, Use use) {
+  for (std::size_t first = 0; first < rows; first += most) use(first, std::min(most, rows - first));
+}
+
+/// The rows `first`, `first + 1` and so on.
+RowList row_run(std::size_t first, std::size_t count);
+
+/// Saves each key of a table, followed by its `words` numbers from an array that has so many for each slot.
+void save_counts(const KeyTable& keys, std::int64_t* counts, std::size_t words, Saver& out);
+/// Adds the keys of such a batch to the table, and writes their numbers to `counts`.
+void restore_counts(const data::Batch& batch, KeyTable& keys, std::int64_t* counts);
+
 /// Spares the work of carrying positions that nothing will read.
 inline void drop_unused_positions(data::Batch& batch, const plan::Stage& stage) {
   if (!stage.positioned) batch.position.reset();
@@ -70,6 +85,9 @@ class MatchTable {
   data::Rows insert(const data::Batch& batch) { return locate(batch, &RoundKeys::insert); }
   data::Rows find(const data::Batch& batch) { return locate(batch, &RoundKeys::find); }
   [[nodiscard]] std::size_t size() const { return table_.size(); }
+  [[nodiscard]] data::Batch keys(std::size_t first, std::size_t count) const {
+    return {count, table_.keys(first, count)};
+  }
   /// Starts a round, with no keys unless the stage has a `kept_port`.
   void rewind() { keeps_keys_ ? table_.rewind_keeping_keys() : table_.rewind(); }
 

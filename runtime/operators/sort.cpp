@@ -31,6 +31,10 @@ class Backlog {
     }
   }
 
+  void save(Saver& out) const {
+    for (const auto& [earliest, batch] : batches_) out.keep(0, 0, batch);
+  }
+
   void move_all(SortedRun& run) {
     for (; !empty(); batches_.erase(batches_.begin())) run.add(batches_.begin()->second);
   }
@@ -50,20 +54,14 @@ class Sort final : public Operator {
         types_(types_of(context.inputs[0])),
         batch_rows_(rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned),
-        arrivals_(static_cast<std::int64_t>(context.seat.shard) << arrival_bits) {
+        arrivals_(first_arrival(context)) {
     if (action.limit) shortlist_.emplace(action, context);
   }
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& /*out*/) override {
-    if (shortlist_) {
-      const RowList admitted = shortlist_->admit(batch);
-      if (admitted.empty()) return;
-      batch = keep_rows(std::move(batch), admitted);
-    }
+    if (!admit(batch)) return;
     batch.columns.push_back(batch.position ? *batch.position : number_arrivals(batch.rows));
-    if (types_.size() < batch.columns.size()) types_.push_back(batch.columns.back().type);
-    run().add(batch);
-    if (shortlist_) shortlist_->thin(*run_, false);
+    add(batch);
   }
 
   void watermark(std::int64_t time, Emitter& out) override {
@@ -99,9 +97,44 @@ class Sort final : public Operator {
     }
   }
 
+  [[nodiscard]] bool can_save() const override { return true; }
+
+  void save(Saver& out) override {
+    backlog_.save(out);
+    if (!run_) return;
+    in_runs(sorted_ ? run_->unreleased() : run_->size(), batch_rows_, [&](std::size_t first, std::size_t count) {
+      sorted_ ? out.owe(run_->peek(first, count, positioned_)) : out.keep(0, 0, run_->copy(row_run(first, count)));
+    });
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override {
+    if (admit(batch)) add(batch);
+  }
+
  private:
-  static constexpr int arrival_bits = 44;
   static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+
+  /// Restored rows keep their numbers, so each generation of each shard has a stretch of its own.
+  static std::int64_t first_arrival(const Context& context) {
+    constexpr int arrival_bits = 36;
+    constexpr int shard_bits = 10;
+    return static_cast<std::int64_t>((context.generation << shard_bits | context.seat.shard) << arrival_bits);
+  }
+
+  /// Drops the rows that cannot be among the first. False if none is left.
+  bool admit(data::Batch& batch) {
+    if (!shortlist_) return true;
+    const RowList admitted = shortlist_->admit(batch);
+    if (!admitted.empty()) batch = keep_rows(std::move(batch), admitted);
+    return !admitted.empty();
+  }
+
+  /// The batch's last column breaks ties.
+  void add(const data::Batch& batch) {
+    if (types_.size() < batch.columns.size()) types_.push_back(batch.columns.back().type);
+    run().add(batch);
+    if (shortlist_) shortlist_->thin(*run_, false);
+  }
 
   SortedRun& run() { return run_ ? *run_ : run_.emplace(types_, descending_); }
 

@@ -137,8 +137,13 @@ data::Rows SortedRun::sort() {
 }
 
 data::Batch SortedRun::release(std::size_t rows, bool positioned) {
-  const data::Rows chosen = data::Rows(order_).subspan(released_, rows);
+  data::Batch batch = peek(0, rows, positioned);
   released_ += rows;
+  return batch;
+}
+
+data::Batch SortedRun::peek(std::size_t skipped, std::size_t rows, bool positioned) const {
+  const data::Rows chosen = data::Rows(order_).subspan(released_ + skipped, rows);
   data::Batch batch = copy(chosen);
   batch.columns.pop_back();
   if (!positioned) return batch;

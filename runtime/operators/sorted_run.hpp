@@ -32,6 +32,8 @@ class SortedRun {
   [[nodiscard]] std::string_view next_position() const { return keys_[order_[released_]]; }
   /// The next rows. Their positions are their sort keys as bytes.
   data::Batch release(std::size_t rows, bool positioned);
+  /// What `release` would give once so many more had been released.
+  [[nodiscard]] data::Batch peek(std::size_t skipped, std::size_t rows, bool positioned) const;
 
  private:
   std::vector<data::Type> types_;

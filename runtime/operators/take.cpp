@@ -7,7 +7,10 @@ namespace {
 class Take final : public Operator {
  public:
   Take(const plan::Take& action, const Context& context)
-      : stage_(context.stage), count_(action.count), keys_(leading_types(context.inputs[0], action.keys)) {}
+      : stage_(context.stage),
+        count_(action.count),
+        combiner_(action.combiner),
+        keys_(leading_types(context.inputs[0], action.keys)) {}
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
     drop_unused_positions(batch, stage_);
@@ -17,9 +20,18 @@ class Take final : public Operator {
     out.emit(keep_rows(std::move(batch), kept));
   }
 
+  void save(Saver& out) override {
+    if (!combiner_) save_counts(keys_, seen_.data(), 1, out);
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override {
+    restore_counts(batch, keys_, seen_.extend(batch.rows));
+  }
+
  private:
   const plan::Stage& stage_;
   std::int64_t count_;
+  bool combiner_;
   KeyTable keys_;
   Buffer<std::int64_t> seen_;
 };

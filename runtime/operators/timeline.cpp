@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <queue>
 
-#include "runtime/operators/group_table.hpp"
 #include "runtime/operators/row_store.hpp"
 #include "runtime/operators/rows.hpp"
 
@@ -13,13 +12,13 @@ namespace cleave::operators {
 /// latest group, so most rows never look for a pair.
 class Timeline::Era {
  public:
-  Era(const plan::Group& action, const std::vector<data::Type>& keys, std::int64_t start)
+  Era(const plan::Group& action, const std::vector<data::Type>& keys, std::int64_t start, bool recoverable)
       : first(start),
         last(start),
         keys_(keys),
         key_values_(keys),
         pairs_({{data::Scalar::Time}, {data::Scalar::I32}}),
-        aggregates_(action) {}
+        aggregates_(action, recoverable) {}
 
   [[nodiscard]] std::size_t size() const { return pairs_.size(); }
   [[nodiscard]] std::size_t bytes() const { return aggregates_.bytes(); }
@@ -30,7 +29,7 @@ class Timeline::Era {
     return listed_ == 0 && size() < few_groups && bytes() < few_bytes;
   }
 
-  void add(const data::Batch& batch, std::span<const std::int64_t> starts) {
+  void add(const data::Batch& batch, std::span<const std::int64_t> starts, Form form) {
     const data::Rows keys = keys_.insert(batch);
     latest_.grow_to(keys_.size());
     RowList slots(batch.rows);
@@ -53,7 +52,7 @@ class Timeline::Era {
       }
       aggregates_.grow_to(size());
     }
-    aggregates_.add(batch, slots);
+    aggregates_.add(batch, slots, form);
   }
 
   /// The groups below the bound that it has not given before. If there are others, `first` moves up to them.
@@ -76,7 +75,36 @@ class Timeline::Era {
     return closed;
   }
 
-  data::Batch emit(SlotRun run) {
+  /// The groups that it has not given.
+  [[nodiscard]] std::vector<SlotRun> open() const {
+    std::vector<SlotRun> runs{{listed_, size() - listed_}};
+    for (auto rest = open_; !rest.empty(); rest.pop()) runs.push_back(rest.top().slots);
+    return runs;
+  }
+
+  /// These groups, in batches of up to so many rows.
+  void emit(const std::vector<SlotRun>& runs, std::size_t batch_rows, Form form,
+            const std::function<void(data::Batch)>& take) {
+    std::vector<data::Batch> pieces;
+    std::size_t room = batch_rows;
+    const auto join_pieces = [&] {
+      take(data::concatenate(pieces));
+      pieces.clear();
+      room = batch_rows;
+    };
+    for (SlotRun run : runs) {
+      while (run.count != 0) {
+        const std::size_t count = std::min(run.count, room);
+        pieces.push_back(emit({run.first, count}, form));
+        run = {run.first + count, run.count - count};
+        room -= count;
+        if (room == 0) join_pieces();
+      }
+    }
+    if (!pieces.empty()) join_pieces();
+  }
+
+  data::Batch emit(SlotRun run, Form form) {
     if (const std::size_t more = keys_.size() - key_values_.size(); more != 0) {
       key_values_.append(keys_.keys(key_values_.size(), more), more);
     }
@@ -84,7 +112,7 @@ class Timeline::Era {
     data::Batch batch{run.count};
     key_values_.gather({pairs[1].as<const std::uint32_t>(), run.count}, batch.columns);
     batch.columns.push_back(pairs[0]);
-    aggregates_.emit(run, batch.columns);
+    aggregates_.emit(run, batch.columns, form);
     return batch;
   }
 
@@ -125,8 +153,8 @@ class Timeline::Era {
   std::size_t listed_ = 0;
 };
 
-Timeline::Timeline(plan::Group action, std::vector<data::Type> keys, std::size_t batch_rows)
-    : action_(std::move(action)), key_types_(std::move(keys)), batch_rows_(batch_rows) {}
+Timeline::Timeline(plan::Group action, std::vector<data::Type> keys, std::size_t batch_rows, bool recoverable)
+    : action_(std::move(action)), key_types_(std::move(keys)), batch_rows_(batch_rows), recoverable_(recoverable) {}
 
 Timeline::~Timeline() = default;
 
@@ -141,18 +169,18 @@ Timeline::Era& Timeline::era_for(std::int64_t start) {
     (*next)->first = start;
     return **next;
   }
-  return **eras_.insert(next, std::make_unique<Era>(action_, key_types_, start));
+  return **eras_.insert(next, std::make_unique<Era>(action_, key_types_, start, recoverable_));
 }
 
-void Timeline::add_to(Era& era, const data::Batch& batch, std::span<const std::int64_t> starts) {
+void Timeline::add_to(Era& era, const data::Batch& batch, std::span<const std::int64_t> starts, Form form) {
   groups_ -= era.size();
   bytes_ -= era.bytes();
-  era.add(batch, starts);
+  era.add(batch, starts, form);
   groups_ += era.size();
   bytes_ += era.bytes();
 }
 
-void Timeline::add(const data::Batch& batch, std::span<const std::int64_t> starts) {
+void Timeline::add(const data::Batch& batch, std::span<const std::int64_t> starts, Form form) {
   std::int64_t lowest = starts[0];
   std::int64_t highest = starts[0];
   for (const std::int64_t start : starts) {
@@ -160,7 +188,7 @@ void Timeline::add(const data::Batch& batch, std::span<const std::int64_t> start
     highest = std::max(highest, start);
   }
   Era* era = &era_for(lowest);
-  if (era == &era_for(highest)) return add_to(*era, batch, starts);
+  if (era == &era_for(highest)) return add_to(*era, batch, starts, form);
 
   std::vector<Era*> reached;
   for (std::uint32_t row = 0; row < batch.rows; ++row) {
@@ -173,8 +201,12 @@ void Timeline::add(const data::Batch& batch, std::span<const std::int64_t> start
     const RowList rows = std::exchange(part->arriving, {});
     chosen.resize(rows.size());
     std::ranges::transform(rows, chosen.begin(), [&](std::size_t row) { return starts[row]; });
-    add_to(*part, data::gather(batch, rows), chosen);
+    add_to(*part, data::gather(batch, rows), chosen, form);
   }
+}
+
+void Timeline::save(const std::function<void(data::Batch)>& show) const {
+  for (const std::unique_ptr<Era>& era : eras_) era->emit(era->open(), batch_rows_, Form::Accumulators, show);
 }
 
 bool Timeline::has_below(std::int64_t bound) const { return !eras_.empty() && eras_.front()->first < bound; }
@@ -182,23 +214,8 @@ bool Timeline::has_below(std::int64_t bound) const { return !eras_.empty() && er
 std::vector<data::Batch> Timeline::take_below(std::int64_t bound) {
   Era& era = *eras_.front();
   std::vector<data::Batch> batches;
-  std::vector<data::Batch> pieces;
-  std::size_t room = batch_rows_;
-  const auto join_pieces = [&] {
-    batches.push_back(data::concatenate(pieces));
-    pieces.clear();
-    room = batch_rows_;
-  };
-  for (SlotRun run : era.close(bound)) {
-    while (run.count != 0) {
-      const std::size_t count = std::min(run.count, room);
-      pieces.push_back(era.emit({run.first, count}));
-      run = {run.first + count, run.count - count};
-      room -= count;
-      if (room == 0) join_pieces();
-    }
-  }
-  if (!pieces.empty()) join_pieces();
+  era.emit(era.close(bound), batch_rows_, Form::OfPhase,
+           [&](data::Batch batch) { batches.push_back(std::move(batch)); });
   if (era.last < bound) {
     groups_ -= era.size();
     bytes_ -= era.bytes();

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "planner/plan/plan.hpp"
-#include "runtime/data/batch.hpp"
+#include "runtime/operators/group_table.hpp"
 
 namespace cleave::operators {
 
@@ -18,13 +18,15 @@ namespace cleave::operators {
 class Timeline {
  public:
   /// The last of the action's keys is the time; `keys` are the types of the others.
-  Timeline(plan::Group action, std::vector<data::Type> keys, std::size_t batch_rows);
+  Timeline(plan::Group action, std::vector<data::Type> keys, std::size_t batch_rows, bool recoverable);
   ~Timeline();
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
 
   /// Adds each row to the group of its key and its start.
-  void add(const data::Batch& batch, std::span<const std::int64_t> starts);
+  void add(const data::Batch& batch, std::span<const std::int64_t> starts, Form form = Form::OfPhase);
+  /// Shows all the groups that have not been taken out: keys, start and accumulators.
+  void save(const std::function<void(data::Batch)>& show) const;
 
   [[nodiscard]] bool has_below(std::int64_t bound) const;
   /// Takes out all the groups of some earliest starts, which are below the bound: keys, start and aggregates, in no
@@ -39,11 +41,12 @@ class Timeline {
   class Era;
 
   Era& era_for(std::int64_t start);
-  void add_to(Era& era, const data::Batch& batch, std::span<const std::int64_t> starts);
+  void add_to(Era& era, const data::Batch& batch, std::span<const std::int64_t> starts, Form form);
 
   plan::Group action_;
   std::vector<data::Type> key_types_;
   std::size_t batch_rows_;
+  bool recoverable_;
   std::deque<std::unique_ptr<Era>> eras_;  ///< In order of time; they do not overlap.
   std::size_t groups_ = 0;
   std::size_t bytes_ = 0;

@@ -78,7 +78,7 @@ class Window final : public Operator {
         positioned_(context.stage.positioned) {
     const auto make = [&](std::optional<Timeline>& timeline, plan::Phase phase) {
       timeline.emplace(plan::Group{action.group.keys, action.group.aggregates, phase},
-                       leading_types(context.inputs[0], time_column_), batch_rows_);
+                       leading_types(context.inputs[0], time_column_), batch_rows_, context.recoverable);
     };
     const plan::Phase phase = action.group.phase;
     const bool splits = phase == plan::Phase::Whole && size_ > every_;
@@ -114,7 +114,29 @@ class Window final : public Operator {
     settle(out);
   }
 
+  [[nodiscard]] bool can_save() const override { return true; }
+
+  void save(Saver& out) override {
+    const auto save_panes = [&](data::Batch batch) {
+      windows_ ? out.keep(0, saved_panes, std::move(batch)) : out.owe(as_partials(std::move(batch)));
+    };
+    std::ranges::for_each(partials_, save_panes);
+    if (panes_) panes_->save(save_panes);
+    if (windows_) windows_->save([&](data::Batch batch) { out.keep(0, saved_windows, std::move(batch)); });
+    in_runs(closed_ ? closed_->unreleased() : 0, batch_rows_, [&](std::size_t first, std::size_t count) {
+      out.owe(as_windows(closed_->peek(first, count, positioned_)));
+    });
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t kind, data::Batch batch) override {
+    if (kind == saved_panes) return add_to_windows(std::move(batch));
+    windows_->add(batch, {batch.columns.at(time_column_).as<const std::int64_t>(), batch.rows}, Form::Accumulators);
+  }
+
  private:
+  static constexpr std::uint8_t saved_panes = 0;
+  static constexpr std::uint8_t saved_windows = 1;
+
   [[nodiscard]] std::int64_t pane_bound() const { return overflows_ ? last_time : open_pane_; }
   [[nodiscard]] bool has_closed_panes() const { return panes_ && panes_->has_below(pane_bound()); }
 
@@ -172,8 +194,12 @@ class Window final : public Operator {
     data::Batch batch = std::move(partials_.back());
     partials_.pop_back();
     if (windows_) return add_to_windows(std::move(batch));
-    batch.columns[time_column_] = data::widen(std::move(batch.columns[time_column_]), time_type_, batch.rows);
-    out.emit(std::move(batch));
+    out.emit(as_partials(std::move(batch)));
+  }
+
+  [[nodiscard]] data::Batch as_partials(data::Batch panes) const {
+    panes.columns[time_column_] = data::widen(std::move(panes.columns[time_column_]), time_type_, panes.rows);
+    return panes;
   }
 
   /// The run holds the start first, and the last of its sort keys once more at the end, where it asks for that.
@@ -192,16 +218,20 @@ class Window final : public Operator {
     closed_->sort();
   }
 
-  void release_windows(Emitter& out) {
-    if (!closed_) sort_closed_windows();
-    data::Batch batch = closed_->release(std::min(batch_rows_, closed_->unreleased()), positioned_);
+  /// From the columns of the run to those of the stage.
+  [[nodiscard]] data::Batch as_windows(data::Batch batch) const {
     std::vector<data::Column>& columns = batch.columns;
     const data::Column ends = data::Column::make({data::Scalar::Time}, batch.rows);
     std::ranges::transform(std::span(columns[0].as<const std::int64_t>(), batch.rows), ends.as<std::int64_t>(),
                            [this](std::int64_t start) { return start + size_; });
     std::rotate(columns.begin(), columns.begin() + 1, columns.begin() + time_column_ + 1);
     columns.push_back(ends);
-    out.emit(std::move(batch));
+    return batch;
+  }
+
+  void release_windows(Emitter& out) {
+    if (!closed_) sort_closed_windows();
+    out.emit(as_windows(closed_->release(std::min(batch_rows_, closed_->unreleased()), positioned_)));
     if (closed_->unreleased() == 0) {
       closed_.reset();
     } else if (positioned_) {

@@ -28,6 +28,13 @@ class Without final : public Operator {
     return true;
   }
 
+  void save(Saver& out) override {
+    in_runs(right_.size(), data::batch_rows,
+            [&](std::size_t first, std::size_t count) { out.keep(1, 0, right_.keys(first, count)); });
+  }
+
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, data::Batch batch) override { right_.insert(batch); }
+
  private:
   const plan::Stage& stage_;
   MatchTable right_;

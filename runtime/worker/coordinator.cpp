@@ -6,30 +6,53 @@
 #include <map>
 
 #include "runtime/data/position.hpp"
-#include "runtime/worker/output.hpp"
+#include "runtime/worker/checkpointer.hpp"
 
 namespace cleave::worker {
 
+namespace {
+
+checkpoint::Ends open_ends(const plan::Plan& plan, const io::Bindings& bindings, const io::Wake& wake) {
+  io::protect_inputs(bindings);
+  checkpoint::Ends ends;
+  ends.sources.reserve(plan.inputs.size());
+  for (const graph::Input& input : plan.inputs) {
+    ends.sources.push_back(
+        io::open_source(bindings.sources[ends.sources.size()], input.fields, bindings.batch_rows, wake, {},
+                        bindings.shared_files));
+  }
+  const bool live = std::ranges::any_of(bindings.sources, io::is_live);
+  std::vector<io::SinkRequest> requests;
+  requests.reserve(plan.outputs.size());
+  for (const graph::Output& output : plan.outputs) {
+    requests.push_back({bindings.sinks[requests.size()], output.fields, live});
+  }
+  ends.sinks = io::open_sinks(requests, wake);
+  if (!bindings.rejects.empty()) ends.rejects = io::open_plain_sink(bindings.rejects, wake, live);
+  return ends;
+}
+
+}  // namespace
+
 struct Coordinator::State {
-  State(Desk made, const io::Bindings& bindings, const io::Wake& wake) : desk(std::move(made)), topology(desk.plan) {
+  State(Desk made, const io::Bindings& bindings, const io::Wake& wake, checkpoint::Vault* vault)
+      : desk(std::move(made)), topology(desk.plan) {
     const plan::Plan& plan = desk.plan;
-    io::protect_inputs(bindings);
+    ensure(plan.recoverable == (vault != nullptr), "exactly a recoverable plan has a vault");
     desk.progress.workers.resize(desk.layout.workers());
+    auto [ends, marks] =
+        vault != nullptr ? vault->start_attempt(wake) : checkpoint::Vault::Attempt{open_ends(plan, bindings, wake)};
+    sinks = std::move(ends.sinks);
+    desk.rejects = std::move(ends.rejects);
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
-      if (std::holds_alternative<plan::Read>(plan.stages[id].action)) dealers.try_emplace(id, desk, id, bindings, wake);
-    }
-    const bool live = std::ranges::any_of(bindings.sources, io::is_live);
-    std::vector<io::SinkRequest> requests;
-    requests.reserve(plan.outputs.size());
-    for (const graph::Output& output : plan.outputs)
-      requests.push_back({bindings.sinks[requests.size()], output.fields, live});
-    sinks = io::open_sinks(requests, wake);
-    for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
-      if (const auto* write = std::get_if<plan::Write>(&plan.stages[id].action)) {
+      if (const auto* read = std::get_if<plan::Read>(&plan.stages[id].action)) {
+        dealers.try_emplace(id, desk, id, std::move(ends.sources[read->input]),
+                            io::is_live(bindings.sources[read->input]));
+      } else if (const auto* write = std::get_if<plan::Write>(&plan.stages[id].action)) {
         outputs.try_emplace(id, desk, id, *sinks[write->output]);
       }
     }
-    if (!bindings.rejects.empty()) desk.rejects = io::open_plain_sink(bindings.rejects, wake, live);
+    if (vault != nullptr) checkpointer.emplace(desk, dealers, outputs, *vault, marks);
   }
 
   void dispatch(Letter letter) {
@@ -46,6 +69,7 @@ struct Coordinator::State {
                      desk.progress.workers.at(letter.from) = last.counters;
                      ++finished;
                    },
+                   [&](message::Recovery& news) { checkpointer.value().receive(letter.from, std::move(news)); },
                    [](auto&) { throw transport::NetworkError("the launcher got a message that is not for it"); },
                },
                letter.envelope);
@@ -96,6 +120,7 @@ struct Coordinator::State {
       dispatch(std::move(*letter));
       worked = true;
     }
+    if (checkpointer && !checkpointer->has_restored()) return checkpointer->step(!worked) || worked;
     for (auto& [stage, dealer] : dealers) worked |= dealer.step();
     for (auto& [stage, dealer] : dealers) {
       if (dealer.is_live() && !desk.failures.empty()) dealer.cut();
@@ -105,6 +130,7 @@ struct Coordinator::State {
       dismiss();
       worked = true;
     }
+    if (checkpointer && !dismissed) worked |= checkpointer->step(!worked);
     if (dismissed && !drained && is_drained()) worked = drained = true;
     return worked;
   }
@@ -126,15 +152,17 @@ struct Coordinator::State {
   std::vector<std::unique_ptr<io::Sink>> sinks;
   std::map<plan::StageId, Dealer> dealers;
   std::map<plan::StageId, Output> outputs;
+  std::optional<Checkpointer> checkpointer;
   std::size_t finished = 0;
   bool dismissed = false;
   bool drained = false;
 };
 
 Coordinator::Coordinator(const plan::Plan& plan, const io::Bindings& bindings, transport::Network& network,
-                         const io::Wake& wake, Credit credit) {
+                         const io::Wake& wake, Credit credit, checkpoint::Vault* vault) {
   const plan::Layout layout(plan);
-  state_ = std::make_unique<State>(Desk{plan, layout, credit, Post(plan, layout.launcher(), network)}, bindings, wake);
+  state_ = std::make_unique<State>(Desk{plan, layout, credit, Post(plan, layout.launcher(), network)}, bindings, wake,
+                                   vault);
 }
 
 Coordinator::~Coordinator() = default;
@@ -154,6 +182,8 @@ bool Coordinator::stop_live_inputs() {
 void Coordinator::ask_round() {
   if (!state_->desk.plan.loops.empty() && !state_->dismissed) state_->desk.post.send(0, message::Round{});
 }
+
+void Coordinator::ask_checkpoint() { state_->checkpointer.value().ask(); }
 
 bool Coordinator::dismissed() const { return state_->dismissed; }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/checkpoint/vault.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/worker/worker.hpp"
 
@@ -22,9 +23,10 @@ struct Progress {
 /// report. Like a Worker it has no thread or clock. Destroyed before `commit`, it leaves no output file.
 class Coordinator {
  public:
-  /// Opens the sources and sinks, and sends nothing yet. Throws as they do.
+  /// Opens the sources and sinks, and sends nothing yet. Throws as they do. A `recoverable` plan needs a vault, which
+  /// outlives the coordinator; this is then one attempt, with new workers, from the vault's last checkpoint.
   Coordinator(const plan::Plan& plan, const io::Bindings& bindings, transport::Network& network, const io::Wake& wake,
-              Credit credit = {});
+              Credit credit = {}, checkpoint::Vault* vault = nullptr);
   ~Coordinator();
 
   /// Does a bounded amount of work. False: there is none until a message arrives or `wake` is called.
@@ -34,6 +36,8 @@ class Coordinator {
   bool stop_live_inputs();
   /// Has `Progress::round` brought up to date soon. Rounds go on without the coordinator, so it must ask.
   void ask_round();
+  /// Has a checkpoint taken as soon as can be, unless one is under way.
+  void ask_checkpoint();
   /// The workers have been dismissed, so their exits are no longer losses.
   [[nodiscard]] bool dismissed() const;
   /// They are dismissed, and the sinks have drained.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "runtime/data/position.hpp"
@@ -9,30 +10,46 @@
 
 namespace cleave::worker {
 
-namespace {
-
-std::size_t input_of(const Desk& desk, plan::StageId stage) {
-  return std::get<plan::Read>(desk.plan.stages[stage].action).input;
-}
-
-}  // namespace
-
-Dealer::Dealer(Desk& desk, plan::StageId stage, const io::Bindings& bindings, const io::Wake& wake)
+Dealer::Dealer(Desk& desk, plan::StageId stage, std::unique_ptr<io::Source> source, bool live)
     : desk_(desk),
       stage_(stage),
-      input_(desk.plan.inputs[input_of(desk, stage)]),
-      live_(io::is_live(bindings.sources[input_of(desk, stage)])),
-      source_(io::open_source(bindings.sources[input_of(desk, stage)], input_.fields, bindings.batch_rows, wake)),
+      input_(desk.plan.inputs[std::get<plan::Read>(desk.plan.stages[stage].action).input]),
+      live_(live),
+      source_(std::move(source)),
       first_shard_(desk.layout.first(desk.plan.stages[stage].location)),
       unparsed_(desk.plan.locations[desk.plan.stages[stage].location].shards) {}
+
+InputMark Dealer::mark() const {
+  InputMark mark{judged_, {}, newest_, cursor_};
+  const std::string* file = nullptr;
+  const auto add = [&](const Start& start) {
+    mark.starts.push_back({std::nullopt, start.line, start.record, start.counts_records});
+    if (std::exchange(file, start.file.get()) != start.file.get()) mark.starts.back().file = *file;
+  };
+  std::ranges::for_each(starts_, add);
+  add(next_start_);
+  return mark;
+}
+
+void Dealer::restore(const InputMark& mark) {
+  judged_ = mark.blocks;
+  newest_ = mark.newest;
+  cursor_ = mark.cursor;
+  for (const InputMark::Start& start : mark.starts) {
+    next_start_ = {start.file ? std::make_shared<const std::string>(*start.file) : next_start_.file, start.line,
+                   start.record, start.counts_records};
+    if (&start != &mark.starts.back()) starts_.push_back(next_start_);
+  }
+}
 
 std::size_t Dealer::shard_of(std::int64_t number) const { return static_cast<std::size_t>(number) % unparsed_.size(); }
 
 bool Dealer::step() {
   bool worked = false;
-  const std::int64_t newest = newest_;
   while (settle() || (!ended_ && (judge() || deal()))) worked = true;
-  if (!ended_ && newest_ > newest && desk_.plan.stages[stage_].watermarked) {
+  if (!ended_ && newest_ > announced_ && desk_.plan.stages[stage_].watermarked) {
+    announced_ = newest_;
+    worked = true;
     tell_shards(message::InputWatermark{stage_, watermark_after(newest_, *input_.watermark)});
   }
   if (ended_ || !pending_.empty() || !(unreadable_ || source_->ended())) return worked;
@@ -47,7 +64,7 @@ bool Dealer::step() {
 bool Dealer::deal() {
   const std::int64_t number = judged_ + static_cast<std::int64_t>(pending_.size());
   const std::size_t shard = shard_of(number);
-  if (unreadable_ || unparsed_[shard] >= desk_.credit.blocks) return false;
+  if (desk_.held || unreadable_ || unparsed_[shard] >= desk_.credit.blocks) return false;
   std::optional<io::Block> block;
   try {
     block = source_->next();
@@ -59,7 +76,8 @@ bool Dealer::deal() {
   pending_.push_back({{.name = block->name,
                        .path = block->path,
                        .first_line = block->first_line,
-                       .counts_records = block->counts_records}});
+                       .counts_records = block->counts_records,
+                       .after = block->after}});
   ++unparsed_[shard];
   desk_.post.send(first_shard_ + shard, message::Deal{stage_, number, std::move(*block)});
   return true;
@@ -77,14 +95,15 @@ bool Dealer::judge() {
   const io::Block& block = pending_.front().block;
   message::Summary summary = *std::exchange(pending_.front().summary, std::nullopt);
   const transport::Peer shard = first_shard_ + shard_of(judged_);
-  if (!block.path.empty() && !block.first_line && summary.extent.start != next_offset_) {
-    desk_.post.send(shard, message::Verdict{stage_, next_offset_});
+  if (!block.path.empty() && !block.first_line && summary.extent.start != cursor_.value().offset) {
+    desk_.post.send(shard, message::Verdict{stage_, cursor_->offset});
     return true;
   }
   if (block.first_line) {
     next_start_ = {std::make_shared<const std::string>(block.name), *block.first_line, 1, block.counts_records};
   }
   desk_.post.send(shard, message::Verdict{stage_, std::nullopt, newest_, source_->skips_late_rows()});
+  cursor_ = {block.after.file, block.path.empty() ? block.after.offset : summary.extent.stop};
   pending_.pop_front();
   confirm(std::move(summary));
   return true;
@@ -98,7 +117,6 @@ void Dealer::confirm(message::Summary summary) {
   ++judged_;
   next_start_.line += summary.extent.lines;
   next_start_.record += summary.extent.records;
-  next_offset_ = summary.extent.stop;
   newest_ = std::max(newest_, summary.newest);
   desk_.progress.rows_read += static_cast<std::uint64_t>(summary.extent.records);
 

@@ -22,13 +22,35 @@ struct Desk {
   Progress progress{};
   std::vector<Failure> failures{};
   std::unique_ptr<io::Sink> rejects{};
+  bool held = false;  ///< No block is dealt, for the sake of a checkpoint.
+};
+
+/// How far an input has been confirmed. It is a stored format.
+struct InputMark {
+  /// Where a block starts in its file, which is named unless it is that of the block before.
+  struct Start {
+    std::optional<std::string> file;
+    std::int64_t line = 1;
+    std::int64_t record = 1;
+    bool counts_records = false;
+    void serialize(auto& archive) { archive(file, line, record, counts_records); }
+  };
+  std::int64_t blocks = 0;
+  std::vector<Start> starts{};  ///< Of the latest of them, and then of the next.
+  std::int64_t newest = earliest_time;
+  std::optional<io::Cursor> cursor{};
+  void serialize(auto& archive) { archive(blocks, starts, newest, cursor); }
 };
 
 /// Deals one input's blocks to the shards in turn, and judges their summaries in order: that is where a guessed start
 /// is confirmed, and where lines get their numbers.
 class Dealer {
  public:
-  Dealer(Desk& desk, plan::StageId stage, const io::Bindings& bindings, const io::Wake& wake);
+  Dealer(Desk& desk, plan::StageId stage, std::unique_ptr<io::Source> source, bool live);
+
+  [[nodiscard]] InputMark mark() const;
+  /// Before the first step, with a source that goes on from the mark's cursor.
+  void restore(const InputMark& mark);
 
   bool step();
   void receive(message::Summary summary);
@@ -86,8 +108,9 @@ class Dealer {
   std::deque<Start> starts_;         ///< Of the latest judged blocks.
   std::deque<Unsettled> unsettled_;  ///< Likewise.
   std::int64_t newest_ = earliest_time;
+  std::int64_t announced_ = earliest_time;  ///< The newest time that the shards have a watermark for.
   Start next_start_;
-  std::uint64_t next_offset_ = 0;
+  std::optional<io::Cursor> cursor_;       ///< After the judged blocks.
   std::optional<std::string> unreadable_;  ///< Why the source stopped after the pending blocks.
   bool ended_ = false;
 };

@@ -51,7 +51,7 @@ class SendTask final : public Outbox {
     if (hashes) hash(batch);
     const std::int64_t* const named = members ? members->as<std::int64_t>() : nullptr;
     for (std::uint32_t row = 0; row < batch.rows; ++row) {
-      const std::size_t shard = hashes ? ((hashes_[row] >> 32) * to_.shards) >> 32 : fixed_shard;
+      const std::size_t shard = hashes ? operators::shard_of_hash(hashes_[row], to_.shards) : fixed_shard;
       rows_[(named != nullptr ? named[row] * to_.shards : 0) + shard].push_back(row);
     }
     for (std::size_t receiver = 0; receiver < rows_.size(); ++receiver) {
@@ -103,6 +103,10 @@ class ReceiveTask final : public Task {
     Task::restart();
     inbox_.restart();
     for (Letter& letter : std::exchange(early_, {})) receive(std::move(letter));
+  }
+
+  void save(Snapshot& snapshot) override {
+    for (const data::Batch& batch : inbox_.held()) save_unemitted(snapshot, batch);
   }
 
  private:

@@ -87,22 +87,19 @@ Inbox::Release Inbox::release_merged() {
   }
   std::vector<std::vector<data::Batch>> runs(channels_.size());
   for (std::size_t sender = 0; sender < channels_.size(); ++sender) {
-    for (std::deque<Parcel>& parcels = channels_[sender].parcels; !parcels.empty(); pop(sender)) {
-      data::Batch& batch = parcels.front().batch;
-      const std::size_t rows = lowest == nullptr ? batch.rows : rows_below(batch, frontier_);
-      if (rows == batch.rows) {
-        runs[sender].push_back(std::move(batch));
-        continue;
-      }
-      if (rows != 0) {
-        runs[sender].push_back(data::slice(batch, 0, rows));
-        batch = data::slice(batch, rows, batch.rows - rows);
-      }
-      break;
-    }
+    std::deque<Parcel>& parcels = channels_[sender].parcels;
+    while (!parcels.empty() && move_below(parcels.front().batch, released.frontier, runs[sender])) pop(sender);
   }
   merge_runs(std::move(runs), released.batches);
   return released;
+}
+
+std::vector<data::Batch> Inbox::held() const {
+  std::vector<data::Batch> batches;
+  for (const Channel& channel : channels_) {
+    for (const Parcel& parcel : channel.parcels) batches.push_back(parcel.batch);
+  }
+  return batches;
 }
 
 void Inbox::pop(std::size_t sender) {

@@ -45,6 +45,8 @@ class Inbox {
   [[nodiscard]] bool has_ended(transport::Peer sender) const {
     return channels_.at(sender - senders_.first).ending.has_value();
   }
+  /// The rows that it has not passed on.
+  [[nodiscard]] std::vector<data::Batch> held() const;
   /// Once it is done: takes the next round.
   void restart();
 

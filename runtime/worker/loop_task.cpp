@@ -7,6 +7,9 @@ namespace {
 
 /// Conducts one loop on one shard. When its body is done it sends every worker its vote, and when it has theirs it
 /// comes to the decision that they all come to. So no shard is ever more than one round ahead of another.
+///
+/// A checkpoint falls between the rounds of an outermost loop, where a shard that is held keeps back its vote. A round
+/// must then end without help from outside, so the first waits for a vote that says that all its input is there.
 class LoopTask final : public Task {
  public:
   LoopTask(Shard& shard, plan::StageId id)
@@ -25,16 +28,44 @@ class LoopTask final : public Task {
 
  private:
   bool step() override {
+    if (rounds_.gathering) return gather();
     if (!rounds_.running) return take_bounds();
     while (finished_ < rounds_.body.size() && rounds_.body[finished_]->done()) ++finished_;
     if (finished_ < rounds_.body.size()) return false;
-    if (!std::exchange(voted_, true)) {
-      for (std::size_t worker = 0; worker < votes_.size(); ++worker) shard_.post.send(worker, rounds_.vote);
-      return true;
-    }
-    if (std::ranges::any_of(votes_, &std::deque<message::Vote>::empty)) return false;
-    decide();
+    rounds_.resting = true;
+    rounds_.mark = {true, counter_ + 1, rounds_.vote.goes_on};
+    if (!voted_) return vote();
+    const std::optional<message::Vote> all = count_votes();
+    if (all) decide(*all);
+    return all.has_value();
+  }
+
+  bool gather() {
+    if (!voted_) return std::ranges::all_of(rounds_.entries, &Task::done) && vote();
+    if (!count_votes()) return false;
+    rounds_.gathering = false;
+    const LoopMark& mark = rounds_.mark;
+    if (mark.started) counter_ = mark.counter;
+    mark.started&& repeats() && !mark.goes_on ? leave(Ending::Whole) : start_round();
     return true;
+  }
+
+  bool vote() {
+    if (is_held()) return false;
+    for (std::size_t worker = 0; worker < votes_.size(); ++worker) shard_.post.send(worker, rounds_.vote);
+    return voted_ = true;
+  }
+
+  /// Nothing until every worker has voted.
+  std::optional<message::Vote> count_votes() {
+    if (std::ranges::any_of(votes_, &std::deque<message::Vote>::empty)) return std::nullopt;
+    message::Vote all;
+    for (std::deque<message::Vote>& votes : votes_) {
+      all.goes_on |= votes.front().goes_on;
+      all.cut |= votes.front().cut;
+      votes.pop_front();
+    }
+    return all;
   }
 
   bool take_bounds() {
@@ -45,6 +76,9 @@ class LoopTask final : public Task {
       end_ = *bounds->columns[1].as<std::int64_t>();
     } else if (std::get<Ending>(item) == Ending::Cut) {
       leave(Ending::Cut);
+    } else if (shard_.plan.recoverable && !is_in_loop()) {
+      rounds_.gathering = true;
+      rounds_.vote = {loop_};
     } else {
       start_round();
     }
@@ -54,6 +88,7 @@ class LoopTask final : public Task {
   void start_round() {
     if (counter_ < end_) {
       rounds_.running = true;
+      rounds_.resting = false;
       rounds_.vote = {loop_};
       finished_ = 0;
       voted_ = false;
@@ -65,13 +100,7 @@ class LoopTask final : public Task {
     }
   }
 
-  void decide() {
-    message::Vote all;
-    for (std::deque<message::Vote>& votes : votes_) {
-      all.goes_on |= votes.front().goes_on;
-      all.cut |= votes.front().cut;
-      votes.pop_front();
-    }
+  void decide(const message::Vote& all) {
     for (Task* task : rounds_.body) task->restart();
     for (Carried* carried : rounds_.carried) carried->current.items = std::exchange(carried->next.items, {});
     ++counter_;
@@ -89,6 +118,7 @@ class LoopTask final : public Task {
   void leave(Ending ending) {
     rounds_.running = false;
     rounds_.ending = ending;
+    rounds_.mark = {true, counter_, false};
     for (Task* keeper : rounds_.keepers) keeper->release();
     for (Task* leaver : rounds_.leavers) leaver->wake();
     push_ending(ending);

@@ -116,6 +116,19 @@ std::size_t rows_below(const Batch& batch, std::string_view frontier) {
   return *std::ranges::partition_point(std::views::iota(std::size_t{0}, batch.rows), is_below);
 }
 
+bool move_below(Batch& batch, std::optional<std::string_view> frontier, std::vector<Batch>& run) {
+  const std::size_t rows = frontier ? rows_below(batch, *frontier) : batch.rows;
+  if (rows == batch.rows) {
+    run.push_back(std::move(batch));
+    return true;
+  }
+  if (rows != 0) {
+    run.push_back(data::slice(batch, 0, rows));
+    batch = data::slice(batch, rows, batch.rows - rows);
+  }
+  return false;
+}
+
 std::string frontier_after(const Batch& batch) {
   std::string bytes = data::position_bytes(*batch.position, batch.rows - 1);
   const std::size_t carry = bytes.find_last_not_of('\xff');

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,9 @@ namespace cleave::worker {
 
 /// How many of a batch's rows, which ascend by position, have position bytes below the frontier.
 std::size_t rows_below(const data::Batch& batch, std::string_view frontier);
+
+/// Moves those rows to the end of a run, or all of them if there is no frontier. True if none is left.
+bool move_below(data::Batch& batch, std::optional<std::string_view> frontier, std::vector<data::Batch>& run);
 
 /// The lowest frontier that lies past the batch's last row, and past every row that `explode` may make of it.
 std::string frontier_after(const data::Batch& batch);

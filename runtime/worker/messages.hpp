@@ -20,6 +20,22 @@ enum class Ending : std::uint8_t { Whole, Cut };
 /// The watermark of a stream that has promised nothing yet.
 inline constexpr std::int64_t earliest_time = std::numeric_limits<std::int64_t>::min();
 
+/// How far an outermost loop has come.
+struct LoopMark {
+  bool started = false;
+  std::int64_t counter = 0;  ///< Of the next round.
+  bool goes_on = false;      ///< `repeat if` had a row in the last.
+  void serialize(auto& archive) { archive(started, counter, goes_on); }
+};
+
+/// The messages of the dataflow that a process has sent and received.
+struct Traffic {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+  bool operator==(const Traffic&) const = default;
+  void serialize(auto& archive) { archive(sent, received); }
+};
+
 namespace message {
 
 /// The next part of an exchange or an output, from one sender. The buffers of its rows follow the envelope.
@@ -125,10 +141,69 @@ struct Dismiss {
   void serialize(auto& /*archive*/) {}
 };
 
+/// Opens a recoverable job. The Parts of the checkpoint that it goes on from follow.
+struct Start {
+  std::uint64_t generation = 0;
+  std::vector<std::int64_t> first_blocks{};  ///< By input.
+  std::vector<LoopMark> loops{};
+  void serialize(auto& archive) { archive(generation, first_blocks, loops); }
+};
+
+/// Hold still whatever makes rows of its own accord, and answer when there is nothing else to do.
+struct Probe {
+  void serialize(auto& /*archive*/) {}
+};
+
+struct Quiet {
+  Traffic traffic{};
+  bool can_save = true;
+  std::vector<LoopMark> loops{};
+  void serialize(auto& archive) { archive(traffic, can_save, loops); }
+};
+
+/// Nothing is in flight: take a snapshot, and do nothing until Proceed.
+struct Save {
+  void serialize(auto& /*archive*/) {}
+};
+
+/// How many rows a stage holds of an input that every shard has a copy of.
+struct Copy {
+  plan::StageId stage = 0;
+  std::uint64_t rows = 0;
+  void serialize(auto& archive) { archive(stage, rows); }
+};
+
+struct Saved {
+  std::vector<Copy> copies{};
+  void serialize(auto& archive) { archive(copies); }
+};
+
+/// Go on, and meanwhile send the snapshot, if there is one, with the copies of these stages only.
+struct Proceed {
+  std::vector<plan::StageId> copies{};
+  void serialize(auto& archive) { archive(copies); }
+};
+
+/// A part of a snapshot, on its way to the launcher or back. An empty one is the last.
+struct Part {
+  std::string bytes{};
+  void serialize(auto& archive) { archive(bytes); }
+};
+
+/// The refund for a Part.
+struct PartTaken {
+  std::uint64_t bytes = 0;
+  void serialize(auto& archive) { archive(bytes); }
+};
+
+/// These do not count as Traffic.
+using Recovery = std::variant<Start, Probe, Quiet, Save, Saved, Proceed, Part, PartTaken>;
+
 }  // namespace message
 
-using Envelope = std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict,
-                              message::LateRows, message::InputWatermark, message::InputEnd, message::Failed,
-                              message::Abandon, message::Vote, message::Round, message::Finished, message::Dismiss>;
+using Envelope =
+    std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict, message::LateRows,
+                 message::InputWatermark, message::InputEnd, message::Failed, message::Abandon, message::Vote,
+                 message::Round, message::Finished, message::Dismiss, message::Recovery>;
 
 }  // namespace cleave::worker

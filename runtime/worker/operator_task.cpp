@@ -1,9 +1,29 @@
 #include <algorithm>
+#include <functional>
 
 #include "runtime/worker/task.hpp"
 
 namespace cleave::worker {
 namespace {
+
+class OperatorSaver final : public operators::Saver {
+ public:
+  OperatorSaver(Snapshot& snapshot, plan::StageId stage, std::function<void(const data::Batch&)> owe)
+      : snapshot_(snapshot), stage_(stage), owe_(std::move(owe)) {}
+
+  void keep(std::size_t port, std::uint8_t kind, data::Batch batch) override {
+    snapshot_.add(Holder::Keeper, stage_, port, kind, batch);
+  }
+  void announce(std::uint8_t kind, data::Batch batch) override {
+    snapshot_.add(Holder::Everyone, stage_, 0, kind, batch);
+  }
+  void owe(data::Batch batch) override { owe_(batch); }
+
+ private:
+  Snapshot& snapshot_;
+  plan::StageId stage_;
+  std::function<void(const data::Batch&)> owe_;
+};
 
 /// Runs an operator, and does for it everything about frontiers, endings and failure.
 class OperatorTask final : public Task, private operators::Emitter {
@@ -17,7 +37,9 @@ class OperatorTask final : public Task, private operators::Emitter {
                  shard.bindings.batch_rows.value_or(data::batch_rows),
                  &shard.library,
                  shard.counters,
-                 shard.bindings.threads},
+                 shard.bindings.threads,
+                 shard.plan.recoverable && !stage_.loop,
+                 shard.generation},
         open_(stage_.inputs.size()),
         watermarks_(is_union() ? 2 : 1, earliest_time) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
@@ -35,6 +57,20 @@ class OperatorTask final : public Task, private operators::Emitter {
   void release() override { make_anew(); }
 
   [[nodiscard]] bool done() const override { return ended() && open_ == 0; }
+
+  [[nodiscard]] bool can_save() const override { return Task::can_save() && (!operator_ || operator_->can_save()); }
+
+  void save(Snapshot& snapshot) override {
+    Task::save(snapshot);
+    if (!operator_ || (is_in_loop() && !stage_.kept_port)) return;
+    OperatorSaver saver(snapshot, id_, [&](const data::Batch& batch) { save_unemitted(snapshot, batch); });
+    operator_->save(saver);
+  }
+
+  void restore(const Label& label, data::Batch batch) override {
+    if (label.holder == Holder::Queue) return Task::restore(label, std::move(batch));
+    operator_->restore(label.port, label.kind, std::move(batch));
+  }
 
  private:
   void make_anew() {
@@ -56,13 +92,14 @@ class OperatorTask final : public Task, private operators::Emitter {
       return true;
     }
     if (operator_->busy()) {
-      if (!has_room()) return false;
+      if ((is_held() && operator_->can_save()) || !has_room()) return false;
       operator_->resume(*this);
       return true;
     }
     push_watermark(watermark_);
     if (open_ == 0) {
       push_ending(cut_ ? Ending::Cut : Ending::Whole);
+      if (context_.recoverable && operator_->saves_after_end()) return true;
       if (cut_ || !stage_.kept_in || !operator_->rewind()) operator_.reset();
       return true;
     }

@@ -25,6 +25,7 @@ void Post::send(transport::Peer to, Envelope envelope, data::Batch batch) {
     own_.push_back({self_, std::move(envelope), std::move(batch)});
     return;
   }
+  if (!std::holds_alternative<message::Recovery>(envelope)) ++traffic_.sent;
   std::string bytes = transport::encode(envelope);
   if (batch.rows != 0) {
     const std::size_t envelope_bytes = bytes.size();
@@ -44,6 +45,7 @@ std::optional<Letter> Post::receive() {
   std::optional<transport::Message> arrived = network_.receive();
   if (!arrived) return std::nullopt;
   Letter letter{arrived->from, transport::decode_front<Envelope>(arrived->bytes)};
+  if (!std::holds_alternative<message::Recovery>(letter.envelope)) ++traffic_.received;
   if (const auto* rows = std::get_if<message::Rows>(&letter.envelope); rows != nullptr && rows->rows != 0) {
     letter.batch = take_batch(arrived->bytes, arrived->owner, carried_types(plan_, rows->stage), rows->rows);
     counters_.rows_in += rows->rows;

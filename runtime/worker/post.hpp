@@ -24,6 +24,8 @@ class Post {
   std::optional<Letter> receive();
 
   [[nodiscard]] Counters& counters() { return counters_; }
+  /// With other processes.
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
  private:
   const plan::Plan& plan_;
@@ -31,6 +33,7 @@ class Post {
   transport::Network& network_;
   std::deque<Letter> own_;
   Counters counters_;
+  Traffic traffic_;
 };
 
 }  // namespace cleave::worker

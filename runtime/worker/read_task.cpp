@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "runtime/data/position.hpp"
 #include "runtime/worker/lateness.hpp"
 #include "runtime/worker/task.hpp"
@@ -14,6 +16,13 @@ class ReadTask final : public Task {
 
   [[nodiscard]] bool done() const override { return ended() && ending_; }
 
+  /// The blocks that are not confirmed will be dealt again.
+  void save(Snapshot& snapshot) override {
+    for (const Held& held : blocks_ | std::views::take(confirmed_)) {
+      for (const data::Batch& batch : held.batches | std::views::drop(held.emitted)) save_unemitted(snapshot, batch);
+    }
+  }
+
  private:
   struct Held {
     message::Deal deal;
@@ -26,7 +35,7 @@ class ReadTask final : public Task {
   bool step() override {
     if (ended()) return false;
     if (frontier().empty()) {
-      promise_block(static_cast<std::int64_t>(shard_.seat.shard));
+      promise_block(first_block());
     } else if (watermark_) {
       push_watermark(*std::exchange(watermark_, std::nullopt));
     } else if (true_start_) {
@@ -76,6 +85,12 @@ class ReadTask final : public Task {
     blocks_.pop_front();
     --parsed_;
     --confirmed_;
+  }
+
+  [[nodiscard]] std::int64_t first_block() const {
+    const std::int64_t first = shard_.first_blocks.at(std::get<plan::Read>(stage_.action).input);
+    const std::size_t shards = shard_.shards();
+    return first + static_cast<std::int64_t>((shard_.seat.shard + shards - first % shards) % shards);
   }
 
   /// Blocks are dealt in turn, so a shard knows its next one before it arrives, and never holds back a merge.

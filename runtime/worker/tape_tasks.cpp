@@ -13,7 +13,11 @@ class RecordTask final : public Task {
  public:
   /// With `rounds`, it ends a round's work, and so has a say in the vote; without a tape it is `repeat if`.
   RecordTask(Shard& shard, plan::StageId id, Tape* tape, Rounds* rounds)
-      : Task(shard, id, shard.plan.stages[shard.plan.stages[id].inputs[0].stage].loop), tape_(tape), rounds_(rounds) {}
+      : Task(shard, id, shard.plan.stages[shard.plan.stages[id].inputs[0].stage].loop), tape_(tape), rounds_(rounds) {
+    if (is_in_loop()) return;
+    shard.loops[std::holds_alternative<plan::Pin>(stage_.action) ? *stage_.kept_in : *stage_.loop].entries.push_back(
+        this);
+  }
 
   void restart() override {
     Task::restart();
@@ -22,7 +26,24 @@ class RecordTask final : public Task {
     tape_->unwanted = false;
   }
 
+  /// A tape is saved as rows that have yet to be recorded. Between rounds a carried stream is on its `next` tape.
+  void save(Snapshot& snapshot) override {
+    if (is_in_loop()) return;
+    Task::save(snapshot);
+    const auto* carry = std::get_if<plan::Carry>(&stage_.action);
+    const bool has_run = carry != nullptr && shard_.loops[*stage_.loop].running;
+    for (const Item& item : has_run ? shard_.carried[carry->slot].next.items : tape_->items) {
+      if (const auto* batch = std::get_if<data::Batch>(&item)) snapshot.add(Holder::Queue, id_, 0, 0, *batch);
+    }
+    for (const data::Batch& batch : unclustered_) snapshot.add(Holder::Queue, id_, 0, 0, batch);
+  }
+
  private:
+  [[nodiscard]] bool needs_order(std::size_t port) const override {
+    const auto* pin = std::get_if<plan::Pin>(&stage_.action);
+    return pin != nullptr && pin->clustered_by.empty() && Task::needs_order(port);
+  }
+
   bool step() override {
     if (peek(0) == nullptr) return false;
     const auto* pin = std::get_if<plan::Pin>(&stage_.action);
@@ -118,7 +139,7 @@ class LeaveTask final : public PlayTask {
 
  private:
   bool step() override {
-    if (ended() || !left_.ending) return false;
+    if (ended() || !left_.ending || is_held()) return false;
     if (left_.ending == Ending::Whole) return PlayTask::step();
     push_ending(Ending::Cut);
     return true;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/worker/merge.hpp"
+
 namespace cleave::worker {
 
 Task::Task(Shard& shard, plan::StageId id, graph::LoopId loop)
@@ -38,33 +40,61 @@ Item Task::pop(std::size_t port) {
   return item;
 }
 
-bool Task::has_room() const {
-  return std::ranges::all_of(readers_, [](const Reader& reader) {
+bool Task::has_room() {
+  constexpr std::size_t most_overfilled = 256;
+  const bool has = std::ranges::all_of(readers_, [](const Reader& reader) {
     const Queue& queue = reader.task->queues_[reader.port];
     return queue.batches == 0 || (queue.elastic && !reader.task->wants(reader.port));
   });
+  if (has) overfilled_ = 0;
+  return has || (is_held() && !can_save() && overfilled_++ < most_overfilled);
 }
 
-void Task::enqueue(const Reader& reader, Item item) {
-  Queue& queue = reader.task->queues_[reader.port];
+void Task::append(Queue& queue, Item item) {
   if (std::holds_alternative<data::Batch>(item)) ++queue.batches;
   if (!queue.items.empty() && std::holds_alternative<Frontier>(item) && queue.items.back().index() == item.index()) {
     queue.items.pop_back();
   }
   queue.items.push_back(std::move(item));
+}
+
+void Task::splice_in(Queue& queue, Item item) {
+  const auto release = [&](std::vector<data::Batch> next, std::optional<std::string_view> frontier) {
+    for (data::Batch& batch : queue.splice.release(std::move(next), frontier)) append(queue, std::move(batch));
+  };
+  std::visit(graph::Overloaded{[&](const data::Batch& batch) { release({batch}, frontier_after(batch)); },
+                               [&](const Frontier& frontier) {
+                                 release({}, frontier.bytes);
+                                 append(queue, frontier);
+                               },
+                               [&](Watermark watermark) { queue.withheld = watermark; },
+                               [&](Ending ending) {
+                                 if (ending == Ending::Whole) release({}, std::nullopt);
+                                 append(queue, ending);
+                                 queue.withheld.reset();
+                               }},
+             item);
+  if (queue.withheld && queue.splice.rows().empty()) append(queue, *std::exchange(queue.withheld, std::nullopt));
+}
+
+void Task::enqueue(const Reader& reader, Item item) {
+  Queue& queue = reader.task->queues_[reader.port];
+  queue.splice.rows().empty() ? append(queue, std::move(item)) : splice_in(queue, std::move(item));
   reader.task->wake();
+}
+
+data::Batch Task::as_read_by(const Reader& reader, const data::Batch& batch) const {
+  ensure(batch.position || !stage_.positioned, "a positioned stage emitted rows without positions");
+  data::Batch chosen{batch.rows, {}, stage_.positioned ? batch.position : std::nullopt};
+  const std::vector<std::size_t>& columns = reader.task->stage_.inputs[reader.port].columns;
+  chosen.columns.reserve(columns.size());
+  for (const std::size_t column : columns) chosen.columns.push_back(batch.columns.at(column));
+  return chosen;
 }
 
 void Task::push(data::Batch batch) {
   if (batch.rows == 0) return;
-  ensure(batch.position || !stage_.positioned, "a positioned stage emitted rows without positions");
-  for (const Reader& reader : readers_) {
-    data::Batch chosen{batch.rows, {}, stage_.positioned ? batch.position : std::nullopt};
-    const std::vector<std::size_t>& columns = reader.task->stage_.inputs[reader.port].columns;
-    chosen.columns.reserve(columns.size());
-    for (const std::size_t column : columns) chosen.columns.push_back(batch.columns.at(column));
-    enqueue(reader, std::move(chosen));
-  }
+  for (const Reader& reader : readers_) enqueue(reader, as_read_by(reader, batch));
 }
 
 void Task::push_frontier(std::string frontier) {
@@ -86,6 +116,37 @@ void Task::push_ending(Ending ending) {
   ensure(!ended_, "a stream ended twice");
   ended_ = true;
   for (const Reader& reader : readers_) enqueue(reader, ending);
+}
+
+bool Task::can_save() const {
+  for (std::size_t port = 0; port < queues_.size(); ++port) {
+    if (queues_[port].batches != 0 && stage_.inputs[port].route == plan::Route::Replicate) return false;
+  }
+  return true;
+}
+
+void Task::save(Snapshot& snapshot) {
+  for (std::size_t port = 0; port < queues_.size(); ++port) {
+    for (const Item& item : queues_[port].items) {
+      if (const auto* batch = std::get_if<data::Batch>(&item)) snapshot.add(Holder::Queue, id_, port, 0, *batch);
+    }
+    for (const data::Batch& batch : queues_[port].splice.rows()) snapshot.add(Holder::Queue, id_, port, 0, batch);
+  }
+}
+
+void Task::save_unemitted(Snapshot& snapshot, const data::Batch& batch) const {
+  if (batch.rows == 0) return;
+  for (const Reader& reader : readers_) {
+    snapshot.add(Holder::Queue, reader.task->id_, reader.port, 0, as_read_by(reader, batch));
+  }
+}
+
+bool Task::needs_order(std::size_t port) const { return shard_.plan.stages[stage_.inputs[port].stage].positioned; }
+
+void Task::restore(const Label& label, data::Batch batch) {
+  ensure(label.holder == Holder::Queue, "state was saved for a stage that has none");
+  Queue& queue = queues_.at(label.port);
+  needs_order(label.port) ? queue.splice.add(std::move(batch)) : append(queue, std::move(batch));
 }
 
 }  // namespace cleave::worker

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "runtime/worker/post.hpp"
+#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/splice.hpp"
 
 namespace cleave::worker {
 
@@ -45,8 +47,12 @@ struct Rounds {
   std::vector<Task*> body{};     ///< The tasks that run in its rounds; of an inner loop, only the conductor.
   std::vector<Task*> keepers{};  ///< The tasks that keep something until it ends.
   std::vector<Task*> leavers{};
+  std::vector<Task*> entries{};  ///< The tasks that record what enters it from outside every loop.
   std::vector<Carried*> carried{};
+  bool gathering = false;  ///< It waits for its entries, on every shard.
   bool running = false;
+  bool resting = false;  ///< This shard has done its part of the round.
+  LoopMark mark{};
   message::Vote vote{};  ///< This shard's, for the round that is running.
   std::optional<Ending> ending{};
 };
@@ -63,6 +69,9 @@ struct Shard {
   std::vector<Rounds> loops{plan.loops.size()};
   std::vector<std::int64_t> counters = std::vector<std::int64_t>(plan.loops.size());
   std::map<std::size_t, Carried> carried{};  ///< By slot.
+  std::uint64_t generation = 0;
+  std::vector<std::int64_t> first_blocks = std::vector<std::int64_t>(plan.inputs.size());
+  bool held = false;  ///< A checkpoint waits for the rows in flight to come to rest.
 
   [[nodiscard]] std::size_t shards() const { return plan.locations[seat.location].shards; }
 };
@@ -101,21 +110,37 @@ class Task {
   /// Frees what it has kept for the loop `kept_in`, which has ended.
   virtual void release() {}
 
+  /// False while it is in the middle of a batch, or has not taken a row that other shards have copies of.
+  [[nodiscard]] virtual bool can_save() const;
+  /// Adds the rows in its queues, and an override what else it holds.
+  virtual void save(Snapshot& snapshot);
+  /// Before it runs.
+  virtual void restore(const Label& label, data::Batch batch);
+
  protected:
   struct Queue {
     std::deque<Item> items{};
     std::size_t batches = 0;
     Task* writer = nullptr;
     bool elastic = false;
+    Splice splice{};
+    std::optional<Watermark> withheld{};  ///< Until the splice is empty.
   };
 
   virtual bool step() = 0;
   virtual void receive(Letter&& letter);
   [[nodiscard]] virtual bool wants(std::size_t /*port*/) const { return true; }
+  /// Whether a queue's restored rows must be put back in their places.
+  [[nodiscard]] virtual bool needs_order(std::size_t port) const;
+  /// It is to emit nothing of its own accord. A round runs to its end regardless.
+  [[nodiscard]] bool is_held() const { return shard_.held && !is_in_loop(); }
+  /// Saves rows that it has yet to emit, as if they were in its readers' queues.
+  void save_unemitted(Snapshot& snapshot, const data::Batch& batch) const;
 
   [[nodiscard]] const Item* peek(std::size_t port) const;
   Item pop(std::size_t port);
-  [[nodiscard]] bool has_room() const;
+  /// To let a checkpoint be taken, a task that cannot be saved may overfill its readers, up to a bound.
+  [[nodiscard]] bool has_room();
   void push(data::Batch batch);
   void push_frontier(std::string frontier);
   /// Only after the frontier of every row that it does not hold for.
@@ -134,13 +159,17 @@ class Task {
     std::size_t port;
   };
 
+  [[nodiscard]] data::Batch as_read_by(const Reader& reader, const data::Batch& batch) const;
   static void enqueue(const Reader& reader, Item item);
+  static void append(Queue& queue, Item item);
+  static void splice_in(Queue& queue, Item item);
 
   const Rounds* rounds_ = nullptr;
   std::vector<Queue> queues_;
   std::vector<Reader> readers_;
   std::string frontier_;
   std::int64_t watermark_ = earliest_time;
+  std::size_t overfilled_ = 0;
   bool awake_ = true;
   bool ended_ = false;
 };

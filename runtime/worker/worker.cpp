@@ -15,7 +15,12 @@ struct Worker::State {
     Task* emitting = nullptr;
   };
 
-  explicit State(Shard made) : shard(std::move(made)), halves(shard.plan.stages.size()) {
+  explicit State(Shard made)
+      : shard(std::move(made)), halves(shard.plan.stages.size()), paused(shard.plan.recoverable) {
+    if (!shard.plan.recoverable) start();
+  }
+
+  void start() {
     const Topology topology(shard.plan);
     for (plan::StageId id = 0; id < halves.size(); ++id) {
       add_tasks(id);
@@ -28,6 +33,8 @@ struct Worker::State {
     for (const std::unique_ptr<Task>& task : tasks) {
       if (!task->is_in_loop()) outermost.push_back(task.get());
     }
+    started = true;
+    for (Letter& letter : std::exchange(early, {})) dispatch(std::move(letter));
   }
 
   void add_tasks(plan::StageId id) {
@@ -58,17 +65,94 @@ struct Worker::State {
   }
 
   void dispatch(Letter letter) {
+    if (!started && letter.from != shard.layout.launcher()) return early.push_back(std::move(letter));
     const auto deliver = [&](Task* task) {
       ensure(task != nullptr, "a message came for no task");
       task->deliver(std::move(letter));
     };
-    std::visit(graph::Overloaded{[&](const message::Refund& refund) { deliver(halves.at(refund.stage).taking); },
-                                 [&](const message::Vote& vote) { deliver(shard.loops.at(vote.loop).conductor); },
-                                 [&](const message::Round&) { tell_round(); },
-                                 [&](const message::Dismiss&) { dismissed = true; },
-                                 [&](const message::Finished&) { deliver(nullptr); },
-                                 [&](const auto& other) { deliver(halves.at(other.stage).emitting); }},
+    std::visit(graph::Overloaded{
+                   [&](const message::Refund& refund) { deliver(halves.at(refund.stage).taking); },
+                   [&](const message::Vote& vote) { deliver(shard.loops.at(vote.loop).conductor); },
+                   [&](const message::Round&) { tell_round(); }, [&](const message::Dismiss&) { dismissed = true; },
+                   [&](const message::Finished&) { deliver(nullptr); },
+                   [&](const message::Recovery&) {
+                     std::visit([this](auto& one) { obey(one); }, std::get<message::Recovery>(letter.envelope));
+                   },
+                   [&](const auto& other) { deliver(halves.at(other.stage).emitting); }},
                letter.envelope);
+  }
+
+  void tell_launcher(message::Recovery news) { shard.post.send(shard.layout.launcher(), std::move(news)); }
+
+  void obey(message::Start& order) {
+    shard.generation = order.generation;
+    shard.first_blocks = std::move(order.first_blocks);
+    for (std::size_t loop = 0; loop < order.loops.size(); ++loop) shard.loops.at(loop).mark = order.loops[loop];
+    start();
+  }
+
+  void obey(message::Part& part) {
+    paused = !part.bytes.empty();
+    if (!paused) return;
+    tell_launcher(message::PartTaken{part.bytes.size()});
+    const Label label = label_of(part.bytes);
+    Task* const task = halves.at(label.stage).taking;
+    ensure(task != nullptr, "rows were saved for no task");
+    task->restore(label, unpack(std::move(part.bytes)));
+  }
+
+  void obey(message::Probe& /*probe*/) {
+    probed = true;
+    hold(true);
+  }
+
+  void obey(message::Save& /*save*/) {
+    paused = true;
+    snapshot.emplace(shard.plan, shard.seat.member);
+    for (const std::unique_ptr<Task>& task : tasks) task->save(*snapshot);
+    tell_launcher(message::Saved{snapshot->copies()});
+  }
+
+  void obey(message::Proceed& order) {
+    if (snapshot) snapshot->keep_copies(order.copies);
+    paused = false;
+    hold(false);
+  }
+
+  void obey(message::PartTaken& taken) { unrefunded -= taken.bytes; }
+
+  template <class Other>
+  void obey(Other& /*other*/) {
+    throw transport::NetworkError("a worker got a message that is for the launcher");
+  }
+
+  void hold(bool held) {
+    if (std::exchange(shard.held, held) == held) return;
+    for (const std::unique_ptr<Task>& task : tasks) task->wake();
+  }
+
+  bool send_snapshot() {
+    bool any = false;
+    for (; snapshot && unrefunded < shard.credit.exchange_bytes; any = true) {
+      std::string part = snapshot->take();
+      if (part.empty()) snapshot.reset();
+      unrefunded += part.size();
+      tell_launcher(message::Part{std::move(part)});
+    }
+    return any;
+  }
+
+  /// Called when there is nothing else to do.
+  bool answer_probe() {
+    if (!probed || std::ranges::any_of(shard.loops, [](const Rounds& loop) { return loop.running && !loop.resting; })) {
+      return false;
+    }
+    probed = false;
+    message::Quiet quiet{shard.post.traffic(), std::ranges::all_of(outermost, &Task::can_save)};
+    quiet.loops.reserve(shard.loops.size());
+    for (const Rounds& loop : shard.loops) quiet.loops.push_back(loop.mark);
+    tell_launcher(std::move(quiet));
+    return true;
   }
 
   void tell_round() {
@@ -90,7 +174,7 @@ struct Worker::State {
   /// The task furthest downstream goes first, which keeps rows in cache and frees credit early.
   bool run_one() {
     for (const Rounds& loop : shard.loops) {
-      if (loop.running) loop.conductor->wake();
+      if (loop.running || loop.gathering) loop.conductor->wake();
     }
     return std::any_of(tasks.rbegin(), tasks.rend(), [](const std::unique_ptr<Task>& task) { return task->run(); });
   }
@@ -105,13 +189,15 @@ struct Worker::State {
     constexpr int runs_between_polls = 4;
     constexpr std::size_t polls_between_flushes = 16;
     bool worked = receive();
+    if (paused) return worked;
+    worked |= send_snapshot();
     for (int run = 0; run < runs_between_polls && run_one(); ++run) worked = true;
     if (!worked || ++polls % polls_between_flushes == 0) worked |= flush();
     if (!worked && !finished && std::ranges::all_of(outermost, &Task::done)) {
       shard.post.send(shard.layout.launcher(), message::Finished{shard.post.counters()});
       worked = finished = true;
     }
-    return worked;
+    return worked || answer_probe();
   }
 
   Shard shard;
@@ -119,6 +205,12 @@ struct Worker::State {
   std::vector<std::unique_ptr<Task>> tasks;
   std::vector<Task*> outermost;  ///< The tasks that are in no loop.
   std::size_t polls = 0;
+  bool started = false;
+  std::vector<Letter> early;  ///< From workers that were started first.
+  bool paused;                ///< While it is restored, and while the others take their snapshots.
+  bool probed = false;
+  std::optional<Snapshot> snapshot;
+  std::uint64_t unrefunded = 0;  ///< Bytes of parts.
   bool finished = false;
   bool dismissed = false;
 };

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/team.hpp"
+
+namespace cleave::operators {
+
+/// A scan's state for each key, in chunks that never move. Only the generated code knows how a key's bytes are laid
+/// out.
+class ScanStates {
+ public:
+  /// The action must outlive it.
+  ScanStates(const std::vector<data::Type>& keys, const plan::Compute& action);
+
+  /// Gives a call the slots of a batch's keys, and the memory behind them.
+  void prepare(const data::Batch& batch, cl_call& call);
+
+  /// As rows: the keys, the bytes as an array of i64, and then the texts that those point at.
+  void save(Saver& out) const;
+  void restore(const data::Batch& batch, cl_call& call);
+
+ private:
+  [[nodiscard]] char* state(std::size_t slot) const;
+
+  const plan::Compute& action_;
+  KeyTable table_;
+  std::uint32_t shift_;
+  std::vector<Aligned> chunks_;
+  std::vector<char*> starts_;
+};
+
+}  // namespace cleave::operators

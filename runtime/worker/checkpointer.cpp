@@ -1,0 +1,205 @@
+#include "runtime/worker/checkpointer.hpp"
+
+#include "runtime/operators/key_table.hpp"
+#include "runtime/worker/snapshot.hpp"
+#include "transport/wire.hpp"
+
+namespace cleave::worker {
+namespace {
+
+/// All of a checkpoint that is not rows. It is a stored format.
+struct Marks {
+  std::uint64_t generation = 0;
+  std::vector<InputMark> inputs{};
+  std::vector<LoopMark> loops{};
+  Progress progress{};
+  void serialize(auto& archive) {
+    archive(generation, inputs, loops, progress.rows_read, progress.bytes_read, progress.bytes_written,
+            progress.dropped.late, progress.dropped.skipped);
+  }
+};
+
+std::size_t input_read_by(const plan::Plan& plan, plan::StageId stage) {
+  return std::get<plan::Read>(plan.stages[stage].action).input;
+}
+
+/// The rows of a batch that belong on each of so many shards.
+std::vector<std::vector<std::uint32_t>> divide(const data::Batch& batch, const std::vector<std::size_t>& key,
+                                               std::size_t shards) {
+  std::vector<data::Column> columns;
+  columns.reserve(key.size());
+  for (const std::size_t column : key) columns.push_back(batch.columns.at(column));
+  std::vector<std::uint64_t> hashes(batch.rows);
+  operators::route_hashes(columns, hashes);
+  std::vector<std::vector<std::uint32_t>> rows(shards);
+  for (std::uint32_t row = 0; row < batch.rows; ++row)
+    rows[operators::shard_of_hash(hashes[row], shards)].push_back(row);
+  return rows;
+}
+
+}  // namespace
+
+Checkpointer::Checkpointer(Desk& desk, Dealers& dealers, Outputs& outputs, checkpoint::Vault& vault,
+                           const std::optional<std::string>& marks)
+    : desk_(desk), dealers_(dealers), outputs_(outputs), vault_(vault) {
+  start_.first_blocks.resize(desk.plan.inputs.size());
+  if (!marks) return;
+  Marks saved = transport::decode<Marks>(*marks);
+  start_.generation = saved.generation + 1;
+  start_.loops = std::move(saved.loops);
+  saved.progress.workers = std::move(desk.progress.workers);
+  desk.progress = std::move(saved.progress);
+  for (auto& [stage, dealer] : dealers) {
+    const std::size_t input = input_read_by(desk.plan, stage);
+    dealer.restore(saved.inputs.at(input));
+    start_.first_blocks[input] = saved.inputs[input].blocks;
+  }
+}
+
+void Checkpointer::ask() { asked_ |= phase_ == Phase::Running; }
+
+bool Checkpointer::step(bool idle) {
+  const bool ready = vault_.ready();
+  switch (phase_) {
+    case Phase::Starting:
+      tell_all(start_);
+      phase_ = Phase::Restoring;
+      return true;
+    case Phase::Restoring: return restore();
+    case Phase::Running:
+      if (!ready || !std::exchange(asked_, false) || !desk_.failures.empty()) return false;
+      earlier_traffic_.reset();
+      probe();
+      return true;
+    case Phase::Probing:
+      if (awaited_ != 0 || !idle) return false;
+      judge_answers();
+      return true;
+    case Phase::Saving:
+    case Phase::Collecting: break;
+  }
+  return false;
+}
+
+bool Checkpointer::restore() {
+  if (unrefunded_ / desk_.layout.workers() >= desk_.credit.exchange_bytes) return false;
+  if (std::optional<std::string> part = vault_.next_part()) {
+    deal(std::move(*part));
+  } else {
+    tell_all(message::Part{});
+    phase_ = Phase::Running;
+  }
+  return true;
+}
+
+void Checkpointer::deal(std::string part) {
+  const Label label = label_of(part);
+  if (label.holder == Holder::Launcher) return outputs_.at(label.stage).restore(unpack(std::move(part)));
+  const plan::Port& port = desk_.plan.stages.at(label.stage).inputs.at(label.port);
+  const std::size_t location = desk_.plan.stages[port.stage].location;
+  const std::size_t shards = desk_.plan.locations[location].shards;
+  const auto send = [&](std::size_t shard, std::string bytes) {
+    unrefunded_ += bytes.size();
+    desk_.post.send(desk_.layout.first(location) + label.member * shards + shard, message::Part{std::move(bytes)});
+  };
+  switch (shards == 1 ? plan::Route::Gather : port.route) {
+    case plan::Route::Gather: return send(0, std::move(part));
+    case plan::Route::Any: return send(turn_++ % shards, std::move(part));
+    case plan::Route::Replicate:
+      for (std::size_t shard = 0; shard < shards; ++shard) send(shard, part);
+      return;
+    case plan::Route::Hash: break;
+  }
+  const data::Batch batch = unpack(std::move(part));
+  const std::vector<std::vector<std::uint32_t>> rows = divide(batch, port.key, shards);
+  for (std::size_t shard = 0; shard < shards; ++shard) {
+    if (!rows[shard].empty()) send(shard, pack(label, data::gather(batch, rows[shard])));
+  }
+}
+
+void Checkpointer::probe() {
+  desk_.held = true;
+  answers_ = {.loops = std::vector<LoopMark>(desk_.plan.loops.size())};
+  phase_ = Phase::Probing;
+  tell_all(message::Probe{});
+}
+
+void Checkpointer::judge_answers() {
+  const Traffic& own = desk_.post.traffic();
+  const Traffic traffic{answers_.traffic.sent + own.sent, answers_.traffic.received + own.received};
+  if (!desk_.failures.empty()) return proceed();
+  if (std::exchange(earlier_traffic_, traffic) != traffic || traffic.sent != traffic.received) return probe();
+  answers_.can_save ? save() : proceed();
+}
+
+void Checkpointer::save() {
+  phase_ = Phase::Saving;
+  tell_all(message::Save{});
+  Marks marks{start_.generation, std::vector<InputMark>(desk_.plan.inputs.size()), answers_.loops, desk_.progress};
+  std::vector<std::optional<io::Cursor>> cursors(marks.inputs.size());
+  for (const auto& [stage, dealer] : dealers_) {
+    const std::size_t input = input_read_by(desk_.plan, stage);
+    marks.inputs[input] = dealer.mark();
+    cursors[input] = marks.inputs[input].cursor;
+  }
+  vault_.begin(transport::encode(marks), cursors);
+  for (const auto& [stage, output] : outputs_) {
+    for (const data::Batch& text : output.held()) vault_.add(pack({Holder::Launcher, stage}, text));
+  }
+}
+
+void Checkpointer::proceed() {
+  std::vector<message::Proceed> orders(desk_.layout.workers());
+  for (const auto& [copy, fullest] : std::exchange(fullest_, {})) orders[fullest.worker].copies.push_back(copy.first);
+  for (std::size_t worker = 0; worker < orders.size(); ++worker) desk_.post.send(worker, std::move(orders[worker]));
+  desk_.held = false;
+  awaited_ = orders.size();
+  phase_ = phase_ == Phase::Saving ? Phase::Collecting : Phase::Running;
+}
+
+void Checkpointer::tell_all(const message::Recovery& order) {
+  awaited_ = desk_.layout.workers();
+  for (std::size_t worker = 0; worker < awaited_; ++worker) desk_.post.send(worker, order);
+}
+
+template <class Other>
+void Checkpointer::take(transport::Peer /*from*/, Other& /*other*/) {
+  throw transport::NetworkError("the launcher got a message that is for a worker");
+}
+
+void Checkpointer::receive(transport::Peer from, message::Recovery news) {
+  std::visit([&](auto& one) { take(from, one); }, news);
+}
+
+void Checkpointer::take(transport::Peer /*from*/, message::Quiet& quiet) {
+  --awaited_;
+  answers_.traffic.sent += quiet.traffic.sent;
+  answers_.traffic.received += quiet.traffic.received;
+  answers_.can_save &= quiet.can_save;
+  for (std::size_t loop = 0; loop < answers_.loops.size(); ++loop) {
+    const LoopMark& mark = quiet.loops.at(loop);
+    answers_.loops[loop] = {mark.started, mark.counter, mark.goes_on || answers_.loops[loop].goes_on};
+  }
+}
+
+void Checkpointer::take(transport::Peer from, message::Saved& saved) {
+  for (const message::Copy& copy : saved.copies) {
+    Fullest& fullest = fullest_[{copy.stage, desk_.layout.seat(from).member}];
+    if (copy.rows > fullest.rows) fullest = {from, copy.rows};
+  }
+  if (--awaited_ == 0) proceed();
+}
+
+void Checkpointer::take(transport::Peer from, message::Part& part) {
+  if (!part.bytes.empty()) {
+    desk_.post.send(from, message::PartTaken{part.bytes.size()});
+    vault_.add(part.bytes);
+  } else if (--awaited_ == 0) {
+    vault_.seal();
+    phase_ = Phase::Running;
+  }
+}
+
+void Checkpointer::take(transport::Peer /*from*/, message::PartTaken& taken) { unrefunded_ -= taken.bytes; }
+
+}  // namespace cleave::worker

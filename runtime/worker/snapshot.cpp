@@ -1,0 +1,66 @@
+#include "runtime/worker/snapshot.hpp"
+
+#include <algorithm>
+
+#include "runtime/worker/batch_wire.hpp"
+#include "transport/wire.hpp"
+
+namespace cleave::worker {
+namespace {
+
+struct Heading {
+  Label label;
+  std::vector<data::Type> types{};
+  std::uint64_t rows = 0;
+  void serialize(auto& archive) { archive(label, types, rows); }
+};
+
+}  // namespace
+
+std::string pack(const Label& label, const data::Batch& batch) {
+  Heading heading{label, std::vector<data::Type>(batch.columns.size()), batch.rows};
+  std::ranges::transform(batch.columns, heading.types.begin(), &data::Column::type);
+  std::string bytes = transport::encode(heading);
+  put_batch(bytes, batch);
+  return bytes;
+}
+
+Label label_of(std::string_view part) { return transport::decode_front<Label>(part); }
+
+data::Batch unpack(std::string part) {
+  const auto owner = std::make_shared<const std::string>(std::move(part));
+  std::string_view bytes = *owner;
+  const auto heading = transport::decode_front<Heading>(bytes);
+  data::Batch batch = take_batch(bytes, owner, heading.types, heading.rows);
+  if (!bytes.empty() || batch.rows == 0) throw transport::NetworkError("a part of a checkpoint is not one batch");
+  return batch;
+}
+
+void Snapshot::add(Holder holder, plan::StageId stage, std::size_t port, std::uint8_t kind, const data::Batch& batch) {
+  if (batch.rows == 0) return;
+  Packed& part = parts_.emplace_back(Packed{pack({holder, stage, port, kind, member_}, batch), std::nullopt});
+  if (holder == Holder::Everyone || plan_.stages[stage].inputs[port].route != plan::Route::Replicate) return;
+  part.copy_for = stage;
+  copied_rows_[stage] += batch.rows;
+}
+
+std::vector<message::Copy> Snapshot::copies() const {
+  std::vector<message::Copy> copies;
+  copies.reserve(copied_rows_.size());
+  for (const auto& [stage, rows] : copied_rows_) copies.push_back({stage, rows});
+  return copies;
+}
+
+void Snapshot::keep_copies(const std::vector<plan::StageId>& stages) {
+  std::erase_if(parts_,
+                [&](const Packed& part) { return part.copy_for && std::ranges::count(stages, *part.copy_for) == 0; });
+}
+
+std::string Snapshot::take() {
+  if (parts_.empty()) return {};
+  std::string bytes = std::move(parts_.front().bytes);
+  parts_.pop_front();
+  return bytes;
+}
+
+}  // namespace cleave::worker
