@@ -79,7 +79,7 @@ struct SocketNetwork::State {
     }
   }
 
-  void connect(Peer peer, std::chrono::milliseconds patience) {
+  void connect(Peer peer, std::optional<std::chrono::milliseconds> patience) {
     std::string endpoint = mesh.endpoints[peer];
     Channel& channel = channels[peer];
     channel.over_tcp = endpoint.starts_with(tcp_scheme);
@@ -87,7 +87,7 @@ struct SocketNetwork::State {
       use_curve();
       socket.set(zmq::sockopt::curve_serverkey, peer + 1 == channels.size() ? keys->last_peer : keys->other_peers);
       // ZeroMQ can retry a first connection only if it may also remake a broken one.
-      endpoint = await_listener(endpoint, patience);
+      if (patience) endpoint = await_listener(endpoint, *patience);
       socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
     } else {
       use_plain_text();
@@ -207,7 +207,7 @@ struct SocketNetwork::State {
 };
 
 SocketNetwork::SocketNetwork(Mesh mesh, Peer self, Descriptor listener, const std::optional<Keys>& keys,
-                             std::chrono::milliseconds patience)
+                             std::optional<std::chrono::milliseconds> patience)
     : state_(std::make_unique<State>()) {
   state_->mesh = std::move(mesh);
   state_->self = self;

@@ -43,10 +43,11 @@ inline constexpr std::size_t piece_bytes = std::size_t{1} << 20;
 class SocketNetwork final : public Network {
  public:
   /// `listener` is the socket that listens at this peer's endpoint, if it has one.
-  /// An endpoint may be `tcp://` only if there are `keys`; otherwise it throws a std::logic_error. It waits until each
-  /// higher peer's TCP endpoint listens, and throws a NetworkError if one does not within `patience`.
+  /// An endpoint may be `tcp://` only if there are `keys`; otherwise it throws a std::logic_error.
+  /// With `patience` it waits until each higher peer's TCP endpoint listens, and throws a NetworkError for one that
+  /// does not in time. Without, it never waits and tries each once: a peer that is not reached stays silent.
   SocketNetwork(Mesh mesh, Peer self, Descriptor listener = {}, const std::optional<Keys>& keys = {},
-                std::chrono::milliseconds patience = std::chrono::minutes(1));
+                std::optional<std::chrono::milliseconds> patience = {});
   ~SocketNetwork() override;
 
   /// Accepts lower peers at a further socket: a Unix one for those on this host, say, beside TCP for the rest.

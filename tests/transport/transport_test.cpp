@@ -323,7 +323,11 @@ TEST(Curve, WaitsForAPeerThatStartsLaterButNeverReconnects) {
   EXPECT_THAT([&] { SocketNetwork(peers.mesh, 0, {}, peers.keys(0), 0ms); },
               ThrowsMessage<NetworkError>(StrEq("cannot connect to " + place + ": Connection refused")));
 
-  auto starting = std::async(std::launch::async, [&] { return peers.start(0); });
+  EXPECT_FALSE(SocketNetwork(peers.mesh, 0, {}, peers.keys(0)).ready());
+
+  auto starting = std::async(std::launch::async, [&] {
+    return std::make_unique<SocketNetwork>(peers.mesh, 0, Descriptor(), peers.keys(0), 30s);
+  });
   EXPECT_EQ(starting.wait_for(50ms), std::future_status::timeout);
   const TcpListener late = listen_on_tcp("localhost", peers.ports[1]);
   const auto client = starting.get();
