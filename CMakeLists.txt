@@ -20,15 +20,18 @@ cleave_library(loops planner/loops cleave_graph)
 cleave_library(shard planner/shard cleave_graph)
 cleave_library(plan planner/plan cleave_graph)
 cleave_library(codegen planner/codegen cleave_kernels cleave_plan)
-cleave_library(explain planner/explain cleave_plan)
+cleave_library(deploy planner/deploy cleave_plan)
+cleave_library(explain planner/explain cleave_deploy)
 cleave_library(planner planner cleave_language cleave_loops cleave_shard cleave_codegen)
 cleave_library(transport transport PkgConfig::zmq fmt::fmt Threads::Threads)
 cleave_library(data runtime/data cleave_graph)
 cleave_library(io runtime/io cleave_data simdjson::simdjson ZLIB::ZLIB PkgConfig::zmq Threads::Threads)
 cleave_library(operators runtime/operators cleave_data cleave_plan PkgConfig::re2 PkgConfig::sleef TBB::tbb
   ${CMAKE_DL_LIBS})
-cleave_library(worker runtime/worker cleave_operators cleave_io cleave_transport)
-cleave_library(launch runtime/launch cleave_worker)
+cleave_library(checkpoint runtime/checkpoint cleave_io cleave_plan cleave_transport)
+cleave_library(worker runtime/worker cleave_operators cleave_checkpoint)
+cleave_library(launch runtime/launch cleave_worker cleave_deploy)
+target_compile_definitions(cleave_launch PRIVATE CLEAVE_VERSION="${PROJECT_VERSION}")
 cleave_library(reference runtime/reference cleave_io PkgConfig::ffi PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
 cleave_library(api api cleave_planner cleave_launch cleave_reference)
 
@@ -44,7 +47,7 @@ add_executable(cleave ${sources})
 target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
 
-cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_explain cleave_graph cleave_kernels cleave_language
+cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_deploy cleave_explain cleave_graph cleave_kernels cleave_language
   cleave_launch cleave_loops cleave_planner cleave_shard)
 
 # scripts/benchmark compiles its load generators and baselines itself. These targets show them to scripts/lint.

@@ -1,9 +1,7 @@
 #include "api/job.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
-#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstring>
@@ -41,10 +39,11 @@ std::string read_program(const std::string& path) {
 }
 
 /// The compiler's files are tidied away before a signal takes effect.
-void compile(plan::Plan& plan) {
+void compile(plan::Plan& plan, const std::optional<plan::Cpu>& hosts) {
+  if (hosts) codegen::pack_libraries(plan);
   if (plan.code.empty()) return;
   const launch::HeldSignals held;
-  plan.object = codegen::compile(plan.code);
+  plan.object = codegen::compile(plan.code, hosts);
 }
 
 std::size_t count_workers(const plan::Plan& plan) {
@@ -54,12 +53,6 @@ std::size_t count_workers(const plan::Plan& plan) {
 }
 
 }  // namespace
-
-std::size_t cores_at_hand() {
-  cpu_set_t cores;
-  if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return CPU_COUNT(&cores);
-}
 
 graph::Graph load(const std::string& path, const language::Settings& settings) {
   return planner::check({path, read_program(path)}, settings);
@@ -80,16 +73,20 @@ plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources
   return plan;
 }
 
-Report run(graph::Graph graph, const io::Bindings& bindings, const planner::Options& planning,
-           const launch::Options& launching) {
+Report run(graph::Graph graph, const io::Bindings& bindings, planner::Options planning,
+           const launch::Options& launching, const std::optional<checkpoint::Options>& recovery) {
   const Clock::time_point began = Clock::now();
-  plan::Plan plan = make_plan(std::move(graph), bindings.sources, planning);
-  compile(plan);
+  planning.recoverable = recovery.has_value();
+  plan::Plan plan = make_plan(std::move(graph), bindings.sources, std::move(planning));
   Report report{.compile_seconds = seconds_since(began)};
-  io::Bindings settled = bindings;
-  if (settled.threads == 0)
-    settled.threads = std::max<std::size_t>(cores_at_hand() / std::max<std::size_t>(count_workers(plan), 1), 1);
-  report.figures = launch::run(plan, settled, launching);
+  std::optional<checkpoint::Vault> vault;
+  if (recovery) plan = vault.emplace(*recovery, plan, bindings).plan();
+  const auto timed_compile = [&](plan::Plan& chosen, const std::optional<plan::Cpu>& hosts) {
+    const Clock::time_point compiling = Clock::now();
+    compile(chosen, hosts);
+    report.compile_seconds += seconds_since(compiling);
+  };
+  report.figures = launch::run(std::move(plan), bindings, launching, timed_compile, vault ? &*vault : nullptr);
   report.wall_seconds = seconds_since(began);
   return report;
 }

@@ -2,10 +2,12 @@
 
 // From a program's path to its committed outputs.
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "planner/pipeline.hpp"
+#include "runtime/checkpoint/vault.hpp"
 #include "runtime/io/bindings.hpp"
 #include "runtime/launch/launch.hpp"
 
@@ -14,8 +16,7 @@ namespace cleave::api {
 /// Over all locations and members.
 inline constexpr std::size_t most_shards = 1024;
 
-/// Those that this process may use.
-std::size_t cores_at_hand();
+using launch::cores_at_hand;
 
 /// Reads and checks a program. Throws a ProgramError.
 graph::Graph load(const std::string& path, const language::Settings& settings = {});
@@ -30,9 +31,9 @@ struct Report {
 };
 
 /// Plans, compiles and launches.
-/// If `bindings.threads` is 0, the shards divide the cores between them.
-Report run(graph::Graph graph, const io::Bindings& bindings, const planner::Options& planning,
-           const launch::Options& launching);
+/// If `bindings.threads` is 0, the shards on each machine divide its cores between them.
+Report run(graph::Graph graph, const io::Bindings& bindings, planner::Options planning,
+           const launch::Options& launching, const std::optional<checkpoint::Options>& recovery = {});
 
 Report run_reference(const graph::Graph& graph, const io::Bindings& bindings);
 

@@ -23,7 +23,7 @@ std::string as_json(const Report& report) {
   }
   const Json document{{"wall_seconds", report.wall_seconds},
                       {"compile_seconds", report.compile_seconds},
-                      {"restarts", 0},  // A lost worker ends the run, so one that finished was never restarted.
+                      {"restarts", report.figures.restarts},
                       {"late_rows", report.figures.dropped.late},
                       {"skipped_rows", report.figures.dropped.skipped},
                       {"workers", workers}};

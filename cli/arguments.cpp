@@ -3,9 +3,11 @@
 #include <charconv>
 #include <cstdio>
 #include <cstring>
+#include <map>
 
 #include "api/bind.hpp"
 #include "cli/commands.hpp"
+#include "runtime/data/spelling.hpp"
 
 namespace cleave::cli {
 namespace {
@@ -36,7 +38,8 @@ graph::Graph load_program(const Arguments& arguments) {
   return api::load(arguments.program, settings);
 }
 
-planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments) {
+planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments,
+                                  const std::vector<deploy::Host>& hosts) {
   planner::Options options{.shards = 0,
                            .disabled = {arguments.disabled.begin(), arguments.disabled.end()},
                            .unsorted = arguments.unsorted,
@@ -52,12 +55,23 @@ planner::Options planning_options(const graph::Graph& graph, const Arguments& ar
   }
   if (options.shards == 0) {
     // Any location may be the bottleneck, so each gets enough workers to fill the cores.
-    options.shards = api::cores_at_hand();
+    options.shards = hosts.empty() ? api::cores_at_hand() : deploy::count_slots(hosts);
     for (const graph::Location& location : graph.locations) {
       options.shards_at.try_emplace(location.name, std::max<std::size_t>(options.shards / location.members, 1));
     }
   }
   return options;
+}
+
+std::chrono::microseconds checkpoint_period(const Arguments& arguments) {
+  if (!arguments.checkpoint_every) return arguments.launching.checkpoint_period;
+  const std::chrono::microseconds period(data::parse_duration(*arguments.checkpoint_every).value_or(0));
+  if (period < std::chrono::milliseconds(1) || period > std::chrono::days(365)) {
+    throw ProgramError(
+        fmt::format("error: --checkpoint-every takes a duration from 1ms to 365d, such as 200ms, 10s or 5m, not `{}`",
+                    *arguments.checkpoint_every));
+  }
+  return period;
 }
 
 io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments) {
@@ -66,6 +80,31 @@ io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments) 
   if (arguments.batch) bindings.batch_rows = parse_count("--batch", *arguments.batch, most_batch_rows);
   bindings.sources = api::bind_sources(graph, arguments.inputs);
   return bindings;
+}
+
+io::Bindings bind_streams(const graph::Graph& graph, const Arguments& arguments) {
+  io::Bindings bindings = bind_inputs(graph, arguments);
+  bindings.sinks = api::bind_sinks(graph, arguments.outputs);
+  api::require_own_sinks_if_live(bindings.sources, bindings.sinks);
+  std::vector<std::string> written = bindings.sinks;
+  written.insert(written.end(), {arguments.rejects, arguments.report});
+  api::require_distinct_files(written);
+  return bindings;
+}
+
+std::optional<checkpoint::Options> recovery_options(const Arguments& arguments) {
+  if (arguments.checkpoint.empty()) {
+    if (!arguments.resume && !arguments.checkpoint_every) return std::nullopt;
+    throw ProgramError(
+        fmt::format("error: {} needs --checkpoint DIR", arguments.resume ? "--resume" : "--checkpoint-every"));
+  }
+  std::map<std::string, std::string> last_settings;
+  for (const std::string& setting : arguments.settings) last_settings[setting.substr(0, setting.find('='))] = setting;
+  checkpoint::Options options{.folder = arguments.checkpoint, .resume = arguments.resume};
+  for (const auto& [name, setting] : last_settings) options.settings.push_back("--set " + setting);
+  if (arguments.unsorted) options.settings.emplace_back("--unsorted");
+  if (arguments.until_end) options.settings.emplace_back("--until-end");
+  return options;
 }
 
 void print(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,11 +22,23 @@ struct Arguments {
   std::optional<std::string> batch;
   std::string rejects;
   std::string report;
+  std::string launcher;
+  std::string hosts;
+  std::string checkpoint;
+  std::optional<std::string> checkpoint_every;
+  std::string join;
+  std::size_t host = 0;
+  std::string scheduler;
+  std::optional<std::string> nodes;
+  std::string image;
+  std::vector<std::string> passed_on;  ///< The words that `deploy` leaves to `run`.
   std::string format = "text";
   bool reference = false;
   bool unsorted = false;
   bool until_end = false;
   bool code = false;
+  bool resume = false;
+  bool shared_files = false;
   launch::Options launching;
   launch::Invitation invitation;
 };
@@ -35,6 +48,7 @@ void run(const Arguments& arguments);
 void check(const Arguments& arguments);
 void plan(const Arguments& arguments);
 void verify(const Arguments& arguments);
+void deploy(const Arguments& arguments);
 
 // What the commands share. A mistake in an argument is a ProgramError.
 
@@ -42,10 +56,17 @@ void verify(const Arguments& arguments);
 std::size_t parse_count(std::string_view option, std::string_view text, std::size_t most);
 /// The program, with `--set` applied.
 graph::Graph load_program(const Arguments& arguments);
-/// From `--shards`, `--disable`, `--unsorted` and `--until-end`.
-planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments);
+/// From `--shards`, `--disable`, `--unsorted` and `--until-end`. By default the shards fill the hosts, or this machine.
+planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments,
+                                  const std::vector<deploy::Host>& hosts = {});
+/// From `--checkpoint-every`.
+std::chrono::microseconds checkpoint_period(const Arguments& arguments);
 /// From `--in`, `--rejects`, `--threads` and `--batch`; it has no sinks yet.
 io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments);
+/// The same with the sinks of `--out`, checked against each other and against `--rejects` and `--report`.
+io::Bindings bind_streams(const graph::Graph& graph, const Arguments& arguments);
+/// From `--checkpoint` and `--resume`.
+std::optional<checkpoint::Options> recovery_options(const Arguments& arguments);
 /// To standard output. Throws a RunError if that fails.
 void print(std::string_view text);
 

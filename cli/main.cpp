@@ -7,6 +7,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <array>
 
 #include "cli/commands.hpp"
 #include "runtime/launch/signals.hpp"
@@ -58,6 +59,46 @@ class Command {
            "The cleave that workers run (default: this)");
   }
 
+  void recovery() {
+    option("--checkpoint", "DIR", arguments_.checkpoint, "Save the job's state there, and replace lost workers");
+    option("--checkpoint-every", "DURATION", arguments_.checkpoint_every, "How often to save it (default: 10s)");
+    flag("--resume", arguments_.resume, "Go on from the last checkpoint in DIR, if it has one");
+  }
+
+  /// What `run` and `deploy` share.
+  void job() {
+    program();
+    planning();
+    option("--out", "[NAME=]SINK", arguments_.outputs, "Bind an output to a path (default: standard output)");
+    shards();
+    option("--threads", "N", arguments_.threads, "The most threads that a shard may compute on");
+    running();
+    flag("--unsorted", arguments_.unsorted, "Write unordered outputs as they come");
+    flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
+    option("--rejects", "FILE", arguments_.rejects, "Write the late and skipped rows as JSON Lines");
+    option("--report", "FILE", arguments_.report, "Write the run's figures as JSON");
+    recovery();
+  }
+
+  void remote() {
+    option("--listen", "ADDRESS[:PORT]", arguments_.launching.listen, "Where the hosts reach the launcher");
+    flag("--shared-files", arguments_.shared_files, "Let shards on the hosts read the input files themselves");
+  }
+
+  /// Keeps the options that have been added so far, as words for another command line.
+  void pass_on() {
+    command_->parse_complete_callback([options = command_->get_options(), &words = arguments_.passed_on] {
+      for (const CLI::Option* option : options) {
+        if (option->get_positional() || option->count() == 0) continue;
+        if (option->get_expected_min() == 0) {
+          if (option->as<bool>()) words.push_back(option->get_name());
+          continue;
+        }
+        for (const std::string& value : option->results()) words.insert(words.end(), {option->get_name(), value});
+      }
+    });
+  }
+
   void calls(void (*action)(const Arguments&)) {
     command_->final_callback([action, &arguments = arguments_] { action(arguments); });
   }
@@ -70,17 +111,13 @@ class Command {
 void add_run(CLI::App& app, Arguments& arguments) {
   Command command(app, arguments, "run", "Plan, compile and run a program, and write its outputs",
                   "stations.clv --in 'readings.txt?header=no&sep=;' --out summary.csv --shards 4");
-  command.program();
-  command.planning();
-  command.option("--out", "[NAME=]SINK", arguments.outputs, "Bind an output to a path (default: standard output)");
-  command.shards();
-  command.option("--threads", "N", arguments.threads, "The most threads that a shard may compute on");
-  command.running();
+  command.job();
   command.flag("--reference", arguments.reference, "Run on the plain interpreter: one process, no planning");
-  command.flag("--unsorted", arguments.unsorted, "Write unordered outputs as they come");
-  command.flag("--until-end", arguments.until_end, "Let an operator wait for the end of a live input");
-  command.option("--rejects", "FILE", arguments.rejects, "Write the late and skipped rows as JSON Lines");
-  command.option("--report", "FILE", arguments.report, "Write the run's figures as JSON");
+  command.option("--launcher", "", arguments.launcher, "What starts the shards (default: local, or ssh with --hosts)")
+      ->check(CLI::IsMember({"local", "ssh", "slurm", "kubernetes"}));
+  command.option("--hosts", "FILE", arguments.hosts, "Run on these hosts: one `[user@]host [slots=N]` a line");
+  command.option("--ssh", "COMMAND", arguments.launching.ssh, "Replaces ssh; gets a host and one command string");
+  command.remote();
   command.calls(run);
 }
 
@@ -96,6 +133,7 @@ void add_plan(CLI::App& app, Arguments& arguments) {
   command.program();
   command.planning();
   command.shards();
+  command.option("--hosts", "FILE", arguments.hosts, "Show where the shards would run on these hosts");
   CLI::Option* format = command.option("--format", "", arguments.format, "For a person (default) or for a script");
   format->check(CLI::IsMember({"text", "json"}));
   command.flag("--until-end", arguments.until_end, "Let an operator wait for the end of a live input");
@@ -113,17 +151,45 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   command.calls(verify);
 }
 
-void add_worker(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "worker", "Be one shard; `run` starts these itself",
-                  "--number 0 --workers 2 --run 7 --launcher ipc:///proc/self/fd/9");
-  launch::Invitation& invitation = arguments.invitation;
-  command.option("--number", "N", invitation.number, "This worker's number, from 0")->required();
-  command.option("--workers", "N", invitation.workers, "How many the run has")
+void add_deploy(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "deploy", "Write a Slurm batch script or Kubernetes manifests that run a program",
+                  "stations.clv --to slurm --nodes 4 --in readings.csv --out summary.csv > job.sh");
+  command.job();
+  command.remote();
+  command.pass_on();
+  command.option("--to", "", arguments.scheduler, "The scheduler")
       ->required()
-      ->check(CLI::Range(std::size_t{1}, api::most_shards));
-  command.option("--run", "ID", invitation.run, "The run's identifier")->required();
-  command.option("--launcher", "ENDPOINT", invitation.launcher, "Where the launcher listens")->required();
-  command.calls([](const Arguments& given) { launch::serve(given.invitation); });
+      ->check(CLI::IsMember({"slurm", "kubernetes"}));
+  command.option("--nodes", "N", arguments.nodes, "How many Slurm nodes, or worker pods");
+  command.option("--image", "IMAGE", arguments.image, "For Kubernetes: an image built from Cleave's Containerfile");
+  command.calls(deploy);
+}
+
+void add_worker(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "worker", "Be one shard, or run the shards of one host; the launchers start these",
+                  "--join launcher.example.org:7400 --host 0");
+  CLI::Option* join = command.option("--join", "HOST:PORT", arguments.join, "Serve this launcher as one of its hosts");
+  CLI::Option* host = command.option("--host", "N", arguments.host, "Which of them, from 0");
+  join->needs(host);
+  host->needs(join);
+  launch::Invitation& invitation = arguments.invitation;
+  const std::array of_shard{
+      command.option("--number", "N", invitation.number, "Be this shard, from 0"),
+      command.option("--workers", "N", invitation.workers, "How many the run has")
+          ->check(CLI::Range(std::size_t{1}, api::most_shards)),
+      command.option("--run", "ID", invitation.run, "The run's identifier"),
+      command.option("--launcher", "ENDPOINT", invitation.launcher, "Where the shard's parent listens")};
+  for (CLI::Option* option : of_shard) {
+    option->excludes(join);
+    for (CLI::Option* other : of_shard) {
+      if (other != option) option->needs(other);
+    }
+  }
+  command.calls([](const Arguments& given) {
+    if (given.invitation.workers != 0) launch::serve(given.invitation);
+    if (given.join.empty()) throw ProgramError("error: --join or --number is required; see `cleave worker --help`");
+    launch::serve_host(given.join, given.host);
+  });
 }
 
 void dispatch(int count, char** words) {
@@ -134,7 +200,7 @@ void dispatch(int count, char** words) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   Arguments arguments;
-  for (const auto add : {add_run, add_check, add_plan, add_verify, add_worker}) add(app, arguments);
+  for (const auto add : {add_run, add_check, add_plan, add_verify, add_deploy, add_worker}) add(app, arguments);
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {

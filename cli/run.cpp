@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "api/bind.hpp"
 #include "api/report.hpp"
 #include "cli/commands.hpp"
 #include "runtime/io/source.hpp"
@@ -17,27 +15,54 @@ void mention_dropped(std::uint64_t rows, std::string_view kind, const std::strin
              rejects.empty() ? "list them with --rejects FILE" : "see " + rejects);
 }
 
+launch::Launcher chosen_launcher(const Arguments& arguments) {
+  if (arguments.launcher.empty()) return arguments.hosts.empty() ? launch::Launcher::Local : launch::Launcher::Ssh;
+  if (arguments.launcher == "ssh") return launch::Launcher::Ssh;
+  if (arguments.launcher == "slurm") return launch::Launcher::Slurm;
+  return arguments.launcher == "kubernetes" ? launch::Launcher::Kubernetes : launch::Launcher::Local;
+}
+
+launch::Options launching_options(const Arguments& arguments) {
+  launch::Options options = arguments.launching;
+  options.progress = true;
+  options.checkpoint_period = checkpoint_period(arguments);
+  options.launcher = arguments.reference ? launch::Launcher::Local : chosen_launcher(arguments);
+  switch (options.launcher) {
+    case launch::Launcher::Local:
+      if (arguments.hosts.empty() || arguments.reference) break;
+      throw ProgramError("error: --launcher local runs every shard here; leave out either it or --hosts");
+    case launch::Launcher::Slurm:
+      if (!arguments.hosts.empty()) {
+        throw ProgramError("error: --launcher slurm takes its hosts from the allocation; leave out --hosts");
+      }
+      options.hosts = deploy::slurm_hosts();
+      break;
+    case launch::Launcher::Ssh:
+    case launch::Launcher::Kubernetes:
+      if (arguments.hosts.empty()) {
+        throw ProgramError(fmt::format("error: --launcher {} needs --hosts FILE", arguments.launcher));
+      }
+      options.hosts = deploy::read_hosts(arguments.hosts);
+  }
+  return options;
+}
+
 }  // namespace
 
 void run(const Arguments& arguments) {
   graph::Graph graph = load_program(arguments);
-  const planner::Options planning = planning_options(graph, arguments);
-  io::Bindings bindings = bind_inputs(graph, arguments);
-  bindings.sinks = api::bind_sinks(graph, arguments.outputs);
-  api::require_own_sinks_if_live(bindings.sources, bindings.sinks);
-  std::vector<std::string> written = bindings.sinks;
-  written.insert(written.end(), {arguments.rejects, arguments.report});
-  api::require_distinct_files(written);
+  const launch::Options launching = launching_options(arguments);
+  const std::optional<checkpoint::Options> recovery = recovery_options(arguments);
+  const planner::Options planning = planning_options(graph, arguments, launching.hosts);
+  io::Bindings bindings = bind_streams(graph, arguments);
+  bindings.shared_files = launching.hosts.empty() || arguments.shared_files;
 
-  // Workers inherit this, and get huge pages for their heaps. The first touch of one would stall a live job's rows.
-  if (std::ranges::none_of(bindings.sources, io::is_live)) ::setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
+  if (std::ranges::none_of(bindings.sources, io::is_live)) launch::prefer_huge_pages();
 
   std::optional<api::ReportFile> report_file;
   if (!arguments.report.empty()) report_file.emplace(arguments.report);
-  launch::Options launching = arguments.launching;
-  launching.progress = true;
   const api::Report report = arguments.reference ? api::run_reference(graph, bindings)
-                                                 : api::run(std::move(graph), bindings, planning, launching);
+                                                 : api::run(std::move(graph), bindings, planning, launching, recovery);
   if (report_file) report_file->write(report);
   mention_dropped(report.figures.dropped.skipped, "bad", arguments.rejects);
   mention_dropped(report.figures.dropped.late, "late", arguments.rejects);

@@ -15,11 +15,13 @@
 namespace cleave::launch {
 namespace {
 
-constexpr int could_not_start = 127;
+/// Not the 127 of a shell, which may be passing on the status of a command elsewhere.
+constexpr int could_not_start = 121;
 
 }  // namespace
 
-Child::Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited) {
+Child::Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited,
+             std::optional<Streams> streams) {
   std::vector<char*> words;
   words.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) words.push_back(argument.data());
@@ -31,6 +33,11 @@ Child::Child(const std::string& binary, std::vector<std::string> arguments, cons
   ignore_ending_signals();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (const int descriptor : inherited) ::fcntl(descriptor, F_SETFD, 0);
+  if (streams) {
+    ::dup2(streams->input, STDIN_FILENO);
+    ::dup2(streams->output, STDOUT_FILENO);
+    ::dup2(streams->output, STDERR_FILENO);
+  }
   // The parent may have died before the request to follow it was made.
   if (::getppid() == parent) ::execv(binary.c_str(), words.data());
   ::_exit(could_not_start);

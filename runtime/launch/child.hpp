@@ -12,8 +12,14 @@ namespace cleave::launch {
 /// A child process, which outlives neither this object nor the thread that made it.
 class Child {
  public:
+  struct Streams {
+    int input;
+    int output;  ///< For standard error too.
+  };
+
   /// `arguments` starts with the name that the child goes by. It keeps the `inherited` descriptors.
-  Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited);
+  Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited,
+        std::optional<Streams> streams = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();

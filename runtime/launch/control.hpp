@@ -1,9 +1,10 @@
 #pragma once
 
-// What launcher and workers say beside the dataflow, on a network of their own.
+// What a worker and the process that started it say beside the dataflow, on a network of their own.
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "runtime/launch/launch.hpp"
@@ -13,28 +14,38 @@ namespace cleave::launch {
 
 inline constexpr std::chrono::milliseconds heartbeat_period{500};
 
-/// A star: each worker connects to the launcher alone.
+/// Silence is counted in ticks, not by the clock, so time for which the whole job was suspended does not count.
+inline constexpr std::chrono::milliseconds tick_period{250};
+
+/// A star: each worker connects to its parent alone.
 inline transport::Mesh control_mesh(const Invitation& invitation) {
   transport::Mesh mesh{.run = invitation.run, .endpoints = std::vector<std::string>(invitation.workers)};
   mesh.endpoints.push_back(invitation.launcher);
   return mesh;
 }
 
-/// The launcher's one message to a worker. The plan follows it.
+/// The one message to a worker. The plan follows it.
 struct Assignment {
   transport::Mesh mesh;
-  int listener = -1;  ///< The inherited socket that listens at the worker's endpoint.
+  std::vector<int> listeners{};  ///< The inherited sockets at which its peers find it.
   io::Bindings bindings;
-  void serialize(auto& archive) { archive(mesh, listener, bindings); }
+  std::optional<transport::Keys> keys{};
+  void serialize(auto& archive) { archive(mesh, listeners, bindings, keys); }
 };
 
-/// A worker's message to the launcher. After any but `Alive` it waits to be ended.
+/// A worker's message to its parent, after any of which but `Alive` it waits to be ended; and then the news of it.
 struct Status {
-  enum class Kind : std::uint8_t { Alive, ProgramError, RunError, InternalError, OutOfMemory, Broken, PeerLost };
+  enum class Kind : std::uint8_t { Alive, ProgramError, RunError, InternalError, Lost, Disconnected };
   Kind kind = Kind::Alive;
-  std::string message{};
-  transport::Peer peer = 0;  ///< The one that was lost.
-  void serialize(auto& archive) { archive(kind, message, peer); }
+  std::string message{};       ///< Of `Lost`: words that follow the worker's name.
+  transport::Peer worker = 0;  ///< Of `Disconnected`: the one that cannot be reached. Otherwise the parent sets it.
+  void serialize(auto& archive) { archive(kind, message, worker); }
+};
+
+struct Usage {
+  double cpu_seconds = 0;
+  std::uint64_t peak_rss_bytes = 0;
+  void serialize(auto& archive) { archive(cpu_seconds, peak_rss_bytes); }
 };
 
 }  // namespace cleave::launch

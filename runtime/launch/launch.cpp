@@ -1,7 +1,10 @@
-// The launcher's event loop.
+// The launcher's event loop, and the attempts that it makes at a job.
 
 #include "runtime/launch/launch.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
@@ -15,6 +18,10 @@
 
 namespace cleave::launch {
 namespace {
+
+constexpr std::size_t most_restarts_in_a_row = 3;
+/// A live job has no such bound, since it may run for any time.
+constexpr std::size_t most_restarts = 20;
 
 /// Wakes the loop when a borrowed descriptor is readable.
 class Watch {
@@ -34,10 +41,10 @@ class Watch {
   bool waiting_ = false;
 };
 
-/// Wakes the loop a `tick_period` after the last tick was taken, so that ticks never come in a burst.
+/// Wakes the loop a period after the last tick was taken, so that ticks never come in a burst.
 class Ticker {
  public:
-  explicit Ticker(asio::io_context& context) : timer_(context) { start(); }
+  Ticker(asio::io_context& context, std::chrono::microseconds period) : timer_(context), period_(period) { start(); }
 
   bool take() {
     if (!std::exchange(due_, false)) return false;
@@ -47,20 +54,46 @@ class Ticker {
 
  private:
   void start() {
-    timer_.expires_after(tick_period);
+    timer_.expires_after(period_);
     timer_.async_wait([this](std::error_code) { due_ = true; });
   }
 
   asio::steady_timer timer_;
+  std::chrono::microseconds period_;
   bool due_ = false;
 };
 
-class Launcher {
+/// What the ending signals ask of a job, through all its attempts. Until `hold`, they end the process at once.
+class Interruptions {
  public:
-  Launcher(const plan::Plan& plan, const io::Bindings& bindings, const Options& options)
-      : crew_(plan, bindings, options),
-        coordinator_(plan, bindings, crew_.network(), wake_),
-        progress_line_(options.progress, bindings) {}
+  explicit Interruptions(bool live) : live_(live) {}
+
+  const HeldSignals& hold() { return held_ ? *held_ : held_.emplace(); }
+
+  /// The first signal drains a live job. Throws Aborted for any other.
+  void check() {
+    if (held_) held_->check([this] { return live_ && !std::exchange(draining_, true); });
+  }
+
+  [[nodiscard]] bool live() const { return live_; }
+  [[nodiscard]] bool draining() const { return draining_; }
+
+ private:
+  bool live_;
+  bool draining_ = false;
+  std::optional<HeldSignals> held_;
+};
+
+/// One set of workers, from their start until the outputs are committed or something is thrown.
+class Attempt {
+ public:
+  Attempt(const Commission& commission, checkpoint::Vault* vault, Interruptions& interruptions)
+      : crew_(commission),
+        coordinator_(commission.plan, commission.bindings, crew_.network(), wake_, {}, vault),
+        interruptions_(interruptions),
+        progress_line_(commission.options.progress, commission.bindings) {
+    if (vault != nullptr) checkpoint_ticker_.emplace(*context_, commission.options.checkpoint_period);
+  }
 
   Figures run() {
     while (!coordinator_.done()) {
@@ -73,7 +106,7 @@ class Launcher {
     }
     const worker::Progress& progress = coordinator_.progress();
     Figures figures{progress.dropped, crew_.finish(progress.workers)};
-    signals_.check();
+    interruptions_.check();
     coordinator_.commit();
     return figures;
   }
@@ -94,46 +127,103 @@ class Launcher {
   }
 
   void supervise() {
-    // The first signal drains a live job, and a second fails it.
-    signals_.check([this] { return !std::exchange(draining_, true) && coordinator_.stop_live_inputs(); });
+    interruptions_.check();
     signal_watch_.renew();
     const bool ticked = ticker_.take();
     if (ticked) progress_line_.show(coordinator_.progress());
     if (coordinator_.dismissed() && !disconnected_) return;
-    try {
-      if (ticked && !disconnected_ && progress_line_.enabled()) coordinator_.ask_round();
-      if (control_watch_.renew() || ticked) crew_.listen();
-    } catch (const transport::PeerLost& lost) {
-      note(lost);
-    }
+    if (!disconnected_) prompt(ticked);
+    if (control_watch_.renew() || ticked) crew_.listen();
     if (ticked) crew_.tick();
   }
 
-  /// The coordinator may be in the middle of a step, so it takes no more. The crew ends the run.
+  /// Passes on to the coordinator what signals and clocks ask of it.
+  void prompt(bool ticked) {
+    try {
+      if (interruptions_.draining() && !std::exchange(inputs_stopped_, true)) coordinator_.stop_live_inputs();
+      if (ticked && progress_line_.enabled()) coordinator_.ask_round();
+      if (checkpoint_ticker_ && checkpoint_ticker_->take()) coordinator_.ask_checkpoint();
+    } catch (const transport::PeerLost& lost) {
+      note(lost);
+    }
+  }
+
+  /// The coordinator may be in the middle of a step, so it takes no more. The crew ends the attempt.
   void note(const transport::PeerLost& lost) {
     disconnected_ = true;
     crew_.note_disconnected(lost.peer);
   }
 
   Crew crew_;
-  /// Shared with `wake_`, which a thread that is stuck in a read may hold for longer than the run lasts.
+  /// Shared with `wake_`, which a thread that is stuck in a read may hold for longer than the attempt lasts.
   std::shared_ptr<asio::io_context> context_ = std::make_shared<asio::io_context>();
   io::Wake wake_ = [context = context_] { asio::post(*context, [] {}); };
   worker::Coordinator coordinator_;
-  HeldSignals signals_;
+  Interruptions& interruptions_;
   ProgressLine progress_line_;
-  Watch signal_watch_{*context_, signals_.descriptor()};
+  Watch signal_watch_{*context_, interruptions_.hold().descriptor()};
   Watch control_watch_{*context_, crew_.descriptor()};
   Watch data_watch_{*context_, crew_.network().descriptor()};
-  Ticker ticker_{*context_};
+  Ticker ticker_{*context_, tick_period};
+  std::optional<Ticker> checkpoint_ticker_;
   bool disconnected_ = false;
-  bool draining_ = false;
+  bool inputs_stopped_ = false;
+};
+
+/// Counts the restarts of a job that takes checkpoints.
+class Restarts {
+ public:
+  [[nodiscard]] std::size_t count() const { return count_; }
+
+  /// Warns of one more, or throws Aborted if that would be too many.
+  void allow(const WorkerLost& lost, std::size_t checkpoints, bool live) {
+    if (std::exchange(checkpoints_, checkpoints) != checkpoints) in_a_row_ = 0;
+    const bool stuck = in_a_row_ == most_restarts_in_a_row;
+    if (stuck || (!live && count_ == most_restarts)) {
+      throw Aborted(fmt::format("{}\nThe job was restarted {} times{}; cure the cause, and go on with --resume",
+                                lost.what(), stuck ? in_a_row_ : count_, stuck ? " without a new checkpoint" : ""));
+    }
+    ++in_a_row_;
+    ++count_;
+    fmt::print(stderr, "warning: {}; restarting from the last checkpoint\n", lost.what_happened);
+  }
+
+ private:
+  std::size_t count_ = 0;
+  std::size_t in_a_row_ = 0;
+  std::size_t checkpoints_ = 0;  ///< Committed before the last restart.
 };
 
 }  // namespace
 
-Figures run(const plan::Plan& plan, const io::Bindings& bindings, const Options& options) {
-  return Launcher(plan, bindings, options).run();
+Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
+            checkpoint::Vault* vault) {
+  Interruptions interruptions(std::ranges::any_of(bindings.sources, io::is_live));
+  std::optional<Fleet> fleet;
+  if (options.launcher == Launcher::Local) {
+    compile(plan, std::nullopt);
+  } else {
+    fleet.emplace(options, [&] { interruptions.check(); });
+  }
+  std::optional<plan::Cpu> target;
+  for (Restarts restarts;;) {
+    try {
+      if (fleet) {
+        const plan::Cpu common = fleet->muster(plan);
+        if (std::exchange(target, common) != common) compile(plan, common);
+      }
+      const Commission commission{plan, bindings, options, restarts.count(), fleet ? &*fleet : nullptr};
+      Figures figures = Attempt(commission, vault, interruptions).run();
+      figures.restarts = restarts.count();
+      if (vault != nullptr) vault->finish();
+      if (fleet) fleet->dismiss(Outcome::Finished);
+      return figures;
+    } catch (const WorkerLost& lost) {
+      if (vault == nullptr) throw;
+      restarts.allow(lost, vault->committed(), interruptions.live());
+      if (fleet) fleet->dismiss(Outcome::Again);
+    }
+  }
 }
 
 }  // namespace cleave::launch

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "planner/deploy/hosts.hpp"
 #include "planner/graph/error.hpp"
+#include "planner/plan/cpu.hpp"
 #include "planner/plan/plan.hpp"
 #include "runtime/io/bindings.hpp"
+
+namespace cleave::checkpoint {
+class Vault;
+}
 
 namespace cleave::launch {
 
@@ -15,9 +24,16 @@ struct Aborted : RunError {
   using RunError::RunError;
 };
 
+enum class Launcher : std::uint8_t { Local, Ssh, Slurm, Kubernetes };
+
 struct Options {
-  std::string worker_binary = "/proc/self/exe";
-  bool progress = false;  ///< Show a progress line, if standard error is a terminal that the outputs leave alone.
+  std::string worker_binary{};  ///< Empty for this one.
+  bool progress = false;        ///< Show a progress line, if standard error is a terminal that the outputs leave alone.
+  Launcher launcher = Launcher::Local;
+  std::vector<deploy::Host> hosts{};  ///< At least one, unless the launcher is local.
+  std::string ssh = "ssh";            ///< A path, or a shell command that takes more arguments.
+  std::string listen{};               ///< ADDRESS[:PORT], or empty for the address that faces the hosts.
+  std::chrono::microseconds checkpoint_period = std::chrono::seconds(10);
 };
 
 struct WorkerFigures {
@@ -34,13 +50,26 @@ struct WorkerFigures {
 
 struct Figures {
   io::Dropped dropped{};
-  std::vector<WorkerFigures> workers{};
+  std::vector<WorkerFigures> workers{};  ///< Of the last attempt.
+  std::size_t restarts = 0;
 };
 
-/// Runs a compiled plan on child processes and commits its outputs. However it ends, no child is left.
-Figures run(const plan::Plan& plan, const io::Bindings& bindings, const Options& options);
+/// Makes a plan ready to run: on hosts that have this CPU in common, or else here.
+using Compile = std::function<void(plan::Plan&, const std::optional<plan::Cpu>&)>;
 
-/// What a worker is told on its command line: enough to ask the launcher for the rest.
+/// Runs a plan on worker processes and commits its outputs. However it ends, no worker is left. With a vault, a lost
+/// worker starts a new attempt. If `bindings.threads` is 0, each machine's workers divide its cores between them.
+Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
+            checkpoint::Vault* vault = nullptr);
+
+/// Those that this process may use.
+std::size_t cores_at_hand();
+
+/// Workers that this process starts from now on get huge pages for their heaps. That does not suit a live job, whose
+/// rows the first touch of one would stall.
+void prefer_huge_pages();
+
+/// What a worker is told on its command line: enough to ask its parent for the rest.
 struct Invitation {
   std::string launcher;  ///< The endpoint of its control socket.
   std::uint64_t run = 0;
@@ -50,5 +79,8 @@ struct Invitation {
 
 /// Is one worker, and ends the process.
 [[noreturn]] void serve(const Invitation& invitation);
+
+/// Is the steward of one host, counted from 0, for the launcher at HOST:PORT. Throws unless all goes well.
+void serve_host(const std::string& launcher, std::size_t host);
 
 }  // namespace cleave::launch

@@ -68,7 +68,8 @@ class Lifeline {
 [[noreturn]] void work(std::string_view orders, std::size_t self, std::optional<transport::SocketNetwork>& network) {
   const auto assignment = transport::decode_front<Assignment>(orders);
   const auto plan = transport::decode<plan::Plan>(orders);
-  network.emplace(assignment.mesh, self, transport::Descriptor(assignment.listener));
+  network.emplace(assignment.mesh, self, transport::Descriptor(), assignment.keys);
+  for (const int listener : assignment.listeners) network->listen(transport::Descriptor(listener));
   const operators::Library library(plan);
   worker::Worker worker(plan, assignment.bindings, library, self, *network);
   while (!worker.done()) {
@@ -96,13 +97,13 @@ void serve(const Invitation& invitation) {
   } catch (const RunError& error) {
     lifeline.fail({Kind::RunError, error.what()});
   } catch (const transport::PeerLost& error) {
-    lifeline.fail({.kind = Kind::PeerLost, .peer = error.peer});
+    lifeline.fail({.kind = Kind::Disconnected, .worker = error.peer});
   } catch (const std::bad_alloc&) {
-    lifeline.fail({Kind::OutOfMemory});
+    lifeline.fail({Kind::Lost, "ran out of memory"});
   } catch (const std::logic_error& error) {
     lifeline.fail({Kind::InternalError, error.what()});
   } catch (const std::exception& error) {
-    lifeline.fail({Kind::Broken, error.what()});
+    lifeline.fail({Kind::Lost, std::string("failed: ") + error.what()});
   }
 }
 

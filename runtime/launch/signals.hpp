@@ -16,7 +16,7 @@ void exit_on_ending_signals();
 void ignore_ending_signals();
 
 /// Holds the ending signals back while there is something to tidy. One that `check` has not taken is raised again at
-/// the end. There is one of these at a time.
+/// the end, so they may nest.
 class HeldSignals {
  public:
   HeldSignals();

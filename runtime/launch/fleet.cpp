@@ -1,0 +1,373 @@
+#include "runtime/launch/fleet.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/io/source.hpp"
+#include "runtime/launch/machine.hpp"
+#include "transport/wire.hpp"
+
+namespace cleave::launch {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t plan_piece_bytes = std::size_t{1} << 18;
+constexpr std::size_t most_early_output = 2000;
+
+/// For the next steward to join.
+std::chrono::seconds patience(Launcher launcher, bool again) {
+  switch (launcher) {
+    case Launcher::Local:
+    case Launcher::Ssh: return 7s;
+    case Launcher::Slurm: return 60s;
+    case Launcher::Kubernetes: break;
+  }
+  return again ? 120s : pod_start_allowed;
+}
+
+/// Loopback only if that is where all the hosts are, or if no better address is known.
+std::string address_facing(const std::vector<deploy::Host>& hosts) {
+  std::vector<std::string> names;
+  names.reserve(hosts.size() + 1);
+  for (const deploy::Host& host : hosts) names.push_back(host.name);
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    try {
+      std::string address = transport::local_address_towards(names[index]);
+      if (!address.starts_with("127.") && address != "::1") return address;
+    } catch (const transport::NetworkError&) {
+      // It may be a name that only ssh knows, so this machine's own is tried last.
+      if (names.size() == hosts.size()) names.push_back(host_name());
+    }
+  }
+  return "127.0.0.1";
+}
+
+transport::TcpListener listen_for_stewards(const Options& options) {
+  if (options.listen.empty()) return transport::listen_on_tcp(address_facing(options.hosts));
+  const HostAndPort given = HostAndPort::parse("--listen", options.listen);
+  if (options.launcher == Launcher::Kubernetes && given.port == 0) {
+    throw ProgramError("error: --launcher kubernetes needs the port that the pods join, as in --listen 0.0.0.0:7000");
+  }
+  return transport::listen_on_tcp(given.host, given.port);
+}
+
+}  // namespace
+
+Fleet::Fleet(const Options& options, std::function<void()> interrupt)
+    : options_(options),
+      interrupt_(std::move(interrupt)),
+      listener_(listen_for_stewards(options)),
+      address_{listener_.address, listener_.port},
+      records_(options.hosts.size()) {
+  if (options.hosts.size() > launcher_line) {
+    throw ProgramError(
+        fmt::format("error: there are {} hosts, and the most is {}", options.hosts.size(), launcher_line));
+  }
+  if (options.launcher == Launcher::Kubernetes) {
+    const std::optional<transport::Keys> keys = read_keys_file();
+    if (!keys) {
+      throw ProgramError(fmt::format(
+          "error: --launcher kubernetes needs {} to name the run's keys; see `cleave deploy`", keys_variable));
+    }
+    keys_ = *keys;
+  } else if (address_.host == "0.0.0.0" || address_.host == "::") {
+    address_.host = address_facing(options.hosts);
+  }
+}
+
+Fleet::~Fleet() {
+  try {
+    dismiss(Outcome::Failed);
+  } catch (const std::exception&) {
+    return;  // The stewards leave by themselves once the launcher has gone.
+  }
+}
+
+void Fleet::open() {
+  if (options_.launcher != Launcher::Kubernetes) {
+    // New keys keep out a steward that was started for an earlier attempt.
+    const transport::KeyPair own = transport::make_key_pair();
+    const transport::KeyPair others = transport::make_key_pair();
+    keys_ = {own, own.public_key, others.public_key};
+    steward_keys_ = {others, own.public_key, others.public_key};
+  }
+  board_.reset();
+  visits_.clear();
+  visits_.resize(options_.hosts.size());
+  transport::Descriptor socket(
+      transport::checked(::fcntl(listener_.socket.get(), F_DUPFD_CLOEXEC, 0), "cannot listen for the hosts"));
+  board_.emplace(steward_mesh(listener_.endpoint()), launcher_line, std::move(socket), keys_);
+}
+
+plan::Cpu Fleet::muster(const plan::Plan& plan) {
+  workers_ = plan::Layout(plan).workers();
+  reserve_descriptors(workers_, options_.hosts.size());
+  open();
+  do {
+    place(plan);
+    for (const std::size_t host : busy_) {
+      if (options_.launcher == Launcher::Kubernetes || visits_[host].shell) continue;
+      visits_[host].shell.emplace(options_, host, address_, steward_keys_);
+    }
+  } while (!await_stewards(plan));
+  mustered_before_ = true;
+
+  std::optional<plan::Cpu> common;
+  for (const std::size_t host : busy_) {
+    const plan::Cpu& cpu = visits_[host].cpu.value();
+    common = common ? plan::intersection(*common, cpu) : cpu;
+  }
+  return common.value_or(plan::this_cpu());
+}
+
+void Fleet::place(const plan::Plan& plan) {
+  std::vector<std::size_t> numbers;
+  std::vector<deploy::Host> remaining;
+  for (std::size_t host = 0; host < records_.size(); ++host) {
+    visits_[host].workers.clear();
+    if (records_[host].left_out) continue;
+    numbers.push_back(host);
+    remaining.push_back(options_.hosts[host]);
+  }
+  const std::vector<std::size_t> places = deploy::place(plan, remaining);
+  for (std::size_t worker = 0; worker < places.size(); ++worker) {
+    visits_[numbers[places[worker]]].workers.push_back(worker);
+  }
+  busy_ = numbers;
+  std::erase_if(busy_, [&](std::size_t host) { return visits_[host].workers.empty(); });
+}
+
+/// A pod without workers is waited for too, since it must be told when the job has ended.
+bool Fleet::expected(std::size_t host) const {
+  if (visits_[host].cpu || records_[host].left_out) return false;
+  return options_.launcher == Launcher::Kubernetes || !visits_[host].workers.empty();
+}
+
+bool Fleet::await_stewards(const plan::Plan& plan) {
+  std::size_t missing_before = 0;
+  for (Clock::time_point last_arrival = Clock::now();; pause()) {
+    listen();
+    if (board_->garbled()) {
+      // A pod has been replaced already. On a new network they all call again.
+      if (options_.launcher != Launcher::Kubernetes) throw Aborted("error: two processes joined as the same host");
+      open();
+      return false;
+    }
+    std::size_t missing = 0;
+    bool all_remain = true;
+    for (std::size_t host = 0; host < visits_.size(); ++host) {
+      if (!expected(host)) continue;
+      ++missing;
+      if (const auto why = why_absent(host, Clock::now() - last_arrival)) {
+        give_up(plan, host, *why);
+        all_remain = false;
+      }
+    }
+    if (missing == 0 || !all_remain) return all_remain;
+    if (std::exchange(missing_before, missing) != missing) last_arrival = Clock::now();
+  }
+}
+
+std::optional<std::string> Fleet::why_absent(std::size_t host, Clock::duration waited) {
+  Visit& visit = visits_[host];
+  const std::chrono::seconds allowed = patience(options_.launcher, mustered_before_);
+  std::optional<std::string> why = visit.shell ? visit.shell->ending() : std::nullopt;
+  if (!why && waited > allowed) {
+    why = fmt::format("it did not join the launcher at {} within {} s", address_.text(), allowed.count());
+    if (options_.listen.empty()) *why += " (if it cannot reach that address, give another with --listen)";
+  }
+  std::string& said = visit.early_output;
+  if (visit.shell) said += visit.shell->take_output();
+  said.erase(0, said.size() - std::min(said.size(), most_early_output));
+  if (!why) return std::nullopt;
+  said.erase(said.find_last_not_of(" \t\r\n") + 1);
+  return said.empty() ? why : fmt::format("{}: {}", *why, said);
+}
+
+void Fleet::give_up(const plan::Plan& plan, std::size_t host, const std::string& why) {
+  visits_[host].shell.reset();
+  const std::vector<std::size_t>& workers = visits_[host].workers;
+  if ((mustered_before_ || workers.empty()) && leave_out(host, why)) return;
+  const std::size_t worker = workers.empty() ? 0 : workers.front();
+  Roster roster(plan);
+  roster[worker].host = options_.hosts[host].name;
+  throw Aborted(fmt::format("error: {} could not be started: {}", roster.name(worker), why));
+}
+
+bool Fleet::leave_out(std::size_t host, std::string_view why) {
+  if (std::ranges::count(records_, false, &Record::left_out) < 2) return false;
+  records_[host].left_out = true;
+  fmt::print(stderr, "warning: going on without host {}: {}\n", options_.hosts[host].name, why);
+  return true;
+}
+
+void Fleet::greet(std::size_t host, std::string_view greeting) {
+  constexpr std::size_t longest_version = 60;
+  const std::string_view version = greeting.substr(0, std::min(greeting.find('\n'), longest_version));
+  const auto refuse = [&](const std::string& why) {
+    return Aborted(fmt::format("error: host {} {}", options_.hosts[host].name, why));
+  };
+  if (version != version_line()) {
+    throw refuse(
+        fmt::format("has {}, and the launcher has {}; install the same version, or name it with --worker-binary",
+                    version, version_line()));
+  }
+  auto cpu = transport::decode<plan::Cpu>(greeting.substr(std::min(version.size() + 1, greeting.size())));
+  if (const std::optional<std::string> why = plan::why_unfit(cpu)) throw refuse(*why);
+  visits_[host].cpu = std::move(cpu);
+  // The pod that stands for it now may be on another machine.
+  records_[host].left_out = records_[host].left_out && records_[host].cut_links > 1;
+}
+
+transport::Descriptor Fleet::start(const plan::Plan& plan, const io::Bindings& bindings, transport::Mesh& mesh,
+                                   Roster& roster) {
+  const bool live = std::ranges::any_of(bindings.sources, io::is_live);
+  for (const std::size_t host : busy_) {
+    for (const std::size_t worker : visits_[host].workers) roster[worker].host = options_.hosts[host].name;
+    send(host, order::Prepare{mesh.run, workers_, visits_[host].workers, live});
+  }
+  for (; !std::ranges::all_of(busy_, [&](std::size_t host) { return visits_[host].ready.has_value(); }); pause()) {
+    for (const Status& status : listen()) roster.lose(status.worker, status.message);
+    if (const std::optional<Status> loss = tick()) roster.lose(loss->worker, loss->message);
+  }
+
+  transport::TcpListener own = transport::listen_on_tcp(listener_.address);
+  mesh.endpoints.resize(workers_);
+  mesh.endpoints.push_back(own.endpoint());
+  transport::Mesh neighbours{mesh.run, mesh.attempt, std::vector<std::string>(visits_.size() + 1)};
+  for (const std::size_t host : busy_) {
+    const answer::Ready& ready = visits_[host].ready.value();
+    neighbours.endpoints[host] = ready.steward;
+    for (std::size_t index = 0; index < visits_[host].workers.size(); ++index) {
+      const std::size_t worker = visits_[host].workers[index];
+      mesh.endpoints[worker] = ready.endpoints.at(index);
+      roster[worker].pid = ready.pids.at(index);
+    }
+  }
+  const std::string encoded = transport::encode(plan);
+  for (std::size_t from = 0; from < encoded.size(); from += plan_piece_bytes) {
+    for (const std::size_t host : busy_) send(host, order::Piece{encoded.substr(from, plan_piece_bytes)});
+  }
+  for (const std::size_t host : busy_) send(host, order::Begin{mesh, own.port, neighbours, bindings});
+  return std::move(own.socket);
+}
+
+std::vector<Status> Fleet::listen() {
+  std::vector<Status> troubles;
+  while (const std::optional<transport::Message> message = board_->receive()) {
+    const std::size_t host = message->from;
+    if (host >= visits_.size()) {
+      throw Aborted(fmt::format("error: a process joined as host {}, but the hosts are numbered from 0 to {}", host,
+                                visits_.size() - 1));
+    }
+    Visit& visit = visits_[host];
+    if (!visit.cpu) {
+      greet(host, message->bytes);
+      continue;
+    }
+    std::visit(graph::Overloaded{
+                   [&](answer::Ready&& ready) { visit.ready = std::move(ready); },
+                   [&](Status&& status) { troubles.push_back(std::move(status)); },
+                   [&](answer::Unheard&& unheard) { troubles.push_back(blame_link(host, unheard.host)); },
+                   [&](answer::Stopped&& stopped) { visit.stopped = std::move(stopped); },
+               },
+               transport::decode<Answer>(message->bytes));
+  }
+  return troubles;
+}
+
+Status Fleet::blame_link(std::size_t host, std::size_t neighbour) {
+  // Both ends may report it, and the news should not depend on which is first.
+  const auto [earlier, later] = std::minmax(host, neighbour);
+  visits_.at(later).cut_from = earlier;
+  return {Status::Kind::Lost, fmt::format("has been cut off from host {}", options_.hosts[earlier].name),
+          visits_[later].workers.at(0)};
+}
+
+std::optional<std::string> Fleet::why_lost(std::size_t host) {
+  const Switchboard::Line line = board_->line(host);
+  if (line.silence > host_silence_allowed) {
+    return fmt::format("has not answered for {} s", host_silence_allowed.count());
+  }
+  if (!line.closed) return std::nullopt;
+  std::optional<RemoteShell>& shell = visits_[host].shell;
+  const std::optional<std::string> ending = shell ? shell->ending() : std::nullopt;
+  return "closed its connection" + (ending ? fmt::format(" ({})", *ending) : "");
+}
+
+std::optional<Status> Fleet::tick() {
+  relay_output();
+  for (const std::size_t host : busy_) {
+    if (const auto why = why_lost(host)) {
+      return Status{Status::Kind::Lost, "was lost with its host, which " + *why, visits_[host].workers.front()};
+    }
+  }
+  return std::nullopt;
+}
+
+/// The job's work is done, so a host that is lost now costs only its figures.
+std::vector<Usage> Fleet::finish() {
+  for (const std::size_t host : busy_) send(host, order::Stop{});
+  const auto settled = [&](std::size_t host) { return visits_[host].stopped || why_lost(host); };
+  for (listen(); !std::ranges::all_of(busy_, settled); listen()) pause();
+  std::vector<Usage> usages(workers_);
+  for (const std::size_t host : busy_) {
+    const Visit& visit = visits_[host];
+    for (std::size_t index = 0; visit.stopped && index < visit.workers.size(); ++index) {
+      usages[visit.workers[index]] = visit.stopped->usages.at(index);
+    }
+  }
+  return usages;
+}
+
+void Fleet::dismiss(Outcome outcome) {
+  if (!board_) return;
+  std::vector<std::size_t> staying;
+  for (std::size_t host = 0; host < visits_.size(); ++host) {
+    if (!visits_[host].cpu) continue;
+    send(host, order::Leave{outcome});
+    if (!why_lost(host)) staying.push_back(host);
+  }
+  const auto gone = [&](std::size_t host) {
+    return visits_[host].shell ? visits_[host].shell->ending().has_value() : board_->line(host).closed;
+  };
+  for (const Clock::time_point limit = Clock::now() + 2s; !staying.empty() && Clock::now() < limit;) {
+    std::this_thread::sleep_for(2ms);
+    std::erase_if(staying, gone);
+  }
+  relay_output();
+  if (outcome == Outcome::Again) shun_cut_links();
+  visits_.clear();
+  board_.reset();
+}
+
+/// A link may be down for a moment. If it fails twice, the job does better without one of its ends.
+void Fleet::shun_cut_links() {
+  for (std::size_t host = 0; host < visits_.size(); ++host) {
+    const std::optional<std::size_t> other = visits_[host].cut_from;
+    if (!other || ++records_[host].cut_links < 2) continue;
+    leave_out(host, fmt::format("it cannot reach host {}", options_.hosts[*other].name));
+    return;
+  }
+}
+
+void Fleet::relay_output() {
+  for (Visit& visit : visits_) {
+    if (!visit.shell || !visit.cpu) continue;
+    const std::string text = std::exchange(visit.early_output, {}) + visit.shell->take_output();
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  }
+}
+
+void Fleet::send(std::size_t host, const Order& order) { board_->send(host, transport::encode(order)); }
+
+void Fleet::pause() {
+  await_readable({board_->descriptor()}, 20ms);
+  interrupt_();
+}
+
+}  // namespace cleave::launch

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/launch/orders.hpp"
+#include "runtime/launch/remote_shell.hpp"
+#include "runtime/launch/roster.hpp"
+#include "runtime/launch/switchboard.hpp"
+#include "transport/listener.hpp"
+
+namespace cleave::launch {
+
+/// The hosts of a job, as the launcher sees them. On each a steward runs a Squad. An attempt goes through `muster`,
+/// `start`, `listen` and `tick`, `finish` and `dismiss`; the last may come at any point.
+class Fleet {
+ public:
+  /// Listens for the stewards. `interrupt` is called while the fleet waits, and may throw.
+  Fleet(const Options& options, std::function<void()> interrupt);
+  ~Fleet();
+
+  /// Places the workers, waits for the stewards of their hosts, and gives what the CPUs of those have in common. A host
+  /// that does not come is an error the first time. Later it is left out, as long as another remains.
+  plan::Cpu muster(const plan::Plan& plan);
+  /// Starts the workers, and fills in their endpoints, hosts and pids. Gives the socket at the launcher's endpoint.
+  transport::Descriptor start(const plan::Plan& plan, const io::Bindings& bindings, transport::Mesh& mesh,
+                              Roster& roster);
+  [[nodiscard]] const transport::Keys& keys() const { return keys_; }
+
+  // As for a Squad.
+  [[nodiscard]] int descriptor() const { return board_->descriptor(); }
+  std::vector<Status> listen();
+  std::optional<Status> tick();
+  std::vector<Usage> finish();
+
+  /// Tells the stewards how the attempt ended, and gives them a moment to go.
+  void dismiss(Outcome outcome);
+
+ private:
+  /// A host's part in one attempt.
+  struct Visit {
+    std::vector<std::size_t> workers;
+    std::optional<RemoteShell> shell;
+    std::string early_output;             ///< The shell's, until the steward has joined.
+    std::optional<plan::Cpu> cpu;         ///< Once it has.
+    std::optional<std::size_t> cut_from;  ///< A host that it could not reach.
+    std::optional<answer::Ready> ready;
+    std::optional<answer::Stopped> stopped;
+  };
+
+  /// And what is kept of it between attempts.
+  struct Record {
+    bool left_out = false;
+    int cut_links = 0;
+  };
+
+  void open();
+  void place(const plan::Plan& plan);
+  [[nodiscard]] bool expected(std::size_t host) const;
+  /// False if a host was left out, so that the workers must be placed again.
+  bool await_stewards(const plan::Plan& plan);
+  std::optional<std::string> why_absent(std::size_t host, std::chrono::steady_clock::duration waited);
+  void give_up(const plan::Plan& plan, std::size_t host, const std::string& why);
+  /// False unless there is another to take its workers.
+  bool leave_out(std::size_t host, std::string_view why);
+  void greet(std::size_t host, std::string_view greeting);
+  Status blame_link(std::size_t host, std::size_t neighbour);
+  std::optional<std::string> why_lost(std::size_t host);
+  void shun_cut_links();
+  void relay_output();
+  void send(std::size_t host, const Order& order);
+  void pause();
+
+  const Options& options_;
+  std::function<void()> interrupt_;
+  transport::TcpListener listener_;
+  HostAndPort address_;  ///< Where stewards that the launcher starts are told to join.
+  transport::Keys keys_;
+  transport::Keys steward_keys_;
+  std::vector<Record> records_;
+  bool mustered_before_ = false;
+  std::deque<Visit> visits_;
+  std::vector<std::size_t> busy_;  ///< The hosts that have workers.
+  std::size_t workers_ = 0;
+  std::optional<Switchboard> board_;
+};
+
+}  // namespace cleave::launch

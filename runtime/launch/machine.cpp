@@ -1,0 +1,54 @@
+#include "runtime/launch/machine.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "runtime/launch/launch.hpp"
+
+namespace cleave::launch {
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
+}
+
+std::size_t cores_at_hand() {
+  cpu_set_t cores;
+  if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+  return CPU_COUNT(&cores);
+}
+
+bool machine_is_crowded() {
+  constexpr unsigned threads_per_core = 16;
+  double average = 0;
+  unsigned runnable = 0;
+  std::ifstream("/proc/loadavg") >> average >> average >> average >> runnable;
+  return runnable > threads_per_core * std::thread::hardware_concurrency();
+}
+
+void reserve_descriptors(std::size_t workers, std::size_t hosts) {
+  const rlim_t needed = 2 * (workers + hosts) + 64;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_max < needed) {
+    throw RunError(
+        fmt::format("error: {} shards need {} open files, and the limit is {}; use fewer --shards, or raise "
+                    "`ulimit -n`",
+                    workers, needed, limit.rlim_max));
+  }
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void prefer_huge_pages() { ::setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0); }
+
+}  // namespace cleave::launch

@@ -1,0 +1,18 @@
+#pragma once
+
+// Questions about the machine that this process runs on.
+
+#include <cstddef>
+#include <string>
+
+namespace cleave::launch {
+
+std::string host_name();
+
+/// So many threads want a core that any of them may be late in passing a heartbeat on.
+bool machine_is_crowded();
+
+/// ZeroMQ aborts when it runs out of descriptors, so they are counted beforehand. Children inherit the limit.
+void reserve_descriptors(std::size_t workers, std::size_t hosts);
+
+}  // namespace cleave::launch
