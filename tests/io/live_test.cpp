@@ -227,7 +227,10 @@ TEST_F(Live, ZeroMqLosesNothingAtEitherEnd) {
     context.close();
     EXPECT_EQ(drain(*source), "2 y,2\n3 z,3\n");
   }
-  const auto sinks = open_sinks({{"zmq+" + tcp, fields, true}}, wake);
+  std::atomic<std::uint64_t> passed = 0;
+  const Resumption counting{.passed = [&](Delivery more) { passed += more.bytes; }};
+  const auto sinks =
+      open_sinks({{.address = "zmq+" + tcp, .fields = fields, .grows = true, .resumption = counting}}, wake);
   for (int row = 0; row < 400'000; ++row) expected += "{\"b\":" + std::to_string(row) + "}\n";
   sinks[0]->write(expected);
   sinks[0]->close();
@@ -241,6 +244,7 @@ TEST_F(Live, ZeroMqLosesNothingAtEitherEnd) {
     lines += message.to_string_view();
   }
   EXPECT_TRUE(lines == expected);
+  EXPECT_EQ(passed, expected.size());
 }
 
 TEST_F(Live, AGrowingFileMayNotBeAnInput) {

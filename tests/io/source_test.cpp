@@ -142,6 +142,72 @@ TEST_F(Reading, APipeGivesRowsAsTheyComeAndMayStaySilent) {
   EXPECT_FALSE(source->next() || source->ended() || is_repeatable("pipe"));
 }
 
+TEST_F(Reading, GoesOnFromEveryBlockBoundary) {
+  const auto written = [&](const std::string& address, const Fields& fields, const std::string& rows) {
+    const auto sinks = open_sinks({{address, fields}}, wake);
+    sinks[0]->write(rows);
+    finish(*sinks[0]);
+  };
+  const std::string rows = "x,1\n\"two\nlines,\n\"\"z\"\",2\n\",2\n\ny,warm\n\xef\xbb\xbfw,4\nv,5";
+  const std::string objects = "{\"a\":\"x]\"}\n{\"a\":\"y\",\"b\":2}\n{\"b\":3}\n{\"a\":\"z\"}\n";
+  const Fields number = {{"n", {Scalar::I32}}};
+  const Fields line = {{"line", {Scalar::Str}}};
+  save("f.csv", "Title\na,b\n" + rows);
+  save("latin.csv", "a,b\n\xfc,1\n\xe4,2\n\xf6,3\n");
+  save("part1.csv", "b,a\n1,x\n2,y\n");
+  save("part2.csv", "");
+  written("part3.csv.gz", pair, "p,1\n\"open,2\nq,3\n");
+  save("part4.csv", "a;b\nz;3\nw;4\n");
+  save("open.json", "[{\"a\":\"x\"},{\"a\":\"y\"},\n{\"a\":\"z\"},\n{");
+  written("f.csv.gz", pair, rows);
+  written("f.jsonl", pair, objects);
+  written("f.json", pair, objects);
+  written("f.npy", number, "aaaabbbbccccdddd");
+  written("f.npy.gz", number, "aaaabbbbccccdddd");
+  const std::pair<std::string, Fields> cases[] = {{"f.csv?bad=skip", pair},
+                                                  {"f.csv.gz?bad=skip", pair},
+                                                  {"f.csv?bad=skip&live=yes", pair},
+                                                  {"f.csv?format=lines", line},
+                                                  {"latin.csv?encoding=latin1", pair},
+                                                  {"part*?bad=skip", pair},
+                                                  {"f.jsonl?bad=skip", pair},
+                                                  {"f.json?bad=skip", pair},
+                                                  {"open.json", pair},
+                                                  {"f.npy", number},
+                                                  {"f.npy.gz", number}};
+  const std::optional<std::size_t> sizes[] = {1, 2, std::nullopt};
+  for (const auto& [address, fields] : cases) {
+    for (const auto before : sizes) {
+      const std::string whole = read(address, fields, before);
+      const std::vector<Mark> boundaries = marks;
+      ASSERT_GE(boundaries.size(), before == 1 ? 3U : 1U) << address << whole;
+      for (const Mark& mark : boundaries) {
+        for (const auto after : sizes) {
+          EXPECT_EQ(collect(*open_source(address, fields, after, wake, mark.cursor), fields, mark),
+                    whole.substr(mark.collected))
+              << address << " from " << mark.cursor.file << ":" << mark.cursor.offset;
+        }
+      }
+    }
+  }
+  for (const std::string name : {"f.csv", "f.csv.gz"}) {
+    EXPECT_EQ(collect(*open_source(name, pair, {}, wake, Cursor{0, 999}), pair),
+              name + ": error: the file became shorter while it was being read");
+  }
+}
+
+TEST_F(Reading, TheStoredLayoutKeepsItsBytes) {
+  save("f", "b;a\n1;x\n");
+  const auto source = open_source("f?null=NA", pair, {}, wake);
+  await();
+  Block block = source->next().value();
+  const auto count = [](char low) { return low + std::string(7, '\0'); };
+  EXPECT_EQ(block.layout, std::string("\1\1\0\0", 4) + count(0) + count(2) + "NA" + count(0) + ".;\1" + count(2) +
+                              count(2) + count(1) + count(0) + "f" + count(0) + '\0' + count(0));
+  block.layout[1] = 2;
+  EXPECT_THROW(Parser(pair).parse(block, 0), RunError);
+}
+
 TEST_F(Reading, WhatIsWrittenReadsBack) {
   std::string text;
   for (int row = 0; row < 9000; ++row) text += "\"say \"\"" + std::to_string(row) + "\"\", twice\",0.1\n";

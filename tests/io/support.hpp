@@ -44,14 +44,22 @@ class InFolder : public testing::Test {
 
   static std::string without_cure(const std::string& message) { return message.substr(0, message.find("; ")); }
 
+  /// What a run keeps of an input between two blocks.
+  struct Mark {
+    Cursor cursor;
+    std::int64_t line;
+    std::size_t collected;  ///< The size of the text so far.
+  };
+
   /// Follows the protocol of a run. Each row and bad row is a line that starts with its place.
-  std::string collect(Source& source, const Fields& fields) {
+  std::string collect(Source& source, const Fields& fields, const Mark& from = {}) {
     std::string all;
+    marks.clear();
     try {
       Parser parser(fields);
       const Formatter formatter("-", fields);
-      std::int64_t line = 0;
-      std::uint64_t stop = 0;
+      std::int64_t line = from.line;
+      std::uint64_t stop = from.cursor.offset;
       while (!source.ended()) {
         const auto block = source.next();
         if (!block) {
@@ -80,6 +88,7 @@ class InFolder : public testing::Test {
         if (!parsed.bad_rows.empty() && (parsed.bad_rows.back().fatal || !source.skips_bad_rows())) break;
         line += parsed.extent.lines;
         stop = parsed.extent.stop;
+        marks.push_back({{block->after.file, block->path.empty() ? block->after.offset : stop}, line, all.size()});
       }
     } catch (const RunError& error) {
       all += without_cure(error.what());
@@ -87,6 +96,7 @@ class InFolder : public testing::Test {
     return all;
   }
 
+  std::vector<Mark> marks;  ///< After each block of the last `collect`.
   int wrong_guesses = 0;
   const Wake wake = [this] { woken_.release(); };
 
