@@ -167,7 +167,7 @@ std::string workers_job(const std::string& name, const KubernetesRequest& reques
   const Pod pod{.part = "workers",
                 .arguments = {"worker", "--join", fmt::format("launcher.{}-pods:{}", name, launcher_port), "--host",
                               "$(JOB_COMPLETION_INDEX)"},
-                .cpus = request.slots * request.threads,
+                .cpus = request.cpus,
                 .settings = "      restartPolicy: OnFailure\n"};
   return heading("batch/v1", "Job", name, pod.part) +
          fmt::format("spec:\n  completionMode: Indexed\n  completions: {0}\n  parallelism: {0}\n  backoffLimit: {1}\n",
@@ -180,7 +180,7 @@ std::string config_map(const Job& job, const KubernetesRequest& request) {
   const std::string name = job_name(job);
   std::string hosts;
   for (std::size_t pod = 0; pod < request.pods; ++pod) {
-    hosts += fmt::format("{0}-workers-{1}.{0}-pods slots={2}\n", name, pod, request.slots);
+    hosts += fmt::format("{0}-workers-{1}.{0}-pods\n", name, pod);
   }
   if (job.program.text.size() + hosts.size() > most_config_bytes) {
     throw ProgramError(fmt::format(

@@ -32,8 +32,7 @@ std::string slurm_script(const Job& job, const SlurmRequest& request);
 struct KubernetesRequest {
   std::string image;
   std::size_t pods = 1;
-  std::size_t slots = 1;  ///< Of each pod.
-  std::size_t threads = 1;
+  std::size_t cpus = 1;         ///< Of each pod.
   std::string launcher_keys{};  ///< The contents of the file that CLEAVE_KEYS_FILE names.
   std::string worker_keys{};
 };

@@ -1,0 +1,132 @@
+"""Hosts files, placement, and what `cleave deploy` writes. tests/schedulers runs that on real schedulers."""
+
+import json
+import os
+import re
+import stat
+import subprocess
+from collections import Counter
+
+from support import BINARY, TOTALS, CommandTest, Outcome
+
+KUBERNETES = "deploy totals.clv --to kubernetes --image cleave:1 --in rows.csv"
+NAME_CURE = "use letters, digits and . _ - :, and do not start with -"
+
+
+class Placement(CommandTest):
+    def placement(self, hosts: str, options: str = "") -> list[str]:
+        self.write("hosts", hosts)
+        outcome = self.cleave(f"plan totals.clv --hosts hosts --format json {options}")
+        self.assertEqual((outcome.status, outcome.err), (0, ""))
+        return [worker["host"] for worker in json.loads(outcome.out)["placement"]]
+
+    def test_each_slot_gets_a_shard_by_default(self) -> None:
+        hosts = "\ufeff# rack 1\r\n\r\n  ada@alder\tslots=2 # new\r\nbirch\r\nada@alder\r\n::1"
+        self.assertEqual(Counter(self.placement(hosts)), {"alder": 3, "birch": 1, "::1": 1})
+
+    def test_hosts_are_loaded_in_proportion_to_their_slots(self) -> None:
+        for shards, loads in [(1, {"b": 1}), (4, {"a": 1, "b": 3}), (8, {"a": 2, "b": 6}), (20, {"a": 5, "b": 15})]:
+            with self.subTest(shards):
+                self.assertEqual(Counter(self.placement("a slots=2\nb slots=6\n", f"--shards {shards}")), loads)
+
+    def test_the_text_lists_each_hosts_shards(self) -> None:
+        self.write("hosts", "alder slots=2\nbirch slots=2\n")
+        self.assertEqual(
+            self.cleave("plan totals.clv --hosts hosts --shards 3").out.partition("\nPlacement\n")[2],
+            "  alder: 2 shards on 2 slots\n    main: shards 0, 2\n  birch: 1 shard on 2 slots\n    main: shard 1\n")
+        self.assertNotIn("placement", json.loads(self.cleave("plan totals.clv --format json").out))
+
+    def test_a_wrong_line_is_named(self) -> None:
+        for text, message in [
+            ("a\n-v\n", f"hosts:2: error: `-v` is not a host name; {NAME_CURE}"),
+            ("-l@a", f"hosts:1: error: `-l` is not a user name; {NAME_CURE}"),
+            ("ada@", f"hosts:1: error: `` is not a host name; {NAME_CURE}"),
+            ("a,b", f"hosts:1: error: `a,b` is not a host name; {NAME_CURE}"),
+            ("a slots=0", "hosts:1: error: slots takes a whole number from 1 to 65536, not `0`"),
+            ("a slots=2x", "hosts:1: error: slots takes a whole number from 1 to 65536, not `2x`"),
+            ("a b", "hosts:1: error: unexpected `b`; a line is `[user@]host [slots=N]`"),
+            ("a slots=1 slots=2", "hosts:1: error: unexpected `slots=2`; a line is `[user@]host [slots=N]`"),
+            ("# none\n", "hosts: error: this names no host; write one `[user@]host [slots=N]` a line"),
+            ("a\n" * 600_000, "hosts: error: this is too large for a list of hosts"),
+        ]:
+            with self.subTest(message):
+                self.write("hosts", text)
+                self.assertEqual(self.cleave("plan totals.clv --hosts hosts"), Outcome(2, "", message + "\n"))
+        self.assertEqual(self.cleave("plan totals.clv --hosts absent"),
+                         Outcome(2, "", "absent: error: cannot read the hosts: No such file or directory\n"))
+
+    def test_slurms_task_counts_must_fit_its_nodes(self) -> None:
+        self.write("scontrol", "#!/bin/sh\nprintf 'n1\\nn2\\nn3\\n'\n").chmod(0o755)
+        for counts in ["2(x2)", "2(x3),1", "2(x),1", "many"]:
+            with self.subTest(counts):
+                slurm = {"PATH": str(self.folder), "SLURM_JOB_NODELIST": "n[1-3]", "SLURM_TASKS_PER_NODE": counts}
+                done = subprocess.run([BINARY, *"run totals.clv --in rows.csv --launcher slurm".split()], env=slurm,
+                                      cwd=self.folder, capture_output=True, text=True)
+                self.assertEqual((done.returncode, done.stderr), (
+                    2, f"error: SLURM_TASKS_PER_NODE is `{counts}`, which is not a count for each node of `n[1-3]`; "
+                    "leave both as Slurm set them\n"))
+
+
+class Deploy(CommandTest):
+    def test_the_script_passes_runs_options_on(self) -> None:
+        line = "deploy totals.clv --to slurm --nodes 2 --shards 6 --in rows.csv?sep=; --unsorted --checkpoint saved"
+        self.assertEqual(self.cleave(line), Outcome(0, f"""#!/bin/sh
+#SBATCH --job-name=cleave-totals
+#SBATCH --nodes=2
+#SBATCH --ntasks=6
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+cd {self.folder} || exit
+exec {BINARY} run totals.clv --launcher slurm \\
+  --in 'rows.csv?sep=;' \\
+  --shards 6 \\
+  --unsorted \\
+  --checkpoint saved \\
+  --resume
+""", ""))
+
+    def test_a_programs_name_adds_no_directive(self) -> None:
+        name = "100%j Ä\n#SBATCH --nodes=9 " + "x" * 40 + ".clv"
+        self.write(name, TOTALS)
+        script = subprocess.check_output([BINARY, "deploy", name, "--to", "slurm", "--in", "rows.csv"], cwd=self.folder)
+        self.assertEqual(re.findall(r"^#SBATCH (.*)", script.decode(), re.MULTILINE),
+                         ["--job-name=cleave-100-j-sbatch-nodes-9-" + "x" * 20, "--exclusive", "--no-requeue"])
+
+    def test_keys_are_fresh_and_their_file_is_private(self) -> None:
+        path = self.write("job.yaml", "")
+        path.chmod(0o666)
+        with path.open("w") as file:
+            self.assertEqual(self.cleave(KUBERNETES, stdout=file).status, 0)
+        self.assertEqual(stat.S_IMODE(path.stat().st_mode), 0o600)
+
+        def keys(manifests: str) -> list[list[str]]:
+            return [re.findall(r"(\S{40})\\n", text) for text in re.findall(r'keys: "([^"]*)"', manifests)]
+
+        launcher, workers = keys(path.read_text())
+        self.assertEqual([launcher[2:], workers[2:]], [[launcher[0], workers[0]]] * 2)
+        again = keys(self.cleave(KUBERNETES).out)
+        self.assertEqual(len({*launcher, *workers, *again[0], *again[1]}), 8)
+
+    def test_what_could_not_run_is_refused(self) -> None:
+        slurm = "deploy totals.clv --to slurm"
+        self.write("large.clv", TOTALS + "#" * 2**20)
+        latin = os.fsdecode(b"caf\xe9.csv")
+        for line, message in [
+            (slurm, "totals.clv:1:7: error: the input `rows` has no source"),
+            (f"{slurm} --in -", "error: a deployed job has no standard input; give `rows` a file or a socket with --in"),
+            (f"{slurm} --in a --shards 2 --nodes 3",
+             "error: --nodes 3 would leave nodes idle, since the job has 2 shards; lower it, or raise --shards"),
+            (f"{slurm} --in a --nodes 0", "error: --nodes takes a whole number from 1 to 1024, not `0`"),
+            (f"{slurm} --in a --image b", "error: --image has no meaning with --to slurm; leave it out"),
+            (f"{KUBERNETES} --shared-files", "error: --shared-files has no meaning with --to kubernetes; leave it out"),
+            ("deploy totals.clv --to kubernetes --in a",
+             "error: --to kubernetes needs --image; build one from Cleave's Containerfile"),
+            (f"{KUBERNETES} --out {latin}",
+             "error: Kubernetes holds only UTF-8 text, and `caf\\xe9.csv` is not; rewrite it"),
+            (KUBERNETES.replace("totals", "large"),
+             "large.clv: error: this is larger than the 1 MiB that a ConfigMap holds; give data with --in"),
+        ]:
+            with self.subTest(message):
+                status, out, err = self.cleave(line, errors="backslashreplace")
+                self.assertEqual((status, out, err.partition("\n")[0]), (2, "", message))

@@ -1,0 +1,155 @@
+"""Gives the manifests to a real API server, and plays the kubelet's part for the pods that it then holds."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+import secrets
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from site_support import BINARY, PATIENCE, PROGRAM, SiteTest
+
+Object = dict[str, Any]
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Kubernetes(SiteTest):
+    kubectl: list[str]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.isolate("etcd", "kube-apiserver", "kubectl", "openssl", "unshare", "mount")
+        token = secrets.token_hex()
+        (cls.root / "tokens.csv").write_text(f"{token},tester,1,system:masters\n")
+        cls.attempt("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "accounts.key", check=True)
+        cls.serve("etcd", "--data-dir=etcd", "--listen-client-urls=http://127.0.0.1:2379",
+                  "--advertise-client-urls=http://127.0.0.1:2379", "--listen-peer-urls=http://127.0.0.1:2380")
+        cls.wait_until(lambda: listens(2379))
+        cls.serve("kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", "--cert-dir=certificates",
+                  "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+                  "--secure-port=6443", "--service-cluster-ip-range=10.0.0.0/24", "--token-auth-file=tokens.csv",
+                  "--service-account-issuer=https://localhost", "--service-account-key-file=accounts.key",
+                  "--service-account-signing-key-file=accounts.key")
+        cls.kubectl = ["kubectl", "--kubeconfig=/dev/null", "--server=https://127.0.0.1:6443", f"--token={token}",
+                       f"--certificate-authority={cls.root}/certificates/apiserver.crt",
+                       f"--cache-dir={cls.root}/cache", "--warnings-as-errors"]
+        cls.wait_until(lambda: listens(6443) and cls.attempt(*cls.kubectl, "get", "--raw=/readyz").returncode == 0)
+
+    def setUp(self) -> None:
+        super().setUp()
+        name = f"test-{secrets.token_hex(4)}"
+        metadata = {"name": name, "labels": {"pod-security.kubernetes.io/warn": "restricted"}}
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+        self.output(*self.kubectl, "create", "--filename=-", input=json.dumps(namespace).encode())
+        self.apply = [*self.kubectl, f"--namespace={name}", "apply", "--validate=strict", "--filename=-"]
+
+    def manifests(self, *options: str) -> bytes:
+        return self.output(BINARY, "deploy", "totals.clv", "--to", "kubernetes", "--image", "example.org/cleave:1",
+                           "--nodes", "2", *self.setting, *options)
+
+    def mount(self, objects: dict[tuple[str, str], Object], pod: Object, root: Path) -> list[str]:
+        """Lays the pod's volumes out under `root`, and returns where they are mounted."""
+        volumes = {volume["name"]: volume for volume in pod["volumes"]}
+        mounts = pod["containers"][0]["volumeMounts"]
+        root.mkdir()
+        for mount in mounts:
+            volume, path = volumes[mount["name"]], root / mount["mountPath"].lstrip("/")
+            files, mode = {}, 0o644
+            if "persistentVolumeClaim" in volume:
+                self.assertIn(("PersistentVolumeClaim", volume["persistentVolumeClaim"]["claimName"]), objects)
+                path.symlink_to(self.folder)
+            elif "secret" in volume:
+                data = objects["Secret", volume["secret"]["secretName"]]["data"]
+                files = {name: base64.b64decode(text) for name, text in data.items()}
+                mode = volume["secret"]["defaultMode"]
+                self.assertEqual(mode, 0o440)
+            elif "configMap" in volume:
+                data = objects["ConfigMap", volume["configMap"]["name"]]["data"]
+                files = {name: text.encode() for name, text in data.items()}
+            if "subPath" in mount:
+                path.write_bytes(files[mount["subPath"]])
+                continue
+            path.mkdir(parents=True, exist_ok=True)
+            for name, contents in files.items():
+                (path / name).write_bytes(contents)
+                (path / name).chmod(mode)
+        return [mount["mountPath"] for mount in mounts]
+
+    def start_pod(self, objects: dict[tuple[str, str], Object], job: Object, index: int) -> subprocess.Popen[bytes]:
+        """Mounted paths move under a folder of the pod's own, and the cluster's names are in its /etc/hosts."""
+        pod = job["spec"]["template"]["spec"]
+        (container,) = pod["containers"]
+        root = self.root / f"{job['metadata']['uid']}-{index}"
+        mounted = tuple(self.mount(objects, pod, root))
+        folder = root / container["workingDir"].lstrip("/")
+        folder.mkdir(exist_ok=True)
+
+        def moved(text: str) -> str:
+            return f"{root}{text}" if text.startswith(mounted) else text
+
+        variables = {entry["name"]: moved(entry["value"]) for entry in container["env"]}
+        if job["spec"]["completionMode"] == "Indexed":
+            variables["JOB_COMPLETION_INDEX"] = str(index)
+
+        def expanded(text: str) -> str:
+            return re.sub(r"\$\$|\$\((\w+)\)", lambda use: variables.get(use[1], use[0]) if use[1] else "$", text)
+
+        words = [moved(expanded(word)) for word in container["command"] + container["args"]]
+        variables["PATH"] = f"{Path(BINARY).parent}:/usr/bin:/bin"
+        named = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', str(self.root / "names")]
+        process = subprocess.Popen(named + words, cwd=folder, env=variables, stdin=subprocess.DEVNULL,
+                                   stderr=subprocess.PIPE)
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        return process
+
+    def publish_names(self, service: Object, jobs: list[Object]) -> None:
+        """What the cluster's DNS gives the pods of a headless Service, all at loopback."""
+        self.assertEqual(service["spec"]["clusterIP"], "None")
+        names = ["localhost"]
+        for job in jobs:
+            template = job["spec"]["template"]
+            self.assertLessEqual(service["spec"]["selector"].items(), template["metadata"]["labels"].items())
+            self.assertEqual(template["spec"]["subdomain"], service["metadata"]["name"])
+            for index in range(job["spec"]["parallelism"]):
+                host = template["spec"].get("hostname", f"{job['metadata']['name']}-{index}")
+                names.append(f"{host}.{service['metadata']['name']}")
+        (self.root / "names").write_text("".join(f"127.0.0.1 {name}\n" for name in names))
+
+    def test_the_pods_commands_give_the_references_bytes(self) -> None:
+        manifests = self.manifests("--shards", "3", "--out", "out.csv", "--report", "report.json", "--checkpoint", "saved")
+        stored = json.loads(self.output(*self.apply, "--output=json", input=manifests))["items"]
+        objects = {(item["kind"], item["metadata"]["name"]): item for item in stored}
+        self.assertEqual(objects["ConfigMap", "cleave-totals-job"]["data"]["program"], PROGRAM)
+        (self.folder / "totals.clv").unlink()
+
+        jobs = [objects["Job", "cleave-totals-workers"], objects["Job", "cleave-totals-launcher"]]
+        self.publish_names(objects["Service", "cleave-totals-pods"], jobs)
+        pods = [self.start_pod(objects, job, index) for job in jobs for index in range(job["spec"]["parallelism"])]
+        for pod in reversed(pods):
+            _, errors = pod.communicate(timeout=PATIENCE)
+            self.assertEqual(pod.returncode, 0, errors.decode())
+        self.assertEqual((self.folder / "out.csv").read_bytes(), self.expected)
+        workers = json.loads((self.folder / "report.json").read_text())["workers"]
+        self.assertEqual([worker["host"] for worker in workers],
+                         [f"cleave-totals-workers-{index}.cleave-totals-pods" for index in (0, 1, 0)])
+
+    def test_the_server_refuses_broken_manifests(self) -> None:
+        manifests = self.manifests()
+        self.output(*self.apply, "--dry-run=server", input=manifests)
+        for right, wrong, complaint in [
+            (b"completionMode:", b"completionMood:", 'unknown field "spec.completionMood"'),
+            (b"runAsNonRoot: true", b"runAsNonRoot: false", 'would violate PodSecurity "restricted'),
+        ]:
+            with self.subTest(wrong):
+                done = self.attempt(*self.apply, "--dry-run=server", input=manifests.replace(right, wrong))
+                self.assertEqual(done.returncode, 1)
+                self.assertIn(complaint, done.stderr.decode())
