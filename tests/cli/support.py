@@ -87,12 +87,12 @@ class CommandTest(unittest.TestCase):
         subprocess.run(["cc", "-shared", "-fPIC", "-o", source.with_suffix(".so"), source], check=True)
         self.written.add(f"{name}.so")
 
-    def start(self, line: str, **options: Any) -> Job:
+    def start(self, line: str, variables: dict[str, str] | None = None, **options: Any) -> Job:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         job = subprocess.Popen(
             [BINARY, *line.split()],
             cwd=self.folder,
-            env={**os.environ, "TMPDIR": str(self.temporary)},
+            env={**os.environ, "TMPDIR": str(self.temporary), **(variables or {})},
             start_new_session=True,
             text=True,
             **{**pipes, **options},

@@ -1,0 +1,241 @@
+"""Jobs on several hosts, for which loopback addresses stand, and jobs that outlive a worker."""
+
+from __future__ import annotations
+
+import ctypes
+import ctypes.util
+import json
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+from typing import Any
+
+from support import ANSWER, BINARY, ROWS, CommandTest, Job, processes_of, status_field, workers_of
+
+PROMISED_SECONDS = 10
+FIRST, SECOND = "127.0.0.2", "127.0.0.3"
+ON_HOSTS = "--hosts hosts --ssh ./ssh"
+SAVING = "--checkpoint saved --checkpoint-every 20ms"
+KILLED = "was killed by signal 9 (Killed); if nobody sent that, the machine ran out of memory"
+
+
+def steward_of(job: Job, host: int) -> int:
+    (pid,) = (process.pid for process in processes_of(job) if process.words[4:6] == ["--host", str(host)])
+    return pid
+
+
+def worker_name(shard: int, host: str, pid: int | None = None) -> str:
+    return f"the worker for location main, member 0, shard {shard} on host {host}" + (f" (pid {pid})" if pid else "")
+
+
+class HostsTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("hosts", f"{FIRST} slots=2\nguest@{SECOND} slots=2\n")
+        self.ssh("")
+
+    def ssh(self, before: str) -> None:
+        """Like the real one, it starts in another folder, and what it starts is no child of the launcher."""
+        self.write("ssh", f'#!/bin/sh\n[ $# = 2 ] || exit 9\n{before}\ncd /\nsh -c "$2"\n').chmod(0o755)
+
+    def report(self) -> Any:
+        return json.loads(self.read("r.json"))
+
+    def await_workers(self, job: Job, count: int = 4) -> list[int]:
+        def there() -> bool:
+            workers = workers_of(job)
+            try:
+                return [status_field(pid, "Threads") > 3 for pid in workers] == [True] * count
+            except OSError:
+                return False
+
+        self.wait_until(there)
+        return workers_of(job)
+
+    def waiting_job(self, options: str) -> tuple[Job, list[int]]:
+        """It lasts until its standard input is closed."""
+        job = self.start(f"run totals.clv --in - --shards 4 --out o.csv --report r.json {options}")
+        return job, self.await_workers(job)
+
+    def assert_fails(self, job: Job, message: str) -> None:
+        status, _, err = self.await_exit(job, PROMISED_SECONDS)
+        self.assertEqual(status, 1)
+        self.assertIn(f"error: {message}", err)
+        self.wait_until(lambda: not processes_of(job))
+        self.assert_nothing_left(job)
+
+
+class Running(HostsTest):
+    def test_shards_fill_the_slots(self) -> None:
+        self.assertEqual(self.cleave(f"run totals.clv --in rows.csv {ON_HOSTS} --report r.json"), (0, ANSWER, ""))
+        workers = self.report()["workers"]
+        self.assertEqual([worker["host"] for worker in workers], [FIRST, SECOND] * 2)
+        self.assertEqual(len({worker["pid"] for worker in workers}), 4)
+        self.assertTrue(all(worker["cpu_seconds"] > 0 and worker["peak_rss_bytes"] > 0 for worker in workers))
+
+    def test_only_shared_files_are_opened_by_the_hosts(self) -> None:
+        only_here = f"run totals.clv --in /proc/self/cwd/rows.csv {ON_HOSTS}"
+        self.assertEqual(self.cleave(only_here), (0, ANSWER, ""))
+        self.assertEqual(self.cleave(f"{only_here} {SAVING}"), (0, ANSWER, ""))
+        status, _, err = self.cleave(f"{only_here} --shared-files")
+        self.assertEqual(status, 1)
+        self.assertIn("No such file", err)
+        self.assertEqual(self.cleave(f"run totals.clv --in rows.csv {ON_HOSTS} --shared-files"), (0, ANSWER, ""))
+
+    def test_a_bad_row_is_reported_as_at_home(self) -> None:
+        self.write("bad.csv", ROWS + '"c\nc",4\n' * 50 + "d,many\n")
+        here = self.cleave("run totals.clv --in bad.csv --batch 7")
+        self.assertRegex(here.err, "^bad.csv:105: error: ")
+        self.assertEqual(self.cleave(f"run totals.clv --in bad.csv --batch 7 {ON_HOSTS}"), here)
+
+    def test_a_library_travels_and_so_do_its_words(self) -> None:
+        self.library("f", 'long twice(long n) { if (n == 1) write(2, "one\\n", 4); return 2 * n; }')
+        self.write("f.clv", 'extern twice(n: i64) -> i64 from "f.so"\noutput o = range n in 0..3 | set { n = twice(n) }')
+        self.assertEqual(self.cleave(f"run /proc/self/cwd/f.clv {ON_HOSTS}"), (0, "n\n0\n2\n4\n", "one\n"))
+
+    def test_what_ssh_is_given(self) -> None:
+        (self.folder / "it's$HOME").symlink_to(BINARY)
+        self.ssh('echo "$2" > "$1.command"; cat > "$1.keys"; exec < "$1.keys"')
+        line = f"run totals.clv --in rows.csv {ON_HOSTS} --worker-binary {self.folder}/it's$HOME"
+        self.assertEqual(self.cleave(line), (0, ANSWER, ""))
+        self.assertRegex(self.read(f"guest@{SECOND}.command"), r"\$HOME' worker --join '127\.0\.0\.1:\d+' --host 1\n$")
+        self.assertEqual([len(key) for key in self.read(f"{FIRST}.keys").split()], [40] * 4)
+
+    def test_options_that_do_not_go_together(self) -> None:
+        for options, message in [
+            ("--launcher ssh", "--launcher ssh needs --hosts FILE"),
+            ("--launcher local --hosts hosts", "--launcher local runs every shard here; leave out either it or --hosts"),
+            ("--launcher slurm --hosts hosts", "--launcher slurm takes its hosts from the allocation; leave out --hosts"),
+            (f"{ON_HOSTS} --listen 127.0.0.1:70000", "--listen takes an address and perhaps a port"),
+            ("--launcher kubernetes --hosts hosts --listen 127.0.0.1", "--launcher kubernetes needs the port"),
+            ("--resume", "--resume needs --checkpoint DIR"),
+            ("--checkpoint saved --checkpoint-every 10", "--checkpoint-every takes a duration from 1ms to 365d"),
+        ]:
+            status, out, err = self.cleave(f"run totals.clv --in rows.csv {options}")
+            self.assertEqual((status, out, err[: len(message) + 7]), (2, "", f"error: {message}"))
+
+
+class Losses(HostsTest):
+    def test_a_host_that_ssh_cannot_reach(self) -> None:
+        self.ssh(f'[ "$1" = guest@{SECOND} ] && echo "ssh: No route to host" >&2 && exit 255')
+        job = self.start(f"run totals.clv --in rows.csv --out o.csv {ON_HOSTS}")
+        why = "ssh exited with status 255: ssh: No route to host"
+        self.assert_fails(job, f"{worker_name(1, SECOND)} could not be started: {why}\n")
+
+    def test_another_version(self) -> None:
+        ours = self.cleave("--version").out.strip()
+        theirs = re.sub(r"\d", "9", ours)
+        other = self.write("other", "")
+        other.write_bytes(Path(BINARY).read_bytes().replace(ours.encode(), theirs.encode()))
+        other.chmod(0o755)
+        job = self.start(f"run totals.clv --in rows.csv {ON_HOSTS} --shards 1 --worker-binary {other}")
+        self.assert_fails(job, f"host {FIRST} has {theirs}, and the launcher has {ours}; ")
+
+    def test_a_killed_worker(self) -> None:
+        job, workers = self.waiting_job(ON_HOSTS)
+        os.kill(workers[3], signal.SIGKILL)
+        self.assert_fails(job, f"{worker_name(3, SECOND, workers[3])} {KILLED}\n")
+
+    def test_a_frozen_host_is_named_and_still_emptied(self) -> None:
+        job, workers = self.waiting_job(ON_HOSTS)
+        for pid in [steward_of(job, 1), workers[1], workers[3]]:
+            os.kill(pid, signal.SIGSTOP)
+        how = "was lost with its host, which has not answered for 4 s"
+        self.assert_fails(job, f"{worker_name(1, SECOND, workers[1])} {how}\n")
+
+    def test_a_killed_launcher_leaves_nothing(self) -> None:
+        job, workers = self.waiting_job(ON_HOSTS)
+        os.kill(workers[0], signal.SIGSTOP)
+        job.kill()
+        self.await_exit(job)
+        self.wait_until(lambda: not processes_of(job))
+        self.assert_nothing_left(job)
+
+
+class Restarts(HostsTest):
+    def assert_completes(self, job: Job, warnings: list[str]) -> None:
+        self.assertEqual(self.finish(job, ROWS), (0, "", "".join(f"warning: {line}\n" for line in warnings)))
+        self.assertEqual((self.read("o.csv"), self.report()["restarts"]), (ANSWER, 1))
+
+    def test_a_local_worker_is_replaced(self) -> None:
+        job, workers = self.waiting_job(SAVING)
+        os.kill(workers[2], signal.SIGKILL)
+        lost = worker_name(2, socket.gethostname(), workers[2])
+        self.assert_completes(job, [f"{lost} {KILLED}; restarting from the last checkpoint"])
+
+    def test_a_host_that_is_gone_is_left_out(self) -> None:
+        job, workers = self.waiting_job(f"{ON_HOSTS} {SAVING}")
+        (self.folder / "ssh").unlink()
+        self.ssh(f'[ "$1" = guest@{SECOND} ] && exit 255')
+        os.kill(workers[1], signal.SIGKILL)
+        restart = f"{worker_name(1, SECOND, workers[1])} {KILLED}; restarting from the last checkpoint"
+        self.assert_completes(job, [restart, f"going on without host {SECOND}: ssh exited with status 255"])
+        self.assertEqual([worker["host"] for worker in self.report()["workers"]], [FIRST] * 4)
+
+    def test_restarts_are_bounded(self) -> None:
+        self.write("worker.sh", "#!/bin/sh\nexit 3\n").chmod(0o755)
+        status, _, err = self.cleave(f"run totals.clv --in rows.csv --shards 1 {SAVING} --worker-binary ./worker.sh")
+        self.assertEqual((status, err.count("warning: "), err.count("exited with status 3")), (1, 3, 4))
+        self.assertIn("The job was restarted 3 times without a new checkpoint; ", err)
+
+    def test_a_bad_row_is_not_tried_again(self) -> None:
+        status, _, err = self.cleave(f"run totals.clv --in - {SAVING}", ROWS + "c,many\n")
+        self.assertEqual((status, err.count("\n")), (1, 1))
+        self.assertRegex(err, "^<stdin>:5: error: ")
+
+    def test_a_draining_job_goes_on_draining(self) -> None:
+        self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
+        job = self.start(f"run copy.clv --in -?live=yes --shards 2 {SAVING}")
+        assert job.stdin and job.stdout
+        job.stdin.write(ROWS)
+        job.stdin.flush()
+        self.assertEqual("".join(job.stdout.readline() for _ in range(4)), ROWS)
+        victim = workers_of(job)[1]
+        os.kill(victim, signal.SIGSTOP)
+        job.terminate()
+        os.kill(victim, signal.SIGKILL)
+        status, out, err = self.await_exit(job)
+        self.assertEqual((status, out, err.count("restarting")), (0, "", 1))
+
+
+class Pods(HostsTest):
+    """Plain processes stand for the pods of Kubernetes."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        zmq = ctypes.CDLL(ctypes.util.find_library("zmq"))
+        pairs = {}
+        for name in ["launcher", "workers"]:
+            public, secret = ctypes.create_string_buffer(41), ctypes.create_string_buffer(41)
+            self.assertEqual(zmq.zmq_curve_keypair(public, secret), 0)
+            pairs[name] = [public.value.decode(), secret.value.decode()]
+        for name, own in pairs.items():
+            self.write(f"{name}.keys", "\n".join([*own, pairs["launcher"][0], pairs["workers"][0], ""]))
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            self.address = f"127.0.0.1:{unused.getsockname()[1]}"
+
+    def pod(self, host: int) -> Job:
+        return self.start(f"worker --join {self.address} --host {host}", variables={"CLEAVE_KEYS_FILE": "workers.keys"})
+
+    def launcher(self, options: str) -> Job:
+        line = f"run totals.clv --in - --launcher kubernetes --hosts hosts --listen {self.address} {options}"
+        return self.start(line, variables={"CLEAVE_KEYS_FILE": "launcher.keys"})
+
+    def test_a_replaced_pod_joins_the_next_attempt(self) -> None:
+        early = self.pod(0)
+        job = self.launcher(f"{SAVING} --report r.json")
+        doomed = self.pod(1)
+        self.await_workers(doomed, 2)
+        doomed.kill()
+        replacement = self.pod(1)
+        status, out, err = self.finish(job, ROWS)
+        self.assertEqual((status, out, self.report()["restarts"]), (0, ANSWER, 1), err)
+        self.assertEqual([self.finish(pod) for pod in [early, replacement]], [(0, "", "")] * 2)
+
+    def test_pods_fail_with_the_job_even_if_idle(self) -> None:
+        pods = [self.pod(0), self.pod(1)]
+        self.assertEqual(self.finish(self.launcher("--shards 1"), ROWS + "c,many\n").status, 1)
+        failed = (1, "", "error: the job failed; the launcher's log says why\n")
+        self.assertEqual([self.finish(pod) for pod in pods], [failed] * 2)
