@@ -333,7 +333,8 @@ Vault::Attempt Vault::start_attempt(const io::Wake& wake) {
     attempt.ends.sources.push_back(state.journals[input]
                                        ? state.journals[input]->read_from(cursors[input], wake)
                                        : io::open_source(state.bindings.sources[input], state.plan.inputs[input].fields,
-                                                         state.bindings.batch_rows, wake, cursors[input]));
+                                                         state.bindings.batch_rows, wake, cursors[input],
+                                                         state.bindings.shared_files));
   }
   attempt.ends.sinks = state.outputs->write_from(lengths, wake);
   if (!state.bindings.rejects.empty()) {

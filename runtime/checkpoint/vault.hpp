@@ -45,7 +45,7 @@ class Vault {
     std::optional<std::string> marks;  ///< Of the checkpoint that it goes on from, if there is one.
   };
   /// Goes back to the last whole checkpoint, or else to the start. The ends of the attempt before must be gone.
-  /// `wake` is called for this attempt's ends, and when `ready` may have changed.
+  /// `wake` is called for this attempt's ends, and when `ready` may have changed, even once they are gone.
   Attempt start_attempt(const io::Wake& wake);
   /// The parts of that checkpoint, in the order in which they were added.
   std::optional<std::string> next_part();

@@ -27,9 +27,19 @@ std::string manifest_checksum(const Manifest& manifest) {
   return fmt::format("{:016x}", checksum(fmt::format("{}", fmt::join(manifest, " "))));
 }
 
-/// Whether the name is the prefix, a number, and whatever a journal or an output puts after it.
-bool is_numbered(std::string_view name, std::string_view prefix) {
-  return name.starts_with(prefix) && name.find_first_of("0123456789") == prefix.size();
+/// Whether it is the file `PREFIX0-PART` of a journal or an output, for any number.
+bool is_file_of(std::string_view prefix, std::string_view name) {
+  const auto skip = [&](std::string_view word) {
+    if (!name.starts_with(word)) return false;
+    name.remove_prefix(word.size());
+    return true;
+  };
+  const auto skip_number = [&] {
+    std::uint64_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    return skip(std::to_string(number));
+  };
+  return skip(prefix) && skip_number() && skip("-") && (skip_number() || skip("delivered")) && name.empty();
 }
 
 void remove_own_file(const std::filesystem::path& path) {
@@ -123,7 +133,7 @@ std::vector<std::uint64_t> Folder::data_files() const {
 bool Folder::holds_journalled_input() const {
   return std::ranges::any_of(names(), [&](const std::string& name) {
     std::error_code error;
-    return is_numbered(name, journal_prefix) && std::filesystem::file_size(path_ / name, error) > file_header_bytes;
+    return is_file_of(journal_prefix, name) && std::filesystem::file_size(path_ / name, error) > file_header_bytes;
   });
 }
 
@@ -170,11 +180,12 @@ void Folder::write_job(const std::vector<std::string>& records) const {
 }
 
 void Folder::clear() const {
-  // The job file goes last, since it is what shows that the others are ours.
+  // The job file comes first and goes last, so without it the others are not ours, whatever their names.
+  if (::access(job_file().c_str(), F_OK) != 0) return;
   remove_own_file(manifest_file());
   remove_data_files_but({});
   for (const std::string& name : names()) {
-    if (is_numbered(name, journal_prefix) || is_numbered(name, "output-")) remove_own_file(path_ / name);
+    if (is_file_of(journal_prefix, name) || is_file_of("output-", name)) remove_own_file(path_ / name);
   }
   remove_own_file(draft_file());
   remove_own_file(job_file());

@@ -11,7 +11,7 @@
 
 #include "runtime/checkpoint/records.hpp"
 #include "runtime/io/address.hpp"
-#include "runtime/io/source.hpp"
+#include "runtime/io/sink.hpp"
 
 namespace cleave::checkpoint {
 namespace {
@@ -66,6 +66,9 @@ std::string describe_format(const io::Address& address, std::string_view path,
   return text;
 }
 
+/// The folder keeps other things for a file than for a sink that cannot be written again.
+std::string describe_sink(const io::SinkRequest& request) { return io::writes_file(request) ? "a file" : "a stream"; }
+
 void identify_input(const graph::Input& input, const std::string& source, Identity& facts) {
   const io::Address address(source);
   const std::string subject = fmt::format("input `{}`", input.name);
@@ -94,7 +97,7 @@ Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const st
   Identity facts{
       {"the program", describe_contents(plan.source.text.size(), plan.source.text)},
       {"the choice of settings", settings.empty() ? "none" : fmt::format("`{}`", fmt::join(settings, " "))},
-      {"the use of `--rejects`", bindings.rejects.empty() ? "off" : "on"},
+      {"`--rejects`", bindings.rejects.empty() ? "off" : describe_sink({.address = bindings.rejects, .plain = true})},
   };
   for (const plan::Location& location : plan.locations) {
     facts.push_back({fmt::format("the number of members of `{}`", location.name), std::to_string(location.members)});
@@ -108,8 +111,9 @@ Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const st
   for (std::size_t index = 0; index < plan.outputs.size(); ++index) {
     const graph::Output& output = plan.outputs[index];
     const io::Address address(bindings.sinks.at(index));
-    facts.push_back({fmt::format("the format of output `{}`", output.name),
-                     describe_format(address, address.place(), output.fields)});
+    const std::string subject = fmt::format("output `{}`", output.name);
+    facts.push_back({subject, describe_sink({bindings.sinks[index], output.fields})});
+    facts.push_back({"the format of " + subject, describe_format(address, address.place(), output.fields)});
   }
   return facts;
 }

@@ -1,0 +1,226 @@
+"""Jobs with --checkpoint whose workers or launcher are killed, and the samples of each checkpoint format."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import socket
+from pathlib import Path
+from typing import Any
+
+from support import PATIENCE, CommandTest, Job, Outcome, processes_of, workers_of
+
+SAMPLES = Path(__file__).resolve().parents[1] / "checkpoint/samples"
+HOST = "127.0.0.1"
+
+# While the file `slow` exists, a job takes long enough for a test to step in. `poison` kills whoever meets row 900.
+PACE = """long pace(long n) {
+  if (access("slow", F_OK) == 0) usleep(5000);
+  if (n == 900 && access("poison", F_OK) == 0) raise(SIGKILL);
+  return n;
+}
+"""
+RUNNING = """param STEP = 1
+extern pace(n: i64) -> i64 from "pace.so"
+input rows { key: str, n: i64 }
+output sums = rows | scan by key with { total = 0 } { total = total + STEP * pace(n) }
+"""
+COUNT = 6000
+JOB = "run sums.clv --batch 5 --checkpoint state --checkpoint-every 20ms"
+FILES = f"{JOB} --in many.csv --out out.csv"
+START_OVER = "or remove the folder to start over\n"
+
+
+def rows_of(numbers: range) -> str:
+    return "key,n\n" + "".join(f"k{n % 7},{n}\n" for n in numbers)
+
+
+def sums_of(count: int) -> str:
+    return "key,n,total\n" + "".join(f"k{n % 7},{n},{sum(range(n % 7, n + 1, 7))}\n" for n in range(count))
+
+
+class RecoveryTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.library("pace", PACE)
+        self.write("sums.clv", RUNNING)
+        self.write("many.csv", rows_of(range(COUNT)))
+        self.state = self.folder / "state"
+
+    def newest(self) -> int:
+        manifest = self.state / "manifest.json"
+        return int(json.loads(manifest.read_text())["checkpoints"][0]) if manifest.exists() else 0
+
+    def await_checkpoints(self, job: Job, more: int = 2) -> None:
+        goal = self.newest() + more
+        self.wait_until(lambda: job.poll() is not None or self.newest() >= goal)
+        if job.poll() is not None:
+            self.fail(self.finish(job))
+
+    def start_slowly(self, line: str, **options: Any) -> Job:
+        self.write("slow", "")
+        job = self.start(line, **options)
+        self.await_checkpoints(job, 3)
+        return job
+
+    def hurry(self) -> None:
+        (self.folder / "slow").unlink(missing_ok=True)
+
+    def kill_launcher(self, job: Job) -> Outcome:
+        job.kill()
+        outcome = self.finish(job)
+        self.wait_until(lambda: not processes_of(job))
+        self.hurry()
+        return outcome
+
+    def resume(self, line: str, stdin: str | None = None) -> Outcome:
+        return self.finish(self.start(f"{line} --resume"), stdin)
+
+    def assert_finished(self) -> None:
+        self.assertEqual(self.read("out.csv"), sums_of(COUNT))
+        self.assertEqual(list(self.state.iterdir()), [])
+
+    def test_resume_with_nothing_saved_starts_from_the_beginning(self) -> None:
+        self.assertEqual(self.cleave(f"{FILES} --resume"), (0, "", ""))
+        self.assert_finished()
+
+    def test_lost_workers_are_replaced_and_standard_output_repeats_nothing(self) -> None:
+        job = self.start_slowly(f"{JOB} --in many.csv --shards 3 --report report.json")
+        for _ in range(2):
+            os.kill(workers_of(job)[1], signal.SIGKILL)
+            self.await_checkpoints(job, 3)
+        self.hurry()
+        status, out, err = self.finish(job)
+        self.assertEqual((status, out), (0, sums_of(COUNT)), err)
+        self.assertRegex(err, r"\A(warning: .*shard 1.*; restarting from the last checkpoint\n){2}\Z")
+        self.assertEqual(json.loads(self.read("report.json"))["restarts"], 2)
+
+    def test_restarts_are_bounded(self) -> None:
+        self.write("poison", "")
+        status, _, err = self.cleave("run sums.clv --in many.csv --out out.csv --checkpoint state --checkpoint-every 1h")
+        self.assertEqual((status, err.count("restarting from")), (1, 3), err)
+        self.assertIn("The job was restarted 3 times without a new checkpoint", err)
+        self.assertFalse((self.folder / "out.csv").exists())
+
+    def test_a_killed_job_resumes_on_other_shard_counts_and_in_another_folder(self) -> None:
+        self.kill_launcher(self.start_slowly(f"{FILES} --shards 3"))
+        self.kill_launcher(self.start_slowly(f"{FILES} --shards 4 --resume"))
+        self.assertFalse((self.folder / "out.csv").exists())
+        self.folder = self.folder.rename(self.folder.with_name("moved"))
+        self.state = self.folder / "state"
+        self.assertEqual(self.resume(f"{FILES} --shards 1 --report report.json"), (0, "", ""))
+        self.assert_finished()
+        self.assertIn(json.loads(self.read("report.json"))["workers"][0]["rows_in"], range(1, COUNT))
+
+    def test_refusals_leave_the_checkpoint(self) -> None:
+        job = self.start_slowly(f"{FILES} --shards 2")
+        held = "state: error: a running job holds this checkpoint folder; wait for it, or name another folder\n"
+        self.assertEqual(self.resume(FILES), (1, "", held))
+        self.kill_launcher(job)
+
+        status, _, err = self.finish(self.start(FILES))
+        self.assertEqual(status, 2)
+        self.assertIn("state: error: this folder holds a checkpoint of an unfinished job; add `--resume`", err)
+        self.write("other.clv", RUNNING.replace("total +", "total -"))
+        self.write("other.csv", rows_of(range(1, COUNT)))
+        for line, difference in [
+            (FILES.replace("sums.clv", "other.clv"), "the program was "),
+            (f"{FILES} --set STEP=2", "the choice of settings was none, and is now `--set STEP=2`"),
+            (FILES.replace("many.csv", "other.csv"), "the data of input `rows` was "),
+            (FILES.replace("out.csv", "out.jsonl"), "the format of output `sums` was csv, and is now jsonl"),
+        ]:
+            with self.subTest(line):
+                status, _, err = self.resume(line)
+                self.assertEqual(status, 2)
+                self.assertIn(f"state: error: the checkpoint is of another job: {difference}", err)
+        self.assertEqual(self.resume(FILES), (0, "", ""))
+        self.assert_finished()
+
+    def test_a_corrupt_checkpoint_is_never_used(self) -> None:
+        self.kill_launcher(self.start_slowly(f"{FILES} --shards 2"))
+        newest, older = (f"state/checkpoint-{self.newest() - age}.cleave" for age in range(2))
+        whole = (self.folder / older).read_bytes()
+        for name in newest, older:
+            (self.folder / name).write_bytes((self.folder / name).read_bytes()[:-30] + bytes(30))
+        status, _, err = self.resume(FILES)
+        self.assertEqual(status, 1)
+        self.assertRegex(err, rf"\A{newest}: error: .*, so the job cannot be resumed; restore the file, {START_OVER}\Z")
+
+        (self.folder / older).write_bytes(whole)
+        warning = rf"\Awarning: {newest}: .*; going back to checkpoint {self.newest() - 1}\n\Z"
+        status, _, err = self.resume(FILES)
+        self.assertEqual(status, 0)
+        self.assertRegex(err, warning)
+        self.assert_finished()
+
+    def test_a_pipe_is_fed_again_and_standard_output_goes_on(self) -> None:
+        line = f"{JOB} --in - --shards 2"
+        job = self.start(line)
+        assert job.stdin and job.stdout
+        job.stdin.write(rows_of(range(100)))
+        job.stdin.flush()
+        self.assertEqual(job.stdout.read(len(sums_of(100))), sums_of(100))
+        self.await_checkpoints(job)
+        self.assertEqual(self.kill_launcher(job).out, "")
+
+        status, _, err = self.resume(line, rows_of(range(1, 300)))
+        self.assertEqual(status, 2)
+        self.assertIn("feed it the same input from its start", err)
+        self.assertEqual(self.resume(line, rows_of(range(300))), (0, sums_of(300).removeprefix(sums_of(100)), ""))
+
+    def test_a_live_job_loses_no_row_that_it_took_from_a_socket(self) -> None:
+        holder = self.enterContext(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((HOST, 0))
+        port = holder.getsockname()[1]
+        line = f"{JOB} --in tcp://{HOST}:{port} --out out.csv"
+
+        def connect() -> socket.socket:
+            client = self.enterContext(socket.socket())
+            self.wait_until(lambda: client.connect_ex((HOST, port)) == 0)
+            client.settimeout(PATIENCE)
+            return client
+
+        def await_rows(count: int) -> None:
+            self.wait_until(lambda: (self.folder / "out.csv").exists() and self.read("out.csv") == sums_of(count))
+
+        job = self.start(f"{line} --shards 2")
+        client = connect()
+        client.sendall(rows_of(range(50)).encode())
+        await_rows(50)
+        self.await_checkpoints(job)
+        os.kill(workers_of(job)[0], signal.SIGKILL)
+        client.sendall(rows_of(range(50, 100)).partition("\n")[2].encode())
+        await_rows(100)
+        self.kill_launcher(job)
+
+        job = self.start(f"{line} --shards 3 --resume")
+        connect().sendall(rows_of(range(100, 150)).encode())
+        await_rows(150)
+        job.send_signal(signal.SIGINT)
+        self.assertEqual(self.await_exit(job), (0, "", ""))
+        self.assertEqual(self.read("out.csv"), sums_of(150))
+        self.assertEqual(list(self.state.iterdir()), [])
+
+
+class SampleTest(CommandTest):
+    def outputs(self, line: str, stdin: str) -> dict[str, str]:
+        self.assertEqual(self.cleave(line, stdin), (0, "", ""))
+        return {path.name: path.read_text() for path in self.folder.glob("*.jsonl")}
+
+    def test_every_sample_resumes_to_the_bytes_of_the_reference(self) -> None:
+        samples = sorted(SAMPLES.glob("format*/*"))
+        self.assertGreaterEqual(len(samples), 4)
+        root = self.folder
+        for sample in samples:
+            with self.subTest(str(sample.relative_to(SAMPLES))):
+                recipe = json.loads((sample / "sample.json").read_text())
+                self.assertTrue((sample / "state/manifest.json").exists())
+                self.folder = shutil.copytree(sample, root / sample.relative_to(SAMPLES))
+                resumed = self.outputs(
+                    f"{recipe['arguments']} --checkpoint state --resume --shards 2", recipe["resumed_input"]
+                )
+                self.assertEqual(resumed, self.outputs(f"{recipe['arguments']} --reference", recipe["whole_input"]))
+                self.assertTrue(resumed and all(resumed.values()))
