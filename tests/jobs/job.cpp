@@ -123,8 +123,46 @@ Outcome Job::run(const plan::Plan& compiled, const Trial& trial) const {
   return observe([&](io::Bindings bindings) {
     bindings.batch_rows = trial.batch_rows;
     bindings.threads = trial.threads;
-    return simulate(compiled, bindings, trial.credit, trial.seed);
+    return simulate(compiled, bindings, trial.credit, trial.seed).dropped.value();
   });
+}
+
+Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries) const {
+  constexpr int most_crashes = 5;
+  Random random(trial.seed);
+  trial.options.recoverable = true;
+  const plan::Plan compiled = compile(trial);
+  const checkpoint::Options options{folder_ / "state", true};
+  std::size_t steps = 300;
+  const auto attempts = [&](int crashes, io::Bindings bindings) {
+    fs::remove_all(options.folder);
+    std::optional<checkpoint::Vault> vault;
+    plan::Plan planned = compiled;
+    for (bool saved = false;; --crashes) {
+      bindings.batch_rows = trial.batch_rows;
+      if (!vault) vault.emplace(options, planned, bindings);
+      plan::Plan stored = vault->plan();
+      stored.object = compiled.object;
+      Fate fate{&*vault, crashes < 0 ? 0 : steps / random.pick({3, 10, 30}) + 20};
+      if (crashes > 0) fate.crash_at = random.below(steps);
+      const Simulated result = simulate(stored, bindings, trial.credit, random.bits(), fate);
+      if (crashes < 0) steps = result.steps;
+      if (result.dropped) return *result.dropped;
+      saved = saved || vault->committed() != 0;
+      recoveries.crashes += 1;
+      recoveries.from_checkpoints += saved ? 1 : 0;
+      // Only a worker was lost, or else the launcher too, and the job is resumed in another way.
+      if (!result.dismissed && random.below(4) == 0) continue;
+      vault.reset();
+      for (plan::Location& location : planned.locations) {
+        if (location.shards != 0) location.shards = (location.shards + random.below(4)) % 5 + 1;
+      }
+      if (trial.batch_rows) trial.batch_rows = *trial.batch_rows + random.below(3);
+    }
+  };
+  // A run without checkpoints shows how long the job is.
+  observe([&](const io::Bindings& bindings) { return attempts(-1, bindings); });
+  return observe([&](const io::Bindings& bindings) { return attempts(most_crashes, bindings); });
 }
 
 Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const {

@@ -47,6 +47,11 @@ struct Trial {
 Trial random_trial(std::size_t shards, std::uint64_t seed, const std::vector<std::string>& locations = {});
 std::string describe(const Trial& trial);
 
+struct Recoveries {
+  std::size_t crashes = 0;
+  std::size_t from_checkpoints = 0;  ///< The others went back to the start.
+};
+
 /// A checked program and its inputs, in a temporary folder.
 class Job {
  public:
@@ -65,6 +70,8 @@ class Job {
   /// On the simulated network.
   [[nodiscard]] Outcome run(const Trial& trial) const { return run(compile(trial), trial); }
   [[nodiscard]] Outcome run(const plan::Plan& compiled, const Trial& trial) const;
+  /// With checkpoints and crashes at random steps, and mostly other shard counts after each.
+  [[nodiscard]] Outcome run_with_crashes(Trial trial, Recoveries& recoveries) const;
 
   /// How a run's outcome breaks the promise to equal the reference's; empty if it keeps it.
   [[nodiscard]] std::string difference(const Outcome& reference, const Outcome& run) const;

@@ -129,6 +129,9 @@ TEST_P(ProgramFile, HasItsAnswerAndPlan) {
     SCOPED_TRACE(describe(trial));
     ASSERT_EQ(job.difference(reference, job.run(trial)), "");
     ASSERT_EQ(shape_of(job.plan(trial)), Lines(shape.begin(), shape.end()));
+    if (Recoveries recoveries; seed % 4 == 2) {
+      ASSERT_EQ(job.difference(reference, job.run_with_crashes(trial, recoveries)), "") << "with crashes";
+    }
     if (shards == 2 && !job.plan(trial).loops.empty()) {
       trial.options.disabled = {"pin"};
       ASSERT_EQ(job.difference(reference, job.run(trial)), "") << "with `pin` disabled";
@@ -161,6 +164,9 @@ TEST_P(Example, RunsOnItsOwnSample) {
   ASSERT_EQ(reference.error, "");
   EXPECT_GT(split_lines(reference.outputs.begin()->second).size(), 1);
   EXPECT_EQ(job.difference(reference, job.run({.options = {.shards = 4}, .batch_rows = 50})), "");
+  Recoveries recoveries;
+  EXPECT_EQ(job.difference(reference, job.run_with_crashes({.options = {.shards = 2}, .batch_rows = 50}, recoveries)),
+            "");
 }
 
 INSTANTIATE_TEST_SUITE_P(Examples, Example,

@@ -61,6 +61,31 @@ TEST_P(RandomPrograms, MatchTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::ValuesIn(test_seeds()), testing::PrintToStringParamName());
 
+TEST(RandomCrashes, LeaveTheReferencesBytes) {
+  constexpr std::uint64_t runs_of_each = 4;
+  Recoveries recoveries;
+  for (const std::uint64_t seed : test_seeds()) {
+    const RandomProgram program = random_program(seed);
+    const Job job = make_job(program, seed);
+    const Outcome reference = job.run_reference();
+    for (std::uint64_t run = 0; run < runs_of_each; ++run) {
+      Trial trial = random_trial(run + 1, seed * runs_of_each + run, job.locations());
+      trial.sizes_known = seed % 3 == 1;
+      trial.batch_rows = std::max(trial.batch_rows.value_or(1), program.largest_input / 20);
+      if (run == 3) trial.options.disabled = {program.has_loop ? "pin" : "combine"};
+      std::string fault;
+      try {
+        fault = job.difference(reference, job.run_with_crashes(trial, recoveries));
+      } catch (const std::exception& error) {
+        fault = error.what();
+      }
+      EXPECT_TRUE(fault.empty()) << describe(trial) << ": " << fault << "\n\n"
+                                 << program.text << keep_failure("cleave-seed", seed, program.text, program.inputs);
+    }
+  }
+  EXPECT_GE(recoveries.from_checkpoints, test_seeds().size() * runs_of_each) << "of " << recoveries.crashes;
+}
+
 TEST(Generator, MostProgramsGiveRowsAndSomeFail) {
   std::uint64_t with_rows = 0;
   std::uint64_t failing = 0;

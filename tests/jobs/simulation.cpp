@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <semaphore>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -127,7 +128,8 @@ std::vector<Peer> unfinished(const std::deque<worker::Worker>& workers) {
 
 }  // namespace
 
-io::Dropped simulate(const plan::Plan& plan, const io::Bindings& bindings, worker::Credit credit, std::uint64_t seed) {
+Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker::Credit credit, std::uint64_t seed,
+                   const Fate& fate) {
   const plan::Layout layout(plan);
   const operators::Library library(plan);
   Timeline timeline(layout.workers() + 1, seed);
@@ -137,21 +139,31 @@ io::Dropped simulate(const plan::Plan& plan, const io::Bindings& bindings, worke
   // A thread may still call the wake after its source or sink has gone.
   const auto wakes = std::make_shared<std::counting_semaphore<>>(0);
   const io::Wake wake = [wakes] { wakes->release(); };
-  worker::Coordinator coordinator(plan, bindings, networks.back(), wake, credit);
+  worker::Coordinator coordinator(plan, bindings, networks.back(), wake, credit, fate.vault);
   std::deque<worker::Worker> workers;
   for (Peer peer = 0; peer < layout.workers(); ++peer) {
     workers.emplace_back(plan, bindings, library, peer, networks[peer], credit);
   }
 
   const auto step = [](auto& process) { return !process.done() && process.step(); };
+  Random random(seed);
   for (std::size_t steps = 0; steps < step_limit; ++steps) {
+    if (steps == fate.crash_at) return {steps, std::nullopt, coordinator.dismissed()};
+    if (fate.checkpoint_every != 0 && random.below(fate.checkpoint_every) == 0) {
+      coordinator.ask_checkpoint();
+      timeline.schedule(layout.launcher());
+    }
     if (const std::optional<Peer> peer = timeline.next_turn()) {
       if (*peer == layout.launcher() ? step(coordinator) : step(workers[*peer])) timeline.schedule(*peer);
+      // The disk takes no simulated time.
+      while (*peer == layout.launcher() && fate.vault != nullptr && !coordinator.dismissed() && !fate.vault->ready()) {
+        std::this_thread::yield();
+      }
       continue;
     }
     if (coordinator.done() && unfinished(workers).empty()) {
       coordinator.commit();
-      return coordinator.progress().dropped;
+      return {steps, coordinator.progress().dropped};
     }
     // Wakes count only once all else is idle, which keeps the threads' timing out of the order as far as can be.
     if (coordinator.done() || !wakes->try_acquire_for(wake_limit)) {

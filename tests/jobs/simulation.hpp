@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 
 #include "planner/plan/plan.hpp"
+#include "runtime/checkpoint/vault.hpp"
 #include "runtime/io/bindings.hpp"
 #include "runtime/worker/worker.hpp"
 
@@ -14,9 +16,23 @@ struct Stuck : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What befalls one attempt at a recoverable job. Times are counted in the steps of all its processes.
+struct Fate {
+  checkpoint::Vault* vault = nullptr;
+  std::size_t checkpoint_every = 0;  ///< On average; 0 is never.
+  std::optional<std::size_t> crash_at{};
+};
+
+struct Simulated {
+  std::size_t steps = 0;
+  std::optional<io::Dropped> dropped{};  ///< Unless it crashed.
+  bool dismissed = false;                ///< It crashed when no worker was left to lose.
+};
+
 /// Runs a compiled plan's workers and coordinator on this thread, over an in-memory network, and commits the outputs.
 /// The seed decides how fast each process and each channel is, and so the order of all steps and deliveries. A process
 /// that reports no work is not stepped again until a message or a wake reaches it. Throws Stuck, and as the job does.
-io::Dropped simulate(const plan::Plan& plan, const io::Bindings& bindings, worker::Credit credit, std::uint64_t seed);
+Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker::Credit credit, std::uint64_t seed,
+                   const Fate& fate = {});
 
 }  // namespace cleave::tests
