@@ -6,8 +6,9 @@ import re
 import stat
 import subprocess
 from collections import Counter
+from unittest import mock
 
-from support import BINARY, TOTALS, CommandTest, Outcome
+from support import ANSWER, BINARY, TOTALS, CommandTest, Outcome
 
 KUBERNETES = "deploy totals.clv --to kubernetes --image cleave:1 --in rows.csv"
 NAME_CURE = "use letters, digits and . _ - :, and do not start with -"
@@ -55,16 +56,26 @@ class Placement(CommandTest):
         self.assertEqual(self.cleave("plan totals.clv --hosts absent"),
                          Outcome(2, "", "absent: error: cannot read the hosts: No such file or directory\n"))
 
+    def in_allocation(self, counts: str) -> Outcome:
+        """Stands in for a Slurm of three nodes, which are all this machine."""
+        self.write("scontrol", "#!/bin/sh\nprintf '127.0.0.%s\\n' 1 2 3\n").chmod(0o755)
+        self.write("srun", '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift; done\nexec "$@"\n').chmod(0o755)
+        slurm = {"PATH": f"{self.folder}:{os.environ['PATH']}", "SLURM_JOB_NODELIST": "n[1-3]",
+                 "SLURM_TASKS_PER_NODE": counts}
+        with mock.patch.dict(os.environ, slurm):
+            return self.cleave("run totals.clv --in rows.csv --launcher slurm --listen 127.0.0.1 --report report.json")
+
+    def test_each_slurm_node_gets_a_shard_for_each_task(self) -> None:
+        self.assertEqual(self.in_allocation("2(x2),1"), Outcome(0, ANSWER, ""))
+        self.assertEqual(Counter(worker["host"] for worker in json.loads(self.read("report.json"))["workers"]),
+                         {"127.0.0.1": 2, "127.0.0.2": 2, "127.0.0.3": 1})
+
     def test_slurms_task_counts_must_fit_its_nodes(self) -> None:
-        self.write("scontrol", "#!/bin/sh\nprintf 'n1\\nn2\\nn3\\n'\n").chmod(0o755)
         for counts in ["2(x2)", "2(x3),1", "2(x),1", "many"]:
             with self.subTest(counts):
-                slurm = {"PATH": str(self.folder), "SLURM_JOB_NODELIST": "n[1-3]", "SLURM_TASKS_PER_NODE": counts}
-                done = subprocess.run([BINARY, *"run totals.clv --in rows.csv --launcher slurm".split()], env=slurm,
-                                      cwd=self.folder, capture_output=True, text=True)
-                self.assertEqual((done.returncode, done.stderr), (
-                    2, f"error: SLURM_TASKS_PER_NODE is `{counts}`, which is not a count for each node of `n[1-3]`; "
-                    "leave both as Slurm set them\n"))
+                self.assertEqual(self.in_allocation(counts), Outcome(
+                    2, "", f"error: SLURM_TASKS_PER_NODE is `{counts}`, which is not a count for each node of "
+                    "`n[1-3]`; leave both as Slurm set them\n"))
 
 
 class Deploy(CommandTest):
@@ -114,7 +125,8 @@ exec {BINARY} run totals.clv --launcher slurm \\
         latin = os.fsdecode(b"caf\xe9.csv")
         for line, message in [
             (slurm, "totals.clv:1:7: error: the input `rows` has no source"),
-            (f"{slurm} --in -", "error: a deployed job has no standard input; give `rows` a file or a socket with --in"),
+            (f"{slurm} --in -",
+             "error: a deployed job has no standard input; give `rows` a file or a socket with --in"),
             (f"{slurm} --in a --shards 2 --nodes 3",
              "error: --nodes 3 would leave nodes idle, since the job has 2 shards; lower it, or raise --shards"),
             (f"{slurm} --in a --nodes 0", "error: --nodes takes a whole number from 1 to 1024, not `0`"),

@@ -29,7 +29,8 @@ class Kubernetes(SiteTest):
         cls.isolate("etcd", "kube-apiserver", "kubectl", "openssl", "unshare", "mount")
         token = secrets.token_hex()
         (cls.root / "tokens.csv").write_text(f"{token},tester,1,system:masters\n")
-        cls.attempt("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "accounts.key", check=True)
+        cls.attempt("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "accounts.key",
+                    check=True)
         cls.serve("etcd", "--data-dir=etcd", "--listen-client-urls=http://127.0.0.1:2379",
                   "--advertise-client-urls=http://127.0.0.1:2379", "--listen-peer-urls=http://127.0.0.1:2380")
         cls.wait_until(lambda: listens(2379))
@@ -104,7 +105,7 @@ class Kubernetes(SiteTest):
 
         words = [moved(expanded(word)) for word in container["command"] + container["args"]]
         variables["PATH"] = f"{Path(BINARY).parent}:/usr/bin:/bin"
-        named = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', str(self.root / "names")]
+        named = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', f"{self.root}/names"]
         process = subprocess.Popen(named + words, cwd=folder, env=variables, stdin=subprocess.DEVNULL,
                                    stderr=subprocess.PIPE)
         self.addCleanup(process.communicate)
@@ -125,7 +126,7 @@ class Kubernetes(SiteTest):
         (self.root / "names").write_text("".join(f"127.0.0.1 {name}\n" for name in names))
 
     def test_the_pods_commands_give_the_references_bytes(self) -> None:
-        manifests = self.manifests("--shards", "3", "--out", "out.csv", "--report", "report.json", "--checkpoint", "saved")
+        manifests = self.manifests(*"--shards 3 --out out.csv --report report.json --checkpoint saved".split())
         stored = json.loads(self.output(*self.apply, "--output=json", input=manifests))["items"]
         objects = {(item["kind"], item["metadata"]["name"]): item for item in stored}
         self.assertEqual(objects["ConfigMap", "cleave-totals-job"]["data"]["program"], PROGRAM)
