@@ -62,7 +62,10 @@ void Crew::hear(const Status& status) {
     case Status::Kind::Alive: return;
     case Status::Kind::Disconnected: return note_disconnected(status.worker);
     case Status::Kind::ProgramError: throw ProgramError(status.message);
-    case Status::Kind::RunError: throw RunError(status.message);
+    case Status::Kind::RunError:
+      if (fleet_ == nullptr) throw RunError(status.message);
+      // A file or a library may be missing on one host alone.
+      throw RunError(fmt::format("{}\nThat was in {}", status.message, roster_.name(status.worker)));
     case Status::Kind::InternalError:
       throw InternalError(fmt::format("{}, in {}", status.message, roster_.name(status.worker)));
     case Status::Kind::Lost: roster_.lose(status.worker, status.message);

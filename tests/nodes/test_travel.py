@@ -73,9 +73,9 @@ class Travel(unittest.TestCase):
         self.assertGreater(sent[1] - sent[0], rows.stat().st_size)
         self.assertLess(sent[2] - sent[1], rows.stat().st_size / 4)
 
-    def test_a_file_that_is_not_shared_is_named(self) -> None:
+    def test_a_file_that_is_not_shared_is_named_with_the_host(self) -> None:
         arguments = [self.write("totals.clv", TOTALS), "--in", self.write("private.csv", "key,n\n1,2\n")]
         outcome = Job(self.cluster, *arguments, *across_hosts(self.cluster), "--shards", "3", "--shared-files").finish()
         self.assertEqual((outcome.status, outcome.out), (1, ""))
-        self.assertIn("private.csv", outcome.err)
+        self.assertRegex(outcome.err, r"private\.csv: error: cannot read: .*\nThat was in .* on host 192\.0\.2\.1\d ")
         assert_no_process_left(self.cluster)
