@@ -138,8 +138,8 @@ struct Vault::State {
         adopt(reader.name(), decode_stored<StoredPlan>(reader, stored_plan));
       }
     } catch (const Damaged& damage) {
-      if (!precious) return false;
-      refuse_damaged(damage);
+      if (precious || !kept.empty()) refuse_damaged(damage);
+      return false;
     }
     return true;
   }

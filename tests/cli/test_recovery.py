@@ -99,7 +99,7 @@ class RecoveryTest(CommandTest):
 
     def test_restarts_are_bounded(self) -> None:
         self.write("poison", "")
-        status, _, err = self.cleave("run sums.clv --in many.csv --out out.csv --checkpoint state --checkpoint-every 1h")
+        status, _, err = self.cleave(FILES.replace("20ms", "1h"))
         self.assertEqual((status, err.count("restarting from")), (1, 3), err)
         self.assertIn("The job was restarted 3 times without a new checkpoint", err)
         self.assertFalse((self.folder / "out.csv").exists())
