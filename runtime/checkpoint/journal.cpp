@@ -206,7 +206,8 @@ Journal::Journal(const std::filesystem::path& folder, const std::string& name, c
     state.tally = last.tally;
     if (state.starts_over) state.refed.emplace();
   }
-  state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); });
+  // A glob may match plain files beside a pipe, and the shards may be on hosts that lack them.
+  state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); }, {}, false);
 }
 
 Journal::~Journal() = default;

@@ -110,7 +110,7 @@ plan::Cpu Fleet::muster(const plan::Plan& plan) {
   do {
     place(plan);
     for (const std::size_t host : busy_) {
-      if (options_.launcher == Launcher::Kubernetes || visits_[host].shell) continue;
+      if (options_.launcher == Launcher::Kubernetes || visits_[host].shell || visits_[host].cpu) continue;
       visits_[host].shell.emplace(options_, host, address_, steward_keys_);
     }
   } while (!await_stewards(plan));
@@ -219,7 +219,7 @@ void Fleet::greet(std::size_t host, std::string_view greeting) {
   auto cpu = transport::decode<plan::Cpu>(greeting.substr(std::min(version.size() + 1, greeting.size())));
   if (const std::optional<std::string> why = plan::why_unfit(cpu)) throw refuse(*why);
   visits_[host].cpu = std::move(cpu);
-  // The pod that stands for it now may be on another machine.
+  // A host that comes late is taken back, but not one that was left out for its links.
   records_[host].left_out = records_[host].left_out && records_[host].cut_links > 1;
 }
 

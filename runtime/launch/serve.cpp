@@ -17,6 +17,9 @@
 namespace cleave::launch {
 namespace {
 
+/// For a port that a firewall closes. A link that is cut altogether is found sooner, by the stewards at its ends.
+constexpr std::chrono::seconds dial_patience{6};
+
 /// Batch buffers come and go all the time; from the heap they come back without page faults.
 void keep_freed_memory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
@@ -68,7 +71,7 @@ class Lifeline {
 [[noreturn]] void work(std::string_view orders, std::size_t self, std::optional<transport::SocketNetwork>& network) {
   const auto assignment = transport::decode_front<Assignment>(orders);
   const auto plan = transport::decode<plan::Plan>(orders);
-  network.emplace(assignment.mesh, self, transport::Descriptor(), assignment.keys);
+  network.emplace(assignment.mesh, self, transport::Descriptor(), assignment.keys, dial_patience);
   for (const int listener : assignment.listeners) network->listen(transport::Descriptor(listener));
   const operators::Library library(plan);
   worker::Worker worker(plan, assignment.bindings, library, self, *network);

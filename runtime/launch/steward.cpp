@@ -20,6 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
+constexpr auto dial_allowed = 3s;
+
 /// Has the kernel kill this process, and with it its children, unless it is fed. That works on a frozen process too.
 class Watchdog {
  public:
@@ -49,7 +51,7 @@ class Steward {
       : launcher_(launcher),
         host_(host),
         keys_(keys),
-        board_(steward_mesh(transport::tcp_endpoint(launcher.host, launcher.port)), host, {}, keys) {
+        board_(steward_mesh(transport::tcp_endpoint(launcher.host, launcher.port)), host, {}, keys, dial_allowed) {
     board_.send(launcher_line, fmt::format("{}\n{}", version_line(), transport::encode(plan::this_cpu())));
   }
 
@@ -121,14 +123,7 @@ class Steward {
     for (const auto& [worker, endpoint] : near_endpoints_) assignment.mesh.endpoints.at(worker) = endpoint;
     squad_.value().assign(std::move(assignment), std::exchange(plan_, {}));
     for (std::size_t host = 0; host < begin.neighbours.endpoints.size(); ++host) {
-      const std::string& endpoint = begin.neighbours.endpoints[host];
-      if (host == host_ || endpoint.empty()) continue;
-      neighbour_hosts_.push_back(host);
-      try {
-        if (host > host_) transport::await_listener(endpoint, dial_allowed);
-      } catch (const transport::NetworkError&) {
-        return give_up(answer::Unheard{host});
-      }
+      if (host != host_ && !begin.neighbours.endpoints[host].empty()) neighbour_hosts_.push_back(host);
     }
     neighbours_.emplace(begin.neighbours, host_, std::move(listener_), keys_);
     watching_ = true;

@@ -22,8 +22,8 @@ bool await_readable(std::initializer_list<int> descriptors, std::chrono::millise
 }
 
 Switchboard::Switchboard(const transport::Mesh& mesh, transport::Peer self, transport::Descriptor listener,
-                         const transport::Keys& keys)
-    : network_(mesh, self, std::move(listener), keys, dial_allowed),
+                         const transport::Keys& keys, std::optional<std::chrono::milliseconds> patience)
+    : network_(mesh, self, std::move(listener), keys, patience),
       lines_(mesh.endpoints.size()),
       dialled_(lines_.size()),
       arrival_(make_event()),

@@ -11,8 +11,6 @@
 
 namespace cleave::launch {
 
-inline constexpr std::chrono::seconds dial_allowed{3};
-
 /// A network between machines that watches its own lines. A thread sends an empty message down each at every tick, and
 /// counts the silence of the other end, whatever the owner is doing. A later fault is noted, not thrown.
 class Switchboard {
@@ -23,9 +21,9 @@ class Switchboard {
     std::chrono::milliseconds silence{0};  ///< Since its last message, or else since the start.
   };
 
-  /// Throws a NetworkError if a higher peer does not listen within `dial_allowed`.
+  /// The arguments are those of a transport::SocketNetwork.
   Switchboard(const transport::Mesh& mesh, transport::Peer self, transport::Descriptor listener,
-              const transport::Keys& keys);
+              const transport::Keys& keys, std::optional<std::chrono::milliseconds> patience = {});
   ~Switchboard();
 
   void send(transport::Peer to, std::string bytes);

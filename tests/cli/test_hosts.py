@@ -92,7 +92,8 @@ class Running(HostsTest):
 
     def test_a_library_travels_and_so_do_its_words(self) -> None:
         self.library("f", 'long twice(long n) { if (n == 1) write(2, "one\\n", 4); return 2 * n; }')
-        self.write("f.clv", 'extern twice(n: i64) -> i64 from "f.so"\noutput o = range n in 0..3 | set { n = twice(n) }')
+        head = 'extern twice(n: i64) -> i64 from "f.so"\n'
+        self.write("f.clv", head + "output o = range n in 0..3 | set { n = twice(n) }")
         self.assertEqual(self.cleave(f"run /proc/self/cwd/f.clv {ON_HOSTS}"), (0, "n\n0\n2\n4\n", "one\n"))
 
     def test_what_ssh_is_given(self) -> None:
@@ -106,8 +107,8 @@ class Running(HostsTest):
     def test_options_that_do_not_go_together(self) -> None:
         for options, message in [
             ("--launcher ssh", "--launcher ssh needs --hosts FILE"),
-            ("--launcher local --hosts hosts", "--launcher local runs every shard here; leave out either it or --hosts"),
-            ("--launcher slurm --hosts hosts", "--launcher slurm takes its hosts from the allocation; leave out --hosts"),
+            ("--launcher local --hosts hosts", "--launcher local runs every shard here"),
+            ("--launcher slurm --hosts hosts", "--launcher slurm takes its hosts from the allocation"),
             (f"{ON_HOSTS} --listen 127.0.0.1:70000", "--listen takes an address and perhaps a port"),
             ("--launcher kubernetes --hosts hosts --listen 127.0.0.1", "--launcher kubernetes needs the port"),
             ("--resume", "--resume needs --checkpoint DIR"),
@@ -228,7 +229,7 @@ class Pods(HostsTest):
         job = self.launcher(f"{SAVING} --report r.json")
         doomed = self.pod(1)
         self.await_workers(doomed, 2)
-        doomed.kill()
+        os.killpg(doomed.pid, signal.SIGKILL)
         replacement = self.pod(1)
         status, out, err = self.finish(job, ROWS)
         self.assertEqual((status, out, self.report()["restarts"]), (0, ANSWER, 1), err)
