@@ -13,7 +13,7 @@ struct Bindings {
   std::vector<std::string> sinks;    ///< An address for each output.
   std::string rejects{};             ///< A path, or empty.
   std::optional<std::size_t> batch_rows{};
-  std::size_t threads = 1;  ///< Of each shard.
+  std::size_t threads = 1;   ///< Of each shard.
   bool shared_files = true;  ///< The shards can open the launcher's files.
   void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows, threads, shared_files); }
 };
