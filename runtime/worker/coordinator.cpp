@@ -17,9 +17,8 @@ checkpoint::Ends open_ends(const plan::Plan& plan, const io::Bindings& bindings,
   checkpoint::Ends ends;
   ends.sources.reserve(plan.inputs.size());
   for (const graph::Input& input : plan.inputs) {
-    ends.sources.push_back(
-        io::open_source(bindings.sources[ends.sources.size()], input.fields, bindings.batch_rows, wake, {},
-                        bindings.shared_files));
+    ends.sources.push_back(io::open_source(bindings.sources[ends.sources.size()], input.fields, bindings.batch_rows,
+                                           wake, {}, bindings.shared_files));
   }
   const bool live = std::ranges::any_of(bindings.sources, io::is_live);
   std::vector<io::SinkRequest> requests;
