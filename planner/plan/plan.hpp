@@ -270,7 +270,7 @@ struct KernelSummary {
   void serialize(auto& archive) { archive(name, groups, scratch_bytes, scratch_bytes_without_reuse); }
 };
 
-/// A checkpoint stores the plan, so what `serialize` writes, here and in every part, is a stored format.
+/// A checkpoint stores the stages, the loops and the code, so what their `serialize` writes is a stored format.
 struct Plan {
   graph::SourceText source;
   std::vector<Location> locations;
