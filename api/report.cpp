@@ -23,6 +23,7 @@ std::string as_json(const Report& report) {
   }
   const Json document{{"wall_seconds", report.wall_seconds},
                       {"compile_seconds", report.compile_seconds},
+                      {"launcher_cpu_seconds", report.figures.launcher.cpu_seconds},
                       {"restarts", report.figures.restarts},
                       {"late_rows", report.figures.dropped.late},
                       {"skipped_rows", report.figures.dropped.skipped},

@@ -12,6 +12,7 @@
 #include "planner/plan/cpu.hpp"
 #include "planner/plan/plan.hpp"
 #include "runtime/io/bindings.hpp"
+#include "runtime/worker/counters.hpp"
 
 namespace cleave::checkpoint {
 class Vault;
@@ -34,6 +35,7 @@ struct Options {
   std::string ssh = "ssh";            ///< A path, or a shell command that takes more arguments.
   std::string listen{};               ///< ADDRESS[:PORT], or empty for the address that faces the hosts.
   std::chrono::microseconds checkpoint_period = std::chrono::seconds(10);
+  std::string status{};  ///< The HOST:PORT at which to serve metrics and a live page, or empty.
 };
 
 struct WorkerFigures {
@@ -48,10 +50,20 @@ struct WorkerFigures {
   std::uint64_t peak_rss_bytes = 0;
 };
 
+/// The launcher's own CPU time, from the start of the first attempt. Its parts leave out messages and supervision.
+struct LauncherFigures {
+  double cpu_seconds = 0;
+  double reading_seconds = 0;  ///< Reading inputs and dealing their blocks.
+  double writing_seconds = 0;  ///< Merging and writing outputs.
+};
+
 struct Figures {
   io::Dropped dropped{};
   std::vector<WorkerFigures> workers{};  ///< Of the last attempt.
   std::size_t restarts = 0;
+  std::vector<worker::Counters> counters{};  ///< Of the same workers.
+  std::uint64_t rows_read = 0;               ///< From all inputs, in the last attempt.
+  LauncherFigures launcher{};
 };
 
 /// Makes a plan ready to run: on hosts that have this CPU in common, or else here.

@@ -5,6 +5,7 @@
 
 #include "planner/plan/plan.hpp"
 #include "runtime/io/bindings.hpp"
+#include "runtime/worker/counters.hpp"
 #include "transport/network.hpp"
 
 namespace cleave::operators {
@@ -19,13 +20,7 @@ struct Credit {
   std::size_t blocks = 4;                             ///< Of each input, for each shard.
 };
 
-struct Counters {
-  std::uint64_t rows_in = 0;
-  std::uint64_t bytes_sent = 0;
-  void serialize(auto& archive) { archive(rows_in, bytes_sent); }
-};
-
-/// One shard: every stage of its location. It has no thread or clock of its own. All arguments outlive it.
+/// One shard: every stage of its location. It has no thread, and no clock steers it. All arguments outlive it.
 class Worker {
  public:
   /// `self` is its number in the plan::Layout, which is also its transport::Peer.

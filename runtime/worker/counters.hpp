@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What a worker measures of itself. Nothing that it computes depends on any of it.
+namespace cleave::worker {
+
+/// A key that many of an exchange's rows have.
+struct HotKey {
+  std::string value;       ///< Text from the data, such as `station = "Oslo"`, cut short if it is long.
+  std::uint64_t rows = 0;  ///< Estimated from a sample, and rather too low than too high.
+  void serialize(auto& archive) { archive(value, rows); }
+};
+
+/// One stage on one worker, over all rounds. An exchange takes the rows that this worker routes, and emits those that
+/// it receives, its own included.
+struct StageCounters {
+  std::uint64_t rows_taken = 0;
+  std::uint64_t rows_emitted = 0;
+  std::uint64_t bytes_sent = 0;  ///< Of an exchange, to other workers.
+  double busy_seconds = 0;       ///< By the wall clock, so with any time that the worker waited for a core.
+  std::optional<std::int64_t> watermark{};
+  std::vector<HotKey> hot_keys{};  ///< Among the rows that a hash exchange took; the hottest first.
+  void serialize(auto& archive) { archive(rows_taken, rows_emitted, bytes_sent, busy_seconds, watermark, hot_keys); }
+};
+
+struct Counters {
+  std::uint64_t rows_in = 0;  ///< From inputs and from other workers.
+  std::uint64_t bytes_sent = 0;
+  std::vector<StageCounters> stages{};  ///< By plan::StageId; zeros for those that run elsewhere.
+  double busy_seconds = 0;              ///< The stages', and what it took to receive messages.
+  double cpu_seconds = 0;               ///< Of its process.
+  std::uint64_t resident_bytes = 0;     ///< Likewise.
+  void serialize(auto& archive) { archive(rows_in, bytes_sent, stages, busy_seconds, cpu_seconds, resident_bytes); }
+};
+
+/// The hottest keys of one exchange over all its senders, the hottest first. A key's share is its rows over the sum
+/// of their `rows_taken`.
+std::vector<HotKey> hottest_keys(const std::vector<Counters>& workers, std::size_t stage);
+
+}  // namespace cleave::worker
