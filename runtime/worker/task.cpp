@@ -29,7 +29,9 @@ void Task::connect(Task& reader, std::size_t port, bool elastic) {
 void Task::receive(Letter&& /*letter*/) { throw transport::NetworkError("a stage got a message that is not for it"); }
 
 const Item* Task::peek(std::size_t port) const {
-  return queues_[port].items.empty() ? nullptr : &queues_[port].items.front();
+  const Queue& queue = queues_[port];
+  const bool stands_still = queue.backlog != 0 && is_held() && stage_.inputs[port].route != plan::Route::Replicate;
+  return queue.items.empty() || stands_still ? nullptr : &queue.items.front();
 }
 
 Item Task::pop(std::size_t port) {
@@ -37,6 +39,7 @@ Item Task::pop(std::size_t port) {
   Item item = std::move(queue.items.front());
   queue.items.pop_front();
   if (std::holds_alternative<data::Batch>(item) && --queue.batches == 0) queue.writer->wake();
+  if (std::holds_alternative<data::Batch>(item) && queue.backlog != 0) --queue.backlog;
   return item;
 }
 
@@ -79,7 +82,9 @@ void Task::splice_in(Queue& queue, Item item) {
 
 void Task::enqueue(const Reader& reader, Item item) {
   Queue& queue = reader.task->queues_[reader.port];
-  queue.splice.rows().empty() ? append(queue, std::move(item)) : splice_in(queue, std::move(item));
+  const bool splices = !queue.splice.rows().empty();
+  splices ? splice_in(queue, std::move(item)) : append(queue, std::move(item));
+  if (splices || (queue.elastic && !reader.task->wants(reader.port))) queue.backlog = queue.batches;
   reader.task->wake();
 }
 
@@ -147,6 +152,7 @@ void Task::restore(const Label& label, data::Batch batch) {
   ensure(label.holder == Holder::Queue, "state was saved for a stage that has none");
   Queue& queue = queues_.at(label.port);
   needs_order(label.port) ? queue.splice.add(std::move(batch)) : append(queue, std::move(batch));
+  queue.backlog = queue.batches;
 }
 
 }  // namespace cleave::worker

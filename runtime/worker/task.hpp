@@ -121,6 +121,8 @@ class Task {
   struct Queue {
     std::deque<Item> items{};
     std::size_t batches = 0;
+    /// The leading batches that were restored or have piled up. A checkpoint saves them rather than wait for them.
+    std::size_t backlog = 0;
     Task* writer = nullptr;
     bool elastic = false;
     Splice splice{};
@@ -137,6 +139,7 @@ class Task {
   /// Saves rows that it has yet to emit, as if they were in its readers' queues.
   void save_unemitted(Snapshot& snapshot, const data::Batch& batch) const;
 
+  /// Null if the queue is empty, or its backlog is held.
   [[nodiscard]] const Item* peek(std::size_t port) const;
   Item pop(std::size_t port);
   /// To let a checkpoint be taken, a task that cannot be saved may overfill its readers, up to a bound.

@@ -165,6 +165,31 @@ Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries) const {
   return observe([&](const io::Bindings& bindings) { return attempts(most_crashes, bindings); });
 }
 
+Outcome Job::run_in_short_attempts(Trial trial, const Inspector& inspect) const {
+  constexpr std::size_t most_attempts = 300;
+  constexpr std::size_t checkpoints_in_each = 2;
+  trial.options.recoverable = true;
+  plan::Plan planned = compile(trial);
+  const checkpoint::Options options{folder_ / "state", true};
+  fs::remove_all(options.folder);
+  return observe([&](const io::Bindings& bindings) {
+    for (std::size_t attempt = 0; attempt < most_attempts; ++attempt) {
+      checkpoint::Vault vault(options, planned, bindings);
+      if (vault.start_attempt([] {}).marks) {
+        std::vector<std::string> parts;
+        while (std::optional<std::string> part = vault.next_part()) parts.push_back(std::move(*part));
+        inspect(planned, parts);
+      }
+      const Fate fate{
+          .vault = &vault, .checkpoint_every = 1, .crash_after_checkpoints = checkpoints_in_each, .even_pace = true};
+      const Simulated result = simulate(planned, bindings, trial.credit, trial.seed + attempt, fate);
+      if (result.dropped) return *result.dropped;
+      for (plan::Location& location : planned.locations) location.shards = location.shards % 3 + 1;
+    }
+    throw Stuck("the attempts make too little progress");
+  });
+}
+
 Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const {
   const fs::path outputs = folder_ / "outputs";
   fs::remove_all(outputs);

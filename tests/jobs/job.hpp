@@ -72,6 +72,10 @@ class Job {
   [[nodiscard]] Outcome run(const plan::Plan& compiled, const Trial& trial) const;
   /// With checkpoints and crashes at random steps, and mostly other shard counts after each.
   [[nodiscard]] Outcome run_with_crashes(Trial trial, Recoveries& recoveries) const;
+  /// Is shown the parts of the checkpoint that an attempt is about to start from.
+  using Inspector = std::function<void(const plan::Plan&, const std::vector<std::string>&)>;
+  /// Takes checkpoints back to back, and crashes after every second one, to go on with another shard count.
+  [[nodiscard]] Outcome run_in_short_attempts(Trial trial, const Inspector& inspect) const;
 
   /// How a run's outcome breaks the promise to equal the reference's; empty if it keeps it.
   [[nodiscard]] std::string difference(const Outcome& reference, const Outcome& run) const;

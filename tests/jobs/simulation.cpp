@@ -35,7 +35,7 @@ constexpr std::chrono::seconds wake_limit{10};
 /// The order in which messages arrive and processes take their steps, in simulated time.
 class Timeline {
  public:
-  Timeline(std::size_t processes, std::uint64_t seed) : random_(seed), processes_(processes) {
+  Timeline(std::size_t processes, std::uint64_t seed, bool even) : random_(seed), even_(even), processes_(processes) {
     for (Peer peer = 0; peer < processes; ++peer) {
       processes_[peer].slowness = slowness();
       schedule(peer);
@@ -97,10 +97,11 @@ class Timeline {
     std::optional<Message> message;
   };
 
-  Tick slowness() { return random_.pick<Tick>({4, 4, 4, 30, 1000}); }
+  Tick slowness() { return even_ ? 4 : random_.pick<Tick>({4, 4, 4, 30, 1000}); }
   Tick after(Tick slowness) { return now_ + 1 + random_.below(slowness); }
 
   Random random_;
+  bool even_;
   Tick now_ = 0;
   std::vector<Process> processes_;
   std::map<std::pair<Peer, Peer>, Channel> channels_;
@@ -132,7 +133,7 @@ Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker:
                    const Fate& fate) {
   const plan::Layout layout(plan);
   const operators::Library library(plan);
-  Timeline timeline(layout.workers() + 1, seed);
+  Timeline timeline(layout.workers() + 1, seed, fate.even_pace);
   std::deque<SimulatedNetwork> networks;
   for (Peer peer = 0; peer <= layout.launcher(); ++peer) networks.emplace_back(timeline, peer);
 
@@ -148,8 +149,9 @@ Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker:
   const auto step = [](auto& process) { return !process.done() && process.step(); };
   Random random(seed);
   for (std::size_t steps = 0; steps < step_limit; ++steps) {
-    if (steps == fate.crash_at) return {steps, std::nullopt, coordinator.dismissed()};
-    if (fate.checkpoint_every != 0 && random.below(fate.checkpoint_every) == 0) {
+    const bool has_saved_enough = fate.vault != nullptr && fate.vault->committed() == fate.crash_after_checkpoints;
+    if (steps == fate.crash_at || has_saved_enough) return {steps, std::nullopt, coordinator.dismissed()};
+    if (fate.checkpoint_every != 0 && !coordinator.dismissed() && random.below(fate.checkpoint_every) == 0) {
       coordinator.ask_checkpoint();
       timeline.schedule(layout.launcher());
     }

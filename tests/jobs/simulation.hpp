@@ -21,6 +21,8 @@ struct Fate {
   checkpoint::Vault* vault = nullptr;
   std::size_t checkpoint_every = 0;  ///< On average; 0 is never.
   std::optional<std::size_t> crash_at{};
+  std::optional<std::size_t> crash_after_checkpoints{};
+  bool even_pace = false;  ///< No process or channel is slow, so little gets done between two checkpoints.
 };
 
 struct Simulated {

@@ -1,0 +1,98 @@
+// Shows that checkpoints fall where they are promised, by looking at what each attempt starts from.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "runtime/worker/snapshot.hpp"
+#include "tests/jobs/job.hpp"
+
+namespace cleave::tests {
+namespace {
+
+/// How much work is left in a batch that was saved in the queue from one stage to another.
+using WorkLeft = std::int64_t (*)(const plan::Stage& writer, const plan::Stage& reader, const data::Batch& batch);
+
+/// Only whole batches count, which leaves out the few rows that sum a test up.
+std::int64_t batches_in(const data::Batch& batch) { return batch.rows < 1000 ? 0 : 1; }
+
+std::int64_t rounds_left(const plan::Stage& /*writer*/, const plan::Stage& reader, const data::Batch& batch) {
+  return std::holds_alternative<plan::Carry>(reader.action) ? *batch.columns.at(0).as<std::int64_t>() : 0;
+}
+
+std::int64_t groups_left(const plan::Stage& writer, const plan::Stage& /*reader*/, const data::Batch& batch) {
+  const auto* group = std::get_if<plan::Group>(&writer.action);
+  return group != nullptr && group->phase != plan::Phase::Partial ? batches_in(batch) : 0;
+}
+
+/// They have positions, so they are restored to a splice.
+std::int64_t sorted_left(const plan::Stage& writer, const plan::Stage& /*reader*/, const data::Batch& batch) {
+  return std::holds_alternative<plan::Sort>(writer.action) && batch.position ? batches_in(batch) : 0;
+}
+
+std::int64_t piled_up(const plan::Stage& /*writer*/, const plan::Stage& reader, const data::Batch& batch) {
+  return std::holds_alternative<plan::Lookup>(reader.action) ? batches_in(batch) : 0;
+}
+
+struct ResumedCase {
+  const char* name;
+  const char* program;
+  WorkLeft work_left;
+  bool fails = false;
+};
+
+const ResumedCase resumed_cases[] = {
+    {"between_rounds",
+     "loop round in 0..40 with s = (range i in 0..1 | select { left = 40 }) {\n"
+     "  next s = s | select { left = left - 1 }\n"
+     "}\n"
+     "output s",
+     rounds_left},
+    {"while_a_group_emits", "output o = range i in 0..300000 | group by i { n = count() } | where i % 9973 == n",
+     groups_left},
+    {"while_a_sort_emits",
+     "output o = range i in 0..300000 | select { k = i * 7919 % 300007 } | sort k\n"
+     "  | where k % 3 != 0 | number place | where place % 9973 == 0",
+     sorted_left},
+    {"while_a_left_side_drains",
+     "let all = range i in 0..300000\n"
+     "output o = all | lookup (all | group { top = max(i) }) | where (top - i) % 9973 == 0",
+     piled_up},
+    {"before_a_spliced_row_fails",
+     "let all = range i in 0..300000\n"
+     "output o = all | lookup (all | group { n = count() }) | where n // (i // 10000 - 28) == 0",
+     piled_up, true},
+};
+
+class Resumed : public testing::TestWithParam<ResumedCase> {};
+
+TEST_P(Resumed, EachAttemptStartsWithLessToDo) {
+  const Job job({"resumed.clv", GetParam().program}, {});
+  std::vector<std::int64_t> left;
+  const auto inspect = [&](const plan::Plan& plan, const std::vector<std::string>& parts) {
+    std::int64_t work = 0;
+    for (const std::string& part : parts) {
+      const worker::Label label = worker::label_of(part);
+      if (label.holder != worker::Holder::Queue) continue;
+      const plan::Stage& reader = plan.stages[label.stage];
+      work += GetParam().work_left(plan.stages[reader.inputs[label.port].stage], reader, worker::unpack(part));
+    }
+    if (work != 0) left.push_back(work);
+  };
+  const Outcome outcome = job.run_in_short_attempts({.options = {.shards = 2}}, inspect);
+  EXPECT_EQ(job.difference(job.run_reference(), outcome), "");
+  EXPECT_EQ(!outcome.error.empty(), GetParam().fails) << outcome.error;
+
+  // Three falling values need a checkpoint amid the work, and another amid what was restored from that.
+  left.erase(left.begin(), std::ranges::max_element(left));
+  left.erase(std::unique(left.begin(), left.end()), left.end());
+  EXPECT_TRUE(left.size() >= 3 && std::ranges::is_sorted(left, std::greater())) << fmt::format("{}", left);
+}
+
+INSTANTIATE_TEST_SUITE_P(Jobs, Resumed, testing::ValuesIn(resumed_cases),
+                         [](const testing::TestParamInfo<ResumedCase>& one) { return one.param.name; });
+
+}  // namespace
+}  // namespace cleave::tests
