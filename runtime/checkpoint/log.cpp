@@ -130,7 +130,7 @@ void Log::sync() {
 
 void Log::write_to(std::uint64_t segment, std::optional<std::uint64_t> keep) {
   auto writer = std::make_shared<RecordWriter>(path_of(segment), keep);
-  sync_folder(folder_);
+  io::sync_to_disk(folder_);
   segments_.insert(segment);
   const std::lock_guard lock(mutex_);
   writer_ = std::move(writer);

@@ -111,7 +111,7 @@ std::optional<std::string> RecordReader::next() {
 RecordWriter::RecordWriter(const std::filesystem::path& path, std::optional<std::uint64_t> keep)
     : name_(path.string()), file_(open_private(path)), size_(keep.value_or(file_header_bytes)) {
   cut_file(file_, name_, keep.value_or(0));
-  if (!keep) write_at(file_, name_, file_header(format_version), 0);
+  if (!keep) io::write_at(file_, name_, file_header(format_version), 0);
 }
 
 void RecordWriter::append(std::string_view contents, std::string_view more) {
@@ -126,7 +126,7 @@ void RecordWriter::append(std::string_view contents, std::string_view more) {
   std::uint64_t end = size_;
   try {
     for (const std::string_view piece : {std::string_view(header), contents, more}) {
-      write_at(file_, name_, piece, end);
+      io::write_at(file_, name_, piece, end);
       end += piece.size();
     }
   } catch (const RunError&) {
@@ -136,32 +136,12 @@ void RecordWriter::append(std::string_view contents, std::string_view more) {
   size_ = end;
 }
 
-void RecordWriter::sync() const { sync_file(file_, name_); }
+void RecordWriter::sync() const { io::sync_to_disk(file_, name_); }
 
 io::Descriptor open_private(const std::filesystem::path& path) {
   io::Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR));
   if (!file) io::fail_system(path.string(), "write");
   return file;
-}
-
-void write_at(const io::Descriptor& file, std::string_view name, std::string_view bytes, std::uint64_t offset) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) io::fail_system(name, "write");
-    bytes.remove_prefix(count);
-    offset += count;
-  }
-}
-
-void sync_file(const io::Descriptor& file, std::string_view name) {
-  if (::fdatasync(file.get()) != 0) io::fail_system(name, "write");
-}
-
-void sync_folder(const std::filesystem::path& folder) {
-  const io::Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  // Some network file systems cannot sync a folder, and need not.
-  if (!opened || (::fsync(opened.get()) != 0 && errno != EINVAL)) io::fail_system(folder.string(), "write");
 }
 
 }  // namespace cleave::checkpoint

@@ -66,7 +66,7 @@ class RecordWriter {
 
   /// One record, of both pieces in turn. If it throws, the file ends where it did.
   void append(std::string_view contents, std::string_view more = {});
-  /// It may be called from another thread. A new file also needs `sync_folder`.
+  /// It may be called from another thread. A new file also needs its folder synced.
   void sync() const;
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
@@ -78,10 +78,5 @@ class RecordWriter {
 
 /// Opens a file to read and write, and makes it, for its owner alone, if it is not there. Follows no link.
 io::Descriptor open_private(const std::filesystem::path& path);
-/// All of the bytes, or a RunError.
-void write_at(const io::Descriptor& file, std::string_view name, std::string_view bytes, std::uint64_t offset);
-void sync_file(const io::Descriptor& file, std::string_view name);
-/// Puts the names of the folder's files on the disk.
-void sync_folder(const std::filesystem::path& folder);
 
 }  // namespace cleave::checkpoint

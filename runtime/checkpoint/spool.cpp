@@ -35,7 +35,7 @@ Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool 
   receipt_ = open_private(receipt_name_);
   if (resume) load_receipt();
   save_receipt();
-  sync_folder(folder);
+  io::sync_to_disk(folder);
 }
 
 void Spool::load_receipt() {
@@ -117,7 +117,7 @@ void Spool::sync() {
   std::unique_lock lock(mutex_);
   const std::uint64_t delivered = delivered_;
   lock.unlock();
-  sync_file(receipt_, receipt_name_);
+  io::sync_to_disk(receipt_, receipt_name_);
   delivered_on_disk_ = delivered;
 }
 

@@ -253,7 +253,7 @@ struct Vault::State {
         if (journal) journal->sync();
       }
       outputs->sync();
-      sync_folder(folder.path());
+      io::sync_to_disk(folder.path());
       draft->append(end_tag);
       draft->sync();
     });

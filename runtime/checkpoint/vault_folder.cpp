@@ -76,7 +76,7 @@ Folder::Folder(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code ignored;
   std::filesystem::create_directories(parent, ignored);
   if (::mkdir(path_.c_str(), S_IRWXU) == 0) {
-    sync_folder(parent);
+    io::sync_to_disk(parent);
   } else if (errno != EEXIST) {
     io::fail_system(path_.string(), "make the checkpoint folder");
   } else if (!std::filesystem::is_directory(path_, ignored)) {
@@ -149,7 +149,7 @@ std::optional<Manifest> Folder::read_manifest() const {
 
 void Folder::publish_draft(const std::filesystem::path& as) const {
   if (::rename(draft_file().c_str(), as.c_str()) != 0) io::fail_system(as.string(), "write");
-  sync_folder(path_);
+  io::sync_to_disk(path_);
 }
 
 void Folder::keep_only(const Manifest& manifest) const {
@@ -157,10 +157,10 @@ void Folder::keep_only(const Manifest& manifest) const {
     const std::string name = manifest_file().string();
     remove_own_file(draft_file());
     const io::Descriptor draft = open_private(draft_file());
-    write_at(draft, name, render_manifest(manifest), 0);
-    sync_file(draft, name);
+    io::write_at(draft, name, render_manifest(manifest), 0);
+    io::sync_to_disk(draft, name);
     // The manifest must not reach the disk before the names that it stands for.
-    sync_folder(path_);
+    io::sync_to_disk(path_);
     publish_draft(manifest_file());
   }
   remove_data_files_but(manifest);
@@ -189,7 +189,7 @@ void Folder::clear() const {
   }
   remove_own_file(draft_file());
   remove_own_file(job_file());
-  sync_folder(path_);
+  io::sync_to_disk(path_);
 }
 
 }  // namespace cleave::checkpoint
