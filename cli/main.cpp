@@ -134,8 +134,8 @@ void add_plan(CLI::App& app, Arguments& arguments) {
   command.planning();
   command.shards();
   command.option("--hosts", "FILE", arguments.hosts, "Show where the shards would run on these hosts");
-  CLI::Option* format = command.option("--format", "", arguments.format, "For a person (default) or for a script");
-  format->check(CLI::IsMember({"text", "json"}));
+  CLI::Option* format = command.option("--format", "", arguments.format, "Text (default), JSON or a picture");
+  format->check(CLI::IsMember({"text", "json", "dot", "svg"}));
   command.flag("--until-end", arguments.until_end, "Let an operator wait for the end of a live input");
   command.flag("--code", arguments.code, "Print the generated C instead")->excludes(format);
   command.calls(plan);

@@ -13,6 +13,10 @@ void plan(const Arguments& arguments) {
   if (arguments.code) {
     print(planned.code.empty() ? "/* This program computes no expression, so it has no generated code. */\n"
                                : planned.code);
+  } else if (arguments.format == "dot") {
+    print(explain::as_dot(planned, hosts));
+  } else if (arguments.format == "svg") {
+    print(explain::as_svg(planned, hosts));
   } else {
     print(arguments.format == "json" ? explain::as_json(planned, hosts) : explain::as_text(planned, hosts));
   }

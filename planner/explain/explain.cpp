@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
+#include <span>
 
+#include "planner/explain/phrases.hpp"
 #include "planner/plan/layout.hpp"
 
 namespace cleave::explain {
@@ -31,13 +31,12 @@ std::vector<Move> moves_of(const plan::Plan& plan) {
     const auto* exchange = std::get_if<plan::Exchange>(&stage.action);
     if (exchange == nullptr) continue;
     const plan::Port& port = stage.inputs.at(0);
-    Move move{.stage = id,
-              .exchange = exchange,
-              .from = plan.locations[plan.stages[port.stage].location].name,
-              .to = plan.locations[stage.location].name,
-              .line = stage.place.line};
-    for (const std::size_t column : exchange->key) move.key.push_back(stage.fields.at(column).name);
-    moves.push_back(std::move(move));
+    moves.push_back({.stage = id,
+                     .exchange = exchange,
+                     .from = plan.locations[plan.stages[port.stage].location].name,
+                     .to = plan.locations[stage.location].name,
+                     .key = key_names(stage),
+                     .line = stage.place.line});
   }
   return moves;
 }
@@ -50,16 +49,6 @@ std::string destination(const Move& move) {
     case plan::Route::Any: return "any one shard";
   }
   throw InternalError("unknown route");
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string describe(const plan::Location& location) {
-  if (location.shards == 0) return "nothing runs here";
-  const std::string shards = counted(location.shards, "shard");
-  return location.members == 1 ? shards : fmt::format("{} members of {} each", location.members, shards);
 }
 
 /// A numbered row of a table, with its detail underneath.
@@ -144,44 +133,17 @@ std::string loops_text(const plan::Plan& plan) {
 
 std::string kernels_text(const plan::Plan& plan) {
   std::string text;
-  std::size_t groups = 0;
-  for (const plan::KernelSummary& kernel : plan.kernels) {
-    text += fmt::format("\nKernel {}: {} of scratch memory", kernel.name, counted(kernel.scratch_bytes, "byte"));
-    if (kernel.scratch_bytes_without_reuse != kernel.scratch_bytes) {
-      text += fmt::format(" ({} without reuse)", kernel.scratch_bytes_without_reuse);
-    }
-    text += "\n";
-    for (const plan::KernelSummary::Nest& nest : kernel.groups) {
-      text += fmt::format("  group {} writes {}", ++groups, fmt::join(nest.writes, ", "));
-      if (!nest.loop_order.empty()) text += fmt::format(", looping over {}", fmt::join(nest.loop_order, ", then "));
-      if (!nest.tiles.empty()) text += fmt::format(", in tiles of {}", fmt::join(nest.tiles, " x "));
-      text += nest.threaded ? ", shared between threads\n" : "\n";
-      for (const std::string& note : nest.notes) text += fmt::format("    {}\n", note);
-    }
+  for (const Passage& kernel : kernel_passages(plan)) {
+    text += fmt::format("\nKernel {}: {}\n", kernel.heading, kernel.lines[0]);
+    for (const std::string& line : std::span(kernel.lines).subspan(1)) text += fmt::format("  {}\n", line);
   }
   return text;
 }
 
 std::string placement_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts) {
-  if (hosts.empty()) return "";
-  const plan::Layout layout(plan);
-  const std::vector<std::size_t> placement = deploy::place(plan, hosts);
-  std::string text = "\nPlacement\n";
-  for (std::size_t host = 0; host < hosts.size(); ++host) {
-    text += fmt::format("  {}: {} on {}\n", hosts[host].name, counted(std::ranges::count(placement, host), "shard"),
-                        counted(hosts[host].slots, "slot"));
-    std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> by_member;
-    for (std::size_t worker = 0; worker < placement.size(); ++worker) {
-      const plan::Seat& seat = layout.seat(worker);
-      if (placement[worker] == host) by_member[{seat.location, seat.member}].push_back(seat.shard);
-    }
-    for (const auto& [member, shards] : by_member) {
-      const plan::Location& location = plan.locations[member.first];
-      text += fmt::format("    {}{}: shard{} {}\n", location.name,
-                          location.members == 1 ? "" : fmt::format(", member {}", member.second),
-                          shards.size() == 1 ? "" : "s", fmt::join(shards, ", "));
-    }
-  }
+  std::string text = hosts.empty() ? "" : "\nPlacement\n";
+  for (const Passage& host : host_passages(plan, hosts))
+    text += fmt::format("  {}: {}\n", host.heading, fmt::join(host.lines, "\n    "));
   return text;
 }
 

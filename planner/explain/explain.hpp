@@ -17,4 +17,10 @@ std::string as_text(const plan::Plan& plan, const std::vector<deploy::Host>& hos
 /// The same for a script, with the fields that docs/commands.md lists.
 std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts = {});
 
+/// A picture of it, in Graphviz's language.
+std::string as_dot(const plan::Plan& plan, const std::vector<deploy::Host>& hosts = {});
+
+/// That picture as Graphviz's `dot` draws it. Throws a RunError if `dot` is missing or fails.
+std::string as_svg(const plan::Plan& plan, const std::vector<deploy::Host>& hosts = {});
+
 }  // namespace cleave::explain

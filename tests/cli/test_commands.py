@@ -56,7 +56,7 @@ class Usage(CommandTest):
             (f"{run} --batch 1.5", "--batch takes a whole number from 1 to 1000000000, not `1.5`"),
             (f"{run} --set least", "--set takes PARAM=VALUE, not `least`"),
             (f"{run} --disable everything", "everything"),
-            ("plan totals.clv --format yaml", "yaml not in {text,json}"),
+            ("plan totals.clv --format yaml", "yaml not in {text,json,dot,svg}"),
         ]:
             with self.subTest(line):
                 status, out, err = self.cleave(line)
