@@ -46,8 +46,8 @@ def seconds(*command: str | Path, environment: dict[str, str] | None = None) -> 
     return time.perf_counter() - start
 
 
-def compiled(name: str) -> Path:
-    run("g++", "-std=c++20", "-O2", HERE / f"{name}.cpp", "-o", name)
+def compiled(name: str, *options: str) -> Path:
+    run("g++", "-std=c++20", "-O2", *options, HERE / f"{name}.cpp", "-o", name)
     return FOLDER / name
 
 
@@ -59,6 +59,13 @@ def from_conda_forge(prefix: str, package: str, program: str, cure: str) -> Path
             raise BenchmarkError(f"{cure}, or put `micromamba` on PATH, which will install it")
         run("micromamba", "create", "--yes", "--prefix", FOLDER / prefix, "-c", "conda-forge", package)
     return installed
+
+
+def python_with(library: str) -> Path:
+    setting, package = f"{library.upper()}_PYTHON", library.lower()
+    if named := os.environ.get(setting):
+        return Path(shutil.which(named) or named).absolute()
+    return from_conda_forge(package, package, "python", f"{library} is needed: set {setting} to a `python` that has it")
 
 
 class Session:
@@ -81,10 +88,11 @@ class Session:
     @cached_property
     def numba_python(self) -> Path:
         """Debian's Numba needs another Boost than the one Cleave is built with."""
-        if named := os.environ.get("NUMBA_PYTHON"):
-            return Path(shutil.which(named) or named).absolute()
-        return from_conda_forge("numba", "numba", "python",
-                                "Numba is needed: set NUMBA_PYTHON to a `python` that has it")
+        return python_with("Numba")
+
+    @cached_property
+    def polars_python(self) -> Path:
+        return python_with("Polars")
 
     @cached_property
     def debian_python(self) -> Path:

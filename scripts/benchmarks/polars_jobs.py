@@ -1,0 +1,43 @@
+"""The jobs of engines.py in Polars: `polars_jobs.py JOB OUTPUT INPUT...`, or `--version`."""
+
+import sys
+from collections.abc import Callable
+
+import polars as pl  # type: ignore[import]
+
+
+def temperatures(path: str) -> pl.LazyFrame:
+    return pl.scan_csv(path, schema={"station": pl.String, "temp": pl.Float64})
+
+
+def summary(readings: str) -> pl.LazyFrame:
+    temp = pl.col("temp")
+    return (temperatures(readings).group_by("station")
+            .agg(n=pl.len(), low=temp.min(), mean=temp.mean(), high=temp.max()).sort("station"))
+
+
+def join(orders: str, customers: str) -> pl.LazyFrame:
+    return (pl.scan_csv(orders, schema={"customer": pl.Int64, "amount": pl.Float64})
+            .join(pl.scan_csv(customers, schema={"customer": pl.Int64, "region": pl.String}), on="customer")
+            .group_by("region").agg(n=pl.len(), total=pl.col("amount").sum()).sort("region"))
+
+
+def top(readings: str) -> pl.LazyFrame:
+    return (temperatures(readings).group_by("station").agg(pl.col("temp").top_k(3)).explode("temp", empty_as_null=False)
+            .sort("temp", "station", descending=[True, False]))
+
+
+def words(text: str) -> pl.LazyFrame:
+    return (pl.scan_csv(text, has_header=False, quote_char=None, schema={"line": pl.String})
+            .select(word=pl.col("line").str.to_lowercase().str.split(" ")).explode("word", empty_as_null=False)
+            .group_by("word").agg(n=pl.len()).sort("n", "word", descending=[True, False]).head(50))
+
+
+JOBS: dict[str, Callable[..., pl.LazyFrame]] = {
+    "stations": summary, "keys": summary, "join": join, "top": top, "words": words}
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--version":
+        print(pl.__version__)
+    else:
+        JOBS[sys.argv[1]](*sys.argv[3:]).sink_csv(sys.argv[2], engine="streaming")
