@@ -8,7 +8,7 @@ WORDS_A_LINE = 10
 
 
 def temperatures(session: Session, rows: int, keys: int) -> str:
-    """Stations in random order, with names of 3 to 27 bytes, and temperatures with one decimal."""
+    """Stations in random order, with names of 2 to 20 characters and a number, and temperatures with one decimal."""
     return session.data(f"stations-{rows}-{keys}.csv", f"""
         SELECT substr(md5(key::VARCHAR), 1, (2 + hash(key) % 19)::INTEGER) || key AS station,
                ((tenths - 999) * 0.1)::DECIMAL(4, 1) AS temp
@@ -52,6 +52,6 @@ def sensor_readings(session: Session, rows: int, sensors: int) -> str:
     return session.data(f"sensors-{rows}-{sensors}.csv", f"""
         SELECT 'sensor-' || key AS sensor,
                strftime(TIMESTAMP '2025-01-01' + to_seconds(i // 1000), '%Y-%m-%dT%H:%M:%SZ') AS ts,
-               ((2000 + hash(key) % 6000 + hash(i + {rows}) % 200 + if(hash(i + {2 * rows}) % 1000 = 0, 1500, 0))::INTEGER
-                * 0.01)::DECIMAL(5, 2) AS value
+               ((2000 + hash(key) % 6000 + hash(i + {rows}) % 200
+                 + if(hash(i + {2 * rows}) % 1000 = 0, 1500, 0))::INTEGER * 0.01)::DECIMAL(5, 2) AS value
         FROM (SELECT i, hash(i) % {sensors} AS key FROM range({rows}) AS t(i))""")

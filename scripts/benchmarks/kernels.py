@@ -145,7 +145,7 @@ def time_beside_c(bench: Bench, name: str) -> Timing:
     rounds = [one_round()]
     if min(rounds[0]) < BRIEF_SECONDS:
         rounds += [one_round() for _ in range(BRIEF_ROUNDS - 1)]
-    in_c, on_one, on_two = map(statistics.median, zip(*rounds))
+    in_c, on_one, on_two = (statistics.median(times) for times in zip(*rounds))
     for ours in one, two:
         ours.check(baseline.name, baseline.checksums)
     return Timing(name, in_c, on_one, on_two, compiling[0])
