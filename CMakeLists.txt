@@ -12,6 +12,8 @@ include(cmake/embed.cmake)
 cleave_embed(planner/plan/abi.h)
 cleave_embed(planner/codegen/prelude.h)
 
+cleave_embed(runtime/launch/status_page.html)
+
 # A folder links only the folders that docs/architecture.md lets it include.
 cleave_library(graph planner/graph fmt::fmt)
 cleave_library(language planner/language cleave_graph)

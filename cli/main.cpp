@@ -77,6 +77,8 @@ class Command {
     flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
     option("--rejects", "FILE", arguments_.rejects, "Write the late and skipped rows as JSON Lines");
     option("--report", "FILE", arguments_.report, "Write the run's figures as JSON");
+    option("--status", "HOST:PORT", arguments_.launching.status,
+           "Serve a live page there, and /metrics for Prometheus");
     recovery();
   }
 

@@ -12,9 +12,12 @@
 #include <memory>
 
 #include "runtime/launch/crew.hpp"
+#include "runtime/launch/metrics.hpp"
 #include "runtime/launch/progress_line.hpp"
 #include "runtime/launch/signals.hpp"
+#include "runtime/launch/status_server.hpp"
 #include "runtime/worker/coordinator.hpp"
+#include "runtime/worker/meter.hpp"
 
 namespace cleave::launch {
 namespace {
@@ -84,18 +87,71 @@ class Interruptions {
   std::optional<HeldSignals> held_;
 };
 
+/// The launcher's CPU time from now on. It belongs to the thread of the event loop.
+class CpuAccount {
+ public:
+  [[nodiscard]] LauncherFigures close(const worker::Effort& effort) const {
+    const double in_loop = worker::thread_cpu_seconds() - thread_;
+    const double in_all = worker::process_cpu_seconds() - process_;
+    // An effort includes the time for which the launcher waited for a core.
+    const double running = effort.total > in_loop ? in_loop / effort.total : 1;
+    return {in_all, effort.reading * running, effort.writing * running, std::max(in_all - in_loop, 0.0)};
+  }
+
+ private:
+  double process_ = worker::process_cpu_seconds();
+  double thread_ = worker::thread_cpu_seconds();
+};
+
+/// What `--status` shows, through all the attempts. The workers are asked only when a client has, once a tick at most.
+class Onlookers {
+ public:
+  Onlookers(const std::string& address, const plan::Plan& plan, const checkpoint::Vault* vault)
+      : plan_(plan), vault_(vault) {
+    if (!address.empty()) server_.emplace(address, spell_metrics(plan, {}, {}));
+  }
+
+  void note_restart() {
+    ++restarts_;
+    asked_ = false;
+  }
+
+  /// A worker that has not answered by the next tick is shown as it last was.
+  void serve(worker::Coordinator& coordinator, bool ticked) {
+    if (asked_ && (ticked || !coordinator.awaits_counters())) {
+      asked_ = false;
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
+      const History history{elapsed.count(), vault_ != nullptr ? vault_->committed() : 0, restarts_};
+      server_->publish(spell_metrics(plan_, coordinator.progress(), history));
+    }
+    if (!ticked || !server_ || !server_->take_request()) return;
+    asked_ = true;
+    coordinator.ask_round();
+    coordinator.ask_counters();
+  }
+
+ private:
+  const plan::Plan& plan_;
+  const checkpoint::Vault* vault_;
+  std::optional<StatusServer> server_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  std::size_t restarts_ = 0;
+  bool asked_ = false;
+};
+
 /// One set of workers, from their start until the outputs are committed or something is thrown.
 class Attempt {
  public:
-  Attempt(const Commission& commission, checkpoint::Vault* vault, Interruptions& interruptions)
+  Attempt(const Commission& commission, checkpoint::Vault* vault, Interruptions& interruptions, Onlookers& onlookers)
       : crew_(commission),
         coordinator_(commission.plan, commission.bindings, crew_.network(), wake_, {}, vault),
         interruptions_(interruptions),
+        onlookers_(onlookers),
         progress_line_(commission.options.progress, commission.bindings) {
     if (vault != nullptr) checkpoint_ticker_.emplace(*context_, commission.options.checkpoint_period);
   }
 
-  Figures run() {
+  Figures run(const CpuAccount& account) {
     while (!coordinator_.done()) {
       supervise();
       if (advance() || coordinator_.done()) {
@@ -108,6 +164,9 @@ class Attempt {
     Figures figures{progress.dropped, crew_.finish(progress.workers)};
     interruptions_.check();
     coordinator_.commit();
+    figures.counters = progress.workers;
+    figures.rows_read = progress.rows_read;
+    figures.launcher = account.close(coordinator_.effort());
     return figures;
   }
 
@@ -131,7 +190,7 @@ class Attempt {
     signal_watch_.renew();
     const bool ticked = ticker_.take();
     if (ticked) progress_line_.show(coordinator_.progress());
-    if (coordinator_.dismissed() && !disconnected_) return;
+    if (coordinator_.dismissed() && !disconnected_) return onlookers_.serve(coordinator_, ticked);
     if (!disconnected_) prompt(ticked);
     if (control_watch_.renew() || ticked) crew_.listen();
     if (ticked) crew_.tick();
@@ -142,6 +201,7 @@ class Attempt {
     try {
       if (interruptions_.draining() && !std::exchange(inputs_stopped_, true)) coordinator_.stop_live_inputs();
       if (ticked && progress_line_.enabled()) coordinator_.ask_round();
+      onlookers_.serve(coordinator_, ticked);
       if (checkpoint_ticker_ && checkpoint_ticker_->take()) coordinator_.ask_checkpoint();
     } catch (const transport::PeerLost& lost) {
       note(lost);
@@ -160,6 +220,7 @@ class Attempt {
   io::Wake wake_ = [context = context_] { asio::post(*context, [] {}); };
   worker::Coordinator coordinator_;
   Interruptions& interruptions_;
+  Onlookers& onlookers_;
   ProgressLine progress_line_;
   Watch signal_watch_{*context_, interruptions_.hold().descriptor()};
   Watch control_watch_{*context_, crew_.descriptor()};
@@ -199,6 +260,7 @@ class Restarts {
 Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
             checkpoint::Vault* vault) {
   Interruptions interruptions(std::ranges::any_of(bindings.sources, io::is_live));
+  Onlookers onlookers(options.status, plan, vault);
   std::optional<Fleet> fleet;
   if (options.launcher == Launcher::Local) {
     compile(plan, std::nullopt);
@@ -206,6 +268,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
     fleet.emplace(options, [&] { interruptions.check(); });
   }
   std::optional<plan::Cpu> target;
+  const CpuAccount account;
   for (Restarts restarts;;) {
     try {
       if (fleet) {
@@ -213,7 +276,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
         if (std::exchange(target, common) != common) compile(plan, common);
       }
       const Commission commission{plan, bindings, options, restarts.count(), fleet ? &*fleet : nullptr};
-      Figures figures = Attempt(commission, vault, interruptions).run();
+      Figures figures = Attempt(commission, vault, interruptions, onlookers).run(account);
       figures.restarts = restarts.count();
       if (vault != nullptr) vault->finish();
       if (fleet) fleet->dismiss(Outcome::Finished);
@@ -221,6 +284,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
     } catch (const WorkerLost& lost) {
       if (vault == nullptr) throw;
       restarts.allow(lost, vault->committed(), interruptions.live());
+      onlookers.note_restart();
       if (fleet) fleet->dismiss(Outcome::Again);
     }
   }

@@ -50,11 +50,12 @@ struct WorkerFigures {
   std::uint64_t peak_rss_bytes = 0;
 };
 
-/// The launcher's own CPU time, from the start of the first attempt. Its parts leave out messages and supervision.
+/// The launcher's own CPU time, from the start of the first attempt. The parts leave out supervision.
 struct LauncherFigures {
   double cpu_seconds = 0;
-  double reading_seconds = 0;  ///< Reading inputs and dealing their blocks.
-  double writing_seconds = 0;  ///< Merging and writing outputs.
+  double reading_seconds = 0;  ///< Dealing the blocks of inputs.
+  double writing_seconds = 0;  ///< Receiving and merging outputs.
+  double io_seconds = 0;       ///< In the threads that read the sources and write the sinks.
 };
 
 struct Figures {
@@ -62,7 +63,7 @@ struct Figures {
   std::vector<WorkerFigures> workers{};  ///< Of the last attempt.
   std::size_t restarts = 0;
   std::vector<worker::Counters> counters{};  ///< Of the same workers.
-  std::uint64_t rows_read = 0;               ///< From all inputs, in the last attempt.
+  std::uint64_t rows_read = 0;               ///< From all inputs.
   LauncherFigures launcher{};
 };
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "runtime/data/position.hpp"
 #include "runtime/worker/checkpointer.hpp"
+#include "runtime/worker/meter.hpp"
 
 namespace cleave::worker {
 
@@ -48,7 +50,9 @@ struct Coordinator::State {
         dealers.try_emplace(id, desk, id, std::move(ends.sources[read->input]),
                             io::is_live(bindings.sources[read->input]));
       } else if (const auto* write = std::get_if<plan::Write>(&plan.stages[id].action)) {
-        outputs.try_emplace(id, desk, id, *sinks[write->output]);
+        const bool unseen = vault == nullptr && std::ranges::none_of(bindings.sources, io::is_live) &&
+                            io::writes_file({bindings.sinks[write->output]});
+        outputs.try_emplace(id, desk, id, *sinks[write->output], unseen);
       }
     }
     if (vault != nullptr) checkpointer.emplace(desk, dealers, outputs, *vault, marks);
@@ -57,15 +61,19 @@ struct Coordinator::State {
   void dispatch(Letter letter) {
     std::visit(graph::Overloaded{
                    [&](message::Rows& rows) {
-                     Inbox& inbox = outputs.at(rows.stage).inbox();
-                     inbox.receive(letter.from, std::move(rows), std::move(letter.batch));
+                     Output& output = outputs.at(rows.stage);
+                     output.receive(letter.from, std::move(rows), std::move(letter.batch));
                    },
                    [&](message::Summary& summary) { dealers.at(summary.stage).receive(std::move(summary)); },
                    [&](message::Round& round) { desk.progress.round = round.counter; },
                    [&](message::LateRows& late) { dealers.at(late.stage).receive(std::move(late)); },
                    [&](message::Failed& failed) { note_failure(failed, desk.layout.seat(letter.from).member); },
+                   [&](message::Gauge& gauge) {
+                     desk.progress.workers.at(letter.from) = std::move(gauge.counters);
+                     gauged.erase(letter.from);
+                   },
                    [&](message::Finished& last) {
-                     desk.progress.workers.at(letter.from) = last.counters;
+                     desk.progress.workers.at(letter.from) = std::move(last.counters);
                      ++finished;
                    },
                    [&](message::Recovery& news) { checkpointer.value().receive(letter.from, std::move(news)); },
@@ -113,10 +121,13 @@ struct Coordinator::State {
   bool step() {
     constexpr int letters_at_once = 256;
     bool worked = false;
+    stopwatch.start();
     for (int count = 0; count < letters_at_once && !dismissed; ++count) {
       std::optional<Letter> letter = desk.post.receive();
       if (!letter) break;
+      const bool is_output = std::holds_alternative<message::Rows>(letter->envelope);
       dispatch(std::move(*letter));
+      if (is_output) effort.writing += stopwatch.lap();
       worked = true;
     }
     if (checkpointer && !checkpointer->has_restored()) return checkpointer->step(!worked) || worked;
@@ -124,13 +135,17 @@ struct Coordinator::State {
     for (auto& [stage, dealer] : dealers) {
       if (dealer.is_live() && !desk.failures.empty()) dealer.cut();
     }
+    effort.reading += stopwatch.lap();
     for (auto& [stage, output] : outputs) worked |= output.step();
+    effort.writing += stopwatch.lap();
     if (!dismissed && finished == desk.layout.workers()) {
       dismiss();
       worked = true;
     }
     if (checkpointer && !dismissed) worked |= checkpointer->step(!worked);
     if (dismissed && !drained && is_drained()) worked = drained = true;
+    stopwatch.lap();
+    effort.total = stopwatch.total();
     return worked;
   }
 
@@ -152,6 +167,9 @@ struct Coordinator::State {
   std::map<plan::StageId, Dealer> dealers;
   std::map<plan::StageId, Output> outputs;
   std::optional<Checkpointer> checkpointer;
+  std::set<transport::Peer> gauged;  ///< The workers that owe their counters.
+  Stopwatch stopwatch;
+  Effort effort;
   std::size_t finished = 0;
   bool dismissed = false;
   bool drained = false;
@@ -182,6 +200,14 @@ void Coordinator::ask_round() {
   if (!state_->desk.plan.loops.empty() && !state_->dismissed) state_->desk.post.send(0, message::Round{});
 }
 
+void Coordinator::ask_counters() {
+  for (std::size_t worker = 0; worker < state_->desk.layout.workers() && !state_->dismissed; ++worker) {
+    if (state_->gauged.insert(worker).second) state_->desk.post.send(worker, message::Gauge{});
+  }
+}
+
+bool Coordinator::awaits_counters() const { return !state_->gauged.empty() && !state_->dismissed; }
+
 void Coordinator::ask_checkpoint() { state_->checkpointer.value().ask(); }
 
 bool Coordinator::dismissed() const { return state_->dismissed; }
@@ -194,5 +220,7 @@ void Coordinator::commit() {
 }
 
 const Progress& Coordinator::progress() const { return state_->desk.progress; }
+
+Effort Coordinator::effort() const { return state_->effort; }
 
 }  // namespace cleave::worker

@@ -16,11 +16,18 @@ struct Progress {
   std::uint64_t bytes_written = 0;
   std::optional<std::int64_t> round{};  ///< The counter of the outermost loop that is running.
   io::Dropped dropped{};
-  std::vector<Counters> workers{};  ///< Filled in as each finishes.
+  std::vector<Counters> workers{};  ///< Filled in as each finishes, or answers `ask_counters`.
+};
+
+/// The seconds, by the wall clock, for which the coordinator has been busy.
+struct Effort {
+  double reading = 0;  ///< Dealing blocks and judging their summaries.
+  double writing = 0;  ///< Receiving and merging the outputs.
+  double total = 0;
 };
 
 /// The launcher's part in the dataflow: it deals out the inputs' blocks, merges the outputs and picks the failure to
-/// report. Like a Worker it has no thread or clock. Destroyed before `commit`, it leaves no output file.
+/// report. Like a Worker it has no thread, and no clock steers it. Destroyed before `commit`, it leaves no output file.
 class Coordinator {
  public:
   /// Opens the sources and sinks, and sends nothing yet. Throws as they do. A `recoverable` plan needs a vault, which
@@ -36,6 +43,9 @@ class Coordinator {
   bool stop_live_inputs();
   /// Has `Progress::round` brought up to date soon. Rounds go on without the coordinator, so it must ask.
   void ask_round();
+  /// Has `Progress::workers` brought up to date soon. A worker that owes an answer is not asked again.
+  void ask_counters();
+  [[nodiscard]] bool awaits_counters() const;
   /// Has a checkpoint taken as soon as can be, unless one is under way.
   void ask_checkpoint();
   /// The workers have been dismissed, so their exits are no longer losses.
@@ -45,6 +55,7 @@ class Coordinator {
   /// Once done: puts the output files in their places.
   void commit();
   [[nodiscard]] const Progress& progress() const;
+  [[nodiscard]] Effort effort() const;
 
  private:
   struct State;

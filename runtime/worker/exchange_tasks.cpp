@@ -28,14 +28,24 @@ data::Column constant_column(std::size_t value, std::size_t rows) {
   return column;
 }
 
+std::vector<graph::Field> key_fields(const plan::Stage& stage) {
+  const std::vector<std::size_t>& key = std::get<plan::Exchange>(stage.action).key;
+  std::vector<graph::Field> fields;
+  fields.reserve(key.size());
+  for (const std::size_t column : key) fields.push_back(stage.fields[column]);
+  return fields;
+}
+
 class SendTask final : public Outbox {
  public:
   SendTask(Shard& shard, plan::StageId id, Side to)
-      : Outbox(shard, id, to.first, to.count()),
+      : Outbox(shard, id, to.first, to.count(), window_bytes(shard.credit, to.count())),
         exchange_(std::get<plan::Exchange>(stage_.action)),
         to_(to),
         rows_(to.count()),
         turn_(shard.seat.shard) {}
+
+  void tally() override { counters_.hot_keys = sketch_.hottest(); }
 
  private:
   void route(data::Batch batch) override {
@@ -78,6 +88,7 @@ class SendTask final : public Outbox {
     }
     hashes_.resize(batch.rows);
     operators::route_hashes(key, hashes_);
+    sketch_.observe({batch.rows, std::move(key)}, hashes_);
   }
 
   const plan::Exchange& exchange_;
@@ -85,6 +96,7 @@ class SendTask final : public Outbox {
   std::vector<std::uint64_t> hashes_;
   std::vector<std::vector<std::uint32_t>> rows_;
   std::size_t turn_;
+  KeySketch sketch_{key_fields(stage_)};
 };
 
 class ReceiveTask final : public Task {

@@ -46,7 +46,8 @@ struct Rows {
   std::string frontier{};  ///< No later row from this sender has position bytes below these.
   std::optional<Ending> ending{};
   std::int64_t watermark = earliest_time;
-  void serialize(auto& archive) { archive(stage, rows, cost, frontier, ending, watermark); }
+  std::uint32_t columns = 0;  ///< Set by the post. Rows that a combiner passes on have fewer than their stage.
+  void serialize(auto& archive) { archive(stage, rows, cost, frontier, ending, watermark, columns); }
 };
 
 /// The receiver has passed on rows of this cost.
@@ -54,6 +55,14 @@ struct Refund {
   plan::StageId stage = 0;
   std::uint64_t cost = 0;
   void serialize(auto& archive) { archive(stage, cost); }
+};
+
+/// How a shard is to deliver an output from now on.
+struct Steer {
+  plan::StageId stage = 0;
+  std::string folder{};  ///< If there is one, the shard writes its own part there.
+  bool hoards = false;   ///< Nobody waits for the text, so it goes only in full messages, and frontiers only with it.
+  void serialize(auto& archive) { archive(stage, folder, hoards); }
 };
 
 /// A block for a shard to parse. Block n of an input goes to shard n % N.
@@ -131,6 +140,12 @@ struct Round {
   void serialize(auto& archive) { archive(counter); }
 };
 
+/// The coordinator's question, and a worker's answer.
+struct Gauge {
+  Counters counters{};
+  void serialize(auto& archive) { archive(counters); }
+};
+
 /// A worker has received every end that was due to it, and sent its own.
 struct Finished {
   Counters counters{};
@@ -201,9 +216,9 @@ using Recovery = std::variant<Start, Probe, Quiet, Save, Saved, Proceed, Part, P
 
 }  // namespace message
 
-using Envelope =
-    std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict, message::LateRows,
-                 message::InputWatermark, message::InputEnd, message::Failed, message::Abandon, message::Vote,
-                 message::Round, message::Finished, message::Dismiss, message::Recovery>;
+using Envelope = std::variant<message::Rows, message::Refund, message::Deal, message::Summary, message::Verdict,
+                              message::LateRows, message::InputWatermark, message::InputEnd, message::Failed,
+                              message::Abandon, message::Vote, message::Round, message::Gauge, message::Finished,
+                              message::Dismiss, message::Recovery, message::Steer>;
 
 }  // namespace cleave::worker

@@ -18,6 +18,12 @@ std::vector<data::Type> carried_types(const plan::Plan& plan, plan::StageId id) 
   return types;
 }
 
+/// Onlookers' questions do not count, or frequent ones would keep a checkpoint from ever finding the job quiet.
+bool is_traffic(const Envelope& envelope) {
+  return !std::holds_alternative<message::Recovery>(envelope) && !std::holds_alternative<message::Round>(envelope) &&
+         !std::holds_alternative<message::Gauge>(envelope);
+}
+
 }  // namespace
 
 void Post::send(transport::Peer to, Envelope envelope, data::Batch batch) {
@@ -25,13 +31,17 @@ void Post::send(transport::Peer to, Envelope envelope, data::Batch batch) {
     own_.push_back({self_, std::move(envelope), std::move(batch)});
     return;
   }
-  if (!std::holds_alternative<message::Recovery>(envelope)) ++traffic_.sent;
+  if (is_traffic(envelope)) ++traffic_.sent;
+  if (batch.rows != 0) std::get<message::Rows>(envelope).columns = batch.columns.size();
   std::string bytes = transport::encode(envelope);
   if (batch.rows != 0) {
     const std::size_t envelope_bytes = bytes.size();
     put_batch(bytes, batch);
-    const plan::Stage& stage = plan_.stages[std::get<message::Rows>(envelope).stage];
-    if (std::holds_alternative<plan::Exchange>(stage.action)) counters_.bytes_sent += bytes.size() - envelope_bytes;
+    const plan::StageId stage = std::get<message::Rows>(envelope).stage;
+    if (std::holds_alternative<plan::Exchange>(plan_.stages[stage].action)) {
+      counters_.bytes_sent += bytes.size() - envelope_bytes;
+      counters_.stages[stage].bytes_sent += bytes.size() - envelope_bytes;
+    }
   }
   network_.send(to, std::move(bytes));
 }
@@ -45,9 +55,11 @@ std::optional<Letter> Post::receive() {
   std::optional<transport::Message> arrived = network_.receive();
   if (!arrived) return std::nullopt;
   Letter letter{arrived->from, transport::decode_front<Envelope>(arrived->bytes)};
-  if (!std::holds_alternative<message::Recovery>(letter.envelope)) ++traffic_.received;
+  if (is_traffic(letter.envelope)) ++traffic_.received;
   if (const auto* rows = std::get_if<message::Rows>(&letter.envelope); rows != nullptr && rows->rows != 0) {
-    letter.batch = take_batch(arrived->bytes, arrived->owner, carried_types(plan_, rows->stage), rows->rows);
+    std::vector<data::Type> types = carried_types(plan_, rows->stage);
+    if (rows->columns < types.size()) types.resize(rows->columns);
+    letter.batch = take_batch(arrived->bytes, arrived->owner, types, rows->rows);
     counters_.rows_in += rows->rows;
   }
   if (!arrived->bytes.empty()) throw transport::NetworkError("a message is longer than its contents");

@@ -18,7 +18,10 @@ struct Letter {
 class Post {
  public:
   Post(const plan::Plan& plan, transport::Peer self, transport::Network& network)
-      : plan_(plan), self_(self), network_(network) {}
+      : plan_(plan),
+        self_(self),
+        network_(network),
+        counters_{.stages = std::vector<StageCounters>(plan.stages.size())} {}
 
   void send(transport::Peer to, Envelope envelope, data::Batch batch = {});
   std::optional<Letter> receive();

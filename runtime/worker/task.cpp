@@ -7,7 +7,11 @@
 namespace cleave::worker {
 
 Task::Task(Shard& shard, plan::StageId id, graph::LoopId loop)
-    : shard_(shard), id_(id), stage_(shard.plan.stages[id]), queues_(stage_.inputs.size()) {
+    : shard_(shard),
+      id_(id),
+      stage_(shard.plan.stages[id]),
+      counters_(shard.post.counters().stages[id]),
+      queues_(stage_.inputs.size()) {
   if (!loop) return;
   rounds_ = &shard.loops[*loop];
   shard.loops[*loop].body.push_back(this);
@@ -38,6 +42,7 @@ Item Task::pop(std::size_t port) {
   Queue& queue = queues_[port];
   Item item = std::move(queue.items.front());
   queue.items.pop_front();
+  if (const auto* batch = std::get_if<data::Batch>(&item)) counters_.rows_taken += batch->rows;
   if (std::holds_alternative<data::Batch>(item) && --queue.batches == 0) queue.writer->wake();
   if (std::holds_alternative<data::Batch>(item) && queue.backlog != 0) --queue.backlog;
   return item;
@@ -93,12 +98,17 @@ data::Batch Task::as_read_by(const Reader& reader, const data::Batch& batch) con
   data::Batch chosen{batch.rows, {}, stage_.positioned ? batch.position : std::nullopt};
   const std::vector<std::size_t>& columns = reader.task->stage_.inputs[reader.port].columns;
   chosen.columns.reserve(columns.size());
-  for (const std::size_t column : columns) chosen.columns.push_back(batch.columns.at(column));
+  // Rows that a combiner passes on end before the accumulators.
+  for (const std::size_t column : columns) {
+    if (column >= batch.columns.size() && column < stage_.fields.size()) break;
+    chosen.columns.push_back(batch.columns.at(column));
+  }
   return chosen;
 }
 
 void Task::push(data::Batch batch) {
   if (batch.rows == 0) return;
+  counters_.rows_emitted += batch.rows;
   for (const Reader& reader : readers_) enqueue(reader, as_read_by(reader, batch));
 }
 
@@ -111,7 +121,7 @@ void Task::push_frontier(std::string frontier) {
 
 void Task::push_watermark(std::int64_t time) {
   if (time <= watermark_) return;
-  watermark_ = time;
+  counters_.watermark = watermark_ = time;
   for (const Reader& reader : readers_) {
     if (reader.task->stage_.watermarked) enqueue(reader, Watermark{time});
   }

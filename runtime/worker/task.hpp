@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/worker/meter.hpp"
 #include "runtime/worker/post.hpp"
 #include "runtime/worker/snapshot.hpp"
 #include "runtime/worker/splice.hpp"
@@ -72,6 +73,7 @@ struct Shard {
   std::uint64_t generation = 0;
   std::vector<std::int64_t> first_blocks = std::vector<std::int64_t>(plan.inputs.size());
   bool held = false;  ///< A checkpoint waits for the rows in flight to come to rest.
+  Stopwatch stopwatch{};
 
   [[nodiscard]] std::size_t shards() const { return plan.locations[seat.location].shards; }
 };
@@ -92,8 +94,14 @@ class Task {
   /// Does about one batch of work, if it can.
   bool run() {
     if (!awake_ || (rounds_ != nullptr && !rounds_->running)) return false;
-    return awake_ = step();
+    awake_ = step();
+    charge();
+    return awake_;
   }
+  /// Puts the time since the shard's last lap down to this stage.
+  void charge() { counters_.busy_seconds += shard_.stopwatch.lap(); }
+  /// Brings up to date those of its stage's counters that are too dear to keep so.
+  virtual void tally() {}
   void wake() { awake_ = true; }
   /// Takes a message for this stage.
   void deliver(Letter letter) {
@@ -155,6 +163,7 @@ class Task {
   Shard& shard_;
   const plan::StageId id_;
   const plan::Stage& stage_;
+  StageCounters& counters_;
 
  private:
   struct Reader {

@@ -74,6 +74,7 @@ struct Worker::State {
                    [&](const message::Refund& refund) { deliver(halves.at(refund.stage).taking); },
                    [&](const message::Vote& vote) { deliver(shard.loops.at(vote.loop).conductor); },
                    [&](const message::Round&) { tell_round(); }, [&](const message::Dismiss&) { dismissed = true; },
+                   [&](const message::Gauge&) { shard.post.send(shard.layout.launcher(), message::Gauge{tally()}); },
                    [&](const message::Finished&) { deliver(nullptr); },
                    [&](const message::Recovery&) {
                      std::visit([this](auto& one) { obey(one); }, std::get<message::Recovery>(letter.envelope));
@@ -162,6 +163,15 @@ struct Worker::State {
     shard.post.send(shard.layout.launcher(), round);
   }
 
+  Counters tally() {
+    for (const std::unique_ptr<Task>& task : tasks) task->tally();
+    Counters counters = shard.post.counters();
+    counters.busy_seconds = shard.stopwatch.total();
+    counters.cpu_seconds = process_cpu_seconds();
+    counters.resident_bytes = resident_bytes();
+    return counters;
+  }
+
   bool receive() {
     bool any = false;
     while (std::optional<Letter> letter = shard.post.receive()) {
@@ -181,20 +191,26 @@ struct Worker::State {
 
   bool flush() {
     bool any = false;
-    for (const std::unique_ptr<Task>& task : tasks) any |= task->flush();
+    for (const std::unique_ptr<Task>& task : tasks) {
+      if (!task->flush()) continue;
+      task->charge();
+      any = true;
+    }
     return any;
   }
 
   bool step() {
     constexpr int runs_between_polls = 4;
     constexpr std::size_t polls_between_flushes = 16;
+    shard.stopwatch.start();
     bool worked = receive();
     if (paused) return worked;
     worked |= send_snapshot();
+    if (worked) shard.stopwatch.lap();
     for (int run = 0; run < runs_between_polls && run_one(); ++run) worked = true;
     if (!worked || ++polls % polls_between_flushes == 0) worked |= flush();
     if (!worked && !finished && std::ranges::all_of(outermost, &Task::done)) {
-      shard.post.send(shard.layout.launcher(), message::Finished{shard.post.counters()});
+      shard.post.send(shard.layout.launcher(), message::Finished{tally()});
       worked = finished = true;
     }
     return worked || answer_probe();

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/worker/coordinator.hpp"
+
+namespace cleave::launch {
+
+/// What a job has been through, over all its attempts.
+struct History {
+  double seconds = 0;
+  std::size_t checkpoints = 0;
+  std::size_t restarts = 0;
+};
+
+/// In the text format of Prometheus. Workers that have not answered yet are left out.
+std::string spell_metrics(const plan::Plan& plan, const worker::Progress& progress, const History& history);
+
+}  // namespace cleave::launch

@@ -1,0 +1,157 @@
+"""`--status`: its metrics, its page, and its patience with clients."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import unittest
+
+import browser
+from support import ANSWER, PATIENCE, CommandTest, Job, workers_of
+
+HOST = "127.0.0.1"
+MARKUP = "<img src=x onerror=alert(1)>"
+SUMS = """input rows { key: str, ts: time } watermark ts - 10m
+let seen = rows | scan by key with { n = 0 } { n = n + 1 }
+output counts = seen | window ts every 1h by key { most = max(n) }
+"""
+ENDLESS = """loop round in 0..1000000000000 with state = (range k in 0..2) {
+  next state = state
+}
+output last = state
+"""
+KEYS = [MARKUP] * 12 + ["a\\b"] * 5 + ["c", "d", "e"]
+GOOD = "".join(f"{key},2024-01-01T00:30:00Z\n" for key in KEYS)
+FEED = f"key,ts\n{GOOD}late,2023-01-01T00:00:00Z\nbad,never\n"
+WATERMARK = 1704067200 + 20 * 60
+
+
+class StatusTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.holder = self.enterContext(socket.socket())
+        self.holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.holder.bind((HOST, 0))
+        self.port = self.holder.getsockname()[1]
+        self.status = f"--status {HOST}:{self.port}"
+        self.metrics = ""
+
+    def request(self, path: str, method: str = "GET") -> tuple[int, str]:
+        with contextlib.closing(http.client.HTTPConnection(HOST, self.port, timeout=PATIENCE)) as connection:
+            connection.request(method, path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def values(self, name: str, labels: str = "") -> list[float]:
+        """Of the last scrape's samples whose labels hold that text."""
+        samples = re.findall(rf"^cleave_{name}(\{{.*\}})? (\S+)$", self.metrics, re.MULTILINE)
+        return [float(value) for found, value in samples if labels in found]
+
+    def await_sum(self, name: str, least: float, labels: str = "") -> None:
+        def reached() -> bool:
+            with contextlib.suppress(ConnectionRefusedError):
+                self.metrics = self.request("/metrics")[1]
+            return sum(self.values(name, labels)) >= least
+
+        self.wait_until(reached)
+
+    def start_fed(self, name: str = "sums.clv") -> Job:
+        """Returns once the job is idle, with its input still open."""
+        self.write(name, SUMS)
+        job = self.start(f"run {name} --in=-?live=yes&bad=skip&late=skip --shards 2 {self.status}")
+        assert job.stdin is not None
+        job.stdin.write(FEED)
+        job.stdin.flush()
+        self.await_sum("stage_watermark_seconds", 2 * WATERMARK, 'stage="3"')
+        self.await_sum("stage_emitted_rows_total", len(KEYS), 'stage="3"')
+        self.await_sum("late_rows_total", 1)
+        self.await_sum("skipped_rows_total", 1)
+        return job
+
+    def test_the_counters_are_exact(self) -> None:
+        self.start_fed()
+        for name, expected in [("read_rows", 22), ("late_rows", 1), ("skipped_rows", 1), ("restarts", 0)]:
+            self.assertEqual(self.values(f"{name}_total"), [expected], name)
+        for stage, taken, emitted in [(1, 0, 20), (2, 20, 20), (3, 20, 20), (4, 20, 0)]:
+            self.assertEqual([sum(self.values(f"stage_{way}_rows_total", f'stage="{stage}"'))
+                              for way in ("taken", "emitted")], [taken, emitted], stage)
+        self.assertEqual(self.values("stage_watermark_seconds", 'stage="3"'), [WATERMARK] * 2)
+        self.assertEqual(self.values("exchange_hot_key_ratio"), [0.6, 0.25])
+        self.assertIn(r'cleave_exchange_hot_key_ratio{stage="2",key="key = \"a\\\\b\""} 0.25', self.metrics)
+        self.assertGreater(sum(self.values("exchange_sent_bytes_total")), 0)
+        for name in ("worker_cpu_seconds_total", "worker_resident_bytes"):
+            self.assertGreater(min(self.values(name, 'location="main",member="0",shard="1"')), 0)
+
+    def test_a_hot_key_is_found_in_a_sample(self) -> None:
+        self.write("sums.clv", SUMS)
+        job = self.start(f"run sums.clv --in=-?live=yes --shards 2 {self.status}")
+        assert job.stdin is not None
+        job.stdin.write("key,ts\n" + "".join(f"{n if n % 4 else 'hot'},2024-01-01\n" for n in range(100_000)))
+        job.stdin.flush()
+        self.await_sum("stage_emitted_rows_total", 100_000, 'stage="2"')
+        self.assertAlmostEqual(sum(self.values("exchange_hot_key_ratio", r'\"hot\"')), 0.24, delta=0.04)
+
+    @unittest.skipUnless(shutil.which("promtool"), "promtool is not on the PATH")
+    def test_promtool_accepts_the_metrics(self) -> None:
+        self.start_fed('odd"\\\udcff.clv')
+        verdict = subprocess.run(["promtool", "check", "metrics"], input=self.metrics, capture_output=True, text=True)
+        self.assertEqual((verdict.returncode, verdict.stdout, verdict.stderr), (0, "", ""))
+
+    @browser.needs_chromium
+    def test_the_page_shows_names_and_keys_as_text(self) -> None:
+        self.start_fed("<img>.clv")
+        page = browser.load(f"http://{HOST}:{self.port}/", milliseconds=1500)
+        for text in ("<img>.clv", f'key = "{MARKUP}"', "60%", "main shard 1", "22 in all", "2024-01-01 00:20:00"):
+            self.assertIn(text, page.texts)
+        self.assertNotIn("img", page.tags)
+
+    def test_other_requests_are_refused(self) -> None:
+        self.start_fed()
+        self.assertEqual([self.request("/other")[0], self.request("/", "POST")[0]], [404, 405])
+        self.assertEqual(self.request("/metrics?x=1", "HEAD"), (200, ""))
+        with socket.create_connection((HOST, self.port), PATIENCE) as client, self.assertRaises(ConnectionError):
+            client.sendall(b"GET /" + b"x" * 20_000)
+            client.recv(1)
+
+    def test_silent_clients_hold_up_neither_others_nor_the_job(self) -> None:
+        job = self.start_fed()
+        silent = [self.enterContext(socket.create_connection((HOST, self.port), PATIENCE)) for _ in range(40)]
+        self.assertEqual(self.request("/metrics")[0], 200)
+        self.assertEqual(silent[0].recv(1), b"")
+        self.assertEqual(self.finish(job).status, 0)
+        self.assert_nothing_left(job)
+
+    def test_it_outlives_a_restart(self) -> None:
+        job = self.start(f"run totals.clv --in - --shards 2 --checkpoint saved --checkpoint-every 50ms {self.status}")
+        self.await_sum("checkpoints_total", 2)
+        os.kill(workers_of(job)[0], signal.SIGKILL)
+        self.await_sum("restarts_total", 1)
+        self.assertEqual(self.finish(job, self.read("rows.csv"))[:2], (0, ANSWER))
+
+    def test_it_follows_a_loop(self) -> None:
+        self.write("endless.clv", ENDLESS)
+        self.start(f"run endless.clv --shards 2 {self.status}")
+        self.await_sum("loop_round", 2)
+
+    def test_a_bad_address_stops_the_launch(self) -> None:
+        self.holder.listen()
+        self.assertEqual(self.cleave(f"run totals.clv --in rows.csv {self.status}"), (
+            1, "", f"http://{HOST}:{self.port}: error: the port is in use; choose another, or stop the program that "
+            "listens there\n"))
+        self.assertEqual(self.cleave("run totals.clv --in rows.csv --status 9100"), (
+            2, "", "http://9100: error: a socket needs HOST:PORT, such as 127.0.0.1:9000, with a port from 1 to "
+            "65535\n"))
+
+    def test_deploy_passes_it_on(self) -> None:
+        self.assertIn(self.status, self.cleave(f"deploy totals.clv --to slurm --in rows.csv {self.status}").out)
+
+    def test_the_report_has_the_launchers_time(self) -> None:
+        self.assertEqual(self.cleave("run totals.clv --in rows.csv --report r.json"), (0, ANSWER, ""))
+        self.assertGreater(json.loads(self.read("r.json"))["launcher_cpu_seconds"], 0)
