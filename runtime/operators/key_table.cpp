@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <variant>
 
 #include "planner/graph/error.hpp"
 #include "runtime/operators/buffer.hpp"
 #include "runtime/operators/encoding.hpp"
+#include "runtime/operators/key_lines.hpp"
 
 namespace cleave::operators {
 namespace hashing {
@@ -25,27 +27,7 @@ std::uint64_t mix(std::uint64_t word) {
   return product ^ product >> 32;
 }
 
-/// A key as the table holds it.
-template <std::size_t Words>
-struct Entry {
-  std::array<std::uint64_t, Words> words;
-  std::uint32_t length;
-  std::uint32_t number;  ///< The slot plus one: 0 is an empty entry, and its slot is `absent`.
-
-  /// Only the high bits are used, so that a table is rebuilt in one sweep when it grows.
-  [[nodiscard]] std::uint64_t hash() const {
-    std::uint64_t state = length;
-    for (const std::uint64_t word : words) state = mix(state ^ word);
-    return state * 0xD6E8FEB86659FD93;
-  }
-  [[nodiscard]] bool same(const Entry& other) const {
-    std::uint64_t difference = length ^ other.length;
-    for (std::size_t word = 0; word < Words; ++word) difference |= words[word] ^ other.words[word];
-    return difference == 0;
-  }
-};
-
-/// Scalars of fixed width, side by side in a word or two; each optional one is followed by its null flag.
+/// Scalars of fixed width, side by side in a word or three; each optional one is followed by its null flag.
 template <std::size_t Words>
 class PackedKeys {
  public:
@@ -102,11 +84,12 @@ class PackedKeys {
   Buffer<Key> kept_;
 };
 
+[[gnu::noinline]] static std::uint64_t digest(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
 /// One text, or the encoding of any other key.
 class TextKeys {
  public:
   using Key = Text;
-  using Image = Entry<3>;
 
   const Text* pack(const std::vector<Type>& types, const Batch& batch) {
     if (!is_one_text(types)) return encode(types, batch);
@@ -118,21 +101,9 @@ class TextKeys {
     return packed_.data();
   }
 
-  /// Three loads, which may overlap, cover either a short text's cell or a text of up to 24 bytes. Masks choose
-  /// between the two, because a branch would be mispredicted on names of mixed lengths.
-  static Image image(const Text& text) {
-    const std::uint64_t is_long = std::uint64_t{0} - std::uint64_t{!text.is_inline()};
-    const auto cell = std::bit_cast<std::uint64_t>(&text);
-    const auto* start = std::bit_cast<const char*>(cell ^ ((cell ^ load<std::uint64_t>(text.bytes + 4)) & is_long));
-    const std::size_t last = (sizeof(Text) ^ ((sizeof(Text) ^ text.size) & is_long)) - 8;
-    const std::uint64_t middle =
-        text.size <= covered ? load<std::uint64_t>(start + last / 2) : digest({start, text.size});
-    return {{load<std::uint64_t>(start), middle, load<std::uint64_t>(start + last)}, text.size, 0};
-  }
-  /// Whether equal images prove equal keys.
-  static bool is_whole(const Image& image) { return image.length <= covered; }
   [[nodiscard]] bool holds(std::uint32_t slot, const Text& key) const { return kept_[slot].view() == key.view(); }
   void keep(const Text& key) { *kept_.extend(1) = key.is_inline() ? key : arena_->copy(key.view()); }
+  [[nodiscard]] const Text& kept(std::size_t slot) const { return kept_[slot]; }
 
   [[nodiscard]] std::vector<Column> unpack(const std::vector<Type>& types, const auto& slots) const {
     const std::size_t count = slots.size();
@@ -155,12 +126,9 @@ class TextKeys {
   }
 
  private:
-  static constexpr std::size_t covered = 24;
-
   static bool is_one_text(const std::vector<Type>& types) {
     return types.size() == 1 && types[0].scalar == Scalar::Str;
   }
-  [[gnu::noinline]] static std::uint64_t digest(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
   const Text* encode(const std::vector<Type>& types, const Batch& batch) {
     std::vector<Column> columns(types.size());
@@ -181,96 +149,193 @@ class TextKeys {
   std::shared_ptr<data::Arena> arena_ = std::make_shared<data::Arena>();
 };
 
-/// Linear probing. A stretch of rows is hashed and prefetched, then matched at its first entries without a branch;
-/// only the rows that miss there are probed one by one.
+/// For keys that are nearly all short, such as words and codes: twice as many fit in a cache.
+struct ShortTexts : TextKeys {
+  using Image = Entry<1>;
+  static constexpr std::uint32_t covered = 11;
+
+  /// The length stands where a twelfth byte would.
+  static Image image(const Text& text) {
+    if (text.size > covered) [[unlikely]]
+      return {{digest(text.view())}, (covered + 1) << 24, 0};
+    return {{load<std::uint64_t>(text.bytes)}, load<std::uint32_t>(text.bytes + 8) | text.size << 24, 0};
+  }
+  static bool is_whole(const Image& image) { return image.rest >> 24 <= covered; }
+};
+
+struct LongTexts : TextKeys {
+  using Image = Entry<3>;
+  static constexpr std::uint32_t covered = 24;
+
+  /// Three loads, which may overlap, cover either a short text's cell or a text of up to 24 bytes. Masks choose
+  /// between the two, because a branch would be mispredicted on names of mixed lengths.
+  static Image image(const Text& text) {
+    const std::uint64_t is_long = std::uint64_t{0} - std::uint64_t{!text.is_inline()};
+    const auto cell = std::bit_cast<std::uint64_t>(&text);
+    const auto* start = std::bit_cast<const char*>(cell ^ ((cell ^ load<std::uint64_t>(text.bytes + 4)) & is_long));
+    const std::size_t last = (sizeof(Text) ^ ((sizeof(Text) ^ text.size) & is_long)) - 8;
+    const std::uint64_t middle =
+        text.size <= covered ? load<std::uint64_t>(start + last / 2) : digest({start, text.size});
+    return {{load<std::uint64_t>(start), middle, load<std::uint64_t>(start + last)}, text.size, 0};
+  }
+  /// Whether equal images prove equal keys.
+  static bool is_whole(const Image& image) { return image.rest <= covered; }
+};
+
+/// Linear probing by cache lines. Rows are matched with their first lines without a branch, while later rows are
+/// hashed and their lines fetched; only the rows that are not settled there are probed one by one.
 template <class Keys>
 class Table {
  public:
-  Table() { entries_.grow_to(std::size_t{1} << (64 - shift_)); }
+  using Key = typename Keys::Key;
+
+  Table() { lines_.grow_to(std::size_t{1} << (64 - shift_)); }
+
+  /// Takes over the keys of another table, with their slots.
+  Table(TextKeys&& keys, std::size_t size) : keys_{std::move(keys)}, size_(size) {
+    while (is_crowded(size_)) --shift_;
+    lines_.grow_to(std::size_t{1} << (64 - shift_));
+    for (std::uint32_t slot = 0; slot < size_; ++slot) place(Keys::image(keys_.kept(slot)), slot + 1);
+  }
 
   void locate(const std::vector<Type>& types, const Batch& batch, bool inserts, std::uint32_t* slots) {
     const Key* const keys = keys_.pack(types, batch);
     for (std::size_t first = 0; first < batch.rows; first += stretch) {
       const std::size_t rows = std::min(stretch, batch.rows - first);
       while (inserts && is_crowded(size_ + rows)) grow();
-      locate_stretch(keys + first, rows, inserts, slots + first);
+      (this->*(inserts ? &Table::locate_stretch<true> : &Table::locate_stretch<false>))(keys + first, rows,
+                                                                                        slots + first);
     }
+    asked_ += batch.rows;
   }
 
+  /// Whether so many rows have been too long for their images that larger images would be faster.
+  [[nodiscard]] bool is_too_narrow() const { return overlong_ > asked_ / 16; }
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] const Keys& keys() const { return keys_; }
+  [[nodiscard]] Keys& keys() { return keys_; }
 
  private:
-  using Key = typename Keys::Key;
   using Image = typename Keys::Image;
-  static constexpr std::size_t stretch = 256;
+  using Bucket = Line<Image>;
+  static constexpr std::size_t stretch = 512;
+  static constexpr std::size_t lead = 32;  ///< How many rows the hashing is ahead of the matching.
 
-  /// A table that fits in cache is kept sparse, so that nearly every key is in its first entry.
+  /// Stands in for the first line of an image that is not whole. It is full and matches none, so the row is probed.
+  static constexpr Bucket undecided = [] {
+    Bucket line{};
+    line.entries.back().number = 1;
+    return line;
+  }();
+
+  /// A table that fits in cache is kept sparse, so that nearly every key is in its first line.
   [[nodiscard]] bool is_crowded(std::size_t keys) const {
     constexpr std::size_t cached_entries = std::size_t{1} << 16;
-    return keys * (entries_.size() < cached_entries ? 8 : 3) > entries_.size() * 2;
+    const std::size_t entries = Bucket::room << (64 - shift_);
+    return keys * (entries < cached_entries ? 6 : 3) > entries * 2;
   }
 
-  void locate_stretch(const Key* keys, std::size_t rows, bool inserts, std::uint32_t* slots) {
+  template <bool inserts>
+  void locate_stretch(const Key* keys, std::size_t rows, std::uint32_t* slots) {
     std::array<Image, stretch> images;
-    std::array<Image*, stretch> homes;
+    std::array<const Bucket*, stretch> homes;
     std::array<std::uint32_t, stretch> missed;
-    Image* const entries = entries_.data();
-    const int shift = shift_;
-    for (std::size_t row = 0; row < rows; ++row) {
-      const Image image = Keys::image(keys[row]);
-      homes[row] = entries + (image.hash() >> shift);
-      if (row < prefetch_distance) __builtin_prefetch(homes[row], 0, 2);
-      images[row].words = image.words;
-      images[row].length = image.length;
-    }
     std::size_t misses = 0;
-    for (std::uint32_t row = 0; row < rows; ++row) {
-      if (row + prefetch_distance < rows) __builtin_prefetch(homes[row + prefetch_distance], 0, 2);
-      const Image& home = *homes[row];
-      const bool empty = home.number == 0;
-      const bool hit = int{home.same(images[row])} & int{Keys::is_whole(home)} & int{!empty};
-      slots[row] = home.number - 1;
-      missed[misses] = row;
-      misses += int{!hit} & (int{inserts} | int{!empty});
-      __builtin_prefetch(&home + 2 * (int{!hit} & int{!empty}), 0, 2);
+    Bucket* const lines = lines_.data();
+    const int shift = shift_;
+    const auto fetch = [&](std::size_t row) {
+      const Image image = Keys::image(keys[row]);
+      homes[row] = lines + (image.hash() >> shift);
+      __builtin_prefetch(homes[row]);
+      if (!Keys::is_whole(image)) [[unlikely]]
+        homes[row] = &undecided;
+      for (std::size_t word = 0; word < image.words.size(); ++word) images[row].words[word] = image.words[word];
+      store(&images[row].rest, std::uint64_t{image.rest});
+    };
+    const auto match = [&](std::size_t row) {
+      const Bucket& home = *homes[row];
+      const std::uint32_t matches = home.matches(images[row]);
+      const std::uint32_t number = home.first_of(matches).number;
+      slots[row] = number - 1;
+      missed[misses] = static_cast<std::uint32_t>(row);
+      // An empty entry, whether it matched or is the last, shows that the key is not in the table.
+      misses += inserts ? int{matches == 0} | int{number == 0} : int{matches == 0} & int{number != 0};
+    };
+    const std::size_t ahead = std::min(lead, rows);
+    for (std::size_t row = 0; row < ahead; ++row) fetch(row);
+    for (std::size_t row = ahead; row < rows; ++row) {
+      fetch(row);
+      match(row - lead);
     }
-    for (const std::uint32_t row : std::span(missed.data(), misses)) {
-      slots[row] = probe(keys[row], images[row], homes[row] - entries, inserts);
-    }
+    for (std::size_t row = rows - ahead; row < rows; ++row) match(row);
+
+    const std::span unsettled(missed.data(), misses);
+    for (const std::uint32_t row : unsettled) __builtin_prefetch(homes[row] + int{homes[row]->is_full()});
+    for (const std::uint32_t row : unsettled) slots[row] = probe(keys[row], images[row], inserts);
   }
 
-  std::uint32_t probe(const Key& key, const Image& image, std::size_t place, bool inserts) {
-    for (;; place = (place + 1) & (entries_.size() - 1)) {
-      Image& entry = entries_[place];
-      if (entry.number == 0) {
-        if (!inserts) return KeyTable::absent;
-        keys_.keep(key);
-        entry = {image.words, image.length, static_cast<std::uint32_t>(++size_)};
-        return entry.number - 1;
+  std::uint32_t probe(const Key& key, const Image& image, bool inserts) {
+    const bool whole = Keys::is_whole(image);
+    overlong_ += whole ? 0 : 1;
+    for (std::size_t line = image.hash() >> shift_;; line = (line + 1) & (lines_.size() - 1)) {
+      Bucket& bucket = lines_[line];
+      for (std::uint32_t matches = bucket.matches(image); matches != 0; matches &= matches - 1) {
+        const std::uint32_t number = bucket.first_of(matches).number;
+        if (number != 0 && (whole || keys_.holds(number - 1, key))) return number - 1;
       }
-      if (entry.same(image) && (Keys::is_whole(image) || keys_.holds(entry.number - 1, key))) return entry.number - 1;
+      if (bucket.is_full()) continue;
+      if (!inserts) return KeyTable::absent;
+      keys_.keep(key);
+      bucket.add(image, static_cast<std::uint32_t>(++size_));
+      return static_cast<std::uint32_t>(size_ - 1);
     }
   }
 
+  /// Enters a key that is kept already.
+  void place(const Image& image, std::uint32_t number) {
+    std::size_t line = image.hash() >> shift_;
+    while (lines_[line].is_full()) line = (line + 1) & (lines_.size() - 1);
+    lines_[line].add(image, number);
+  }
+
+  /// Grows in place, since the first touch of a page costs more than the rehashing of its keys. Lines are emptied from
+  /// the last to the first, and a key moves to about twice its place, which has been emptied already.
   void grow() {
-    if (shift_ == 32) throw RunError("error: one shard holds over 2.8 billion different keys; use more --shards");
-    Buffer<Image> larger;
-    larger.grow_to(entries_.size() * 2);
-    --shift_;
-    for (const Image& entry : std::span(entries_.data(), entries_.size())) {
-      if (entry.number == 0) continue;
-      std::size_t place = entry.hash() >> shift_;
-      while (larger[place].number != 0) place = (place + 1) & (larger.size() - 1);
-      larger[place] = entry;
+    if (lines_.size() * Bucket::room == std::size_t{1} << 32) {
+      throw RunError("error: one shard holds over 2.8 billion different keys; use more --shards");
     }
-    entries_ = std::move(larger);
+    std::size_t unmoved = lines_.size();
+    lines_.grow_to(unmoved * 2);
+    --shift_;
+    std::array<Image, stretch> taken;
+    std::vector<Image> strays;
+    while (unmoved != 0) {
+      std::size_t count = 0;
+      while (unmoved != 0 && count + Bucket::room <= stretch) {
+        for (Image& entry : lines_[--unmoved].entries) {
+          taken[count] = entry;
+          count += entry.number != 0 ? 1 : 0;
+          entry = {};
+        }
+      }
+      for (const Image& entry : std::span(taken.data(), count)) {
+        std::size_t line = entry.hash() >> shift_;
+        while (line >= unmoved && line < lines_.size() && lines_[line].is_full()) ++line;
+        if (line >= unmoved && line < lines_.size()) {
+          lines_[line].add(entry, entry.number);
+        } else {
+          strays.push_back(entry);
+        }
+      }
+    }
+    for (const Image& entry : strays) place(entry, entry.number);
   }
 
   Keys keys_;
-  Buffer<Image> entries_;
+  Buffer<Bucket> lines_;
   std::size_t size_ = 0;
-  int shift_ = 60;
+  int shift_ = 62;
+  std::size_t asked_ = 0;
+  std::size_t overlong_ = 0;  ///< Of the rows asked, those that were probed because their images were not whole.
 };
 
 /// Consecutive slots, read as a list of them is.
@@ -281,17 +346,30 @@ struct Run {
   std::size_t operator[](std::size_t place) const { return first + place; }
 };
 
-using AnyTable = std::variant<Table<PackedKeys<1>>, Table<PackedKeys<2>>, Table<TextKeys>>;
+using AnyTable = std::variant<Table<PackedKeys<1>>, Table<PackedKeys<3>>, Table<ShortTexts>, Table<LongTexts>>;
 
-AnyTable table_for(const std::vector<Type>& types) {
+/// How many bytes PackedKeys would need, if it can hold these types at all.
+std::optional<std::size_t> packed_bytes(const std::vector<Type>& types) {
   std::size_t bytes = 0;
   for (const Type& type : types) {
-    if (type.is_array() || type.scalar == Scalar::Str) return Table<TextKeys>();
+    if (type.is_array() || type.scalar == Scalar::Str) return std::nullopt;
     bytes += type.bytes() + (type.optional ? 1 : 0);
   }
-  if (bytes <= 8) return Table<PackedKeys<1>>();
-  if (bytes <= 16) return Table<PackedKeys<2>>();
-  return Table<TextKeys>();
+  return bytes <= sizeof(PackedKeys<3>::Key) ? std::optional(bytes) : std::nullopt;
+}
+
+AnyTable table_for(const std::vector<Type>& types) {
+  const std::optional<std::size_t> bytes = packed_bytes(types);
+  if (!bytes) return Table<ShortTexts>();
+  if (*bytes <= sizeof(PackedKeys<1>::Key)) return Table<PackedKeys<1>>();
+  return Table<PackedKeys<3>>();
+}
+
+/// In a key of several columns each text stands as its slot in a table of its own, if the key can then be packed.
+std::vector<Type> stored_types(const std::vector<Type>& types) {
+  std::vector<Type> numbered = types;
+  std::ranges::replace_if(numbered, [](const Type& type) { return type.scalar == Scalar::Str; }, Type{Scalar::I32});
+  return types.size() > 1 && packed_bytes(numbered) ? numbered : types;
 }
 
 }  // namespace hashing
@@ -299,26 +377,58 @@ AnyTable table_for(const std::vector<Type>& types) {
 using namespace hashing;
 
 struct KeyTable::Index {
+  struct Dictionary {
+    std::size_t column;
+    KeyTable texts;
+  };
+
   std::vector<Type> types;
   AnyTable table;
-  std::vector<std::uint32_t> slots{};
+  std::vector<Dictionary> dictionaries;
+  std::vector<std::uint32_t> slots;
+
+  explicit Index(const std::vector<Type>& given) : types(stored_types(given)), table(table_for(types)) {
+    for (std::size_t column = 0; column < types.size(); ++column) {
+      if (types[column].scalar != given[column].scalar) dictionaries.push_back({column, KeyTable({given[column]})});
+    }
+  }
 
   data::Rows locate(const Batch& batch, bool inserts) {
+    if (dictionaries.empty() || batch.rows == 0) return locate_stored(batch, inserts);
+    Batch numbered{batch.rows, {batch.columns.begin(), batch.columns.begin() + std::ssize(types)}};
+    for (auto& [column, texts] : dictionaries) {
+      const Batch alone{batch.rows, {batch.columns[column]}};
+      numbered.columns[column] = Column::make(types[column], batch.rows);
+      std::ranges::copy(inserts ? texts.insert(alone) : texts.find(alone),
+                        numbered.columns[column].as<std::uint32_t>());
+    }
+    return locate_stored(numbered, inserts);
+  }
+
+  data::Rows locate_stored(const Batch& batch, bool inserts) {
     if (slots.size() < batch.rows) slots.resize(batch.rows);
     // Without columns, one row answers for all.
     const Batch one{1};
     const Batch& asked = types.empty() ? one : batch;
     if (batch.rows != 0) std::visit([&](auto& any) { any.locate(types, asked, inserts, slots.data()); }, table);
     if (types.empty() && batch.rows != 0) std::fill_n(slots.begin(), batch.rows, std::uint32_t{slots[0]});
+    if (auto* const narrow = std::get_if<Table<ShortTexts>>(&table); narrow != nullptr && narrow->is_too_narrow()) {
+      table = Table<LongTexts>(std::move(narrow->keys()), narrow->size());
+    }
     return {slots.data(), batch.rows};
   }
 
-  [[nodiscard]] std::vector<Column> unpack(const auto& chosen) const {
-    return std::visit([&](const auto& any) { return any.keys().unpack(types, chosen); }, table);
+  [[nodiscard]] std::vector<Column> unpack(const auto& chosen) {
+    std::vector<Column> columns = std::visit([&](auto& any) { return any.keys().unpack(types, chosen); }, table);
+    for (const auto& [column, texts] : dictionaries) {
+      columns[column] =
+          texts.keys(data::Rows(columns[column].template as<const std::uint32_t>(), chosen.size())).front();
+    }
+    return columns;
   }
 };
 
-KeyTable::KeyTable(const std::vector<Type>& types) : index_(new Index{types, table_for(types)}) {}
+KeyTable::KeyTable(const std::vector<Type>& types) : index_(std::make_unique<Index>(types)) {}
 KeyTable::~KeyTable() = default;
 KeyTable::KeyTable(KeyTable&&) noexcept = default;
 KeyTable& KeyTable::operator=(KeyTable&&) noexcept = default;
@@ -339,9 +449,10 @@ std::vector<Column> KeyTable::keys(data::Rows slots) const { return index_->unpa
 void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
   std::ranges::fill(hashes, 0);
   for (const Column& column : keys) {
+    const std::uint8_t* const nulls = column.nulls();
     const auto fold = [&](auto hash_of) {
       for (std::size_t row = 0; row < hashes.size(); ++row) {
-        hashes[row] = mix(hashes[row]) ^ (column.is_null(row) ? 1 : hash_of(row));
+        hashes[row] = mix(hashes[row]) ^ (nulls != nullptr && nulls[row] != 0 ? 1 : hash_of(row));
       }
     };
     if (column.type.scalar == Scalar::Str) {
@@ -352,13 +463,16 @@ void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes)
       });
     }
     with_number_type(column.type.scalar, [&]<class Cell>(Cell) {
+      const auto hash_of = [](Cell cell) {
+        const std::uint64_t word = std::bit_cast<Bits<Cell>>(canonical(cell));
+        return XXH3_64bits(&word, sizeof word);
+      };
+      const Cell* const cells = column.as<const Cell>();
+      if (!column.type.is_array()) return fold([&](std::size_t row) { return hash_of(cells[row]); });
       const std::size_t count = column.type.elements();
       fold([&](std::size_t row) {
         std::uint64_t hash = 0;
-        for (const Cell element : std::span(elements_of<Cell>(column, row), count)) {
-          const std::uint64_t word = std::bit_cast<Bits<Cell>>(canonical(element));
-          hash = mix(hash) ^ XXH3_64bits(&word, sizeof word);
-        }
+        for (const Cell cell : std::span(elements_of<Cell>(column, row), count)) hash = mix(hash) ^ hash_of(cell);
         return hash;
       });
     });
