@@ -1,4 +1,7 @@
+#include <emmintrin.h>
+
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -16,34 +19,72 @@ using graph::Pieces;
 
 bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
-/// Where the word that starts here ends. Looks at eight bytes at a time for one that is at most a blank.
-std::size_t word_end(std::string_view text, std::size_t at) {
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  while (at + 8 <= text.size()) {
-    const auto word = load<std::uint64_t>(&text[at]);
-    const std::uint64_t low = (word - ones * (' ' + 1)) & ~word & ones * 0x80;
-    at += std::countr_zero(low) / 8;
-    if (low == 0) continue;
-    if (is_space(text[at])) return at;
-    ++at;
+/// How many bytes are searched for words at once.
+constexpr std::size_t word_window = 64;
+
+/// A bit for each byte of a window, set if it is not a space.
+std::uint64_t letter_bits(const char* window) {
+  std::uint64_t spaces = 0;
+  for (std::size_t at = 0; at < word_window; at += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(window + at));
+    const __m128i controls =
+        _mm_and_si128(_mm_cmpgt_epi8(bytes, _mm_set1_epi8('\t' - 1)), _mm_cmplt_epi8(bytes, _mm_set1_epi8('\r' + 1)));
+    const int found = _mm_movemask_epi8(_mm_or_si128(controls, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(' '))));
+    spaces |= static_cast<std::uint64_t>(found) << at;
   }
-  while (at < text.size() && !is_space(text[at])) ++at;
-  return at;
+  return ~spaces;
 }
 
-/// Writes a view of part of a text. Where it can, it cuts a short one out of whole words rather than copy its bytes.
-void cut(std::string_view text, std::size_t start, std::size_t end, Text& piece) {
-  const std::size_t size = end - start;
-  if (size > Text::inline_limit || start + Text::inline_limit > text.size()) {
-    piece = Text(text.substr(start, size));
-    return;
-  }
+/// Writes a short text by masking whole words, so it reads as many bytes as the longest has.
+void cut_short(const char* start, std::size_t size, Text& piece) {
   static constexpr unsigned char masks[2 * Text::inline_limit] = {255, 255, 255, 255, 255, 255,
                                                                   255, 255, 255, 255, 255, 255};
   const unsigned char* const mask = masks + Text::inline_limit - size;
   piece.size = static_cast<std::uint32_t>(size);
-  store(piece.bytes, load<std::uint32_t>(&text[start]) & load<std::uint32_t>(mask));
-  store(piece.bytes + 4, load<std::uint64_t>(&text[start + 4]) & load<std::uint64_t>(mask + 4));
+  store(piece.bytes, load<std::uint32_t>(start) & load<std::uint32_t>(mask));
+  store(piece.bytes + 4, load<std::uint64_t>(start + 4) & load<std::uint64_t>(mask + 4));
+}
+
+/// Writes a view of part of a text.
+void cut(std::string_view text, std::size_t start, std::size_t end, Text& piece) {
+  const std::size_t size = end - start;
+  if (size > Text::inline_limit || start + Text::inline_limit > text.size()) {
+    piece = Text(text.substr(start, size));
+  } else {
+    cut_short(&text[start], size, piece);
+  }
+}
+
+/// Writes the words from `at`, which is not inside one, and moves it past them.
+std::size_t cut_words(std::string_view text, std::size_t& at, Text* out, std::size_t room) {
+  std::array<char, word_window + 16> padded;
+  std::size_t count = 0;
+  while (at < text.size() && count < room) {
+    const std::size_t base = at;
+    const char* window = &text[base];
+    if (text.size() - base < padded.size()) {
+      padded.fill(' ');
+      window = static_cast<const char*>(std::memcpy(padded.data(), window, text.size() - base));
+    }
+    const std::uint64_t letters = letter_bits(window);
+    std::uint64_t starts = letters & ~(letters << 1);
+    std::uint64_t ends = ~letters & letters << 1;
+    for (; ends != 0 && count < room; starts &= starts - 1, ends &= ends - 1) {
+      const auto start = static_cast<std::size_t>(std::countr_zero(starts));
+      const std::size_t size = std::countr_zero(ends) - start;
+      if (size <= Text::inline_limit) {
+        cut_short(window + start, size, out[count++]);
+      } else {
+        out[count++] = Text(text.substr(base + start, size));
+      }
+    }
+    at += std::countr_zero(starts);
+    if (at != base) continue;
+    // One word fills the window.
+    at = std::find_if(text.begin() + base, text.end(), is_space) - text.begin();
+    cut(text, base, at, out[count++]);
+  }
+  return count;
 }
 
 /// Bytes that sort as indexes do, none a prefix of another: one for a small index, else a length and the digits.
@@ -81,11 +122,14 @@ class Explode final : public Operator {
     const std::size_t first_row = row_;
     const std::uint64_t first_index = index_;
     RowList sources;
-    sources.reserve(batch_rows_);
-    while (busy() && sources.size() < batch_rows_ && !at_empty_separator()) {
-      const std::size_t room = batch_rows_ - sources.size();
-      const std::size_t count = at_null() ? 0 : make_pieces(elements.elements + sources.size() * width, room);
-      sources.insert(sources.end(), count, static_cast<std::uint32_t>(row_));
+    const bool needs_sources = stage_.positioned || !batch_.columns.empty();
+    if (needs_sources) sources.reserve(batch_rows_);
+    std::size_t made_rows = 0;
+    while (busy() && made_rows < batch_rows_ && !at_empty_separator()) {
+      const std::size_t room = batch_rows_ - made_rows;
+      const std::size_t count = at_null() ? 0 : make_pieces(elements.elements + made_rows * width, room);
+      if (needs_sources) sources.insert(sources.end(), count, static_cast<std::uint32_t>(row_));
+      made_rows += count;
       index_ += count;
       if (count < room) {
         ++row_;
@@ -94,6 +138,7 @@ class Explode final : public Operator {
     }
 
     data::Batch made = data::gather(batch_, sources);
+    made.rows = made_rows;
     made.columns.push_back(std::move(elements.column));
     if (stage_.positioned) made.position = positions(sources, first_row, first_index);
     out.emit(std::move(made));
@@ -120,7 +165,7 @@ class Explode final : public Operator {
       case Pieces::Split: return split(reinterpret_cast<Text*>(out), room);
       case Pieces::Words: break;
     }
-    return find_words(reinterpret_cast<Text*>(out), room);
+    return cut_words(text(0), offset_, reinterpret_cast<Text*>(out), room);
   }
 
   std::size_t count_up(std::uint64_t* out, std::size_t room) const {
@@ -150,21 +195,6 @@ class Explode final : public Operator {
       cut(whole, offset_, end, out[count]);
       offset_ = end + separator.size();
     }
-    return count;
-  }
-
-  std::size_t find_words(Text* out, std::size_t room) {
-    const std::string_view whole = text(0);
-    std::size_t at = offset_;
-    std::size_t count = 0;
-    for (; count < room; ++count) {
-      while (at < whole.size() && is_space(whole[at])) ++at;
-      if (at >= whole.size()) break;
-      const std::size_t end = word_end(whole, at);
-      cut(whole, at, end, out[count]);
-      at = end + 1;
-    }
-    offset_ = at;
     return count;
   }
 

@@ -60,6 +60,9 @@ class Join final : public Operator {
 
     const Side& other = *sides_[1 - port];
     const std::size_t known = other.rows_are_slots ? other.rows.size() : other.heads.size();
+    if (other.rows_are_slots && are_all_below(slots, known)) {
+      return emit_pairs(port, std::move(batch), slots, out);
+    }
     rows_ = rows_where(batch.rows, [&](std::size_t row) { return slots[row] < known; });
     links_.resize(rows_.size());
     for (std::size_t index = 0; index < rows_.size(); ++index) {
@@ -114,11 +117,8 @@ class Join final : public Operator {
     }
 
     data::Batch pairs = whole ? batch_ : data::gather(batch_, own);
-    const std::size_t own_columns = pairs.columns.size();
-    other.rows.gather(stored, pairs.columns);
-    if (port_ == 1) std::ranges::rotate(pairs.columns, pairs.columns.begin() + own_columns);
     if (!busy()) batch_ = {};
-    out.emit(std::move(pairs));
+    emit_pairs(port_, std::move(pairs), stored, out);
   }
 
   void save(Saver& out) override {
@@ -133,6 +133,20 @@ class Join final : public Operator {
   }
 
  private:
+  static bool are_all_below(data::Rows slots, std::size_t bound) {
+    std::uint32_t highest = 0;
+    for (const std::uint32_t slot : slots) highest = std::max(highest, slot);
+    return !slots.empty() && highest < bound;
+  }
+
+  /// Each row, which came from this port, is paired with one stored row of the other.
+  void emit_pairs(std::size_t port, data::Batch rows, data::Rows partners, Emitter& out) const {
+    const std::size_t own_columns = rows.columns.size();
+    sides_[1 - port]->rows.gather(partners, rows.columns);
+    if (port == 1) std::ranges::rotate(rows.columns, rows.columns.begin() + own_columns);
+    out.emit(std::move(rows));
+  }
+
   void save_left(const Side& side, Saver& out) const {
     in_runs(side.rows.size(), batch_rows_, [&](std::size_t first, std::size_t count) {
       data::Batch batch{count};

@@ -44,15 +44,21 @@ RowList Shortlist::admit(const data::Batch& batch) {
   for (const std::size_t column : key_columns_) keys.columns.push_back(batch.columns[column]);
   const data::Rows slots = keys_.insert(keys);
   bars_.grow_to(keys_.size());
-  best_.grow_to(keys_.size());
-  const std::vector<std::uint64_t> grades = grade(batch);
-  const RowList hopeful = rows_where(batch.rows, [&](std::size_t row) { return !is_beaten(slots[row], grades[row]); });
-  for (const std::uint32_t row : hopeful) __builtin_prefetch(&best_[slots[row]], 1, 2);
-  for (const std::uint32_t row : hopeful) __builtin_prefetch(grades_.data() + best_[slots[row]].start, 1, 2);
+  const std::uint64_t* const grades = grade(batch);
+  const std::uint64_t* const bars = bars_.data();
+  const RowList hopeful = rows_where(batch.rows, [=](std::size_t row) { return grades[row] <= ~bars[slots[row]]; });
+  if (limit_ <= longest_ladder) {
+    grades_.grow_to(keys_.size() * limit_);
+    for (const std::uint32_t row : hopeful) __builtin_prefetch(&grades_[slots[row] * limit_], 1, 2);
+  } else {
+    best_.grow_to(keys_.size());
+    for (const std::uint32_t row : hopeful) __builtin_prefetch(&best_[slots[row]], 1, 2);
+    for (const std::uint32_t row : hopeful) __builtin_prefetch(grades_.data() + best_[slots[row]].start, 1, 2);
+  }
   RowList admitted;
   for (const std::uint32_t row : hopeful) {
     if (is_beaten(slots[row], grades[row])) continue;
-    record(slots[row], grades[row]);
+    limit_ <= longest_ladder ? climb(slots[row], grades[row]) : record(slots[row], grades[row]);
     admitted.push_back(row);
     row_slots_.push_back(slots[row]);
     row_grades_.push_back(grades[row]);
@@ -74,21 +80,39 @@ void Shortlist::thin(SortedRun& run, bool complete) {
   thinned_size_ = run.size();
 }
 
-std::vector<std::uint64_t> Shortlist::grade(const data::Batch& batch) const {
-  std::vector<std::uint64_t> grades(batch.rows);
+const std::uint64_t* Shortlist::grade(const data::Batch& batch) {
+  batch_grades_.grow_to(batch.rows);
+  std::uint64_t* const grades = batch_grades_.data();
   if (!graded_column_ || batch.columns[*graded_column_].type.elements() == 0) return grades;
   const data::Column& column = batch.columns[*graded_column_];
   const std::uint64_t flip = descending_ ? ~std::uint64_t{0} : 0;
-  const auto each = [&](auto grade_of) {
-    for (std::size_t row = 0; row < batch.rows; ++row) grades[row] = (column.is_null(row) ? 0 : grade_of(row)) ^ flip;
+  const auto each = [grades, flip, rows = batch.rows, nulls = column.nulls()](auto grade_of) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      grades[row] = (nulls != nullptr && nulls[row] != 0 ? 0 : grade_of(row)) ^ flip;
+    }
   };
   if (column.type.scalar == data::Scalar::Str) {
     each([&](std::size_t row) { return leading_bytes(column.as<const data::Text>()[row]); });
   }
   with_number_type(column.type.scalar, [&]<class Cell>(Cell) {
+    if (!column.type.is_array()) {
+      return each(
+          [cells = column.as<const Cell>()](std::size_t row) -> std::uint64_t { return to_ordered(cells[row]); });
+    }
     each([&](std::size_t row) -> std::uint64_t { return to_ordered(*elements_of<Cell>(column, row)); });
   });
   return grades;
+}
+
+void Shortlist::climb(std::uint32_t slot, std::uint64_t grade) {
+  std::uint64_t carried = ~grade;
+  std::uint64_t kept = 0;
+  for (std::uint64_t& rung : std::span(&grades_[slot * limit_], limit_)) {
+    kept = std::max(rung, carried);
+    carried ^= rung ^ kept;
+    rung = kept;
+  }
+  bars_[slot] = kept;
 }
 
 void Shortlist::record(std::uint32_t slot, std::uint64_t grade) {

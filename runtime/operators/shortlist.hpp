@@ -19,15 +19,20 @@ class Shortlist {
   void thin(SortedRun& run, bool complete);
 
  private:
-  /// A key's best grades so far: a heap in `grades_`, with the worst on top. It moves when it outgrows its room.
+  /// Up to this limit each key has a *ladder* in `grades_`: the complements of its best grades, the best first.
+  static constexpr std::size_t longest_ladder = 8;
+
+  /// Past it, they are a heap in `grades_`, with the worst on top, which moves when it outgrows its room.
   struct Best {
     std::size_t start;
     std::uint32_t count;
     std::uint32_t room;
   };
 
-  [[nodiscard]] std::vector<std::uint64_t> grade(const data::Batch& batch) const;
+  /// Valid until the next call.
+  const std::uint64_t* grade(const data::Batch& batch);
   [[nodiscard]] bool is_beaten(std::uint32_t slot, std::uint64_t grade) const { return grade > ~bars_[slot]; }
+  void climb(std::uint32_t slot, std::uint64_t grade);
   void record(std::uint32_t slot, std::uint64_t grade);
   void retain(SortedRun& run, data::Rows rows);
 
@@ -39,6 +44,7 @@ class Shortlist {
   Buffer<std::uint64_t> bars_;  ///< The complement of the worst grade that each key admits, which starts as any.
   Buffer<Best> best_;
   Buffer<std::uint64_t> grades_;
+  Buffer<std::uint64_t> batch_grades_;
 
   // For each row of the run.
   RowList row_slots_;

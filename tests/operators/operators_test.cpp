@@ -1,3 +1,4 @@
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -53,6 +54,9 @@ TEST(KeyTable, KnowsWhichKeysAreEqual) {
       {{maybe(str)}, {"", "null", "\0"s, "", "null"}, {0, 1, 2, 0, 1}, {"", "null", "\0"s}},
       {{f32, maybe(boolean)}, {"-0.0,0", "0.0,null", "0.0,0"}, {0, 1, 0}, {"0.0,false", "0.0,null"}},
       {{str, str}, {"ab,c", "a,bc", "ab,c"}, {0, 1, 0}, {"ab,c", "a,bc"}},
+      {{i64, maybe(str)}, {"0,", "0,null", "1,", "0,"}, {0, 1, 2, 0}, {"0,", "0,null", "1,"}},
+      {{i64, i64, i64}, {"0,0,0", "0,0,1", "0,1,0", "0,0,0"}, {0, 1, 2, 0}, {"0,0,0", "0,0,1", "0,1,0"}},
+      {{i64, i64, i64, str}, {"1,2,3,a", "1,2,3,b", "1,2,3,a"}, {0, 1, 0}, {"1,2,3,a", "1,2,3,b"}},
       {{maybe(array_of(f64, 2))}, {"-0.0 nan", "null", "0.0 -nan"}, {0, 1, 0}, {"[0.0,nan]", "null"}},
   };
   for (const Case& each : cases) {
@@ -84,6 +88,36 @@ TEST(KeyTable, TellsApartTextsOfEveryLengthThatDifferInOneByte) {
   route_hashes(table({str}, texts).columns, plain);
   route_hashes(table({maybe(str)}, texts).columns, optional);
   EXPECT_EQ(plain, optional);
+}
+
+TEST(KeyTable, KeepsSlotsAsItGrowsAndAsTextsGetLonger) {
+  std::mt19937_64 random(6);
+  for (const Types& types : {Types{str}, Types{str, i64}}) {
+    KeyTable keys(types);
+    std::map<std::string, std::uint32_t> known;
+    Lines in_order;
+    for (std::size_t round = 0; round < 20; ++round) {
+      Lines lines(1500);
+      RowList found;
+      RowList inserted;
+      for (std::string& line : lines) {
+        const bool is_long = random() % (round < 10 ? 50 : 2) == 0;
+        line = std::string(is_long ? 7 + random() % 4 * 6 : 0, 'x') + to_string(random() % 12000);
+        if (types.size() > 1) line += "," + to_string(random() % 2);
+        found.push_back(known.contains(line) ? known[line] : KeyTable::absent);
+      }
+      inserted.reserve(lines.size());
+      for (const std::string& line : lines) {
+        const auto [entry, is_new] = known.try_emplace(line, known.size());
+        if (is_new) in_order.push_back(line);
+        inserted.push_back(entry->second);
+      }
+      const Batch rows = table(types, lines);
+      ASSERT_EQ(listed(keys.find(rows)), found);
+      ASSERT_EQ(listed(keys.insert(rows)), inserted);
+    }
+    EXPECT_EQ(spelled({keys.size(), keys.keys(0, keys.size())}), in_order);
+  }
 }
 
 TEST(Range, DealsBlocksUpToTheHighestInteger) {
@@ -138,6 +172,21 @@ TEST(Explode, GivesEachKindOfPiece) {
     EXPECT_EQ(rig.give(0, table(each.types, each.rows)).lines(), each.expected);
     EXPECT_TRUE(ascends(rig.positions()));
   }
+}
+
+TEST(Explode, FindsWordsAndGapsOfAnyLength) {
+  std::mt19937_64 random(7);
+  const auto length = [&] { return 1 + random() % (random() % 8 == 0 ? 140 : 14); };
+  Lines texts(900);
+  Lines expected;
+  for (std::string& text : texts) {
+    for (std::size_t words = random() % 20; words != 0; --words) {
+      if (!text.empty() || random() % 2 == 0) text.append(length(), " \t\n\v\f\r"[random() % 6]);
+      text += expected.emplace_back(length(), "a\b\x0e!\x89\xa0"[random() % 6]);
+    }
+  }
+  Rig rig(plan::Explode{Pieces::Words}, {{str}}, {str});
+  EXPECT_EQ(rig.give(0, table({str}, texts)).lines(), expected);
 }
 
 TEST(Explode, ResumesInMidRow) {
@@ -284,12 +333,14 @@ TEST(Sort, IsStableAndKeepsTheFirstRowsOfEachKey) {
     EXPECT_TRUE(ascends(whole.positions()));
     EXPECT_EQ(whole.frontiers.size(), whole.batches.size() - 1);
 
-    Rig top(plan::Sort{{0, 1}, 9, {0}}, {types}, types);
-    for (std::size_t first = 0; first < input.rows; first += 1000) top.give(0, data::slice(input, first, 1000));
-    EXPECT_LE(top.finish(0).lines().size(), 2 * 9 * 7);
-    Rig take(plan::Take{1, 9}, {types}, types);
-    Rig expected(plan::Take{1, 9}, {types}, types);
-    EXPECT_EQ(take.give(0, data::concatenate(top.batches)).lines(), expected.give(0, table(types, lines)).lines());
+    for (const std::int64_t limit : {1, 3, 8, 9}) {
+      Rig top(plan::Sort{{0, 1}, limit, {0}}, {types}, types);
+      for (std::size_t first = 0; first < input.rows; first += 1000) top.give(0, data::slice(input, first, 1000));
+      EXPECT_LE(top.finish(0).lines().size(), static_cast<std::size_t>(2 * limit * 7));
+      Rig take(plan::Take{1, limit}, {types}, types);
+      Rig expected(plan::Take{1, limit}, {types}, types);
+      EXPECT_EQ(take.give(0, data::concatenate(top.batches)).lines(), expected.give(0, table(types, lines)).lines());
+    }
   }
 }
 
