@@ -33,7 +33,7 @@ struct Outcome {
 Outcome run_marked(const std::string& program, bool block) {
   graph::Graph graph = planner::check({"test.clv", program});
   mark_bands(graph);
-  plan::Plan plan = planner::lower(graph, {1}, false, {.tile = block});
+  plan::Plan plan = planner::lower(graph, {1}, false, false, {.tile = block});
   plan.object = compile(plan.code);
   const operators::Library library(plan);
   Stage stage(plan, library);
