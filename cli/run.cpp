@@ -4,6 +4,7 @@
 
 #include "api/report.hpp"
 #include "cli/commands.hpp"
+#include "runtime/io/parts.hpp"
 #include "runtime/io/source.hpp"
 
 namespace cleave::cli {
@@ -21,6 +22,8 @@ launch::Launcher chosen_launcher(const Arguments& arguments) {
   if (arguments.launcher == "slurm") return launch::Launcher::Slurm;
   return arguments.launcher == "kubernetes" ? launch::Launcher::Kubernetes : launch::Launcher::Local;
 }
+
+}  // namespace
 
 launch::Options launching_options(const Arguments& arguments) {
   launch::Options options = arguments.launching;
@@ -47,8 +50,6 @@ launch::Options launching_options(const Arguments& arguments) {
   return options;
 }
 
-}  // namespace
-
 void run(const Arguments& arguments) {
   graph::Graph graph = load_program(arguments);
   const launch::Options launching = launching_options(arguments);
@@ -56,6 +57,12 @@ void run(const Arguments& arguments) {
   const planner::Options planning = planning_options(graph, arguments, launching.hosts);
   io::Bindings bindings = bind_streams(graph, arguments);
   bindings.shared_files = launching.hosts.empty() || arguments.shared_files;
+  if (recovery) io::refuse_folders(bindings.sinks, "--checkpoint cannot go with a folder of parts; name a file");
+  if (!bindings.shared_files) {
+    io::refuse_folders(
+        bindings.sinks,
+        "shards on other hosts write a folder of parts only with --shared-files; add that, or name a file");
+  }
 
   if (std::ranges::none_of(bindings.sources, io::is_live)) launch::prefer_huge_pages();
 

@@ -89,9 +89,7 @@ class FileOutlet final : public Outlet {
   }
 
   [[nodiscard]] fs::path hidden_name() const {
-    if (!job_.empty()) return target_.parent_path() / (".cleave-" + job_);
-    std::random_device random;
-    return target_.parent_path() / fmt::format(".cleave-{:08x}{:08x}", random(), random());
+    return job_.empty() ? hidden_beside(target_) : target_.parent_path() / (".cleave-" + job_);
   }
 
   [[nodiscard]] bool link_as(const fs::path& path) const {
@@ -342,6 +340,15 @@ std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows, const s
   }
   if (is_gzip(path)) return std::make_unique<GzipOutlet>(std::move(outlet), grows);
   return outlet;
+}
+
+std::unique_ptr<Outlet> open_file(const std::string& name, const fs::path& target) {
+  return std::make_unique<FileOutlet>(name, target, "");
+}
+
+fs::path hidden_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".cleave-{:08x}{:08x}", random(), random());
 }
 
 std::string gzip_member(std::string text) {

@@ -32,6 +32,12 @@ std::optional<std::filesystem::path> replaced_file(const std::string& path);
 /// So is a file that `grows`. `job` is that of a Resumption, or empty.
 std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows, const std::string& job);
 
+/// A file that appears at `target` at `commit`. Errors call it `name`.
+std::unique_ptr<Outlet> open_file(const std::string& name, const std::filesystem::path& target);
+
+/// An unused name, which listings pass over, in the folder that holds `target`.
+std::filesystem::path hidden_beside(const std::filesystem::path& target);
+
 /// A whole gzip member. A file of several unpacks to their texts, one after the other.
 std::string gzip_member(std::string text);
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <set>
 
@@ -10,6 +11,7 @@
 #include "runtime/io/frame.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/outlet.hpp"
+#include "runtime/io/parts.hpp"
 #include "runtime/io/sockets.hpp"
 #include "runtime/io/style.hpp"
 
@@ -42,17 +44,19 @@ class QueuedSink final : public Sink {
   void write(std::string rows) override {
     const auto lock = lock_unless_failed();
     ensure(!closed_, "a closed sink gets no rows");
-    if (queued_.empty()) {
-      queued_ = std::move(rows);
+    if (rows.empty()) return;
+    queued_bytes_ += rows.size();
+    if (queued_.empty() || rows.size() >= uncopied_bytes) {
+      queued_.push_back(std::move(rows));
     } else {
-      queued_ += rows;
+      queued_.back() += rows;
     }
     changed_.notify_one();
   }
 
   [[nodiscard]] bool full() override {
     const auto lock = lock_unless_failed();
-    return queued_.size() >= full_bytes;
+    return queued_bytes_ >= full_bytes;
   }
 
   void close() override {
@@ -73,6 +77,8 @@ class QueuedSink final : public Sink {
 
  private:
   static constexpr std::size_t full_bytes = std::size_t{2} << 20;
+  /// So many are worth a system call of their own.
+  static constexpr std::size_t uncopied_bytes = std::size_t{64} << 10;
   static constexpr std::chrono::seconds last_chance{1};
 
   std::unique_lock<std::mutex> lock_unless_failed() {
@@ -86,9 +92,14 @@ class QueuedSink final : public Sink {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return stopping_ || closed_ || !queued_.empty(); });
     if (stopping_) throw Stopped();
-    std::string rows = std::exchange(queued_, {});
+    if (queued_.empty()) return {};
+    std::string rows = std::move(queued_.front());
+    queued_.pop_front();
+    const bool was_full = queued_bytes_ >= full_bytes;
+    queued_bytes_ -= rows.size();
+    const bool made_room = was_full && queued_bytes_ < full_bytes;
     lock.unlock();
-    if (rows.size() >= full_bytes && wake_) wake_();
+    if (made_room && wake_) wake_();
     return rows;
   }
 
@@ -127,7 +138,8 @@ class QueuedSink final : public Sink {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::string queued_;
+  std::deque<std::string> queued_;
+  std::size_t queued_bytes_ = 0;
   bool closed_ = false;
   bool abandoned_ = false;  ///< The output must not look whole. Settled once `closed_` is set.
   bool drained_ = false;
@@ -165,6 +177,11 @@ void check_sinks(const std::vector<SinkRequest>& requests) {
   for (const SinkRequest& request : requests) {
     if (request.plain) continue;
     const Address address(request.address);
+    if (names_folder(request.address)) {
+      if (!files.insert(check_folder(request)).second)
+        address.refuse("two outputs go to this folder; give each its own");
+      continue;
+    }
     if (writes_npy(request) && request.grows) {
       address.refuse("a live job cannot write npy, whose header counts the rows; use csv or jsonl");
     }
@@ -197,6 +214,10 @@ std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& re
     for (std::size_t index = 0; index < requests.size(); ++index) {
       const SinkRequest& request = requests[index];
       if (medium_of(request) != medium) continue;
+      if (!request.plain && names_folder(request.address)) {
+        sinks[index] = open_folder(request);
+        continue;
+      }
       std::unique_ptr<Outlet> outlet = outlet_for(request);
       if (const auto shared = shared_descriptor(request)) {
         const auto done = std::make_shared<const Event>();

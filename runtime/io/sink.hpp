@@ -38,6 +38,8 @@ class Sink {
   [[nodiscard]] virtual bool drained() = 0;
   /// Once drained: puts the file in its place. A sink destroyed before this leaves nothing behind, and does not wait.
   virtual void commit() = 0;
+  /// Of a folder: leaves the writing to the shards, and says where they put their Parts. Empty for any other sink.
+  virtual std::string share() { return {}; }
 };
 
 /// How far a sink has come.

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -18,6 +19,30 @@ namespace {
 /// Not the 127 of a shell, which may be passing on the status of a command elsewhere.
 constexpr int could_not_start = 121;
 
+[[noreturn]] void become(const char* binary, char* const* words, const std::vector<int>& inherited,
+                         const std::optional<Child::Streams>& streams, const sigset_t& blocked, pid_t parent) {
+  ignore_ending_signals();
+  ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (const int descriptor : inherited) ::fcntl(descriptor, F_SETFD, 0);
+  if (streams) {
+    ::dup2(streams->input, STDIN_FILENO);
+    ::dup2(streams->output, STDOUT_FILENO);
+    ::dup2(streams->output, STDERR_FILENO);
+  }
+  // The parent may have died before the request to follow it was made.
+  if (::getppid() == parent) ::execv(binary, words);
+  ::_exit(could_not_start);
+}
+
+[[gnu::noinline]] pid_t spawn(const char* binary, char* const* words, const std::vector<int>& inherited,
+                              const std::optional<Child::Streams>& streams, const sigset_t& blocked) {
+  const pid_t parent = ::getpid();
+  const pid_t child = ::vfork();
+  if (child == 0) become(binary, words, inherited, streams, blocked, parent);
+  return child;
+}
+
 }  // namespace
 
 Child::Child(const std::string& binary, std::vector<std::string> arguments, const std::vector<int>& inherited,
@@ -27,20 +52,15 @@ Child::Child(const std::string& binary, std::vector<std::string> arguments, cons
   for (std::string& argument : arguments) words.push_back(argument.data());
   words.push_back(nullptr);
 
-  const pid_t parent = ::getpid();
-  pid_ = transport::checked(::fork(), "cannot start a worker (try fewer --shards)");
-  if (pid_ != 0) return;
-  ignore_ending_signals();
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  for (const int descriptor : inherited) ::fcntl(descriptor, F_SETFD, 0);
-  if (streams) {
-    ::dup2(streams->input, STDIN_FILENO);
-    ::dup2(streams->output, STDOUT_FILENO);
-    ::dup2(streams->output, STDERR_FILENO);
-  }
-  // The parent may have died before the request to follow it was made.
-  if (::getppid() == parent) ::execv(binary.c_str(), words.data());
-  ::_exit(could_not_start);
+  // Copying the parent's page tables would be most of its cost in starting a worker. While the two share their memory
+  // no handler may run in the child.
+  sigset_t all;
+  sigset_t blocked;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &blocked);
+  const pid_t started = spawn(binary.c_str(), words.data(), inherited, streams, blocked);
+  ::pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+  pid_ = transport::checked(started, "cannot start a worker (try fewer --shards)");
 }
 
 Child::~Child() {

@@ -16,6 +16,7 @@ constexpr std::chrono::seconds wait_for_cause{1};
 }  // namespace
 
 Crew::Crew(const Commission& commission) : roster_(commission.plan), fleet_(commission.fleet) {
+  keep_freed_memory();
   std::random_device entropy;
   transport::Mesh mesh{.run = std::uniform_int_distribution<std::uint64_t>()(entropy), .attempt = commission.attempt};
   if (fleet_ == nullptr) {

@@ -1,6 +1,7 @@
 #include "runtime/launch/machine.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -49,6 +50,13 @@ void reserve_descriptors(std::size_t workers, std::size_t hosts) {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void prefer_huge_pages() { ::setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0); }
+void keep_freed_memory() {
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  ::mallopt(M_TOP_PAD, 4 << 20);
+}
+
+/// With a heap each, a worker's five idle threads would each have a huge page cleared for them.
+void prefer_huge_pages() { ::setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1", 0); }
 
 }  // namespace cleave::launch

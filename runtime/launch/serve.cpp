@@ -1,6 +1,5 @@
 // The process around a worker::Worker: its sockets, its heartbeat, and its way of failing.
 
-#include <malloc.h>
 #include <sys/prctl.h>
 
 #include <cstdio>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "runtime/launch/control.hpp"
+#include "runtime/launch/machine.hpp"
 #include "runtime/launch/signals.hpp"
 #include "runtime/operators/library.hpp"
 #include "runtime/worker/worker.hpp"
@@ -19,13 +19,6 @@ namespace {
 
 /// For a port that a firewall closes. A link that is cut altogether is found sooner, by the stewards at its ends.
 constexpr std::chrono::seconds dial_patience{6};
-
-/// Batch buffers come and go all the time; from the heap they come back without page faults.
-void keep_freed_memory() {
-  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  ::mallopt(M_TOP_PAD, 4 << 20);
-}
 
 /// The worker's end of the control network. It lasts as long as the process.
 class Lifeline {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/worker/inbox.hpp"
 #include "runtime/worker/merge.hpp"
 
 namespace cleave::worker {
@@ -13,12 +12,9 @@ std::size_t cost_of(const data::Batch& batch) { return data::weigh(batch) + batc
 
 }  // namespace
 
-Outbox::Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers)
-    : Task(shard, id),
-      first_receiver_(first_receiver),
-      window_(window_bytes(shard.credit, receivers)),
-      channels_(receivers),
-      marks_{id} {}
+Outbox::Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers,
+               std::size_t window)
+    : Task(shard, id), first_receiver_(first_receiver), window_(window), channels_(receivers), marks_{id} {}
 
 /// Every refund of a round arrives before its sender's vote, so the credit can start afresh.
 void Outbox::restart() {
@@ -37,6 +33,7 @@ bool Outbox::step() {
 
 void Outbox::take(data::Batch batch) {
   constexpr std::size_t message_bytes = std::size_t{48} << 10;
+  if (!saved_.empty() && saved_.back().columns.size() != batch.columns.size()) flush();
   if (stage_.positioned) {
     take(Frontier{frontier_after(batch)});
   } else {
@@ -44,7 +41,7 @@ void Outbox::take(data::Batch batch) {
   }
   saved_bytes_ += cost_of(batch);
   saved_.push_back(std::move(batch));
-  if (saved_bytes_ >= std::min(message_bytes, window_) * receivers()) flush();
+  if (saved_bytes_ >= std::min(message_bytes, window_) * receivers()) Outbox::flush();
 }
 
 void Outbox::take(Frontier frontier) {
@@ -61,7 +58,7 @@ void Outbox::take(Watermark watermark) {
 void Outbox::take(Ending ending) {
   marks_.ending = ending;
   marks_changed_ = true;
-  flush();
+  Outbox::flush();
   push_ending(ending);
 }
 

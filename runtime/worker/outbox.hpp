@@ -10,7 +10,7 @@ namespace cleave::worker {
 /// is out of credit. A subclass says which rows go to whom.
 class Outbox : public Task {
  public:
-  Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers);
+  Outbox(Shard& shard, plan::StageId id, transport::Peer first_receiver, std::size_t receivers, std::size_t window);
 
   bool flush() override;
   void restart() override;
@@ -19,6 +19,8 @@ class Outbox : public Task {
   /// Calls `send` for the receivers that get rows of the batch, at most once for each.
   virtual void route(data::Batch batch) = 0;
   void send(std::size_t receiver, data::Batch batch);
+  /// Takes a refund.
+  void receive(Letter&& letter) override;
   [[nodiscard]] std::size_t receivers() const { return channels_.size(); }
 
  private:
@@ -28,7 +30,6 @@ class Outbox : public Task {
   };
 
   bool step() override;
-  void receive(Letter&& letter) override;
   void take(data::Batch batch);
   void take(Frontier frontier);
   void take(Watermark watermark);

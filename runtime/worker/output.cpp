@@ -4,16 +4,41 @@ namespace cleave::worker {
 namespace {
 
 Inbox::Senders senders(const Desk& desk, std::size_t location) {
-  return {desk.layout.first(location), desk.plan.locations[location].shards, window_bytes(desk.credit, 1)};
+  const std::size_t shards = desk.plan.locations[location].shards;
+  return {desk.layout.first(location), shards, output_window(desk.credit, shards)};
 }
 
 }  // namespace
 
-Output::Output(Desk& desk, plan::StageId stage, io::Sink& sink)
+Output::Output(Desk& desk, plan::StageId stage, io::Sink& sink, bool unseen)
     : desk_(desk),
+      senders_(senders(desk, desk.plan.stages[stage].location)),
       merged_(is_merged(desk.plan, desk.plan.stages[stage])),
-      inbox_(desk.post, stage, senders(desk, desk.plan.stages[stage].location), merged_),
-      sink_(sink) {}
+      inbox_(desk.post, stage, senders_, merged_),
+      sink_(sink) {
+  if (std::string folder = sink.share(); !folder.empty()) {
+    steer({stage, std::move(folder)});
+  } else if (unseen && merged_ &&
+             !std::holds_alternative<plan::Sort>(desk.plan.stages[desk.plan.stages[stage].origin].action)) {
+    // A sort emits its rows at one go, so it has few frontiers to spare the launcher.
+    steer({.stage = stage, .hoards = true});
+    slack_ = senders_.window;
+  }
+}
+
+void Output::steer(const message::Steer& order) {
+  for (std::size_t shard = 0; shard < senders_.count; ++shard) desk_.post.send(senders_.first + shard, order);
+}
+
+void Output::receive(transport::Peer from, message::Rows rows, data::Batch text) {
+  if (slack_ && rows.cost >= *slack_) {
+    steer({rows.stage});
+    slack_.reset();
+  } else if (slack_) {
+    *slack_ -= rows.cost;
+  }
+  inbox_.receive(from, std::move(rows), std::move(text));
+}
 
 bool Output::step() {
   if (inbox_.done() || sink_.full()) return false;

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "runtime/io/sink.hpp"
+#include "runtime/io/parts.hpp"
 #include "runtime/worker/outbox.hpp"
 #include "runtime/worker/output.hpp"
 
@@ -11,11 +11,21 @@ namespace {
 class WriteTask final : public Outbox {
  public:
   WriteTask(Shard& shard, plan::StageId id, std::size_t output)
-      : Outbox(shard, id, shard.layout.launcher(), 1),
+      : Outbox(shard, id, shard.layout.launcher(), 1, output_window(shard.credit, shard.shards())),
         formatter_(shard.bindings.sinks[output], shard.plan.outputs[output].fields),
         merged_(is_merged(shard.plan, stage_)) {}
 
+  bool flush() override { return !hoards_ && Outbox::flush(); }
+
  private:
+  void receive(Letter&& letter) override {
+    if (const auto* order = std::get_if<message::Steer>(&letter.envelope)) {
+      hoards_ = order->hoards;
+    } else {
+      Outbox::receive(std::move(letter));
+    }
+  }
+
   void route(data::Batch batch) override {
     const auto text = std::make_shared<std::string>();
     text->reserve(last_bytes_);
@@ -36,14 +46,59 @@ class WriteTask final : public Outbox {
 
   io::Formatter formatter_;
   bool merged_;
+  bool hoards_ = false;
   std::vector<std::size_t> ends_;
   std::size_t last_bytes_ = 0;
+};
+
+/// Writes this shard's rows of an output to a file of its own, and sends the launcher only their end.
+class PartTask final : public Task {
+ public:
+  PartTask(Shard& shard, plan::StageId id, std::size_t output)
+      : Task(shard, id),
+        request_{shard.bindings.sinks[output], shard.plan.outputs[output].fields},
+        formatter_(request_.address, request_.fields) {}
+
+ private:
+  void receive(Letter&& letter) override {
+    part_.emplace(request_, std::get<message::Steer>(letter.envelope).folder, shard_.seat.shard);
+  }
+
+  bool step() override {
+    constexpr std::size_t written_at_once = std::size_t{64} << 10;
+    if (!part_ || peek(0) == nullptr) return false;
+    const Item item = pop(0);
+    if (const auto* batch = std::get_if<data::Batch>(&item)) {
+      ends_.clear();
+      formatter_.format(*batch, text_, ends_);
+      if (const std::size_t bytes = text_.size(); bytes >= written_at_once) {
+        part_->write(std::exchange(text_, {}));
+        text_.reserve(bytes);
+      }
+    } else if (const auto* ending = std::get_if<Ending>(&item)) {
+      if (*ending == Ending::Whole) {
+        part_->write(std::exchange(text_, {}));
+        part_->finish();
+      }
+      shard_.post.send(shard_.layout.launcher(), message::Rows{.stage = id_, .ending = *ending});
+      push_ending(*ending);
+    }
+    return true;
+  }
+
+  io::SinkRequest request_;
+  io::Formatter formatter_;
+  std::optional<io::Part> part_;
+  std::string text_;
+  std::vector<std::size_t> ends_;
 };
 
 }  // namespace
 
 std::unique_ptr<Task> make_write_task(Shard& shard, plan::StageId id) {
-  return std::make_unique<WriteTask>(shard, id, std::get<plan::Write>(shard.plan.stages[id].action).output);
+  const std::size_t output = std::get<plan::Write>(shard.plan.stages[id].action).output;
+  if (io::names_folder(shard.bindings.sinks[output])) return std::make_unique<PartTask>(shard, id, output);
+  return std::make_unique<WriteTask>(shard, id, output);
 }
 
 }  // namespace cleave::worker
