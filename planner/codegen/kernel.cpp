@@ -29,6 +29,15 @@ struct KernelUnit {
   bool assigns_text = false;  ///< A text may outlive the block that made it.
 };
 
+/// GCC makes a call of memmove from a loop that shifts an array, which for a short one costs more than the moves.
+constexpr std::int64_t longest_unrolled_shift = 64;
+
+bool shifts_an_array(const graph::For& loop) {
+  const auto* step = loop.body.size() == 1 ? std::get_if<graph::Assign>(&loop.body[0].action) : nullptr;
+  return step != nullptr && step->destination->op == Op::Element && step->value->op == Op::Element &&
+         mentions(step->value, kernels::front::assigned(step->destination));
+}
+
 /// Writes one function: a kernel, or a loop that was moved out of one.
 class KernelWriter {
  public:
@@ -225,7 +234,7 @@ class KernelWriter {
     const kernels::VariableSet live = body_.live;
     const auto write_steps = [&](const graph::Block& steps) { block(steps, live); };
     if (write_vectorised(body_, loop, unit_.options.tile, write_steps)) return;
-    nest({&loop.index, 1}, [&] { write_steps(loop.body); });
+    nest({&loop.index, 1}, [&] { write_steps(loop.body); }, shifts_an_array(loop));
   }
 
   void run(const graph::Branch& step, const kernels::VariableSet& after) {
@@ -242,11 +251,16 @@ class KernelWriter {
     body_.line("{}[{}] = {};", memory, offset, evaluate(body_, value).code);
   }
 
-  void nest(std::span<const graph::Index> indexes, const std::function<void()>& inside) {
+  void nest(std::span<const graph::Index> indexes, const std::function<void()>& inside, bool shifts = false) {
     if (indexes.empty()) return inside();
     const graph::Index& index = indexes.front();
     const Value begin = evaluate_bound(body_, index.begin);
-    body_.open_loop(index.variable, begin, evaluate_bound(body_, index.end), index.reverse, index.step);
+    const Value end = evaluate_bound(body_, index.end);
+    if (shifts && Interval{0, longest_unrolled_shift}.holds(begin.range) &&
+        Interval{0, longest_unrolled_shift}.holds(end.range)) {
+      body_.line("#pragma GCC unroll {}", longest_unrolled_shift);
+    }
+    body_.open_loop(index.variable, begin, end, index.reverse, index.step);
     nest(indexes.subspan(1), inside);
     body_.close();
   }

@@ -34,6 +34,13 @@ std::size_t row_work(const Routine& routine, const std::vector<kernels::front::E
   return spreads ? static_cast<std::size_t>(std::min(row.work, ceiling)) : 0;
 }
 
+/// Whether to inline every kernel of a scan. Its rows cannot be vectorised, so only the processor can overlap them,
+/// and calls stand in its way. GCC inlines none that has a few sums, taking their lanes for a large stack frame.
+bool is_light_scan(const Routine& routine, const std::vector<kernels::front::Effort>& kernels) {
+  constexpr double light = 2000;
+  return !routine.states.empty() && kernels::front::effort_of(as_block(routine.steps), kernels).work <= light;
+}
+
 /// Where one state stands among a key's bytes.
 struct StateCell {
   graph::Scan::State state;
@@ -324,10 +331,12 @@ Module generate(const graph::Graph& program, const std::vector<Routine>& routine
   }
   for (Routine routine : routines) {
     const std::size_t work = row_work(routine, efforts);
+    const bool inlines = is_light_scan(routine, efforts);
     const auto strip = options.tile ? vectorise_across_rows(graph, routine) : std::nullopt;
     const auto in_place = options.reuse ? update_states_in_place(graph, routine, efforts) : kernels::VariableSet();
     write_new_kernels();
     const std::string symbol = fmt::format("cl_routine_{}", module.functions.size());
+    if (inlines) module.code += "\n__attribute__((flatten))";
     module.functions.push_back(RoutineWriter(graph, callees, routine, in_place, strip ? &*strip : nullptr)
                                    .write(symbol, options.reuse, work, module.code));
     std::vector<std::string>& notes = module.functions.back().notes;

@@ -10,6 +10,7 @@ namespace cleave::operators {
 namespace {
 
 constexpr std::size_t state_chunk_bytes = std::size_t{1} << 18;
+constexpr std::size_t largest_slab_bytes = std::size_t{1} << 25;
 
 cl_owned_text& owned_text(char* state, std::size_t offset) { return *reinterpret_cast<cl_owned_text*>(state + offset); }
 
@@ -22,13 +23,22 @@ ScanStates::ScanStates(const std::vector<data::Type>& keys, const plan::Compute&
 
 void ScanStates::prepare(const data::Batch& batch, cl_call& call) {
   call.slots = table_.insert(batch).data();
-  while (starts_.size() << shift_ < table_.size()) {
-    starts_.push_back(chunks_.emplace_back(action_.state_bytes << shift_).start);
-    // A checkpoint holds the padding too, and so must not show what the memory held before.
-    std::memset(starts_.back(), 0, action_.state_bytes << shift_);
-  }
+  while (starts_.size() << shift_ < table_.size()) add_slab();
   call.state_chunks = starts_.data();
   call.chunk_shift = shift_;
+}
+
+/// Slabs double, so that a few keys take little memory and many lie on huge pages. They start as zeros, which matters
+/// because a checkpoint holds a state's padding too.
+void ScanStates::add_slab() {
+  const std::size_t chunk_bytes = ((action_.state_bytes << shift_) / cache_line + 1) * cache_line;
+  const std::size_t slab_bytes = std::min(std::bit_ceil((starts_.size() + 1) * chunk_bytes), largest_slab_bytes);
+  const std::size_t chunks = std::max<std::size_t>(slab_bytes / chunk_bytes, 1);
+  Block& slab = slabs_.emplace_back();
+  slab.reserve(chunks * chunk_bytes);
+  for (std::size_t chunk = 0; chunk < chunks; ++chunk) {
+    starts_.push_back(static_cast<char*>(slab.start()) + chunk * chunk_bytes);
+  }
 }
 
 char* ScanStates::state(std::size_t slot) const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "runtime/operators/buffer.hpp"
 #include "runtime/operators/key_table.hpp"
 #include "runtime/operators/team.hpp"
 
@@ -23,11 +24,12 @@ class ScanStates {
 
  private:
   [[nodiscard]] char* state(std::size_t slot) const;
+  void add_slab();
 
   const plan::Compute& action_;
   KeyTable table_;
   std::uint32_t shift_;
-  std::vector<Aligned> chunks_;
+  std::vector<Block> slabs_;  ///< Each holds a run of chunks.
   std::vector<char*> starts_;
 };
 

@@ -67,6 +67,19 @@ TEST(Scan, KeepsStateForManyKeysAcrossBatches) {
   EXPECT_EQ(stage.lines(), expected);
 }
 
+TEST(Scan, ShiftsHistoriesOfAnyLength) {
+  const Loaded loaded(R"(
+    kernel push(h: i64[N], x: i64) -> (out: i64[N]) { out[i in 0..N-1] = h[i + 1]  out[N - 1] = x }
+    input rows { x: i64 }
+    output o = rows
+      | scan with { a = [0 for i in 0..2], b = [0 for i in 0..65], c = [0 for i in 0..66] } {
+          a = push(a, x), b = push(b, x), c = push(c, x) }
+      | select { oldest = [a[0], b[0], c[0]], total = sum(b[i] for i in 0..65) })");
+  Stage stage = loaded.stage();
+  for (int row = 1; row <= 100; ++row) stage.feed(std::vector<Row>{{std::to_string(row)}});
+  EXPECT_EQ(stage.lines().back(), "[99,36,35]|4420");
+}
+
 TEST(Scan, StatesMayTradePlaces) {
   const Loaded loaded(R"(input rows { s: str }
     output o = rows
