@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "planner/graph/error.hpp"
 #include "runtime/data/spelling_calendar.hpp"
 
 namespace cleave::data {
@@ -13,8 +14,6 @@ namespace {
 
 /// About how many bytes of one value a message shows.
 constexpr std::size_t described_bytes = 60;
-/// Enough for any scalar but a text.
-constexpr std::size_t longest_scalar = 40;
 
 template <class Value>
 Value load(const void* from) {
@@ -36,8 +35,55 @@ char* put_number(char* to, Number value) {
   return fmt::format_to(to, FMT_COMPILE("{}"), value);
 }
 
+/// The eight digits of a number below 10^8, as the bytes 0 to 9 in the order in which they are written.
+std::uint64_t eight_digits(std::uint64_t number) {
+  const std::uint64_t fours = number / 10'000 | number % 10'000 << 32;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20) & 0x0000007F0000007F;
+  const std::uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+  const std::uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000F;
+  return tens | (pairs - tens * 10) << 8;
+}
+
+void put_eight(char* to, std::uint64_t digits) {
+  digits |= 0x3030303030303030;
+  std::memcpy(to, &digits, sizeof digits);
+}
+
+/// A number below 10^8, with no branch on its length.
+char* put_small(char* to, std::uint64_t number) {
+  const std::uint64_t digits = eight_digits(number);
+  const int zeros = std::countr_zero(digits | std::uint64_t{1} << 56) / 8;
+  put_eight(to, digits >> 8 * zeros);
+  return to + 8 - zeros;
+}
+
+char* put_integer(char* to, std::int64_t value) {
+  if (value <= -100'000'000 || value >= 100'000'000) return put_number(to, value);
+  *to = '-';
+  return put_small(to + (value < 0 ? 1 : 0), std::abs(value));
+}
+
+/// Null unless the value is nearest to a decimal with up to eight digits before its point and six after. No two
+/// decimals so short share a double, so that one is the shortest spelling.
+char* put_short_decimal(char* to, double value) {
+  constexpr std::int64_t unit = 1'000'000;
+  const double size = std::abs(value);
+  if (!(size >= 1e-4 && size < 1e8)) return nullptr;
+  const auto millionths = static_cast<std::int64_t>((size * unit + 0x1p52) - 0x1p52);
+  if (static_cast<double>(millionths) / unit != size) return nullptr;
+  *to = '-';
+  to = put_small(to + (value < 0 ? 1 : 0), millionths / unit);
+  *to++ = '.';
+  const std::uint64_t fraction = eight_digits(millionths % unit * 100);
+  put_eight(to, fraction);
+  return to + 8 - std::countl_zero(fraction | 1) / 8;
+}
+
 template <class Float>
 char* put_float(char* to, Float value) {
+  if constexpr (std::is_same_v<Float, double>) {
+    if (char* const end = put_short_decimal(to, value)) return end;
+  }
   if (std::isnan(value)) return put(to, "nan");
   char* const end = put_number(to, value);
   const bool looks_whole = std::abs(value) < Float(1e16) && value == static_cast<Float>(std::int64_t(value));
@@ -135,20 +181,27 @@ std::size_t code_point_bytes(std::string_view text) {
 
 }  // namespace
 
-void spell_scalar(std::string& out, Scalar scalar, const void* value) {
-  char text[longest_scalar];
-  char* end = text;
+char* put_scalar(char* to, Scalar scalar, const void* value) {
   switch (scalar) {
-    case Scalar::Str: out += static_cast<const Text*>(value)->view(); return;
-    case Scalar::Bool: end = put(text, load<std::uint8_t>(value) != 0 ? "true" : "false"); break;
-    case Scalar::I32: end = put_number(text, load<std::int32_t>(value)); break;
-    case Scalar::I64: end = put_number(text, load<std::int64_t>(value)); break;
-    case Scalar::F32: end = put_float(text, load<float>(value)); break;
-    case Scalar::F64: end = put_float(text, load<double>(value)); break;
-    case Scalar::Time: end = put_time(text, load<std::int64_t>(value)); break;
-    case Scalar::Duration: end = put_duration(text, load<std::int64_t>(value)); break;
+    case Scalar::Bool: return put(to, load<std::uint8_t>(value) != 0 ? "true" : "false");
+    case Scalar::I32: return put_integer(to, load<std::int32_t>(value));
+    case Scalar::I64: return put_integer(to, load<std::int64_t>(value));
+    case Scalar::F32: return put_float(to, load<float>(value));
+    case Scalar::F64: return put_float(to, load<double>(value));
+    case Scalar::Time: return put_time(to, load<std::int64_t>(value));
+    case Scalar::Duration: return put_duration(to, load<std::int64_t>(value));
+    case Scalar::Str: break;
   }
-  out.append(text, end - text);
+  throw InternalError("a text has no longest spelling");
+}
+
+void spell_scalar(std::string& out, Scalar scalar, const void* value) {
+  if (scalar == Scalar::Str) {
+    out += static_cast<const Text*>(value)->view();
+    return;
+  }
+  char text[longest_scalar];
+  out.append(text, put_scalar(text, scalar, value) - text);
 }
 
 void spell_cell(std::string& out, const Column& column, std::size_t row) {

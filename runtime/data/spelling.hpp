@@ -25,6 +25,12 @@ std::optional<std::int64_t> parse_time(std::string_view text);
 /// The format is in the manner of strptime, or `unix` or `unix_ms`.
 std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format);
 
+/// The room that `put_scalar` needs.
+inline constexpr std::size_t longest_scalar = 40;
+
+/// Writes a scalar that is not a text as `spell_scalar` does, and gives its end.
+char* put_scalar(char* to, Scalar scalar, const void* value);
+
 /// Appends the scalar at `value`, a cell or an array's element, as an output spells it before any quoting.
 void spell_scalar(std::string& out, Scalar scalar, const void* value);
 

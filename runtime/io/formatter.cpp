@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "runtime/data/spelling.hpp"
 #include "runtime/io/npy.hpp"
@@ -40,6 +42,30 @@ void write_text(std::string& out, std::string_view text, const OutputStyle& styl
   quote_from(out, start, style.separator);
 }
 
+/// The end of a string, held in a buffer so that short cells are written without a check for each.
+class Draft {
+ public:
+  static constexpr std::size_t longest_cell = 256;
+
+  explicit Draft(std::string& out) : out_(out) {}
+
+  /// For one cell and the characters around it.
+  void make_room() {
+    if (next > buffer_ + usual_bytes) flush();
+  }
+  std::string& flush() { return out_.append(buffer_, std::exchange(next, buffer_) - buffer_); }
+  [[nodiscard]] std::size_t size() const { return out_.size() + (next - buffer_); }
+
+  char* next = buffer_;
+
+ private:
+  static constexpr std::size_t usual_bytes = 4096;
+  static_assert(longest_cell >= data::longest_scalar);
+
+  std::string& out_;
+  char buffer_[usual_bytes + longest_cell + 2];
+};
+
 }  // namespace
 
 OutputStyle::OutputStyle(const Address& address, const std::vector<graph::Field>& fields)
@@ -69,25 +95,66 @@ struct Formatter::Style : OutputStyle {
       data::spell_quoted(key, field.name);
       key += ':';
     }
+    for (std::size_t byte = 0; byte < calls_for_quotes.size(); ++byte) {
+      calls_for_quotes[byte] = needs_quotes(std::string(1, static_cast<char>(byte)), separator) ? 1 : 0;
+    }
   }
 
-  void write_csv(std::string& out, const data::Batch& batch, std::size_t row) const {
-    const std::size_t row_start = out.size();
-    for (std::size_t index = 0; index < keys.size(); ++index) {
-      const data::Column& column = batch.columns[index];
-      if (index != 0) out += separator;
-      if (column.is_null(row)) {
-        out += null;
-      } else if (column.type.scalar == Scalar::Str) {
-        write_text(out, column.as<const data::Text>()[row].view(), *this);
-      } else {
-        const std::size_t start = out.size();
-        data::spell_cell(out, column, row);
-        if (!plain_scalars || column.type.is_array()) quote_from(out, start, separator);
+  void write_csv(const data::Batch& batch, std::string& out, std::vector<std::size_t>& ends) const {
+    Draft draft(out);
+    const std::span columns(batch.columns.data(), keys.size());
+    for (std::size_t row = 0; row < batch.rows; ++row) {
+      const std::size_t row_start = draft.size();
+      for (const data::Column& column : columns) {
+        draft.make_room();
+        if (&column != columns.data()) *draft.next++ = separator;
+        // After a sort or a join, long texts lie all over memory.
+        if (column.type.scalar == Scalar::Str && row + rows_ahead < batch.rows) {
+          const char* const later = column.as<const data::Text>()[row + rows_ahead].view().data();
+          __builtin_prefetch(later);
+          __builtin_prefetch(later + sizeof(data::Text));
+        }
+        if (!put_plain_cell(draft.next, column, row)) write_cell(draft.flush(), column, row);
       }
+      // A blank line would be no row to a reader.
+      if (draft.size() == row_start) draft.flush() += "\"\"";
+      *draft.next++ = '\n';
+      ends.push_back(draft.size());
     }
-    // A blank line would be no row to a reader.
-    if (out.size() == row_start) out += "\"\"";
+    draft.flush();
+  }
+
+  /// Moves `to` past a short cell that needs no quotes. False for any other.
+  bool put_plain_cell(char*& to, const data::Column& column, std::size_t row) const {
+    const graph::Type& type = column.type;
+    if (column.is_null(row)) return null.empty();
+    if (type.is_array()) return false;
+    if (type.scalar != Scalar::Str) {
+      if (plain_scalars) to = data::put_scalar(to, type.scalar, column.cells.get() + row * byte_width(type.scalar));
+      return plain_scalars;
+    }
+    const std::string_view text = column.as<const data::Text>()[row].view();
+    if (excel || text.empty() || text.size() > Draft::longest_cell) return false;
+    char* end = to;
+    std::uint8_t quoted = 0;
+    for (const char letter : text) {
+      quoted |= calls_for_quotes[static_cast<unsigned char>(letter)];
+      *end++ = letter;
+    }
+    if (quoted == 0) to = end;
+    return quoted == 0;
+  }
+
+  void write_cell(std::string& out, const data::Column& column, std::size_t row) const {
+    if (column.is_null(row)) {
+      out += null;
+    } else if (column.type.scalar == Scalar::Str) {
+      write_text(out, column.as<const data::Text>()[row].view(), *this);
+    } else {
+      const std::size_t start = out.size();
+      data::spell_cell(out, column, row);
+      quote_from(out, start, separator);
+    }
   }
 
   void write_json(std::string& out, const data::Batch& batch, std::size_t row) const {
@@ -99,6 +166,9 @@ struct Formatter::Style : OutputStyle {
     out += '}';
   }
 
+  static constexpr std::size_t rows_ahead = 16;
+
+  std::array<std::uint8_t, 256> calls_for_quotes{};
   bool plain_scalars;             ///< No number, time or duration holds the separator.
   std::vector<std::string> keys;  ///< What stands before each value in JSON.
 };
@@ -109,16 +179,19 @@ Formatter::Formatter(const std::string& address, const std::vector<graph::Field>
 Formatter::~Formatter() = default;
 
 void Formatter::format(const data::Batch& batch, std::string& text, std::vector<std::size_t>& ends) const {
-  for (std::size_t row = 0; row < batch.rows; ++row) {
-    switch (style_->format) {
-      case Format::Csv: style_->write_csv(text, batch, row); break;
-      case Format::JsonLines:
-      case Format::JsonArray: style_->write_json(text, batch, row); break;
-      case Format::Lines: data::spell_cell(text, batch.columns.front(), row); break;
-      case Format::Npy: write_npy_row(text, batch.columns.front(), row); break;
+  const auto write_each = [&](auto write) {
+    for (std::size_t row = 0; row < batch.rows; ++row) {
+      write(row);
+      if (style_->format != Format::Npy) text += '\n';
+      ends.push_back(text.size());
     }
-    if (style_->format != Format::Npy) text += '\n';
-    ends.push_back(text.size());
+  };
+  switch (style_->format) {
+    case Format::Csv: return style_->write_csv(batch, text, ends);
+    case Format::JsonLines:
+    case Format::JsonArray: return write_each([&](std::size_t row) { style_->write_json(text, batch, row); });
+    case Format::Lines: return write_each([&](std::size_t row) { data::spell_cell(text, batch.columns.front(), row); });
+    case Format::Npy: return write_each([&](std::size_t row) { write_npy_row(text, batch.columns.front(), row); });
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <charconv>
 #include <cmath>
 #include <random>
 
@@ -23,6 +24,25 @@ TEST(Spelling, FloatsAreShortestAndLookLikeFloats) {
     EXPECT_EQ(spell(Scalar::F64, value), text);
     if (value < 1e38) {
       EXPECT_EQ(spell(Scalar::F32, static_cast<float>(value)), text);
+    }
+  }
+}
+
+TEST(Spelling, ShortNumbersAndTheirNeighboursMatchTheStandardLibrary) {
+  std::mt19937_64 random(1);
+  for (int trial = 0; trial < 100'000; ++trial) {
+    const auto power = [&](int most) { return std::pow(10.0, static_cast<double>(random() % (most + 1))); };
+    const auto bound = static_cast<std::int64_t>(power(15));
+    const std::int64_t size = trial % 4 == 0 ? bound - trial / 4 % 2 : static_cast<std::int64_t>(random() % bound);
+    const std::int64_t whole = random() % 2 == 0 ? size : -size;
+    ASSERT_EQ(spell(Scalar::I64, whole), std::to_string(whole));
+    const double decimal = static_cast<double>(whole) / power(8);
+    for (const double value : {decimal, std::nextafter(decimal, 0)}) {
+      if (std::abs(value) < 1e-4) continue;
+      char text[longest_scalar];
+      std::string expected(text, std::to_chars(text, std::end(text), value, std::chars_format::fixed).ptr);
+      if (expected.find('.') == std::string::npos) expected += ".0";
+      ASSERT_EQ(spell(Scalar::F64, value), expected);
     }
   }
 }
