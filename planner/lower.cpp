@@ -352,6 +352,17 @@ class Lowering {
     return lower_thinning(plan::Distinct{true}, plan::Distinct{false}, distinct.keys, "distinct");
   }
 
+  /// Whether a combiner may pass its rows on as they came. They lose their positions, and a checkpoint or a loop holds
+  /// only batches with all their columns.
+  [[nodiscard]] bool may_pass_rows(const plan::Group& group) const {
+    const auto is_plain = [](const plan::Aggregate& aggregate) {
+      return aggregate.reducer != Reducer::First && aggregate.reducer != Reducer::Last &&
+             std::ranges::none_of(aggregate.argument_types, &Type::is_array);
+    };
+    return std::holds_alternative<Group>(node().op) && group.keys != 0 && !plan_.recoverable && !node().loop &&
+           std::ranges::all_of(group.aggregates, is_plain);
+  }
+
   /// `make` wraps each phase of the aggregation as the action of a stage.
   Stream lower_aggregation(const Columns& keys, const std::vector<Aggregate>& aggregates, const Columns& emitted,
                            const std::string& title, const std::function<plan::Action(const plan::Group&)>& make) {
@@ -375,6 +386,11 @@ class Lowering {
       std::iota(rows.columns.begin(), rows.columns.end(), 0);
       label_combiner(false);
       std::vector<Field>& fields = plan_.stages.back().fields;
+      const std::size_t carried = may_pass_rows(group) ? columns.size() : 0;
+      for (std::size_t column = keys.size(); column < carried; ++column) {
+        rows.columns.push_back(fields.size());
+        fields.push_back({"argument", graph_[columns[column]].type});
+      }
       for (const plan::Aggregate& aggregate : group.aggregates) {
         for (const Type& type : plan::partial_types(aggregate)) {
           rows.columns.push_back(fields.size());

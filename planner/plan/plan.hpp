@@ -78,6 +78,8 @@ struct Aggregate {
 enum class Phase : std::uint8_t { Whole, Partial, Final };
 
 /// Emits the keys, then each aggregate's result or its `partial_types`. Without keys, shard 0 always emits a result.
+/// A Partial stage's fields may also have the rest of its input's columns, before the accumulators. They are zeros,
+/// except in a batch that ends with them: that holds rows which were not combined, for the Final phase to aggregate.
 struct Group {
   std::size_t keys = 0;
   std::vector<Aggregate> aggregates;

@@ -1,31 +1,57 @@
 #include <algorithm>
 
 #include "runtime/operators/combiner.hpp"
+#include "runtime/operators/encoding.hpp"
 #include "runtime/operators/group_table.hpp"
 #include "runtime/operators/rows.hpp"
 
 namespace cleave::operators {
 namespace {
 
+/// The columns between the keys and the accumulators on a combined exchange: see `plan::Group`.
+std::vector<data::Type> carried_arguments(const plan::Group& action, const Context& context) {
+  if (action.phase == plan::Phase::Whole) return {};
+  const std::span<const graph::Field> fields =
+      action.phase == plan::Phase::Partial ? std::span(context.stage.fields) : context.inputs[0];
+  std::size_t others = action.keys;
+  for (const plan::Aggregate& aggregate : action.aggregates) others += plan::partial_types(aggregate).size();
+  return fields.size() > others ? types_of(fields.subspan(action.keys, fields.size() - others))
+                                : std::vector<data::Type>();
+}
+
+data::Column zeros(const data::Type& type, std::size_t rows) {
+  DenseColumn made(type, rows);
+  std::memset(made.elements, 0, rows * type.bytes());
+  return std::move(made.column);
+}
+
 class Group final : public Operator {
  public:
   Group(const plan::Group& action, const Context& context)
       : action_(action),
         key_types_(leading_types(context.inputs[0], action.keys)),
+        carried_(carried_arguments(action, context)),
+        input_columns_(context.inputs[0].size()),
         batch_rows_(rows_per_batch(context.stage.fields)),
         answers_alone_(action.keys == 0 && action.phase != plan::Phase::Partial && context.seat.shard == 0),
         rewinds_(context.stage.kept_in.has_value()),
         recoverable_(context.recoverable),
-        table_(action_, key_types_, rewinds_, recoverable_) {}
+        table_(action_, key_types_, rewinds_, recoverable_) {
+    const bool passes_cheaply = !carried_.empty() || input_columns_ == action.keys;
+    if (action.phase == plan::Phase::Partial && passes_cheaply && !context.stage.loop) bypass_.emplace();
+  }
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
-    if (passes_) {
+    if (action_.phase == plan::Phase::Final) return merge(std::move(batch));
+    if (passes_ || (bypass_ && bypass_->takes(batch.rows))) {
+      if (!carried_.empty()) return out.emit(std::move(batch));
       passing_ = std::move(batch);
       return resume(out);
     }
     table_.add(batch);
     if (action_.phase != plan::Phase::Partial) return;
     rows_ += batch.rows;
+    if (bypass_) bypass_->note(batch.rows, table_.size());
     passes_ = combiner_is_futile(table_.size(), rows_, rewinds_);
     draining_ = passes_ || combiner_is_full(table_.size(), table_.aggregate_bytes());
   }
@@ -67,9 +93,19 @@ class Group final : public Operator {
   static constexpr std::uint8_t saved_groups = 0;
   static constexpr std::uint8_t saved_answer = 1;  ///< The one row of a group without keys has been given.
 
+  void merge(data::Batch batch) {
+    if (batch.columns.size() < input_columns_) return table_.add(batch, Form::Rows);
+    const auto arguments = batch.columns.begin() + action_.keys;
+    batch.columns.erase(arguments, arguments + carried_.size());
+    table_.add(batch);
+  }
+
   data::Batch drain() {
     const SlotRun run{emitted_, std::min(batch_rows_, table_.size() - emitted_)};
     data::Batch batch = table_.emit(run);
+    for (std::size_t index = 0; action_.phase == plan::Phase::Partial && index < carried_.size(); ++index) {
+      batch.columns.insert(batch.columns.begin() + action_.keys + index, zeros(carried_[index], run.count));
+    }
     emitted_ += run.count;
     if (emitted_ == table_.size()) {
       if (!finished_ || !rewinds_) table_ = GroupTable(action_, key_types_, rewinds_, recoverable_);
@@ -95,6 +131,8 @@ class Group final : public Operator {
 
   plan::Group action_;
   std::vector<data::Type> key_types_;
+  std::vector<data::Type> carried_;
+  std::size_t input_columns_;
   std::size_t batch_rows_;
   bool answers_alone_;  ///< It emits a row even if it is given none.
   bool rewinds_;
@@ -106,6 +144,7 @@ class Group final : public Operator {
   bool finished_ = false;
   bool draining_ = false;
   bool passes_ = false;
+  std::optional<Bypass> bypass_;
   data::Batch passing_;
 };
 

@@ -99,7 +99,7 @@ void Aggregates::clear() {
 }
 
 void Aggregates::add(const data::Batch& batch, data::Rows slots, Form form) {
-  const bool merges = form == Form::Accumulators || action_->phase == plan::Phase::Final;
+  const bool merges = form == Form::Accumulators || (form == Form::OfPhase && action_->phase == plan::Phase::Final);
   std::vector<Feed> feeds;
   feeds.reserve(parts_.size());
   auto partials = batch.columns.begin() + action_->keys;

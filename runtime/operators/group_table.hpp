@@ -13,6 +13,7 @@ namespace cleave::operators {
 enum class Form : std::uint8_t {
   OfPhase,       ///< What the action's phase takes, or gives.
   Accumulators,  ///< The columns of `plan::partial_types`, in any phase.
+  Rows,          ///< The aggregates' arguments, in any phase. Only going in.
 };
 
 /// The aggregates of numbered groups. All of a group's accumulators lie in one record, so that a row touches one place.

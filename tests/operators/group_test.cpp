@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "runtime/operators/rows.hpp"
 #include "tests/operators/harness.hpp"
 
 namespace cleave::operators::testing {
@@ -200,6 +201,29 @@ TEST(Group, WithoutKeysOrRowsAnswersOnShardZeroAlone) {
   EXPECT_EQ(run(1), Lines());
   group.phase = Phase::Partial;
   EXPECT_EQ(run(0), Lines());
+}
+
+TEST(Combiner, LetsRowsPastWhileKeysAreNewAndThenCombinesAgain) {
+  constexpr std::size_t keys = 20 * data::batch_rows;
+  constexpr std::size_t laps = 20;
+  Batch lap{keys, {Column::make(i64, keys), Column::make(i64, keys)}};
+  for (const Column& column : lap.columns) std::iota(column.as<std::int64_t>(), column.as<std::int64_t>() + keys, 0);
+  const Types carried = {i64, i64, i64, i64};
+  plan::Group group{1, {{Reducer::Count, {}, {}, i64}, {Reducer::Max, {1}, {i64}, i64}}, Phase::Partial};
+  Rig combiner(group, {{i64, i64}}, carried);
+  in_runs(laps * keys, data::batch_rows,
+          [&](std::size_t first, std::size_t count) { combiner.give(0, data::slice(lap, first % keys, count)); });
+  ASSERT_EQ(combiner.batches.size(), 64U);
+  EXPECT_EQ(combiner.batches[0].columns.size(), 2U);
+
+  group.phase = Phase::Final;
+  Rig last(group, {carried}, {i64, i64, i64});
+  for (const Batch& batch : combiner.finish(0).batches) last.give(0, batch);
+  const Batch result = data::concatenate(last.finish(0).batches);
+  ASSERT_EQ(result.rows, keys);
+  const auto cells = [&](std::size_t column) { return std::span(result.columns[column].as<std::int64_t>(), keys); };
+  EXPECT_EQ(std::ranges::count(cells(1), std::int64_t{laps}), std::int64_t{keys});
+  EXPECT_TRUE(std::ranges::equal(cells(0), cells(2)));
 }
 
 TEST(Combiner, PassesRowsOnOnceItFindsNoRepeats) {
