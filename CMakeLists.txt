@@ -36,6 +36,7 @@ cleave_library(launch runtime/launch cleave_worker cleave_deploy)
 target_compile_definitions(cleave_launch PRIVATE CLEAVE_VERSION="${PROJECT_VERSION}")
 cleave_library(reference runtime/reference cleave_io PkgConfig::ffi PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
 cleave_library(api api cleave_planner cleave_launch cleave_reference)
+cleave_library(bench bench cleave_api cleave_explain)
 
 # The parsers use the syntax tree's names where the checker uses the graph's.
 set_source_files_properties(planner/language/parser.cpp planner/language/expression_parser.cpp
@@ -46,11 +47,11 @@ target_compile_options(cleave_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-st
 
 cleave_sources(sources cli)
 add_executable(cleave ${sources})
-target_link_libraries(cleave PRIVATE cleave_api cleave_explain)
+target_link_libraries(cleave PRIVATE cleave_api cleave_bench cleave_explain)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
 
-cleave_compile_lightly(cleave cleave_api cleave_codegen cleave_deploy cleave_explain cleave_graph cleave_kernels cleave_language
-  cleave_launch cleave_loops cleave_planner cleave_shard)
+cleave_compile_lightly(cleave cleave_api cleave_bench cleave_codegen cleave_deploy cleave_explain cleave_graph
+  cleave_kernels cleave_language cleave_launch cleave_loops cleave_planner cleave_shard)
 
 # scripts/benchmark compiles its load generators and baselines itself. These targets show them to scripts/lint.
 foreach(helper csr_pagerank event_feed paced_client)

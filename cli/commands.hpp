@@ -20,6 +20,7 @@ struct Arguments {
   std::vector<std::string> disabled;
   std::optional<std::string> threads;
   std::optional<std::string> batch;
+  std::string repeats = "5";
   std::string rejects;
   std::string report;
   std::string launcher;
@@ -48,6 +49,7 @@ void run(const Arguments& arguments);
 void check(const Arguments& arguments);
 void plan(const Arguments& arguments);
 void verify(const Arguments& arguments);
+void bench(const Arguments& arguments);
 void deploy(const Arguments& arguments);
 
 // What the commands share. A mistake in an argument is a ProgramError.
@@ -59,6 +61,8 @@ graph::Graph load_program(const Arguments& arguments);
 /// From `--shards`, `--disable`, `--unsorted` and `--until-end`. By default the shards fill the hosts, or this machine.
 planner::Options planning_options(const graph::Graph& graph, const Arguments& arguments,
                                   const std::vector<deploy::Host>& hosts = {});
+/// From `--launcher`, `--hosts` and what goes with them.
+launch::Options launching_options(const Arguments& arguments);
 /// From `--checkpoint-every`.
 std::chrono::microseconds checkpoint_period(const Arguments& arguments);
 /// From `--in`, `--rejects`, `--threads` and `--batch`; it has no sinks yet.

@@ -53,6 +53,8 @@ class Command {
            "Shards for every location, or for one (default: one a core)");
   }
 
+  void threads() { option("--threads", "N", arguments_.threads, "The most threads that a shard may compute on"); }
+
   void running() {
     option("--batch", "ROWS", arguments_.batch, "About how many rows a shard reads at a time");
     option("--worker-binary", "PATH", arguments_.launching.worker_binary,
@@ -71,7 +73,7 @@ class Command {
     planning();
     option("--out", "[NAME=]SINK", arguments_.outputs, "Bind an output to a path (default: standard output)");
     shards();
-    option("--threads", "N", arguments_.threads, "The most threads that a shard may compute on");
+    threads();
     running();
     flag("--unsorted", arguments_.unsorted, "Write unordered outputs as they come");
     flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
@@ -85,6 +87,15 @@ class Command {
   void remote() {
     option("--listen", "ADDRESS[:PORT]", arguments_.launching.listen, "Where the hosts reach the launcher");
     flag("--shared-files", arguments_.shared_files, "Let shards on the hosts read the input files themselves");
+  }
+
+  /// What `run` and `bench` share.
+  void launcher() {
+    option("--launcher", "", arguments_.launcher, "What starts the shards (default: local, or ssh with --hosts)")
+        ->check(CLI::IsMember({"local", "ssh", "slurm", "kubernetes"}));
+    option("--hosts", "FILE", arguments_.hosts, "Run on these hosts: one `[user@]host [slots=N]` a line");
+    option("--ssh", "COMMAND", arguments_.launching.ssh, "Replaces ssh; gets a host and one command string");
+    remote();
   }
 
   /// Keeps the options that have been added so far, as words for another command line.
@@ -115,11 +126,7 @@ void add_run(CLI::App& app, Arguments& arguments) {
                   "stations.clv --in 'readings.txt?header=no&sep=;' --out summary.csv --shards 4");
   command.job();
   command.flag("--reference", arguments.reference, "Run on the plain interpreter: one process, no planning");
-  command.option("--launcher", "", arguments.launcher, "What starts the shards (default: local, or ssh with --hosts)")
-      ->check(CLI::IsMember({"local", "ssh", "slurm", "kubernetes"}));
-  command.option("--hosts", "FILE", arguments.hosts, "Run on these hosts: one `[user@]host [slots=N]` a line");
-  command.option("--ssh", "COMMAND", arguments.launching.ssh, "Replaces ssh; gets a host and one command string");
-  command.remote();
+  command.launcher();
   command.calls(run);
 }
 
@@ -151,6 +158,22 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   command.option("--shards", "N", arguments.shards, "The shard counts to try (default: 1,2,5)")->delimiter(',');
   command.running();
   command.calls(verify);
+}
+
+void add_bench(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "bench", "Time several shard counts, name the bottleneck and recommend a count",
+                  "stations.clv --in readings.csv --shards 1,2,4 --format html > bench.html");
+  command.program();
+  command.planning();
+  command.option("--shards", "[LOCATION=]N,...", arguments.shards,
+                 "The counts to time (default: 1,2,4,8); a single count fixes others");
+  command.option("--repeats", "N", arguments.repeats, "Timed runs at each count (default: 5)");
+  command.option("--format", "", arguments.format, "Tables (default), JSON or a page with charts")
+      ->check(CLI::IsMember({"text", "json", "html"}));
+  command.threads();
+  command.running();
+  command.launcher();
+  command.calls(bench);
 }
 
 void add_deploy(CLI::App& app, Arguments& arguments) {
@@ -202,7 +225,8 @@ void dispatch(int count, char** words) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   Arguments arguments;
-  for (const auto add : {add_run, add_check, add_plan, add_verify, add_deploy, add_worker}) add(app, arguments);
+  for (const auto add : {add_run, add_check, add_plan, add_verify, add_bench, add_deploy, add_worker})
+    add(app, arguments);
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {

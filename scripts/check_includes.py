@@ -34,7 +34,8 @@ ALLOWED: dict[str, set[str]] = {
     "runtime/reference": {"planner/graph", "runtime/data", "runtime/io"},
     "include/cleave": set(),
     "api": PLANNER | RUNTIME | {"include/cleave"},
-    "cli": PLANNER | RUNTIME | {"include/cleave", "api", "planner/explain"},
+    "bench": PLANNER | RUNTIME | {"api", "planner/explain"},
+    "cli": PLANNER | RUNTIME | {"include/cleave", "api", "bench", "planner/explain"},
     "scripts/benchmarks": set(),
     "scripts/benchmarks/polybench": set(),
 }

@@ -21,6 +21,7 @@ cleave_test(checkpoint cleave_checkpoint)
 cleave_test(operators cleave_operators)
 cleave_test(reference cleave_reference cleave_language)
 cleave_test(jobs cleave_api cleave_explain)
+cleave_test(bench cleave_bench)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME cli COMMAND Python3::Interpreter -B -m unittest discover -s ${PROJECT_SOURCE_DIR}/tests/cli)

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bench/experiment.hpp"
+#include "bench/formats.hpp"
+#include "cli/commands.hpp"
+#include "cli/scratch_folder.hpp"
+
+namespace cleave::cli {
+namespace {
+
+constexpr std::size_t most_repeats = 1000;
+
+/// Takes the one `--shards` that varies into the experiment, and returns those that fix a count.
+std::vector<std::string> choose_counts(std::vector<std::string> given, bench::Experiment& experiment) {
+  const auto is_list = [](const std::string& shards) { return shards.find(',') != std::string::npos; };
+  const auto is_plain = [](const std::string& shards) { return shards.find('=') == std::string::npos; };
+  if (std::ranges::count_if(given, is_list) > 1) {
+    throw ProgramError("error: `bench` varies one count at a time; give a list to only one --shards");
+  }
+  auto varying = std::ranges::find_if(given, is_list);
+  if (varying == given.end()) varying = std::ranges::find_if(given, is_plain);
+  if (varying == given.end()) varying = given.insert(varying, "1,2,4,8");
+  const std::string chosen = *varying;
+  given.erase(varying);
+
+  const std::string lead = chosen.substr(0, chosen.rfind('=') + 1);
+  for (const std::string& fixed : given) {
+    if (fixed.substr(0, fixed.rfind('=') + 1) != lead) continue;
+    throw ProgramError(fmt::format("error: --shards {} and --shards {} set the same count; list its values with commas",
+                                   chosen, fixed));
+  }
+  if (!lead.empty()) experiment.location = lead.substr(0, lead.size() - 1);
+  std::set<std::size_t> counts;
+  for (std::size_t start = lead.size(); start <= chosen.size();) {
+    const std::size_t end = std::min(chosen.find(',', start), chosen.size());
+    counts.insert(parse_count("--shards", chosen.substr(start, end - start), api::most_shards));
+    start = end + 1;
+  }
+  experiment.counts.assign(counts.begin(), counts.end());
+  // With a plain count among them, no location gets a default of its own that would keep it from varying.
+  if (lead.empty()) given.emplace_back("1");
+  return given;
+}
+
+/// Says on a terminal which run is under way, and clears the line at the end.
+class RunCounter {
+ public:
+  ~RunCounter() { show(""); }
+
+  void show(const std::string& text) const {
+    if (visible_) std::fprintf(stderr, "\r\x1b[K%s", text.c_str());
+  }
+
+ private:
+  bool visible_ = ::tcgetpgrp(STDERR_FILENO) == ::getpgrp();
+};
+
+bench::Measurements measure(const Arguments& arguments) {
+  bench::Experiment experiment{.graph = load_program(arguments),
+                               .launching = launching_options(arguments),
+                               .repeats = parse_count("--repeats", arguments.repeats, most_repeats)};
+  experiment.launching.progress = false;
+  Arguments fixed = arguments;
+  fixed.shards = choose_counts(arguments.shards, experiment);
+  experiment.planning = planning_options(experiment.graph, fixed, experiment.launching.hosts);
+  const auto is_fixed = [&](const graph::Location& location) {
+    return experiment.planning.shards_at.contains(location.name);
+  };
+  if (!experiment.location && std::ranges::all_of(experiment.graph.locations, is_fixed)) {
+    throw ProgramError("error: every location has a fixed count; give one of them a list, as in --shards main=1,2,4");
+  }
+  experiment.bindings = bind_inputs(experiment.graph, arguments);
+  experiment.bindings.shared_files = experiment.launching.hosts.empty() || arguments.shared_files;
+  launch::prefer_huge_pages();
+
+  const ScratchFolder folder;
+  const RunCounter counter;
+  return bench::conduct(experiment, folder.path(), [&](const std::string& run) { counter.show(run); });
+}
+
+}  // namespace
+
+void bench(const Arguments& arguments) {
+  const bench::Measurements measured = measure(arguments);
+  const auto format = arguments.format == "json"   ? bench::as_json
+                      : arguments.format == "html" ? bench::as_html
+                                                   : bench::as_text;
+  print(format(measured, bench::analyse(measured)));
+}
+
+}  // namespace cleave::cli
