@@ -1,6 +1,7 @@
 #include "runtime/data/position.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace cleave::data {
 namespace {
@@ -21,7 +22,11 @@ std::string position_bytes(const Column& positions, std::size_t row) {
 
 std::int64_t leading_position(std::string_view bytes) {
   std::uint64_t word = 0;
-  std::copy_n(bytes.begin(), std::min(bytes.size(), sizeof word), reinterpret_cast<char*>(&word));
+  if (bytes.size() >= sizeof word) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+  } else {
+    std::ranges::copy(bytes, reinterpret_cast<char*>(&word));
+  }
   return static_cast<std::int64_t>(__builtin_bswap64(word) ^ sign_bit);
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 using data::Batch;
 
-/// A row, with the first 8 bytes of its position as a number: they settle most comparisons.
+/// A row, with the first 8 telling bytes of its position as a number: they settle most comparisons.
 struct Entry {
   std::int64_t lead;
   std::uint32_t row;
@@ -45,6 +45,18 @@ std::vector<Entry> merge_entries(std::vector<Entry> entries, std::vector<std::si
   return entries;
 }
 
+/// How many leading bytes all the texts have in common. Each run ascends, so its ends speak for the rest.
+std::size_t shared_prefix(const data::Text* texts, const std::vector<std::size_t>& bounds) {
+  std::string_view prefix = texts[0].view();
+  for (std::size_t run = 0; run + 1 < bounds.size(); ++run) {
+    if (bounds[run] == bounds[run + 1]) continue;
+    for (const std::size_t row : {bounds[run], bounds[run + 1] - 1}) {
+      prefix = {prefix.begin(), std::ranges::mismatch(prefix, texts[row].view()).in1};
+    }
+  }
+  return prefix.size();
+}
+
 std::vector<Entry> order_of(const data::Column& positions, std::vector<std::size_t> bounds) {
   std::vector<Entry> entries(bounds.back());
   if (positions.type.scalar != data::Scalar::Str) {
@@ -52,8 +64,9 @@ std::vector<Entry> order_of(const data::Column& positions, std::vector<std::size
     return merge_entries(std::move(entries), std::move(bounds), [](Entry a, Entry b) { return a.lead < b.lead; });
   }
   const data::Text* const texts = positions.as<data::Text>();
+  const std::size_t shared = shared_prefix(texts, bounds);
   for (std::uint32_t row = 0; row < entries.size(); ++row) {
-    entries[row] = {data::leading_position(texts[row].view()), row};
+    entries[row] = {data::leading_position(texts[row].view().substr(shared)), row};
   }
   return merge_entries(std::move(entries), std::move(bounds), [texts](Entry a, Entry b) {
     if (a.lead == b.lead) [[unlikely]]
@@ -77,6 +90,37 @@ void interleave(const std::vector<std::vector<Batch>>& runs, std::vector<Batch>&
     rows.resize(std::min(data::batch_rows, order.size() - first));
     for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = order[first + row].row;
     merged.push_back(data::gather(whole, rows));
+  }
+}
+
+/// A frontier below which no run has much over so many rows, or none if none has more in all.
+std::optional<std::string> frontier_within(const std::vector<std::span<Batch>>& runs, std::size_t rows) {
+  std::optional<std::string> lowest;
+  for (const std::span<Batch> run : runs) {
+    std::size_t left = rows;
+    auto batch = run.begin();
+    for (; batch != run.end() && batch->rows <= left; ++batch) left -= batch->rows;
+    if (batch == run.end()) continue;
+    std::string frontier = data::position_bytes(*batch->position, left) + '\0';
+    if (!lowest || frontier < *lowest) lowest = std::move(frontier);
+  }
+  return lowest;
+}
+
+/// Takes a slab of all the runs at a time, so that the passes over it stay in cache.
+void interleave_by_slabs(std::vector<std::vector<Batch>>& runs, std::vector<Batch>& merged) {
+  constexpr std::size_t slab_rows = 4 * data::batch_rows;
+  constexpr std::size_t least_share = 128;
+  std::vector<std::span<Batch>> rests(runs.begin(), runs.end());
+  while (!rests.empty()) {
+    const std::optional<std::string> frontier = frontier_within(rests, std::max(slab_rows / rests.size(), least_share));
+    std::vector<std::vector<Batch>> slab(rests.size());
+    for (std::size_t run = 0; run < rests.size(); ++run) {
+      std::span<Batch>& rest = rests[run];
+      while (!rest.empty() && move_below(rest.front(), frontier, slab[run])) rest = rest.subspan(1);
+    }
+    interleave(slab, merged);
+    std::erase_if(rests, [](std::span<Batch> rest) { return rest.empty(); });
   }
 }
 
@@ -111,7 +155,11 @@ void pass_stretches(std::vector<std::vector<Batch>>& runs, std::vector<Batch>& m
 }  // namespace
 
 std::size_t rows_below(const Batch& batch, std::string_view frontier) {
-  const auto is_below = [&](std::size_t row) { return data::position_bytes(*batch.position, row) < frontier; };
+  const data::Column& positions = *batch.position;
+  const auto is_below = [&](std::size_t row) {
+    if (positions.type.scalar == data::Scalar::Str) return positions.as<data::Text>()[row].view() < frontier;
+    return data::position_bytes(positions, row) < frontier;
+  };
   if (is_below(batch.rows - 1)) return batch.rows;
   return *std::ranges::partition_point(std::views::iota(std::size_t{0}, batch.rows), is_below);
 }
@@ -144,7 +192,7 @@ void merge_runs(std::vector<std::vector<Batch>> runs, std::vector<Batch>& merged
   pass_stretches(runs, merged);
   drop_empty();
   if (runs.size() > 1) {
-    interleave(runs, merged);
+    interleave_by_slabs(runs, merged);
   } else if (!runs.empty()) {
     std::ranges::move(runs[0], std::back_inserter(merged));
   }

@@ -1,4 +1,4 @@
-"""An output that is a folder, with a part from each shard."""
+"""Large outputs, which the launcher merges, and folders with a part from each shard."""
 
 from __future__ import annotations
 
@@ -79,3 +79,21 @@ class Parts(CommandTest):
                 self.assertIn(message, outcome.err)
                 self.assertEqual(self.parts(), {"notes.txt": "mine"})
                 self.assert_only_out_is_new()
+
+
+class Merging(CommandTest):
+    def test_many_keys_that_start_alike_come_out_in_order(self) -> None:
+        keys = [f"the-same-long-start-{n * 7919 % 60013}" for n in range(60000)]
+        self.write("many.csv", "key,n\n" + "".join(f"{key},1\n" for key in keys))
+        expected = "key,total\n" + "".join(f"{key},1\n" for key in sorted(keys))
+        for shards in (2, 9):
+            self.assertTrue(self.cleave(f"run totals.clv --in many.csv --shards {shards}") == (0, expected, ""))
+
+    def test_shards_with_few_rows_do_not_hold_back_one_with_many(self) -> None:
+        self.write(
+            "skewed.clv",
+            "output counted = range n in 0..300000 | set { key = if n < 20 then n else 0 }\n"
+            "  | scan by key with { seen = 0 } { seen = seen + 1 } | select { n }\n",
+        )
+        self.assertEqual(self.cleave("run skewed.clv --out counted.csv --shards 9"), (0, "", ""))
+        self.assertTrue(self.read("counted.csv") == "n\n" + "".join(f"{n}\n" for n in range(300000)))
