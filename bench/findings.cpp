@@ -16,7 +16,7 @@ namespace {
 constexpr double shortest_telling_seconds = 0.2;
 /// A load this many times the even one is uneven.
 constexpr double uneven = 1.25;
-constexpr std::uint64_t fewest_telling_rows = 100;
+constexpr std::uint64_t fewest_telling_rows = 1000;
 /// A process with this part of the busiest one's CPU time is about to hold the job back too.
 constexpr double nearly_busiest = 0.8;
 constexpr std::size_t longest_key = 80;
@@ -67,8 +67,7 @@ class Inquiry {
   /// Uneven rows cost nothing if they are few, unless each takes much work.
   [[nodiscard]] bool matters(const Exchange& exchange) const {
     const std::uint64_t rows = total_rows(exchange);
-    if (rows < fewest_telling_rows) return false;
-    if (rows * 10 >= trial_.rows) return true;
+    if (rows >= fewest_telling_rows && rows * 10 >= trial_.rows) return true;
     if (!timed_ || exchange.combined) return false;
     std::vector<double> loads;
     for (const Shard& worker : trial_.workers) {

@@ -68,6 +68,8 @@ const std::vector<Case> cases{
     {"a hot key among few rows", [](Measurements&, Trial& t) { heat(t, "ann"); t.rows *= 100; }},
     {"a hot key among few, costly rows",
      [](Measurements&, Trial& t) { heat(t, "ann"); t.rows *= 100; t.workers[1].cpu_seconds = 3; }, {Cause::HotKey}},
+    {"a hot key in a tiny job",
+     [](Measurements&, Trial& t) { heat(t, "ann"); t.rows = 100; t.exchanges[0].rows = {10, 70, 10, 10}; }},
     {"a short job",
      [](Measurements& m, Trial& t) {
        m.trials[0].seconds = {0.05};
@@ -82,7 +84,8 @@ const std::vector<Case> cases{
      {Cause::Reading}, "the launcher alone reads 80.0 MB"},
     {"a launcher that merges", [](Measurements&, Trial& t) { load_launcher(t, 2, 1.2, 5'000'000, 900'000'000); },
      {Cause::OutputMerge}, "puts 900 MB of output in order"},
-    {"a launcher with time to spare", [](Measurements&, Trial& t) { load_launcher(t, 0.4, 0.1, 80'000'000, 80'000'000); }},
+    {"a launcher with time to spare",
+     [](Measurements&, Trial& t) { load_launcher(t, 0.4, 0.1, 80'000'000, 80'000'000); }},
     {"a launcher that is busy with neither", [](Measurements&, Trial& t) { load_launcher(t, 2, 0.5, 0, 100); }},
     {"costly parsing", [](Measurements&, Trial& t) { t.stages[0].cpu_seconds.assign(4, 0.6); }, {Cause::Reading},
      "reading and parsing on line 1 (input rows) takes 60%"},

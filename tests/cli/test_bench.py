@@ -16,7 +16,7 @@ output running = rows | scan by key with { total = 0 } { total = total + n }
 """
 TWO_PLACES = """process tally
 input rows { key: str, n: i64 }
-output totals = rows | send to tally | group by key { total = sum(n) }
+output totals = rows | send tally | group by key { total = sum(n) }
 """
 HOSTILE = "</svg><script>document.write(7)</script><img src=x>\x1b[2J\x9b"
 
@@ -56,8 +56,8 @@ class BenchTest(CommandTest):
             ("1,2 --shards tally=3", [(1, 3), (2, 3)]),
         ):
             with self.subTest(shards):
-                runs = json.loads(self.bench(f"two.clv --in rows.csv --repeats 1 --format json --shards {shards}"))["runs"]
-                places = [[worker["location"] for worker in run["workers"]] for run in runs]
+                result = json.loads(self.bench(f"two.clv --in rows.csv --repeats 1 --format json --shards {shards}"))
+                places = [[worker["location"] for worker in run["workers"]] for run in result["runs"]]
                 self.assertEqual([(names.count("main"), names.count("tally")) for names in places], expected)
 
     def test_hosts(self) -> None:
@@ -109,4 +109,5 @@ class BenchTest(CommandTest):
         self.assertEqual([page.tags.count(tag) for tag in ("svg", "script", "img")], [3, 0, 0])
         self.assertEqual(sum("<script>document.write(7)" in text for text in page.texts), 2)
         charts = re.findall(r"^<svg .*?^</svg>$", html, re.MULTILINE | re.DOTALL)
-        self.assertEqual([ElementTree.fromstring(chart).get("id") for chart in charts], ["speedup", "load", "exchanges"])
+        ids = [ElementTree.fromstring(chart).get("id") for chart in charts]
+        self.assertEqual(ids, ["speedup", "load", "exchanges"])
