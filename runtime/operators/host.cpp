@@ -138,9 +138,18 @@ struct Host::Services {
   template <char first>
   static cl_text change_case(cl_call* call, cl_text text) {
     return build(call, text.size, [&](char* out) {
-      std::ranges::transform(view(text), out, [](char byte) {
+      const char* const in = view(text).data();
+      const auto change = [](char byte) {
         return static_cast<char>(static_cast<unsigned char>(byte - first) < 26 ? byte ^ 0x20 : byte);
-      });
+      };
+      std::array<char, 16> block;
+      if (text.size < block.size()) return void(std::transform(in, in + text.size, out, change));
+      // The last block overlaps the one before, so that no byte is left for a loop of its own.
+      for (std::size_t done = 0; done < text.size; done += block.size()) {
+        const std::size_t at = std::min(done, text.size - block.size());
+        std::transform(in + at, in + at + block.size(), block.begin(), change);
+        std::memcpy(out + at, block.data(), block.size());
+      }
     });
   }
 

@@ -446,7 +446,8 @@ std::vector<Column> KeyTable::keys(std::size_t first, std::size_t count) const {
 
 std::vector<Column> KeyTable::keys(data::Rows slots) const { return index_->unpack(slots); }
 
-void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
+// Flattened, so that XXH3 of a fixed length comes down to a few instructions.
+[[gnu::flatten]] void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
   std::ranges::fill(hashes, 0);
   for (const Column& column : keys) {
     const std::uint8_t* const nulls = column.nulls();
@@ -459,7 +460,7 @@ void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes)
       fold([&](std::size_t row) {
         // A short text is hashed as its whole cell, so that its length costs no branch.
         const Text& text = column.as<const Text>()[row];
-        return text.is_inline() ? XXH3_64bits(&text, sizeof text) : XXH3_64bits(text.view().data(), text.size);
+        return text.is_inline() ? XXH3_64bits(&text, sizeof text) : digest(text.view());
       });
     }
     with_number_type(column.type.scalar, [&]<class Cell>(Cell) {
