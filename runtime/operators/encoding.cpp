@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "runtime/operators/buffer.hpp"
+
 namespace cleave::operators {
 namespace {
 
@@ -17,6 +19,40 @@ constexpr unsigned char escape = 1;
 
 bool needs_escape(char byte) { return static_cast<unsigned char>(byte) <= escape; }
 
+/// Whether the text has at least a word's bytes, and none needs an escape.
+bool is_plain_words(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto escapes = [&](std::size_t place) {
+    const auto word = load<std::uint64_t>(text.data() + place);
+    return (word - ones * (escape + 1)) & ~word & ones * 0x80;
+  };
+  if (text.size() < 8) return false;
+  std::uint64_t found = escapes(text.size() - 8);
+  for (std::size_t place = 0; place + 8 < text.size(); place += 8) found |= escapes(place);
+  return found == 0;
+}
+
+char* write_text(std::string_view text, char flip, char* out) {
+  if (flip == 0 && is_plain_words(text)) return std::copy(text.begin(), text.end(), out);
+  for (char byte : text) {
+    if (needs_escape(byte)) {
+      *out++ = static_cast<char>(escape ^ flip);
+      ++byte;
+    }
+    *out++ = static_cast<char>(byte ^ flip);
+  }
+  return out;
+}
+
+/// A sort reads its keys at random, so many of them get huge pages.
+std::shared_ptr<std::byte> allocate_keys(std::size_t bytes) {
+  constexpr std::size_t large = std::size_t{4} << 20;
+  if (bytes < large) return data::allocate(bytes);
+  const auto block = std::make_shared<Block>();
+  block->reserve(bytes);
+  return {block, static_cast<std::byte*>(block->start())};
+}
+
 char flip_of(Collation collation) { return static_cast<char>(collation == Collation::Descending ? 0xFF : 0); }
 
 void add_sizes(const Column& column, std::span<std::size_t> sizes) {
@@ -28,7 +64,8 @@ void add_sizes(const Column& column, std::span<std::size_t> sizes) {
   }
   for (std::size_t row = 0; row < sizes.size(); ++row) {
     const std::string_view text = column.as<const Text>()[row].view();
-    sizes[row] += flag + (column.is_null(row) ? 0 : text.size() + std::ranges::count_if(text, needs_escape) + 1);
+    const std::size_t escapes = is_plain_words(text) ? 0 : std::ranges::count_if(text, needs_escape);
+    sizes[row] += flag + (column.is_null(row) ? 0 : text.size() + escapes + 1);
   }
 }
 
@@ -49,13 +86,7 @@ void write_column(Collated source, char* bytes, std::span<std::size_t> cursors) 
   const char flip = flip_of(source.collation);
   if (column.type.scalar == Scalar::Str) {
     write_rows(column, flip, bytes, cursors, [&](std::size_t row, char* out) {
-      for (char byte : column.as<const Text>()[row].view()) {
-        if (needs_escape(byte)) {
-          *out++ = static_cast<char>(escape ^ flip);
-          ++byte;
-        }
-        *out++ = static_cast<char>(byte ^ flip);
-      }
+      out = write_text(column.as<const Text>()[row].view(), flip, out);
       *out++ = flip;
       return out;
     });
@@ -109,7 +140,7 @@ EncodedRows::EncodedRows(std::span<const Collated> columns, std::size_t rows) : 
   for (const Collated& source : columns) add_sizes(*source.column, cursors);
   std::size_t total = 0;
   for (std::size_t& cursor : cursors) total += std::exchange(cursor, total);
-  bytes_ = data::allocate(total + padding);
+  bytes_ = allocate_keys(total + padding);
   std::memset(bytes_.get() + total, 0, padding);
   for (const Collated& source : columns) write_column(source, reinterpret_cast<char*>(bytes_.get()), cursors);
 }
