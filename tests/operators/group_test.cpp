@@ -211,6 +211,7 @@ TEST(Combiner, LetsRowsPastWhileKeysAreNewAndThenCombinesAgain) {
   const Types carried = {i64, i64, i64, i64};
   plan::Group group{1, {{Reducer::Count, {}, {}, i64}, {Reducer::Max, {1}, {i64}, i64}}, Phase::Partial};
   Rig combiner(group, {{i64, i64}}, carried);
+  combiner.passed_on = {i64, i64};
   in_runs(laps * keys, data::batch_rows,
           [&](std::size_t first, std::size_t count) { combiner.give(0, data::slice(lap, first % keys, count)); });
   ASSERT_EQ(combiner.batches.size(), 64U);

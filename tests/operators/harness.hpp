@@ -126,12 +126,14 @@ class Rig : public Emitter {
     return all;
   }
 
+  std::optional<Types> passed_on;  ///< The columns of rows that a combiner may let past.
+
   void emit(Batch batch) override {
     Types types;
     Types promised;
     for (const Column& column : batch.columns) types.push_back(column.type);
     for (const graph::Field& field : stage_.fields) promised.push_back(field.type);
-    EXPECT_TRUE(types == promised);
+    EXPECT_TRUE(types == promised || types == passed_on);
     if (batch.rows == 0) return;
     if (!frontiers.empty()) {
       EXPECT_GE(data::position_bytes(*batch.position, 0), frontiers.back());
