@@ -41,7 +41,10 @@ void Outbox::take(data::Batch batch) {
   }
   saved_bytes_ += cost_of(batch);
   saved_.push_back(std::move(batch));
-  if (saved_bytes_ >= std::min(message_bytes, window_) * receivers()) Outbox::flush();
+  // Each message wakes a thread at both ends, so a few receivers get larger ones, from as much as stays in cache.
+  constexpr std::size_t cached_bytes = std::size_t{384} << 10;
+  const std::size_t wanted = receivers() == 1 ? message_bytes : std::max(message_bytes * receivers(), cached_bytes);
+  if (saved_bytes_ >= std::min(wanted, window_ * receivers())) Outbox::flush();
 }
 
 void Outbox::take(Frontier frontier) {
