@@ -1,0 +1,193 @@
+#pragma once
+
+// Cleave as a library: compile a program, start a sharded job, push rows in, and receive rows through a callback.
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace cleave {
+
+/// What the library throws, besides std::bad_alloc and a callback's own exceptions. `what()` is the whole message.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The program or a param is wrong.
+struct BadProgram : Error {
+  using Error::Error;
+};
+
+/// A row does not fit its input. It was not taken, and the job goes on.
+struct BadRow : Error {
+  using Error::Error;
+};
+
+/// A call that makes no sense, such as one with an unknown name. It had no effect.
+struct BadCall : Error {
+  using Error::Error;
+};
+
+/// The data or the machine failed the job, which is over.
+struct RunFailure : Error {
+  using Error::Error;
+};
+
+/// A bug in Cleave.
+struct InternalFailure : Error {
+  using Error::Error;
+};
+
+using Duration = std::chrono::microseconds;
+using Time = std::chrono::sys_time<Duration>;
+
+/// A field's value. An i32 is held as an integer and an f32 as a float, both exactly.
+class Value {
+ public:
+  enum class Kind : std::uint8_t { Null, Bool, Integer, Float, Text, Time, Duration, Array };
+  /// An array of several dimensions is an array of arrays.
+  using Array = std::vector<Value>;
+
+  Value(std::nullptr_t = nullptr) {}
+  template <std::same_as<bool> Bool>
+  Value(Bool value) : held_(value) {}
+  /// Not from a `char`, which may be meant as text, or from an unsigned 64-bit number, which may not fit.
+  template <std::integral Integer>
+    requires(!std::same_as<Integer, bool> && !std::same_as<Integer, char> && std::numeric_limits<Integer>::digits < 64)
+  Value(Integer value) : held_(std::int64_t{value}) {}
+  template <std::floating_point Float>
+    requires(sizeof(Float) <= sizeof(double))
+  Value(Float value) : held_(double{value}) {}
+  Value(std::string text) : held_(std::move(text)) {}
+  Value(std::string_view text) : held_(std::string(text)) {}
+  Value(const char* text) : held_(text != nullptr ? Held(std::string(text)) : Held()) {}
+  template <std::convertible_to<Duration> Unit>
+  Value(std::chrono::sys_time<Unit> time) : held_(Time(time)) {}
+  template <class Count, class Period>
+    requires std::convertible_to<std::chrono::duration<Count, Period>, Duration>
+  Value(std::chrono::duration<Count, Period> duration) : held_(Duration(duration)) {}
+  template <class Element>
+  Value(const std::vector<Element>& elements) : held_(Array(elements.begin(), elements.end())) {}
+  template <class Present>
+  Value(const std::optional<Present>& value) : Value(value ? Value(*value) : Value()) {}
+
+  [[nodiscard]] Kind kind() const { return static_cast<Kind>(held_.index()); }
+  [[nodiscard]] bool is_null() const { return kind() == Kind::Null; }
+
+  /// Each throws BadCall for a value of another kind.
+  [[nodiscard]] bool as_bool() const;
+  [[nodiscard]] std::int64_t as_integer() const;
+  [[nodiscard]] double as_float() const;
+  [[nodiscard]] const std::string& as_text() const;
+  [[nodiscard]] Time as_time() const;
+  [[nodiscard]] Duration as_duration() const;
+  [[nodiscard]] const Array& as_array() const;
+
+  /// Values of different kinds differ, and floats compare as in IEEE 754.
+  bool operator==(const Value& other) const;
+
+ private:
+  using Held = std::variant<std::monostate, bool, std::int64_t, double, std::string, Time, Duration, Array>;
+  Held held_;
+};
+
+/// Values, either in the order of the declared fields, `{"Oslo", 3.5}`, or with names, `{{"temp", 3.5}, ...}`.
+/// The rows of an output have names, and are in order too.
+class Row {
+ public:
+  Row(std::initializer_list<Value> values) : values_(values) {}
+  Row(std::initializer_list<std::pair<std::string, Value>> fields);
+  /// With no names, or one for each value.
+  explicit Row(std::vector<Value> values, std::vector<std::string> names = {});
+
+  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
+  [[nodiscard]] const std::vector<std::string>& names() const;
+  /// Throws BadCall if there is no such field.
+  const Value& operator[](std::string_view name) const;
+
+ private:
+  friend class Job;
+  std::vector<Value> values_;
+  std::shared_ptr<const std::vector<std::string>> names_;
+};
+
+/// A checked program. It never changes, so any number of jobs and threads may share it.
+class Program {
+ public:
+  /// New values for params, spelt as for `--set`.
+  using Params = std::map<std::string, std::string>;
+
+  /// Both throw BadProgram.
+  static Program from_text(std::string text, const Params& params = {});
+  static Program from_file(const std::string& path, const Params& params = {});
+
+ private:
+  friend class Job;
+  struct State;
+  explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+/// Later versions may add members at the end.
+struct JobOptions {
+  /// Worker processes for each location, and for each member of a cluster.
+  std::size_t shards = 1;
+  /// Deliver an unordered output as it comes, as for a live source. Otherwise it is sorted, and comes at the end.
+  bool live = false;
+  /// Drop and count the rows that are too late for their input's watermark. Otherwise one fails the job.
+  bool skip_late_rows = false;
+  /// The `cleave` program of this library's version: a path, or a name to look for on the PATH.
+#ifdef CLEAVE_WORKER_BINARY
+  std::string worker_binary = CLEAVE_WORKER_BINARY;
+#else
+  std::string worker_binary = "cleave";
+#endif
+};
+
+struct JobSummary {
+  std::uint64_t late_rows = 0;
+};
+
+/// One run of a program, on worker processes that last no longer than this object. Any thread may call it, and several
+/// at once, but its own callback may not.
+class Job {
+ public:
+  /// Gets each row of each output, one at a time, on a thread of the job's. If it throws, the job ends with that.
+  using Callback = std::function<void(std::string_view output, const Row& row)>;
+
+  /// Plans the program, compiles it to machine code, and starts it.
+  Job(const Program& program, const JobOptions& options, Callback callback);
+  Job(Job&& other) noexcept;
+  Job& operator=(Job&& other) noexcept;
+  /// Abandons an unfinished job. It waits only for a call of the callback that is under way.
+  ~Job();
+
+  /// Waits while the job is behind. Throws BadRow, or whatever has ended the job.
+  void push(std::string_view input, const Row& row);
+
+  /// Ends one input ahead of the others, so that what waits for it, such as a `lookup`, can go on.
+  void close(std::string_view input);
+
+  /// Ends every input, and waits until the callback has had the last row. Throws whatever has ended the job.
+  JobSummary finish();
+
+ private:
+  class State;
+  [[nodiscard]] State& state() const;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cleave
