@@ -19,6 +19,8 @@
 #include <variant>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace cleave {
 
 /// What the library throws, besides std::bad_alloc and a callback's own exceptions. `what()` is the whole message.
@@ -191,3 +193,5 @@ class Job {
 };
 
 }  // namespace cleave
+
+#pragma GCC visibility pop

@@ -24,6 +24,7 @@ constexpr int could_not_start = 121;
   ignore_ending_signals();
   ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (Guest::is_this_thread()) ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   for (const int descriptor : inherited) ::fcntl(descriptor, F_SETFD, 0);
   if (streams) {
     ::dup2(streams->input, STDIN_FILENO);
@@ -83,10 +84,14 @@ std::optional<std::string> Child::ending() {
   if (WIFSIGNALED(*status_)) {
     const int signal = WTERMSIG(*status_);
     return fmt::format("was killed by signal {} ({}){}", signal, ::strsignal(signal),
-                       signal == SIGKILL ? "; if nobody sent that, the machine ran out of memory" : "");
+                       signal == SIGKILL ? "; if nobody sent that, it probably ran out of memory" : "");
   }
   if (WEXITSTATUS(*status_) == could_not_start) return "could not be started";
   return fmt::format("exited with status {}", WEXITSTATUS(*status_));
+}
+
+bool Child::may_have_lacked_memory() const {
+  return status_ && WIFSIGNALED(*status_) && (WTERMSIG(*status_) == SIGKILL || WTERMSIG(*status_) == SIGABRT);
 }
 
 bool Child::has_thread_in(char state) const {

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "runtime/launch/launch.hpp"
+#include "runtime/launch/signals.hpp"
 
 namespace cleave::launch {
 
@@ -40,17 +41,20 @@ void reserve_descriptors(std::size_t workers, std::size_t hosts) {
   const rlim_t needed = 2 * (workers + hosts) + 64;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  if (limit.rlim_max < needed) {
+  const rlim_t allowed = Guest::is_this_thread() ? limit.rlim_cur : limit.rlim_max;
+  if (allowed < needed) {
     throw RunError(
         fmt::format("error: {} shards need {} open files, and the limit is {}; use fewer --shards, or raise "
                     "`ulimit -n`",
-                    workers, needed, limit.rlim_max));
+                    workers, needed, allowed));
   }
+  if (limit.rlim_cur == allowed) return;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void keep_freed_memory() {
+  if (Guest::is_this_thread()) return;
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
   ::mallopt(M_TOP_PAD, 4 << 20);

@@ -1,5 +1,6 @@
 #include "runtime/launch/signals.hpp"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <array>
@@ -17,6 +18,8 @@ constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP};
 std::atomic<int> held_signal = 0;
 /// Never closed, since a handler on another thread may be about to write to it.
 std::atomic<int> held_event = -1;
+
+thread_local int guest_stop = -1;
 
 std::string_view message_for(int signal) {
   if (signal == SIGINT) return "error: stopped by SIGINT before the job was finished";
@@ -63,7 +66,14 @@ void ignore_ending_signals() {
   for (const int signal : ending_signals) handle(signal, SIG_IGN);
 }
 
+Guest::Guest(int stop) { guest_stop = stop; }
+
+Guest::~Guest() { guest_stop = -1; }
+
+bool Guest::is_this_thread() { return guest_stop >= 0; }
+
 HeldSignals::HeldSignals() {
+  if (Guest::is_this_thread()) return;
   if (held_event < 0) held_event = transport::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot watch signals");
   eventfd_t earlier = 0;
   ::eventfd_read(held_event, &earlier);
@@ -71,13 +81,19 @@ HeldSignals::HeldSignals() {
 }
 
 HeldSignals::~HeldSignals() {
+  if (Guest::is_this_thread()) return;
   for (const auto& [signal, action] : previous_) ::sigaction(signal, &action, nullptr);
   if (const int signal = held_signal.exchange(0)) std::raise(signal);
 }
 
-int HeldSignals::descriptor() const { return held_event; }
+int HeldSignals::descriptor() const { return Guest::is_this_thread() ? guest_stop : held_event.load(); }
 
 void HeldSignals::check(const std::function<bool()>& drain) const {
+  if (Guest::is_this_thread()) {
+    pollfd stop{guest_stop, POLLIN, 0};
+    if (::poll(&stop, 1, 0) > 0) throw Aborted("error: the job was abandoned");
+    return;
+  }
   const int signal = held_signal.exchange(0);
   if (signal == 0) return;
   if (signal == SIGHUP || !drain || !drain()) throw Aborted(std::string(message_for(signal)));

@@ -1,0 +1,72 @@
+#include "api/library_worker.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+
+#include "api/library_streams.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/launch/child.hpp"
+#include "runtime/launch/orders.hpp"
+
+namespace cleave::api {
+namespace {
+
+constexpr std::chrono::seconds version_patience{20};
+constexpr std::string_view worker_cure = "set JobOptions::worker_binary to the `cleave` that came with this library";
+
+bool is_executable(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
+}
+
+std::string locate_worker(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    if (is_executable(name)) return std::filesystem::absolute(name);
+    throw RunError(fmt::format("error: there is no program at {} to run the shards; {}", name, worker_cure));
+  }
+  const char* const variable = std::getenv("PATH");
+  std::istringstream folders(variable != nullptr ? variable : "/usr/bin:/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const std::filesystem::path candidate = std::filesystem::path(folder) / name;
+    if (is_executable(candidate)) return std::filesystem::absolute(candidate);
+  }
+  throw RunError(fmt::format("error: there is no `{}` on the PATH to run the shards; {}", name, worker_cure));
+}
+
+/// The start of the first line that it prints.
+std::string ask_version(const std::string& path) {
+  SocketPair sockets;
+  ::shutdown(sockets.ours.get(), SHUT_WR);
+  const launch::Child child(path, {"cleave", "--version"}, {}, {{sockets.theirs.get(), sockets.theirs.get()}});
+  sockets.theirs = io::Descriptor();
+  const io::Event never;
+  const auto deadline = std::chrono::steady_clock::now() + version_patience;
+  std::string said;
+  std::array<char, 256> buffer{};
+  while (said.size() < buffer.size() && said.find('\n') == std::string::npos &&
+         io::wait_for(sockets.ours, POLLIN, never, deadline)) {
+    const ssize_t got = ::read(sockets.ours.get(), buffer.data(), buffer.size());
+    if (got <= 0) break;
+    said.append(buffer.data(), got);
+  }
+  return said.substr(0, said.find('\n'));
+}
+
+}  // namespace
+
+std::string find_worker_binary(const std::string& name) {
+  std::string path = locate_worker(name);
+  if (const std::string version = ask_version(path); version != launch::version_line()) {
+    throw RunError(fmt::format("error: this library is {}, but `{} --version` says {}; {}", launch::version_line(),
+                               path, data::describe_text(version), worker_cure));
+  }
+  return path;
+}
+
+}  // namespace cleave::api
