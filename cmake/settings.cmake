@@ -2,10 +2,12 @@
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
 endif()
 
 # Parsing the standard headers is most of the cost of compiling or linting a source, so a folder's sources share it.
@@ -14,7 +16,8 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 add_library(cleave_settings INTERFACE)
-target_include_directories(cleave_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(cleave_settings INTERFACE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/generated)
 # Fused multiply-adds would change the bits of a result.
 target_compile_options(cleave_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 if(CLEAVE_SANITIZE)
@@ -32,6 +35,9 @@ function(cleave_library name folder)
   cleave_sources(sources ${folder})
   add_library(cleave_${name} STATIC ${sources})
   target_link_libraries(cleave_${name} PUBLIC cleave_settings ${ARGN})
+  # The same objects go into the program and the shared library. Hidden functions are still inlined and called directly.
+  set_target_properties(cleave_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
 # For targets that never touch a row, where optimising would only slow the build. GCC 12 sees uninitialised vectors in

@@ -36,10 +36,10 @@ configure() {
   cmake -S "$root" -B "$folder" -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING "$@" </dev/null >&2
 }
 
-# build FOLDER TARGET... says nothing if they are up to date.
+# build FOLDER TARGET... says nothing if they are up to date. Copies of the project share their objects in ccache.
 build() {
   local folder=$1
   shift
-  NINJA_STATUS='[%f/%t] ' ninja -C "$folder" -j "$(nproc)" "$@" </dev/null |
+  CCACHE_BASEDIR=$root NINJA_STATUS='[%f/%t] ' ninja -C "$folder" -j "$(nproc)" "$@" </dev/null |
     sed -u '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2
 }

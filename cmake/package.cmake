@@ -1,0 +1,43 @@
+# What `cmake --install` installs, and the .deb that `cpack` makes of it.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Cleave)
+set(examples_folder ${CMAKE_INSTALL_DATADIR}/cleave)
+set(docs_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/cleave)
+
+target_include_directories(cleave_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(cleave_shared INTERFACE
+  $<INSTALL_INTERFACE:CLEAVE_WORKER_BINARY="$<INSTALL_PREFIX>/${CMAKE_INSTALL_BINDIR}/cleave">)
+
+install(TARGETS cleave)
+install(TARGETS cleave_shared EXPORT Cleave)
+install(DIRECTORY include/cleave TYPE INCLUDE)
+
+# The library's own dependencies are private, so its users have nothing else to find.
+install(EXPORT Cleave NAMESPACE Cleave:: FILE CleaveConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(CleaveConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/CleaveConfigVersion.cmake DESTINATION ${package_folder})
+
+# Slim systems drop share/doc, so the examples live outside it. The docs reach them through a link.
+install(DIRECTORY examples DESTINATION ${examples_folder} PATTERN build EXCLUDE)
+install(DIRECTORY docs DESTINATION ${docs_folder})
+file(CREATE_LINK ../../cleave/examples ${PROJECT_BINARY_DIR}/generated/examples SYMBOLIC)
+install(FILES README.md ${PROJECT_BINARY_DIR}/generated/examples DESTINATION ${docs_folder})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT Cleave)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Cleave shards a job, compiles it to native code and runs it as several
+processes. The output is the same bytes at any shard count. This package
+has the command, the C++ library, the manual and the examples.")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Every job is compiled with cc. Pictures of plans need dot, and --hosts needs ssh.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS openssh-client)
+include(CPack)
