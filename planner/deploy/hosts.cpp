@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +12,7 @@
 #include <sstream>
 
 #include "planner/plan/layout.hpp"
+#include "planner/plan/tool.hpp"
 
 namespace cleave::deploy {
 namespace {
@@ -73,23 +73,26 @@ std::string read_hosts_text(const std::string& path) {
   if (file) throw ProgramError(fmt::format("{}: error: this is too large for a list of hosts", path));
   if (!file.eof()) throw ProgramError(fmt::format("{}: error: cannot read the hosts: {}", path, std::strerror(errno)));
   text.resize(file.gcount());
+  if (text.find('\0') != std::string::npos) {
+    throw ProgramError(fmt::format("{}: error: this is not UTF-8 text; save it as that, not as UTF-16", path));
+  }
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+    if (text.compare(at, 2, "\u00a0") == 0) text[at] = text[at + 1] = ' ';
+  }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
 }
 
 /// Only Slurm knows every form of its node lists. Without an argument, scontrol expands SLURM_JOB_NODELIST.
 std::vector<Host> slurm_nodes() {
-  std::string names;
-  std::FILE* const output = ::popen("scontrol show hostnames", "re");
-  if (output != nullptr) {
-    std::array<char, 256> chunk{};
-    while (std::fgets(chunk.data(), chunk.size(), output) != nullptr) names += chunk.data();
-  }
-  if (output == nullptr || ::pclose(output) != 0) {
+  const plan::ToolResult scontrol = plan::run_tool({"scontrol", "show", "hostnames"});
+  std::fputs(scontrol.messages.c_str(), stderr);
+  if (!scontrol.succeeded) {
     throw RunError("error: `scontrol show hostnames` failed; Slurm's commands must be on the PATH");
   }
   std::vector<Host> hosts;
-  std::istringstream lines(names);
+  std::istringstream lines(scontrol.output);
   for (std::string name; lines >> name;) hosts.push_back({.name = name});
   return hosts;
 }

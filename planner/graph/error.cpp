@@ -3,6 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
+
+namespace cleave {
+
+void warn(std::string_view text) {
+  const std::string line = fmt::format("warning: {}\n", text);
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace cleave
 
 namespace cleave::graph {
 namespace {
@@ -14,7 +24,7 @@ std::string line_of(std::string_view text, std::uint32_t line) {
     text.remove_prefix(end + 1);
   }
   std::string found(text.substr(0, text.find_first_of("\r\n")));
-  std::ranges::replace(found, '\t', ' ');
+  std::ranges::replace_if(found, [](unsigned char letter) { return letter < ' '; }, ' ');
   return found;
 }
 

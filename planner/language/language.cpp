@@ -131,6 +131,9 @@ graph::Graph check(graph::SourceText source, const Settings& settings) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::size_t spare_expressions = 500'000;
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
+  for (std::size_t at = 0; (at = source.text.find('\r', at)) != std::string::npos; ++at) {
+    if (source.text[at + 1] != '\n') source.text[at] = '\n';
+  }
   Context context;
   context.expressions_left = spare_expressions + 4 * source.text.size();
   context.graph.source = std::move(source);

@@ -34,6 +34,12 @@ bool is_letter(std::uint32_t point) {
   return point >= 0xC0 && point != 0xD7 && point != 0xF7 && point != 0xFEFF && (point < 0x2000 || point >= 0x3040);
 }
 
+/// With the spaces that come along when text is copied from a web page or a word processor.
+bool is_space(std::uint32_t point) {
+  return point == ' ' || (point >= '\t' && point <= '\r') || point == 0xA0 || (point >= 0x2000 && point <= 0x200B) ||
+         point == 0x202F || point == 0x3000 || point == 0xFEFF;
+}
+
 std::optional<CodePoint> decode(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return CodePoint{lead, 1};
@@ -61,8 +67,16 @@ std::string cure_for_character(std::uint32_t point) {
   switch (point) {
     case '\'':
     case 0x2018:
+    case 0x2019:
     case 0x201C:
-    case 0x201D: return "text goes in straight double quotes";
+    case 0x201D:
+    case 0x201E:
+    case 0xAB: return "text goes in straight double quotes";
+    case 0x2013:
+    case 0x2014:
+    case 0x2212: return "write a plain `-`";
+    case 0x2026: return "a range is written `..`";
+    case 0: return "save the text as UTF-8, not UTF-16";
     case '&': return "write `and`";
     case '!': return "write `not`";
     case '^': return "write `pow(x, y)`";
@@ -114,11 +128,7 @@ class Lexer {
   }
 
   bool skip_blanks() {
-    take(rest_.find_first_not_of(" \t\r\n"));
-    while (peek() == '#') {
-      take(rest_.find('\n'));
-      take(rest_.find_first_not_of(" \t\r\n"));
-    }
+    while (peek() == '#' || is_space(peek())) take(peek() == '#' ? rest_.find('\n') : decode(rest_)->bytes);
     return !rest_.empty();
   }
 

@@ -112,6 +112,16 @@ std::optional<unsigned> take_month_name(Cursor& cursor) {
   return {};
 }
 
+/// `31 Jan 2001` or `31-Jan-2001`.
+std::optional<std::int64_t> take_day_and_month_name(Cursor& cursor) {
+  const auto day = cursor.number(1, 2);
+  const bool dashes = cursor.take("-");
+  const auto month = dashes || cursor.spaces() ? take_month_name(cursor) : std::nullopt;
+  const auto year = (dashes ? cursor.take("-") : cursor.spaces()) ? cursor.number(4, 4) : std::nullopt;
+  if (!day || !month || !year) return {};
+  return calendar::days_of({*year, *month, static_cast<unsigned>(*day)});
+}
+
 std::optional<std::int64_t> take_date(Cursor& cursor) {
   const int sign = cursor.sign();
   if (const auto year = cursor.number(4, sign == 0 ? 4 : 6)) {
@@ -123,6 +133,7 @@ std::optional<std::int64_t> take_date(Cursor& cursor) {
     return calendar::days_of({sign < 0 ? -*year : *year, static_cast<unsigned>(*month), static_cast<unsigned>(*day)});
   }
   const auto month = take_month_name(cursor);
+  if (sign == 0 && !month) return take_day_and_month_name(cursor);
   if (sign != 0 || !month || !cursor.spaces()) return {};
   const auto day = cursor.number(1, 2);
   cursor.take(",");
@@ -145,11 +156,16 @@ std::optional<std::int64_t> take_zone(Cursor& cursor) {
 
 /// Microseconds after the day's midnight in UTC.
 std::optional<std::int64_t> take_clock(Cursor& cursor) {
-  const auto hours = cursor.number(1, 2);
+  auto hours = cursor.number(1, 2);
   const bool colons = cursor.take(":");
   const auto minutes = cursor.number(2, 2);
   const auto seconds = colons && !cursor.take(":") ? 0 : cursor.number(2, 2);
   const auto part = cursor.take(".") || cursor.take(",") ? cursor.fraction(calendar::second) : 0;
+  cursor.spaces();
+  if (const bool afternoon = cursor.take("pm"); afternoon || cursor.take("am")) {
+    if (!hours || *hours < 1 || *hours > 12) return {};
+    hours = *hours % 12 + (afternoon ? 12 : 0);
+  }
   const auto zone = take_zone(cursor);
   if (!hours || !minutes || !seconds || !part || !zone || *hours > 23 || *minutes > 59 || *seconds > 59) return {};
   return *hours * calendar::hour + *minutes * calendar::minute + *seconds * calendar::second + *part - *zone;
@@ -245,6 +261,11 @@ std::optional<std::int64_t> parse_time(std::string_view text, std::string_view f
     pattern += format.substr(fraction + 2);
   }
   if (!part || strptime(subject.c_str(), pattern.c_str(), &parts) != subject.c_str() + subject.size()) return {};
+  // strptime would take `31/01/01` for a day in the year 1.
+  if (const int year = parts.tm_year + 1900;
+      year < 1000 && subject.find(std::to_string(year + 10'000).substr(1)) == std::string::npos) {
+    return {};
+  }
   const auto days = calendar::days_of({std::int64_t{parts.tm_year} + 1900, static_cast<unsigned>(parts.tm_mon + 1),
                                        static_cast<unsigned>(parts.tm_mday)});
   if (!days || parts.tm_sec > 59) return {};

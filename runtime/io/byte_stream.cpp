@@ -165,6 +165,20 @@ void Feed::consume(std::size_t bytes) {
   offset_ += bytes;
 }
 
+void Feed::end_lines_at_returns() {
+  returns_ = true;
+  convert_returns(begin_);
+}
+
+void Feed::convert_returns(std::size_t from) {
+  const std::string_view fresh(buffer_.data() + from, end_ - from);
+  end_ = from;
+  for (const char letter : fresh) {
+    const bool second_half = std::exchange(after_return_, letter == '\r') && letter == '\n';
+    if (!second_half) buffer_[end_++] = after_return_ ? '\n' : letter;
+  }
+}
+
 void Feed::more() {
   constexpr std::size_t usual_bytes = std::size_t{256} << 10;
   constexpr std::size_t least_room = 64;
@@ -183,6 +197,7 @@ void Feed::more() {
       const auto got = stream_->read({buffer_.data() + end_, goal - end_}, deadline);
       if (!got) break;
       end_ += *got;
+      if (returns_) convert_returns(end_ - *got);
       final_ = *got == 0;
       if (!deadline) deadline = std::chrono::steady_clock::now() + patience;
     }

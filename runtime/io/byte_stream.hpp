@@ -44,7 +44,13 @@ class Feed {
   /// thrown only after the text before it has been offered.
   void more();
 
+  /// From the text on, a carriage return, with or without a line feed after it, reads as one line feed.
+  void end_lines_at_returns();
+  [[nodiscard]] bool ends_lines_at_returns() const { return returns_; }
+
  private:
+  void convert_returns(std::size_t from);
+
   std::unique_ptr<ByteStream> stream_;
   bool live_;
   std::string buffer_;
@@ -53,6 +59,8 @@ class Feed {
   std::uint64_t offset_ = 0;
   std::int64_t line_ = 1;
   bool final_ = false;
+  bool returns_ = false;
+  bool after_return_ = false;
   std::exception_ptr failure_;
 };
 

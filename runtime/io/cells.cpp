@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "runtime/data/spelling.hpp"
@@ -18,12 +19,60 @@ bool store(const std::optional<Value>& value, std::byte* to) {
   return value.has_value();
 }
 
-/// Swaps commas and points, so that a point, which may mark thousands, is refused. Valid until the next call.
-std::string_view swap_decimal_marks(std::string_view text) {
-  thread_local std::string swapped;
-  swapped = text;
-  for (char& letter : swapped) letter = letter == ',' ? '.' : letter == '.' ? ',' : letter;
-  return swapped;
+/// The characters that spreadsheets and word processors put into numbers, as ASCII.
+void simplify_typography(std::string& text) {
+  static constexpr auto plain = std::to_array<std::pair<std::string_view, char>>(
+      {{"\u00a0", ' '}, {"\u2009", ' '}, {"\u202f", ' '}, {"\u2019", '\''}, {"\u2212", '-'}});
+  std::size_t kept = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto begins = [&](const auto& known) { return rest.starts_with(known.first); };
+    const auto* const found =
+        static_cast<signed char>(rest.front()) < 0 ? std::ranges::find_if(plain, begins) : plain.end();
+    text[kept++] = found == plain.end() ? rest.front() : found->second;
+    rest.remove_prefix(found == plain.end() ? 1 : found->first.size());
+  }
+  text.resize(kept);
+}
+
+/// Removes one kind of mark from between groups of three digits, and leaves any other text for the parser to refuse.
+void remove_thousands(std::string& text) {
+  const auto after_digits = [&](std::size_t at) {
+    return std::min(text.find_first_not_of("0123456789", at), text.size());
+  };
+  const std::size_t first = text.find_first_not_of(" \t+-");
+  if (first == std::string::npos || text[first] == '0') return;
+  const std::size_t lead = after_digits(first);
+  const char mark = text[lead];
+  if (lead == first || lead - first > 3 || (mark != ',' && mark != ' ' && mark != '\'')) return;
+  std::size_t end = lead;
+  while (text[end] == mark && after_digits(end + 1) == end + 4) end += 4;
+  const auto stop = text.begin() + static_cast<std::ptrdiff_t>(end);
+  text.erase(std::remove(text.begin() + static_cast<std::ptrdiff_t>(lead), stop, mark), stop);
+}
+
+/// A number as the parsers take it. Valid until the next call.
+std::string_view plain_number(const Layout& layout, std::string_view text, bool integer) {
+  thread_local std::string number;
+  number = text;
+  simplify_typography(number);
+  if (layout.decimal == ',') {
+    for (char& letter : number) letter = letter == ',' ? '.' : letter == '.' ? ',' : letter;
+  }
+  if (layout.thousands) remove_thousands(number);
+  text = data::trim_blanks(number);
+  if (!integer) return text;
+  // `3.0` is whole, but `3.000` may be three thousand.
+  const std::size_t point = text.find_last_not_of('0');
+  const bool whole =
+      point != std::string_view::npos && text[point] == '.' && (layout.thousands || text.size() != point + 4);
+  return whole ? text.substr(0, point) : text;
+}
+
+template <class Number>
+bool read_number(const Layout& layout, std::optional<Number> (&parse)(std::string_view), std::string_view text,
+                 std::byte* to) {
+  return (layout.decimal == '.' && store(parse(text), to)) ||
+         store(parse(plain_number(layout, text, std::is_integral_v<Number>)), to);
 }
 
 bool take(std::string_view& text, char mark) {
@@ -52,21 +101,60 @@ bool read_elements(Scalar scalar, std::span<const std::int64_t> shape, std::stri
   return take(text, ']');
 }
 
-std::string cure(const Layout& layout, const graph::Type& type, std::string_view text) {
-  const Scalar scalar = type.scalar;
-  if (type.is_array() && layout.header) return "write an array of that shape in brackets, as in [1,2]";
-  if (is_float(scalar) && layout.format == Format::Csv && data::parse_f64(swap_decimal_marks(text)) &&
-      layout.decimal == '.') {
-    return "for decimal commas add `decimal=,`";
-  }
-  if (is_float(scalar) && data::parse_f64(text)) return "`decimal=,` allows no decimal point";
+/// Empty if nothing is known about this text.
+std::string_view number_cure(const Layout& layout, Scalar scalar, std::string_view text) {
+  const auto reads_with = [&](char decimal) {
+    std::array<std::byte, sizeof(double)> unused{};
+    return layout.format == Format::Csv && !layout.thousands &&
+           read_scalar({.decimal = decimal, .thousands = true}, scalar, text, unused.data());
+  };
+  const bool comma = reads_with(',');
+  const bool point = reads_with('.');
+  if (comma && point) return "name the decimal mark, with `decimal=.` or `decimal=,`, to tell thousands from fractions";
+  if (comma && data::parse_f64(text)) return "declare the field as f64, or add `decimal=,` if a point marks thousands";
+  if (comma) return "for decimal commas add `decimal=,`";
+  if (point) return "to allow thousands separators, name the decimal mark with `decimal=.`";
   if (scalar == Scalar::I32 && data::parse_i64(text)) return "it is out of range, so declare the field as i64";
-  if (is_integer(scalar) && data::parse_f64(text)) return "declare the field as f64";
-  if (scalar == Scalar::Time && layout.time.empty()) return "give its format, as in `time=%d/%m/%Y` or `time=unix`";
-  if (scalar == Scalar::Time) return fmt::format("it does not fit `time={}`", layout.time);
+  if (data::parse_f64(plain_number(layout, text, false))) return "declare the field as f64";
+  if (data::parse_f64(text)) return "`decimal=,` allows a point only between thousands";
+  if (text.find_first_of("0123456789") == std::string_view::npos) return {};
+  return "save plain numbers, without units or the like, or declare the field as str and convert it with `replace`";
+}
+
+/// Names the usual formats that fit the text.
+std::string time_cure(const Layout& layout, std::string_view text) {
+  if (!layout.time.empty()) return fmt::format("it does not fit `time={}`", layout.time);
+  if (data::parse_f64(text)) {
+    return "add `time=unix` for seconds or `time=unix_ms` for milliseconds, or save a spreadsheet's day numbers as "
+           "dates";
+  }
+  std::vector<std::string> options;
+  if (const std::size_t mark = text.find_first_of("/.-"); mark != std::string_view::npos) {
+    for (std::string date : {"%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d/%b/%y", "%Y/%m/%d"}) {
+      std::ranges::replace(date, '/', text[mark]);
+      for (const char* const clock : {"", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"}) {
+        if (data::parse_time(text, date + clock)) options.push_back(fmt::format("`time={}{}`", date, clock));
+      }
+    }
+  }
+  if (options.empty()) return "give its format, as in `time=%d/%m/%Y`";
+  return fmt::format("give its format: {}", fmt::join(options, " or "));
+}
+
+std::string cure(const Layout& layout, const graph::Type& type, std::string_view text) {
+  static constexpr auto usual_nulls = std::to_array<std::string_view>(
+      {"na", "n/a", "#n/a", "n.a.", "null", "none", "nil", "nan", "nat", "\\n", "-", "--", "?", "."});
+  const Scalar scalar = type.scalar;
+  text = data::trim_blanks(text);
+  if (std::ranges::count(usual_nulls, fold(text)) != 0) {
+    return fmt::format("if it means null, add `null={}`{}", text, type.optional ? "" : " and a `?` to the type");
+  }
+  if (type.is_array() && layout.header) return "write an array of that shape in brackets, as in [1,2]";
+  if (scalar == Scalar::Time) return time_cure(layout, text);
   if (scalar == Scalar::Duration) return "write a number and its unit, as in 90.5s";
   if (scalar == Scalar::Bool) return "write true or false";
   if (scalar == Scalar::Str) return "put it in quotes, or declare another type";
+  if (const std::string_view known = number_cure(layout, scalar, text); !known.empty()) return std::string(known);
   return "mend it, name it with `null=` if it means null, or pass over such rows with `bad=skip`";
 }
 
@@ -84,13 +172,12 @@ void set_null(const data::Column& column, std::size_t row) {
 }
 
 bool read_scalar(const Layout& layout, Scalar scalar, std::string_view text, std::byte* to) {
-  if (layout.decimal == ',' && is_float(scalar)) text = swap_decimal_marks(text);
   switch (scalar) {
     case Scalar::Bool: return store(data::parse_bool(text), to);
-    case Scalar::I32: return store(data::parse_i32(text), to);
-    case Scalar::I64: return store(data::parse_i64(text), to);
-    case Scalar::F32: return store(data::parse_f32(text), to);
-    case Scalar::F64: return store(data::parse_f64(text), to);
+    case Scalar::I32: return read_number(layout, data::parse_i32, text, to);
+    case Scalar::I64: return read_number(layout, data::parse_i64, text, to);
+    case Scalar::F32: return read_number(layout, data::parse_f32, text, to);
+    case Scalar::F64: return read_number(layout, data::parse_f64, text, to);
     case Scalar::Duration: return store(data::parse_duration(text), to);
     case Scalar::Time:
       return store(layout.time.empty() ? data::parse_time(text) : data::parse_time(text, layout.time), to);
@@ -107,7 +194,10 @@ bool read_cell(const Layout& layout, std::string_view text, const data::Column& 
   }
   if (!type.is_array())
     return read_scalar(layout, type.scalar, text, column.cells.get() + row * byte_width(type.scalar));
-  std::byte* to = column.as<std::byte*>()[row];
+  return read_array(type, text, column.as<std::byte*>()[row]);
+}
+
+bool read_array(const graph::Type& type, std::string_view text, std::byte* to) {
   return read_elements(type.scalar, type.shape, text, to) && data::trim_blanks(text).empty();
 }
 

@@ -16,7 +16,10 @@ void set_null(const data::Column& column, std::size_t row);
 /// False if the text spells no such scalar. A long text is not copied.
 bool read_scalar(const Layout& layout, graph::Scalar scalar, std::string_view text, std::byte* to);
 
-/// The same for a row's cell of any type, null included. An array is written in brackets.
+/// The same for an array, which is written in brackets.
+bool read_array(const graph::Type& type, std::string_view text, std::byte* to);
+
+/// The same for a row's cell of any type, null included.
 bool read_cell(const Layout& layout, std::string_view text, const data::Column& column, std::size_t row);
 
 /// Why the text is no value for the field, and what might help.

@@ -80,7 +80,7 @@ bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data()
 
 std::string not_utf8(std::string_view record) {
   return data::describe_text(data::trim_blanks(record)) +
-         " is not UTF-8; name the file's encoding, as in `encoding=latin1`";
+         " is not UTF-8; name the file's encoding, as in `encoding=windows-1252`";
 }
 
 }  // namespace cleave::io

@@ -116,15 +116,26 @@ template <bool Blanks, std::size_t Cells>
   return row;
 }
 
+}  // namespace
+
 std::string wrong_count(std::string_view record, std::size_t count, const Layout& layout) {
   std::string_view cure = "mend it, or pass over such rows with `bad=skip`";
   if (count > layout.cells) cure = "put quotes around a cell that holds the separator or a decimal comma";
   if (count == 1 && !layout.header) cure = "name the separator with `sep=`";
+  if (record.starts_with('#')) cure = "to pass over such lines add `comment=#`";
   return fmt::format("{} has {} cell{}, but {} {}; {}", data::describe_text(data::trim_blanks(record)), count,
                      count == 1 ? "" : "s", layout.header ? "the header has" : "the fields take", layout.cells, cure);
 }
 
-}  // namespace
+BadRow bad_quotes(std::string_view record, Record::Cell culprit, Record::Kind kind) {
+  const std::string_view inside = record.substr(culprit.begin, culprit.end - culprit.begin);
+  // A quote that swallowed line breaks and then closed badly has probably swallowed rows.
+  const bool fatal = kind == Record::Kind::Unclosed || inside.find('\n') != std::string_view::npos;
+  const std::string cause = fatal ? "the quote that opens a cell on this line is never closed"
+                                  : "text follows the closing quote of the cell " + data::describe_text(inside);
+  return {0, count_line_breaks(record.substr(0, culprit.begin)),
+          cause + "; a quote inside a quoted cell is written twice", fatal};
+}
 
 std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& collector) {
   table_.prepare(collector);
@@ -136,7 +147,7 @@ std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& col
       table_.convert(window, std::exchange(rows_, 0), collector);
       continue;
     }
-    if (window.valid && collector.layout.cells != 0) {
+    if (window.valid && collector.layout.cells != 0 && !collector.layout.padded) {
       if (at >= marked_until_) mark(window, at, collector.layout.separator);
       at = take_regular(window, at, collector);
       if (rows_ == collector.capacity || at >= window.limit) continue;
@@ -190,14 +201,10 @@ void CsvReader::take_record(const Window& window, std::size_t at, Collector& col
   ++collector.records;
 
   if (record_.kind != Record::Kind::Cells) {
-    const Record::Cell& cell = record_.culprit;
-    const std::int64_t opening = line + count_line_breaks(text.substr(0, cell.begin - at));
-    const std::string_view inside = window.text().substr(cell.begin, cell.end - cell.begin);
-    // A quote that swallowed line breaks and then closed badly has probably swallowed rows.
-    const bool fatal = record_.kind == Record::Kind::Unclosed || inside.find('\n') != std::string_view::npos;
-    const std::string cause = fatal ? "the quote that opens a cell on this line is never closed"
-                                    : "text follows the closing quote of the cell " + data::describe_text(inside);
-    return collector.reject({position, opening, cause + "; a quote inside a quoted cell is written twice", fatal});
+    BadRow bad = bad_quotes(text, {record_.culprit.begin - at, record_.culprit.end - at}, record_.kind);
+    bad.position = position;
+    bad.line += line;
+    return collector.reject(std::move(bad));
   }
   if (!window.valid && !is_utf8(text)) return collector.reject({position, line, not_utf8(text)});
   if (record_.count != layout.cells)

@@ -9,6 +9,11 @@
 
 namespace cleave::io {
 
+/// Why a record of so many cells is a bad row.
+std::string wrong_count(std::string_view record, std::size_t count, const Layout& layout);
+/// The same for a stray or unclosed one. The culprit's offsets, and the line, count from the record's start.
+BadRow bad_quotes(std::string_view record, Record::Cell culprit, Record::Kind kind);
+
 /// Reads CSV in three passes over what fits the cache: it marks every separator, quote and line break; walks the marks
 /// to find the cells of regular records, leaving any other record to `split_record`; and converts column by column.
 class CsvReader {

@@ -13,6 +13,7 @@
 #include "runtime/io/header.hpp"
 #include "runtime/io/layout.hpp"
 #include "runtime/io/npy.hpp"
+#include "runtime/io/opening.hpp"
 #include "runtime/io/records.hpp"
 
 namespace cleave::io {
@@ -40,16 +41,16 @@ class Cutter {
         queue_(queue),
         first_(from.offset == 0) {
     if (layout_.format == Format::Npy) {
-      promised_rows_ = read_npy_header(feed_, name_, reading.fields.front(), layout_);
+      array_ = read_npy_header(feed_, name_, reading.fields.front(), layout_);
     } else {
-      while (!feed_.final() && feed_.text().size() < 3 && byte_order_mark.starts_with(feed_.text())) feed_.more();
-      if (feed_.text().starts_with(byte_order_mark)) feed_.consume(byte_order_mark.size());
+      open_text(feed_, name_, layout_.format);
     }
-    if (layout_.format == Format::Csv && layout_.header) {
-      read_header(feed_, name_, reading.fields, !reading.address.separator(), layout_);
-    }
+    if (layout_.format == Format::Csv) open_csv();
     encoded_layout_ = encode(layout_);
   }
+
+  [[nodiscard]] bool converts_line_ends() const { return feed_.ends_lines_at_returns(); }
+  [[nodiscard]] bool transposes() const { return array_.fortran_order; }
 
   /// Into ranges of a plain file, which the shards read for themselves.
   void cut_file(const std::string& path, std::uint64_t size) {
@@ -81,7 +82,9 @@ class Cutter {
   /// A block holds elements, each with the `,` or `]` after it.
   void cut_array() {
     if (peek() != '[') {
-      fail_at(name_, feed_.line(), "a JSON array should start here; for an object on each line add `format=jsonl`");
+      fail_at(name_, feed_.line(),
+              "a JSON array should start here; for an object on each line add `format=jsonl`, and take an array out of "
+              "an object first, as with `jq .rows`");
     }
     feed_.consume(1);
     bool closed = peek() == ']';
@@ -109,25 +112,36 @@ class Cutter {
   void cut_npy_file(const std::string& path, std::uint64_t size) {
     const std::uint64_t row_bytes = npy_row_bytes();
     const std::uint64_t bytes = size - std::min(size, feed_.offset());
-    const std::uint64_t rows = std::min(promised_rows_, bytes / row_bytes);
+    const std::uint64_t rows = std::min(array_.rows, bytes / row_bytes);
     const std::uint64_t step = npy_block_rows(block_bytes_of_file(size)) * row_bytes;
     const std::uint64_t end = feed_.offset() + rows * row_bytes;
-    hand_over_ranges(path, end, step);
+    if (!array_.fortran_order) {
+      hand_over_ranges(path, end, step);
+    } else if (rows == array_.rows) {
+      hand_over_transposed(path, end, step);
+    } else {
+      throw RunError(name_ + ": error: the file is shorter than its header promises; save or copy it again");
+    }
     check_npy_end(rows, end < size);
   }
 
   void cut_npy_stream() {
+    if (array_.fortran_order) {
+      throw RunError(name_ +
+                     ": error: the array is in Fortran order, which only a plain file can give row by row; read it "
+                     "from one, or save `numpy.ascontiguousarray` of it");
+    }
     const std::uint64_t row_bytes = npy_row_bytes();
     const std::uint64_t first_row = feed_.offset();
     skip_to_cursor();
-    std::uint64_t rows = std::min((feed_.offset() - first_row) / row_bytes, promised_rows_);
+    std::uint64_t rows = std::min((feed_.offset() - first_row) / row_bytes, array_.rows);
     while (true) {
       const std::uint64_t ready =
-          std::min({feed_.text().size() / row_bytes, promised_rows_ - rows, npy_block_rows(usual_block_bytes)});
+          std::min({feed_.text().size() / row_bytes, array_.rows - rows, npy_block_rows(usual_block_bytes)});
       if (ready != 0) {
         hand_over_bytes(ready * row_bytes);
         rows += ready;
-      } else if (feed_.final() || (rows == promised_rows_ && !feed_.text().empty())) {
+      } else if (feed_.final() || (rows == array_.rows && !feed_.text().empty())) {
         return check_npy_end(rows, !feed_.text().empty());
       } else {
         feed_.more();
@@ -136,6 +150,14 @@ class Cutter {
   }
 
  private:
+  void open_csv() {
+    const std::optional<char> declared = take_separator_line(feed_);
+    const std::optional<char> named = reading_.address.separator() ? reading_.address.separator() : declared;
+    layout_.separator = named.value_or(layout_.separator);
+    if (!layout_.header) return allow_trailing_separators(feed_, layout_.cells, layout_);
+    read_header(feed_, name_, reading_.fields, !named, layout_);
+  }
+
   [[nodiscard]] std::uint64_t npy_row_bytes() const {
     return reading_.fields.front().type.elements() * layout_.dtype.width;
   }
@@ -146,11 +168,11 @@ class Cutter {
   }
 
   void check_npy_end(std::uint64_t rows, bool bytes_follow) const {
-    if (rows < promised_rows_) {
+    if (rows < array_.rows) {
       throw RunError(
           fmt::format("{}: error: the file ends after {} of the {} rows that its header promises; save or "
                       "copy it again",
-                      name_, rows, promised_rows_));
+                      name_, rows, array_.rows));
     }
     if (bytes_follow) {
       throw RunError(
@@ -178,6 +200,18 @@ class Cutter {
     for (std::uint64_t begin = std::max(feed_.offset(), from_.offset); begin < last; begin += step) {
       const std::uint64_t end = std::min(begin + step, last);
       hand_over({.path = path, .begin = begin, .end = end, .after = {from_.file, end}});
+    }
+  }
+
+  /// Its cursors are those of the same array in C's order.
+  void hand_over_transposed(const std::string& path, std::uint64_t last, std::uint64_t step) {
+    if (from_.offset > last) fail_shortened(name_);
+    const FortranFile file(path, name_, feed_.offset(), array_.rows, reading_.fields.front().type, layout_.dtype);
+    const std::uint64_t row_bytes = npy_row_bytes();
+    for (std::uint64_t begin = std::max(feed_.offset(), from_.offset); begin < last; begin += step) {
+      const std::uint64_t end = std::min(begin + step, last);
+      hand_over({.bytes = file.read((begin - feed_.offset()) / row_bytes, (end - begin) / row_bytes),
+                 .after = {from_.file, end}});
     }
   }
 
@@ -255,7 +289,7 @@ class Cutter {
   Cursor from_;
   BlockQueue& queue_;
   Record record_;
-  std::uint64_t promised_rows_ = 0;  ///< By an npy header.
+  NpyArray array_;
   bool first_;
 };
 
@@ -267,8 +301,10 @@ std::optional<std::string> foreign_encoding(const Address& address) {
   return encoding;
 }
 
-void cut_into_blocks(const Reading& reading, const std::string& path, Cursor from, BlockQueue& queue) {
-  const std::string name = path == "-" ? "<stdin>" : path;
+std::string name_of_file(const std::string& path) { return path == "-" ? "<stdin>" : path; }
+
+OpenFile open_file(const Address& address, const std::string& path, const Event& end, const Event& stop) {
+  const std::string name = name_of_file(path);
   const auto inherited = inherited_descriptor(path, STDIN_FILENO);
   // Without O_NONBLOCK, opening a named pipe would wait for its writer, and could not be stopped.
   Descriptor file(inherited ? ::fcntl(*inherited, F_DUPFD_CLOEXEC, 0)
@@ -276,22 +312,29 @@ void cut_into_blocks(const Reading& reading, const std::string& path, Cursor fro
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) fail_system(name, "read");
 
-  Layout layout = layout_of(reading.address, path, reading.fields);
-  const Format format = layout.format;
-  const auto encoding = foreign_encoding(reading.address);
-  auto stream = read_descriptor(std::move(file), name, queue.end(), queue.stop());
+  const auto encoding = foreign_encoding(address);
+  auto stream = read_descriptor(std::move(file), name, end, stop);
   if (is_gzip(path)) stream = read_gzip(std::move(stream), name);
   if (encoding) stream = read_encoded(std::move(stream), *encoding);
-
-  Cutter cutter(reading, name, std::move(layout), std::move(stream), from, queue);
-  if (format == Format::JsonArray) return cutter.cut_array();
   // The kernel's own files hold text although their size is 0.
-  if (inherited || reading.address.live() || encoding || is_gzip(path) || !S_ISREG(status.st_mode) ||
-      status.st_size == 0 || !reading.shared_files) {
-    return format == Format::Npy ? cutter.cut_npy_stream() : cutter.cut_lines();
+  const bool plain = !inherited && !encoding && !is_gzip(path) && S_ISREG(status.st_mode) && status.st_size != 0;
+  return {std::move(stream), plain ? static_cast<std::uint64_t>(status.st_size) : 0};
+}
+
+void cut_into_blocks(const Reading& reading, const std::string& path, Cursor from, BlockQueue& queue) {
+  OpenFile file = open_file(reading.address, path, queue.end(), queue.stop());
+  Layout layout = layout_of(reading.address, path, reading.fields);
+  const Format format = layout.format;
+  Cutter cutter(reading, name_of_file(path), std::move(layout), std::move(file.bytes), from, queue);
+  if (format == Format::JsonArray) return cutter.cut_array();
+  const bool plain = file.plain_bytes != 0;
+  const bool in_ranges = plain && !reading.address.live() && reading.shared_files && !cutter.converts_line_ends();
+  if (format == Format::Npy) {
+    if (!in_ranges && !(plain && cutter.transposes())) return cutter.cut_npy_stream();
+    return cutter.cut_npy_file(std::filesystem::absolute(path), file.plain_bytes);
   }
-  if (format == Format::Npy) return cutter.cut_npy_file(std::filesystem::absolute(path), status.st_size);
-  cutter.cut_file(std::filesystem::absolute(path), status.st_size);
+  if (!in_ranges) return cutter.cut_lines();
+  cutter.cut_file(std::filesystem::absolute(path), file.plain_bytes);
 }
 
 }  // namespace cleave::io

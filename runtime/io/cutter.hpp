@@ -6,6 +6,7 @@
 
 #include "runtime/io/address.hpp"
 #include "runtime/io/block_queue.hpp"
+#include "runtime/io/byte_stream.hpp"
 
 namespace cleave::io {
 
@@ -17,10 +18,27 @@ struct Reading {
   bool shared_files = true;         ///< A block may name a range of a file instead of holding its bytes.
 };
 
+/// The files at the address, or its place if that is no glob. Throws a RunError for a glob that matches nothing.
+std::vector<std::string> files_to_read(const Address& address);
+
+/// Throws a ProgramError if iconv does not know the address's encoding.
+void check_encoding(const Address& address);
+
 /// The encoding to convert from, unless it is UTF-8.
 std::optional<std::string> foreign_encoding(const Address& address);
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// For messages.
+std::string name_of_file(const std::string& path);
+
+struct OpenFile {
+  std::unique_ptr<ByteStream> bytes;  ///< Unpacked and decoded.
+  std::uint64_t plain_bytes = 0;      ///< Its size if those bytes can be read at any offset, and otherwise 0.
+};
+
+/// One of an address's files. The events are those of `read_descriptor`.
+OpenFile open_file(const Address& address, const std::string& path, const Event& end, const Event& stop);
 
 /// Cuts one file or pipe into blocks, and queues each as soon as it is known. Waits for the input.
 /// `from` has the file's number, and an offset that is 0 or that of an earlier block's `after`.

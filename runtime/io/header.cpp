@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "runtime/data/spelling.hpp"
+#include "runtime/io/collector.hpp"
 #include "runtime/io/records.hpp"
 
 namespace cleave::io {
@@ -13,17 +14,6 @@ namespace {
 
 /// The header starts within so many bytes, and is no longer than four times that.
 constexpr std::size_t searched_bytes = std::size_t{1} << 20;
-
-std::string fold_name(std::string_view name) { return fold(data::trim_blanks(name), " _"); }
-
-std::vector<std::string> names_in(std::string_view text, const Record& record) {
-  std::vector<std::string> names;
-  for (const Record::Cell& cell : record.cells) {
-    std::string& name = names.emplace_back(text.substr(cell.begin, cell.end - cell.begin));
-    if (cell.quoted) name.resize(unescape(name.data(), name.size()));
-  }
-  return names;
-}
 
 /// How well one line serves as the header.
 struct Match {
@@ -82,14 +72,69 @@ bool has_bare_return(std::string_view line) {
   return false;
 }
 
+/// Splits the next record at or after `at` that is not blank. False if none ends within the searched bytes.
+bool peek_row(Feed& feed, std::size_t at, const Layout& layout, Record& record) try {
+  while (true) {
+    const std::string_view text = feed.text().substr(0, searched_bytes);
+    const bool all = feed.final() && text.size() < searched_bytes;
+    if (all && at == text.size()) return false;
+    split_record(text, at, all, layout, record);
+    if (record.kind == Record::Kind::Incomplete) {
+      if (text.size() == searched_bytes) return false;
+      feed.more();
+    } else if (record.kind == Record::Kind::Empty || data::trim_blanks(text.substr(at, record.end - at)).empty()) {
+      at = record.end;
+    } else {
+      return record.kind == Record::Kind::Cells;
+    }
+  }
+} catch (const Ended&) {
+  return false;
+}
+
+/// The number of cells up to the last that is not empty.
+std::size_t filled_cells(const Record& record) {
+  std::size_t count = record.count;
+  while (count > 0 && record.cells[count - 1].begin == record.cells[count - 1].end) --count;
+  return count;
+}
+
 std::string explain_missing(const std::vector<std::string>& missing, std::string_view line) {
   std::string_view cure = "rename the field or the column, name the separator with `sep=`, or give `header=no`";
-  if (line.find('\0') != std::string_view::npos) cure = "if the file is UTF-16, add `encoding=utf-16`";
+  if (line.starts_with('{')) cure = "for a JSON object on each line add `format=jsonl`";
+  if (line.starts_with('[')) cure = "for a JSON array add `format=json`";
+  if (!is_utf8(line) || line.find('\0') != std::string_view::npos) {
+    cure = "it is not UTF-8 text, so name the file's encoding, as in `encoding=windows-1252` or `encoding=utf-16le`";
+  }
   return fmt::format("the header has no column for {}: the nearest line is {}; {}", fmt::join(missing, ", "),
                      data::describe_text(data::trim_blanks(line)), cure);
 }
 
 }  // namespace
+
+std::string fold_name(std::string_view name) { return fold(data::trim_blanks(name), " _"); }
+
+std::vector<std::string> names_in(std::string_view text, const Record& record) {
+  std::vector<std::string> names;
+  for (const Record::Cell& cell : record.cells) {
+    std::string& name = names.emplace_back(text.substr(cell.begin, cell.end - cell.begin));
+    if (cell.quoted) name.resize(unescape(name.data(), name.size()));
+  }
+  return names;
+}
+
+bool is_padded(std::string_view line, char separator) {
+  line = data::trim_blanks(line);
+  bool quoted = false;
+  bool any = false;
+  for (std::size_t at = 0; separator != ' ' && at + 1 < line.size(); ++at) {
+    if (line[at] == '"') quoted = !quoted;
+    if (line[at] != separator || quoted) continue;
+    if (line[at + 1] != ' ') return false;
+    any = true;
+  }
+  return any;
+}
 
 void read_header(Feed& feed, const std::string& name, const std::vector<graph::Field>& fields, bool any_separator,
                  Layout& layout) {
@@ -103,6 +148,7 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
       layout.separator = separator;
       while (true) {
         const bool all = feed.final() || feed.text().size() > 4 * searched_bytes;
+        layout.padded = is_padded(first_line(feed.text()), separator);
         split_record(feed.text(), 0, all, layout, record);
         if (record.kind != Record::Kind::Incomplete) break;
         try {
@@ -115,7 +161,7 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
       const std::string_view line = first_line(feed.text());
       if (record.kind == Record::Kind::Empty || data::trim_blanks(line).empty()) break;
       if (has_bare_return(line)) {
-        fail_at(name, feed.line(), "lines end in a carriage return alone; convert them, as with `tr '\\r' '\\n'`");
+        fail_at(name, feed.line(), "some lines end in a carriage return alone; convert them, as with `tr '\\r' '\\n'`");
       }
       Match match = match_names(names_in(feed.text(), record), fields);
       if (match.missing.empty() && record.kind == Record::Kind::Cells) {
@@ -123,7 +169,7 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
         layout.cells = record.count;
         layout.field_cells = std::move(match.field_cells);
         feed.consume(record.end);
-        return;
+        return allow_trailing_separators(feed, filled_cells(record), layout);
       }
       if (match.missing.size() < fewest_missing) {
         fewest_missing = match.missing.size();
@@ -137,6 +183,18 @@ void read_header(Feed& feed, const std::string& name, const std::vector<graph::F
   if (!complaint.empty()) fail_at(name, nearest_line, complaint);
 }
 
+void allow_trailing_separators(Feed& feed, std::size_t named_cells, Layout& layout) {
+  for (const std::size_t cell : layout.field_cells) named_cells = std::max(named_cells, cell + 1);
+  Record row{.most_cells = SIZE_MAX};
+  const auto differs_by_separators = [&](std::size_t at) {
+    return peek_row(feed, at, layout, row) && row.count != layout.cells && row.count >= named_cells &&
+           filled_cells(row) <= layout.cells;
+  };
+  if (!differs_by_separators(0)) return;
+  const std::size_t cells = row.count;
+  if (differs_by_separators(row.end) && row.count == cells) layout.cells = cells;
+}
+
 std::optional<std::string> take_header(std::string_view line, const std::vector<graph::Field>& fields,
                                        bool any_separator, Layout& layout) {
   Layout tried = layout;
@@ -144,6 +202,7 @@ std::optional<std::string> take_header(std::string_view line, const std::vector<
   std::vector<std::string> missing;
   for (const char separator : separators_to_try(layout, any_separator)) {
     tried.separator = separator;
+    tried.padded = is_padded(line, separator);
     split_record(line, 0, true, tried, record);
     Match match = match_names(names_in(line, record), fields);
     if (!match.missing.empty()) {
@@ -152,7 +211,7 @@ std::optional<std::string> take_header(std::string_view line, const std::vector<
     }
     if (record.kind != Record::Kind::Cells) return "is no header: a quote is not closed where its cell ends";
     if (!match.ambiguity.empty()) return "is an ambiguous header: " + match.ambiguity;
-    layout.separator = separator;
+    layout = std::move(tried);
     layout.cells = record.count;
     layout.field_cells = std::move(match.field_cells);
     return {};

@@ -1,17 +1,13 @@
 #include "runtime/io/layout.hpp"
 
-#include <cereal/archives/portable_binary.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-#include <sstream>
-
 #include "planner/graph/error.hpp"
+#include "transport/wire.hpp"
 
 namespace cleave::io {
 namespace {
 
-/// Goes up with any change to `stored_fields`, or to what one of them means.
-constexpr std::uint8_t layout_version = 1;
+/// A 1 for little-endian, and a version, which goes up with any change to `stored_fields` or to what one of them means.
+constexpr std::string_view layout_mark = "\1\1";
 
 void stored_fields(auto& archive, auto& layout) {
   static_assert(sizeof layout.cells == sizeof(std::uint64_t));
@@ -37,6 +33,7 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
   layout.null = address.option("null").value_or("");
   layout.time = address.option("time").value_or("");
   layout.decimal = address.choice("decimal", ",", ".", false) ? ',' : '.';
+  layout.thousands = address.option("decimal").has_value();
   layout.separator = address.separator().value_or(address.usual_separator(path));
   layout.header = address.choice("header", "yes", "no", true);
   if (layout.format == Format::JsonArray && !layout.comment.empty()) address.refuse("a JSON array has no comments");
@@ -54,25 +51,25 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
 }
 
 std::string encode(const Layout& layout) {
-  std::ostringstream bytes;
-  using Archive = cereal::PortableBinaryOutputArchive;
-  Archive archive(bytes, Archive::Options::LittleEndian());
-  archive(layout_version);
-  stored_fields(archive, layout);
-  return std::move(bytes).str();
+  std::string bytes(layout_mark);
+  transport::Writer writer(bytes);
+  stored_fields(writer, layout);
+  // These stand last, and only if one is set, so that a layout without them means that none is.
+  if (layout.thousands || layout.padded) writer(layout.thousands, layout.padded);
+  return bytes;
 }
 
-Layout decode_layout(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  cereal::PortableBinaryInputArchive archive(stream);
-  std::uint8_t version = 0;
-  archive(version);
-  if (version != layout_version) {
+Layout decode_layout(const std::string& bytes) try {
+  if (!bytes.starts_with(layout_mark)) {
     throw RunError("cleave: error: another version of Cleave journalled this input; resume with that version");
   }
+  transport::Reader reader(std::string_view(bytes).substr(layout_mark.size()));
   Layout layout;
-  stored_fields(archive, layout);
+  stored_fields(reader, layout);
+  if (!reader.rest().empty()) reader(layout.thousands, layout.padded);
   return layout;
+} catch (const transport::NetworkError&) {
+  throw RunError("cleave: error: the journal of this input is damaged; remove the checkpoint folder to start over");
 }
 
 }  // namespace cleave::io

@@ -29,9 +29,11 @@ struct Layout {
   std::string null;     ///< A second spelling of null, unless it is empty.
   std::string time;     ///< The format of times, unless it is empty.
   char decimal = '.';
+  bool thousands = false;  ///< The decimal mark was named, so another mark may stand between groups of digits.
 
   char separator = ',';  ///< A space stands for any run of blanks.
   bool header = true;    ///< Without one, an array takes a cell for each element.
+  bool padded = false;   ///< Spaces around a cell are no part of it.
   std::size_t cells = 0;
   std::vector<std::size_t> field_cells;  ///< Where in a record each field starts.
 
@@ -46,7 +48,7 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
 
 /// Journals store these bytes, so they start with a version, and are the same on every machine.
 std::string encode(const Layout& layout);
-/// Throws a RunError for another version.
+/// Throws a RunError for another version, or for bytes that are no layout.
 Layout decode_layout(const std::string& bytes);
 
 }  // namespace cleave::io

@@ -8,6 +8,7 @@
 #include "planner/graph/error.hpp"
 #include "runtime/data/spelling.hpp"
 #include "runtime/io/npy.hpp"
+#include "runtime/io/opening.hpp"
 
 namespace cleave::io {
 namespace {
@@ -126,6 +127,14 @@ bool widens(const Dtype& from, const Dtype& to) {
   return from.kind == 'b' || (from.width < to.width && from.kind != 'f');
 }
 
+graph::Scalar narrowest_scalar(const std::optional<Dtype>& dtype) {
+  using enum graph::Scalar;
+  for (const graph::Scalar scalar : {Bool, I32, I64, F32}) {
+    if (dtype && widens(*dtype, dtype_of(scalar))) return scalar;
+  }
+  return F64;
+}
+
 /// Consumes what stands before the elements, and gives the dictionary's text.
 std::string take_npy_dictionary(Feed& feed, const std::string& name) {
   const auto peek = [&](std::size_t size) {
@@ -139,6 +148,7 @@ std::string take_npy_dictionary(Feed& feed, const std::string& name) {
     return bytes;
   };
   if (peek(npy_magic.size()) != npy_magic) {
+    refuse_other_kinds(feed.text(), name);
     refuse_npy(name, "this is no npy file; write it with `numpy.save`, or name its format with `format=`");
   }
   feed.consume(npy_magic.size());
@@ -155,16 +165,22 @@ std::string take_npy_dictionary(Feed& feed, const std::string& name) {
 
 }  // namespace
 
-std::uint64_t read_npy_header(Feed& feed, const std::string& name, const graph::Field& field, Layout& layout) {
+NpyArray read_npy_header(Feed& feed, const std::string& name, const graph::Field& field, Layout& layout) {
+  return read_any_npy_header(feed, name, [&](const graph::Type&) { return field; }, layout);
+}
+
+NpyArray read_any_npy_header(Feed& feed, const std::string& name, const ChooseField& choose, Layout& layout) {
   const std::string text = take_npy_dictionary(feed, name);
   const auto [spelling, fortran_order, shape] = NpyDictionary(text, name).read();
   if (!spelling || !fortran_order || !shape) {
     NpyDictionary("", name).damaged("it lacks `descr`, `fortran_order` or `shape`");
   }
+  const std::optional<Dtype> dtype = parse_dtype(*spelling);
+  const graph::Field field =
+      choose({narrowest_scalar(dtype), {shape->begin() + (shape->empty() ? 0 : 1), shape->end()}});
   const std::string wanted = fmt::format("`{}: {}`", field.name, to_string(field.type));
 
   const Dtype own = dtype_of(field.type.scalar);
-  const std::optional<Dtype> dtype = parse_dtype(*spelling);
   if (!dtype || !widens(*dtype, own)) {
     refuse_npy(name, fmt::format("the dtype {} does not fit {} without loss; change the field's type, or convert the "
                                  "array with `astype('{}{}')`",
@@ -177,11 +193,8 @@ std::uint64_t read_npy_header(Feed& feed, const std::string& name, const graph::
                                  fmt::join(*shape, ", "), shape->size() == 1 ? "," : "", wanted,
                                  python_tuple("ROWS", field.type.shape)));
   }
-  const std::int64_t rows = shape->front();
-  if (*fortran_order && rows != 0 && std::ranges::count(*shape, 1) + 1 < std::ssize(*shape)) {
-    refuse_npy(name, "the array is in Fortran order; save `numpy.ascontiguousarray` of it");
-  }
-  return rows;
+  const auto rows = static_cast<std::uint64_t>(shape->front());
+  return {rows, *fortran_order && rows != 0 && std::ranges::count(*shape, 1) + 1 < std::ssize(*shape)};
 }
 
 std::string npy_header(const graph::Type& type, std::uint64_t rows) {

@@ -86,6 +86,38 @@ void unify_nans(std::string& bytes, std::size_t start) {
 
 }  // namespace
 
+FortranFile::FortranFile(const std::string& path, std::string name, std::uint64_t start, std::uint64_t rows,
+                         const graph::Type& type, const Dtype& dtype)
+    : name_(std::move(name)),
+      file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      start_(start),
+      rows_(rows),
+      type_(type),
+      width_(dtype.width) {
+  if (!file_) fail_system(name_, "read");
+}
+
+std::string FortranFile::read(std::uint64_t first, std::size_t rows) const {
+  const std::size_t elements = type_.elements();
+  std::string bytes(rows * elements * width_, '\0');
+  std::string run(rows * width_, '\0');
+  for (std::size_t stored = 0; stored < elements; ++stored) {
+    if (read_at(file_, name_, run.data(), run.size(), start_ + (stored * rows_ + first) * width_) < run.size()) {
+      fail_shortened(name_);
+    }
+    std::size_t element = 0;
+    std::size_t rest = stored;
+    for (const std::int64_t extent : type_.shape) {
+      element = element * extent + rest % extent;
+      rest /= extent;
+    }
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::memcpy(&bytes[(row * elements + element) * width_], &run[row * width_], width_);
+    }
+  }
+  return bytes;
+}
+
 ParsedBlock parse_npy(const Block& block, Collector collector) {
   const bool in_file = !block.path.empty();
   const Descriptor file(in_file ? ::open(block.path.c_str(), O_RDONLY | O_CLOEXEC) : -1);

@@ -35,6 +35,7 @@ void split_record(std::string_view text, std::size_t at, bool final, const Layou
   if (comment) at = std::min(text.find('\n', at), text.size());
   for (bool last = comment; !last; at += last ? 0 : 1) {
     while (separator == ' ' && at < text.size() && separates(text[at], separator)) ++at;
+    while (layout.padded && at < text.size() && text[at] == ' ') ++at;
     Record::Cell cell{at, at, at < text.size() && text[at] == '"'};
     if (cell.quoted) {
       cell.end = find_closing_quote(text, ++cell.begin);
@@ -52,6 +53,7 @@ void split_record(std::string_view text, std::size_t at, bool final, const Layou
     const std::size_t stop = last && at > bare && text[at - 1] == '\r' ? at - 1 : at;
     if (!cell.quoted) {
       cell.end = stop;
+      while (layout.padded && cell.end > cell.begin && text[cell.end - 1] == ' ') --cell.end;
     } else if (record.kind != Record::Kind::Stray &&
                text.substr(bare, stop - bare).find_first_not_of(' ') != std::string_view::npos) {
       record.kind = Record::Kind::Stray;

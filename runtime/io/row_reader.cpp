@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 
 #include "planner/graph/error.hpp"
@@ -44,6 +45,15 @@ bool read_digits(const Layout& layout, Scalar scalar, element value, std::byte* 
   return read_scalar(layout, scalar, {text.data(), text.size()}, to);
 }
 
+/// An integer, or a number such as `3.0` that is small enough to stand for just one.
+bool read_whole(element value, std::int64_t& whole) {
+  if (!value.is_double()) return value.get(whole) == simdjson::SUCCESS;
+  const double number = value.get_double().value_unsafe();
+  if (std::abs(number) >= 0x1p53 || std::trunc(number) != number) return false;
+  whole = static_cast<std::int64_t>(number);
+  return true;
+}
+
 bool read_json_scalar(const Layout& layout, Scalar scalar, element value, std::byte* to) {
   if (value.is_string()) return read_scalar(layout, scalar, value.get_string().value_unsafe(), to);
   if (value.is_bool()) return scalar == Scalar::Bool && store(value.get_bool().value_unsafe(), to);
@@ -54,9 +64,9 @@ bool read_json_scalar(const Layout& layout, Scalar scalar, element value, std::b
     case Scalar::F64: return store(number, to);
     case Scalar::F32:
       return may_round_twice(number) ? read_digits(layout, scalar, value, to) : store(static_cast<float>(number), to);
-    case Scalar::I64: return value.get(whole) == simdjson::SUCCESS && store(whole, to);
+    case Scalar::I64: return read_whole(value, whole) && store(whole, to);
     case Scalar::I32:
-      return value.get(whole) == simdjson::SUCCESS && std::in_range<std::int32_t>(whole) &&
+      return read_whole(value, whole) && std::in_range<std::int32_t>(whole) &&
              store(static_cast<std::int32_t>(whole), to);
     case Scalar::Bool:
     case Scalar::Time: return read_digits(layout, scalar, value, to);
@@ -96,6 +106,34 @@ bool read_json_cell(const Layout& layout, element value, data::Arena& texts, con
   return read_json_elements(layout, type.scalar, type.shape, value, to);
 }
 
+/// As a header's names are matched, but a leading `_` counts, since databases add keys such as `_id`.
+bool spells_name(std::string_view key, std::string_view name) {
+  // Most keys part from the name at their first letter, and sparse objects come here for every field that they lack.
+  if (key.empty() || (key.front() | ' ') != (name.front() | ' ')) return false;
+  return fold(key, " _") == fold(name, " _");
+}
+
+/// The value under the field's name, or else under another spelling of it that no field has.
+std::optional<element> find_value(simdjson::dom::object object, const std::string& name,
+                                  const std::vector<graph::Field>& fields) {
+  if (element value; object.at_key(name).get(value) == simdjson::SUCCESS) return value;
+  for (const simdjson::dom::key_value_pair member : object) {
+    if (spells_name(member.key, name) && std::ranges::count(fields, member.key, &graph::Field::name) == 0) {
+      return member.value;
+    }
+  }
+  return {};
+}
+
+std::string_view json_cure(Format format, std::string_view text) {
+  text = data::trim_blanks(text);
+  if (format == Format::JsonLines && text.starts_with('[')) return "if the file is one array, add `format=json`";
+  if (format == Format::JsonLines && text == "{") return "put each object on one line, as with `jq -c .`";
+  if (format == Format::JsonLines && text.starts_with('#')) return "to pass over such lines add `comment=#`";
+  if (format == Format::JsonLines && text.starts_with("//")) return "to pass over such lines add `comment=//`";
+  return "each row is one object, with straight double quotes, and no comment, trailing comma or bare NaN";
+}
+
 /// A record, and the line on which it starts.
 struct Piece {
   std::string_view text;
@@ -126,6 +164,53 @@ Piece take_element(const Window& window, std::size_t& at, std::int64_t& lines) {
 
 }  // namespace
 
+/// What `find_value` gives for each field. Searching for each would take the square of a wide row's time.
+class Members {
+ public:
+  void open(simdjson::dom::object object, const std::vector<graph::Field>& fields) {
+    constexpr std::size_t most_searches = 16;
+    object_ = object;
+    if (fields.size() > most_searches) find_all(fields);
+  }
+
+  [[nodiscard]] std::optional<element> get(const std::vector<graph::Field>& fields, std::size_t place) const {
+    return found_.empty() ? find_value(object_, fields[place].name, fields) : found_[place];
+  }
+
+ private:
+  void find_all(const std::vector<graph::Field>& fields) {
+    for (std::size_t place = places_.size(); place < fields.size(); ++place) {
+      places_.emplace(fields[place].name, place);
+      folded_places_[fold(fields[place].name, " _")].push_back(place);
+    }
+    found_.assign(fields.size(), std::nullopt);
+    others_.clear();
+    for (const simdjson::dom::key_value_pair member : object_) {
+      const auto place = places_.find(member.key);
+      if (place == places_.end()) {
+        others_.push_back(member);
+      } else if (!found_[place->second]) {
+        found_[place->second] = member.value;
+      }
+    }
+    if (std::ranges::all_of(found_, [](const auto& value) { return value.has_value(); })) return;
+    for (const auto& [key, value] : others_) {
+      const auto places = folded_places_.find(fold(key, " _"));
+      if (places == folded_places_.end()) continue;
+      for (const std::size_t place : places->second) {
+        if (!found_[place] && spells_name(key, fields[place].name)) found_[place] = value;
+      }
+    }
+  }
+
+  simdjson::dom::object object_;
+  // Every object is read for the same fields.
+  boost::unordered_flat_map<std::string_view, std::size_t> places_;
+  boost::unordered_flat_map<std::string, std::vector<std::size_t>> folded_places_;
+  std::vector<std::optional<element>> found_;
+  std::vector<simdjson::dom::key_value_pair> others_;
+};
+
 class RowReader::Json {
  public:
   /// Fills the row from a text inside a window, or says why it cannot.
@@ -134,21 +219,30 @@ class RowReader::Json {
     if (text.empty()) return "the JSON array has an empty element; remove the stray comma";
     element root;
     if (const auto error = parser_.parse(text.data(), text.size(), false).get(root)) {
-      return fmt::format("{} is not valid JSON: {}", data::describe_text(text), simdjson::error_message(error));
+      if (error == simdjson::DEPTH_ERROR) {
+        return fmt::format("this JSON is nested {} or more levels deep; flatten it first", parser_.max_depth());
+      }
+      std::string_view cause = simdjson::error_message(error);
+      if (cause.ends_with('.')) cause.remove_suffix(1);
+      return fmt::format("{} is not valid JSON: {}; {}", data::describe_text(text), cause,
+                         json_cure(collector.layout.format, text));
     }
     simdjson::dom::object object;
     if (root.get(object) != simdjson::SUCCESS) {
-      return data::describe_text(text) + " is not a JSON object; each row must be one";
+      return fmt::format("{} is not a JSON object; {}", data::describe_text(text),
+                         text.starts_with('[') ? json_cure(collector.layout.format, text) : "each row must be one");
     }
+    members_.open(object, collector.fields);
     for (std::size_t index = 0; index < collector.fields.size(); ++index) {
       const graph::Field& field = collector.fields[index];
-      element value;
-      if (object.at_key(field.name).get(value) != simdjson::SUCCESS || value.is_null()) {
+      const std::optional<element> value = members_.get(collector.fields, index);
+      if (!value || value->is_null()) {
         if (!field.type.optional) return bad_value(collector.layout, field, "");
         set_null(batch.columns[index], row);
-      } else if (!read_json_cell(collector.layout, value, texts, batch.columns[index], row)) {
-        return bad_value(collector.layout, field,
-                         value.is_string() ? std::string(value.get_string().value_unsafe()) : simdjson::minify(value));
+      } else if (!read_json_cell(collector.layout, *value, texts, batch.columns[index], row)) {
+        return bad_value(
+            collector.layout, field,
+            value->is_string() ? std::string(value->get_string().value_unsafe()) : simdjson::minify(*value));
       }
     }
     return {};
@@ -156,6 +250,7 @@ class RowReader::Json {
 
  private:
   simdjson::dom::parser parser_;
+  Members members_;
 };
 
 RowReader::RowReader() : json_(std::make_unique<Json>()) {}

@@ -86,12 +86,7 @@ class QueuedSource final : public Source {
 };
 
 Producer read_files(const Reading& reading, Cursor from) {
-  const std::string& place = reading.address.place();
-  std::vector<std::string> files = files_at(place);
-  if (files.empty()) {
-    if (place.find_first_of("*?[") != std::string::npos) throw RunError(place + ": error: no file matches");
-    files.push_back(place);
-  }
+  std::vector<std::string> files = files_to_read(reading.address);
   for (const std::string& file : files) {
     layout_of(reading.address, file, reading.fields);
     if (!inherited_descriptor(file, STDIN_FILENO) && ::access(file.c_str(), R_OK) != 0) fail_system(file, "read");
@@ -112,9 +107,7 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
   layout_of(reading.address, reading.address.place(), fields);
   std::ignore = reading.address.live();
   std::ignore = reading.address.choice("late", "skip", "stop", false);
-  if (const auto encoding = foreign_encoding(reading.address); encoding && !is_known_encoding(*encoding)) {
-    reading.address.refuse("no encoding is named `" + *encoding + "`; `iconv -l` lists them");
-  }
+  check_encoding(reading.address);
   Producer producer;
   switch (reading.address.medium()) {
     case Medium::Path: producer = read_files(reading, from.value_or(Cursor{})); break;
@@ -122,6 +115,22 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
     case Medium::Zmq: producer = read_zmq(reading); break;
   }
   return std::make_unique<QueuedSource>(reading, std::move(producer), std::move(wake));
+}
+
+std::vector<std::string> files_to_read(const Address& address) {
+  const std::string& place = address.place();
+  std::vector<std::string> files = files_at(place);
+  if (files.empty()) {
+    if (place.find_first_of("*?[") != std::string::npos) throw RunError(place + ": error: no file matches");
+    files.push_back(place);
+  }
+  return files;
+}
+
+void check_encoding(const Address& address) {
+  if (const auto encoding = foreign_encoding(address); encoding && !is_known_encoding(*encoding)) {
+    address.refuse("no encoding is named `" + *encoding + "`; `iconv -l` lists them");
+  }
 }
 
 std::vector<std::string> files_at(const std::string& place) {

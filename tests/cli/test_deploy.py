@@ -22,7 +22,7 @@ class Placement(CommandTest):
         return [worker["host"] for worker in json.loads(outcome.out)["placement"]]
 
     def test_each_slot_gets_a_shard_by_default(self) -> None:
-        hosts = "\ufeff# rack 1\r\n\r\n  ada@alder\tslots=2 # new\r\nbirch\r\nada@alder\r\n::1"
+        hosts = "\ufeff# rack 1\r\n\r\n  ada@alder\tslots=2 # new\rbirch\u00a0slots=1\r\nada@alder\r\n::1"
         self.assertEqual(Counter(self.placement(hosts)), {"alder": 3, "birch": 1, "::1": 1})
 
     def test_hosts_are_loaded_in_proportion_to_their_slots(self) -> None:
@@ -47,6 +47,7 @@ class Placement(CommandTest):
             ("a slots=2x", "hosts:1: error: slots takes a whole number from 1 to 65536, not `2x`"),
             ("a b", "hosts:1: error: unexpected `b`; a line is `[user@]host [slots=N]`"),
             ("a slots=1 slots=2", "hosts:1: error: unexpected `slots=2`; a line is `[user@]host [slots=N]`"),
+            ("a\0b\0", "hosts: error: this is not UTF-8 text; save it as that, not as UTF-16"),
             ("# none\n", "hosts: error: this names no host; write one `[user@]host [slots=N]` a line"),
             ("a\n" * 600_000, "hosts: error: this is too large for a list of hosts"),
         ]:

@@ -88,6 +88,16 @@ class Npy(CommandTest):
         (self.folder / "one.npy").write_bytes(header + b"\x01\xff")
         self.assertEqual(self.cleave("run copy.clv --in one.npy"), Outcome(0, 'x\n"[1.0,255.0]"\n', ""))
 
+    def test_fortran_order_is_read_from_a_plain_file(self) -> None:
+        self.numpy("a = noise('>f4', 9001, 2, 3); save('a.npy', np.asfortranarray(a)); expect('expected', a, 'f8')")
+        self.copy("f64[2, 3]")
+        self.assertEqual(self.cleave("run copy.clv --in a.npy --out b.npy --shards 2"), Outcome(0, "", ""))
+        self.assertEqual(self.bytes_of("b.npy"), self.bytes_of("expected"))
+        (self.folder / "a.npy.gz").write_bytes(gzip.compress(self.bytes_of("a.npy"), 1))
+        (self.folder / "short.npy").write_bytes(self.bytes_of("a.npy")[:-1])
+        for file, cause in ("a.npy.gz", "the array is in Fortran order"), ("short.npy", "the file is shorter than"):
+            self.assertIn(f"{file}: error: {cause}", self.cleave(f"run copy.clv --in {file} --shards 1").err)
+
     def test_a_row_is_named_as_a_record(self) -> None:
         self.numpy("save('a.npy', np.arange(-40000, 9))")
         self.write("p.clv", "input rows { x: i64 }\noutput o = rows | select { y = 1 // x }\n")
@@ -97,7 +107,6 @@ class Npy(CommandTest):
     def test_files_that_do_not_fit(self) -> None:
         self.numpy("""
 save('good.npy', np.ones((3, 2)))
-save('fortran.npy', np.asfortranarray(np.ones((3, 2))))
 save('flat.npy', np.ones(6))
 save('single.npy', np.array(1.0))
 save('wide.npy', np.ones((3, 2), 'i8'))
@@ -113,7 +122,6 @@ save('record.npy', np.ones((3, 2), 'f8,f8'))
             (self.folder / f"{name}.npy").write_bytes(content)
         self.copy("f64[2]")
         for name, cause in {
-            "fortran": "the array is in Fortran order; save `numpy.ascontiguousarray` of it",
             "flat": "the array has the shape (6,), but `x: f64[2]` needs (ROWS, 2): the first dimension is the rows",
             "single": "the array has the shape (), but",
             "wide": 'the dtype "<i8" does not fit `x: f64[2]` without loss; change the field\'s type, or convert',

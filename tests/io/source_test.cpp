@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "runtime/io/npy.hpp"
 #include "runtime/io/system.hpp"
 #include "tests/io/support.hpp"
 
@@ -39,7 +40,7 @@ TEST_F(Reading, FilesAsPeopleSaveThem) {
        "6! the quote that opens a cell on this line is never closed\n"},
       {"f", "a,c\nx,1\n", "f:1: error: the header has no column for `b`: the nearest line is \"a,c\""},
       {"f", "a,B,b_\n", "f:1: error: the header is ambiguous: columns 2 and 3 both name the field `b`"},
-      {"f", "a,b\r\"x,y\",1\r", "f:1: error: lines end in a carriage return alone"},
+      {"f", "Title\na,b\r\"x,y\",1\r", "f:2: error: some lines end in a carriage return alone"},
       {"f.json", "[{\"a\":\"x\"},]", "x,\n1! the JSON array has an empty element\n"},
       {"f?sepp=,", "", "f?sepp=,: error: no option is named `sepp` here"},
       {"f.gz", "a,b\n", "f.gz: error: this is not gzip data, or it is damaged: incorrect header check"},
@@ -154,6 +155,9 @@ TEST_F(Reading, GoesOnFromEveryBlockBoundary) {
   const Fields line = {{"line", {Scalar::Str}}};
   save("f.csv", "Title\na,b\n" + rows);
   save("latin.csv", "a,b\n\xfc,1\n\xe4,2\n\xf6,3\n");
+  save("mac.csv", "sep=;\r\r\na; b\rx; 1;\r\ny; 2;\rz; 3;");
+  const std::string header = npy_header({Scalar::I32, {2}}, 3);
+  save("fortran.npy", std::string(header).replace(header.find("False"), 5, "True ") + "aaaabbbbccccddddeeeeffff");
   save("part1.csv", "b,a\n1,x\n2,y\n");
   save("part2.csv", "");
   written("part3.csv.gz", pair, "p,1\n\"open,2\nq,3\n");
@@ -169,6 +173,8 @@ TEST_F(Reading, GoesOnFromEveryBlockBoundary) {
                                                   {"f.csv?bad=skip&live=yes", pair},
                                                   {"f.csv?format=lines", line},
                                                   {"latin.csv?encoding=latin1", pair},
+                                                  {"mac.csv", pair},
+                                                  {"fortran.npy", {{"n", {Scalar::I32, {2}}}}},
                                                   {"part*?bad=skip", pair},
                                                   {"f.jsonl?bad=skip", pair},
                                                   {"f.json?bad=skip", pair},

@@ -281,6 +281,11 @@ TEST(Diagnostics, LoopHeads) {
 TEST(Diagnostics, EncodingsAndEnds) {
   EXPECT_EQ(message("\xEF\xBB\xBFinput r { größe: i64 }\r\noutput r\r\n"), "accepted");
   EXPECT_THAT(message("\xEF\xBB\xBFinput r { größe: i46 }\r\n"), testing::StartsWith("p.clv:1:18: error: no type"));
+  EXPECT_THAT(message("# Mac\rinput\u00a0r {\u200b n: i64 }\r\routput s\r"),
+              testing::StartsWith("p.clv:4:8: error: no"));
+  EXPECT_THAT(message(std::string("i\0n\0", 4)), testing::EndsWith("i n \n ^ save the text as UTF-8, not UTF-16"));
+  EXPECT_THAT(message("param p = \u201ex\u201c"), testing::EndsWith("^ text goes in straight double quotes"));
+  EXPECT_THAT(message("param p = \u20131"), testing::EndsWith("^ write a plain `-`"));
   for (const char* bad : {"\xE9", "\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE2\x82"}) {
     EXPECT_THAT(message(std::string("\n# é") + bad), testing::ContainsRegex("^p.clv:2:4: error: the byte 0x.. is not"));
   }

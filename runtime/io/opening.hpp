@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/io/byte_stream.hpp"
+#include "runtime/io/layout.hpp"
+
+// What the first bytes of a file say about the rest.
+namespace cleave::io {
+
+/// Throws a RunError, which says how to go on, if these bytes start an archive, a workbook or the like.
+void refuse_other_kinds(std::string_view start, const std::string& name);
+
+/// Refuses what is no text, consumes a byte order mark, and makes the feed end lines at carriage returns if the first
+/// line ends in one alone.
+void open_text(Feed& feed, const std::string& name, Format format);
+
+/// Consumes a first line such as `sep=;`, which spreadsheets obey, and gives its separator. Follows `open_text`.
+std::optional<char> take_separator_line(Feed& feed);
+
+}  // namespace cleave::io
