@@ -13,6 +13,7 @@ namespace cleave::cli {
 /// The command line, as typed. Each command takes some of it.
 struct Arguments {
   std::string program;
+  std::string file;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<std::string> settings;
@@ -47,6 +48,7 @@ struct Arguments {
 // A command that does not succeed throws.
 void run(const Arguments& arguments);
 void check(const Arguments& arguments);
+void schema(const Arguments& arguments);
 void plan(const Arguments& arguments);
 void verify(const Arguments& arguments);
 void bench(const Arguments& arguments);

@@ -42,6 +42,10 @@ class Command {
     option("--set", "PARAM=VALUE", arguments_.settings, "Replace a param");
   }
 
+  void file() {
+    command_->add_option("FILE", arguments_.file, "A path, a glob or -; options follow a ?")->type_name("")->required();
+  }
+
   void planning() {
     option("--in", "[NAME=]SOURCE", arguments_.inputs, "Bind an input to a path, a glob or -; options follow a ?");
     option("--disable", "PASS", arguments_.disabled, "Turn optimisations off; takes a list with commas")
@@ -136,6 +140,13 @@ void add_check(CLI::App& app, Arguments& arguments) {
   command.calls(check);
 }
 
+void add_schema(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "schema", "Print an input declaration that reads a data file",
+                  "'sales.csv?decimal=,&null=NA' > sales.clv");
+  command.file();
+  command.calls(schema);
+}
+
 void add_plan(CLI::App& app, Arguments& arguments) {
   Command command(app, arguments, "plan", "Show what would run where, and why",
                   "stations.clv --shards 4 --format json");
@@ -225,7 +236,7 @@ void dispatch(int count, char** words) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   Arguments arguments;
-  for (const auto add : {add_run, add_check, add_plan, add_verify, add_bench, add_deploy, add_worker})
+  for (const auto add : {add_run, add_check, add_schema, add_plan, add_verify, add_bench, add_deploy, add_worker})
     add(app, arguments);
   try {
     app.parse(count, words);

@@ -35,7 +35,8 @@ ALLOWED: dict[str, set[str]] = {
     "include/cleave": set(),
     "api": PLANNER | RUNTIME | {"include/cleave"},
     "bench": PLANNER | RUNTIME | {"api", "planner/explain"},
-    "cli": PLANNER | RUNTIME | {"include/cleave", "api", "bench", "planner/explain"},
+    "schema": {"planner/graph", "planner/language", "runtime/data", "runtime/io"},
+    "cli": PLANNER | RUNTIME | {"include/cleave", "api", "bench", "schema", "planner/explain"},
     "scripts/benchmarks": set(),
     "scripts/benchmarks/polybench": set(),
 }

@@ -1,0 +1,68 @@
+#include "schema/names.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "planner/language/lexer.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/io/header.hpp"
+
+namespace cleave::schema {
+namespace {
+
+/// Whether the text is one token, and stands for just this name.
+bool lexes_as(std::string_view text, language::Token::Kind kind, std::string_view name) try {
+  const std::vector<language::Token> tokens = language::tokenize(text);
+  return tokens.size() == 2 && tokens.front().kind == kind && tokens.front().text == name;
+} catch (const language::Mistake&) {
+  return false;
+}
+
+bool is_bare(std::string_view name) { return lexes_as(name, language::Token::Kind::Word, name); }
+
+}  // namespace
+
+std::optional<std::string> spell_name(std::string_view name) {
+  if (is_bare(name)) return std::string(name);
+  std::string quoted = "`" + std::string(name) + "`";
+  if (!lexes_as(quoted, language::Token::Kind::Quoted, name)) return {};
+  return quoted;
+}
+
+std::vector<std::string> field_names(const std::vector<std::string>& header) {
+  std::map<std::string_view, std::size_t> exact;
+  std::map<std::string, std::size_t> folded;
+  for (const std::string& cell : header) {
+    ++exact[cell];
+    ++folded[io::fold_name(cell)];
+  }
+  std::vector<std::string> names;
+  names.reserve(header.size());
+  for (const std::string& cell : header) {
+    std::string name = exact[cell] == 1 ? cell : "";
+    if (folded[io::fold_name(cell)] == 1) {
+      name = data::trim_blanks(cell);
+      std::string joined = name.empty() ? "_" : name;
+      std::ranges::replace_if(joined, [](char letter) { return letter >= 0 && letter <= ' '; }, '_');
+      if ((is_bare(joined) || !spell_name(name)) && io::fold_name(joined) == io::fold_name(cell)) name = joined;
+    }
+    names.push_back(spell_name(name) ? name : "");
+  }
+  return names;
+}
+
+std::string input_name(std::string_view place) {
+  place.remove_prefix(place.rfind('/') + 1);
+  std::string name;
+  for (const char letter : io::fold(place.substr(0, place.find_first_of(".*?[")))) {
+    if (letter < 0 || is_bare(std::string("_") + letter)) {
+      name += letter;
+    } else if (!name.empty() && !name.ends_with('_')) {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return is_bare(name) ? name : "rows";
+}
+
+}  // namespace cleave::schema

@@ -1,0 +1,90 @@
+#include "schema/schema.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "planner/graph/error.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/io/collector.hpp"
+#include "schema/names.hpp"
+#include "schema/survey.hpp"
+
+namespace cleave::schema {
+namespace {
+
+/// A file with no header and more columns than this, all of them numbers, is taken for a matrix.
+constexpr std::size_t most_separate_numbers = 16;
+
+/// The `time=` format that some column proves, unless it would cost another column its type. Otherwise empty.
+std::string time_format_to_adopt(const Survey& survey) {
+  if (!survey.layout.time.empty()) return "";
+  std::string adopted;
+  for (const Column& column : survey.columns) {
+    const auto type = column.profile.judge(survey.layout).type;
+    if (type && type->scalar == graph::Scalar::Time) return "";
+    const auto format = column.profile.evident_time_format();
+    if (format && !adopted.empty() && format != adopted) return "";
+    adopted = format.value_or(adopted);
+  }
+  return adopted;
+}
+
+std::optional<graph::Type> matrix_row(const Survey& survey) {
+  if (survey.layout.header || survey.columns.size() <= most_separate_numbers) return {};
+  graph::Type row{graph::Scalar::I64, {std::ssize(survey.columns)}};
+  for (const Column& column : survey.columns) {
+    const auto type = column.profile.judge(survey.layout).type;
+    if (!type || type->optional || !is_number(type->scalar)) return {};
+    if (is_float(type->scalar)) row.scalar = type->scalar;
+  }
+  return row;
+}
+
+/// A line for each column. Whatever comes from the data is a name that the lexer accepts, or is quoted and escaped.
+std::string field_lines(const Survey& survey, std::string_view adopted) {
+  if (const auto row = matrix_row(survey)) {
+    return fmt::format("  values: {},  # an element for each column\n", to_string(*row));
+  }
+  std::string lines;
+  bool any_field = false;
+  for (std::size_t index = 0; index < survey.columns.size(); ++index) {
+    const Column& column = survey.columns[index];
+    const Verdict verdict = column.fixed ? Verdict{column.fixed} : column.profile.judge(survey.layout, adopted);
+    const auto name = spell_name(column.name);
+    if (name && verdict.type) {
+      lines += fmt::format("  {}: {},{}{}\n", *name, to_string(*verdict.type), verdict.note.empty() ? "" : "  # ",
+                           verdict.note);
+      any_field = true;
+      continue;
+    }
+    const std::string_view no_name = spell_name(column.label) ? "another has the same name; rename it in the file"
+                                                              : "no field can have this name; rename it in the file";
+    lines += fmt::format("  # column {}, {}, is left out: {}\n", index + 1, data::describe_text(column.label),
+                         name ? verdict.note : no_name);
+  }
+  if (!any_field) {
+    throw RunError(fmt::format("{}: error: no column can be declared{}{}", io::Address(survey.address).place(),
+                               lines.empty() ? ", since no row has a key" : ":\n", lines));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string declare_input(const std::string& address) {
+  Survey survey = survey_files(address);
+  const std::string adopted = time_format_to_adopt(survey);
+  if (!adopted.empty()) survey.add_option("time", adopted);
+
+  std::string text;
+  for (const std::string& note : survey.notes) text += "# " + note + "\n";
+  text += fmt::format("input {} {{\n{}}}", input_name(io::Address(address).place()), field_lines(survey, adopted));
+  if (!io::is_utf8(survey.address)) {
+    return fmt::format("{}  # a program is UTF-8, so give {} with --in\n", text, data::describe_text(survey.address));
+  }
+  data::spell_quoted(text += " from ", survey.address);
+  return text + "\n";
+}
+
+}  // namespace cleave::schema

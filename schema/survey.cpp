@@ -1,0 +1,374 @@
+#include "schema/survey.hpp"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "planner/graph/error.hpp"
+#include "runtime/data/spelling.hpp"
+#include "runtime/io/csv_reader.hpp"
+#include "runtime/io/cutter.hpp"
+#include "runtime/io/header.hpp"
+#include "runtime/io/npy.hpp"
+#include "runtime/io/opening.hpp"
+#include "runtime/io/records.hpp"
+#include "schema/dialect.hpp"
+#include "schema/names.hpp"
+
+namespace cleave::schema {
+namespace {
+
+using io::Format;
+
+/// The format, the separator and the header are judged by so much of the first file.
+constexpr std::size_t sampled_bytes = std::size_t{512} << 10;
+/// As for a stream. Objects that use their keys as data would otherwise fill the memory.
+constexpr std::size_t most_columns = 65'536;
+
+/// The options are checked against fields, which are not known yet. These suit the format.
+io::Layout layout_without_fields(const io::Address& address, std::string_view path) {
+  const auto scalar = address.option("format") == "lines" ? graph::Scalar::Str : graph::Scalar::F64;
+  return io::layout_of(address, path, {{"value", {scalar}}});
+}
+
+/// The format that the text's first characters give away, as `format=` names it.
+std::optional<std::string> evident_format(std::string_view text) {
+  if (text.starts_with("\x93NUMPY")) return "npy";
+  const std::string start = io::fold(text.substr(0, 256), " \t\r\n" + std::string(io::byte_order_mark));
+  if (start.starts_with("{\"")) return "jsonl";
+  if (start.starts_with("[{")) return "json";
+  return {};
+}
+
+/// Adds one file to a survey. The first that holds anything settles the options and, for CSV, the columns.
+class FileSurvey {
+ public:
+  FileSurvey(Survey& survey, const std::string& path)
+      : survey_(survey),
+        path_(path),
+        name_(io::name_of_file(path)),
+        layout_(layout_without_fields(address(), path)),
+        feed_(io::open_file(address(), path, never_, never_).bytes, false) {}
+
+  /// False if the file is blank.
+  bool read(bool first) {
+    while (!feed_.final() && (feed_.text().size() < sampled_bytes || io::count_line_breaks(feed_.text()) < 2)) {
+      if (feed_.text().size() > 8 * sampled_bytes) break;
+      feed_.more();
+    }
+    if (first) settle_format();
+    if (layout_.format != Format::Npy) open_text();
+    if (feed_.final() && data::trim_blanks(feed_.text()).empty()) return false;
+    if (first) {
+      if (layout_.format == Format::Csv) settle_table();
+      survey_.layout = layout_;
+    } else if (layout_.format != survey_.layout.format) {
+      refuse("its format is not that of the files before it; ask for the schema of each kind of file apart");
+    }
+    switch (layout_.format) {
+      case Format::Csv: read_table(); break;
+      case Format::JsonLines: read_lines([&](std::string_view line) { return see_json_line(line); }); break;
+      case Format::JsonArray: read_array(); break;
+      case Format::Lines: read_plain_lines(); break;
+      case Format::Npy: read_npy(); break;
+    }
+    return true;
+  }
+
+ private:
+  using Complaint = std::optional<std::string>;
+
+  [[nodiscard]] io::Address address() const { return io::Address(survey_.address); }
+
+  [[nodiscard]] std::optional<char> named_separator() const {
+    const auto given = address().separator();
+    return given ? given : declared_separator_;
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const { throw RunError(fmt::format("{}: error: {}", name_, cause)); }
+
+  void add_option(const std::string& name, const std::string& value) {
+    survey_.add_option(name, value);
+    layout_ = layout_without_fields(address(), path_);
+  }
+
+  /// Consumes a record, and stops at a bad one as a run would.
+  void finish_record(std::size_t bytes, const Complaint& complaint) {
+    if (complaint && !layout_.skip_bad_rows) io::fail_at(name_, feed_.line(), *complaint);
+    feed_.consume(bytes);
+  }
+
+  void await_rest_of_record() {
+    if (feed_.text().size() > io::longest_record) io::fail_at(name_, feed_.line(), io::record_too_long);
+    feed_.more();
+  }
+
+  /// Whether any text is left.
+  bool more_text() {
+    while (feed_.text().empty() && !feed_.final()) feed_.more();
+    return !feed_.text().empty();
+  }
+
+  void settle_format() {
+    const std::string_view text = feed_.text();
+    const io::Address given = address();
+    const bool open = !given.option("format") && !given.option("sep") && !given.option("header");
+    if (const auto format = open ? evident_format(text) : std::nullopt;
+        format && io::Address("-?format=" + *format).format("-", {{"value", {}}}) != layout_.format) {
+      add_option("format", *format);
+    }
+  }
+
+  void open_text() {
+    io::open_text(feed_, name_, layout_.format);
+    if (layout_.format == Format::Csv) declared_separator_ = io::take_separator_line(feed_);
+    const std::string_view start = feed_.text().substr(0, 1024);
+    const auto is_control = [](unsigned char letter) { return letter < '\b' || (letter > '\r' && letter < '\x1b'); };
+    const std::size_t controls = std::ranges::count_if(start, is_control);
+    if (controls > start.size() / 16 || (start.find('\0') != std::string_view::npos && !io::is_utf8(start))) {
+      refuse("this is binary data, not text; export it as CSV, JSON or npy, or name its encoding with `encoding=`");
+    }
+  }
+
+  void settle_table() {
+    const std::string_view text = feed_.text();
+    const io::Address given = address();
+    const auto dialect = find_dialect(text, feed_.final(), given, path_, layout_, named_separator());
+    if (!dialect) {
+      if (given.option("format") || given.option("sep") || given.option("header") || given.option("decimal")) {
+        refuse("no line is a row of CSV; look for a quote that is never closed, or give `format=lines`");
+      }
+      survey_.notes.emplace_back("No separator splits the lines evenly; if they are a table, name it with `sep=`.");
+      return add_option("format", "lines");
+    }
+    if (dialect->cells.size() > most_columns) refuse(fmt::format("a row has more than {} cells", most_columns));
+    const std::int64_t line = feed_.line() + io::count_line_breaks(text.substr(0, dialect->offset));
+    for (const std::string& cell : dialect->cells) {
+      if (dialect->header && !io::is_utf8(cell)) io::fail_at(name_, line, io::not_utf8(cell));
+    }
+    const auto names = dialect->header ? field_names(dialect->cells) : std::vector<std::string>();
+    for (std::size_t index = 0; index < dialect->cells.size(); ++index) {
+      const std::string name = dialect->header ? names[index] : fmt::format("column_{}", index + 1);
+      survey_.columns.push_back({dialect->header ? dialect->cells[index] : name, name});
+    }
+    add_options_and_notes(*dialect, line);
+  }
+
+  void add_options_and_notes(const Dialect& dialect, std::int64_t line) {
+    if (dialect.titled && dialect.header) {
+      survey_.notes.push_back(fmt::format("The lines above the header on line {} are passed over.", line));
+    }
+    if (dialect.header_in_doubt) {
+      survey_.notes.push_back(fmt::format("Line {} is taken for {}; if it is not, give `header={}`.", line,
+                                          dialect.header ? "the header" : "data", dialect.header ? "no" : "yes"));
+    }
+    if (dialect.header != layout_.header) add_option("header", "no");
+    // A header of several columns shows the reader its separator, unless that is a blank.
+    const bool shown = dialect.header && dialect.cells.size() > 1 && dialect.separator != ' ';
+    if (dialect.separator != layout_.separator && !shown && !named_separator()) {
+      const char separator = dialect.separator;
+      add_option("sep", separator == '\t' ? "tab" : separator == ' ' ? "space" : std::string(1, separator));
+    }
+    if (dialect.comment != layout_.comment) add_option("comment", dialect.comment);
+  }
+
+  /// The readers' own search finds the header, so each column is judged by just the cells that its field will get.
+  void read_table() {
+    std::vector<graph::Field> fields;
+    std::vector<Profile*> profiles;
+    for (Column& column : survey_.columns) {
+      if (column.name.empty()) continue;
+      fields.push_back({column.name, {}});
+      profiles.push_back(&column.profile);
+    }
+    if (fields.empty()) return;
+    layout_ = io::layout_of(address(), path_, fields);
+    layout_.separator = named_separator().value_or(layout_.separator);
+    if (layout_.header) {
+      io::read_header(feed_, name_, fields, !named_separator(), layout_);
+    } else {
+      io::allow_trailing_separators(feed_, layout_.cells, layout_);
+    }
+    io::Record record{.most_cells = layout_.cells};
+    while (more_text()) {
+      io::split_record(feed_.text(), 0, feed_.final(), layout_, record);
+      if (record.kind == io::Record::Kind::Incomplete) {
+        await_rest_of_record();
+      } else {
+        finish_record(record.end, see_record(record, profiles));
+      }
+    }
+  }
+
+  Complaint see_record(const io::Record& record, const std::vector<Profile*>& profiles) {
+    const std::string_view text = feed_.text().substr(0, record.end);
+    if (record.kind == io::Record::Kind::Empty || data::trim_blanks(text).empty()) return {};
+    if (record.kind != io::Record::Kind::Cells) {
+      const io::BadRow bad = io::bad_quotes(text, record.culprit, record.kind);
+      if (bad.fatal) io::fail_at(name_, feed_.line() + bad.line, bad.reason);
+      return bad.reason;
+    }
+    if (!io::is_utf8(text)) return io::not_utf8(text);
+    if (record.count != layout_.cells) return io::wrong_count(text, record.count, layout_);
+    for (std::size_t field = 0; field < profiles.size(); ++field) {
+      const io::Record::Cell& cell = record.cells[layout_.field_cells[field]];
+      const std::string_view inside = text.substr(cell.begin, cell.end - cell.begin);
+      if (cell.quoted && inside.find('"') != std::string_view::npos) {
+        std::string plain(inside);
+        profiles[field]->see_text(layout_, {plain.data(), io::unescape(plain.data(), plain.size())});
+      } else {
+        profiles[field]->see_text(layout_, inside);
+      }
+    }
+    return {};
+  }
+
+  void read_lines(auto see_line) {
+    while (more_text()) {
+      const std::string_view text = feed_.text();
+      const std::size_t end = text.find('\n');
+      if (end == std::string_view::npos && !feed_.final()) {
+        await_rest_of_record();
+        continue;
+      }
+      const std::string_view line = text.substr(0, end);
+      const bool comment = !layout_.comment.empty() && line.starts_with(layout_.comment);
+      finish_record(std::min(line.size() + 1, text.size()), comment ? Complaint() : see_line(line));
+    }
+  }
+
+  void read_plain_lines() {
+    survey_.columns = {{.label = "line", .name = "line", .fixed = graph::Type{graph::Scalar::Str}}};
+    read_lines([](std::string_view line) { return io::is_utf8(line) ? Complaint() : io::not_utf8(line); });
+  }
+
+  /// Consumes white space, and gives the character after it.
+  std::optional<char> peek() {
+    while (more_text()) {
+      feed_.consume(std::min(feed_.text().find_first_not_of(" \t\r\n"), feed_.text().size()));
+      if (!feed_.text().empty()) return feed_.text().front();
+    }
+    return {};
+  }
+
+  void read_array() {
+    if (peek() != '[') refuse("this is no JSON array; for an object on each line add `format=jsonl`");
+    feed_.consume(1);
+    bool closed = peek() == ']';
+    if (closed) feed_.consume(1);
+    while (!closed) {
+      peek();
+      if (const auto end = io::end_of_element(feed_.text(), 0)) {
+        closed = feed_.text()[*end - 1] == ']';
+        finish_record(*end, see_object(feed_.text().substr(0, *end - 1)));
+      } else if (feed_.final()) {
+        io::fail_at(name_, feed_.line(), "the input ends inside the JSON array");
+      } else {
+        await_rest_of_record();
+      }
+    }
+    if (peek()) io::fail_at(name_, feed_.line(), "text follows the end of the JSON array");
+  }
+
+  Complaint see_json_line(std::string_view line) {
+    return data::trim_blanks(line).empty() ? Complaint() : see_object(line);
+  }
+
+  Complaint see_object(std::string_view text) {
+    if (!io::is_utf8(text)) return io::not_utf8(text);
+    simdjson::dom::object object;
+    if (const auto error = parser_.parse(text.data(), text.size()).get(object)) {
+      return fmt::format("{} is no JSON object, as each row must be: {}", data::describe_text(data::trim_blanks(text)),
+                         simdjson::error_message(error));
+    }
+    ++survey_.objects;
+    for (const auto [key, value] : object) {
+      Column& column = column_of(key);
+      // Of a repeated key, the first value counts.
+      if (std::exchange(column.last_object, survey_.objects) == survey_.objects) continue;
+      ++column.objects;
+      see_value(column.profile, value);
+    }
+    return {};
+  }
+
+  Column& column_of(std::string_view key) {
+    if (const auto known = survey_.keys.find(key); known != survey_.keys.end()) return survey_.columns[known->second];
+    if (survey_.columns.size() == most_columns) {
+      io::fail_at(name_, feed_.line(), fmt::format("the rows have more than {} different keys", most_columns));
+    }
+    survey_.keys.emplace(key, survey_.columns.size());
+    return survey_.columns.emplace_back(Column{std::string(key), std::string(key)});
+  }
+
+  void see_value(Profile& profile, simdjson::dom::element value) const {
+    using Kind = simdjson::dom::element_type;
+    switch (value.type()) {
+      case Kind::NULL_VALUE: return profile.see_null();
+      case Kind::BOOL: return profile.see_bool();
+      case Kind::STRING: return profile.see_text(layout_, value.get_string().value_unsafe());
+      case Kind::INT64:
+      case Kind::UINT64:
+      case Kind::DOUBLE: return profile.see_number(layout_, simdjson::minify(value), value.type() != Kind::DOUBLE);
+      case Kind::ARRAY: return profile.see_array(simdjson::minify(value));
+      case Kind::OBJECT: return profile.see_object();
+    }
+  }
+
+  void read_npy() {
+    graph::Field field{"value", {}};
+    const auto choose = [&](const graph::Type& own) {
+      field.type = survey_.columns.empty() ? own : survey_.columns.front().fixed.value_or(own);
+      return field;
+    };
+    const std::uint64_t rows = io::read_any_npy_header(feed_, name_, choose, layout_).rows;
+    io::layout_of(address(), path_, {field});
+    survey_.columns = {{.label = field.name, .name = field.name, .fixed = field.type}};
+    const std::uint64_t start = feed_.offset();
+    while (more_text()) feed_.consume(feed_.text().size());
+    const std::uint64_t bytes = feed_.offset() - start;
+    const std::uint64_t row_bytes = std::max<std::uint64_t>(field.type.elements() * layout_.dtype.width, 1);
+    if (bytes / row_bytes != rows || bytes % row_bytes != 0) {
+      refuse(fmt::format("its size is not that of the {} rows that its header promises; save it again", rows));
+    }
+  }
+
+  Survey& survey_;
+  std::string path_;
+  std::string name_;
+  io::Layout layout_;
+  io::Event never_;
+  io::Feed feed_;
+  std::optional<char> declared_separator_;
+  simdjson::dom::parser parser_;
+};
+
+}  // namespace
+
+void Survey::add_option(const std::string& name, const std::string& value) {
+  address += fmt::format("{}{}={}", io::Address(address).options().empty() ? '?' : '&', name, value);
+}
+
+Survey survey_files(const std::string& address) {
+  const io::Address given(address);
+  if (given.medium() != io::Medium::Path) given.refuse("a socket has no end; save some of its rows to a file");
+  layout_without_fields(given, given.place());
+  io::check_encoding(given);
+  Survey survey{address};
+  bool first = true;
+  for (const std::string& path : io::files_to_read(given)) {
+    if (FileSurvey(survey, path).read(first)) first = false;
+  }
+  if (first) {
+    throw RunError(
+        fmt::format("{}: error: it is empty, so there is nothing to declare", io::name_of_file(given.place())));
+  }
+  for (Column& column : survey.columns) {
+    if (column.objects < survey.objects) column.profile.see_null();
+  }
+  return survey;
+}
+
+}  // namespace cleave::schema
