@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Cleave VERSION 0.1.0 LANGUAGES CXX)
+project(Cleave VERSION 0.1.0 DESCRIPTION "Dataflow engine that shards and compiles jobs" LANGUAGES CXX)
 
 option(CLEAVE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(CLEAVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -37,6 +37,7 @@ target_compile_definitions(cleave_launch PRIVATE CLEAVE_VERSION="${PROJECT_VERSI
 cleave_library(reference runtime/reference cleave_io PkgConfig::ffi PkgConfig::re2 PkgConfig::sleef ${CMAKE_DL_LIBS})
 cleave_library(api api cleave_planner cleave_launch cleave_reference)
 cleave_library(bench bench cleave_api cleave_explain)
+cleave_library(schema schema cleave_io cleave_language)
 
 # The parsers use the syntax tree's names where the checker uses the graph's.
 set_source_files_properties(planner/language/parser.cpp planner/language/expression_parser.cpp
@@ -47,17 +48,25 @@ target_compile_options(cleave_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-st
 
 cleave_sources(sources cli)
 add_executable(cleave ${sources})
-target_link_libraries(cleave PRIVATE cleave_api cleave_bench cleave_explain)
+target_link_libraries(cleave PRIVATE cleave_api cleave_bench cleave_explain cleave_schema)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
 
 cleave_compile_lightly(cleave cleave_api cleave_bench cleave_codegen cleave_deploy cleave_explain cleave_graph
   cleave_kernels cleave_language cleave_launch cleave_loops cleave_planner cleave_shard)
 
-# scripts/benchmark compiles its load generators and baselines itself. These targets show them to scripts/lint.
-foreach(helper csr_pagerank event_feed paced_client)
-  add_executable(${helper} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
-  target_link_libraries(${helper} PRIVATE cleave_settings)
-endforeach()
+include(cmake/library.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+
+  # Scripts compile these programs themselves. The targets show them to scripts/lint.
+  foreach(helper csr_pagerank event_feed paced_client)
+    add_executable(${helper} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
+    target_link_libraries(${helper} PRIVATE cleave_settings)
+  endforeach()
+  add_executable(embedding EXCLUDE_FROM_ALL examples/embedding/main.cpp)
+  target_link_libraries(embedding PRIVATE Cleave::cleave)
+endif()
 
 if(CLEAVE_TESTS)
   enable_testing()
