@@ -47,7 +47,7 @@ bool read_digits(const Layout& layout, Scalar scalar, element value, std::byte* 
 
 /// An integer, or a number such as `3.0` that is small enough to stand for just one.
 bool read_whole(element value, std::int64_t& whole) {
-  if (!value.is_double()) return value.get(whole) == simdjson::SUCCESS;
+  if (value.type() != simdjson::dom::element_type::DOUBLE) return value.get(whole) == simdjson::SUCCESS;
   const double number = value.get_double().value_unsafe();
   if (std::abs(number) >= 0x1p53 || std::trunc(number) != number) return false;
   whole = static_cast<std::int64_t>(number);
