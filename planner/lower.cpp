@@ -12,6 +12,7 @@
 #include "planner/graph/analysis.hpp"
 #include "planner/loops/pinning.hpp"
 #include "planner/shard/clustering.hpp"
+#include "planner/shard/passes.hpp"
 #include "planner/shard/positions.hpp"
 
 namespace cleave::planner {
@@ -32,13 +33,27 @@ Columns operator+(Columns left, const Columns& right) {
   return left;
 }
 
-void include(Columns& columns, VariableId column) {
-  if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
+Columns including(Columns columns, const Columns& more) {
+  VariableSet present(columns.begin(), columns.end());
+  std::ranges::copy_if(more, std::back_inserter(columns), [&](VariableId one) { return present.insert(one).second; });
+  return columns;
 }
 
-Columns including(Columns columns, const Columns& more) {
-  for (const VariableId column : more) include(columns, column);
-  return columns;
+/// For each node, whether it shares a C function with its one reader.
+std::vector<bool> find_fused(const Graph& graph, const std::vector<std::vector<Reader>>& readers) {
+  std::vector<bool> fused(graph.nodes.size());
+  std::vector<std::size_t> run_weights(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const auto* map = std::get_if<Map>(&graph.nodes[id].op);
+    if (map == nullptr) continue;
+    const NodeId input = graph.nodes[id].inputs[0];
+    const Operator& before = graph.nodes[input].op;
+    const std::size_t weight = shard::weight_of(*map);
+    fused[input] = (std::holds_alternative<Map>(before) || std::holds_alternative<Scan>(before)) &&
+                   readers[input].size() == 1 && run_weights[input] + weight <= shard::heaviest_run;
+    run_weights[id] = weight + (fused[input] ? run_weights[input] : 0);
+  }
+  return fused;
 }
 
 class Lowering {
@@ -47,6 +62,7 @@ class Lowering {
       : graph_(graph),
         pin_(pin),
         readers_(readers(graph)),
+        fused_(find_fused(graph, readers_)),
         positioned_(shard::find_positioned(graph)),
         watermarked_(shard::find_watermarked(graph)),
         streams_(graph.nodes.size()),
@@ -87,10 +103,9 @@ class Lowering {
 
   /// The leading columns, and then the others of the first input that this node emits.
   [[nodiscard]] Columns passing(Columns leading = {}) const {
-    for (const VariableId column : node().columns) {
-      if (input().places.contains(column)) include(leading, column);
-    }
-    return leading;
+    Columns passed = node().columns;
+    std::erase_if(passed, [&](VariableId column) { return !input().places.contains(column); });
+    return including(std::move(leading), passed);
   }
 
   [[nodiscard]] plan::Port port(const Stream& stream, const Columns& columns) const {
@@ -207,19 +222,13 @@ class Lowering {
     return stream;
   }
 
-  [[nodiscard]] bool fuses_into_reader(NodeId id) const {
-    const Operator& op = graph_.nodes[id].op;
-    return (std::holds_alternative<Map>(op) || std::holds_alternative<Scan>(op)) && readers_[id].size() == 1 &&
-           std::holds_alternative<Map>(graph_.nodes[readers_[id][0].node].op);
-  }
-
-  Stream lower(const Map&) { return fuses_into_reader(id_) ? Stream{} : lower_run(); }
-  Stream lower(const Scan&) { return fuses_into_reader(id_) ? Stream{} : lower_run(); }
+  Stream lower(const Map&) { return fused_[id_] ? Stream{} : lower_run(); }
+  Stream lower(const Scan&) { return fused_[id_] ? Stream{} : lower_run(); }
 
   /// The run of row-wise nodes that ends at the node in hand. Only its first can be a Scan.
   Stream lower_run() {
     std::vector<const Node*> run{&node()};
-    while (std::holds_alternative<Map>(run.back()->op) && fuses_into_reader(run.back()->inputs[0])) {
+    while (std::holds_alternative<Map>(run.back()->op) && fused_[run.back()->inputs[0]]) {
       run.push_back(&graph_.nodes[run.back()->inputs[0]]);
     }
     std::ranges::reverse(run);
@@ -253,16 +262,19 @@ class Lowering {
     }
     if (!computes) return aliased;
 
-    for (const VariableId column : graph_.nodes[run.front()->inputs[0]].columns) {
-      if (read.contains(column) || std::ranges::count(node().columns, column) != 0) include(routine.inputs, column);
-    }
+    read.insert(node().columns.begin(), node().columns.end());
+    Columns needed = graph_.nodes[run.front()->inputs[0]].columns;
+    std::erase_if(needed, [&](VariableId column) { return !read.contains(column); });
+    routine.inputs = including(std::move(routine.inputs), needed);
     plan::Port inputs = port(source, routine.inputs);
+    std::map<std::size_t, std::size_t> input_of_place;
+    for (std::size_t at = 0; at < inputs.columns.size(); ++at) input_of_place.emplace(inputs.columns[at], at);
     Columns passed;
     for (const VariableId column : node().columns) {
       const auto alias = aliased.places.find(column);
       (alias == aliased.places.end() ? routine.outputs : passed).push_back(column);
       if (alias == aliased.places.end()) continue;
-      compute.passed.push_back(std::ranges::find(inputs.columns, alias->second) - inputs.columns.begin());
+      compute.passed.push_back(input_of_place.at(alias->second));
     }
     std::string title = title_of_run(scan, routine.outputs, compute.filters);
     Stream stream = add(std::move(compute), {std::move(inputs)}, passed + routine.outputs, std::move(title));
@@ -352,24 +364,25 @@ class Lowering {
     return lower_thinning(plan::Distinct{true}, plan::Distinct{false}, distinct.keys, "distinct");
   }
 
-  /// Whether a combiner may pass its rows on as they came. They lose their positions, and a checkpoint or a loop holds
-  /// only batches with all their columns.
+  /// Whether a combiner may pass its rows on as they came. They lose their positions, and a loop holds only batches
+  /// with all their columns.
   [[nodiscard]] bool may_pass_rows(const plan::Group& group) const {
     const auto is_plain = [](const plan::Aggregate& aggregate) {
       return aggregate.reducer != Reducer::First && aggregate.reducer != Reducer::Last &&
              std::ranges::none_of(aggregate.argument_types, &Type::is_array);
     };
-    return std::holds_alternative<Group>(node().op) && group.keys != 0 && !plan_.recoverable && !node().loop &&
+    return std::holds_alternative<Group>(node().op) && group.keys != 0 && !node().loop &&
            std::ranges::all_of(group.aggregates, is_plain);
   }
 
   /// `make` wraps each phase of the aggregation as the action of a stage.
   Stream lower_aggregation(const Columns& keys, const std::vector<Aggregate>& aggregates, const Columns& emitted,
                            const std::string& title, const std::function<plan::Action(const plan::Group&)>& make) {
-    Columns columns = keys;
+    Columns arguments;
+    for (const Aggregate& aggregate : aggregates) arguments = std::move(arguments) + aggregate.arguments;
+    const Columns columns = including(keys, arguments);
     plan::Group group{keys.size(), {}};
     for (const Aggregate& aggregate : aggregates) {
-      columns = including(columns, aggregate.arguments);
       group.aggregates.push_back({aggregate.reducer,
                                   places_in(columns, aggregate.arguments),
                                   {},
@@ -499,6 +512,7 @@ class Lowering {
   std::set<std::size_t> started_loops_;
   std::set<NodeId> scattered_;
   std::vector<std::vector<Reader>> readers_;
+  std::vector<bool> fused_;
   std::vector<bool> positioned_;
   std::vector<bool> watermarked_;
   std::vector<Stream> streams_;

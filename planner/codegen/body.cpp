@@ -123,11 +123,18 @@ Written Body::finish(bool reuse) const {
   return written;
 }
 
+std::string_view Body::attributes() const {
+  constexpr std::ptrdiff_t most_optimised_lines = 6000;
+  const bool is_huge = std::ranges::count(code_, '\n') > most_optimised_lines;
+  return is_huge && code_.find("for (cl_") == std::string::npos ? R"(__attribute__((optimize("O0"))) )" : "";
+}
+
 Written Body::finish_function(std::string_view name, std::string_view parameters, std::string_view ending,
                               bool reuse) const {
   Written written = finish(reuse);
-  written.code = fmt::format("static int {}(cl_call* call, char* restrict scratch{}) {{\n{}{}  return 0;\n{}}}\n", name,
-                             parameters, written.code, ending, needs_.may_fault ? "fail:\n  return 1;\n" : "");
+  written.code =
+      fmt::format("{}static int {}(cl_call* call, char* restrict scratch{}) {{\n{}{}  return 0;\n{}}}\n", attributes(),
+                  name, parameters, written.code, ending, needs_.may_fault ? "fail:\n  return 1;\n" : "");
   return written;
 }
 

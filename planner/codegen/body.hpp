@@ -94,7 +94,10 @@ class Body {
 
   /// The statements, with each temporary at its place in the arena. Without `reuse`, no two share any.
   [[nodiscard]] Written finish(bool reuse) const;
-  /// The same, as a function that returns 1 after a fault. Each parameter starts with a comma.
+  /// What stands before their function. The optimiser's time grows with the square of a function's length, and has
+  /// least to offer one without loops, so a huge one of that kind is not optimised.
+  [[nodiscard]] std::string_view attributes() const;
+  /// What `finish` gives, as a function that returns 1 after a fault. Each parameter starts with a comma.
   [[nodiscard]] Written finish_function(std::string_view name, std::string_view parameters, std::string_view ending,
                                         bool reuse) const;
 

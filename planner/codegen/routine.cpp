@@ -94,9 +94,11 @@ class RoutineWriter {
     save_state();
     body_.close();
 
+    // GCC 12 zeroes the whole cl_routine if this table is declared with no entry.
+    const std::size_t table_size = routine_.outputs.size() * routine_.inputs.size() + 1;
     const Written rows = body_.finish(reuse);
     code += fmt::format(R"(
-static cl_size {0}_run(cl_call* call) {{
+{7}static cl_size {0}_run(cl_call* call) {{
   char* restrict const scratch = __builtin_assume_aligned(call->scratch, cl_scratch_alignment);
   cl_u32* restrict const kept_rows = call->kept_rows;
   const cl_size rows = call->rows;
@@ -105,10 +107,10 @@ static cl_size {0}_run(cl_call* call) {{
   call->kept = kept;
   return row;
 }}
-const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}, {4}, {5}}};
+const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3}}}, {4}, {5}}};
 )",
-                        symbol, rows.code, fmt::join(stores_, ", "), fmt::join(shares_, ", "), rows.needs.chunk_bytes,
-                        work);
+                        symbol, rows.code, fmt::join(stores_, ", "), shares_, rows.needs.chunk_bytes, work, table_size,
+                        body_.attributes());
     Function function{symbol, state_bytes_, rows.needs.scratch_bytes};
     for (const StateCell& cell : cells_) {
       if (cell.is_text()) function.state_texts.push_back(cell.offset);
@@ -286,8 +288,9 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
     }
     body_.line("out{}[kept] = {};", output, zero_if_null(type, value));
     if (type.optional) body_.line("out{}_nulls[kept] = {};", output, value.null_flag());
-    for (std::size_t input = 0; input < routine_.inputs.size(); ++input) {
-      shares_.push_back(!value.transient && value.sources.contains(input) ? 1 : 0);
+    if (value.transient) return;
+    for (const std::size_t input : value.sources) {
+      shares_ += fmt::format("[{}] = 1, ", output * routine_.inputs.size() + input);
     }
   }
 
@@ -300,7 +303,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[]){{{3}}}
   std::size_t state_bytes_ = 0;
   std::set<VariableId> made_;  ///< Arrays that have memory of their own.
   std::vector<int> stores_;
-  std::vector<int> shares_;
+  std::string shares_ = "0, ";  ///< The initialiser of that table, which names the entries that are not 0.
   bool filters_ = false;
 };
 

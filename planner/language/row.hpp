@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -8,6 +9,17 @@
 #include "planner/language/syntax.hpp"
 
 namespace cleave::language {
+
+inline graph::Columns concatenate(graph::Columns first, const graph::Columns& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+inline graph::Columns all_but(graph::Columns columns, const graph::Columns& unwanted) {
+  const std::set<graph::VariableId> gone(unwanted.begin(), unwanted.end());
+  std::erase_if(columns, [&](graph::VariableId column) { return gone.contains(column); });
+  return columns;
+}
 
 /// The columns of a stream, in their order and by name.
 class Row {

@@ -1,7 +1,7 @@
 #include "planner/language/streams.hpp"
 
 #include <algorithm>
-#include <set>
+#include <span>
 #include <utility>
 
 #include "planner/language/aggregates.hpp"
@@ -16,15 +16,8 @@ namespace {
 using graph::Columns;
 using graph::NodeId;
 
-Columns concatenate(Columns first, const Columns& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Columns all_but(Columns columns, const Columns& unwanted) {
-  const std::set<VariableId> gone(unwanted.begin(), unwanted.end());
-  std::erase_if(columns, [&](VariableId column) { return gone.contains(column); });
-  return columns;
+bool is_row_wise(const syntax::Stage& stage) {
+  return std::holds_alternative<syntax::Where>(stage.op) || std::holds_alternative<syntax::Set>(stage.op);
 }
 
 /// Adds the nodes of one operator, and gives the last.
@@ -40,8 +33,20 @@ class StageChecker {
         scope_(streams.scope.with_row(row_.columns())),
         operands_(graph_) {}
 
-  NodeId operator()(const syntax::Where& where) {
-    return map(input_, {graph::Filter{check_condition(scope_, where.condition)}}, row_.columns());
+  /// Checks the first of the stages, which is a `where` or `set`. Every node lists its columns, so in a wide stream
+  /// those that follow it share its node. Drops from `stages` all that it has checked.
+  NodeId row_wise(std::span<const syntax::Stage>& stages) {
+    constexpr std::size_t wide = 128;
+    std::vector<graph::RowStep> steps;
+    do {
+      if (const auto* where = std::get_if<syntax::Where>(&stages.front().op)) {
+        steps.emplace_back(graph::Filter{check_condition(scope_, where->condition)});
+      } else {
+        set(std::get<syntax::Set>(stages.front().op), steps);
+      }
+      stages = stages.subspan(1);
+    } while (!stages.empty() && is_row_wise(stages.front()) && row_.columns().size() >= wide);
+    return map(input_, std::move(steps), row_.columns());
   }
 
   NodeId operator()(const syntax::Select& select) {
@@ -55,16 +60,6 @@ class StageChecker {
       }
     }
     return map(input_, std::move(steps), result.columns());
-  }
-
-  NodeId operator()(const syntax::Set& set) {
-    std::vector<graph::RowStep> steps;
-    for (const syntax::Assign& assign : set.columns) {
-      Row targets(graph_);
-      steps.emplace_back(append(scope_, assign, targets));
-      for (const VariableId target : targets.columns()) replace(target);
-    }
-    return map(input_, std::move(steps), row_.columns());
   }
 
   NodeId operator()(const syntax::Drop& drop) {
@@ -250,6 +245,14 @@ class StageChecker {
     VariableId right;
     Type type;
   };
+
+  void set(const syntax::Set& written, std::vector<graph::RowStep>& steps) {
+    for (const syntax::Assign& assign : written.columns) {
+      Row targets(graph_);
+      steps.emplace_back(append(scope_, assign, targets));
+      for (const VariableId target : targets.columns()) replace(target);
+    }
+  }
 
   /// A `group`, or with `bounds` a `window`. `make` gives the operator.
   template <class Make>
@@ -550,8 +553,17 @@ NodeId check_source(Streams streams, const syntax::Range& range) {
 
 NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline) {
   NodeId node = std::visit([&](const auto& source) { return check_source(streams, source); }, pipeline.source);
-  for (const syntax::Stage& stage : pipeline.stages) {
-    node = std::visit(StageChecker(streams, node, stage.keyword), stage.op);
+  for (std::span<const syntax::Stage> stages = pipeline.stages; !stages.empty();) {
+    StageChecker checker(streams, node, stages.front().keyword);
+    const auto check = [&]<class Written>(const Written& written) {
+      if constexpr (graph::is_one_of<Written, syntax::Where, syntax::Set>) {
+        return checker.row_wise(stages);
+      } else {
+        stages = stages.subspan(1);
+        return checker(written);
+      }
+    };
+    node = std::visit(check, stages.front().op);
   }
   return node;
 }
@@ -572,6 +584,11 @@ void check_readable(const Scope& scope, NodeId node, const syntax::Name& name) {
 }
 
 NodeId add_node(graph::Graph& graph, graph::Node node) {
+  constexpr std::size_t most_columns = 65'536;
+  if (node.columns.size() > most_columns) {
+    fail(node.place, fmt::format("this stream has {} columns, and the most is {}", node.columns.size(), most_columns),
+         "hold numbers in an array, as in `f64[1000]`");
+  }
   graph.nodes.push_back(std::move(node));
   return graph.nodes.size() - 1;
 }

@@ -19,6 +19,16 @@ graph::Graph sort_outputs(graph::Graph graph);
 /// Gives a Sort the `limit` of the Take that alone reads it.
 graph::Graph limit_sorts(graph::Graph graph);
 
+/// The C compiler's time grows faster than a function does, so one function gets row-wise steps of about this weight.
+inline constexpr std::size_t heaviest_run = 1200;
+
+/// About how many operations, loads and stores its steps are.
+std::size_t weight_of(const graph::Map& map);
+
+/// Cuts each Map that outweighs `heaviest_run` into several, between its steps. They pass on every column, so
+/// `prune_columns` must follow.
+graph::Graph split_heavy_maps(graph::Graph graph);
+
 /// Drops the columns, steps and aggregates that nothing reads. What may fault stays.
 graph::Graph prune_columns(graph::Graph graph);
 

@@ -27,6 +27,8 @@ class Child {
   [[nodiscard]] pid_t pid() const { return pid_; }
   /// If it has ended, how: "exited with status 3". Does not wait.
   std::optional<std::string> ending();
+  /// It has ended as a process does that the kernel kills for its memory, or whose libraries get none.
+  [[nodiscard]] bool may_have_lacked_memory() const;
   /// One of its threads is on a core or in line for one.
   [[nodiscard]] bool runnable() const { return has_thread_in('R'); }
   [[nodiscard]] bool stopped() const { return has_thread_in('T'); }

@@ -37,7 +37,7 @@ struct Assignment {
 struct Status {
   enum class Kind : std::uint8_t { Alive, ProgramError, RunError, InternalError, Lost, Disconnected };
   Kind kind = Kind::Alive;
-  std::string message{};       ///< Of `Lost`: words that follow the worker's name.
+  std::string message{};       ///< Of `Lost`: words that follow the worker's name. Of `Alive`: what holds its memory.
   transport::Peer worker = 0;  ///< Of `Disconnected`: the one that cannot be reached. Otherwise the parent sets it.
   void serialize(auto& archive) { archive(kind, message, worker); }
 };

@@ -83,9 +83,12 @@ std::vector<Status> Squad::listen() {
   std::vector<Status> troubles;
   try {
     while (const std::optional<transport::Message> message = control_->receive()) {
-      note_alive(message->from);
+      Health& health = note_alive(message->from);
       auto status = transport::decode<Status>(message->bytes);
-      if (status.kind == Status::Kind::Alive) continue;
+      if (status.kind == Status::Kind::Alive) {
+        health.holdings = std::move(status.message);
+        continue;
+      }
       // A worker that cannot reach the launcher is itself the one that is cut off.
       if (status.kind != Status::Kind::Disconnected || status.worker == workers_) status.worker = message->from;
       troubles.push_back(std::move(status));
@@ -96,16 +99,17 @@ std::vector<Status> Squad::listen() {
   return troubles;
 }
 
-void Squad::note_alive(transport::Peer number) {
+Squad::Health& Squad::note_alive(transport::Peer number) {
   const auto speaker = std::ranges::lower_bound(health_, number, {}, &Health::number);
   ensure(speaker != health_.end() && speaker->number == number, "only a squad's own workers reach it");
   const auto forgive = [](Health& health) { health.silent_ticks = health.unexcused_ticks = 0; };
   forgive(*speaker);
-  if (std::exchange(speaker->started, true)) return;
+  if (std::exchange(speaker->started, true)) return *speaker;
   // While workers are still coming up, the rest may only be further back in the same queue.
   for (Health& other : health_) {
     if (!other.started) forgive(other);
   }
+  return *speaker;
 }
 
 bool Squad::silent_too_long(std::size_t index) const {
@@ -118,8 +122,13 @@ bool Squad::silent_too_long(std::size_t index) const {
 
 std::optional<Status> Squad::tick() {
   for (std::size_t index = 0; index < children_.size(); ++index) {
-    if (const auto ending = children_[index].ending())
-      return Status{Status::Kind::Lost, *ending, health_[index].number};
+    std::optional<std::string> ending = children_[index].ending();
+    if (!ending) continue;
+    const Health& health = health_[index];
+    if (children_[index].may_have_lacked_memory() && !health.holdings.empty()) {
+      *ending += "; when it last reported, " + health.holdings;
+    }
+    return Status{Status::Kind::Lost, std::move(*ending), health.number};
   }
   const bool crowded = machine_is_crowded();
   for (std::size_t index = 0; index < children_.size(); ++index) {

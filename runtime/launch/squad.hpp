@@ -48,9 +48,10 @@ class Squad {
     bool started = false;
     int silent_ticks = 0;
     int unexcused_ticks = 0;  ///< Those of them at which the machine was not crowded.
+    std::string holdings{};   ///< What held its memory when it last spoke.
   };
 
-  void note_alive(transport::Peer number);
+  Health& note_alive(transport::Peer number);
   [[nodiscard]] bool silent_too_long(std::size_t index) const;
 
   std::size_t workers_;

@@ -38,7 +38,10 @@ void* zeroed(std::size_t bytes) {
 
 }  // namespace
 
-Block::~Block() { release(start_, bytes_); }
+Block::~Block() {
+  release(start_, bytes_);
+  data::ledger.refund(account_, bytes_);
+}
 
 void Block::grow(std::size_t bytes) {
   bytes = std::bit_ceil(std::max(bytes, cache_line));
@@ -50,6 +53,9 @@ void Block::grow(std::size_t bytes) {
     release(start_, bytes_);
     start_ = larger;
   }
+  data::ledger.refund(account_, bytes_);
+  account_ = data::ledger.running();
+  data::ledger.charge(account_, bytes);
   bytes_ = bytes;
 }
 

@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "runtime/data/ledger.hpp"
+
 namespace cleave::operators {
 
 inline constexpr std::size_t cache_line = 64;
@@ -21,6 +23,7 @@ class Block {
   Block& operator=(Block&& other) noexcept {
     std::swap(start_, other.start_);
     std::swap(bytes_, other.bytes_);
+    std::swap(account_, other.account_);
     return *this;
   }
 
@@ -35,6 +38,7 @@ class Block {
 
   void* start_ = nullptr;
   std::size_t bytes_ = 0;
+  data::Ledger::Account account_ = data::Ledger::nobody;
 };
 
 /// An array of plain items whose memory only grows. New items are all zero bits.

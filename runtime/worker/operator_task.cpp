@@ -74,6 +74,7 @@ class OperatorTask final : public Task, private operators::Emitter {
 
  private:
   void make_anew() {
+    open_account();
     operator_ = std::visit(
         [this](const auto& action) -> std::unique_ptr<operators::Operator> {
           if constexpr (requires { operators::make_operator(action, context_); }) {

@@ -12,6 +12,7 @@ Task::Task(Shard& shard, plan::StageId id, graph::LoopId loop)
       stage_(shard.plan.stages[id]),
       counters_(shard.post.counters().stages[id]),
       queues_(stage_.inputs.size()) {
+  open_account();
   if (!loop) return;
   rounds_ = &shard.loops[*loop];
   shard.loops[*loop].body.push_back(this);
@@ -44,7 +45,10 @@ Item Task::pop(std::size_t port) {
   queue.items.pop_front();
   if (const auto* batch = std::get_if<data::Batch>(&item)) counters_.rows_taken += batch->rows;
   if (std::holds_alternative<data::Batch>(item) && --queue.batches == 0) queue.writer->wake();
-  if (std::holds_alternative<data::Batch>(item) && queue.backlog != 0) --queue.backlog;
+  if (std::holds_alternative<data::Batch>(item) && queue.backlog != 0) {
+    if (queue.piled_bytes != 0) set_piled(queue, queue.piled_bytes - queue.piled_bytes / queue.backlog);
+    --queue.backlog;
+  }
   return item;
 }
 
@@ -85,11 +89,20 @@ void Task::splice_in(Queue& queue, Item item) {
   if (queue.withheld && queue.splice.rows().empty()) append(queue, *std::exchange(queue.withheld, std::nullopt));
 }
 
+void Task::set_piled(Queue& queue, std::size_t bytes) const {
+  queue.piled_bytes = bytes;
+  data::ledger.set_waiting(data::Ledger::account_of(id_), bytes);
+}
+
 void Task::enqueue(const Reader& reader, Item item) {
   Queue& queue = reader.task->queues_[reader.port];
   const bool splices = !queue.splice.rows().empty();
+  const bool piles = queue.elastic && !reader.task->wants(reader.port);
+  if (const auto* batch = std::get_if<data::Batch>(&item); batch != nullptr && piles) {
+    reader.task->set_piled(queue, queue.piled_bytes + data::weigh(*batch));
+  }
   splices ? splice_in(queue, std::move(item)) : append(queue, std::move(item));
-  if (splices || (queue.elastic && !reader.task->wants(reader.port))) queue.backlog = queue.batches;
+  if (splices || piles) queue.backlog = queue.batches;
   reader.task->wake();
 }
 

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/data/ledger.hpp"
 #include "runtime/worker/meter.hpp"
 #include "runtime/worker/post.hpp"
 #include "runtime/worker/snapshot.hpp"
@@ -94,10 +95,13 @@ class Task {
   /// Does about one batch of work, if it can.
   bool run() {
     if (!awake_ || (rounds_ != nullptr && !rounds_->running)) return false;
+    open_account();
     awake_ = step();
     charge();
     return awake_;
   }
+  /// Puts the memory that is allocated from now on down to this stage.
+  void open_account() const { data::ledger.open(data::Ledger::account_of(id_)); }
   /// Puts the time since the shard's last lap down to this stage.
   void charge() { counters_.busy_seconds += shard_.stopwatch.lap(); }
   /// Brings up to date those of its stage's counters that are too dear to keep so.
@@ -106,6 +110,7 @@ class Task {
   /// Takes a message for this stage.
   void deliver(Letter letter) {
     awake_ = true;
+    open_account();
     receive(std::move(letter));
   }
   /// Sends what it was saving up for a larger message. True if there was any.
@@ -131,6 +136,7 @@ class Task {
     std::size_t batches = 0;
     /// The leading batches that were restored or have piled up. A checkpoint saves them rather than wait for them.
     std::size_t backlog = 0;
+    std::size_t piled_bytes = 0;  ///< About how much of the backlog has piled up.
     Task* writer = nullptr;
     bool elastic = false;
     Splice splice{};
@@ -172,6 +178,7 @@ class Task {
   };
 
   [[nodiscard]] data::Batch as_read_by(const Reader& reader, const data::Batch& batch) const;
+  void set_piled(Queue& queue, std::size_t bytes) const;
   static void enqueue(const Reader& reader, Item item);
   static void append(Queue& queue, Item item);
   static void splice_in(Queue& queue, Item item);

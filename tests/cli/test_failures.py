@@ -36,7 +36,7 @@ class LostWorkers(WaitingJobTest):
     def test_killed(self) -> None:
         job, workers = self.waiting_job()
         os.kill(workers[1], signal.SIGKILL)
-        how = "was killed by signal 9 (Killed); if nobody sent that, the machine ran out of memory"
+        how = "was killed by signal 9 (Killed); if nobody sent that, it probably ran out of memory"
         self.assertEqual(self.await_exit(job, PROMISED_SECONDS), (1, "", f"{worker_name(1, workers[1])} {how}\n"))
         self.assert_nothing_left(job)
 
@@ -150,7 +150,7 @@ class Errors(CommandTest):
         limit = 200 << 20
         self.assert_fails(
             "run hoard.clv",
-            r"shard \d on host .* ran out of memory\n$",
+            r"shard \d on host .* ran out of memory in `sort n` on line 1, when",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
         )
 

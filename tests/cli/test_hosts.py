@@ -18,7 +18,7 @@ PROMISED_SECONDS = 10
 FIRST, SECOND = "127.0.0.2", "127.0.0.3"
 ON_HOSTS = "--hosts hosts --ssh ./ssh"
 SAVING = "--checkpoint saved --checkpoint-every 20ms"
-KILLED = "was killed by signal 9 (Killed); if nobody sent that, the machine ran out of memory"
+KILLED = "was killed by signal 9 (Killed); if nobody sent that, it probably ran out of memory"
 
 
 def steward_of(job: Job, host: int) -> int:
@@ -101,7 +101,7 @@ class Running(HostsTest):
         self.ssh('echo "$2" > "$1.command"; cat > "$1.keys"; exec < "$1.keys"')
         line = f"run totals.clv --in rows.csv {ON_HOSTS} --worker-binary {self.folder}/it's$HOME"
         self.assertEqual(self.cleave(line), (0, ANSWER, ""))
-        self.assertRegex(self.read(f"guest@{SECOND}.command"), r"\$HOME' worker --join '127\.0\.0\.1:\d+' --host 1\n$")
+        self.assertRegex(self.read(f"guest@{SECOND}.command"), r"\$HOME' worker --join 127\.0\.0\.1:\d+ --host 1\n$")
         self.assertEqual([len(key) for key in self.read(f"{FIRST}.keys").split()], [40] * 4)
 
     def test_options_that_do_not_go_together(self) -> None:
