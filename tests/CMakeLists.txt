@@ -22,16 +22,47 @@ cleave_test(operators cleave_operators)
 cleave_test(reference cleave_reference cleave_language)
 cleave_test(jobs cleave_api cleave_explain)
 cleave_test(bench cleave_bench)
+cleave_test(library cleave_api)
+target_compile_definitions(library_tests PRIVATE CLEAVE_WORKER_BINARY="$<TARGET_FILE:cleave>")
+add_dependencies(library_tests cleave)
+cleave_test(fuzz cleave_language cleave_worker)
+
+# cleave_fuzzer(TARGET SOURCE DEPENDENCY...) makes fuzz_TARGET, for scripts/fuzz.
+function(cleave_fuzzer target source)
+  add_executable(fuzz_${target} fuzz/entry/entry.cpp fuzz/${source})
+  target_link_libraries(fuzz_${target} PRIVATE -fsanitize=fuzzer ${ARGN})
+  target_compile_definitions(fuzz_${target} PRIVATE CLEAVE_FUZZ_TARGET=${target} CLEAVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endfunction()
+
+if(CLEAVE_SANITIZE MATCHES fuzzer)
+  # All of cleave_worker would bring the operators, and double the build.
+  add_library(worker_codecs ../runtime/worker/batch_wire.cpp ../runtime/worker/post.cpp ../runtime/worker/snapshot.cpp)
+  target_link_libraries(worker_codecs PUBLIC cleave_data)
+  cleave_fuzzer(programs programs.cpp cleave_language)
+  cleave_fuzzer(csv sources.cpp cleave_io)
+  cleave_fuzzer(npy sources.cpp cleave_io)
+  cleave_fuzzer(frames frames.cpp worker_codecs)
+  cleave_fuzzer(checkpoints checkpoints.cpp worker_codecs cleave_checkpoint)
+endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_test(NAME cli COMMAND Python3::Interpreter -B -m unittest discover -s ${PROJECT_SOURCE_DIR}/tests/cli)
-set_tests_properties(cli PROPERTIES
-  ENVIRONMENT "CLEAVE_BINARY=$<TARGET_FILE:cleave>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
 
-add_test(NAME schedulers COMMAND Python3::Interpreter -B -m unittest discover -v -s ${PROJECT_SOURCE_DIR}/tests/schedulers)
-set_tests_properties(schedulers PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK .skipped"
-  ENVIRONMENT "CLEAVE_BINARY=$<TARGET_FILE:cleave>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
+# cleave_python_tests(FOLDER) makes the test FOLDER/NAME of each tests/FOLDER/test_NAME.py.
+function(cleave_python_tests folder)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/test_*.py)
+  foreach(file ${files})
+    string(REGEX REPLACE "/test_(.*)[.]py" "/\\1" name ${file})
+    cmake_path(GET file FILENAME pattern)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest discover -v
+      -s ${CMAKE_CURRENT_SOURCE_DIR}/${folder} -p ${pattern})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK .skipped"
+      ENVIRONMENT "CLEAVE_BINARY=$<TARGET_FILE:cleave>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
+  endforeach()
+endfunction()
 
-add_test(NAME nodes COMMAND Python3::Interpreter -B -m unittest discover -v -s ${PROJECT_SOURCE_DIR}/tests/nodes)
-set_tests_properties(nodes PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK .skipped"
-  ENVIRONMENT "CLEAVE_BINARY=$<TARGET_FILE:cleave>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
+cleave_python_tests(cli)
+cleave_python_tests(nodes)
+cleave_python_tests(schedulers)
+
+# The longest test starts first, so that the others run beside it.
+set_tests_properties(jobs PROPERTIES COST 1000)

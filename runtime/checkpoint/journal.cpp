@@ -2,13 +2,9 @@
 
 #include <zlib.h>
 
-#include <cereal/archives/portable_binary.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <sstream>
-
 #include "runtime/checkpoint/log.hpp"
 #include "runtime/checkpoint/relay.hpp"
+#include "runtime/checkpoint/stored.hpp"
 #include "runtime/io/address.hpp"
 
 namespace cleave::checkpoint {
@@ -44,23 +40,16 @@ struct Entry {
   std::string failure;
 
   void serialize(auto& archive) {
-    archive(kind, tally.bytes, tally.crc, failure);
+    bool little_endian = true;
+    archive(little_endian, kind, tally.bytes, tally.crc, failure);
     archive(block.name, block.layout, block.bytes, block.path, block.begin, block.end, block.first_line,
             block.counts_records);
   }
 };
 
-std::string encode_entry(const Entry& entry) {
-  using Archive = cereal::PortableBinaryOutputArchive;
-  std::ostringstream bytes;
-  Archive(bytes, Archive::Options::LittleEndian())(entry);
-  return std::move(bytes).str();
-}
-
-Entry decode_entry(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  Entry entry;
-  cereal::PortableBinaryInputArchive{stream}(entry);
+Entry decode_entry(const std::string& journal, std::string_view record) {
+  auto entry = decode_stored<Entry>(journal, record);
+  if (entry.kind > Entry::Kind::Failure) refuse_record(journal);
   return entry;
 }
 
@@ -98,7 +87,10 @@ struct Journal::State {
   };
 
   State(const std::filesystem::path& folder, const std::string& name, const std::string& text, bool resume)
-      : address(text), starts_over(!address.live() || io::is_repeatable(text)), log(folder, name, resume) {}
+      : path(folder / name),
+        address(text),
+        starts_over(!address.live() || io::is_repeatable(text)),
+        log(folder, name, resume) {}
 
   /// Moves the position past a block.
   std::optional<Entry> entry_at(std::uint64_t& position) {
@@ -108,7 +100,7 @@ struct Journal::State {
     std::uint64_t after = 0;
     if (position < log.end()) {
       const Log::Record& record = log.record_at(position);
-      entry = journal::decode_entry(record.bytes);
+      entry = journal::decode_entry(path, record.bytes);
       after = record.end();
     } else {
       entry = take();
@@ -142,7 +134,7 @@ struct Journal::State {
     entry.tally = tally;
     const std::uint64_t start = log.end();
     try {
-      log.append(journal::encode_entry(entry));
+      log.append(transport::encode(entry));
     } catch (const RunError&) {
       // No later attempt may go on past the block that was lost.
       broken = std::current_exception();
@@ -182,6 +174,7 @@ struct Journal::State {
                        " what the job had read before it was lost; to resume, feed it the same input from its start");
   }
 
+  const std::string path;  ///< What the names of its files start with.
   const io::Address address;
   const bool starts_over;  ///< After a resume it gives its first rows again, which a live pipe or a socket does not.
   Log log;
@@ -200,7 +193,7 @@ Journal::Journal(const std::filesystem::path& folder, const std::string& name, c
   State& state = *state_;
   if (state.log.end() != 0) {
     const Log::Record& record = state.log.record_at(state.log.end() - 1);
-    const journal::Entry last = journal::decode_entry(record.bytes);
+    const journal::Entry last = journal::decode_entry(state.path, record.bytes);
     if (last.kind == journal::Entry::Kind::End) state.end = record.start;
     if (last.kind != journal::Entry::Kind::Block) return;
     state.tally = last.tally;

@@ -12,9 +12,9 @@
 #include "runtime/checkpoint/journal.hpp"
 #include "runtime/checkpoint/outputs.hpp"
 #include "runtime/checkpoint/records.hpp"
+#include "runtime/checkpoint/stored.hpp"
 #include "runtime/checkpoint/vault_folder.hpp"
 #include "runtime/checkpoint/vault_identity.hpp"
-#include "transport/wire.hpp"
 
 namespace cleave::checkpoint {
 namespace {
@@ -47,17 +47,10 @@ std::string expect_record(RecordReader& reader) {
   return std::move(*record);
 }
 
-template <class Value>
-Value decode_stored(const RecordReader& reader, std::string_view record) try {
-  return transport::decode<Value>(record);
-} catch (const transport::NetworkError&) {
-  throw Damaged(reader.name(), "a record is not in the checkpoint's format");
-}
-
 std::optional<std::string> read_part(RecordReader& reader) {
   std::string record = expect_record(reader);
   if (record == end_tag) return {};
-  if (!record.ends_with(part_tag)) throw Damaged(reader.name(), "a record is not in the checkpoint's format");
+  if (!record.ends_with(part_tag)) refuse_record(reader.name());
   record.pop_back();
   return record;
 }
@@ -93,6 +86,7 @@ struct Vault::State {
         bindings(bound),
         identity(identify(plan, bindings, settings)),
         folder(options.folder) {
+    io::protect_inputs(bindings);
     const bool resumed = take_up(options.resume);
     if (!resumed) folder.clear();
     if (kept.empty()) record_job();
@@ -125,7 +119,7 @@ struct Vault::State {
       RecordReader reader(folder.job_file());
       const std::string stored_identity = expect_record(reader);
       const std::string stored_plan = expect_record(reader);
-      if (const auto change = difference(decode_stored<Identity>(reader, stored_identity), identity)) {
+      if (const auto change = difference(decode_stored<Identity>(reader.name(), stored_identity), identity)) {
         if (!precious) return false;
         throw ProgramError(
             fmt::format("{}: error: the checkpoint is of another job: {}; resume with what it had, or remove the "
@@ -135,7 +129,7 @@ struct Vault::State {
       job = checksum(stored_plan, checksum(stored_identity));
       choose(candidates, has_manifest);
       if (!kept.empty() && stored_plan != encode_stored_plan(plan)) {
-        adopt(reader.name(), decode_stored<StoredPlan>(reader, stored_plan));
+        adopt(reader.name(), decode_stored<StoredPlan>(reader.name(), stored_plan));
       }
     } catch (const Damaged& damage) {
       if (precious || !kept.empty()) refuse_damaged(damage);
@@ -150,7 +144,7 @@ struct Vault::State {
       if (std::optional<Manifest> manifest = folder.read_manifest()) return *manifest;
     } catch (const Damaged& damage) {
       if (folder.data_files().empty()) throw;
-      fmt::print(stderr, "warning: {}; looking for a whole checkpoint without it\n", damage.reason);
+      warn(fmt::format("{}; looking for a whole checkpoint without it", damage.reason));
     }
     return folder.data_files();
   }
@@ -177,7 +171,7 @@ struct Vault::State {
 
   [[nodiscard]] Head read_head(std::uint64_t number, bool verify_parts) const {
     RecordReader reader(folder.data_file(number));
-    auto head = decode_stored<Head>(reader, expect_record(reader));
+    auto head = decode_stored<Head>(reader.name(), expect_record(reader));
     const std::size_t sinks = plan.outputs.size() + (bindings.rejects.empty() ? 0 : 1);
     if (head.number != number || head.job != job || head.cursors.size() != plan.inputs.size() ||
         head.lengths.size() != sinks) {
@@ -201,7 +195,7 @@ struct Vault::State {
     }
     if (heads.empty() && committed) throw Damaged(damages.front());
     for (std::size_t index = 0; committed && index < damages.size(); ++index) {
-      fmt::print(stderr, "warning: {}; going back to checkpoint {}\n", damages[index].reason, heads.front().number);
+      warn(fmt::format("{}; going back to checkpoint {}", damages[index].reason, heads.front().number));
     }
     // The outputs are about to be cut back, after which no later checkpoint may be found.
     folder.keep_only(numbers_of(heads));

@@ -1,5 +1,6 @@
 #include "runtime/worker/batch_wire.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 
@@ -7,6 +8,7 @@
 
 // A column is its null flags, if it is optional, and then its cells; arrays travel as the elements of those that are
 // not null. Text is a Form: nothing if all are empty, else the 16-byte views, and then the bytes of the long ones.
+// Whatever a reader allocates is paid for by bytes that it got, so an array without elements travels as one byte.
 namespace cleave::worker {
 namespace {
 
@@ -17,6 +19,9 @@ using data::Text;
 enum class Form : char { Empty, Views };
 enum class Positions : char { None, Numbers, Bytes };
 
+/// Columns of empty texts share one run of this many cells. A longer one travels as views.
+constexpr std::size_t most_empty_texts = std::size_t{1} << 16;
+
 void put(std::string& bytes, const void* from, std::size_t size) { bytes.append(static_cast<const char*>(from), size); }
 
 std::string_view take(std::string_view& bytes, std::size_t size) {
@@ -24,6 +29,13 @@ std::string_view take(std::string_view& bytes, std::size_t size) {
   const std::string_view taken = bytes.substr(0, size);
   bytes.remove_prefix(size);
   return taken;
+}
+
+template <class Tag>
+Tag take_tag(std::string_view& bytes, Tag last) {
+  const auto tag = static_cast<unsigned char>(take(bytes, 1)[0]);
+  if (tag > static_cast<unsigned char>(last)) throw transport::NetworkError("a batch has a column of no known form");
+  return static_cast<Tag>(tag);
 }
 
 std::shared_ptr<std::byte> take_copy(std::string_view& bytes, std::size_t size) {
@@ -36,8 +48,9 @@ std::shared_ptr<std::byte> take_copy(std::string_view& bytes, std::size_t size) 
 void put_texts(std::string& bytes, std::span<const Text> texts) {
   std::uint32_t longest = 0;
   for (const Text& text : texts) longest = std::max(longest, text.size);
-  bytes.push_back(static_cast<char>(longest == 0 ? Form::Empty : Form::Views));
-  if (longest == 0) return;
+  const Form form = longest == 0 && texts.size() <= most_empty_texts ? Form::Empty : Form::Views;
+  bytes.push_back(static_cast<char>(form));
+  if (form == Form::Empty) return;
   put(bytes, texts.data(), texts.size_bytes());
   if (longest <= Text::inline_limit) return;
   for (const Text& text : texts) {
@@ -46,9 +59,10 @@ void put_texts(std::string& bytes, std::span<const Text> texts) {
 }
 
 void take_texts(std::string_view& bytes, const data::Owner& owner, Column& column, std::size_t rows) {
-  if (static_cast<Form>(take(bytes, 1)[0]) == Form::Empty) {
-    column.cells = data::allocate(rows * sizeof(Text));
-    std::uninitialized_fill_n(column.as<Text>(), rows, Text());
+  if (take_tag(bytes, Form::Views) == Form::Empty) {
+    if (rows > most_empty_texts) throw transport::NetworkError("a batch has too many rows");
+    static const auto empty_texts = std::make_shared<Text[]>(most_empty_texts);
+    column.cells = {empty_texts, reinterpret_cast<std::byte*>(empty_texts.get())};
     return;
   }
   column.cells = take_copy(bytes, rows * sizeof(Text));
@@ -60,10 +74,9 @@ void take_texts(std::string_view& bytes, const data::Owner& owner, Column& colum
 }
 
 void take_arrays(std::string_view& bytes, Column& column, std::size_t rows) {
-  const std::size_t array_bytes = column.type.bytes();
-  std::size_t present = 0;
-  for (std::size_t row = 0; row < rows; ++row) present += column.is_null(row) ? 0 : 1;
-  const auto elements = take_copy(bytes, present * array_bytes);
+  const std::size_t array_bytes = std::max<std::size_t>(column.type.bytes(), 1);
+  const std::size_t present = column.null_flags ? std::count(column.nulls(), column.nulls() + rows, 0) : rows;
+  const auto elements = take_copy(bytes, present <= SIZE_MAX / array_bytes ? present * array_bytes : SIZE_MAX);
   column.cells = data::allocate(rows * sizeof(void*));
   column.payload = elements;
   for (std::size_t row = 0, done = 0; row < rows; ++row) {
@@ -76,7 +89,8 @@ void put_column(std::string& bytes, const Column& column, std::size_t rows) {
   if (column.type.is_array()) {
     const std::size_t array_bytes = column.type.bytes();
     for (std::size_t row = 0; row < rows; ++row) {
-      if (!column.is_null(row)) put(bytes, column.as<const std::byte*>()[row], array_bytes);
+      if (column.is_null(row)) continue;
+      array_bytes == 0 ? bytes.push_back('\0') : put(bytes, column.as<const std::byte*>()[row], array_bytes);
     }
   } else if (column.type.scalar == Scalar::Str) {
     put_texts(bytes, {column.as<const Text>(), rows});
@@ -115,7 +129,7 @@ data::Batch take_batch(std::string_view& bytes, const data::Owner& owner, const 
   if (rows > most_rows) throw transport::NetworkError("a batch has too many rows");
   data::Batch batch{rows};
   for (const data::Type& type : types) batch.columns.push_back(take_column(bytes, owner, type, rows));
-  const auto positions = static_cast<Positions>(take(bytes, 1)[0]);
+  const auto positions = take_tag(bytes, Positions::Bytes);
   if (positions != Positions::None) {
     batch.position = take_column(bytes, owner, {positions == Positions::Bytes ? Scalar::Str : Scalar::I64}, rows);
   }

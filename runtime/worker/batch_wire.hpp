@@ -11,7 +11,7 @@ namespace cleave::worker {
 /// Appends a batch's raw buffers.
 void put_batch(std::string& bytes, const data::Batch& batch);
 
-/// Reads them from the front of `bytes`, which `owner` keeps alive. Throws a NetworkError if they are cut short.
+/// Reads them from the front of `bytes`, which `owner` keeps alive. Throws a NetworkError if they are no such batch.
 data::Batch take_batch(std::string_view& bytes, const data::Owner& owner, const std::vector<data::Type>& types,
                        std::size_t rows);
 

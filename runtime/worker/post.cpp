@@ -11,10 +11,12 @@ std::vector<data::Type> carried_types(const plan::Plan& plan, plan::StageId id) 
   if (id >= plan.stages.size() || plan.stages[id].inputs.empty()) throw transport::NetworkError("rows for no stage");
   const plan::Stage& stage = plan.stages[id];
   if (std::holds_alternative<plan::Write>(stage.action)) return {{data::Scalar::Str}};
+  const auto* const exchange = std::get_if<plan::Exchange>(&stage.action);
+  if (exchange == nullptr) throw transport::NetworkError("rows for a stage that takes none from other processes");
   std::vector<data::Type> types;
   types.reserve(stage.fields.size());
   for (const graph::Field& field : stage.fields) types.push_back(field.type);
-  if (std::get<plan::Exchange>(stage.action).appends_sender) types.pop_back();
+  if (exchange->appends_sender) types.pop_back();
   return types;
 }
 

@@ -15,6 +15,14 @@ struct Heading {
   void serialize(auto& archive) { archive(label, types, rows); }
 };
 
+/// Whether a column can have it. The size of one that can does not overflow.
+bool is_possible(const data::Type& type) {
+  if (type.scalar > data::Scalar::Duration || (type.is_array() && type.scalar == data::Scalar::Str)) return false;
+  auto bytes = static_cast<std::int64_t>(byte_width(type.scalar));
+  return std::ranges::all_of(
+      type.shape, [&](std::int64_t extent) { return extent >= 0 && !__builtin_mul_overflow(bytes, extent, &bytes); });
+}
+
 }  // namespace
 
 std::string pack(const Label& label, const data::Batch& batch) {
@@ -31,6 +39,9 @@ data::Batch unpack(std::string part) {
   const auto owner = std::make_shared<const std::string>(std::move(part));
   std::string_view bytes = *owner;
   const auto heading = transport::decode_front<Heading>(bytes);
+  if (!std::ranges::all_of(heading.types, is_possible)) {
+    throw transport::NetworkError("a part of a checkpoint has a column of no known type");
+  }
   data::Batch batch = take_batch(bytes, owner, heading.types, heading.rows);
   if (!bytes.empty() || batch.rows == 0) throw transport::NetworkError("a part of a checkpoint is not one batch");
   return batch;

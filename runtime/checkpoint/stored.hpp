@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/checkpoint/records.hpp"
+#include "transport/wire.hpp"
+
+// Values out of records. A right checksum does not make a record's lengths true.
+namespace cleave::checkpoint {
+
+[[noreturn]] inline void refuse_record(const std::string& file) {
+  throw Damaged(file, "a record is not in the checkpoint's format");
+}
+
+template <class Value>
+Value decode_stored(const std::string& file, std::string_view record) try {
+  return transport::decode<Value>(record);
+} catch (const transport::NetworkError&) {
+  refuse_record(file);
+}
+
+}  // namespace cleave::checkpoint

@@ -1,0 +1,132 @@
+#include <cstring>
+
+#include "runtime/checkpoint/journal.hpp"
+#include "runtime/checkpoint/log.hpp"
+#include "runtime/checkpoint/vault.hpp"
+#include "runtime/checkpoint/vault_folder.hpp"
+#include "runtime/io/layout.hpp"
+#include "runtime/worker/snapshot.hpp"
+#include "tests/fuzz/batches.hpp"
+#include "tests/fuzz/target.hpp"
+#include "tests/io/workbench.hpp"
+
+namespace cleave::fuzz {
+namespace {
+
+using Records = std::vector<std::string>;
+
+const io::Fields stored_fields{{"n", {}}};
+
+Records records_of(checkpoint::RecordReader reader) {
+  Records records;
+  while (auto record = reader.next()) records.push_back(std::move(*record));
+  return records;
+}
+
+void write_records(const std::string& path, const Records& records) {
+  checkpoint::RecordWriter writer(path);
+  for (const std::string& record : records) writer.append(record);
+}
+
+std::string resume_journal(std::string_view entry) {
+  const io::Workbench bench;
+  write_records("journal-0", {std::string(entry)});
+  checkpoint::Journal journal(".", "journal", "/dev/null?format=csv&live=yes", stored_fields, {}, true);
+  const std::optional<io::Block> block = journal.read_from({}, bench.wake)->next();
+  return block ? std::to_string(io::decode_layout(block->layout).cells) + " cells in " + block->bytes : "no block";
+}
+
+checkpoint::Vault open_vault(bool resume) {
+  plan::Plan plan;
+  plan.inputs = {{"rows", stored_fields}};
+  plan.outputs = {{"totals", stored_fields}};
+  plan.stages = {{plan::Read{}, {}, stored_fields}, {plan::Exchange{.key = {0}}, {{0, {0}, {"n"}}}, stored_fields}};
+  return {{"state", resume}, plan, {{"in.csv"}, {"out.csv"}}};
+}
+
+/// The files of a job that died after one checkpoint, by path.
+std::map<std::string, std::string> make_folder() {
+  io::Workbench bench;
+  io::Workbench::save("in.csv", "n\n1\n2\n");
+  {
+    checkpoint::Vault vault = open_vault(false);
+    const checkpoint::Vault::Attempt attempt = vault.start_attempt(bench.wake);
+    attempt.ends.sinks.front()->write("1\n");
+    vault.begin("marks", {io::Cursor{0, 4}});
+    vault.add("part");
+    vault.seal();
+    while (!vault.ready()) bench.await();
+  }
+  std::map<std::string, std::string> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(".")) {
+    if (entry.is_regular_file()) files[entry.path()] = io::Workbench::contents(entry.path());
+  }
+  return files;
+}
+
+/// The job's identity and plan, and the checkpoint's head, part and end.
+constexpr char folder_records = 5;
+
+std::string resume_folder(std::string_view flips) {
+  static const std::map<std::string, std::string> files = make_folder();
+  io::Workbench bench;
+  std::filesystem::create_directory("state");
+  for (const auto& [path, bytes] : files) io::Workbench::save(path, bytes);
+
+  Records job = records_of(checkpoint::RecordReader("state/job.cleave"));
+  Records saved = records_of(checkpoint::RecordReader("state/checkpoint-1.cleave"));
+  const std::size_t chosen = take_choice(flips, folder_records);
+  std::string& record = chosen < job.size() ? job[chosen] : saved.at(chosen - job.size());
+  record.resize(std::max(record.size(), flips.size()));
+  std::ranges::transform(flips, record, record.begin(), std::bit_xor<char>());
+  // The head's second number ties it to the job file.
+  const std::uint64_t tie = checkpoint::checksum(job[1], checkpoint::checksum(job[0]));
+  std::memcpy(&saved[0][sizeof tie], &tie, sizeof tie);
+  write_records("state/job.cleave", job);
+  write_records("state/checkpoint-1.cleave", saved);
+
+  checkpoint::Vault vault = open_vault(true);
+  const checkpoint::Vault::Attempt attempt = vault.start_attempt(bench.wake);
+  std::string found = attempt.marks.value_or("no marks");
+  while (const auto part = vault.next_part()) found += ", " + *part;
+  return found + ", " + bench.collect(*attempt.ends.sources.front(), stored_fields, {{0, 4}, 3});
+}
+
+std::string run_stored(std::string_view bytes) try {
+  switch (static_cast<Stored>(take_choice(bytes, static_cast<std::size_t>(Stored::Folder) + 1))) {
+    case Stored::Records: return std::to_string(records_of({"file", bytes}).size()) + " records";
+    case Stored::Manifest: return checkpoint::render_manifest(checkpoint::parse_manifest("file", bytes));
+    case Stored::Entry: return resume_journal(bytes);
+    case Stored::Part: return read_through(worker::unpack(std::string(bytes)));
+    case Stored::Folder: break;
+  }
+  return resume_folder(bytes);
+} catch (const RunError& error) {
+  return error.what();
+} catch (const ProgramError& error) {
+  return error.what();
+} catch (const transport::NetworkError& error) {
+  return std::string("error: ") + error.what();
+}
+
+std::vector<std::string> stored_seeds() {
+  std::vector<std::string> seeds;
+  const auto add = [&](Stored kind, const std::string& bytes) { seeds.push_back(static_cast<char>(kind) + bytes); };
+  add(Stored::Manifest, checkpoint::render_manifest({20, 19}));
+  add(Stored::Part, worker::pack({}, sample_batch()));
+  for (char record = 0; record < folder_records; ++record) add(Stored::Folder, {record, '\0'});
+
+  io::Workbench bench;
+  io::Workbench::save("in.csv", "n\n1\n2\n");
+  checkpoint::Journal journal(".", "journal", "in.csv?live=yes", stored_fields, {}, false);
+  bench.collect(*journal.read_from({}, bench.wake), stored_fields);
+  add(Stored::Records, io::Workbench::contents("journal-0"));
+  for (std::string& entry : records_of(checkpoint::RecordReader("journal-0"))) add(Stored::Entry, entry);
+  return seeds;
+}
+
+}  // namespace
+
+Target checkpoints() { return {run_stored, stored_seeds}; }
+
+}  // namespace cleave::fuzz

@@ -1,0 +1,102 @@
+#include <array>
+
+#include "runtime/io/npy.hpp"
+#include "tests/fuzz/target.hpp"
+#include "tests/io/workbench.hpp"
+
+namespace cleave::fuzz {
+namespace {
+
+using graph::Scalar;
+
+/// The rows, bad rows and error of a file must be the same whole as in small blocks, be they ranges or bytes.
+std::string read_every_way(const std::string& name, const std::string& options, const io::Fields& fields,
+                           std::string_view bytes) {
+  const std::size_t rows = 1 + take_choice(bytes, 4);
+  io::Workbench bench;
+  io::Workbench::save(name, std::string(bytes));
+  const auto read = [&](std::optional<std::size_t> block_rows, bool shared_files) {
+    return bench.collect(*io::open_source(name + options, fields, block_rows, bench.wake, {}, shared_files), fields);
+  };
+  std::string whole = read({}, true);
+  for (const bool shared_files : {true, false}) {
+    const std::string cut = read(rows, shared_files);
+    if (cut == whole) continue;
+    throw InternalError("whole, the file gives\n" + whole + "\nbut in " + (shared_files ? "ranges\n" : "bytes\n") +
+                        cut);
+  }
+  return whole;
+}
+
+struct CsvDeclaration {
+  io::Fields fields;
+  const char* sample;
+};
+
+const std::array<CsvDeclaration, 5> csv_declarations{{
+    {{{"a", {Scalar::Str}}, {"b", {Scalar::Str, {}, true}}},
+     "a,b\nx,\n\"two\nlines\",\"say \"\"hi\"\"\"\r\n\n\"\",a text that is not short\n\xc3\xa9,\",\"\n"},
+    {{{"a", {Scalar::Str}}},
+     "\xef\xbb\xbf"
+     "Title\n\nb;A\n1;x\n2;\"y;z\"\n# note\n3;NA"},
+    {{{"i", {Scalar::I32}}, {"n", {Scalar::I64, {}, true}}, {"x", {Scalar::F64}}, {"y", {Scalar::F32, {}, true}}},
+     "i,n,x,y\n1,-9223372036854775808,1.5e-3,nan\n-2147483648,,-0.0,\n\"7\", 8 ,12345678.25,-inf\n"},
+    {{{"t", {Scalar::Time}}, {"d", {Scalar::Duration, {}, true}}, {"b", {Scalar::Bool}}},
+     "t,d,b\n2024-02-29T23:59:59.5Z,90s,true\n1969-12-31 01:02:03+05:30,,0\n2024-01-01,250ms,FALSE\n"},
+    {{{"v", {Scalar::F64, {2}}}, {"m", {Scalar::I32, {2, 1}, true}}},
+     "v,m\n\"[1.5, 2]\",\"[[1],[2]]\"\n\"[0,-1e9]\",\n"},
+}};
+
+constexpr std::array csv_options{
+    "",
+    "?bad=skip",
+    "?bad=skip&header=no",
+    "?bad=skip&comment=#&null=NA",
+    "?bad=skip&sep=;&decimal=,",
+    "?bad=skip&sep=space",
+    "?bad=skip&time=%d/%m/%Y",
+    "?bad=skip&time=unix",
+    "?bad=skip&encoding=latin1",
+};
+
+std::string run_csv(std::string_view bytes) {
+  const io::Fields& fields = csv_declarations[take_choice(bytes, csv_declarations.size())].fields;
+  const char* const options = csv_options[take_choice(bytes, csv_options.size())];
+  return read_every_way("in.csv", options, fields, bytes);
+}
+
+std::vector<std::string> csv_seeds() {
+  std::vector<std::string> seeds;
+  for (std::size_t index = 0; index < csv_declarations.size(); ++index) {
+    for (const char options : {'\0', '\1'}) {
+      seeds.push_back(std::string{static_cast<char>(index), options, '\0'} + csv_declarations[index].sample);
+    }
+  }
+  return seeds;
+}
+
+const std::array<graph::Type, 6> npy_types{
+    {{Scalar::F64}, {Scalar::I64}, {Scalar::Bool}, {Scalar::F32, {3}}, {Scalar::I32, {2, 2}}, {Scalar::F64, {1, 2}}}};
+
+std::string run_npy(std::string_view bytes) {
+  const graph::Type& type = npy_types[take_choice(bytes, npy_types.size())];
+  return read_every_way("in.npy", "", {{"x", type}}, bytes);
+}
+
+std::vector<std::string> npy_seeds() {
+  constexpr std::size_t rows = 3;
+  std::vector<std::string> seeds;
+  seeds.reserve(npy_types.size());
+  for (const graph::Type& type : npy_types) {
+    seeds.push_back(std::string{static_cast<char>(seeds.size()), '\0'} + io::npy_header(type, rows) +
+                    std::string(rows * type.bytes(), '\1'));
+  }
+  return seeds;
+}
+
+}  // namespace
+
+Target csv() { return {run_csv, csv_seeds}; }
+Target npy() { return {run_npy, npy_seeds}; }
+
+}  // namespace cleave::fuzz

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cleave::fuzz {
+
+/// One parser, as libFuzzer and the replaying test both drive it.
+struct Target {
+  /// Describes what the bytes hold, or gives the message that refuses them. Whatever it throws is a finding.
+  std::string (*run)(std::string_view bytes);
+  /// Inputs that it accepts. Binary ones come from the real encoders, so that they follow the formats.
+  std::vector<std::string> (*seeds)();
+};
+
+/// The text of a program.
+Target programs();
+/// A byte each to choose the declaration, the options and the rows of a block; then a file.
+Target csv();
+/// A byte each to choose the field's type and the rows of a block; then a file.
+Target npy();
+/// A message from another process.
+Target frames();
+/// A byte for the Stored thing, and then its bytes.
+Target checkpoints();
+
+enum class Stored : char {
+  Records,   ///< A whole file, checksums included.
+  Manifest,  ///< Likewise.
+  Entry,     ///< A journal's record, which is given the right checksum.
+  Part,
+  /// A byte to choose a record of a real folder, and bytes to flip its bits with. The checksums are made right.
+  Folder,
+};
+
+/// Takes the first byte, or 0 if there is none, as a choice among so many.
+inline std::size_t take_choice(std::string_view& bytes, std::size_t choices) {
+  if (bytes.empty()) return 0;
+  const auto byte = static_cast<unsigned char>(bytes.front());
+  bytes.remove_prefix(1);
+  return byte % choices;
+}
+
+}  // namespace cleave::fuzz
