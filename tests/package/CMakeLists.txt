@@ -8,10 +8,11 @@ foreach(setting ${settings})
   set(before_${setting} "${${setting}}")
 endforeach()
 
-# The folders lie as they do in a checkout, so that ccache knows the objects.
+# The folders lie as they do in a checkout, so that ccache knows the objects. Cloning removes the inner one.
 include(FetchContent)
 FetchContent_Declare(Cleave GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${COMMIT}
-  SOURCE_DIR ${PROJECT_BINARY_DIR}/cleave BINARY_DIR ${PROJECT_BINARY_DIR}/cleave/build OVERRIDE_FIND_PACKAGE)
+  SOURCE_DIR ${PROJECT_BINARY_DIR}/cleave BINARY_DIR ${PROJECT_BINARY_DIR}/cleave/build
+  PATCH_COMMAND ${CMAKE_COMMAND} -E make_directory build OVERRIDE_FIND_PACKAGE)
 FetchContent_MakeAvailable(Cleave)
 
 foreach(setting ${settings})
