@@ -37,6 +37,7 @@ ALLOWED: dict[str, set[str]] = {
     "bench": PLANNER | RUNTIME | {"api", "planner/explain"},
     "schema": {"planner/graph", "planner/language", "runtime/data", "runtime/io"},
     "cli": PLANNER | RUNTIME | {"include/cleave", "api", "bench", "schema", "planner/explain"},
+    "examples/embedding": {"include/cleave"},
     "scripts/benchmarks": set(),
     "scripts/benchmarks/polybench": set(),
 }
