@@ -26,10 +26,18 @@ output keys = right
 
 class Usage(CommandTest):
     def test_help_has_an_example(self) -> None:
-        for command in ("", "run", "check", "plan", "verify", "worker"):
-            status, out, err = self.cleave(f"{command} --help")
-            self.assertEqual((status, err), (0, ""))
-            self.assertIn(f"Example:\n  cleave {command}", out)
+        listing = self.cleave("--help").out.partition("Subcommands:\n")[2].partition("\n\n")[0]
+        commands = [line.split()[0] for line in listing.splitlines()]
+        self.assertLessEqual({"run", "deploy", "worker"}, set(commands))
+        for command in ("", *commands):
+            with self.subTest(command):
+                status, out, err = self.cleave(f"{command} --help")
+                self.assertEqual((status, err), (0, ""))
+                example = out.partition(f"Example:\n  cleave {command}")[2].partition("\n")[0]
+                self.assertNotEqual(example, "")
+                if command:
+                    for option in (word for word in example.split() if word.startswith("--")):
+                        self.assertIn(f"\n  {option} ", out)
         self.assertRegex(self.cleave("--version").out, r"^cleave \d+\.\d+\.\d+\n$")
 
     def test_a_bad_command_line_exits_2(self) -> None:
