@@ -39,6 +39,8 @@ class Group final : public Operator {
         table_(action_, key_types_, rewinds_, recoverable_) {
     const bool passes_cheaply = !carried_.empty() || input_columns_ == action.keys;
     if (action.phase == plan::Phase::Partial && passes_cheaply && !context.stage.loop) bypass_.emplace();
+    // A lone shard has a combiner only so that its checkpoints fit other counts.
+    passes_ = bypass_ && context.recoverable && context.shards == 1;
   }
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
@@ -78,7 +80,7 @@ class Group final : public Operator {
 
   void save(Saver& out) override {
     in_runs(table_.size() - emitted_, batch_rows_, [&](std::size_t first, std::size_t count) {
-      if (finished_ || action_.phase == plan::Phase::Partial) return out.owe(table_.emit({emitted_ + first, count}));
+      if (finished_ || action_.phase == plan::Phase::Partial) return out.owe(results({emitted_ + first, count}));
       out.keep(0, saved_groups, table_.emit({first, count}, Form::Accumulators));
     });
     if (answers_alone_ && (finished_ || answered_before_)) out.keep(0, saved_answer, {1});
@@ -100,12 +102,17 @@ class Group final : public Operator {
     table_.add(batch);
   }
 
-  data::Batch drain() {
-    const SlotRun run{emitted_, std::min(batch_rows_, table_.size() - emitted_)};
+  [[nodiscard]] data::Batch results(SlotRun run) const {
     data::Batch batch = table_.emit(run);
     for (std::size_t index = 0; action_.phase == plan::Phase::Partial && index < carried_.size(); ++index) {
       batch.columns.insert(batch.columns.begin() + action_.keys + index, zeros(carried_[index], run.count));
     }
+    return batch;
+  }
+
+  data::Batch drain() {
+    const SlotRun run{emitted_, std::min(batch_rows_, table_.size() - emitted_)};
+    data::Batch batch = results(run);
     emitted_ += run.count;
     if (emitted_ == table_.size()) {
       if (!finished_ || !rewinds_) table_ = GroupTable(action_, key_types_, rewinds_, recoverable_);

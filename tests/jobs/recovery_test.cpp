@@ -94,5 +94,23 @@ TEST_P(Resumed, EachAttemptStartsWithLessToDo) {
 INSTANTIATE_TEST_SUITE_P(Jobs, Resumed, testing::ValuesIn(resumed_cases),
                          [](const testing::TestParamInfo<ResumedCase>& one) { return one.param.name; });
 
+TEST(Combiner, StillLetsRowsPastWithCheckpoints) {
+  const Job job({"many.clv",
+                 "output o = range i in 0..400000 | group by k = i % 200000 { total = sum(i) }\n"
+                 "  | group { keys = count(), wrong = count_if(total != 2 * k + 200000) }"},
+                {});
+  const auto widths = [&](bool recoverable) {
+    const plan::Plan plan = job.plan({.options = {.shards = 2, .recoverable = recoverable}});
+    std::vector<std::size_t> columns;
+    columns.reserve(plan.stages.size());
+    for (const plan::Stage& stage : plan.stages) columns.push_back(stage.fields.size());
+    return columns;
+  };
+  EXPECT_EQ(widths(true), widths(false));
+  Recoveries recoveries;
+  EXPECT_EQ(job.run_with_crashes({.options = {.shards = 2}}, recoveries).outputs.at("o"), "keys,wrong\n200000,0\n");
+  EXPECT_GT(recoveries.from_checkpoints, 0);
+}
+
 }  // namespace
 }  // namespace cleave::tests
