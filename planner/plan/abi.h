@@ -73,7 +73,7 @@ typedef struct cl_routine {
   cl_size (*run)(cl_call* call); /* Returns `rows`, or the place of the faulty row. */
   const cl_u8* stores;           /* For each output: whether it needs `elements`. */
   const cl_u8* shares;           /* For each output and then each input: whether it may point into its payload. */
-  cl_size chunk_bytes;           /* The scratch memory of each further thread that shares a loop; 0 if none is shared. */
+  cl_size chunk_bytes;           /* The scratch memory of each further thread that shares a loop; 0 if none does. */
   cl_size row_work;              /* Roughly the operations in a row, if rows may be spread over threads; else 0. */
 } cl_routine;
 

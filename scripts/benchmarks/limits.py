@@ -71,7 +71,7 @@ def wide(columns: int, suffix: str, operator: str, formula: str) -> Job:
     names = [f"c{n}" for n in range(columns)]
     rows = [[(row * 7 + n) % 100 for n in range(columns)] for row in range(ROWS)]
     if suffix == "csv":
-        lines = [",".join(map(str, row)) for row in (names, *rows)]
+        lines = [",".join(names), *(",".join(map(str, row)) for row in rows)]
     else:
         lines = [json.dumps(dict(zip(names, row))) for row in rows]
     fields = ", ".join(f"{name}: i64" for name in names)
@@ -120,7 +120,7 @@ def measure(session: Session) -> Iterator[Figure]:
         size = session.rows(usual)
         jobs = make(size), make(size * GROWTH)
         runs = [(*cost(session, jobs[0]), *cost(session, jobs[1])) for _ in range(session.runs)]
-        seconds, memory, more_seconds, more_memory = map(median, zip(*runs))
+        seconds, memory, more_seconds, more_memory = (median(run[place] for run in runs) for place in range(4))
         growths = more_seconds / seconds, more_memory / memory
         yield Figure(f"{size * GROWTH:,} {what}",
                      f"{more_seconds:.2f} s ({growths[0]:.1f} times), {more_memory:.0f} MiB ({growths[1]:.1f} times)",

@@ -61,8 +61,8 @@ const ResumedCase resumed_cases[] = {
      "output o = all | lookup (all | group { top = max(i) }) | where (top - i) % 9973 == 0",
      piled_up},
     {"before_a_spliced_row_fails",
-     "let all = range i in 0..300000\n"
-     "output o = all | lookup (all | group { n = count() }) | where n // (i // 10000 - 28) == 0",
+     "let all = range i in 0..600000\n"
+     "output o = all | lookup (all | group { n = count() }) | where n // (i // 10000 - 58) == 0",
      piled_up, true},
 };
 
