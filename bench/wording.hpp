@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "planner/graph/wording.hpp"
+
 namespace cleave::bench {
 
 /// Valid UTF-8 that cannot steer a terminal or reorder a line: the bytes of anything else become `\xNN`. Past `most`
@@ -14,8 +16,6 @@ std::string printable(std::string_view text, std::size_t most = std::string_view
 /// The same, as text in HTML or XML.
 std::string markup(std::string_view text);
 
-/// `1 shard`, `2 shards`.
-std::string counted(std::size_t count, std::string_view noun);
 std::string spell_seconds(double seconds);
 std::string spell_bytes(std::uint64_t bytes);
 /// `950`, `12.3k`, `4.56M`.

@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "planner/deploy/schedulers.hpp"
+#include "planner/graph/wording.hpp"
 #include "planner/plan/layout.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/launch/orders.hpp"
@@ -30,8 +31,8 @@ void refuse_if(bool given, std::string_view option, const Arguments& arguments) 
 void require_work_for_each_node(const Demand& demand) {
   if (demand.nodes.value_or(1) <= demand.workers) return;
   throw ProgramError(
-      fmt::format("error: --nodes {} would leave nodes idle, since the job has {} shard{}; lower it, or raise --shards",
-                  demand.nodes.value_or(1), demand.workers, demand.workers == 1 ? "" : "s"));
+      fmt::format("error: --nodes {} would leave nodes idle, since the job has {}; lower it, or raise --shards",
+                  demand.nodes.value_or(1), counted(demand.workers, "shard")));
 }
 
 std::string for_slurm(const deploy::Job& job, const Demand& demand, const Arguments& arguments) {

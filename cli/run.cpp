@@ -4,6 +4,7 @@
 
 #include "api/report.hpp"
 #include "cli/commands.hpp"
+#include "planner/graph/wording.hpp"
 #include "runtime/io/parts.hpp"
 #include "runtime/io/source.hpp"
 
@@ -12,8 +13,8 @@ namespace {
 
 void mention_dropped(std::uint64_t rows, std::string_view kind, const std::string& rejects) {
   if (rows == 0) return;
-  fmt::print(stderr, "warning: skipped {} {} row{}; {}\n", rows, kind, rows == 1 ? "" : "s",
-             rejects.empty() ? "list them with --rejects FILE" : "see " + rejects);
+  warn(fmt::format("skipped {}; {}", counted(rows, kind),
+                   rejects.empty() ? "list them with --rejects FILE" : "see " + rejects));
 }
 
 launch::Launcher chosen_launcher(const Arguments& arguments) {
@@ -71,8 +72,8 @@ void run(const Arguments& arguments) {
   const api::Report report = arguments.reference ? api::run_reference(graph, bindings)
                                                  : api::run(std::move(graph), bindings, planning, launching, recovery);
   if (report_file) report_file->write(report);
-  mention_dropped(report.figures.dropped.skipped, "bad", arguments.rejects);
-  mention_dropped(report.figures.dropped.late, "late", arguments.rejects);
+  mention_dropped(report.figures.dropped.skipped, "bad row", arguments.rejects);
+  mention_dropped(report.figures.dropped.late, "late row", arguments.rejects);
 }
 
 }  // namespace cleave::cli

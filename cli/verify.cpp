@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/scratch_folder.hpp"
+#include "planner/graph/wording.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/io/source.hpp"
 
@@ -107,7 +108,7 @@ class Verifier {
 
   /// Throws if this layout and the reference disagree.
   void verify(const planner::Options& options) {
-    const std::string layout = fmt::format("{} shard{}", options.shards, options.shards == 1 ? "" : "s");
+    const std::string layout = counted(options.shards, "shard");
     const Failure failure = attempt("sharded", [&] { api::run(graph_, bindings_, options, arguments_.launching); });
     if (failure && expected_failure_ && alike(*expected_failure_, *failure)) {
       return print(fmt::format("{}: fails as the reference does, so no rows were compared\n", layout));
@@ -122,7 +123,7 @@ class Verifier {
     for (std::size_t output = 0; output < graph_.outputs.size(); ++output) {
       rows += compare(graph_.outputs[output], layout, file("reference", output), file("sharded", output));
     }
-    print(fmt::format("{}: the same as the reference ({} row{})\n", layout, rows, rows == 1 ? "" : "s"));
+    print(fmt::format("{}: the same as the reference ({})\n", layout, counted(rows, "row")));
   }
 
  private:

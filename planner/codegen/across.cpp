@@ -28,7 +28,7 @@ bool is_repeatable(const Expr& expression, const graph::VariableSet& at_hand) {
     const bool makes_text = part.type.scalar == Scalar::Str && !part.operands.empty();
     return part.op > Op::IsNull || calls_library(part.op) || makes_text || part.type.is_array();
   };
-  return !graph::may_fault(expression) && !any_part(expression, is_costly) &&
+  return !graph::may_fault(expression) && !has_part(expression, is_costly) &&
          std::ranges::includes(at_hand, kernels::front::free_variables(expression));
 }
 

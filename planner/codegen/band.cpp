@@ -27,7 +27,7 @@ std::optional<std::int64_t> small_constant(const Expr& expression) {
 
 /// Whether it may be evaluated ahead of the loops that guard it.
 bool is_speculable(const Expr& expression) {
-  return is_straight(expression) && !any_part(expression, [](const Expression& part) {
+  return is_straight(expression) && !has_part(expression, [](const Expression& part) {
            const bool divides = part.op == Op::FloorDivide || part.op == Op::Modulo;
            return part.op == Op::Element || part.op == Op::Within || part.op == Op::Convert || part.op == Op::Round ||
                   (divides && small_constant(part.operands[1]).value_or(0) <= 0);
@@ -186,7 +186,7 @@ std::optional<std::int64_t> constant_extent(const graph::Index& index) {
 }
 
 bool mentions_variable(const Expr& expression, VariableId variable) {
-  return any_part(expression,
+  return has_part(expression,
                   [&](const Expression& part) { return part.op == Op::Variable && part.variables[0] == variable; });
 }
 
@@ -209,7 +209,7 @@ Expr replace_parts(const Expr& expression, const std::function<Expr(const Expr&)
 }
 
 bool is_straight(const Expr& expression) {
-  return !any_part(expression, [](const Expression& part) {
+  return !has_part(expression, [](const Expression& part) {
     return part.op >= Op::SumOver || part.type.optional || part.type.scalar == graph::Scalar::Str ||
            (part.type.is_array() && part.op != Op::Variable) ||
            (part.op == Op::Let && part.operands[0]->type.is_array());

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "planner/codegen/expression.hpp"
-
 namespace cleave::codegen {
 namespace {
 
@@ -49,7 +47,8 @@ bool plan_vectors(const Band& band, const Expr& expression, Blocking& blocking, 
          });
 }
 
-std::optional<Blocking> block_in_vectors(const Band& band, std::size_t rows, std::size_t lanes, std::size_t depth) {
+std::optional<Blocking> block_in_vectors(const Band& band, std::size_t rows, std::size_t lanes, std::size_t depth,
+                                         Registers registers) {
   const graph::Scalar scalar = band.statements[0].destination->type.scalar;
   if (!is_number(scalar) || !can_sink(band, depth)) return {};
   Blocking blocking{.rows = rows, .depth = depth, .lanes = lanes, .vectors = 2};
@@ -65,12 +64,12 @@ std::optional<Blocking> block_in_vectors(const Band& band, std::size_t rows, std
 
   const std::int64_t columns = band.extent(lanes).value_or(INT64_MAX);
   const auto bytes = static_cast<std::int64_t>(graph::byte_width(scalar));
-  blocking.vector_lanes = (__builtin_cpu_supports("avx512f") && columns >= 64 ? 64 : 32) / bytes;
+  blocking.vector_lanes = (registers == Registers::Wide && columns >= 64 ? 64 : 32) / bytes;
   if (columns < blocking.width()) blocking.vectors = 1;
   // Twelve accumulators leave four of sixteen registers, which is enough for one packed operand and no more. A
   // minimum or a maximum needs several for itself.
   const bool has_extreme = std::ranges::any_of(band.statements, [](const graph::Assign& statement) {
-    return any_part(statement.value, [](const graph::Expression& part) {
+    return has_part(statement.value, [](const graph::Expression& part) {
       return (part.op == Op::Min || part.op == Op::Max) && is_float(part.type.scalar);
     });
   });
@@ -110,11 +109,11 @@ std::optional<Blocking> block_in_rows(const Band& band) {
 
 }  // namespace
 
-std::optional<Blocking> choose_blocking(const Band& band) {
+std::optional<Blocking> choose_blocking(const Band& band, Registers registers) {
   if (band.loops.size() == 2) return block_in_rows(band);
   std::array<std::size_t, deepest_band> order{0, 1, 2};
   do {
-    if (auto blocking = block_in_vectors(band, order[0], order[1], order[2])) return blocking;
+    if (auto blocking = block_in_vectors(band, order[0], order[1], order[2], registers)) return blocking;
   } while (std::ranges::next_permutation(order).found);
   return {};
 }

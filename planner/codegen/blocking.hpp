@@ -23,8 +23,11 @@ struct Blocking {
   [[nodiscard]] std::int64_t width() const { return vectors * vector_lanes; }
 };
 
-/// Nothing where no blocking is both legal and likely to pay.
-std::optional<Blocking> choose_blocking(const Band& band);
+/// Vectors of 32 bytes, or AVX-512's of 64.
+enum class Registers : std::uint8_t { Narrow, Wide };
+
+/// Nothing where no blocking is both legal and likely to pay. The `registers` decide only how wide a block is.
+std::optional<Blocking> choose_blocking(const Band& band, Registers registers);
 
 /// The C operator of an operation that is done on whole vectors; empty for any other.
 std::string_view vector_operator(graph::Op op);

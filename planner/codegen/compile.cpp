@@ -1,9 +1,7 @@
 #include <cpuid.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -16,6 +14,7 @@
 
 #include "planner/codegen/codegen.hpp"
 #include "planner/plan/file.hpp"
+#include "planner/plan/tool.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -128,37 +127,20 @@ void store(const fs::path& entry, const std::string& object) {
 }
 
 std::string run_compiler(const fs::path& compiler, const std::vector<std::string>& machine, const std::string& code) {
-  const File source = File::in_memory(code);
-  const File object = File::in_memory({});
-  const File messages = File::in_memory({});
-  std::vector<const char*> arguments{compiler.c_str()};
-  arguments.reserve(machine.size() + flags.size() + 2);
-  for (const std::string& flag : machine) arguments.push_back(flag.c_str());
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, source.descriptor(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, object.descriptor(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, messages.descriptor(), STDERR_FILENO);
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, compiler.c_str(), &actions, nullptr, const_cast<char* const*>(arguments.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw RunError(fmt::format("error: cannot start the C compiler {}: {}", compiler.string(), std::strerror(error)));
+  std::vector<std::string> words{compiler.string()};
+  words.insert(words.end(), machine.begin(), machine.end());
+  words.insert(words.end(), flags.begin(), flags.end());
+  plan::ToolResult result = plan::run_tool(words, code);
+  if (result.start_error != 0) {
+    throw RunError(
+        fmt::format("error: cannot start the C compiler {}: {}", compiler.string(), std::strerror(result.start_error)));
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  std::string bytes = object.read();
-  if (status == 0 && !bytes.empty()) return bytes;
-  if (WIFSIGNALED(status)) {
-    throw RunError(fmt::format("error: the C compiler was stopped: {}", strsignal(WTERMSIG(status))));
+  if (result.succeeded && !result.output.empty()) return std::move(result.output);
+  if (result.signal != 0) {
+    throw RunError(fmt::format("error: the C compiler was stopped: {}", strsignal(result.signal)));
   }
   // Only a message about the source is our fault; others are about the machine, such as a full disk or no linker.
-  const std::string said = messages.read();
+  const std::string& said = result.messages;
   if (said.find("<stdin>") != std::string::npos) {
     throw InternalError(fmt::format("codegen: the C compiler refused the generated code:\n{:.2000}", said));
   }

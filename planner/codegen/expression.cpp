@@ -310,15 +310,10 @@ bool ends_texts(const Expr& expression) {
   if (is_text(expression) || (expression->op != Op::Try && std::ranges::none_of(expression->operands, is_text))) {
     return false;
   }
-  return any_part(expression, makes_text);
+  return has_part(expression, makes_text);
 }
 
 }  // namespace
-
-bool any_part(const Expr& expression, const std::function<bool(const Expression&)>& test) {
-  return test(*expression) ||
-         std::ranges::any_of(expression->operands, [&](const Expr& operand) { return any_part(operand, test); });
-}
 
 bool makes_array(const Expr& expression) {
   if (!expression->type.is_array()) return false;

@@ -41,7 +41,4 @@ inline constexpr std::int64_t sum_lanes = 8;
 /// `SumOver` and its kin, given their bounds, which are not null.
 Value reduce(Body& body, const graph::Expression& reduction, const Value& begin, const Value& end);
 
-/// Whether the expression or one under it passes the test.
-bool any_part(const graph::Expr& expression, const std::function<bool(const graph::Expression&)>& test);
-
 }  // namespace cleave::codegen

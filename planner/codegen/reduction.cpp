@@ -13,7 +13,7 @@ using graph::Scalar;
 constexpr std::uint64_t lanes = sum_lanes;
 
 bool holds_loop(const graph::Expr& term) {
-  return any_part(term, [](const Expression& part) {
+  return has_part(term, [](const Expression& part) {
     return (part.op >= Op::SumOver && part.op <= Op::CallKernel) || (part.type.is_array() && part.op != Op::Variable);
   });
 }

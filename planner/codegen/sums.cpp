@@ -28,7 +28,7 @@ Expr unconditional_sum(const Expr& expression) {
 /// Whether `across` walks along a row of everything that it moves in, and the sum walks down one of them.
 bool sums_columns(const graph::Expression& sum, graph::VariableId across) {
   bool down = false;
-  const bool strided = any_part(sum.operands[2], [&](const graph::Expression& part) {
+  const bool strided = has_part(sum.operands[2], [&](const graph::Expression& part) {
     if (part.op != Op::Element) return false;
     const auto leading = [&](graph::VariableId index) {
       return std::any_of(part.operands.begin(), part.operands.end() - 1,

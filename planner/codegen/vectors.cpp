@@ -39,34 +39,30 @@ bool is_vector_loop(const graph::Graph& graph, const graph::For& loop) {
   return loop.independent && loop.index.step == 1 && is_straight_block(graph, loop.body);
 }
 
+std::int64_t depth_of_panels(const Band& band, const Blocking& blocking) {
+  return std::clamp<std::int64_t>(band.extent(blocking.depth).value_or(panel_depth), 1, panel_depth);
+}
+
 /// Writes a band block by block. The part of a block in which all its rows and every lane take part runs in registers;
 /// what is left at the edges of the domain runs as the written loops, clipped to the block.
 class BlockWriter {
  public:
-  BlockWriter(Body& body, const Band& band, const Blocking& blocking, const StepWriter& write_steps)
-      : body_(body), band_(band), blocking_(blocking), write_steps_(write_steps) {}
+  BlockWriter(Body& body, const Band& band, const Blocking& blocking, const std::vector<std::string>& panels,
+              const StepWriter& write_steps)
+      : body_(body), band_(band), blocking_(blocking), panels_(panels), write_steps_(write_steps) {}
 
   void write() {
-    const std::size_t top = body_.scratch_top;
-    body_.open("");
     find_hull();
     if (blocking_.lanes) {
-      const graph::Scalar scalar = blocking_.held[0]->type.scalar;
-      vector_ = declare_vector_type(body_, scalar, blocking_.vector_lanes);
-      const std::int64_t depth =
-          std::clamp<std::int64_t>(band_.extent(blocking_.depth).value_or(panel_depth), 1, panel_depth);
-      while (panels_.size() < blocking_.packed.size()) {
-        panels_.push_back(body_.reserve({scalar, {depth, blocking_.width()}}).code);
-      }
-      open_blocks(blocking_.depth, depth);
+      vector_ = declare_vector_type(body_, blocking_.held[0]->type.scalar, blocking_.vector_lanes);
+      open_blocks(blocking_.depth, depth_of_panels(band_, blocking_));
       open_blocks(*blocking_.lanes, blocking_.width());
       const std::string& first = box_[blocking_.depth].begin;
       filled_ = {body_.local("cl_i64", first), body_.local("cl_i64", first)};
     }
     open_blocks(blocking_.rows, blocking_.height);
     write_block();
-    for (int level = blocking_.lanes ? 4 : 2; level > 0; --level) body_.close();
-    body_.scratch_top = top;
+    for (int level = blocking_.lanes ? 3 : 1; level > 0; --level) body_.close();
   }
 
  private:
@@ -352,16 +348,38 @@ class BlockWriter {
   Body& body_;
   const Band& band_;
   const Blocking& blocking_;
+  const std::vector<std::string>& panels_;  ///< One for each packed operand.
   const StepWriter& write_steps_;
   Box box_;                       ///< The hull, and then the block that is being written.
   std::vector<BandAffine> cuts_;  ///< The domain is the part of the hull in which none of these is negative.
   std::string vector_;            ///< The C type.
-  std::vector<std::string> panels_;
-  Span filled_;  ///< The depths at which the panels are up to date.
+  Span filled_;                   ///< The depths at which the panels are up to date.
   std::vector<std::vector<std::string>> registers_;
   std::int64_t height_ = 1;  ///< Of the block in `registers_`.
   std::size_t slot_ = 0;     ///< The row and the vector that are being written.
 };
+
+/// The C is written before the hosts are known, and a checkpoint may take it to others. So where wider registers
+/// would change a block, it holds both forms and the C compiler chooses.
+void write_blocks(Body& body, const Band& band, const Blocking& narrow, const StepWriter& write_steps) {
+  const Blocking wide = choose_blocking(band, Registers::Wide).value_or(narrow);
+  const bool differ = wide.vector_lanes != narrow.vector_lanes;
+  const std::size_t top = body.scratch_top;
+  body.open("");
+  std::vector<std::string> panels(wide.packed.size());
+  for (std::string& panel : panels) {
+    panel = body.reserve({wide.held[0]->type.scalar, {depth_of_panels(band, wide), wide.width()}}).code;
+  }
+  if (differ) {
+    body.line("#ifdef __AVX512F__");
+    BlockWriter(body, band, wide, panels, write_steps).write();
+    body.line("#else");
+  }
+  BlockWriter(body, band, narrow, panels, write_steps).write();
+  if (differ) body.line("#endif");
+  body.close();
+  body.scratch_top = top;
+}
 
 /// Blocks the last loops of a band: three if that pays, or else two.
 bool write_band(Body& body, const graph::For& loop, const StepWriter& write_steps) {
@@ -375,14 +393,14 @@ bool write_band(Body& body, const graph::For& loop, const StepWriter& write_step
   for (std::size_t depth = std::min(loops.size(), deepest_band); depth >= 2; --depth) {
     const std::size_t outside = loops.size() - depth;
     const auto band = Band::of(*loops[outside], depth);
-    const auto blocking = band ? choose_blocking(*band) : std::nullopt;
+    const auto blocking = band ? choose_blocking(*band, Registers::Narrow) : std::nullopt;
     if (!band || !blocking) continue;
     for (std::size_t level = 0; level < outside; ++level) {
       const graph::Index& index = loops[level]->index;
       const Value begin = evaluate_bound(body, index.begin);
       body.open_loop(index.variable, begin, evaluate_bound(body, index.end), index.reverse, index.step);
     }
-    BlockWriter(body, *band, *blocking, write_steps).write();
+    write_blocks(body, *band, *blocking, write_steps);
     for (std::size_t level = 0; level < outside; ++level) body.close();
     return true;
   }

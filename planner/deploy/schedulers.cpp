@@ -8,20 +8,6 @@
 namespace cleave::deploy {
 namespace {
 
-/// sbatch reads the script too: it refuses CR LF, and may take a line that starts with `#` for a directive. Empty
-/// quotes around a line break prevent both.
-std::string shell_word(std::string_view text) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-./=:,+@").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? "'\\''" : c == '\n' ? "''\n''" : std::string(1, c);
-  return word + "'";
-}
-
-// Kubernetes
-
 constexpr int launcher_port = 7400;
 constexpr std::size_t most_config_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_restarts = 6;
@@ -191,6 +177,18 @@ std::string config_map(const Job& job, const KubernetesRequest& request) {
 }
 
 }  // namespace
+
+// sbatch reads the script too: it refuses CR LF, and may take a line that starts with `#` for a directive. Empty
+// quotes around a line break prevent both.
+std::string shell_word(std::string_view text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-./=:,+@").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : c == '\n' ? "''\n''" : std::string(1, c);
+  return word + "'";
+}
 
 std::string job_name(const Job& job) {
   // Leaves room for `-workers-1023` in a label of 63.

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "planner/graph/error.hpp"
@@ -18,6 +19,9 @@ struct Job {
 
 /// `cleave-` and what a DNS label can hold of the program's file name.
 std::string job_name(const Job& job);
+
+/// The text as one word of a POSIX shell, in quotes if it needs them.
+std::string shell_word(std::string_view text);
 
 struct SlurmRequest {
   std::string binary;

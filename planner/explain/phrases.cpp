@@ -6,14 +6,11 @@
 #include <algorithm>
 #include <map>
 
+#include "planner/graph/wording.hpp"
 #include "planner/plan/layout.hpp"
 
 namespace cleave::explain {
 namespace {
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string describe_group(const plan::KernelSummary::Nest& nest, std::size_t number) {
   std::string text = fmt::format("group {} writes {}", number, fmt::join(nest.writes, ", "));

@@ -28,6 +28,9 @@ inline void ensure(bool holds, const char* invariant) {
   if (!holds) throw InternalError(invariant);
 }
 
+/// Writes `warning: ` and the text as a line on standard error. A job does not fail because that cannot be written.
+void warn(std::string_view text);
+
 namespace graph {
 
 /// A stretch of one line of the program. Line and column count from 1; column and width are in code points.

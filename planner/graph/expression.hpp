@@ -132,6 +132,9 @@ inline Expr make(Expression expression) { return std::make_shared<const Expressi
 /// Visits the expression and then everything under it.
 void walk(const Expr& expression, const std::function<void(const Expression&)>& visit);
 
+/// Whether the expression or one under it passes the test.
+bool has_part(const Expr& expression, const std::function<bool(const Expression&)>& test);
+
 /// The usual way to write one `std::visit` case for each alternative.
 template <class... Cases>
 struct Overloaded : Cases... {

@@ -72,7 +72,7 @@ class Expander {
       };
       front::each_step(inner, [&](const graph::Step& part) {
         for (const Expr* expression : front::expressions_in(part)) {
-          found = found || front::has_part(*expression, shows_gain);
+          found = found || has_part(*expression, shows_gain);
         }
       });
     }

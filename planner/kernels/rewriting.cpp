@@ -84,11 +84,6 @@ bool is_element_of(const Expression& expression, VariableId array) {
   return expression.op == Op::Element && is_variable(expression.operands[0], array);
 }
 
-bool has_part(const Expr& expression, const std::function<bool(const Expression&)>& test) {
-  return test(*expression) ||
-         std::ranges::any_of(expression->operands, [&](const Expr& operand) { return has_part(operand, test); });
-}
-
 bool mentions(const Expr& expression, VariableId variable) {
   return has_part(expression, [variable](const Expression& part) {
     return part.op == Op::Variable && part.variables[0] == variable;

@@ -27,7 +27,6 @@ bool is_reduction(Op op);
 bool always_evaluates(const Expression& expression, std::size_t operand);
 bool is_variable(const Expr& expression, VariableId variable);
 bool is_element_of(const Expression& expression, VariableId array);
-bool has_part(const Expr& expression, const std::function<bool(const Expression&)>& test);
 bool mentions(const Expr& expression, VariableId variable);
 /// The variables that it reads and does not bind itself.
 VariableSet free_variables(const Expr& expression);

@@ -1,9 +1,7 @@
 #include "runtime/checkpoint/log.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <charconv>
 
 namespace cleave::checkpoint {
@@ -11,18 +9,14 @@ namespace {
 
 constexpr std::uint64_t segment_bytes = std::uint64_t{8} << 20;
 
-std::set<std::uint64_t> segments_in(const std::filesystem::path& folder, const std::string& prefix) try {
+std::set<std::uint64_t> segments_in(const std::filesystem::path& folder, const std::string& prefix) {
   std::set<std::uint64_t> segments;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
+  for (const std::string& name : names_in(folder)) {
     std::uint64_t start = 0;
     if (name.starts_with(prefix)) std::from_chars(name.data() + prefix.size(), name.data() + name.size(), start);
     if (name == prefix + std::to_string(start)) segments.insert(start);
   }
   return segments;
-} catch (const std::filesystem::filesystem_error& error) {
-  errno = error.code().value();
-  io::fail_system(folder.string(), "read");
 }
 
 /// Whether a whole record follows the bad one that the reader stands before. No crash leaves that behind.
@@ -137,8 +131,7 @@ void Log::write_to(std::uint64_t segment, std::optional<std::uint64_t> keep) {
 }
 
 void Log::remove(std::uint64_t segment) {
-  const std::string path = path_of(segment);
-  if (::unlink(path.c_str()) != 0 && errno != ENOENT) io::fail_system(path, "delete");
+  remove_file(path_of(segment));
   segments_.erase(segment);
 }
 

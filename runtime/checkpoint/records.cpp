@@ -144,4 +144,17 @@ io::Descriptor open_private(const std::filesystem::path& path) {
   return file;
 }
 
+void remove_file(const std::filesystem::path& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) io::fail_system(path.string(), "remove");
+}
+
+std::vector<std::string> names_in(const std::filesystem::path& folder) try {
+  std::vector<std::string> all;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) all.push_back(entry.path().filename().string());
+  return all;
+} catch (const std::filesystem::filesystem_error& error) {
+  errno = error.code().value();
+  io::fail_system(folder.string(), "read");
+}
+
 }  // namespace cleave::checkpoint

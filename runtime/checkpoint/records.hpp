@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "planner/graph/error.hpp"
 #include "runtime/io/system.hpp"
@@ -78,5 +79,11 @@ class RecordWriter {
 
 /// Opens a file to read and write, and makes it, for its owner alone, if it is not there. Follows no link.
 io::Descriptor open_private(const std::filesystem::path& path);
+
+/// Does nothing if the file is not there.
+void remove_file(const std::filesystem::path& path);
+
+/// The names of all that the folder holds.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
 
 }  // namespace cleave::checkpoint

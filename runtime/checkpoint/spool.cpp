@@ -99,7 +99,7 @@ void Spool::write(std::string_view rows) {
 void Spool::drop_from(std::uint64_t length) {
   if (!stream_ || delivered_ != played_) {
     throw RunError(
-        "cleave: error: an earlier checkpoint gives other rows than those being written; run the job again with "
+        "error: an earlier checkpoint gives other rows than those being written; run the job again with "
         "`--resume`");
   }
   std::unique_lock lock(mutex_);

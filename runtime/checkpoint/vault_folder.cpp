@@ -42,10 +42,6 @@ bool is_file_of(std::string_view prefix, std::string_view name) {
   return skip(prefix) && skip_number() && skip("-") && (skip_number() || skip("delivered")) && name.empty();
 }
 
-void remove_own_file(const std::filesystem::path& path) {
-  if (::unlink(path.c_str()) != 0 && errno != ENOENT) io::fail_system(path.string(), "remove");
-}
-
 }  // namespace
 
 std::string render_manifest(const Manifest& manifest) {
@@ -109,18 +105,9 @@ std::filesystem::path Folder::data_file(std::uint64_t number) const { return pat
 
 std::string Folder::journal_name(std::size_t input) { return fmt::format("{}{}", journal_prefix, input); }
 
-std::vector<std::string> Folder::names() const try {
-  std::vector<std::string> all;
-  for (const auto& entry : std::filesystem::directory_iterator(path_)) all.push_back(entry.path().filename().string());
-  return all;
-} catch (const std::filesystem::filesystem_error& error) {
-  errno = error.code().value();
-  io::fail_system(path_.string(), "read");
-}
-
 std::vector<std::uint64_t> Folder::data_files() const {
   std::vector<std::uint64_t> numbers;
-  for (const std::string& name : names()) {
+  for (const std::string& name : names_in(path_)) {
     if (!name.starts_with(data_prefix)) continue;
     std::uint64_t number = 0;
     std::from_chars(name.data() + data_prefix.size(), name.data() + name.size(), number);
@@ -131,7 +118,7 @@ std::vector<std::uint64_t> Folder::data_files() const {
 }
 
 bool Folder::holds_journalled_input() const {
-  return std::ranges::any_of(names(), [&](const std::string& name) {
+  return std::ranges::any_of(names_in(path_), [&](const std::string& name) {
     std::error_code error;
     return is_file_of(journal_prefix, name) && std::filesystem::file_size(path_ / name, error) > file_header_bytes;
   });
@@ -155,7 +142,7 @@ void Folder::publish_draft(const std::filesystem::path& as) const {
 void Folder::keep_only(const Manifest& manifest) const {
   if (!manifest.empty()) {
     const std::string name = manifest_file().string();
-    remove_own_file(draft_file());
+    remove_file(draft_file());
     const io::Descriptor draft = open_private(draft_file());
     io::write_at(draft, name, render_manifest(manifest), 0);
     io::sync_to_disk(draft, name);
@@ -168,7 +155,7 @@ void Folder::keep_only(const Manifest& manifest) const {
 
 void Folder::remove_data_files_but(const Manifest& kept) const {
   for (const std::uint64_t number : data_files()) {
-    if (std::ranges::count(kept, number) == 0) remove_own_file(data_file(number));
+    if (std::ranges::count(kept, number) == 0) remove_file(data_file(number));
   }
 }
 
@@ -182,13 +169,13 @@ void Folder::write_job(const std::vector<std::string>& records) const {
 void Folder::clear() const {
   // The job file comes first and goes last, so without it the others are not ours, whatever their names.
   if (::access(job_file().c_str(), F_OK) != 0) return;
-  remove_own_file(manifest_file());
+  remove_file(manifest_file());
   remove_data_files_but({});
-  for (const std::string& name : names()) {
-    if (is_file_of(journal_prefix, name) || is_file_of("output-", name)) remove_own_file(path_ / name);
+  for (const std::string& name : names_in(path_)) {
+    if (is_file_of(journal_prefix, name) || is_file_of("output-", name)) remove_file(path_ / name);
   }
-  remove_own_file(draft_file());
-  remove_own_file(job_file());
+  remove_file(draft_file());
+  remove_file(job_file());
   io::sync_to_disk(path_);
 }
 

@@ -51,7 +51,6 @@ class Folder {
  private:
   [[nodiscard]] std::filesystem::path lock_file() const { return path_ / "lock.cleave"; }
   [[nodiscard]] std::filesystem::path draft_file() const { return path_ / "draft.cleave"; }
-  [[nodiscard]] std::vector<std::string> names() const;
   void lock();
   void publish_draft(const std::filesystem::path& as) const;
   void remove_data_files_but(const Manifest& kept) const;

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <limits>
 
+#include "planner/graph/wording.hpp"
 #include "runtime/checkpoint/records.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/io/sink.hpp"
@@ -81,7 +82,7 @@ void identify_input(const graph::Input& input, const std::string& source, Identi
     facts.push_back({"the format of " + subject, describe_format(address, address.place(), input.fields)});
     return;
   }
-  facts.push_back({subject, fmt::format("{} file{}", files.size(), files.size() == 1 ? "" : "s")});
+  facts.push_back({subject, counted(files.size(), "file")});
   for (std::size_t index = 0; index < files.size(); ++index) {
     const std::string file = files.size() == 1 ? subject : fmt::format("file {} of {}", index + 1, subject);
     facts.push_back({"the format of " + file, describe_format(address, files[index], input.fields)});

@@ -201,7 +201,7 @@ void Fleet::give_up(const plan::Plan& plan, std::size_t host, const std::string&
 bool Fleet::leave_out(std::size_t host, std::string_view why) {
   if (std::ranges::count(records_, false, &Record::left_out) < 2) return false;
   records_[host].left_out = true;
-  fmt::print(stderr, "warning: going on without host {}: {}\n", options_.hosts[host].name, why);
+  warn(fmt::format("going on without host {}: {}", options_.hosts[host].name, why));
   return true;
 }
 

@@ -246,7 +246,7 @@ class Restarts {
     }
     ++in_a_row_;
     ++count_;
-    fmt::print(stderr, "warning: {}; restarting from the last checkpoint\n", lost.what_happened);
+    warn(fmt::format("{}; restarting from the last checkpoint", lost.what_happened));
   }
 
  private:

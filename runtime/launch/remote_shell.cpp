@@ -6,6 +6,8 @@
 #include <array>
 #include <filesystem>
 
+#include "planner/deploy/schedulers.hpp"
+
 namespace cleave::launch {
 namespace {
 
@@ -21,17 +23,11 @@ struct Pipe {
   transport::Descriptor writing;
 };
 
-std::string as_shell_word(std::string_view text) {
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
-}
-
 /// The arguments of a local shell that becomes `program`, which it looks up and may split into words.
 std::vector<std::string> through_shell(const std::string& program, std::vector<std::string> arguments) {
   const bool is_path = program.find('/') != std::string::npos && ::access(program.c_str(), F_OK) == 0;
   arguments.insert(arguments.begin(),
-                   {"sh", "-c", fmt::format("exec {} \"$@\"", is_path ? as_shell_word(program) : program), "sh"});
+                   {"sh", "-c", fmt::format("exec {} \"$@\"", is_path ? deploy::shell_word(program) : program), "sh"});
   return arguments;
 }
 
@@ -46,8 +42,8 @@ std::vector<std::string> remote_command(const Options& options, std::size_t inde
                                   "--join", launcher.text(), "--host", std::to_string(index)});
   }
   return through_shell(options.ssh, {host.user.empty() ? host.name : host.user + "@" + host.name,
-                                     fmt::format("exec {} worker --join {} --host {}", as_shell_word(binary),
-                                                 as_shell_word(launcher.text()), index)});
+                                     fmt::format("exec {} worker --join {} --host {}", deploy::shell_word(binary),
+                                                 deploy::shell_word(launcher.text()), index)});
 }
 
 }  // namespace

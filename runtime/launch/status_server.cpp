@@ -164,7 +164,7 @@ StatusServer::StatusServer(const std::string& address, std::string metrics)
         try {
           loop_->run();
         } catch (const std::exception& error) {
-          std::fprintf(stderr, "warning: --status no longer answers: %s\n", error.what());
+          warn(fmt::format("--status no longer answers: {}", error.what()));
         }
       }) {}
 

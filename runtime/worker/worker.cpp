@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runtime/worker/task.hpp"
+#include "runtime/worker/checkpoint_agent.hpp"
 #include "runtime/worker/topology.hpp"
 
 namespace cleave::worker {
@@ -15,8 +15,7 @@ struct Worker::State {
     Task* emitting = nullptr;
   };
 
-  explicit State(Shard made)
-      : shard(std::move(made)), halves(shard.plan.stages.size()), paused(shard.plan.recoverable) {
+  explicit State(Shard made) : shard(std::move(made)), halves(shard.plan.stages.size()) {
     if (!shard.plan.recoverable) start();
   }
 
@@ -83,8 +82,6 @@ struct Worker::State {
                letter.envelope);
   }
 
-  void tell_launcher(message::Recovery news) { shard.post.send(shard.layout.launcher(), std::move(news)); }
-
   void obey(message::Start& order) {
     shard.generation = order.generation;
     shard.first_blocks = std::move(order.first_blocks);
@@ -93,67 +90,21 @@ struct Worker::State {
   }
 
   void obey(message::Part& part) {
-    paused = !part.bytes.empty();
-    if (!paused) return;
-    tell_launcher(message::PartTaken{part.bytes.size()});
+    if (!agent.take(part)) return;
     const Label label = label_of(part.bytes);
     Task* const task = halves.at(label.stage).taking;
     ensure(task != nullptr, "rows were saved for no task");
+    task->open_account();
     task->restore(label, unpack(std::move(part.bytes)));
   }
 
-  void obey(message::Probe& /*probe*/) {
-    probed = true;
-    hold(true);
-  }
-
-  void obey(message::Save& /*save*/) {
-    paused = true;
-    snapshot.emplace(shard.plan, shard.seat.member);
-    for (const std::unique_ptr<Task>& task : tasks) task->save(*snapshot);
-    tell_launcher(message::Saved{snapshot->copies()});
-  }
-
-  void obey(message::Proceed& order) {
-    if (snapshot) snapshot->keep_copies(order.copies);
-    paused = false;
-    hold(false);
-  }
-
-  void obey(message::PartTaken& taken) { unrefunded -= taken.bytes; }
-
   template <class Other>
-  void obey(Other& /*other*/) {
-    throw transport::NetworkError("a worker got a message that is for the launcher");
-  }
-
-  void hold(bool held) {
-    if (std::exchange(shard.held, held) == held) return;
-    for (const std::unique_ptr<Task>& task : tasks) task->wake();
-  }
-
-  bool send_snapshot() {
-    bool any = false;
-    for (; snapshot && unrefunded < shard.credit.exchange_bytes; any = true) {
-      std::string part = snapshot->take();
-      if (part.empty()) snapshot.reset();
-      unrefunded += part.size();
-      tell_launcher(message::Part{std::move(part)});
+  void obey(Other& other) {
+    if constexpr (requires { agent.obey(other); }) {
+      agent.obey(other);
+    } else {
+      throw transport::NetworkError("a worker got a message that is for the launcher");
     }
-    return any;
-  }
-
-  /// Called when there is nothing else to do.
-  bool answer_probe() {
-    if (!probed || std::ranges::any_of(shard.loops, [](const Rounds& loop) { return loop.running && !loop.resting; })) {
-      return false;
-    }
-    probed = false;
-    message::Quiet quiet{shard.post.traffic(), std::ranges::all_of(outermost, &Task::can_save)};
-    quiet.loops.reserve(shard.loops.size());
-    for (const Rounds& loop : shard.loops) quiet.loops.push_back(loop.mark);
-    tell_launcher(std::move(quiet));
-    return true;
   }
 
   void tell_round() {
@@ -174,8 +125,10 @@ struct Worker::State {
 
   bool receive() {
     bool any = false;
+    data::ledger.open(data::Ledger::nobody);
     while (std::optional<Letter> letter = shard.post.receive()) {
       dispatch(std::move(*letter));
+      data::ledger.open(data::Ledger::nobody);
       any = true;
     }
     return any;
@@ -192,6 +145,7 @@ struct Worker::State {
   bool flush() {
     bool any = false;
     for (const std::unique_ptr<Task>& task : tasks) {
+      task->open_account();
       if (!task->flush()) continue;
       task->charge();
       any = true;
@@ -204,8 +158,8 @@ struct Worker::State {
     constexpr std::size_t polls_between_flushes = 16;
     shard.stopwatch.start();
     bool worked = receive();
-    if (paused) return worked;
-    worked |= send_snapshot();
+    if (agent.paused()) return worked;
+    worked |= agent.send_snapshot();
     if (worked) shard.stopwatch.lap();
     for (int run = 0; run < runs_between_polls && run_one(); ++run) worked = true;
     if (!worked || ++polls % polls_between_flushes == 0) worked |= flush();
@@ -213,20 +167,17 @@ struct Worker::State {
       shard.post.send(shard.layout.launcher(), message::Finished{tally()});
       worked = finished = true;
     }
-    return worked || answer_probe();
+    return worked || agent.answer_probe();
   }
 
   Shard shard;
   std::vector<Halves> halves;
   std::vector<std::unique_ptr<Task>> tasks;
   std::vector<Task*> outermost;  ///< The tasks that are in no loop.
+  CheckpointAgent agent{shard, tasks};
   std::size_t polls = 0;
   bool started = false;
   std::vector<Letter> early;  ///< From workers that were started first.
-  bool paused;                ///< While it is restored, and while the others take their snapshots.
-  bool probed = false;
-  std::optional<Snapshot> snapshot;
-  std::uint64_t unrefunded = 0;  ///< Bytes of parts.
   bool finished = false;
   bool dismissed = false;
 };

@@ -36,7 +36,7 @@ class WriteTask final : public Outbox {
     data::Column pieces = data::Column::make({data::Scalar::Str}, ends_.size());
     pieces.payload = text;
     for (std::size_t piece = 0, begin = 0; piece < ends_.size(); begin = ends_[piece++]) {
-      if (ends_[piece] - begin > longest_piece) throw RunError("a row of output is longer than 4 GiB");
+      if (ends_[piece] - begin > longest_piece) throw RunError("error: a row of output is longer than 4 GiB");
       pieces.as<data::Text>()[piece] = data::Text(std::string_view(*text).substr(begin, ends_[piece] - begin));
     }
     send(0, {ends_.size(), {std::move(pieces)}, merged_ ? std::move(batch.position) : std::nullopt});

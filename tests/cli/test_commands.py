@@ -103,6 +103,18 @@ class Run(CommandTest):
         self.assertEqual(outcome, (0, "n\n2\n3\n", ""))
         self.assertEqual(self.read("k.jsonl"), '{"key":"x"}\n')
 
+    def test_a_warning_that_cannot_be_written_fails_nothing(self) -> None:
+        self.write("rows.csv", ROWS + "c,many\n")
+        with open("/dev/full", "w") as full:
+            self.assertEqual(self.cleave("run totals.clv --in rows.csv?bad=skip", stderr=full)[:2], (0, ANSWER))
+
+    def test_a_live_job_does_not_empty_its_input(self) -> None:
+        self.write("copy.clv", "input rows { key: str, n: i64 }\noutput copy = rows\n")
+        refusal = "rows.csv: error: a live job would empty this file before reading it; write to another\n"
+        for options in ("--out rows.csv", "--out rows.csv --checkpoint saved", "--rejects rows.csv --checkpoint saved"):
+            self.assertEqual(self.cleave(f"run copy.clv --in rows.csv?live=yes {options}"), (2, "", refusal))
+            self.assertEqual(self.read("rows.csv"), ROWS)
+
     def test_report_and_rejects(self) -> None:
         self.write("rows.csv", ROWS + "c,many\n")
         outcome = self.cleave("run totals.clv --in rows.csv?bad=skip --shards 3 --report r.json --rejects r.jsonl")

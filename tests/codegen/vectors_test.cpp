@@ -18,7 +18,7 @@ void mark_bands(graph::Graph& graph) {
         const auto* assign = std::get_if<graph::Assign>(&loop->body[0].action);
         loop->independent =
             std::holds_alternative<graph::Define>(loop->body[0].action) ||
-            (assign && any_part(assign->value, [](const auto& part) { return part.op == graph::Op::SumOver; }));
+            (assign && has_part(assign->value, [](const auto& part) { return part.op == graph::Op::SumOver; }));
       }
     }
   }
@@ -29,12 +29,13 @@ struct Outcome {
   Lines lines;
 };
 
-/// Runs a program on one row, with no pass between the checker and the generator.
-Outcome run_marked(const std::string& program, bool block) {
+/// Runs a program on one row, with no pass between the checker and the generator. With `wide`, its blocks are
+/// those for AVX-512, which only those without fma, min and max can be on every CPU.
+Outcome run_marked(const std::string& program, bool block, bool wide = false) {
   graph::Graph graph = planner::check({"test.clv", program});
   mark_bands(graph);
   plan::Plan plan = planner::lower(graph, {1}, false, false, {.tile = block});
-  plan.object = compile(plan.code);
+  plan.object = compile(wide ? "#define __AVX512F__ 1\n" + plan.code : plan.code);
   const operators::Library library(plan);
   Stage stage(plan, library);
   stage.feed({{"0.37"}});
@@ -98,6 +99,28 @@ output o = rows | select {{ c = nest([{0}(sin(x * (i * K + k + 1))) for i in 0..
     ASSERT_EQ(plain.lines.size(), 1U) << loops;
     EXPECT_TRUE(plain.lines[0].starts_with("[[") && blocked.lines == plain.lines) << loops;
   }
+}
+
+TEST(Vectors, TheSameCodeSuitsHostsWithAndWithoutAvx512) {
+  const auto product = [](std::string_view term) {
+    return fmt::format(R"(
+kernel product(a: f64[70, 70]) -> (c: f64[70, 70]) {{
+  for i in 0..70, j in 0..70, k in 0..70 {{ c[i, j] = {} }}
+}}
+input rows {{ x: f64 }}
+output o = rows | select {{ c = product([sin(x * (i * 70 + k)) for i in 0..70, k in 0..70]) }}
+)",
+                       term);
+  };
+  const std::string plain = product("c[i, j] + a[i, k] * a[k, j]");
+  EXPECT_TRUE(run_marked(plain, true, true).lines == run_marked(plain, false).lines);
+
+  // The instruction for fma is written out, so a vector that fits no register of the host does not compile.
+  const std::string fused = run_marked(product("fma(a[i, k], a[k, j], c[i, j])"), true).code;
+  EXPECT_NE(fused.find("vector_size(8 * sizeof(cl_f64))"), std::string::npos);
+  const std::string architecture = plan::this_cpu().architecture;
+  EXPECT_NE(compile(fused, plan::Cpu{architecture, {"avx2", "fma"}}),
+            compile(fused, plan::Cpu{architecture, {"avx2", "avx512f", "fma"}}));
 }
 
 TEST(Vectors, WideStencilsGiveThePlainLoopsBits) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cleave::plan {
+
+/// How a program that was run to its end has fared.
+struct ToolResult {
+  int start_error = 0;  ///< The errno, if it could not be started.
+  int signal = 0;       ///< The one that killed it, if one did.
+  bool succeeded = false;
+  std::string output{};
+  std::string messages{};  ///< Its standard error.
+};
+
+/// Runs `words[0]`, which is looked up on the PATH unless it has a slash, with no shell. Its three streams are files in
+/// memory, so it may seek in them and never waits for a reader.
+ToolResult run_tool(const std::vector<std::string>& words, std::string_view input = {});
+
+}  // namespace cleave::plan

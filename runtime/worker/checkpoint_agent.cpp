@@ -1,0 +1,64 @@
+#include "runtime/worker/checkpoint_agent.hpp"
+
+#include <algorithm>
+
+namespace cleave::worker {
+
+bool CheckpointAgent::take(const message::Part& part) {
+  paused_ = !part.bytes.empty();
+  if (paused_) tell_launcher(message::PartTaken{part.bytes.size()});
+  return paused_;
+}
+
+void CheckpointAgent::obey(const message::Probe& /*probe*/) {
+  probed_ = true;
+  hold(true);
+}
+
+void CheckpointAgent::obey(const message::Save& /*save*/) {
+  paused_ = true;
+  data::ledger.open(data::Ledger::nobody);
+  Snapshot& snapshot = snapshot_.emplace(shard_.plan, shard_.seat.member);
+  for (const std::unique_ptr<Task>& task : tasks_) task->save(snapshot);
+  tell_launcher(message::Saved{snapshot.copies()});
+}
+
+void CheckpointAgent::obey(const message::Proceed& order) {
+  if (snapshot_) snapshot_->keep_copies(order.copies);
+  paused_ = false;
+  hold(false);
+}
+
+bool CheckpointAgent::send_snapshot() {
+  bool any = false;
+  for (; snapshot_ && unrefunded_ < shard_.credit.exchange_bytes; any = true) {
+    std::string part = snapshot_->take();
+    if (part.empty()) snapshot_.reset();
+    unrefunded_ += part.size();
+    tell_launcher(message::Part{std::move(part)});
+  }
+  return any;
+}
+
+bool CheckpointAgent::answer_probe() {
+  const auto is_in_round = [](const Rounds& loop) { return loop.running && !loop.resting; };
+  if (!probed_ || std::ranges::any_of(shard_.loops, is_in_round)) return false;
+  probed_ = false;
+  const auto is_ready = [](const std::unique_ptr<Task>& task) { return task->is_in_loop() || task->can_save(); };
+  message::Quiet quiet{shard_.post.traffic(), std::ranges::all_of(tasks_, is_ready)};
+  quiet.loops.reserve(shard_.loops.size());
+  for (const Rounds& loop : shard_.loops) quiet.loops.push_back(loop.mark);
+  tell_launcher(std::move(quiet));
+  return true;
+}
+
+void CheckpointAgent::hold(bool held) {
+  if (std::exchange(shard_.held, held) == held) return;
+  for (const std::unique_ptr<Task>& task : tasks_) task->wake();
+}
+
+void CheckpointAgent::tell_launcher(message::Recovery news) {
+  shard_.post.send(shard_.layout.launcher(), std::move(news));
+}
+
+}  // namespace cleave::worker
