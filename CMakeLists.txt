@@ -60,7 +60,7 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/package.cmake)
 
   # Scripts compile these programs themselves. The targets show them to scripts/lint.
-  foreach(helper csr_pagerank event_feed paced_client)
+  foreach(helper csr_pagerank event_feed paced_client sensors)
     add_executable(${helper} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
     target_link_libraries(${helper} PRIVATE cleave_settings)
   endforeach()

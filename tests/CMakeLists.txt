@@ -43,6 +43,11 @@ if(CLEAVE_SANITIZE MATCHES fuzzer)
   cleave_fuzzer(npy sources.cpp cleave_io)
   cleave_fuzzer(frames frames.cpp worker_codecs)
   cleave_fuzzer(checkpoints checkpoints.cpp worker_codecs cleave_checkpoint)
+else()
+  # This shows the fuzzers' entry point to scripts/lint.
+  add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL fuzz/entry/entry.cpp)
+  target_link_libraries(fuzz_entry PRIVATE cleave_settings)
+  target_compile_definitions(fuzz_entry PRIVATE CLEAVE_FUZZ_TARGET=csv)
 endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -323,7 +323,7 @@ class Flattener::Attempt {
   }
 
   void execute(const graph::Block& steps) {
-    for (const graph::Step& step : steps) std::visit([this](const auto& action) { execute(action); }, step.action);
+    for (const graph::Step& step : steps) std::visit([&](const auto& action) { execute(action); }, step.action);
   }
   /// Lowering leaves a box only where it holds something that has no flat form.
   static void execute(const graph::DefineBox& /*step*/) { throw NotFlat{}; }

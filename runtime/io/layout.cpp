@@ -61,7 +61,7 @@ std::string encode(const Layout& layout) {
 
 Layout decode_layout(const std::string& bytes) try {
   if (!bytes.starts_with(layout_mark)) {
-    throw RunError("cleave: error: another version of Cleave journalled this input; resume with that version");
+    throw RunError("error: another version of Cleave journalled this input; resume with that version");
   }
   transport::Reader reader(std::string_view(bytes).substr(layout_mark.size()));
   Layout layout;
@@ -69,7 +69,7 @@ Layout decode_layout(const std::string& bytes) try {
   if (!reader.rest().empty()) reader(layout.thousands, layout.padded);
   return layout;
 } catch (const transport::NetworkError&) {
-  throw RunError("cleave: error: the journal of this input is damaged; remove the checkpoint folder to start over");
+  throw RunError("error: the journal of this input is damaged; remove the checkpoint folder to start over");
 }
 
 }  // namespace cleave::io

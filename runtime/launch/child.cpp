@@ -39,6 +39,7 @@ constexpr int could_not_start = 121;
 [[gnu::noinline]] pid_t spawn(const char* binary, char* const* words, const std::vector<int>& inherited,
                               const std::optional<Child::Streams>& streams, const sigset_t& blocked) {
   const pid_t parent = ::getpid();
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot make the child die with its parent.
   const pid_t child = ::vfork();
   if (child == 0) become(binary, words, inherited, streams, blocked, parent);
   return child;

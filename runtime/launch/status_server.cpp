@@ -36,7 +36,7 @@ struct Visitor {
 
   void hang_up() {
     std::error_code ignored;
-    stream.close(ignored);
+    std::ignore = stream.close(ignored);
     timer.cancel();
   }
 
