@@ -91,7 +91,8 @@ TEST(SocketNetwork, EveryPairIsOrderedAndWhole) {
 }
 
 TEST(SocketNetwork, CarriesLongMessagesInPieces) {
-  std::string bytes(50'000'000, 0);
+  std::string bytes;
+  bytes.resize(50'000'000);
   for (std::size_t at = 0; at < bytes.size(); at += 997) bytes[at] = static_cast<char>(at % 251);
   for (const char* kinds : {"uu", "tt"}) {
     Peers peers(kinds);
