@@ -55,7 +55,7 @@ TEST(Library, ValuesComeBackToTheBit) {
   Table rows{
       {true, INT32_MIN, least, -0.0F, -0.0, "", Time(Duration(least)), Duration(least), nullptr},
       {false, INT32_MAX, most, INFINITY, -HUGE_VAL, nullptr, Time(Duration(most)), Duration(most), nullptr},
-      {true, 0, 0, 1e-45F, 5e-324, std::string("\"é\"\\\n\r\0 ", 10), Time(), -1us, Grid{{0.1F, INFINITY}, {3, 4}}},
+      {true, 0, 0, 1e-45F, 5e-324, std::string("\"é\"\\\n\r\0 ", 9), Time(), -1us, Grid{{0.1F, INFINITY}, {3, 4}}},
       {true, 0, 0, 3e38F, 1e300, std::string(200'000, 'x'), Time(-1s), 90s, nullptr},
       {true, 0, 0, 1e10F, 1e19, "null", Time(1us), 0s, nullptr},
   };
