@@ -200,6 +200,17 @@ class LiveTest(CommandTest):
         self.assertEqual(self.finish(job).status, 0)
         self.assertEqual(self.read("out.csv"), first + "2024-01-01T01:00:00Z,2024-01-01T02:00:00Z,b,1\n")
 
+    def test_no_worker_sleeps_on_a_watermark(self) -> None:
+        """Whether one could depends on how its messages fall into steps, so this takes many runs."""
+        self.write("hourly.clv", HOURLY)
+        for run in range(50):
+            job = self.start(f"run hourly.clv --in rows=-?live=yes --out out{run}.csv?header=no --shards 4")
+            assert job.stdin
+            job.stdin.write("key,ts\na,2024-01-01T00:30:00\nb,2024-01-01T01:20:00\n")
+            job.stdin.flush()
+            self.await_file(f"out{run}.csv", "2024-01-01T00:00:00Z,2024-01-01T01:00:00Z,a,1\n")
+            self.assertEqual(self.finish(job).status, 0)
+
     def test_each_output_needs_a_sink(self) -> None:
         self.write("two.clv", COPY + "output again = rows\n")
         status, out, err = self.cleave(f"run two.clv --in {self.source}")
