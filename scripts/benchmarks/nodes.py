@@ -13,7 +13,7 @@ from .harness import FOLDER, HERE, ROOT, BenchmarkError, Figure, Session, run, s
 
 SHARDS = 2
 MANY_SHARDS = 64
-KEYS = 3_200_000
+KEYS = 900_000  # With the combiners' copies of the groups, a checkpoint has about 100 MB.
 CHECKPOINT_SECONDS = 10
 JOB_SECONDS = 33
 SHUFFLED_ROWS = 100_000_000
