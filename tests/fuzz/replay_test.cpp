@@ -82,7 +82,7 @@ TEST(Findings, HaveTheRightOutcome) {
       {checkpoints(), stored_entry(0) + bytes_of(huge), no_entry},
       {checkpoints(), block_entry(3, ""), no_entry},
       {checkpoints(), block_entry(0, "\1\1\0\0"s + bytes_of(huge)),
-       "cleave: error: the journal of this input is damaged; remove the checkpoint folder to start over"},
+       "error: the journal of this input is damaged; remove the checkpoint folder to start over"},
   };
   for (const Finding& finding : findings) {
     EXPECT_EQ(finding.target.run(finding.input), finding.outcome) << testing::PrintToString(finding.input);
