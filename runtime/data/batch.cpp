@@ -12,26 +12,98 @@ void gather_cells(const std::byte* from, std::byte* to, Rows rows) {
   }
 }
 
+/// Calls `use` with a zero of a type that is so many bytes wide.
+template <class Use>
+void with_width(std::size_t width, Use use) {
+  switch (width) {
+    case 1: return use(std::uint8_t{});
+    case 4: return use(std::uint32_t{});
+    case 8: return use(std::uint64_t{});
+    default: return use(Text{});
+  }
+}
+
+template <class Choose>
+Owner all_payloads(std::span<const Batch> batches, Choose choose) {
+  std::shared_ptr<Arena> payloads;
+  for (const Batch& batch : batches) {
+    if (batch.rows == 0 || !choose(batch).payload) continue;
+    if (!payloads) payloads = std::make_shared<Arena>();
+    payloads->hold(choose(batch).payload);
+  }
+  return payloads;
+}
+
 template <class Choose>
 Column concatenate_column(std::span<const Batch> batches, std::size_t rows, Choose choose) {
   Column whole = Column::make(choose(batches.front()).type, rows);
+  whole.payload = all_payloads(batches, choose);
   const std::size_t width = cell_width(whole.type);
-  std::shared_ptr<Arena> payloads;
   std::size_t done = 0;
   for (const Batch& batch : batches) {
     if (batch.rows == 0) continue;
     const Column& part = choose(batch);
     std::memcpy(whole.cells.get() + done * width, part.cells.get(), batch.rows * width);
     if (whole.null_flags) std::memcpy(whole.nulls() + done, part.nulls(), batch.rows);
-    if (part.payload) {
-      if (!payloads) payloads = std::make_shared<Arena>();
-      payloads->hold(part.payload);
-    }
     done += batch.rows;
   }
-  whole.payload = payloads;
   return whole;
 }
+
+/// Copies each cell once, straight from its batch to its place in its part.
+class Partition {
+ public:
+  Partition(std::span<const Batch> batches, std::span<const std::uint32_t> parts, std::size_t count)
+      : batches_(batches), parts_(parts), places_(parts.size()), sizes_(count), starts_(count) {
+    for (std::size_t row = 0; row < parts.size(); ++row) places_[row] = sizes_[parts[row]]++;
+  }
+
+  [[nodiscard]] std::size_t size(std::size_t part) const { return sizes_[part]; }
+
+  /// One column of each part. Those of the empty parts have no cells.
+  template <class Choose>
+  std::vector<Column> deal(Choose choose) {
+    const Type& type = choose(batches_.front()).type;
+    const Owner payload = all_payloads(batches_, choose);
+    std::vector<Column> columns(sizes_.size());
+    for (std::size_t part = 0; part < columns.size(); ++part) {
+      if (sizes_[part] == 0) continue;
+      columns[part] = Column::make(type, sizes_[part]);
+      columns[part].payload = payload;
+    }
+    with_width(cell_width(type), [&]<class Cell>(Cell) { scatter<Cell>(choose, &Column::cells, columns); });
+    if (type.optional) scatter<std::uint8_t>(choose, &Column::null_flags, columns);
+    return columns;
+  }
+
+ private:
+  template <class Cell, class Choose>
+  void scatter(Choose choose, std::shared_ptr<std::byte> Column::* buffer, const std::vector<Column>& columns) {
+    for (std::size_t part = 0; part < columns.size(); ++part) starts_[part] = (columns[part].*buffer).get();
+    std::byte* const* const starts = starts_.data();
+    const std::uint32_t* part = parts_.data();
+    const std::uint32_t* place = places_.data();
+    for (const Batch& batch : batches_) {
+      if (batch.rows == 0) continue;
+      const std::byte* from = (choose(batch).*buffer).get();
+      for (const std::byte* const end = from + batch.rows * sizeof(Cell); from != end; from += sizeof(Cell)) {
+        std::memcpy(starts[*part++] + std::size_t{*place++} * sizeof(Cell), from, sizeof(Cell));
+      }
+    }
+  }
+
+  std::span<const Batch> batches_;
+  std::span<const std::uint32_t> parts_;
+  std::vector<std::uint32_t> places_;
+  std::vector<std::uint32_t> sizes_;
+  std::vector<std::byte*> starts_;
+};
+
+auto column_at(std::size_t index) {
+  return [index](const Batch& batch) -> const Column& { return batch.columns[index]; };
+}
+
+constexpr auto positions_of = [](const Batch& batch) -> const Column& { return *batch.position; };
 
 std::size_t weigh(const Column& column, std::size_t rows) {
   std::size_t bytes = rows * column.type.bytes();
@@ -50,13 +122,8 @@ Column Column::make(const Type& type, std::size_t rows) {
 Column gather(const Column& column, Rows rows) {
   Column chosen = Column::make(column.type, rows.size());
   chosen.payload = column.payload;
-  const std::byte* const from = column.cells.get();
-  switch (cell_width(column.type)) {
-    case 1: gather_cells<std::uint8_t>(from, chosen.cells.get(), rows); break;
-    case 4: gather_cells<std::uint32_t>(from, chosen.cells.get(), rows); break;
-    case 8: gather_cells<std::uint64_t>(from, chosen.cells.get(), rows); break;
-    default: gather_cells<Text>(from, chosen.cells.get(), rows);
-  }
+  with_width(cell_width(column.type),
+             [&]<class Cell>(Cell) { gather_cells<Cell>(column.cells.get(), chosen.cells.get(), rows); });
   if (column.null_flags) gather_cells<std::uint8_t>(column.null_flags.get(), chosen.null_flags.get(), rows);
   return chosen;
 }
@@ -89,14 +156,29 @@ Batch concatenate(std::span<const Batch> batches) {
   Batch whole;
   for (const Batch& batch : batches) whole.rows += batch.rows;
   for (std::size_t column = 0; column < batches.front().columns.size(); ++column) {
-    whole.columns.push_back(concatenate_column(
-        batches, whole.rows, [column](const Batch& batch) -> const Column& { return batch.columns[column]; }));
+    whole.columns.push_back(concatenate_column(batches, whole.rows, column_at(column)));
+  }
+  if (batches.front().position) whole.position = concatenate_column(batches, whole.rows, positions_of);
+  return whole;
+}
+
+std::vector<Batch> partition(std::span<const Batch> batches, std::span<const std::uint32_t> parts, std::size_t count) {
+  Partition dealer(batches, parts, count);
+  std::vector<Batch> dealt(count);
+  for (std::size_t part = 0; part < count; ++part) dealt[part].rows = dealer.size(part);
+  const auto deal = [&](auto choose, auto keep) {
+    std::vector<Column> columns = dealer.deal(choose);
+    for (std::size_t part = 0; part < count; ++part) {
+      if (dealt[part].rows != 0) keep(dealt[part], std::move(columns[part]));
+    }
+  };
+  for (std::size_t index = 0; index < batches.front().columns.size(); ++index) {
+    deal(column_at(index), [](Batch& batch, Column column) { batch.columns.push_back(std::move(column)); });
   }
   if (batches.front().position) {
-    whole.position =
-        concatenate_column(batches, whole.rows, [](const Batch& batch) -> const Column& { return *batch.position; });
+    deal(positions_of, [](Batch& batch, Column column) { batch.position = std::move(column); });
   }
-  return whole;
+  return dealt;
 }
 
 Column widen(Column column, const Type& type, std::size_t rows) {

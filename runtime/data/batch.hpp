@@ -61,6 +61,9 @@ Batch slice(const Batch& batch, std::size_t first, std::size_t rows);
 /// The rows of one or more batches of one layout. Texts and arrays are shared, not copied.
 Batch concatenate(std::span<const Batch> batches);
 
+/// Deals the rows of batches of one layout into `count` batches, in order. `parts` names one of those for each row.
+std::vector<Batch> partition(std::span<const Batch> batches, std::span<const std::uint32_t> parts, std::size_t count);
+
 /// The same cells as a column of `type`, which differs at most by being optional.
 Column widen(Column column, const Type& type, std::size_t rows);
 

@@ -217,6 +217,7 @@ class Table {
  private:
   using Image = typename Keys::Image;
   using Bucket = Line<Image>;
+  static constexpr std::size_t cached_entries = std::size_t{1} << 16;
   static constexpr std::size_t stretch = 512;
   static constexpr std::size_t lead = 32;  ///< How many rows the hashing is ahead of the matching.
 
@@ -229,7 +230,6 @@ class Table {
 
   /// A table that fits in cache is kept sparse, so that nearly every key is in its first line.
   [[nodiscard]] bool is_crowded(std::size_t keys) const {
-    constexpr std::size_t cached_entries = std::size_t{1} << 16;
     const std::size_t entries = Bucket::room << (64 - shift_);
     return keys * (entries < cached_entries ? 6 : 3) > entries * 2;
   }
@@ -270,7 +270,31 @@ class Table {
 
     const std::span unsettled(missed.data(), misses);
     for (const std::uint32_t row : unsettled) __builtin_prefetch(homes[row] + int{homes[row]->is_full()});
+    if constexpr (std::is_same_v<Key, Text>) {
+      if (overlong_ != 0 && size_ > cached_entries / 4) fetch_copies(unsettled, images);
+    }
     for (const std::uint32_t row : unsettled) slots[row] = probe(keys[row], images[row], inserts);
+  }
+
+  /// A key that is longer than its image is confirmed against its copy, which lies two cache misses away.
+  /// It is inlined because GCC drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void fetch_copies(std::span<const std::uint32_t> rows,
+                                           const std::array<Image, stretch>& images) const {
+    std::array<const Text*, stretch> copies;
+    std::size_t count = 0;
+    for (const std::uint32_t row : rows) {
+      if (Keys::is_whole(images[row])) continue;
+      const Bucket& home = lines_[images[row].hash() >> shift_];
+      const std::uint32_t number = home.first_of(home.matches(images[row])).number;
+      if (number == 0) continue;
+      copies[count] = &keys_.kept(number - 1);
+      __builtin_prefetch(copies[count++]);
+    }
+    for (const Text* const copy : std::span(copies.data(), count)) {
+      const std::string_view text = copy->view();
+      __builtin_prefetch(text.data());
+      __builtin_prefetch(text.data() + text.size());
+    }
   }
 
   std::uint32_t probe(const Key& key, const Image& image, bool inserts) {

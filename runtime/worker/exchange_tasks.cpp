@@ -42,31 +42,34 @@ class SendTask final : public Outbox {
       : Outbox(shard, id, to.first, to.count(), window_bytes(shard.credit, to.count())),
         exchange_(std::get<plan::Exchange>(stage_.action)),
         to_(to),
-        rows_(to.count()),
         turn_(shard.seat.shard) {}
 
   void tally() override { counters_.hot_keys = sketch_.hottest(); }
 
  private:
-  void route(data::Batch batch) override {
-    std::optional<data::Column> members;
-    if (exchange_.audience == plan::Audience::Named) {
-      members = std::move(batch.columns.back());
-      batch.columns.pop_back();
-    }
+  void route(std::span<data::Batch> batches) override {
+    const bool named = exchange_.audience == plan::Audience::Named;
     const bool hashes = exchange_.route == plan::Route::Hash && to_.shards > 1;
     const std::size_t fixed_shard = exchange_.route == plan::Route::Any ? turn_++ % to_.shards : 0;
-    if (!hashes && !members) return send_copies(fixed_shard, batch, true);
+    if (!hashes && !named) return send_copies(fixed_shard, data::concatenate(batches), true);
 
-    if (hashes) hash(batch);
-    const std::int64_t* const named = members ? members->as<std::int64_t>() : nullptr;
-    for (std::uint32_t row = 0; row < batch.rows; ++row) {
-      const std::size_t shard = hashes ? operators::shard_of_hash(hashes_[row], to_.shards) : fixed_shard;
-      rows_[(named != nullptr ? named[row] * to_.shards : 0) + shard].push_back(row);
+    receivers_.clear();
+    for (data::Batch& batch : batches) {
+      receivers_.resize(receivers_.size() + batch.rows, static_cast<std::uint32_t>(fixed_shard));
+      const std::span<std::uint32_t> receivers = std::span(receivers_).last(batch.rows);
+      std::optional<data::Column> members;
+      if (named) {
+        members = std::move(batch.columns.back());
+        batch.columns.pop_back();
+      }
+      if (hashes) choose_shards(batch, receivers);
+      for (std::size_t row = 0; members && row < batch.rows; ++row) {
+        receivers[row] += static_cast<std::uint32_t>(members->as<std::int64_t>()[row] * to_.shards);
+      }
     }
-    for (std::size_t receiver = 0; receiver < rows_.size(); ++receiver) {
-      if (!rows_[receiver].empty()) send_copies(receiver, data::gather(batch, rows_[receiver]), !members);
-      rows_[receiver].clear();
+    const std::vector<data::Batch> parts = data::partition(batches, receivers_, named ? to_.count() : to_.shards);
+    for (std::size_t receiver = 0; receiver < parts.size(); ++receiver) {
+      if (parts[receiver].rows != 0) send_copies(receiver, parts[receiver], !named);
     }
   }
 
@@ -79,7 +82,7 @@ class SendTask final : public Outbox {
   }
 
   /// A key column that the rows lack is the sender, which the receiver will append.
-  void hash(const data::Batch& batch) {
+  void choose_shards(const data::Batch& batch, std::span<std::uint32_t> shards) {
     std::vector<data::Column> key;
     key.reserve(exchange_.key.size());
     for (const std::size_t column : exchange_.key) {
@@ -89,12 +92,15 @@ class SendTask final : public Outbox {
     hashes_.resize(batch.rows);
     operators::route_hashes(key, hashes_);
     sketch_.observe({batch.rows, std::move(key)}, hashes_);
+    std::ranges::transform(hashes_, shards.begin(), [count = to_.shards](std::uint64_t hash) {
+      return static_cast<std::uint32_t>(operators::shard_of_hash(hash, count));
+    });
   }
 
   const plan::Exchange& exchange_;
   Side to_;
   std::vector<std::uint64_t> hashes_;
-  std::vector<std::vector<std::uint32_t>> rows_;
+  std::vector<std::uint32_t> receivers_;  ///< Of each row.
   std::size_t turn_;
   KeySketch sketch_{key_fields(stage_)};
 };

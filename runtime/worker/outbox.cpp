@@ -68,7 +68,7 @@ void Outbox::take(Ending ending) {
 bool Outbox::flush() {
   if (saved_.empty() && !marks_changed_) return false;
   for (Channel& channel : channels_) channel.told = !marks_changed_;
-  if (!saved_.empty()) route(data::concatenate(saved_));
+  if (!saved_.empty()) route(saved_);
   for (std::size_t receiver = 0; receiver < receivers(); ++receiver) {
     if (!channels_[receiver].told) send(receiver, {});
   }

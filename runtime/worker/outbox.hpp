@@ -16,8 +16,8 @@ class Outbox : public Task {
   void restart() override;
 
  protected:
-  /// Calls `send` for the receivers that get rows of the batch, at most once for each.
-  virtual void route(data::Batch batch) = 0;
+  /// Calls `send` for the receivers that get rows of the batches, at most once for each.
+  virtual void route(std::span<data::Batch> batches) = 0;
   void send(std::size_t receiver, data::Batch batch);
   /// Takes a refund.
   void receive(Letter&& letter) override;

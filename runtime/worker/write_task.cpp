@@ -26,7 +26,8 @@ class WriteTask final : public Outbox {
     }
   }
 
-  void route(data::Batch batch) override {
+  void route(std::span<data::Batch> batches) override {
+    data::Batch batch = data::concatenate(batches);
     const auto text = std::make_shared<std::string>();
     text->reserve(last_bytes_);
     ends_.clear();
