@@ -97,11 +97,7 @@ class OperatorTask final : public Task, private operators::Emitter {
       operator_->resume(*this);
       return true;
     }
-    if (std::exchange(owes_watermark_, false)) {
-      // This counts as work, or the worker could go to sleep with the watermark still in a queue.
-      push_watermark(watermark_);
-      return true;
-    }
+    push_watermark(watermark_);
     if (open_ == 0) {
       push_ending(cut_ ? Ending::Cut : Ending::Whole);
       if (context_.recoverable && operator_->saves_after_end()) return true;
@@ -130,7 +126,6 @@ class OperatorTask final : public Task, private operators::Emitter {
     const std::int64_t lowest = std::ranges::min(watermarks_);
     if (lowest <= watermark_) return;
     watermark_ = lowest;
-    owes_watermark_ = true;
     operator_->watermark(lowest, *this);
   }
 
@@ -183,7 +178,6 @@ class OperatorTask final : public Task, private operators::Emitter {
   std::size_t open_;
   std::vector<std::int64_t> watermarks_;  ///< Of the inputs whose rows it emits.
   std::int64_t watermark_ = earliest_time;
-  bool owes_watermark_ = false;
   bool cut_ = false;
   std::optional<std::string> abandon_at_;
 };

@@ -92,9 +92,10 @@ class Task {
   /// up, since holding it back could hold back what the reader is waiting for.
   void connect(Task& reader, std::size_t port, bool elastic);
 
+  [[nodiscard]] bool is_runnable() const { return awake_ && (rounds_ == nullptr || rounds_->running); }
   /// Does about one batch of work, if it can.
   bool run() {
-    if (!awake_ || (rounds_ != nullptr && !rounds_->running)) return false;
+    if (!is_runnable()) return false;
     open_account();
     awake_ = step();
     charge();

@@ -139,7 +139,9 @@ struct Worker::State {
     for (const Rounds& loop : shard.loops) {
       if (loop.running || loop.gathering) loop.conductor->wake();
     }
-    return std::any_of(tasks.rbegin(), tasks.rend(), [](const std::unique_ptr<Task>& task) { return task->run(); });
+    // A task that had no work may yet have woken one that has had its turn, as by passing on a watermark.
+    return std::ranges::any_of(tasks | std::views::reverse, &Task::run) ||
+           std::ranges::any_of(tasks, &Task::is_runnable);
   }
 
   bool flush() {
