@@ -20,6 +20,14 @@ bool lexes_as(std::string_view text, language::Token::Kind kind, std::string_vie
 
 bool is_bare(std::string_view name) { return lexes_as(name, language::Token::Kind::Word, name); }
 
+/// A name that matches the cell loosely, and is bare if it can be.
+std::string plainest_match(std::string_view cell) {
+  std::string name(data::trim_blanks(cell));
+  std::string joined = name.empty() ? "_" : name;
+  std::ranges::replace_if(joined, [](char letter) { return letter >= 0 && letter <= ' '; }, '_');
+  return (is_bare(joined) || !spell_name(name)) && io::fold_name(joined) == io::fold_name(cell) ? joined : name;
+}
+
 }  // namespace
 
 std::optional<std::string> spell_name(std::string_view name) {
@@ -30,21 +38,23 @@ std::optional<std::string> spell_name(std::string_view name) {
 }
 
 std::vector<std::string> field_names(const std::vector<std::string>& header) {
+  const std::vector<std::string> repeats = io::number_repeats(header);
   std::map<std::string_view, std::size_t> exact;
   std::map<std::string, std::size_t> folded;
-  for (const std::string& cell : header) {
-    ++exact[cell];
-    ++folded[io::fold_name(cell)];
+  std::map<std::string, std::size_t> numbered;
+  for (std::size_t index = 0; index < header.size(); ++index) {
+    ++exact[header[index]];
+    ++folded[io::fold_name(header[index])];
+    ++numbered[io::fold_name(repeats[index])];
   }
   std::vector<std::string> names;
   names.reserve(header.size());
-  for (const std::string& cell : header) {
+  for (std::size_t index = 0; index < header.size(); ++index) {
+    const std::string& cell = header[index];
     std::string name = exact[cell] == 1 ? cell : "";
-    if (folded[io::fold_name(cell)] == 1) {
-      name = data::trim_blanks(cell);
-      std::string joined = name.empty() ? "_" : name;
-      std::ranges::replace_if(joined, [](char letter) { return letter >= 0 && letter <= ' '; }, '_');
-      if ((is_bare(joined) || !spell_name(name)) && io::fold_name(joined) == io::fold_name(cell)) name = joined;
+    if (folded[io::fold_name(cell)] == 1) name = plainest_match(cell);
+    if (const std::string key = io::fold_name(repeats[index]); !key.empty() && numbered[key] + folded[key] == 1) {
+      name = plainest_match(repeats[index]);
     }
     names.push_back(spell_name(name) ? name : "");
   }

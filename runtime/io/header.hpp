@@ -12,6 +12,10 @@ namespace cleave::io {
 /// A field matches a header's cell that is spelled the same, or else one for which this is the same.
 std::string fold_name(std::string_view name);
 
+/// For a header's cell whose name is repeated, `x_1`, `x_2` and so on, and for any other nothing. A field that matches
+/// no cell itself may match these.
+std::vector<std::string> number_repeats(const std::vector<std::string>& names);
+
 /// The cells of a record, without their quotes.
 std::vector<std::string> names_in(std::string_view text, const Record& record);
 
