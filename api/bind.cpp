@@ -114,9 +114,9 @@ std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector
   return sinks;
 }
 
-void require_own_sinks_if_live(const std::vector<std::string>& sources, const std::vector<std::string>& sinks) {
+void require_own_sinks_if_live(const io::Bindings& bindings) {
   const auto is_standard = [](const std::string& sink) { return io::Address(sink).place() == "-"; };
-  if (std::ranges::none_of(sources, io::is_live) || std::ranges::count_if(sinks, is_standard) < 2) return;
+  if (!bindings.is_live() || std::ranges::count_if(bindings.sinks, is_standard) < 2) return;
   throw ProgramError(
       "error: a live job needs a sink for each output, and only one can be standard output; add --out NAME=SINK");
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "planner/graph/graph.hpp"
+#include "runtime/io/bindings.hpp"
 
 namespace cleave::api {
 
@@ -19,7 +20,7 @@ std::vector<std::string> bind_sources(const graph::Graph& graph, const std::vect
 std::vector<std::string> bind_sinks(const graph::Graph& graph, const std::vector<std::string>& arguments);
 
 /// Outputs on standard output follow one another, which those of a live job cannot.
-void require_own_sinks_if_live(const std::vector<std::string>& sources, const std::vector<std::string>& sinks);
+void require_own_sinks_if_live(const io::Bindings& bindings);
 
 /// Refuses addresses of which two name one file, since the later would replace the earlier. Skips empty ones.
 void require_distinct_files(const std::vector<std::string>& addresses);

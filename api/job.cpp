@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "planner/codegen/codegen.hpp"
+#include "planner/plan/layout.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/signals.hpp"
 #include "runtime/reference/reference.hpp"
@@ -46,12 +47,6 @@ void compile(plan::Plan& plan, const std::optional<plan::Cpu>& hosts) {
   plan.object = codegen::compile(plan.code, hosts);
 }
 
-std::size_t count_workers(const plan::Plan& plan) {
-  std::size_t workers = 0;
-  for (const plan::Location& location : plan.locations) workers += location.members * location.shards;
-  return workers;
-}
-
 }  // namespace
 
 graph::Graph load(const std::string& path, const language::Settings& settings) {
@@ -65,7 +60,7 @@ plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources
     if (const auto bytes = io::source_bytes(sources[input])) options.input_bytes[graph.inputs[input].name] = *bytes;
   }
   plan::Plan plan = planner::make_plan(std::move(graph), options);
-  const std::size_t workers = count_workers(plan);
+  const std::size_t workers = plan::Layout(plan).workers();
   if (workers > most_shards) {
     throw ProgramError(
         fmt::format("error: this would start {} shards, and the most is {}; use fewer --shards", workers, most_shards));

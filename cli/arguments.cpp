@@ -85,7 +85,7 @@ io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments) 
 io::Bindings bind_streams(const graph::Graph& graph, const Arguments& arguments) {
   io::Bindings bindings = bind_inputs(graph, arguments);
   bindings.sinks = api::bind_sinks(graph, arguments.outputs);
-  api::require_own_sinks_if_live(bindings.sources, bindings.sinks);
+  api::require_own_sinks_if_live(bindings);
   std::vector<std::string> written = bindings.sinks;
   written.insert(written.end(), {arguments.rejects, arguments.report});
   api::require_distinct_files(written);

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "api/report.hpp"
 #include "cli/commands.hpp"
 #include "planner/graph/wording.hpp"
@@ -65,7 +63,7 @@ void run(const Arguments& arguments) {
         "shards on other hosts write a folder of parts only with --shared-files; add that, or name a file");
   }
 
-  if (std::ranges::none_of(bindings.sources, io::is_live)) launch::prefer_huge_pages();
+  if (!bindings.is_live()) launch::prefer_huge_pages();
 
   std::optional<api::ReportFile> report_file;
   if (!arguments.report.empty()) report_file.emplace(arguments.report);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "planner/graph/wording.hpp"
 #include "planner/language/aggregates.hpp"
 #include "planner/language/expressions.hpp"
 #include "planner/language/locations.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "planner/graph/wording.hpp"
 #include "planner/language/builtins.hpp"
 #include "planner/language/functions.hpp"
 #include "planner/language/locations.hpp"

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "planner/graph/wording.hpp"
 #include "planner/language/builtins.hpp"
 #include "planner/language/expressions.hpp"
 #include "planner/language/kernels.hpp"

@@ -52,10 +52,6 @@ void unknown(Place place, std::string_view kind, std::string_view name, const st
   fail(place, fmt::format("no {} named `{}`", kind, name), suggest(name, candidates, otherwise));
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void check_depth(std::size_t depth, Place place) {
   if (depth > depth_limit) {
     fail(place, fmt::format("this is nested more than {} levels deep", depth_limit), "compute it in several steps");

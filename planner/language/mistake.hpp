@@ -30,9 +30,6 @@ std::string suggest(std::string_view name, const std::vector<std::string>& candi
 [[noreturn]] void unknown(Place place, std::string_view kind, std::string_view name,
                           const std::vector<std::string>& candidates);
 
-/// "1 argument", "2 arguments".
-std::string counted(std::size_t count, std::string_view noun);
-
 /// Every pass recurses over expressions and blocks, so their depth is bounded here for all of them.
 constexpr std::size_t depth_limit = 500;
 

@@ -8,7 +8,8 @@
 #include "planner/language/builtins.hpp"
 #include "planner/language/expressions.hpp"
 #include "planner/language/locations.hpp"
-#include "planner/language/row.hpp"
+#include "planner/language/pairs.hpp"
+#include "planner/language/stage_draft.hpp"
 
 namespace cleave::language {
 namespace {
@@ -20,18 +21,10 @@ bool is_row_wise(const syntax::Stage& stage) {
   return std::holds_alternative<syntax::Where>(stage.op) || std::holds_alternative<syntax::Set>(stage.op);
 }
 
-/// Adds the nodes of one operator, and gives the last.
-class StageChecker {
+/// Adds the nodes of an operator with one input, and gives the last.
+class StageChecker : StageDraft {
  public:
-  StageChecker(Streams streams, NodeId input, const syntax::Name& keyword)
-      : streams_(streams),
-        graph_(streams.scope.context.graph),
-        input_(input),
-        ordered_(graph_.nodes[input].ordered),
-        keyword_(keyword),
-        row_(graph_, graph_.nodes[input].columns),
-        scope_(streams.scope.with_row(row_.columns())),
-        operands_(graph_) {}
+  using StageDraft::StageDraft;
 
   /// Checks the first of the stages, which is a `where` or `set`. Every node lists its columns, so in a wide stream
   /// those that follow it share its node. Drops from `stages` all that it has checked.
@@ -173,46 +166,6 @@ class StageChecker {
     return send(target, std::nullopt, written.from);
   }
 
-  NodeId operator()(const syntax::Join& join) {
-    const Right right = matched(join.right, join.match);
-    graph::Join op{right.match, appended(right)};
-    return add(std::move(op), {prepared(), right.node}, row_.columns(), false);
-  }
-
-  NodeId operator()(const syntax::Without& without) {
-    const Right right = matched(without.right, without.match);
-    return add(graph::Without{right.match}, {prepared(), right.node}, row_.columns(), ordered_);
-  }
-
-  NodeId operator()(const syntax::Lookup& written) {
-    const Right right = matched(written.right, written.match);
-    graph::Lookup lookup{right.match, appended(right), written.drop ? graph::Unmatched::Drop : graph::Unmatched::Fail};
-    if (written.otherwise.empty()) return add(std::move(lookup), {prepared(), right.node}, row_.columns(), ordered_);
-    lookup.unmatched = graph::Unmatched::Flag;
-    lookup.matched = graph_.add({"matched", {Scalar::Bool}});
-    const NodeId flagged =
-        add(lookup, {prepared(), right.node}, concatenate(row_.columns(), {*lookup.matched}), ordered_);
-    std::vector<graph::RowStep> steps = fallbacks(written.otherwise, lookup);
-    return map(flagged, std::move(steps), row_.columns());
-  }
-
-  NodeId operator()(const syntax::Union& written) {
-    const NodeId right = second_input(written.right);
-    const Row other(graph_, graph_.nodes[right].columns);
-    need_all(row_, other, "right");
-    need_all(other, row_, "left");
-    Operands right_operands(graph_);
-    graph::Union both;
-    for (const VariableId column : row_.columns()) {
-      const syntax::Name name{graph_[column].name, keyword_.place};
-      const Agreed agreed = agree(column, other[name], right_operands, name.place);
-      both.left.push_back(agreed.left);
-      both.right.push_back(agreed.right);
-      both.merged.push_back(graph_.add({name.text, agreed.type}));
-    }
-    return add(both, {prepared(), prepared(right, right_operands)}, both.merged, false);
-  }
-
   NodeId operator()(const syntax::Distinct& /*distinct*/) {
     return add(graph::Distinct{row_.columns()}, {input_}, row_.columns(), false);
   }
@@ -233,19 +186,6 @@ class StageChecker {
   }
 
  private:
-  /// The second input of an operator that matches rows.
-  struct Right {
-    NodeId node = 0;
-    graph::Match match;
-    Columns others;  ///< Its columns that are not keys.
-  };
-
-  struct Agreed {
-    VariableId left;
-    VariableId right;
-    Type type;
-  };
-
   void set(const syntax::Set& written, std::vector<graph::RowStep>& steps) {
     for (const syntax::Assign& assign : written.columns) {
       Row targets(graph_);
@@ -295,45 +235,11 @@ class StageChecker {
     return count;
   }
 
-  NodeId second_input(const syntax::Pipeline& pipeline) {
-    const NodeId node = check_pipeline(streams_, pipeline);
-    const std::string& left = graph_.locations[graph_.nodes[input_].location].name;
-    const std::string& right = graph_.locations[graph_.nodes[node].location].name;
-    if (left == right) return node;
-    fail(keyword_.place,
-         fmt::format("the left side of `{}` is at `{}`, but the right side is at `{}`", keyword_.text, left, right),
-         "bring them to one location with `send` or `broadcast`");
-  }
-
   void need_order() const {
     if (ordered_) return;
     fail(keyword_.place, fmt::format("`{}` needs an ordered stream, and this one has no order", keyword_.text),
          "put `sort` before it");
   }
-
-  void need_all(const Row& wanted, const Row& side, std::string_view side_name) const {
-    for (const VariableId column : wanted.columns()) {
-      if (side.has(graph_[column].name)) continue;
-      fail(keyword_.place, fmt::format("the {} side of `union` has no column `{}`", side_name, graph_[column].name),
-           "give both sides the same columns with `select`");
-    }
-  }
-
-  NodeId add(graph::Operator op, std::vector<NodeId> inputs, Columns columns, bool ordered) {
-    const std::size_t location = graph_.nodes[inputs[0]].location;
-    return add_node(graph_, {std::move(op), std::move(inputs), std::move(columns), ordered, location, keyword_.place});
-  }
-
-  NodeId map(NodeId input, std::vector<graph::RowStep> steps, Columns columns) {
-    return add(graph::Map{std::move(steps)}, {input}, std::move(columns), graph_.nodes[input].ordered);
-  }
-
-  /// An input, with the columns that were computed for the operator.
-  NodeId prepared(NodeId input, const Operands& operands) {
-    if (operands.steps().empty()) return input;
-    return map(input, operands.steps(), concatenate(graph_.nodes[input].columns, operands.defined()));
-  }
-  NodeId prepared() { return prepared(input_, operands_); }
 
   VariableId new_column(const syntax::Name& name, const Type& type) {
     const VariableId column = scope_.new_column(name, type);
@@ -437,99 +343,6 @@ class StageChecker {
       }
     }
   }
-
-  /// Widens a column of each input to one type.
-  Agreed agree(VariableId left, VariableId right, Operands& right_operands, Place place) {
-    const Values values{{graph_.read(left, place)}, {graph_.read(right, place)}};
-    const std::string left_name = graph_[left].name;
-    const std::string right_name = graph_[right].name;
-    const std::optional<Type> type = common_type(values);
-    if (!type) {
-      fail(place,
-           fmt::format("`{}` is {} on the left, but `{}` is {} on the right", left_name, describe(values[0]),
-                       right_name, describe(values[1])),
-           "convert one of them with `set` first");
-    }
-    const auto widened = [&](const std::string& name) {
-      return fmt::format("{}({})", graph::to_string({type->scalar}), name);
-    };
-    return {operands_.column(widen(values[0], *type), widened(left_name)),
-            right_operands.column(widen(values[1], *type), widened(right_name)), *type};
-  }
-
-  Right matched(const syntax::Pipeline& pipeline, const std::vector<syntax::Pair>& pairs) {
-    const NodeId node = second_input(pipeline);
-    const Row other(graph_, graph_.nodes[node].columns);
-    Operands right_operands(graph_);
-    graph::Match match;
-    Columns keys;
-    for (const syntax::Pair& pair : pairs) {
-      const VariableId left = row_[pair.left];
-      if (!other.has(pair.right.text) && pair.left.place == pair.right.place) {
-        fail(pair.right.place, fmt::format("the right side has no column named `{}`", pair.right.text),
-             fmt::format("name its column, as in `{} == other`", pair.left.text));
-      }
-      keys.push_back(other[pair.right]);
-      const Agreed agreed = agree(left, keys.back(), right_operands, pair.left.place);
-      match.left.push_back(agreed.left);
-      match.right.push_back(agreed.right);
-    }
-    return {prepared(node, right_operands), std::move(match), all_but(other.columns(), keys)};
-  }
-
-  std::vector<graph::Copy> appended(const Right& right) {
-    std::vector<graph::Copy> copies;
-    for (const VariableId column : right.others) {
-      if (row_.has(graph_[column].name)) {
-        fail(keyword_.place,
-             fmt::format("both sides of `{}` have a column named `{}`", keyword_.text, graph_[column].name),
-             "rename one with `select`, or `drop` it");
-      }
-      copies.push_back({column, graph_.add(graph_[column])});
-      row_.set(copies.back().to);
-    }
-    return copies;
-  }
-
-  /// The steps that give a row with no match the values of `else`. Those see only the left side's columns.
-  std::vector<graph::RowStep> fallbacks(const syntax::Assigns& assigns, const graph::Lookup& lookup) {
-    Row found(graph_);
-    for (const graph::Copy& copy : lookup.appended) found.set(copy.to);
-    Row given(graph_);
-    std::vector<graph::RowStep> steps;
-    for (const syntax::Assign& assign : assigns) {
-      const Values values = check_assign_apart(scope_, assign);
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const syntax::Name& name = assign.targets[i];
-        if (row_.has(name.text) && !found.has(name.text)) {
-          fail(name.place, fmt::format("`lookup` does not append `{}`", name.text),
-               "`else` gives only what it appends");
-        }
-        const Expr value = choose(graph_.read(*lookup.matched, name.place), {graph_.read(found[name], name.place)},
-                                  values[i], name.place, fmt::format("the column `{}` and its `else`", name.text));
-        const VariableId column = graph_.add({name.text, value->type});
-        given.append(column, name.place);
-        row_.set(column);
-        steps.emplace_back(graph::Define{{column}, value});
-      }
-    }
-    for (const VariableId column : found.columns()) {
-      const std::string& name = graph_[column].name;
-      if (given.has(name)) continue;
-      fail(keyword_.place, fmt::format("`else` gives no value for `{}`", name),
-           fmt::format("add one, such as `{} = null`", name));
-    }
-    return steps;
-  }
-
-  Streams streams_;
-  graph::Graph& graph_;
-  NodeId input_;
-  bool ordered_;
-  const syntax::Name& keyword_;
-  Row row_;  ///< Starts as the input's columns, and becomes the result's.
-  Scope scope_;
-  Operands operands_;  ///< For the first input.
 };
 
 NodeId check_source(Streams streams, const syntax::Name& name) {
@@ -554,13 +367,16 @@ NodeId check_source(Streams streams, const syntax::Range& range) {
 NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline) {
   NodeId node = std::visit([&](const auto& source) { return check_source(streams, source); }, pipeline.source);
   for (std::span<const syntax::Stage> stages = pipeline.stages; !stages.empty();) {
-    StageChecker checker(streams, node, stages.front().keyword);
+    const syntax::Name& keyword = stages.front().keyword;
     const auto check = [&]<class Written>(const Written& written) {
       if constexpr (graph::is_one_of<Written, syntax::Where, syntax::Set>) {
-        return checker.row_wise(stages);
+        return StageChecker(streams, node, keyword).row_wise(stages);
+      } else if constexpr (requires { check_pair(streams, node, keyword, written); }) {
+        stages = stages.subspan(1);
+        return check_pair(streams, node, keyword, written);
       } else {
         stages = stages.subspan(1);
-        return checker(written);
+        return StageChecker(streams, node, keyword)(written);
       }
     };
     node = std::visit(check, stages.front().op);

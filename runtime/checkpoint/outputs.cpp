@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
 #include "runtime/checkpoint/relay.hpp"
@@ -13,7 +12,7 @@ namespace cleave::checkpoint {
 namespace {
 
 std::vector<io::SinkRequest> requests_of(const plan::Plan& plan, const io::Bindings& bindings) {
-  const bool live = std::ranges::any_of(bindings.sources, io::is_live);
+  const bool live = bindings.is_live();
   std::vector<io::SinkRequest> requests;
   requests.reserve(plan.outputs.size() + 1);
   for (const graph::Output& output : plan.outputs) {

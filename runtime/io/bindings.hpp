@@ -16,6 +16,9 @@ struct Bindings {
   std::size_t threads = 1;   ///< Of each shard.
   bool shared_files = true;  ///< The shards can open the launcher's files.
   void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows, threads, shared_files); }
+
+  /// Some source is, and so the job is.
+  [[nodiscard]] bool is_live() const;
 };
 
 /// Throws a ProgramError if the job is live and would write to a file that it reads, which would empty that file.

@@ -156,8 +156,10 @@ bool is_live(const std::string& address) try { return Address(address).live(); }
   return false;
 }
 
+bool Bindings::is_live() const { return std::ranges::any_of(sources, io::is_live); }
+
 void protect_inputs(const Bindings& bindings) {
-  if (std::ranges::none_of(bindings.sources, is_live)) return;
+  if (!bindings.is_live()) return;
   std::vector<std::string> read;
   for (const std::string& source : bindings.sources) {
     std::ranges::copy(files_at(Address(source).place()), std::back_inserter(read));

@@ -225,7 +225,7 @@ void Fleet::greet(std::size_t host, std::string_view greeting) {
 
 transport::Descriptor Fleet::start(const plan::Plan& plan, const io::Bindings& bindings, transport::Mesh& mesh,
                                    Roster& roster) {
-  const bool live = std::ranges::any_of(bindings.sources, io::is_live);
+  const bool live = bindings.is_live();
   for (const std::size_t host : busy_) {
     for (const std::size_t worker : visits_[host].workers) roster[worker].host = options_.hosts[host].name;
     send(host, order::Prepare{mesh.run, workers_, visits_[host].workers, live});

@@ -259,7 +259,7 @@ class Restarts {
 
 Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
             checkpoint::Vault* vault) {
-  Interruptions interruptions(std::ranges::any_of(bindings.sources, io::is_live));
+  Interruptions interruptions(bindings.is_live());
   Onlookers onlookers(options.status, plan, vault);
   std::optional<Fleet> fleet;
   if (options.launcher == Launcher::Local) {

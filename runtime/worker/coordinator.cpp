@@ -22,7 +22,7 @@ checkpoint::Ends open_ends(const plan::Plan& plan, const io::Bindings& bindings,
     ends.sources.push_back(io::open_source(bindings.sources[ends.sources.size()], input.fields, bindings.batch_rows,
                                            wake, {}, bindings.shared_files));
   }
-  const bool live = std::ranges::any_of(bindings.sources, io::is_live);
+  const bool live = bindings.is_live();
   std::vector<io::SinkRequest> requests;
   requests.reserve(plan.outputs.size());
   for (const graph::Output& output : plan.outputs) {
@@ -50,8 +50,7 @@ struct Coordinator::State {
         dealers.try_emplace(id, desk, id, std::move(ends.sources[read->input]),
                             io::is_live(bindings.sources[read->input]));
       } else if (const auto* write = std::get_if<plan::Write>(&plan.stages[id].action)) {
-        const bool unseen = vault == nullptr && std::ranges::none_of(bindings.sources, io::is_live) &&
-                            io::writes_file({bindings.sinks[write->output]});
+        const bool unseen = vault == nullptr && !bindings.is_live() && io::writes_file({bindings.sinks[write->output]});
         outputs.try_emplace(id, desk, id, *sinks[write->output], unseen);
       }
     }

@@ -127,6 +127,14 @@ class CommandTest(unittest.TestCase):
             self.assertLess(time.monotonic(), deadline, "the condition never came to hold")
             time.sleep(0.02)
 
+    def assert_dies_with_launcher(self, job: Job, worker: int) -> None:
+        """The worker is frozen first, so that it cannot notice the loss and leave by itself."""
+        os.kill(worker, signal.SIGSTOP)
+        job.kill()
+        self.await_exit(job)
+        self.wait_until(lambda: not processes_of(job))
+        self.assert_nothing_left(job)
+
     def assert_nothing_left(self, job: Job) -> None:
         self.assertEqual(processes_of(job), [])
         self.assertEqual(list(self.temporary.iterdir()), [])

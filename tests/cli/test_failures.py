@@ -115,11 +115,7 @@ class Signals(WaitingJobTest):
 
     def test_workers_die_with_a_killed_launcher(self) -> None:
         job, workers = self.waiting_job()
-        os.kill(workers[0], signal.SIGSTOP)
-        job.kill()
-        self.await_exit(job)
-        self.wait_until(lambda: not processes_of(job))
-        self.assert_nothing_left(job)
+        self.assert_dies_with_launcher(job, workers[0])
 
 
 class Errors(CommandTest):

@@ -148,11 +148,7 @@ class Losses(HostsTest):
 
     def test_a_killed_launcher_leaves_nothing(self) -> None:
         job, workers = self.waiting_job(ON_HOSTS)
-        os.kill(workers[0], signal.SIGSTOP)
-        job.kill()
-        self.await_exit(job)
-        self.wait_until(lambda: not processes_of(job))
-        self.assert_nothing_left(job)
+        self.assert_dies_with_launcher(job, workers[0])
 
 
 class Restarts(HostsTest):
