@@ -78,6 +78,7 @@ struct Journal::State {
     [[nodiscard]] bool skips_late_rows() const override { return state_.address.option("late") == "skip"; }
 
     void stop() override {
+      state_.stopped = true;
       if (state_.source) state_.source->stop();
     }
 
@@ -95,7 +96,7 @@ struct Journal::State {
   /// Moves the position past a block.
   std::optional<Entry> entry_at(std::uint64_t& position) {
     if (broken) std::rethrow_exception(broken);
-    if (!catch_up()) return {};
+    if (!catch_up() || end == position) return {};
     std::optional<Entry> entry;
     std::uint64_t after = 0;
     if (position < log.end()) {
@@ -122,6 +123,10 @@ struct Journal::State {
       if (auto block = held ? std::exchange(held, {}) : source->next()) {
         entry.block = std::move(*block);
         if (starts_over) tally.add(entry.block, journal::size_of(entry.block));
+      } else if (source->ended() && stopped) {
+        end = log.end();
+        source.reset();
+        return {};
       } else if (source->ended()) {
         entry.kind = Entry::Kind::End;
       } else {
@@ -154,7 +159,11 @@ struct Journal::State {
         return false;
       }
       std::optional<io::Block> block = source->next();
-      if (!block && source->ended()) refuse("is shorter than");
+      if (!block && source->ended()) {
+        if (!stopped) refuse("is shorter than");
+        refed.reset();
+        return true;
+      }
       if (!block) return false;
       const std::uint64_t size = std::min(journal::size_of(*block), tally.bytes - refed->bytes);
       refed->add(*block, size);
@@ -182,9 +191,10 @@ struct Journal::State {
   std::optional<Tally> refed;        ///< How far a pipe that is fed again has come, until it has caught up.
   std::optional<io::Block> held;     ///< The rest of the block in which it did.
   std::optional<std::uint64_t> end;  ///< Of the blocks, if the input ended whole.
+  bool stopped = false;              ///< So its end is not journalled: a resumed job reads on.
   std::exception_ptr broken;
   Relay relay;
-  std::unique_ptr<io::Source> source;  ///< Until its end or failure is journalled.
+  std::unique_ptr<io::Source> source;  ///< Until it has ended or failed.
 };
 
 Journal::Journal(const std::filesystem::path& folder, const std::string& name, const std::string& address,

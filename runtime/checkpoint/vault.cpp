@@ -89,6 +89,9 @@ struct Vault::State {
     io::protect_inputs(bindings);
     const bool resumed = take_up(options.resume);
     if (!resumed) folder.clear();
+    if (!resumed && options.resume && bindings.is_live()) {
+      warn(folder.path().string() + ": there is nothing to resume, so the job starts with no state and empty files");
+    }
     if (kept.empty()) record_job();
     journals.resize(plan.inputs.size());
     for (std::size_t input = 0; input < journals.size(); ++input) {
@@ -240,14 +243,18 @@ struct Vault::State {
                                 resumable ? "; put that right, and `--resume` goes on from what was saved" : ""));
   }
 
+  void sync_ends() {
+    for (const auto& journal : journals) {
+      if (journal) journal->sync();
+    }
+    outputs->sync();
+    io::sync_to_disk(folder.path());
+  }
+
   /// Runs in the sealer's thread, which has `draft` to itself.
   void commit_draft() {
     write_draft([&] {
-      for (const auto& journal : journals) {
-        if (journal) journal->sync();
-      }
-      outputs->sync();
-      io::sync_to_disk(folder.path());
+      sync_ends();
       draft->append(end_tag);
       draft->sync();
     });
@@ -396,6 +403,16 @@ void Vault::finish() {
   state.draft.reset();
   state.kept.clear();
   state.folder.clear();
+}
+
+void Vault::suspend() {
+  State& state = *state_;
+  state.settle();
+  state.sync_ends();
+  warn(
+      fmt::format("{}: the job was drained, and is kept here as it stood before that; add `--resume` to go on, or "
+                  "remove the folder to start over",
+                  state.folder.path().string()));
 }
 
 std::size_t Vault::committed() const { return state_->committed; }

@@ -60,6 +60,8 @@ class Vault {
 
   /// The sinks have been committed, so nothing is left to resume.
   void finish();
+  /// The same, but live inputs were stopped before their end. The folder is kept, so that a resumed job reads on.
+  void suspend();
 
   /// How many checkpoints this vault has committed.
   [[nodiscard]] std::size_t committed() const;

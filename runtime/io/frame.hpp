@@ -27,8 +27,11 @@ class Frame {
   }
 
   std::string around(std::string rows) {
-    const bool first = !std::exchange(started_, true);
-    if (!array_) return first ? header_ + rows : std::move(rows);
+    // A job that was drained goes on after its ending, which either closed the array or was the header.
+    const bool started = std::exchange(started_, true);
+    const bool ended = std::exchange(ended_, false);
+    if (!array_) return started || ended ? std::move(rows) : header_ + rows;
+    const bool first = !started || ended;
     std::string elements;
     for (std::size_t at = 0; at < rows.size();) {
       const std::size_t end = std::min(rows.find('\n', at), rows.size());

@@ -278,7 +278,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
       const Commission commission{plan, bindings, options, restarts.count(), fleet ? &*fleet : nullptr};
       Figures figures = Attempt(commission, vault, interruptions, onlookers).run(account);
       figures.restarts = restarts.count();
-      if (vault != nullptr) vault->finish();
+      if (vault != nullptr) interruptions.draining() ? vault->suspend() : vault->finish();
       if (fleet) fleet->dismiss(Outcome::Finished);
       return figures;
     } catch (const WorkerLost& lost) {

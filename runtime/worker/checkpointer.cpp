@@ -1,5 +1,7 @@
 #include "runtime/worker/checkpointer.hpp"
 
+#include <algorithm>
+
 #include "runtime/operators/key_table.hpp"
 #include "runtime/worker/snapshot.hpp"
 #include "transport/wire.hpp"
@@ -21,6 +23,12 @@ struct Marks {
 
 std::size_t input_read_by(const plan::Plan& plan, plan::StageId stage) {
   return std::get<plan::Read>(plan.stages[stage].action).input;
+}
+
+/// Whether it may leave the rows of one stream untaken until another has ended.
+bool may_hold_back(const plan::Stage& stage) {
+  if (const auto* join = std::get_if<plan::Join>(&stage.action)) return join->right_first;
+  return stage.loop || (stage.inputs.size() == 2 && !std::holds_alternative<plan::Union>(stage.action));
 }
 
 /// The rows of a batch that belong on each of so many shards.
@@ -58,6 +66,22 @@ Checkpointer::Checkpointer(Desk& desk, Dealers& dealers, Outputs& outputs, check
 
 void Checkpointer::ask() { asked_ |= phase_ == Phase::Running; }
 
+void Checkpointer::ask_last() { desk_.defers_ends = !began_last_; }
+
+bool Checkpointer::is_last_due() const {
+  if (!desk_.defers_ends) return false;
+  const auto is_spent = [](const auto& entry) { return entry.second.is_live() && entry.second.is_spent(); };
+  const auto is_open = [](const auto& entry) { return entry.second.is_live() && !entry.second.is_spent(); };
+  // An input that is held back for the end of another would never be spent. The journal has what it is not.
+  return std::ranges::none_of(dealers_, is_open) ||
+         (std::ranges::any_of(dealers_, is_spent) && std::ranges::any_of(desk_.plan.stages, may_hold_back));
+}
+
+void Checkpointer::run_on() {
+  phase_ = Phase::Running;
+  if (began_last_) desk_.defers_ends = false;
+}
+
 bool Checkpointer::step(bool idle) {
   const bool ready = vault_.ready();
   switch (phase_) {
@@ -67,7 +91,9 @@ bool Checkpointer::step(bool idle) {
       return true;
     case Phase::Restoring: return restore();
     case Phase::Running:
-      if (!ready || !std::exchange(asked_, false) || !desk_.failures.empty()) return false;
+      if (!ready || began_last_ || !desk_.failures.empty()) return false;
+      began_last_ = is_last_due();
+      if (!std::exchange(asked_, false) && !began_last_) return false;
       earlier_traffic_.reset();
       probe();
       return true;
@@ -154,7 +180,8 @@ void Checkpointer::proceed() {
   for (std::size_t worker = 0; worker < orders.size(); ++worker) desk_.post.send(worker, std::move(orders[worker]));
   desk_.held = false;
   awaited_ = orders.size();
-  phase_ = phase_ == Phase::Saving ? Phase::Collecting : Phase::Running;
+  if (phase_ != Phase::Saving) return run_on();
+  phase_ = Phase::Collecting;
 }
 
 void Checkpointer::tell_all(const message::Recovery& order) {
@@ -196,7 +223,7 @@ void Checkpointer::take(transport::Peer from, message::Part& part) {
     vault_.add(part.bytes);
   } else if (--awaited_ == 0) {
     vault_.seal();
-    phase_ = Phase::Running;
+    run_on();
   }
 }
 

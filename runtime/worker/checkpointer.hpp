@@ -25,6 +25,9 @@ class Checkpointer {
   /// Until it has, nothing else may be sent to a worker.
   [[nodiscard]] bool has_restored() const { return phase_ != Phase::Starting && phase_ != Phase::Restoring; }
   void ask();
+  /// The live inputs have been stopped. One more is taken after their last rows and before their ends, and then none:
+  /// a resumed job must not inherit what an end does to its operators.
+  void ask_last();
   void receive(transport::Peer from, message::Recovery news);
   /// `idle`: the rest of the coordinator has just found nothing to do.
   bool step(bool idle);
@@ -45,6 +48,8 @@ class Checkpointer {
   template <class Other>
   void take(transport::Peer from, Other& other);
 
+  [[nodiscard]] bool is_last_due() const;
+  void run_on();
   bool restore();
   void deal(std::string part);
   void probe();
@@ -60,6 +65,7 @@ class Checkpointer {
   Phase phase_ = Phase::Starting;
   message::Start start_;
   bool asked_ = false;
+  bool began_last_ = false;
   std::size_t awaited_ = 0;  ///< Workers that have yet to answer.
   std::uint64_t unrefunded_ = 0;
   std::size_t turn_ = 0;

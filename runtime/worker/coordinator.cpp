@@ -185,14 +185,11 @@ Coordinator::~Coordinator() = default;
 
 bool Coordinator::step() { return state_->step(); }
 
-bool Coordinator::stop_live_inputs() {
-  bool any = false;
+void Coordinator::stop_live_inputs() {
   for (auto& [stage, dealer] : state_->dealers) {
-    if (!dealer.is_live()) continue;
-    dealer.stop();
-    any = true;
+    if (dealer.is_live()) dealer.stop();
   }
-  return any;
+  if (state_->checkpointer) state_->checkpointer->ask_last();
 }
 
 void Coordinator::ask_round() {

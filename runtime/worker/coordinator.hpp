@@ -39,8 +39,8 @@ class Coordinator {
   /// Does a bounded amount of work. False: there is none until a message arrives or `wake` is called.
   /// Throws a RunError for the job's earliest failure, once everything before it has drained.
   bool step();
-  /// Ends the live inputs after the rows that have arrived, so that the job drains. False if it has none.
-  bool stop_live_inputs();
+  /// Ends the live inputs after the rows that have arrived, so that the job drains.
+  void stop_live_inputs();
   /// Has `Progress::round` brought up to date soon. Rounds go on without the coordinator, so it must ask.
   void ask_round();
   /// Has `Progress::workers` brought up to date soon. A worker that owes an answer is not asked again.

@@ -52,7 +52,7 @@ bool Dealer::step() {
     worked = true;
     tell_shards(message::InputWatermark{stage_, watermark_after(newest_, *input_.watermark)});
   }
-  if (ended_ || !pending_.empty() || !(unreadable_ || source_->ended())) return worked;
+  if (ended_ || !is_spent() || (live_ && desk_.defers_ends)) return worked;
   if (unreadable_) {
     fail(judged_ * io::block_positions, *unreadable_);
   } else {

@@ -22,7 +22,8 @@ struct Desk {
   Progress progress{};
   std::vector<Failure> failures{};
   std::unique_ptr<io::Sink> rejects{};
-  bool held = false;  ///< No block is dealt, for the sake of a checkpoint.
+  bool held = false;         ///< No block is dealt, for the sake of a checkpoint.
+  bool defers_ends = false;  ///< No live input ends, until a last checkpoint has been taken.
 };
 
 /// How far an input has been confirmed. It is a stored format.
@@ -57,6 +58,8 @@ class Dealer {
   void receive(message::LateRows late);
   [[nodiscard]] bool is_live() const { return live_; }
   void stop() { source_->stop(); }
+  /// All of its blocks are confirmed, and no more will come.
+  [[nodiscard]] bool is_spent() const { return ended_ || (pending_.empty() && (unreadable_ || source_->ended())); }
   /// Ends the input after the blocks that are confirmed.
   void cut();
   /// Completes "in the row ..." for the row at a position, unless a live input has left that far behind.

@@ -144,6 +144,31 @@ TEST_F(RecoveredEnds, StoppingReachesTheRealSource) {
   Journal journal = journal_of(reading.path() + "?live=yes", {}, false);
   journal.read_from({}, wake)->stop();
   EXPECT_EQ(read_all(std::move(journal)), "2 1\n");
+  EXPECT_EQ(read_all(journal_of(fed("n\n9\n") + "?live=yes", 1, true)), "2 1\n2 9\n");
+}
+
+TEST_F(RecoveredEnds, AFileThatIsStoppedBeforeItHasCaughtUpIsNotRefused) {
+  save("rows", "n\n1\n2\n");
+  read_some(journal_of("rows?live=yes", 1, false), 2);
+  save("rows", "n\n1\n");
+  Journal journal = journal_of("rows?live=yes", 1, true);
+  journal.read_from({}, wake)->stop();
+  EXPECT_EQ(read_all(std::move(journal)), "2 1\n3 2\n");
+}
+
+TEST_F(RecoveredEnds, AStreamGoesOnAfterItsEnding) {
+  for (const auto& [options, expected] : {std::pair("", "n\n1\n2\n"), {"?format=json", "[]\n[\n1\n]\n[\n2\n]\n"}}) {
+    save("seen", "");
+    std::optional<Outputs::Lengths> lengths;
+    for (const char* rows : {"", "1\n", "2\n"}) {
+      Outputs outputs = outputs_to({stream() + options}, true, lengths.has_value());
+      const Sinks sinks = outputs.write_from(lengths, wake);
+      sinks[0]->write(rows);
+      lengths = commit(outputs);
+      finish_all(sinks);
+    }
+    EXPECT_EQ(contents("seen"), expected);
+  }
 }
 
 TEST_F(RecoveredEnds, ATornTailIsDroppedAndOtherDamageRefused) {

@@ -27,10 +27,18 @@ extern pace(n: i64) -> i64 from "pace.so"
 input rows { key: str, n: i64 }
 output sums = rows | scan by key with { total = 0 } { total = total + STEP * pace(n) }
 """
+HOURS = """input rows { key: str, ts: time } watermark ts - 1m
+output counts = rows | window ts every 1h { n = count() }
+output places = rows | number place by key | drop ts
+"""
 COUNT = 6000
 JOB = "run sums.clv --batch 5 --checkpoint state --checkpoint-every 20ms"
 FILES = f"{JOB} --in many.csv --out out.csv"
 START_OVER = "or remove the folder to start over\n"
+DRAINED = (
+    "warning: state: the job was drained, and is kept here as it stood before that; "
+    f"add `--resume` to go on, {START_OVER}"
+)
 
 
 def rows_of(numbers: range) -> str:
@@ -200,8 +208,39 @@ class RecoveryTest(CommandTest):
         connect().sendall(rows_of(range(100, 150)).encode())
         await_rows(150)
         job.send_signal(signal.SIGINT)
-        self.assertEqual(self.await_exit(job), (0, "", ""))
+        self.assertEqual(self.await_exit(job), (0, "", DRAINED))
         self.assertEqual(self.read("out.csv"), sums_of(150))
+
+    def test_a_drained_job_is_resumed_with_its_state_and_its_open_windows(self) -> None:
+        self.write("hours.clv", HOURS)
+        line = "run hours.clv --in -?live=yes --out counts=counts.csv --checkpoint state --checkpoint-every 1h"
+
+        def drain(options: str, rows: str, closed: str) -> Outcome:
+            job = self.start(f"{line} {options}")
+            assert job.stdin
+            job.stdin.write("key,ts\n" + rows)
+            job.stdin.flush()
+            self.wait_until(lambda: (self.folder / "counts.csv").exists() and closed in self.read("counts.csv"))
+            job.terminate()
+            return self.await_exit(job)
+
+        def hour(number: int, count: int) -> str:
+            return f"2020-01-01T0{number}:00:00Z,2020-01-01T0{number + 1}:00:00Z,{count}\n"
+
+        header = "window_start,window_end,n\n"
+        afresh = "warning: state: there is nothing to resume, so the job starts with no state and empty files\n"
+        first = drain("--shards 2 --resume", "a,2020-01-01T00:10\na,2020-01-01T01:10\n", hour(0, 1))
+        self.assertEqual(first, (0, "key,place\na,0\na,1\n", afresh + DRAINED))
+        self.assertEqual(self.read("counts.csv"), header + hour(0, 1) + hour(1, 1))
+
+        status, _, err = self.cleave(line, "")
+        self.assertEqual(status, 2)
+        self.assertIn("state: error: this folder holds a checkpoint of an unfinished job; add `--resume`", err)
+
+        second = drain("--shards 3 --resume", "a,2020-01-01T01:20\nb,2020-01-01T02:10\n", hour(1, 2))
+        self.assertEqual(second, (0, "a,2\nb,0\n", DRAINED))
+        self.assertEqual(self.resume(line, "key,ts\nb,2020-01-01T02:20\n"), (0, "b,1\n", ""))
+        self.assertEqual(self.read("counts.csv"), header + hour(0, 1) + hour(1, 2) + hour(2, 2))
         self.assertEqual(list(self.state.iterdir()), [])
 
 

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "planner/codegen/codegen.hpp"
+#include "runtime/io/address.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/reference/reference.hpp"
 #include "tests/jobs/random.hpp"
@@ -44,6 +46,28 @@ std::string first_difference(std::string_view expected, std::string_view actual)
   return fmt::format("line {}\n  reference: {}\n  run:       {}", std::ranges::count(same, '\n') + 1, line(expected),
                      line(actual));
 }
+
+std::string with_sorted_lines(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line + "\n");
+  std::ranges::sort(lines);
+  return fmt::format("{}", fmt::join(lines, ""));
+}
+
+/// While it lasts, a file holds only the lines within so many of its `parts`.
+class Shortened {
+ public:
+  Shortened(fs::path path, std::size_t kept, std::size_t parts) : path_(std::move(path)), whole_(read_file(path_)) {
+    fs::resize_file(path_, whole_.rfind('\n', whole_.size() * kept / parts) + 1);
+  }
+  Shortened(const Shortened&) = delete;
+  ~Shortened() { std::ofstream(path_, std::ios::binary) << whole_; }
+
+ private:
+  fs::path path_;
+  std::string whole_;
+};
 
 }  // namespace
 
@@ -106,6 +130,10 @@ plan::Plan Job::plan(const Trial& trial) const {
   for (std::size_t input = 0; trial.sizes_known && input < sources_.size(); ++input) {
     if (const auto bytes = io::source_bytes(sources_[input])) options.input_bytes[graph_.inputs[input].name] = *bytes;
   }
+  for (std::size_t input = 0; input < sources_.size(); ++input) {
+    if (io::is_live(sources_[input])) options.live_inputs.insert(graph_.inputs[input].name);
+  }
+  options.until_end = !options.live_inputs.empty();
   return planner::make_plan(graph_, options);
 }
 
@@ -127,23 +155,28 @@ Outcome Job::run(const plan::Plan& compiled, const Trial& trial) const {
   });
 }
 
-Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries) const {
+Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries, std::size_t drains) const {
   constexpr int most_crashes = 5;
   Random random(trial.seed);
   trial.options.recoverable = true;
-  const plan::Plan compiled = compile(trial);
-  const checkpoint::Options options{folder_ / "state", true};
+  plan::Plan planned = compile(trial);
+  checkpoint::Options options{folder_ / "state"};
   std::size_t steps = 300;
-  const auto attempts = [&](int crashes, io::Bindings bindings) {
+  const auto start_over = [&] {
     fs::remove_all(options.folder);
+    options.resume = false;
+  };
+  const auto attempts = [&](int crashes, io::Bindings bindings, bool drained) {
     std::optional<checkpoint::Vault> vault;
-    plan::Plan planned = compiled;
     for (bool saved = false;; --crashes) {
       bindings.batch_rows = trial.batch_rows;
       if (!vault) vault.emplace(options, planned, bindings);
+      options.resume = true;
       plan::Plan stored = vault->plan();
-      stored.object = compiled.object;
-      Fate fate{&*vault, crashes < 0 ? 0 : steps / random.pick({3, 10, 30}) + 20};
+      stored.object = planned.object;
+      Fate fate{.vault = &*vault,
+                .checkpoint_every = crashes < 0 ? 0 : steps / random.pick({3, 10, 30}) + 20,
+                .drains = drained};
       if (crashes > 0) fate.crash_at = random.below(steps);
       const Simulated result = simulate(stored, bindings, trial.credit, random.bits(), fate);
       if (crashes < 0) steps = result.steps;
@@ -161,8 +194,19 @@ Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries) const {
     }
   };
   // A run without checkpoints shows how long the job is.
-  observe([&](const io::Bindings& bindings) { return attempts(-1, bindings); });
-  return observe([&](const io::Bindings& bindings) { return attempts(most_crashes, bindings); });
+  start_over();
+  observe([&](const io::Bindings& bindings) { return attempts(-1, bindings, false); });
+  start_over();
+  return observe([&](const io::Bindings& bindings) {
+    for (std::size_t drain = 1; drain <= drains; ++drain) {
+      std::deque<Shortened> files;
+      for (const std::string& source : sources_) {
+        if (io::is_live(source)) files.emplace_back(io::Address(source).place(), drain, drains + 1);
+      }
+      attempts(random.between(0, 2), bindings, true);
+    }
+    return attempts(most_crashes, bindings, false);
+  });
 }
 
 Outcome Job::run_in_short_attempts(Trial trial, const Inspector& inspect) const {
@@ -199,6 +243,7 @@ Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const 
   io::Bindings bindings{.sources = sources_, .rejects = rejects};
   for (const graph::Output& output : graph_.outputs) bindings.sinks.push_back(outputs / (output.name + "." + format_));
 
+  const bool live = bindings.is_live();
   Outcome outcome;
   try {
     const io::Dropped dropped = run(std::move(bindings));
@@ -210,6 +255,12 @@ Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const 
     outcome.error = without(error.what(), folder_.string() + "/");
   }
   for (const fs::path& file : fs::directory_iterator(outputs)) outcome.outputs[file.stem()] = read_file(file);
+  for (const graph::Node& node : graph_.nodes) {
+    const auto* write = std::get_if<graph::Write>(&node.op);
+    if (!live || write == nullptr || graph_.nodes[node.inputs[0]].ordered) continue;
+    std::string& text = outcome.outputs[graph_.outputs[write->output].name];
+    text = with_sorted_lines(text);
+  }
   return outcome;
 }
 

@@ -52,7 +52,8 @@ struct Recoveries {
   std::size_t from_checkpoints = 0;  ///< The others went back to the start.
 };
 
-/// A checked program and its inputs, in a temporary folder.
+/// A checked program and its inputs, in a temporary folder. If one has `live=yes`, it runs as with `--until-end`, and
+/// the lines of its unordered outputs are sorted.
 class Job {
  public:
   /// Throws a ProgramError. `format` is the outputs' extension.
@@ -70,8 +71,9 @@ class Job {
   /// On the simulated network.
   [[nodiscard]] Outcome run(const Trial& trial) const { return run(compile(trial), trial); }
   [[nodiscard]] Outcome run(const plan::Plan& compiled, const Trial& trial) const;
-  /// With checkpoints and crashes at random steps, and mostly other shard counts after each.
-  [[nodiscard]] Outcome run_with_crashes(Trial trial, Recoveries& recoveries) const;
+  /// With checkpoints and crashes at random steps, and mostly other shard counts after each. Before that, a live
+  /// job is drained so many times, each time with more of the lines of its inputs.
+  [[nodiscard]] Outcome run_with_crashes(Trial trial, Recoveries& recoveries, std::size_t drains = 0) const;
   /// Is shown the parts of the checkpoint that an attempt is about to start from.
   using Inspector = std::function<void(const plan::Plan&, const std::vector<std::string>&)>;
   /// Takes checkpoints back to back, and crashes after every second one, to go on with another shard count.

@@ -61,29 +61,51 @@ TEST_P(RandomPrograms, MatchTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::ValuesIn(test_seeds()), testing::PrintToStringParamName());
 
+constexpr std::uint64_t ways_to_crash = 4;
+
+void expect_recovery(const RandomProgram& program, const Job& job, const Outcome& reference, std::uint64_t seed,
+                     std::uint64_t way, Recoveries& recoveries) {
+  Trial trial = random_trial(way + 1, seed * ways_to_crash + way, job.locations());
+  trial.sizes_known = seed % 3 == 1;
+  trial.batch_rows = std::max(trial.batch_rows.value_or(1), program.largest_input / 20);
+  if (way == 3) trial.options.disabled = {program.has_loop ? "pin" : "combine"};
+  std::string fault;
+  try {
+    fault = job.difference(reference, job.run_with_crashes(trial, recoveries));
+  } catch (const std::exception& error) {
+    fault = error.what();
+  }
+  EXPECT_TRUE(fault.empty()) << describe(trial) << ": " << fault << "\n\n"
+                             << program.text << keep_failure("cleave-seed", seed, program.text, program.inputs);
+}
+
 TEST(RandomCrashes, LeaveTheReferencesBytes) {
-  constexpr std::uint64_t runs_of_each = 4;
   Recoveries recoveries;
   for (const std::uint64_t seed : test_seeds()) {
     const RandomProgram program = random_program(seed);
     const Job job = make_job(program, seed);
     const Outcome reference = job.run_reference();
-    for (std::uint64_t run = 0; run < runs_of_each; ++run) {
-      Trial trial = random_trial(run + 1, seed * runs_of_each + run, job.locations());
-      trial.sizes_known = seed % 3 == 1;
-      trial.batch_rows = std::max(trial.batch_rows.value_or(1), program.largest_input / 20);
-      if (run == 3) trial.options.disabled = {program.has_loop ? "pin" : "combine"};
-      std::string fault;
-      try {
-        fault = job.difference(reference, job.run_with_crashes(trial, recoveries));
-      } catch (const std::exception& error) {
-        fault = error.what();
-      }
-      EXPECT_TRUE(fault.empty()) << describe(trial) << ": " << fault << "\n\n"
-                                 << program.text << keep_failure("cleave-seed", seed, program.text, program.inputs);
-    }
+    for (std::uint64_t way = 0; way < ways_to_crash; ++way)
+      expect_recovery(program, job, reference, seed, way, recoveries);
   }
-  EXPECT_GE(recoveries.from_checkpoints, test_seeds().size() * runs_of_each) << "of " << recoveries.crashes;
+  EXPECT_GE(recoveries.from_checkpoints, test_seeds().size() * ways_to_crash) << "of " << recoveries.crashes;
+}
+
+// A live job that fails cuts its inputs wherever they are, so only those that succeed have one right outcome.
+TEST(RandomCrashes, LeaveALiveJobTheReferencesRows) {
+  Recoveries recoveries;
+  std::size_t runs = 0;
+  for (const std::uint64_t seed : test_seeds(4)) {
+    RandomProgram program = random_program(seed);
+    for (InputFile& input : program.inputs)
+      input.address += input.address == input.file_name() ? "?live=yes" : "&live=yes";
+    const Job job = make_job(program, seed);
+    const Outcome reference = job.run_reference();
+    if (!reference.error.empty()) continue;
+    expect_recovery(program, job, reference, seed, seed % ways_to_crash, recoveries);
+    ++runs;
+  }
+  EXPECT_GE(recoveries.from_checkpoints, runs) << "of " << recoveries.crashes;
 }
 
 TEST(Generator, MostProgramsGiveRowsAndSomeFail) {

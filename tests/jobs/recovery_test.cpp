@@ -8,6 +8,8 @@
 
 #include "runtime/worker/snapshot.hpp"
 #include "tests/jobs/job.hpp"
+#include "tests/jobs/random.hpp"
+#include "tests/jobs/seeds.hpp"
 
 namespace cleave::tests {
 namespace {
@@ -93,6 +95,41 @@ TEST_P(Resumed, EachAttemptStartsWithLessToDo) {
 
 INSTANTIATE_TEST_SUITE_P(Jobs, Resumed, testing::ValuesIn(resumed_cases),
                          [](const testing::TestParamInfo<ResumedCase>& one) { return one.param.name; });
+
+/// Rows a few seconds out of order, with now and then one that is late.
+InputFile live_rows(const std::string& name, std::uint64_t seed) {
+  Random random(seed);
+  std::string text = "key,ts,n\n";
+  for (int row = 0; row < 90; ++row) {
+    const int lag = random.one_in(15) ? 40 : random.between(0, 9);
+    text += fmt::format("k{},{},{}\n", random.below(6), 1000 + 2 * row - lag, row);
+  }
+  return {name + ".csv?live=yes&time=unix&late=skip", text};
+}
+
+TEST(LiveJob, GoesOnAfterCrashesAndDrainsAsIfThereWereNone) {
+  const std::string inputs =
+      "input a { key: str, ts: time, n: i64 } watermark ts - 10s\n"
+      "input b { key: str, ts: time, n: i64 } watermark ts - 10s\n";
+  const char* const streaming =
+      "output windows = a | union b | window ts every 20s size 50s by key { rows = count(), top = max(n) }\n"
+      "output sums = a | sort ts, n | scan by key with { total = 0 } { total = total + n }\n"
+      "output pairs = a | join (b | select { n, other = key }) on n\n"
+      "output totals = b | group by key { total = sum(n) }\n";
+  // The left side is held back until the right has ended.
+  const char* const waiting = "output o = a | lookup (b | group by key { top = max(n) }) on key else drop\n";
+  Recoveries recoveries;
+  for (const std::uint64_t seed : test_seeds(10)) {
+    const Job job({"live.clv", inputs + (seed % 3 == 0 ? waiting : streaming)},
+                  {live_rows("a", seed), live_rows("b", ~seed)});
+    const Outcome reference = job.run_reference();
+    ASSERT_EQ(reference.error, "");
+    Trial trial = random_trial(seed % 4 + 1, seed);
+    trial.batch_rows = seed % 5 + 3;
+    EXPECT_EQ(job.difference(reference, job.run_with_crashes(trial, recoveries, 2)), "") << "seed " << seed;
+  }
+  EXPECT_GE(recoveries.from_checkpoints, test_seeds(10).size());
+}
 
 TEST(Combiner, StillLetsRowsPastWithCheckpoints) {
   const Job job({"many.clv",

@@ -146,6 +146,7 @@ Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker:
     workers.emplace_back(plan, bindings, library, peer, networks[peer], credit);
   }
 
+  if (fate.drains) coordinator.stop_live_inputs();
   const auto step = [](auto& process) { return !process.done() && process.step(); };
   Random random(seed);
   for (std::size_t steps = 0; steps < step_limit; ++steps) {

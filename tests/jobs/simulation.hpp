@@ -23,6 +23,7 @@ struct Fate {
   std::optional<std::size_t> crash_at{};
   std::optional<std::size_t> crash_after_checkpoints{};
   bool even_pace = false;  ///< No process or channel is slow, so little gets done between two checkpoints.
+  bool drains = false;     ///< Its live inputs are stopped at once, and so end after what their files hold.
 };
 
 struct Simulated {
