@@ -1,8 +1,10 @@
 // The aggregates that pick or count values by their order.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 
+#include "planner/graph/error.hpp"
 #include "runtime/operators/accumulator.hpp"
 #include "runtime/operators/encoding.hpp"
 #include "runtime/operators/key_table.hpp"
@@ -112,6 +114,11 @@ class WithBytes : public Accumulator {
     const auto arena = std::make_shared<data::Arena>();
     made.column.payload = arena;
     for (std::size_t row = 0; row < run.count; ++row) {
+      if (bytes(run.first + row).size() > std::numeric_limits<decltype(Text::size)>::max()) {
+        throw RunError(
+            "error: a checkpoint cannot hold over 4 GiB of one group's values for `quantile` or "
+            "`count_distinct`; group by more keys, or run without --checkpoint");
+      }
       made.column.as<Text>()[row] = arena->copy(bytes(run.first + row));
       if (optional && bytes(run.first + row).empty()) made.set_null(row);
     }
