@@ -155,15 +155,15 @@ class SchemaTest(CommandTest):
         self.assertEqual(self.rows_read_by(declared, "my_data").splitlines()[1:], ["0,1,2,3,4,5,6,7,10"])
 
     def test_a_number_for_a_repeated_name_never_takes_another_column(self) -> None:
-        self.write("rows.csv", "Net Price,id,Net Price,id,ID1\n1,2,3,4,5\n")
-        declared = self.declare("rows.csv")
+        self.write("t.csv", "Net Price,id,Net Price,id,ID1\n1,2,3,4,5\n")
+        declared = self.declare("t.csv")
         left_out = '# column 2, "id", is left out: another has the same name; rename it in the file'
         fields = ["Net_Price_1: i64", left_out, "Net_Price_2: i64", "id_2: i64", "ID1: i64"]
-        self.assertEqual(declared, declaration(fields, "rows.csv", "rows"))
-        self.assertEqual(self.rows_read_by(declared, "rows").splitlines()[1:], ["1,3,4,5"])
-        self.write("id.clv", 'input rows { id: i64 } from "rows.csv"\noutput rows')
+        self.assertEqual(declared, declaration(fields, "t.csv"))
+        self.assertEqual(self.rows_read_by(declared).splitlines()[1:], ["1,3,4,5"])
+        self.write("id.clv", 'input rows { id: i64 } from "t.csv"\noutput rows')
         cause = "columns 2 and 4 both name the field `id`; declare `id_1` or `id_2`, or rename one of them"
-        self.assertEqual(self.cleave("run id.clv"), (1, "", f"rows.csv:1: error: the header is ambiguous: {cause}\n"))
+        self.assertEqual(self.cleave("run id.clv"), (1, "", f"t.csv:1: error: the header is ambiguous: {cause}\n"))
 
     def test_the_last_row_of_a_long_pipe_counts(self) -> None:
         declared = self.declare("-", "a,b\n" + "1000000,2000000\n" * 50_000 + "0.5,\n")

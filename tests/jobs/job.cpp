@@ -178,6 +178,10 @@ Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries, std::size_t d
                 .checkpoint_every = crashes < 0 ? 0 : steps / random.pick({3, 10, 30}) + 20,
                 .drains = drained};
       if (crashes > 0) fate.crash_at = random.below(steps);
+      // Live jobs are short, and would mostly crash before their first checkpoint.
+      if (crashes > 0 && bindings.is_live() && !saved && !random.one_in(4)) {
+        fate = {&*vault, steps / 10 + 1, std::nullopt, vault->committed() + 1, false, drained};
+      }
       const Simulated result = simulate(stored, bindings, trial.credit, random.bits(), fate);
       if (crashes < 0) steps = result.steps;
       if (result.dropped) return *result.dropped;

@@ -95,7 +95,7 @@ TEST(RandomCrashes, LeaveTheReferencesBytes) {
 TEST(RandomCrashes, LeaveALiveJobTheReferencesRows) {
   Recoveries recoveries;
   std::size_t runs = 0;
-  for (const std::uint64_t seed : test_seeds(4)) {
+  for (const std::uint64_t seed : test_seeds(6)) {
     RandomProgram program = random_program(seed);
     for (InputFile& input : program.inputs)
       input.address += input.address == input.file_name() ? "?live=yes" : "&live=yes";
