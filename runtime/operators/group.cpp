@@ -78,6 +78,14 @@ class Group final : public Operator {
   [[nodiscard]] bool can_save() const override { return passing_.rows == 0; }
   [[nodiscard]] bool saves_after_end() const override { return answers_alone_; }
 
+  /// Every shard's combiner may hold all the keys, and the groups that they merge into hold each once.
+  bool shed(Emitter& out) override {
+    if (action_.phase != plan::Phase::Partial || table_.size() == 0) return false;
+    draining_ = true;
+    out.emit(drain());
+    return true;
+  }
+
   void save(Saver& out) override {
     in_runs(table_.size() - emitted_, batch_rows_, [&](std::size_t first, std::size_t count) {
       if (finished_ || action_.phase == plan::Phase::Partial) return out.owe(results({emitted_ + first, count}));

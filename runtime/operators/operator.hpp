@@ -77,6 +77,9 @@ class Operator {
 
   /// False while it is in the middle of a batch. One that is `busy` and can be saved is held still for a checkpoint.
   [[nodiscard]] virtual bool can_save() const { return !busy(); }
+  /// A checkpoint is coming, and there is room for a batch. A combiner may emit one that it would else have to save,
+  /// whether or not it is `busy`. False: it has none.
+  virtual bool shed(Emitter& /*out*/) { return false; }
   /// Changes nothing that can be seen. In a loop it is called only after `rewind`, and only with a `kept_port`.
   virtual void save(Saver& /*out*/) {}
   /// Whether `save` has something to say even after the last row, so that the operator must be kept.

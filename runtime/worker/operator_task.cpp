@@ -93,7 +93,8 @@ class OperatorTask final : public Task, private operators::Emitter {
       return true;
     }
     if (operator_->busy()) {
-      if ((is_held() && operator_->can_save()) || !has_room()) return false;
+      if (is_held() && operator_->can_save()) return shed();
+      if (!has_room()) return false;
       operator_->resume(*this);
       return true;
     }
@@ -111,8 +112,10 @@ class OperatorTask final : public Task, private operators::Emitter {
       std::visit([&](auto taken) { take(port, std::move(taken)); }, pop(port));
       return true;
     }
-    return false;
+    return shed();
   }
+
+  bool shed() { return is_held() && has_room() && operator_->shed(*this); }
 
   void take(std::size_t port, data::Batch batch) { operator_->accept(port, std::move(batch), *this); }
 

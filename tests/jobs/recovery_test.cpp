@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 
 #include "runtime/worker/snapshot.hpp"
 #include "tests/jobs/job.hpp"
@@ -129,6 +130,26 @@ TEST(LiveJob, GoesOnAfterCrashesAndDrainsAsIfThereWereNone) {
     EXPECT_EQ(job.difference(reference, job.run_with_crashes(trial, recoveries, 2)), "") << "seed " << seed;
   }
   EXPECT_GE(recoveries.from_checkpoints, test_seeds(10).size());
+}
+
+TEST(Combiner, IsEmptiedAndNotSaved) {
+  const Job job({"few.clv", "output o = range i in 0..200000 | group by k = i % 1000 { n = count() } | where n != 200"},
+                {});
+  std::set<std::size_t> saved_rows;
+  const auto inspect = [&](const plan::Plan& plan, const std::vector<std::string>& parts) {
+    std::size_t rows = 0;
+    for (const std::string& part : parts) {
+      const worker::Label label = worker::label_of(part);
+      const plan::Action& action = plan.stages[label.stage].action;
+      const bool grouped =
+          std::holds_alternative<plan::Group>(action) || std::holds_alternative<plan::Exchange>(action);
+      if (grouped) rows += worker::unpack(part).rows;
+    }
+    saved_rows.insert(rows);
+  };
+  EXPECT_EQ(job.run_in_short_attempts({.options = {.shards = 2}}, inspect).outputs.at("o"), "k,n\n");
+  saved_rows.erase(0);
+  EXPECT_EQ(saved_rows, std::set<std::size_t>{1000});
 }
 
 TEST(Combiner, StillLetsRowsPastWithCheckpoints) {
