@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include <array>
 #include <cstring>
@@ -12,6 +10,7 @@
 #include <set>
 #include <sstream>
 
+#include "planner/codegen/cache.hpp"
 #include "planner/codegen/codegen.hpp"
 #include "planner/plan/file.hpp"
 #include "planner/plan/tool.hpp"
@@ -37,21 +36,10 @@ constexpr std::array flags{"-O3",
                            "-",
                            "-lm",
                            "-o/proc/self/fd/1"};
-constexpr std::size_t digest_size = 32;
-
-std::string digest(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
-std::string environment(const char* name) {
-  const char* const value = std::getenv(name);
-  return value ? value : "";
-}
 
 fs::path find_compiler() {
-  const std::string path = environment("PATH");
-  std::istringstream folders(path.empty() ? "/usr/bin:/bin" : path);
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(path == nullptr || *path == '\0' ? "/usr/bin:/bin" : path);
   for (std::string folder; std::getline(folders, folder, ':');) {
     fs::path candidate = fs::path(folder) / "cc";
     std::error_code ignored;
@@ -94,38 +82,6 @@ std::vector<std::string> target_flags(const std::optional<plan::Cpu>& target) {
   return chosen;
 }
 
-/// Empty unless there is a folder that only this user can write, for what it holds will be run.
-fs::path cache_folder() {
-  fs::path base = environment("XDG_CACHE_HOME");
-  if (!base.is_absolute()) base = fs::path(environment("HOME")) / ".cache";
-  if (!base.is_absolute()) return {};
-  std::error_code ignored;
-  fs::create_directories(base, ignored);
-  const fs::path folder = base / "cleave";
-  mkdir(folder.c_str(), S_IRWXU);
-  struct stat status{};
-  const bool is_private =
-      stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-  return is_private ? folder : fs::path();
-}
-
-/// An entry is the object and then its digest, so one that a crash cut short is a miss.
-std::optional<std::string> load(const fs::path& entry) {
-  std::string object = File(open(entry.c_str(), O_RDONLY | O_CLOEXEC)).read();
-  if (object.size() <= digest_size) return std::nullopt;
-  const std::string expected = object.substr(object.size() - digest_size);
-  object.resize(object.size() - digest_size);
-  if (digest(object) != expected) return std::nullopt;
-  return object;
-}
-
-void store(const fs::path& entry, const std::string& object) {
-  std::string draft = entry.string() + ".XXXXXX";
-  const File file(mkostemp(draft.data(), O_CLOEXEC));
-  if (file.descriptor() < 0) return;
-  if (!file.write(object + digest(object)) || rename(draft.c_str(), entry.c_str()) != 0) unlink(draft.c_str());
-}
-
 std::string run_compiler(const fs::path& compiler, const std::vector<std::string>& machine, const std::string& code) {
   std::vector<std::string> words{compiler.string()};
   words.insert(words.end(), machine.begin(), machine.end());
@@ -153,15 +109,14 @@ std::string run_compiler(const fs::path& compiler, const std::vector<std::string
 std::string compile(const std::string& code, const std::optional<plan::Cpu>& target) {
   if (code.empty()) return {};
   const fs::path compiler = find_compiler();
-  const fs::path folder = cache_folder();
+  const std::optional<ObjectCache> cache = ObjectCache::of_user();
   const std::vector<std::string> machine = target_flags(target);
-  if (folder.empty()) return run_compiler(compiler, machine, code);
+  if (!cache) return run_compiler(compiler, machine, code);
   const std::string key = fmt::format("{}\n{} {}\n{}\n{}", identity(compiler), fmt::join(machine, " "),
                                       fmt::join(flags, " "), processor(), code);
-  const fs::path entry = folder / (digest(key) + ".so");
-  if (auto cached = load(entry)) return std::move(*cached);
+  if (auto cached = cache->load(key)) return std::move(*cached);
   std::string object = run_compiler(compiler, machine, code);
-  store(entry, object);
+  cache->store(key, object);
   return object;
 }
 
