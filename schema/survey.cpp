@@ -11,6 +11,8 @@
 #include "runtime/io/csv_reader.hpp"
 #include "runtime/io/cutter.hpp"
 #include "runtime/io/header.hpp"
+#include "runtime/io/json.hpp"
+#include "runtime/io/json_array.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/opening.hpp"
 #include "runtime/io/records.hpp"
@@ -244,32 +246,19 @@ class FileSurvey {
     read_lines([](std::string_view line) { return io::is_utf8(line) ? Complaint() : io::not_utf8(line); });
   }
 
-  /// Consumes white space, and gives the character after it.
-  std::optional<char> peek() {
-    while (more_text()) {
-      feed_.consume(std::min(feed_.text().find_first_not_of(" \t\r\n"), feed_.text().size()));
-      if (!feed_.text().empty()) return feed_.text().front();
-    }
-    return {};
-  }
-
   void read_array() {
-    if (peek() != '[') refuse("this is no JSON array; for an object on each line add `format=jsonl`");
-    feed_.consume(1);
-    bool closed = peek() == ']';
-    if (closed) feed_.consume(1);
-    while (!closed) {
-      peek();
+    for (bool closed = !io::open_json_array(feed_, name_); !closed;) {
+      io::skip_json_blanks(feed_);
       if (const auto end = io::end_of_element(feed_.text(), 0)) {
         closed = feed_.text()[*end - 1] == ']';
         finish_record(*end, see_object(feed_.text().substr(0, *end - 1)));
       } else if (feed_.final()) {
-        io::fail_at(name_, feed_.line(), "the input ends inside the JSON array");
+        io::fail_inside_json_array(feed_, name_);
       } else {
         await_rest_of_record();
       }
     }
-    if (peek()) io::fail_at(name_, feed_.line(), "text follows the end of the JSON array");
+    io::require_end_of_json(feed_, name_);
   }
 
   Complaint see_json_line(std::string_view line) {
@@ -279,10 +268,7 @@ class FileSurvey {
   Complaint see_object(std::string_view text) {
     if (!io::is_utf8(text)) return io::not_utf8(text);
     simdjson::dom::object object;
-    if (const auto error = parser_.parse(text.data(), text.size()).get(object)) {
-      return fmt::format("{} is no JSON object, as each row must be: {}", data::describe_text(data::trim_blanks(text)),
-                         simdjson::error_message(error));
-    }
+    if (auto reason = io::parse_json_row(parser_, text, false, layout_.format, object)) return reason;
     ++survey_.objects;
     for (const auto [key, value] : object) {
       Column& column = column_of(key);

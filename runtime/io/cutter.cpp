@@ -11,6 +11,7 @@
 #include "planner/graph/error.hpp"
 #include "runtime/io/byte_stream.hpp"
 #include "runtime/io/header.hpp"
+#include "runtime/io/json_array.hpp"
 #include "runtime/io/layout.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/opening.hpp"
@@ -81,14 +82,7 @@ class Cutter {
 
   /// A block holds elements, each with the `,` or `]` after it.
   void cut_array() {
-    if (peek() != '[') {
-      fail_at(name_, feed_.line(),
-              "a JSON array should start here; for an object on each line add `format=jsonl`, and take an array out of "
-              "an object first, as with `jq .rows`");
-    }
-    feed_.consume(1);
-    bool closed = peek() == ']';
-    if (closed) feed_.consume(1);
+    bool closed = !open_json_array(feed_, name_);
     if (const auto last = skip_to_cursor()) closed = last == ']';
     while (!closed) {
       const std::string_view text = feed_.text();
@@ -100,13 +94,12 @@ class Cutter {
       if (bytes != 0) {
         hand_over_bytes(bytes);
       } else if (feed_.final()) {
-        peek();
-        fail_at(name_, feed_.line(), "the input ends inside the JSON array; a quote or a bracket is never closed");
+        fail_inside_json_array(feed_, name_);
       } else {
         await_rest_of_record();
       }
     }
-    if (peek()) fail_at(name_, feed_.line(), "text follows the end of the JSON array");
+    require_end_of_json(feed_, name_);
   }
 
   void cut_npy_file(const std::string& path, std::uint64_t size) {
@@ -234,16 +227,6 @@ class Cutter {
   void await_rest_of_record() {
     if (feed_.text().size() > longest_record) fail_at(name_, feed_.line(), record_too_long);
     feed_.more();
-  }
-
-  /// Consumes white space, and gives the character after it.
-  std::optional<char> peek() {
-    while (true) {
-      feed_.consume(std::min(feed_.text().find_first_not_of(" \t\r\n"), feed_.text().size()));
-      if (!feed_.text().empty()) return feed_.text().front();
-      if (feed_.final()) return {};
-      feed_.more();
-    }
   }
 
   /// The bytes of as many whole records as have arrived and suit one block.

@@ -11,6 +11,7 @@
 #include "planner/graph/error.hpp"
 #include "runtime/data/spelling.hpp"
 #include "runtime/io/cells.hpp"
+#include "runtime/io/json.hpp"
 #include "runtime/io/records.hpp"
 
 namespace cleave::io {
@@ -125,15 +126,6 @@ std::optional<element> find_value(simdjson::dom::object object, const std::strin
   return {};
 }
 
-std::string_view json_cure(Format format, std::string_view text) {
-  text = data::trim_blanks(text);
-  if (format == Format::JsonLines && text.starts_with('[')) return "if the file is one array, add `format=json`";
-  if (format == Format::JsonLines && text == "{") return "put each object on one line, as with `jq -c .`";
-  if (format == Format::JsonLines && text.starts_with('#')) return "to pass over such lines add `comment=#`";
-  if (format == Format::JsonLines && text.starts_with("//")) return "to pass over such lines add `comment=//`";
-  return "each row is one object, with straight double quotes, and no comment, trailing comma or bare NaN";
-}
-
 /// A record, and the line on which it starts.
 struct Piece {
   std::string_view text;
@@ -216,22 +208,8 @@ class RowReader::Json {
   /// Fills the row from a text inside a window, or says why it cannot.
   std::optional<std::string> read(std::string_view text, const Collector& collector, data::Arena& texts,
                                   const data::Batch& batch, std::size_t row) {
-    if (text.empty()) return "the JSON array has an empty element; remove the stray comma";
-    element root;
-    if (const auto error = parser_.parse(text.data(), text.size(), false).get(root)) {
-      if (error == simdjson::DEPTH_ERROR) {
-        return fmt::format("this JSON is nested {} or more levels deep; flatten it first", parser_.max_depth());
-      }
-      std::string_view cause = simdjson::error_message(error);
-      if (cause.ends_with('.')) cause.remove_suffix(1);
-      return fmt::format("{} is not valid JSON: {}; {}", data::describe_text(text), cause,
-                         json_cure(collector.layout.format, text));
-    }
     simdjson::dom::object object;
-    if (root.get(object) != simdjson::SUCCESS) {
-      return fmt::format("{} is not a JSON object; {}", data::describe_text(text),
-                         text.starts_with('[') ? json_cure(collector.layout.format, text) : "each row must be one");
-    }
+    if (auto reason = parse_json_row(parser_, text, true, collector.layout.format, object)) return reason;
     members_.open(object, collector.fields);
     for (std::size_t index = 0; index < collector.fields.size(); ++index) {
       const graph::Field& field = collector.fields[index];

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/io/address.hpp"
+
+namespace cleave::io {
+
+/// Parses one row, or says why it is a bad one. `padded` promises simdjson's padding after the text.
+std::optional<std::string> parse_json_row(simdjson::dom::parser& parser, std::string_view text, bool padded,
+                                          Format format, simdjson::dom::object& object);
+
+}  // namespace cleave::io

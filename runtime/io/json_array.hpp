@@ -1,0 +1,23 @@
+#pragma once
+
+// The brackets around the rows of a `.json` file. Each fault is a RunError with the file's `name` and line.
+
+#include <optional>
+#include <string>
+
+#include "runtime/io/byte_stream.hpp"
+
+namespace cleave::io {
+
+/// Consumes white space, and gives the character after it.
+std::optional<char> skip_json_blanks(Feed& feed);
+
+/// Consumes the `[`, and says whether an element follows. If none does, it consumes the `]` too.
+bool open_json_array(Feed& feed, const std::string& name);
+
+[[noreturn]] void fail_inside_json_array(Feed& feed, const std::string& name);
+
+/// After the `]`.
+void require_end_of_json(Feed& feed, const std::string& name);
+
+}  // namespace cleave::io
