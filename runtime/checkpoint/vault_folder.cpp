@@ -9,8 +9,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <chrono>
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "runtime/checkpoint/records.hpp"
 
@@ -85,9 +87,15 @@ Folder::~Folder() { ::unlink(lock_file().c_str()); }
 
 // A file bears the lock because NFS shares no locks on folders between hosts.
 void Folder::lock() {
+  // A launcher that was killed holds the lock until the kernel has freed its memory.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   while (true) {
     lock_ = open_private(lock_file());
     if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno == EWOULDBLOCK && std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        continue;
+      }
       if (errno == EWOULDBLOCK) {
         throw RunError(path_.string() +
                        ": error: a running job holds this checkpoint folder; wait for it, or name another folder");

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "runtime/checkpoint/records.hpp"
 #include "runtime/checkpoint/vault_folder.hpp"
@@ -354,6 +355,15 @@ TEST_F(VaultTest, AFolderThatIsInUseIsRefused) {
   save("state/manifest.json", "{}");
   EXPECT_EQ(resume(),
             Texts{"2 state: error: this folder has a manifest.json that is no checkpoint's; name another folder"});
+}
+
+TEST_F(VaultTest, AJobThatIsJustEndingIsWaitedFor) {
+  open(false);
+  const std::jthread ending([this] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    vault.reset();
+  });
+  EXPECT_NO_THROW(Vault({"state", true}, plan, bindings));
 }
 
 TEST_F(VaultTest, JournalledInputIsKeptWithoutACheckpoint) {
