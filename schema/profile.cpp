@@ -88,7 +88,8 @@ void Profile::see_text(const io::Layout& layout, std::string_view text) {
   keep_example(first_, bare);
   unsigned readings = Text | number_readings(layout, bare) | bool_readings(bare);
   readings |= time_readings(layout, bare, (readings & Numeral) != 0);
-  if (allows(Duration) && reads_as(layout, Scalar::Duration, bare)) readings |= Duration;
+  // With a capital, as in 5M or 14D, it is more likely an amount or a code.
+  if (allows(Duration) && reads_as(layout, Scalar::Duration, bare) && io::fold(bare) == bare) readings |= Duration;
   // Without a header, an array is spread over cells.
   if (layout.header) readings |= array_readings(bare);
   if (has_values_ && allows(Numeral) && (readings & Numeral) == 0) keep_example(odd_text_, bare);

@@ -213,7 +213,7 @@ class FileSurvey {
       return bad.reason;
     }
     if (!io::is_utf8(text)) return io::not_utf8(text);
-    if (record.count != layout_.cells) return io::wrong_count(text, record.count, layout_);
+    if (auto reason = io::wrong_count(text, record, layout_)) return reason;
     for (std::size_t field = 0; field < profiles.size(); ++field) {
       const io::Record::Cell& cell = record.cells[layout_.field_cells[field]];
       const std::string_view inside = text.substr(cell.begin, cell.end - cell.begin);

@@ -22,7 +22,7 @@ std::optional<float> parse_f32(std::string_view text);
 std::optional<bool> parse_bool(std::string_view text);
 std::optional<std::int64_t> parse_duration(std::string_view text);
 std::optional<std::int64_t> parse_time(std::string_view text);
-/// The format is in the manner of strptime, or `unix` or `unix_ms`.
+/// The format is in the manner of strptime, or `unix` or `unix_ms`. One with a `time_format_flaw` reads nothing.
 std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format);
 
 /// The room that `put_scalar` needs.

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <limits>
 
+#include "planner/graph/time_format.hpp"
 #include "runtime/data/spelling.hpp"
 #include "runtime/data/spelling_calendar.hpp"
 
@@ -23,6 +24,7 @@ class Cursor {
   explicit Cursor(std::string_view text) : rest_(trim_blanks(text)) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
+  [[nodiscard]] bool at_digit() const { return !done() && is_digit(rest_.front()); }
 
   /// `word` is in lower case, and matches either case.
   bool take(std::string_view word) {
@@ -57,7 +59,7 @@ class Cursor {
 
   /// The digits after a decimal point, as that part of `unit`, cut to a whole number.
   std::optional<std::int64_t> fraction(std::int64_t unit) {
-    if (done() || !is_digit(rest_.front())) return {};
+    if (!at_digit()) return {};
     Wide part = 0;
     Wide whole = 1;
     for (int digits = 0; const auto digit = number(1, 1); ++digits) {
@@ -154,13 +156,15 @@ std::optional<std::int64_t> take_zone(Cursor& cursor) {
   return sign * (*hours * calendar::hour + *minutes * calendar::minute);
 }
 
-/// Microseconds after the day's midnight in UTC.
-std::optional<std::int64_t> take_clock(Cursor& cursor) {
+/// Microseconds after the day's midnight in UTC. An hour may stand alone only `after_t`.
+std::optional<std::int64_t> take_clock(Cursor& cursor, bool after_t) {
   auto hours = cursor.number(1, 2);
   const bool colons = cursor.take(":");
-  const auto minutes = cursor.number(2, 2);
-  const auto seconds = colons && !cursor.take(":") ? 0 : cursor.number(2, 2);
-  const auto part = cursor.take(".") || cursor.take(",") ? cursor.fraction(calendar::second) : 0;
+  auto minutes = cursor.number(2, 2);
+  const bool has_seconds = minutes && (colons ? cursor.take(":") : cursor.at_digit());
+  if (!minutes && !colons && after_t) minutes = 0;
+  const auto seconds = has_seconds ? cursor.number(2, 2) : 0;
+  const auto part = has_seconds && (cursor.take(".") || cursor.take(",")) ? cursor.fraction(calendar::second) : 0;
   cursor.spaces();
   if (const bool afternoon = cursor.take("pm"); afternoon || cursor.take("am")) {
     if (!hours || *hours < 1 || *hours > 12) return {};
@@ -179,12 +183,53 @@ std::optional<std::int64_t> parse_unix(std::string_view text, std::int64_t unit)
   return narrow(sign < 0 ? -*amount : *amount);
 }
 
-/// Where `%f` stands, which strptime does not know.
-std::size_t find_fraction(std::string_view format) {
+std::size_t find_code(std::string_view format, std::string_view code) {
   for (std::size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%', at + 2)) {
-    if (format.substr(at).starts_with("%f")) return at;
+    if (format.substr(at).starts_with(code)) return at;
   }
   return std::string_view::npos;
+}
+
+/// What to try for a format: nothing if it has a flaw. strptime ignores the name that `%Z` reads, so unless an offset
+/// stands beside it, it must be one for UTC.
+std::vector<std::string> patterns_of(std::string_view format) {
+  if (!graph::time_format_flaw(format).empty()) return {};
+  const std::size_t zone = find_code(format, "%Z");
+  if (zone == std::string_view::npos || find_code(format, "%z") != std::string_view::npos) return {std::string(format)};
+  const auto named = [&](const char* name) { return std::string(format).replace(zone, 2, name); };
+  return {named("UTC"), named("GMT"), named("Z")};
+}
+
+/// strptime, with `%f` for a fraction.
+std::optional<std::int64_t> parse_by_pattern(std::string_view text, std::string_view format) {
+  // strptime wants terminated texts; these keep their memory from row to row.
+  thread_local std::string subject;
+  thread_local std::string pattern;
+  subject = trim_blanks(text);
+  std::tm parts{.tm_mday = 1, .tm_year = 70};
+  std::optional<std::int64_t> part = 0;
+  const std::size_t fraction = find_code(format, "%f");
+  pattern = format.substr(0, fraction);
+  if (fraction != std::string_view::npos) {
+    std::tm unused = parts;
+    const char* const digits = strptime(subject.c_str(), pattern.c_str(), &unused);
+    if (digits == nullptr) return {};
+    part = Cursor(digits).fraction(calendar::second);
+    subject.erase(digits - subject.c_str(), std::strspn(digits, "0123456789"));
+    pattern += format.substr(fraction + 2);
+  }
+  if (!part || strptime(subject.c_str(), pattern.c_str(), &parts) != subject.c_str() + subject.size()) return {};
+  // strptime would take `31/01/01` for a day in the year 1.
+  if (const int year = parts.tm_year + 1900;
+      year < 1000 && subject.find(std::to_string(year + 10'000).substr(1)) == std::string::npos) {
+    return {};
+  }
+  const auto days = calendar::days_of({std::int64_t{parts.tm_year} + 1900, static_cast<unsigned>(parts.tm_mon + 1),
+                                       static_cast<unsigned>(parts.tm_mday)});
+  if (!days || parts.tm_sec > 59) return {};
+  const std::int64_t clock = parts.tm_hour * calendar::hour + parts.tm_min * calendar::minute +
+                             (parts.tm_sec - parts.tm_gmtoff) * calendar::second + *part;
+  return narrow(Wide{*days} * calendar::day + clock);
 }
 
 }  // namespace
@@ -235,7 +280,8 @@ std::optional<std::int64_t> parse_duration(std::string_view text) {
 std::optional<std::int64_t> parse_time(std::string_view text) {
   Cursor cursor(text);
   const auto days = take_date(cursor);
-  const auto clock = cursor.take("t") || cursor.spaces() ? take_clock(cursor) : 0;
+  const bool after_t = cursor.take("t");
+  const auto clock = after_t || cursor.spaces() ? take_clock(cursor, after_t) : 0;
   if (!days || !clock || !cursor.done()) return {};
   return narrow(Wide{*days} * calendar::day + *clock);
 }
@@ -244,34 +290,16 @@ std::optional<std::int64_t> parse_time(std::string_view text, std::string_view f
   if (format == "unix") return parse_unix(text, calendar::second);
   if (format == "unix_ms") return parse_unix(text, calendar::second / 1000);
 
-  // strptime wants terminated texts; these keep their memory from row to row.
-  thread_local std::string subject;
-  thread_local std::string pattern;
-  subject = trim_blanks(text);
-  std::tm parts{.tm_mday = 1, .tm_year = 70};
-  std::optional<std::int64_t> part = 0;
-  const std::size_t fraction = find_fraction(format);
-  pattern = format.substr(0, fraction);
-  if (fraction != std::string_view::npos) {
-    std::tm unused = parts;
-    const char* const digits = strptime(subject.c_str(), pattern.c_str(), &unused);
-    if (digits == nullptr) return {};
-    part = Cursor(digits).fraction(calendar::second);
-    subject.erase(digits - subject.c_str(), std::strspn(digits, "0123456789"));
-    pattern += format.substr(fraction + 2);
+  thread_local std::vector<std::string> patterns;
+  thread_local std::string last_format;
+  if (format != last_format) {
+    last_format = format;
+    patterns = patterns_of(format);
   }
-  if (!part || strptime(subject.c_str(), pattern.c_str(), &parts) != subject.c_str() + subject.size()) return {};
-  // strptime would take `31/01/01` for a day in the year 1.
-  if (const int year = parts.tm_year + 1900;
-      year < 1000 && subject.find(std::to_string(year + 10'000).substr(1)) == std::string::npos) {
-    return {};
+  for (const std::string& pattern : patterns) {
+    if (const auto time = parse_by_pattern(text, pattern)) return time;
   }
-  const auto days = calendar::days_of({std::int64_t{parts.tm_year} + 1900, static_cast<unsigned>(parts.tm_mon + 1),
-                                       static_cast<unsigned>(parts.tm_mday)});
-  if (!days || parts.tm_sec > 59) return {};
-  const std::int64_t clock = parts.tm_hour * calendar::hour + parts.tm_min * calendar::minute +
-                             (parts.tm_sec - parts.tm_gmtoff) * calendar::second + *part;
-  return narrow(Wide{*days} * calendar::day + clock);
+  return {};
 }
 
 }  // namespace cleave::data

@@ -123,7 +123,11 @@ std::string_view number_cure(const Layout& layout, Scalar scalar, std::string_vi
 
 /// Names the usual formats that fit the text.
 std::string time_cure(const Layout& layout, std::string_view text) {
-  if (!layout.time.empty()) return fmt::format("it does not fit `time={}`", layout.time);
+  if (!layout.time.empty()) {
+    const bool names_zone = layout.time.find("%Z") != std::string::npos;
+    return fmt::format("it does not fit `time={}`{}", layout.time,
+                       names_zone ? ", in which `%Z` is UTC, GMT or Z unless `%z` gives the offset" : "");
+  }
   if (data::parse_f64(text)) {
     return "add `time=unix` for seconds or `time=unix_ms` for milliseconds, or save a spreadsheet's day numbers as "
            "dates";
@@ -141,11 +145,16 @@ std::string time_cure(const Layout& layout, std::string_view text) {
   return fmt::format("give its format: {}", fmt::join(options, " or "));
 }
 
-std::string cure(const Layout& layout, const graph::Type& type, std::string_view text) {
+std::string cure(const Layout& layout, const graph::Field& field, std::string_view text) {
   static constexpr auto usual_nulls = std::to_array<std::string_view>(
       {"na", "n/a", "#n/a", "n.a.", "null", "none", "nil", "nan", "nat", "\\n", "-", "--", "?", "."});
+  const graph::Type& type = field.type;
   const Scalar scalar = type.scalar;
   text = data::trim_blanks(text);
+  if (layout.format == Format::Csv && fold(text, " _") == fold(field.name, " _")) {
+    return layout.header ? "this looks like a second header; to read several files, name them with a glob"
+                         : "this looks like a header; leave out `header=no`";
+  }
   if (std::ranges::count(usual_nulls, fold(text)) != 0) {
     return fmt::format("if it means null, add `null={}`{}", text, type.optional ? "" : " and a `?` to the type");
   }
@@ -209,7 +218,7 @@ std::string bad_value(const Layout& layout, const graph::Field& field, std::stri
     return fmt::format("field `{}` has no value; declare it as `{}?` to allow null", field.name, type);
   }
   return fmt::format("field `{}`: {} is not of type {}; {}", field.name, data::describe_text(text), type,
-                     cure(layout, field.type, text));
+                     cure(layout, field, text));
 }
 
 }  // namespace cleave::io

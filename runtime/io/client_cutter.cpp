@@ -117,8 +117,7 @@ bool ClientCutter::cut_records(std::string_view lines, bool final) {
           record_.kind == Record::Kind::Unclosed || (record_.kind == Record::Kind::Stray && record_.end > end);
       if (runaway && at == 0) {
         suspect_ = std::max(suspect_, record_.end);
-        reject(lines.substr(0, end),
-               "opens a quote that is never closed; a quote inside a quoted cell is written twice");
+        reject(lines.substr(0, end), "opens a quote that is never closed; " + std::string(quote_cure));
         return true;
       }
       if (runaway || record_.kind == Record::Kind::Incomplete) break;

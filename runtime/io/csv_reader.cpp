@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "runtime/data/spelling.hpp"
@@ -18,14 +19,20 @@ constexpr std::size_t chunk_bytes = std::size_t{16} << 10;
 constexpr std::size_t step_bytes = 64;
 static_assert(step_bytes <= Window::padding);
 
+/// The bytes that are marked, beside line breaks.
+struct Marked {
+  char separator;
+  char quote;
+};
+
 /// A bit for each separator, quote and line break among 64 bytes.
 template <bool Blanks>
-std::uint64_t find_marks(const char* text, char separator) {
+std::uint64_t find_marks(const char* text, Marked marked) {
   std::uint64_t bits = 0;
   for (std::size_t part = 0; part < step_bytes; part += sizeof(__m128i)) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text + part));
     const auto equal = [&](char letter) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(letter)); };
-    __m128i found = _mm_or_si128(_mm_or_si128(equal('\n'), equal('"')), equal(separator));
+    __m128i found = _mm_or_si128(_mm_or_si128(equal('\n'), equal(marked.quote)), equal(marked.separator));
     if (Blanks) found = _mm_or_si128(found, equal('\t'));
     bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(found)) << part;
   }
@@ -34,11 +41,11 @@ std::uint64_t find_marks(const char* text, char separator) {
 
 /// Writes the offsets of the marks in `at`..`end`, and rubbish after them. Gives the end of the offsets.
 template <bool Blanks>
-std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, char separator, std::uint32_t* out) {
+std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, Marked marked, std::uint32_t* out) {
   // Marks are written a fixed number at a time, since a loop that stopped at the last would be mispredicted.
   constexpr std::size_t group = 12;
   for (; at < end; at += step_bytes) {
-    std::uint64_t bits = find_marks<Blanks>(text + at, separator);
+    std::uint64_t bits = find_marks<Blanks>(text + at, marked);
     if (end - at < step_bytes) bits &= (std::uint64_t{1} << (end - at)) - 1;
     std::uint32_t* const after = out + std::popcount(bits);
     do {
@@ -55,9 +62,9 @@ std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, cha
 
 template <bool Blanks>
 [[gnu::target("avx2,bmi,popcnt"), gnu::flatten]] std::uint32_t* list_marks_avx2(const char* text, std::size_t at,
-                                                                                std::size_t end, char separator,
+                                                                                std::size_t end, Marked marked,
                                                                                 std::uint32_t* out) {
-  return list_marks<Blanks>(text, at, end, separator, out);
+  return list_marks<Blanks>(text, at, end, marked, out);
 }
 
 /// Finds the cells of records from their marks.
@@ -69,6 +76,12 @@ struct Walk {
   char separator;
 
   [[nodiscard]] bool separates(char letter) const { return letter == separator || (Blanks && letter == '\t'); }
+
+  [[nodiscard]] bool ends_in_empty_cells(Span last, std::size_t count) const {
+    return std::all_of(text + last.begin - count, text + last.begin,
+                       [&](char letter) { return letter == separator; }) &&
+           last.begin == last.end;
+  }
 
   /// False, having moved anywhere, unless the cell is bare, or quoted with no quote or line break inside.
   template <bool Last>
@@ -98,6 +111,7 @@ template <bool Blanks, std::size_t Cells>
 [[gnu::noinline]] std::size_t walk_records(Walk<Blanks>& start, const Layout& layout, Span* const* columns,
                                            std::size_t row, std::size_t capacity) {
   const std::size_t last = (Cells != 0 ? Cells : layout.cells) - 1;
+  const std::size_t spare = layout.spare_cells;
   Span* const last_column = columns[last];
   const char comment = layout.comment.empty() ? ' ' : layout.comment.front();
   Walk<Blanks> walk = start;
@@ -108,6 +122,7 @@ template <bool Blanks, std::size_t Cells>
     while (cell < last && walk.template take_cell<false>(columns[cell][row])) ++cell;
     Span span{};
     if (cell < last || !walk.template take_cell<true>(span)) break;
+    if (spare != 0 && !walk.ends_in_empty_cells(span, spare)) break;
     last_column[row] = span;
     // A line of separators or blanks alone may be no row.
     if (span.end - done.at == last || (last == 0 && (walk.text[done.at] == ' ' || walk.text[done.at] == '\t'))) break;
@@ -118,13 +133,21 @@ template <bool Blanks, std::size_t Cells>
 
 }  // namespace
 
-std::string wrong_count(std::string_view record, std::size_t count, const Layout& layout) {
+std::optional<std::string> wrong_count(std::string_view text, const Record& record, const Layout& layout) {
+  const std::size_t count = record.count;
+  const auto is_empty = [](const Record::Cell& cell) { return cell.begin == cell.end; };
+  if (count == layout.cells && std::ranges::all_of(std::span(record.cells).last(layout.spare_cells), is_empty))
+    return {};
+  const std::size_t named = layout.cells - layout.spare_cells;
   std::string_view cure = "mend it, or pass over such rows with `bad=skip`";
-  if (count > layout.cells) cure = "put quotes around a cell that holds the separator or a decimal comma";
+  if (count > named) cure = "put quotes around a cell that holds the separator or a decimal comma";
   if (count == 1 && !layout.header) cure = "name the separator with `sep=`";
-  if (record.starts_with('#')) cure = "to pass over such lines add `comment=#`";
-  return fmt::format("{} has {} cell{}, but {} {}; {}", data::describe_text(data::trim_blanks(record)), count,
-                     count == 1 ? "" : "s", layout.header ? "the header has" : "the fields take", layout.cells, cure);
+  if (text.starts_with('#')) cure = "to pass over such lines add `comment=#`";
+  const std::string expected = count == named
+                                   ? fmt::format("the first rows have {}", layout.cells)
+                                   : fmt::format("{} {}", layout.header ? "the header has" : "the fields take", named);
+  return fmt::format("{} has {} cell{}, but {}; {}", data::describe_text(data::trim_blanks(text)), count,
+                     count == 1 ? "" : "s", expected, cure);
 }
 
 BadRow bad_quotes(std::string_view record, Record::Cell culprit, Record::Kind kind) {
@@ -133,8 +156,7 @@ BadRow bad_quotes(std::string_view record, Record::Cell culprit, Record::Kind ki
   const bool fatal = kind == Record::Kind::Unclosed || inside.find('\n') != std::string_view::npos;
   const std::string cause = fatal ? "the quote that opens a cell on this line is never closed"
                                   : "text follows the closing quote of the cell " + data::describe_text(inside);
-  return {0, count_line_breaks(record.substr(0, culprit.begin)),
-          cause + "; a quote inside a quoted cell is written twice", fatal};
+  return {0, count_line_breaks(record.substr(0, culprit.begin)), cause + "; " + std::string(quote_cure), fatal};
 }
 
 std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& collector) {
@@ -148,7 +170,7 @@ std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& col
       continue;
     }
     if (window.valid && collector.layout.cells != 0 && !collector.layout.padded) {
-      if (at >= marked_until_) mark(window, at, collector.layout.separator);
+      if (at >= marked_until_) mark(window, at, collector.layout);
       at = take_regular(window, at, collector);
       if (rows_ == collector.capacity || at >= window.limit) continue;
     }
@@ -161,12 +183,14 @@ std::size_t CsvReader::read(const Window& window, std::size_t at, Collector& col
   return at;
 }
 
-void CsvReader::mark(const Window& window, std::size_t at, char separator) {
+void CsvReader::mark(const Window& window, std::size_t at, const Layout& layout) {
+  const char separator = layout.separator;
+  const Marked marked{separator, layout.quoting ? '"' : '\n'};
   marks_.resize(chunk_bytes + step_bytes);
   marked_until_ = std::min(at + chunk_bytes, window.limit);
   auto list = separator == ' ' ? list_marks<true> : list_marks<false>;
   if (has_avx2()) list = separator == ' ' ? list_marks_avx2<true> : list_marks_avx2<false>;
-  *list(window.bytes, at, marked_until_, separator, marks_.data()) = static_cast<std::uint32_t>(window.size);
+  *list(window.bytes, at, marked_until_, marked, marks_.data()) = static_cast<std::uint32_t>(window.size);
   next_mark_ = marks_.data();
 }
 
@@ -207,8 +231,7 @@ void CsvReader::take_record(const Window& window, std::size_t at, Collector& col
     return collector.reject(std::move(bad));
   }
   if (!window.valid && !is_utf8(text)) return collector.reject({position, line, not_utf8(text)});
-  if (record_.count != layout.cells)
-    return collector.reject({position, line, wrong_count(text, record_.count, layout)});
+  if (auto reason = wrong_count(text, record_, layout)) return collector.reject({position, line, std::move(*reason)});
 
   for (std::size_t index = 0; index < layout.cells; ++index) {
     Record::Cell cell = record_.cells[index];

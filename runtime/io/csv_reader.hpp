@@ -9,9 +9,9 @@
 
 namespace cleave::io {
 
-/// Why a record of so many cells is a bad row.
-std::string wrong_count(std::string_view record, std::size_t count, const Layout& layout);
-/// The same for a stray or unclosed one. The culprit's offsets, and the line, count from the record's start.
+/// Why the record, whose text this is, has the wrong number of cells, if it has.
+std::optional<std::string> wrong_count(std::string_view text, const Record& record, const Layout& layout);
+/// The bad row that a stray or unclosed record is. The culprit's offsets, and the line, count from the record's start.
 BadRow bad_quotes(std::string_view record, Record::Cell culprit, Record::Kind kind);
 
 /// Reads CSV in three passes over what fits the cache: it marks every separator, quote and line break; walks the marks
@@ -22,7 +22,7 @@ class CsvReader {
   std::size_t read(const Window& window, std::size_t at, Collector& collector);
 
  private:
-  void mark(const Window& window, std::size_t at, char separator);
+  void mark(const Window& window, std::size_t at, const Layout& layout);
   std::size_t take_regular(const Window& window, std::size_t at, Collector& collector);
   void take_record(const Window& window, std::size_t at, Collector& collector);
 

@@ -217,7 +217,9 @@ void allow_trailing_separators(Feed& feed, std::size_t named_cells, Layout& layo
   };
   if (!differs_by_separators(0)) return;
   const std::size_t cells = row.count;
-  if (differs_by_separators(row.end) && row.count == cells) layout.cells = cells;
+  if (!differs_by_separators(row.end) || row.count != cells) return;
+  layout.spare_cells = cells - std::min(cells, layout.cells);
+  layout.cells = cells;
 }
 
 std::optional<std::string> take_header(std::string_view line, const std::vector<graph::Field>& fields,

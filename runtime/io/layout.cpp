@@ -1,6 +1,7 @@
 #include "runtime/io/layout.hpp"
 
 #include "planner/graph/error.hpp"
+#include "planner/graph/time_format.hpp"
 #include "transport/wire.hpp"
 
 namespace cleave::io {
@@ -22,7 +23,7 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
   Layout layout;
   layout.format = address.format(path, fields);
   address.allow(layout.format, {"format", "encoding", "bad", "comment", "null", "time", "live", "late"},
-                {"header", "sep", "decimal"});
+                {"header", "sep", "quote", "decimal"});
   for (const std::string name : {"encoding", "comment", "null", "time"}) {
     if (layout.format == Format::Npy && address.option(name)) {
       address.refuse("the option `" + name + "` is for text formats only");
@@ -36,10 +37,10 @@ Layout layout_of(const Address& address, std::string_view path, const std::vecto
   layout.thousands = address.option("decimal").has_value();
   layout.separator = address.separator().value_or(address.usual_separator(path));
   layout.header = address.choice("header", "yes", "no", true);
+  layout.quoting = address.choice("quote", "yes", "no", true);
   if (layout.format == Format::JsonArray && !layout.comment.empty()) address.refuse("a JSON array has no comments");
-  if (!layout.time.empty() && layout.time.find('%') == std::string::npos && layout.time != "unix" &&
-      layout.time != "unix_ms") {
-    address.refuse("`time` takes `unix`, `unix_ms` or a format such as `%d/%m/%Y`, not `" + layout.time + "`");
+  if (const std::string flaw = layout.time.empty() ? "" : graph::time_format_flaw(layout.time); !flaw.empty()) {
+    address.refuse("the format `time=" + layout.time + "` is wrong: " + flaw);
   }
   if (!layout.header) {
     for (const graph::Field& field : fields) {
@@ -54,8 +55,10 @@ std::string encode(const Layout& layout) {
   std::string bytes(layout_mark);
   transport::Writer writer(bytes);
   stored_fields(writer, layout);
-  // These stand last, and only if one is set, so that a layout without them means that none is.
-  if (layout.thousands || layout.padded) writer(layout.thousands, layout.padded);
+  // These stand last, and only if they are needed, so that a layout without them has their defaults.
+  const bool unusual = !layout.quoting || layout.spare_cells != 0;
+  if (layout.thousands || layout.padded || unusual) writer(layout.thousands, layout.padded);
+  if (unusual) writer(layout.quoting, layout.spare_cells);
   return bytes;
 }
 
@@ -67,6 +70,7 @@ Layout decode_layout(const std::string& bytes) try {
   Layout layout;
   stored_fields(reader, layout);
   if (!reader.rest().empty()) reader(layout.thousands, layout.padded);
+  if (!reader.rest().empty()) reader(layout.quoting, layout.spare_cells);
   return layout;
 } catch (const transport::NetworkError&) {
   throw RunError("error: the journal of this input is damaged; remove the checkpoint folder to start over");

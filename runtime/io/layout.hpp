@@ -34,7 +34,9 @@ struct Layout {
   char separator = ',';  ///< A space stands for any run of blanks.
   bool header = true;    ///< Without one, an array takes a cell for each element.
   bool padded = false;   ///< Spaces around a cell are no part of it.
+  bool quoting = true;   ///< A quote may open a cell. Otherwise it is text.
   std::size_t cells = 0;
+  std::size_t spare_cells = 0;           ///< The last of `cells`, which only spare separators make.
   std::vector<std::size_t> field_cells;  ///< Where in a record each field starts.
 
   Dtype dtype;

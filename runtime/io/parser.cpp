@@ -77,7 +77,7 @@ struct Parser::State {
   [[nodiscard]] std::optional<std::size_t> guess(const Window& window) const {
     const std::size_t line_end = window.text().find('\n');
     if (line_end == std::string_view::npos) return {};
-    if (layout.format != Format::Csv) return line_end + 1;
+    if (layout.format != Format::Csv || !layout.quoting) return line_end + 1;
     return guess_record(window.text(), line_end + 1, layout.separator);
   }
 

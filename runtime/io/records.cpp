@@ -36,7 +36,7 @@ void split_record(std::string_view text, std::size_t at, bool final, const Layou
   for (bool last = comment; !last; at += last ? 0 : 1) {
     while (separator == ' ' && at < text.size() && separates(text[at], separator)) ++at;
     while (layout.padded && at < text.size() && text[at] == ' ') ++at;
-    Record::Cell cell{at, at, at < text.size() && text[at] == '"'};
+    Record::Cell cell{at, at, layout.quoting && at < text.size() && text[at] == '"'};
     if (cell.quoted) {
       cell.end = find_closing_quote(text, ++cell.begin);
       if (cell.end == std::string_view::npos) {

@@ -12,6 +12,9 @@ namespace cleave::io {
 
 std::int64_t count_line_breaks(std::string_view text);
 
+inline constexpr std::string_view quote_cure =
+    "a quote inside a quoted cell is written twice, and a file that quotes no cell needs `quote=no`";
+
 /// One CSV record. Offsets are into the text that was split.
 struct Record {
   enum class Kind : std::uint8_t {

@@ -100,14 +100,19 @@ Producer read_files(const Reading& reading, Cursor from) {
 
 }  // namespace
 
+void check_source(const std::string& text, const std::vector<graph::Field>& fields) {
+  const Address address(text);
+  layout_of(address, address.place(), fields);
+  std::ignore = address.live();
+  std::ignore = address.choice("late", "skip", "stop", false);
+  check_encoding(address);
+}
+
 std::unique_ptr<Source> open_source(const std::string& address, const std::vector<graph::Field>& fields,
                                     std::optional<std::size_t> rows, Wake wake, std::optional<Cursor> from,
                                     bool shared_files) {
   const Reading reading{Address(address), fields, rows, shared_files};
-  layout_of(reading.address, reading.address.place(), fields);
-  std::ignore = reading.address.live();
-  std::ignore = reading.address.choice("late", "skip", "stop", false);
-  check_encoding(reading.address);
+  check_source(address, fields);
   Producer producer;
   switch (reading.address.medium()) {
     case Medium::Path: producer = read_files(reading, from.value_or(Cursor{})); break;
@@ -120,7 +125,14 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
 std::vector<std::string> files_to_read(const Address& address) {
   const std::string& place = address.place();
   std::vector<std::string> files = files_at(place);
+  if (std::error_code ignored; std::filesystem::is_directory(place, ignored) && place != "-") {
+    throw RunError(fmt::format("{}: error: this is a folder; name its files with a glob, as in '{}'", place,
+                               (std::filesystem::path(place) / "*.csv").native()));
+  }
   if (files.empty()) {
+    if (place.find("://") != std::string::npos) {
+      throw RunError(place + ": error: a source cannot be a URL; download it, or pipe it to `--in -`");
+    }
     if (place.find_first_of("*?[") != std::string::npos) throw RunError(place + ": error: no file matches");
     files.push_back(place);
   }

@@ -57,6 +57,9 @@ class Source {
   virtual void stop() = 0;
 };
 
+/// Throws a ProgramError for a bad option, and opens nothing.
+void check_source(const std::string& text, const std::vector<graph::Field>& fields);
+
 /// Throws a ProgramError for a bad option, and a RunError for a missing file. A block has about `rows` rows, if given.
 /// With `from`, which an earlier source at this address reached, the blocks go on from there as they would have.
 /// Without `shared_files`, no block has a `path`.

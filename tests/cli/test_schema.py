@@ -25,6 +25,7 @@ COLUMNS = [
     (["2024-01-31", "2024-01-31T10:00:00Z", "Jan 31 2024"], "time,"),
     (["20240131", "20240201", "20240202"], "i64,"),
     (["90.5s", "1h30m", "250ms"], "duration,"),
+    (["5M", "10M", "14D"], "str,"),
     (["[1,2]", "[3, 4]", ""], "i64[2]?,"),
     (["[[1,2,3],[4,5,6]]", "[[1,2,3],[4,5,6.5]]", "[[0,0,0],[0,0,nan]]"], "f64[2, 3],"),
     (["[1,2]", "[3]", "[]"], "str,"),
@@ -88,9 +89,11 @@ REFUSALS = [
     ("t.csv", b"a,b\n1,2\n3,4\n5\n", 't.csv:4: error: "5" has 1 cell, but the header has 2; mend it, or pass over '
      "such rows with `bad=skip`"),
     ("t.csv", b'a,b\n1,2\n3,"4\n', "t.csv:3: error: the quote that opens a cell on this line is never closed; a "
-     "quote inside a quoted cell is written twice"),
+     "quote inside a quoted cell is written twice, and a file that quotes no cell needs `quote=no`"),
     ("t.json", b"[]", "t.json: error: no column can be declared, since no row has a key"),
-    ("t.json", b'[{"a": 1},\n{"a"', "t.json:2: error: the input ends inside the JSON array"),
+    ("t.json", b'[{"a": 1},\n{"a"',
+     "t.json:2: error: the input ends inside the JSON array; a quote or a bracket is never closed"),
+    ("t.json", b'[{"a": 1},]', "t.json:1: error: the JSON array has an empty element; remove the stray comma"),
 ]  # fmt: skip
 
 

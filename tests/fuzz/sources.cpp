@@ -57,6 +57,7 @@ constexpr std::array csv_options{
     "?bad=skip&time=%d/%m/%Y",
     "?bad=skip&time=unix",
     "?bad=skip&encoding=latin1",
+    "?bad=skip&quote=no",
 };
 
 std::string run_csv(std::string_view bytes) {

@@ -57,7 +57,12 @@ TEST_F(Variants, LineEndsAndSeparators) {
                      {"f?header=no", "\"sep=;\"\n1;x,y\n", "2 1.0,\"x,y\"\n"},
                      {"f?header=no&sep=|", "sep=;\n1|x\n", "2 1.0,x\n"},
                      {"f", "price,shop_name\n1,x,\n\n2,y,\n3,z\n",
-                      "2 1.0,x\n4 2.0,y\n5! \"3,z\" has 2 cells, but the header has 3\n"},
+                      "2 1.0,x\n4 2.0,y\n5! \"3,z\" has 2 cells, but the first rows have 3\n"},
+                     {"f?bad=skip", "price,shop_name\n1,x,,\n2,y,,\n3,z,lost,\n4,z,,lost\n5,z,\"\",\n",
+                      "2 1.0,x\n3 2.0,y\n4! \"3,z,lost,\" has 4 cells, but the header has 2\n5! \"4,z,,lost\" has 4 "
+                      "cells, but the header has 2\n6 5.0,z\n"},
+                     {"f?header=no", "1,x,\n2,y,\n3,z,lost\n",
+                      "1 1.0,x\n2 2.0,y\n3! \"3,z,lost\" has 3 cells, but the fields take 2\n"},
                      {"f", "price;shop_name;;\n1;x\n2;y\n", "2 1.0,x\n3 2.0,y\n"},
                      {"f?header=no", "1,x,\n2,,\n", "1 1.0,x\n2 2.0,\n"},
                      {"f?bad=skip", "price,shop_name\n1,x,\n2,y\n", wide + "3 2.0,y\n"},
@@ -66,6 +71,39 @@ TEST_F(Variants, LineEndsAndSeparators) {
                      {"f", "price,shop_name\n1, x \n", "2 1.0, x \n"}});
   expect_rows({sale[1]}, {{"f?format=lines", "a\r\rb\r", "1 a\n2 \"\"\n3 b\n"},
                           {"f?format=lines", "1%\r2%\nsep=;\n", "1 \"1%\r2%\"\n2 sep=;\n"}});
+}
+
+TEST_F(Variants, QuotesMayBeText) {
+  expect_rows(sale, {{"f.tsv?quote=no", "price\tshop_name\n1\t\"Al\" Y\n2\t\"open\n3\tshut\"\n4\t\"all\"\n",
+                      "2 1.0,\"\"\"Al\"\" Y\"\n3 2.0,\"\"\"open\"\n4 3.0,\"shut\"\"\"\n5 4.0,\"\"\"all\"\"\"\n"},
+                     {"f?quote=no&header=no&live=yes", "1,\"x\n2,y\"\n", "1 1.0,\"\"\"x\"\n2 2.0,\"y\"\"\"\n"}});
+  EXPECT_EQ(wrong_guesses, 0);
+  expect_endings(sale, {{"f.tsv", "price\tshop_name\n1\t\"Al\" Y\n", "a file that quotes no cell needs `quote=no`"}});
+}
+
+TEST_F(Variants, FormatsThatWouldMisreadTimesAreRefused) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"%d/%M/%Y", "it has no month"},
+      {"%Y-%M", "it has a minute but no hour"},
+      {"%F %H:%m", "it gives the month twice"},
+      {"%F %H:%M:%s", "it gives the year twice"},
+      {"%F %I:%M", "`%I` counts to 12 and needs `%p`"},
+      {"%F %T %p", "`%p` needs the hour as `%I`, which counts to 12"},
+      {"%Y-W%W", "a week needs a year and a weekday, as in `%Y %W %u`"},
+      {"%G-W%V-%u", "ISO weeks cannot be read"},
+      {"%j", "`%j` needs a year"},
+      {"%Q", "it has an unknown code"},
+      {"%Y%", "it ends inside a `%` code"},
+      {"YYYY-MM-DD", "write `unix`, `unix_ms` or a format such as `%d/%m/%Y`"}};
+  for (const auto& [format, flaw] : cases) {
+    try {
+      check_source("f?time=" + format, {{"t", {Scalar::Time}}});
+      ADD_FAILURE() << format;
+    } catch (const ProgramError& error) {
+      const std::string cause = without_cure(error.what());
+      EXPECT_EQ(cause.substr(cause.find(" is wrong: ")), " is wrong: " + flaw);
+    }
+  }
 }
 
 TEST_F(Variants, EncodingsAndMembers) {
@@ -104,6 +142,12 @@ TEST_F(Variants, MessagesNameWhatSettlesIt) {
               {"f", "{\"n\":1}\n", "for a JSON object on each line add `format=jsonl`"},
               {"f.jsonl", "[\n{\"n\":1}]", "if the file is one array, add `format=json`"},
               {"f.jsonl", "{\n\"n\":1}", "put each object on one line, as with `jq -c .`"},
+              {"f.jsonl", R"({"n":1,"x":NaN})", "no bare NaN or Infinity, so put those in quotes, or write null"},
+              {"f.jsonl", R"({"n":1,"x":-Infinity})", "so put those in quotes, or write null"},
+              {"f.jsonl", R"({"n":1,"x":123456789012345678901})", "for 64 bits; mend it, or put it in quotes"},
+              {"f.json", "// note\n[]", "remove the text before its `[`, or name the file's `format=`"},
+              {"f", "n\n1\nn\n", "a second header; to read several files, name them with a glob"},
+              {"f?header=no", "N\n1\n", "this looks like a header; leave out `header=no`"},
               {"f", "n,m\n# note\n", "to pass over such lines add `comment=#`"},
               {"f", "n\nN/A\n", "if it means null, add `null=N/A` and a `?` to the type"},
               {"f", "n\n1.234\n", "declare the field as f64, or add `decimal=,` if a point marks thousands"}});

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cleave::graph {
+
+/// Why a format for `time=` or `time(s, format)` is refused, and its cure; empty if it is sound. strptime accepts many
+/// formats of which it ignores a part, and would then give a wrong time without a word.
+std::string time_format_flaw(std::string_view format);
+
+}  // namespace cleave::graph
