@@ -9,6 +9,7 @@
 
 #include "planner/codegen/codegen.hpp"
 #include "planner/plan/layout.hpp"
+#include "runtime/data/spelling.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/signals.hpp"
 #include "runtime/reference/reference.hpp"
@@ -49,8 +50,13 @@ void compile(plan::Plan& plan, const std::optional<plan::Cpu>& hosts) {
 
 }  // namespace
 
+graph::Graph check(graph::SourceText source, const language::Settings& settings) {
+  return planner::check(std::move(source), settings,
+                        [](std::string_view text) { return data::parse_time(text).has_value(); });
+}
+
 graph::Graph load(const std::string& path, const language::Settings& settings) {
-  return planner::check({path, read_program(path)}, settings);
+  return check({path, read_program(path)}, settings);
 }
 
 plan::Plan make_plan(graph::Graph graph, const std::vector<std::string>& sources, planner::Options options) {

@@ -18,7 +18,10 @@ inline constexpr std::size_t most_shards = 1024;
 
 using launch::cores_at_hand;
 
-/// Reads and checks a program. Throws a ProgramError.
+/// Checks a program and its settings. Throws a ProgramError.
+graph::Graph check(graph::SourceText source, const language::Settings& settings);
+
+/// The same for a file.
 graph::Graph load(const std::string& path, const language::Settings& settings = {});
 
 /// `sources` has an address for each input, which is empty if it is not known. Their sizes inform the plan.

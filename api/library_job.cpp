@@ -42,7 +42,7 @@ struct Program::State {
 
 Program Program::from_text(std::string text, const Params& params) {
   return Program(std::make_shared<const State>(with_public_errors(
-      [&] { return State{planner::check({"<program>", std::move(text)}, {params.begin(), params.end()})}; })));
+      [&] { return State{api::check({"<program>", std::move(text)}, {params.begin(), params.end()})}; })));
 }
 
 Program Program::from_file(const std::string& path, const Params& params) {

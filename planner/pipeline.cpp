@@ -54,8 +54,8 @@ std::vector<std::size_t> shard_counts(const Graph& graph, const Options& options
 
 }  // namespace
 
-Graph check(graph::SourceText source, const language::Settings& settings) {
-  Graph graph = kernels::check_subscripts(language::check(std::move(source), settings));
+Graph check(graph::SourceText source, const language::Settings& settings, const language::TimeTest& is_time) {
+  Graph graph = kernels::check_subscripts(language::check(std::move(source), settings, is_time));
   graph::verify(graph, "check");
   return graph;
 }

@@ -24,7 +24,8 @@ struct Options {
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.
-graph::Graph check(graph::SourceText source, const language::Settings& settings = {});
+graph::Graph check(graph::SourceText source, const language::Settings& settings = {},
+                   const language::TimeTest& is_time = {});
 
 /// Runs the passes. The plan has its `code`, but no `object` yet. Throws a ProgramError for an option that names no
 /// location or pass.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace cleave {
 
@@ -28,13 +29,32 @@ std::string line_of(std::string_view text, std::uint32_t line) {
   return found;
 }
 
+/// Cuts a long line down to the part around the place, and moves the place with it.
+std::string excerpt(std::string_view line, Place& place) {
+  constexpr std::uint32_t margin = 100;
+  const auto take = [&](std::size_t points) {
+    std::size_t end = 0;
+    while (end < line.size() && ((line[end] & 0xC0) == 0x80 || points-- > 0)) ++end;
+    return std::exchange(line, line.substr(end)).substr(0, end);
+  };
+  const std::string_view gap = "...";
+  const bool cut = place.column > 2 * margin;
+  if (cut) take(place.column - margin);
+  if (cut) place.column = margin + gap.size();
+  place.width = std::min(place.width, margin);
+  const std::string_view shown = take(place.column + 2 * margin);
+  return fmt::format("{}{}{}", cut ? gap : "", shown, line.empty() ? "" : gap);
+}
+
 }  // namespace
 
 std::string diagnostic(const SourceText& source, Place place, std::string_view cause, std::string_view cure) {
+  Place shown = place;
+  const std::string line = excerpt(line_of(source.text, place.line), shown);
   const std::string carets =
-      std::string(std::max(place.column, 1U) - 1, ' ') + std::string(std::max(place.width, 1U), '^');
-  return fmt::format("{}:{}:{}: error: {}\n{}\n{}{}{}", source.path, place.line, place.column, cause,
-                     line_of(source.text, place.line), carets, cure.empty() ? "" : " ", cure);
+      std::string(std::max(shown.column, 1U) - 1, ' ') + std::string(std::max(shown.width, 1U), '^');
+  return fmt::format("{}:{}:{}: error: {}\n{}\n{}{}{}", source.path, place.line, place.column, cause, line, carets,
+                     cure.empty() ? "" : " ", cure);
 }
 
 }  // namespace cleave::graph

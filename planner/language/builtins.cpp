@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "planner/graph/time_format.hpp"
 #include "planner/graph/wording.hpp"
 #include "planner/language/aggregates.hpp"
 #include "planner/language/expressions.hpp"
@@ -51,7 +52,13 @@ Expr conversion(Scope& scope, const Call& call, Scalar to) {
 Expr time(Scope& scope, const Call& call) {
   check_arity(call, 1, 2);
   if (call.operands.size() == 1) return conversion(scope, call, Scalar::Time);
-  return apply(Op::ParseTime, {Scalar::Time}, call.place, scalar_arguments(scope, call, {Scalar::Str, Scalar::Str}));
+  std::vector<Expr> arguments = scalar_arguments(scope, call, {Scalar::Str, Scalar::Str});
+  if (const auto* format = std::get_if<std::string>(&arguments[1]->constant)) {
+    if (std::string flaw = graph::time_format_flaw(*format); !flaw.empty()) {
+      fail(arguments[1]->place, "this is no format of a time", std::move(flaw));
+    }
+  }
+  return apply(Op::ParseTime, {Scalar::Time}, call.place, std::move(arguments));
 }
 
 Expr round(Scope& scope, const Call& call) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "planner/language/cures.hpp"
+
 namespace cleave::language {
 namespace {
 
@@ -117,8 +119,17 @@ void ExpressionParser::expect(std::string_view spelling, std::string cure) {
 }
 
 void ExpressionParser::expected(std::string_view what, std::string cure) const {
-  if (cure.empty() && at("=")) cure = "to compare, write `==`";
+  const auto bare = [](const Token& token) {
+    return token.kind == Kind::Symbol || token.kind == Kind::Word ? std::string_view(token.text) : "";
+  };
+  std::string habit = cure_for_syntax(next_ == 0 ? "" : bare(tokens_[next_ - 1]), bare(peek()), bare(peek(1)));
+  if (!habit.empty()) cure = std::move(habit);
+  if (cure.empty()) cure = at("=") ? "to compare, write `==`" : form_of(construct);
   fail(peek().place, fmt::format("expected {}, found {}", what, describe(peek())), std::move(cure));
+}
+
+bool ExpressionParser::at_start_of_line() const {
+  return next_ == 0 || tokens_[next_ - 1].place.line != peek().place.line;
 }
 
 void ExpressionParser::close_list(std::string_view bracket) {

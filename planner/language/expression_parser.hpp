@@ -29,7 +29,9 @@ class ExpressionParser {
   const Token& advance();
   bool accept(std::string_view spelling);
   void expect(std::string_view spelling, std::string cure = {});
+  /// A known habit of another language gives the cure, or else `cure`, or else the form of the construct.
   [[noreturn]] void expected(std::string_view what, std::string cure = {}) const;
+  [[nodiscard]] bool at_start_of_line() const;
   [[nodiscard]] Nesting nest(std::size_t levels = 1) { return {depth_, peek().place, levels}; }
 
   /// One or more elements with commas between them. A comma may trail before a closing bracket.
@@ -51,6 +53,9 @@ class ExpressionParser {
     close_list(brackets.substr(1));
     return elements;
   }
+
+  /// The keyword of the declaration, operator or step that was begun last.
+  std::string construct;
 
  private:
   void close_list(std::string_view bracket);

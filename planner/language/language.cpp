@@ -29,8 +29,8 @@ std::string resolve_source(const std::string& from, const std::string& program) 
 
 class ProgramChecker {
  public:
-  ProgramChecker(Context& context, const Settings& settings)
-      : graph_(context.graph), settings_(settings), scope_{context} {}
+  ProgramChecker(Context& context, const Settings& settings, const TimeTest& is_time)
+      : graph_(context.graph), settings_(settings), is_time_(is_time), scope_{context} {}
 
   void check(const syntax::Program& program) {
     check_setting_names(program, settings_);
@@ -45,7 +45,9 @@ class ProgramChecker {
   }
 
  private:
-  void check(const syntax::Param& param, const syntax::Name& /*keyword*/) { declare_param(scope_, param, settings_); }
+  void check(const syntax::Param& param, const syntax::Name& /*keyword*/) {
+    declare_param(scope_, param, settings_, is_time_);
+  }
 
   template <class Definition>
     requires requires(Definition definition) { definition.signature; }
@@ -120,6 +122,7 @@ class ProgramChecker {
 
   graph::Graph& graph_;
   const Settings& settings_;
+  const TimeTest& is_time_;
   Scope scope_;
   Names<NodeId> streams_;
   std::unordered_set<std::string> outputs_;
@@ -127,7 +130,7 @@ class ProgramChecker {
 
 }  // namespace
 
-graph::Graph check(graph::SourceText source, const Settings& settings) {
+graph::Graph check(graph::SourceText source, const Settings& settings, const TimeTest& is_time) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::size_t spare_expressions = 500'000;
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
@@ -138,7 +141,7 @@ graph::Graph check(graph::SourceText source, const Settings& settings) {
   context.expressions_left = spare_expressions + 4 * source.text.size();
   context.graph.source = std::move(source);
   try {
-    ProgramChecker(context, settings).check(parse_program(context.graph.source.text));
+    ProgramChecker(context, settings, is_time).check(parse_program(context.graph.source.text));
   } catch (const Mistake& mistake) {
     throw ProgramError(graph::diagnostic(context.graph.source, mistake.place, mistake.cause, mistake.cure));
   }

@@ -86,6 +86,13 @@ std::string cure_for_character(std::uint32_t point) {
   }
 }
 
+std::string cure_for_suffix(std::string_view suffix) {
+  if (suffix.starts_with('_')) return "write its digits with nothing between them";
+  if (std::ranges::any_of(suffix, is_digit))
+    return "a duration has one unit, as in `90m`; or add them, as in `1h + 30m`";
+  return "a duration ends in ms, s, m, h or d";
+}
+
 /// Reads well-formed UTF-8.
 class Lexer {
  public:
@@ -95,6 +102,7 @@ class Lexer {
     std::vector<Token> found;
     Place end = here_;
     while (skip_blanks()) {
+      if (found.empty() || here_.line != start_.line) line_ = rest_;
       start_ = here_;
       found.push_back(token());
       end = here_;
@@ -143,9 +151,10 @@ class Lexer {
     }
     if (std::ranges::count(pairs, rest_.substr(0, 2)) > 0) return finish(Kind::Symbol, std::string(take(2)));
     if (singles.find(rest_[0]) != std::string_view::npos) return finish(Kind::Symbol, std::string(take(1)));
+    const bool is_comment = line_.starts_with("//") || line_.starts_with("--") || line_.starts_with("/*");
     const bool visible = first > ' ' && first < 0x7F;
     fail(here_, "unexpected character " + (visible ? fmt::format("`{}`", rest_[0]) : fmt::format("U+{:04X}", first)),
-         cure_for_character(first));
+         is_comment ? "a comment starts with `#`" : cure_for_character(first));
   }
 
   Token number() {
@@ -171,8 +180,7 @@ class Lexer {
     for (const auto& [unit, microseconds] : units) {
       if (unit == suffix && exponent.empty()) return duration(whole + fraction, fraction.size(), microseconds);
     }
-    fail(since(start_), fmt::format("a number cannot end in `{}`", exponent + suffix),
-         "a duration ends in ms, s, m, h or d");
+    fail(since(start_), fmt::format("a number cannot end in `{}`", exponent + suffix), cure_for_suffix(suffix));
   }
 
   Token duration(const std::string& digits, std::size_t decimals, std::int64_t unit) {
@@ -242,6 +250,7 @@ class Lexer {
   }
 
   std::string_view rest_;
+  std::string_view line_;  ///< The text from the first token of the line in hand.
   Place here_{1, 1, 1};
   Place start_;
 };

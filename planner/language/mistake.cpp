@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "planner/language/cures.hpp"
+
 namespace cleave::language {
 namespace {
 
@@ -49,7 +51,8 @@ void unknown(Place place, std::string_view kind, std::string_view name, const st
   const std::string otherwise = candidates.empty() || candidates.size() > most_listed
                                     ? "a name must be declared before it is used"
                                     : fmt::format("choose from `{}`", fmt::join(candidates, "`, `"));
-  fail(place, fmt::format("no {} named `{}`", kind, name), suggest(name, candidates, otherwise));
+  const std::string ours = cure_for_name(kind, name);
+  fail(place, fmt::format("no {} named `{}`", kind, name), ours.empty() ? suggest(name, candidates, otherwise) : ours);
 }
 
 void check_depth(std::size_t depth, Place place) {

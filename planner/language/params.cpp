@@ -15,6 +15,13 @@ namespace {
   throw ProgramError(fmt::format("--set {}={}: error: {}; {}", setting.first, setting.second, cause, cure));
 }
 
+std::string_view spelling_of(const Type& type) {
+  if (type.is_array()) return ", so write that many elements in brackets";
+  if (type.scalar == Scalar::Bool) return ", so write true or false";
+  if (type.scalar == Scalar::Time) return ", so write one like 2001-01-31T14:00";
+  return type.scalar == Scalar::Duration ? ", so write a number and one unit, like 90m" : "";
+}
+
 /// Text and times stand bare on a command line, and a float may be spelt as in an input. The rest is an expression.
 syntax::Expr parse_setting(std::string_view text, const Type& type, Place place) {
   if (type.scalar == Scalar::Str || type.scalar == Scalar::Time) {
@@ -45,7 +52,7 @@ void check_setting_names(const syntax::Program& program, const Settings& setting
   }
 }
 
-void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings) {
+void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings, const TimeTest& is_time) {
   const syntax::Name& name = written.name;
   if (scope.context.column_names.contains(name.text)) {
     fail(name.place, fmt::format("`{}` is the name of a column", name.text), "choose another");
@@ -55,12 +62,16 @@ void declare_param(Scope& scope, const syntax::Param& written, const Settings& s
   const Type type = param.value->type;
   for (const auto& setting : settings) {
     if (setting.first != name.text) continue;
+    const auto refuse = [&] {
+      bad_setting(setting, fmt::format("cannot read \"{}\" as {}", setting.second, graph::to_string(type)),
+                  fmt::format("a param keeps the type that line {} gives it{}", name.place.line, spelling_of(type)));
+    };
+    if (type.scalar == Scalar::Time && is_time && !is_time(setting.second)) refuse();
     try {
       param.definition = parse_setting(setting.second, type, name.place);
       param.value = param_value(scope.context, param);
     } catch (const Mistake&) {
-      bad_setting(setting, fmt::format("cannot read \"{}\" as {}", setting.second, graph::to_string(type)),
-                  fmt::format("a param keeps the type that line {} gives it", name.place.line));
+      refuse();
     }
   }
   scope.context.params.declare(name, std::move(param));

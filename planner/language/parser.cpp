@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/language/cures.hpp"
 #include "planner/language/expression_parser.hpp"
 
 namespace cleave::language {
@@ -32,11 +33,30 @@ class Parser {
     return in_.expression();
   }
 
+  /// Accepts the keyword that opens a construct.
+  bool begins(std::string_view word) {
+    if (!in_.accept(word)) return false;
+    in_.construct = word;
+    return true;
+  }
+
   /// Fails where one of some keywords should be.
   [[noreturn]] void expected_keyword(std::string_view what, const std::vector<std::string>& keywords) const {
-    in_.expected(what, in_.at("=") ? ""
-                                   : suggest(in_.peek().text, keywords,
-                                             fmt::format("choose from `{}`", fmt::join(keywords, "`, `"))));
+    in_.expected(what,
+                 suggest(in_.peek().text, keywords, fmt::format("choose from `{}`", fmt::join(keywords, "`, `"))));
+  }
+
+  /// The same where one construct has ended. What stands on its last line was more likely meant as a part of it.
+  [[noreturn]] void expected_construct(std::string_view what, const std::vector<std::string>& keywords) const {
+    const Token& token = in_.peek();
+    if (std::ranges::count(operators_, token.text) > 0) in_.expected(what, "put `|` before an operator");
+    const bool misspelt =
+        token.kind == Token::Kind::Word && token.text.size() > 2 && !suggest(token.text, keywords).empty();
+    if (!in_.at_start_of_line() && !misspelt) in_.expected(fmt::format("the end of `{}`", in_.construct));
+    if (token.kind == Token::Kind::Word && !misspelt && (in_.at("=", 1) || in_.at("|", 1))) {
+      in_.expected(what, "a pipeline follows `let NAME =` or `output NAME =`");
+    }
+    expected_keyword(what, keywords);
   }
 
   Item item() {
@@ -45,20 +65,18 @@ class Parser {
   }
 
   Item::Declaration declaration() {
-    if (in_.accept("param")) return Param{in_.name("a name for the param"), value()};
-    if (in_.accept("process")) return Location{in_.name("a name for the process"), nullptr};
-    if (in_.accept("cluster")) return Location{in_.name("a name for the cluster"), member()};
-    if (in_.accept("input")) return input();
-    if (in_.accept("output")) return output();
-    if (in_.accept("fn")) return Function{signature(), value()};
-    if (in_.accept("extern")) return external();
-    if (in_.accept("kernel")) return kernel();
-    if (in_.accept("let")) return binding();
-    if (in_.accept("loop")) return loop();
-    if (std::ranges::count(operators_, in_.peek().text) > 0)
-      in_.expected("a declaration", "put `|` before an operator");
-    expected_keyword("a declaration",
-                     {"param", "input", "let", "output", "fn", "extern", "kernel", "process", "cluster", "loop"});
+    if (begins("param")) return Param{in_.name("a name for the param"), value()};
+    if (begins("process")) return Location{in_.name("a name for the process"), nullptr};
+    if (begins("cluster")) return Location{in_.name("a name for the cluster"), member()};
+    if (begins("input")) return input();
+    if (begins("output")) return output();
+    if (begins("fn")) return Function{signature(), value()};
+    if (begins("extern")) return external();
+    if (begins("kernel")) return kernel();
+    if (begins("let")) return binding();
+    if (begins("loop")) return loop();
+    expected_construct("a declaration",
+                       {"param", "input", "let", "output", "fn", "extern", "kernel", "process", "cluster", "loop"});
   }
 
   Expr member() {
@@ -71,7 +89,8 @@ class Parser {
   std::vector<Field> fields(std::string_view brackets, bool may_be_empty = false) {
     const auto field = [&] {
       Name name = in_.name("a name");
-      in_.expect(":", "give it a type, as in `x: f64`");
+      const bool odd_name = !in_.at(",") && !in_.at(brackets.substr(1)) && (in_.at(":", 1) || in_.at(":", 2));
+      in_.expect(":", odd_name ? "a name with spaces or signs goes in backticks" : "give it a type, as in `x: f64`");
       return Field{std::move(name), in_.type()};
     };
     return in_.enclosed(brackets, field, may_be_empty);
@@ -125,20 +144,20 @@ class Parser {
     Loop loop{in_.index()};
     in_.expect("with", "name the streams that it carries");
     loop.carried = in_.list([&] { return Let{bound_name(), source()}; });
-    in_.expect("{");
+    in_.expect("{", in_.at("|") ? "a pipeline after `with` goes in round brackets" : "");
     bool repeats = false;
     while (!in_.accept("}")) {
       const Place place = in_.peek().place;
       if (in_.at("let") || in_.at("loop")) {
         loop.body.push_back(item());
-      } else if (in_.accept("next")) {
+      } else if (begins("next")) {
         loop.body.push_back({Next{binding()}, {"next", place}});
-      } else if (in_.accept("repeat")) {
+      } else if (begins("repeat")) {
         if (std::exchange(repeats, true)) fail(place, "a loop has at most one `repeat if`", "`union` the two streams");
         in_.expect("if");
         loop.body.push_back({Repeat{pipeline()}, {"repeat", place}});
       } else {
-        expected_keyword("a step of the loop", {"let", "loop", "next", "repeat", "}"});
+        expected_construct("a step of the loop", {"let", "loop", "next", "repeat", "}"});
       }
     }
     return loop;
@@ -149,13 +168,19 @@ class Parser {
       // A level of these takes far more stack than one of an expression.
       const Nesting nesting = in_.nest(4);
       in_.advance();
+      std::string outer = in_.construct;
       Pipeline inner = pipeline();
       if (!in_.accept(")")) in_.expected("`|` or `)`");
+      in_.construct = std::move(outer);
       return inner;
     }
     if (in_.at("range") && in_.at("in", 2)) {
+      in_.construct = "range";
       const Place place = in_.advance().place;
       return {Range{in_.index(), name_after("at"), place}};
+    }
+    if (in_.construct == "let" && in_.peek().kind != Token::Kind::Word && in_.peek().kind != Token::Kind::Quoted) {
+      in_.expected("a stream", "`let` names a stream, and `param` a value");
     }
     return {in_.name("a stream")};
   }
@@ -170,25 +195,28 @@ class Parser {
   }
 
   Stage::Operator stage() {
-    if (in_.accept("where")) return Where{in_.expression()};
-    if (in_.accept("select")) return Select{in_.enclosed("{}", [&] { return selected(); })};
-    if (in_.accept("set")) return Set{assigns()};
-    if (in_.accept("number")) return Number{column(), keys()};
-    if (in_.accept("drop")) return Drop{in_.list([&] { return column(); })};
-    if (in_.accept("explode")) return explode();
-    if (in_.accept("scan")) return scan();
-    if (in_.accept("group")) return Group{keys(), assigns(true)};
-    if (in_.accept("window")) return window();
-    if (in_.accept("join")) return Join{source(), match()};
-    if (in_.accept("lookup")) return lookup();
-    if (in_.accept("without")) return Without{source(), match()};
-    if (in_.accept("union")) return Union{source()};
-    if (in_.accept("distinct")) return Distinct{};
-    if (in_.accept("quorum")) return quorum();
-    if (in_.accept("sort")) return Sort{in_.list([&] { return SortKey{column(), in_.accept("desc")}; })};
-    if (in_.accept("take")) return Take{in_.expression(), keys()};
-    if (in_.accept("send")) return Send{in_.name("a location"), in_.at("[") ? member() : nullptr, name_after("from")};
-    if (in_.accept("broadcast")) return Broadcast{in_.name("a cluster"), name_after("from")};
+    if (begins("where")) return Where{in_.expression()};
+    if (begins("select")) return Select{in_.enclosed("{}", [&] { return selected(); })};
+    if (begins("set")) return Set{assigns()};
+    if (begins("number")) return Number{column(), keys()};
+    if (begins("drop")) return Drop{in_.list([&] { return column(); })};
+    if (begins("explode")) return explode();
+    if (begins("scan")) return scan();
+    if (begins("group")) return Group{keys(), assigns(true)};
+    if (begins("window")) return window();
+    if (begins("join")) return Join{source(), match()};
+    if (begins("lookup")) return lookup();
+    if (begins("without")) return Without{source(), match()};
+    if (begins("union")) return Union{source()};
+    if (begins("distinct")) return Distinct{};
+    if (begins("quorum")) return quorum();
+    if (begins("sort")) return Sort{in_.list([&] { return SortKey{column(), in_.accept("desc")}; })};
+    if (begins("take")) return Take{in_.expression(), keys()};
+    if (begins("send")) return Send{in_.name("a location"), in_.at("[") ? member() : nullptr, name_after("from")};
+    if (begins("broadcast")) return Broadcast{in_.name("a cluster"), name_after("from")};
+    if (std::string cure = cure_for_name("operator", in_.peek().text); !cure.empty()) {
+      in_.expected("an operator", std::move(cure));
+    }
     expected_keyword("an operator", operators_);
   }
 
@@ -271,10 +299,11 @@ class Parser {
 
   Step step() {
     const Place place = in_.peek().place;
+    in_.construct = "kernel";
     if (in_.accept("let")) return in_.at("[", 1) ? Step{let_box(), place} : Step{assign(), place};
-    if (in_.accept("var")) return {var(), place};
-    if (in_.accept("for")) return {For{in_.indexes(true), block()}, place};
-    if (in_.accept("if")) return {branch(), place};
+    if (begins("var")) return {var(), place};
+    if (begins("for")) return {For{in_.indexes(true), block()}, place};
+    if (begins("if")) return {branch(), place};
     return {store(), place};
   }
 

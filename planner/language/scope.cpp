@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "planner/language/aggregates.hpp"
+#include "planner/language/row.hpp"
 
 namespace cleave::language {
 namespace {
@@ -30,6 +31,10 @@ bool Scope::is_counter(const std::string& name) const {
 
 Binding& Scope::binding(const syntax::Name& name) {
   if (Binding* found = values.find(name.text)) return *found;
+  if (assigned && assigned->has(name.text)) {
+    fail(name.place, fmt::format("`{}` is assigned in this block, whose assignments do not see one another", name.text),
+         "use it in a `set` after the block");
+  }
   if (aggregates && aggregates->has_column(name.text)) {
     fail(name.place, fmt::format("`{}` is not a key, so a group has no one value of it", name.text),
          fmt::format("add it to `by`, or use an aggregate such as `max({})`", name.text));

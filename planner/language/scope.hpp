@@ -90,6 +90,7 @@ struct Binding {
 };
 
 class Aggregates;
+class Row;
 
 /// The part of a program that an expression is in. All but `Other` mean the same at every member.
 enum class Part : std::uint8_t { Other, Kernel, Param, LoopBound };
@@ -102,6 +103,7 @@ struct Scope {
   bool has_row = false;
   Aggregates* aggregates = nullptr;  ///< Set in the assignments of a `group` or `window`.
   Part part = Part::Other;
+  const Row* assigned = nullptr;  ///< What the block has made so far, where its assignments do not see one another.
 
   [[nodiscard]] Param* param(const std::string& name) const;
   [[nodiscard]] Function* function(const std::string& name) const;

@@ -44,10 +44,12 @@ class StageChecker : StageDraft {
 
   NodeId operator()(const syntax::Select& select) {
     Row result(graph_);
+    Scope inside = scope_;
+    inside.assigned = &result;
     std::vector<graph::RowStep> steps;
     for (const syntax::Assign& entry : select.columns) {
       if (entry.value) {
-        steps.emplace_back(append(scope_, entry, result));
+        steps.emplace_back(append(inside, entry, result));
       } else {
         result.append(row_[entry.targets[0]], entry.targets[0].place);
       }
@@ -204,6 +206,7 @@ class StageChecker : StageDraft {
     Aggregates aggregates(scope_, operands_, !grouped.empty(), ordered_);
     Scope after = streams_.scope.with_row(grouped);
     after.aggregates = &aggregates;
+    after.assigned = &result;
     std::vector<graph::RowStep> steps;
     steps.reserve(written.columns.size());
     for (const syntax::Assign& assign : written.columns) steps.emplace_back(append(after, assign, result));

@@ -35,6 +35,7 @@ bool can_be(const Value& value, Scalar scalar) {
 }
 
 std::string cure_for(const Type& from, const Type& to) {
+  if (from.is_array() && !to.is_array()) return "take one element, as in `a[0]`";
   if (from.shape != to.shape) return "the shapes must be the same";
   if (widens(from.scalar, to.scalar)) return "replace null with `??`";
   const bool convertible = is_number(to.scalar)

@@ -50,7 +50,7 @@ TEST(Diagnostics, Syntax) {
       {
           {"| $wehre$ n > 0", "expected an operator, found `wehre`", "did you mean `where`?"},
           {"$where$ n > 0", "expected a declaration, found `where`", "put `|` before an operator"},
-          {"| where n $=$ 0", "expected a declaration, found `=`", "to compare, write `==`"},
+          {"| where n $=$ 0", "expected the end of `where`, found `=`", "to compare, write `==`"},
           {"| where 0 < n $<$ 9", "comparisons do not chain", "join them with `and`"},
           {"| where n > 0 $&$& true", "unexpected character `&`", "write `and`"},
           {"| where name == $\"$a", "this text has no closing quote",
@@ -61,12 +61,61 @@ TEST(Diagnostics, Syntax) {
           {"| where n > $9223372036854775808$", "this number does not fit an i64", "add `.0` to make it an f64"},
           {"| where ts + $5min$ > ts", "a number cannot end in `min`", "a duration ends in ms, s, m, h or d"},
           {"| set { y = $999999999999d$ }", "this duration is too long", "its microseconds must fit an i64"},
-          {"| select { name $n$ }", "expected `,` or `}`, found `n`", ""},
+          {"| select { name $n$ }", "expected `,` or `}`, found `n`", "it is written as in `select { a, b = x + 1 }`"},
           {"| set { $in$ = 1 }", "expected a name, found `in`", "a reserved word is a name only in backticks"},
           {"| group { count$($) }", "expected `=`, found `(`", "each value needs a name, as in `total = ...`"},
           {"| set { y = if n > 0 then 1 $}$", "expected `else`, found `}`",
            "an `if` that gives a value needs both arms"},
       });
+}
+
+TEST(Diagnostics, HabitsOfOtherLanguages) {
+  const std::string sorts = "it is written as in `sort a, b desc`";
+  const std::string siblings = "is assigned in this block, whose assignments do not see one another";
+  expect_all("output r = rows ",
+             {
+                 {"| sort by $n$", "expected the end of `sort`, found `n`", sorts},
+                 {"| sort n $asc$", "expected the end of `sort`, found `asc`", sorts},
+                 {"| join (rows | take 1) on n $and$ x", "expected the end of `join`, found `and`",
+                  "it is written as in `join others on key, left == right`"},
+                 {"$outptu$ rows", "expected a declaration, found `outptu`", "did you mean `output`?"},
+                 {"$//$ all of them", "expected the end of `output`, found `//`", "a comment starts with `#`"},
+                 {"| $filter$ n > 0", "expected an operator, found `filter`", "write `where`"},
+                 {"| where n > 0 |$|$ n < 9", "expected an operator, found `|`", "write `or`, or `+` to join texts"},
+                 {"| where n $in$ [1]", "expected the end of `where`, found `in`",
+                  "compare with each value and join the tests with `or`, or use `lookup`"},
+                 {"| set { y = x *$*$ 2 }", "expected an expression, found `*`", "write `pow(x, y)`"},
+                 {"| set { y = $1h30m$ }", "a number cannot end in `h30m`",
+                  "a duration has one unit, as in `90m`; or add them, as in `1h + 30m`"},
+                 {"| set { y = len($a$) }", "argument 1 of `len` must be str, but this is f64[3]",
+                  "take one element, as in `a[0]`"},
+                 {"| group { y = $median$(x) }", "no function named `median`", "write `quantile(x, 0.5)`"},
+                 {"| group { y = count(), z = $y$ + 1 }", "`y` " + siblings, "use it in a `set` after the block"},
+                 {"| select { y = 1, z = $y$ }", "`y` " + siblings, "use it in a `set` after the block"},
+                 {"kernel k() -> (y: f64) { return $1$ }", "expected `=`, found `1`",
+                  "a kernel has no `return`; assign to its results"},
+                 {"let k = $5$", "expected a stream, found `5`", "`let` names a stream, and `param` a value"},
+             });
+  expect_all(
+      "", {{"// that$'$s all", "unexpected character `'`", "a comment starts with `#`"},
+           {"input u { Flight $Date$: time }", "expected `:`, found `Date`",
+            "a name with spaces or signs goes in backticks"},
+           {"loop i in 0..2 with s = rows $|$ take 1 {}", "expected `{`, found `|`",
+            "a pipeline after `with` goes in round brackets"},
+           {"$r$ = rows", "expected a declaration, found `r`", "a pipeline follows `let NAME =` or `output NAME =`"}});
+}
+
+TEST(Diagnostics, AFormatThatWouldMisreadTimes) {
+  expect_all("output r = rows | set { y = time(name, ",
+             {{R"($"%F %I:%M"$) })", "this is no format of a time",
+               "`%I` counts to 12 and needs `%p`; for 24 hours write `%H`"}});
+}
+
+TEST(Diagnostics, ALongLineIsCutAroundThePlace) {
+  const std::string text = "\"" + repeated("é", 500) + "\"";
+  EXPECT_EQ(message("param P = " + text + " + zzz + " + text),
+            "p.clv:1:516: error: no value named `zzz`\n..." + repeated("é", 95) + "\" + zzz + \"" + repeated("é", 197) +
+                "...\n" + std::string(102, ' ') + "^^^ a name must be declared before it is used");
 }
 
 TEST(Diagnostics, Expressions) {
