@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -11,6 +12,7 @@
 #include "runtime/io/address.hpp"
 #include "runtime/io/outlet.hpp"
 #include "runtime/io/source.hpp"
+#include "runtime/io/style.hpp"
 
 namespace cleave::api {
 namespace {
@@ -129,6 +131,42 @@ void require_distinct_files(const std::vector<std::string>& addresses) {
     if (const auto file = io::replaced_file(path); file && !files.insert(*file).second) {
       throw ProgramError(fmt::format("error: {} would be written twice; give each output a file of its own", path));
     }
+  }
+}
+
+void require_kept(const std::vector<std::string>& kept, std::string_view what,
+                  const std::vector<std::string>& written) {
+  for (const std::string& address : written) {
+    const std::string path = io::Address(address).place();
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored) || !io::replaced_file(path)) continue;
+    const auto same = [&](const std::string& file) { return std::filesystem::equivalent(file, path, ignored); };
+    for (const std::string& other : kept) {
+      if (std::ranges::none_of(io::files_at(io::Address(other).place()), same)) continue;
+      throw ProgramError(
+          fmt::format("{}: error: this is {}, and would be replaced; write to another file", path, what));
+    }
+  }
+}
+
+void check_options(const graph::Graph& graph, const io::Bindings& bindings) {
+  for (std::size_t input = 0; input < bindings.sources.size(); ++input) {
+    io::check_source(bindings.sources[input], graph.inputs[input].fields);
+  }
+  for (std::size_t output = 0; output < bindings.sinks.size(); ++output) {
+    std::ignore = io::OutputStyle(io::Address(bindings.sinks[output]), graph.outputs[output].fields);
+  }
+}
+
+void warn_of_foreign_extensions(const std::vector<std::string>& sinks) {
+  static constexpr std::array extensions{".parquet", ".arrow", ".feather", ".avro", ".orc", ".xlsx", ".xls",
+                                         ".ods",     ".npz",   ".zip",     ".zst",  ".bz2", ".xz",   ".lz4"};
+  for (const std::string& sink : sinks) {
+    const io::Address address(sink);
+    const std::string extension = io::fold(std::filesystem::path(address.place()).extension().native());
+    if (address.option("format") || std::ranges::count(extensions, extension) == 0) continue;
+    warn(fmt::format("{} gets plain CSV, since Cleave writes no {} files; name it .csv, .jsonl or .csv.gz",
+                     address.place(), extension));
   }
 }
 

@@ -3,6 +3,7 @@
 // Matches `[NAME=]ADDRESS` arguments to a program's inputs and outputs. A mistake is a ProgramError.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "planner/graph/graph.hpp"
@@ -24,5 +25,14 @@ void require_own_sinks_if_live(const io::Bindings& bindings);
 
 /// Refuses addresses of which two name one file, since the later would replace the earlier. Skips empty ones.
 void require_distinct_files(const std::vector<std::string>& addresses);
+
+/// Refuses any of the `written` addresses that would replace a file at one of the `kept`, which are each `what`.
+void require_kept(const std::vector<std::string>& kept, std::string_view what, const std::vector<std::string>& written);
+
+/// Refuses a bad option of a source or a sink, before any time is spent on the job. Opens nothing.
+void check_options(const graph::Graph& graph, const io::Bindings& bindings);
+
+/// Warns of each sink that gets CSV although its extension is that of another kind of file.
+void warn_of_foreign_extensions(const std::vector<std::string>& sinks);
 
 }  // namespace cleave::api

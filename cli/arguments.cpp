@@ -26,6 +26,23 @@ std::size_t parse_count(std::string_view option, std::string_view text, std::siz
   return count;
 }
 
+std::vector<std::size_t> parse_shard_counts(std::string_view list) {
+  std::vector<std::size_t> counts;
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::size_t end = std::min(list.find(',', start), list.size());
+    counts.push_back(parse_count("--shards", list.substr(start, end - start), api::most_shards));
+    start = end + 1;
+  }
+  return counts;
+}
+
+bool fix_location(const std::string& shards, planner::Options& options) {
+  const std::size_t equals = shards.rfind('=');
+  if (equals == std::string::npos) return false;
+  options.shards_at[shards.substr(0, equals)] = parse_count("--shards", shards.substr(equals + 1), api::most_shards);
+  return true;
+}
+
 graph::Graph load_program(const Arguments& arguments) {
   language::Settings settings;
   for (const std::string& setting : arguments.settings) {
@@ -45,13 +62,7 @@ planner::Options planning_options(const graph::Graph& graph, const Arguments& ar
                            .unsorted = arguments.unsorted,
                            .until_end = arguments.until_end};
   for (const std::string& shards : arguments.shards) {
-    const std::size_t equals = shards.rfind('=');
-    if (equals == std::string::npos) {
-      options.shards = parse_count("--shards", shards, api::most_shards);
-    } else {
-      options.shards_at[shards.substr(0, equals)] =
-          parse_count("--shards", shards.substr(equals + 1), api::most_shards);
-    }
+    if (!fix_location(shards, options)) options.shards = parse_count("--shards", shards, api::most_shards);
   }
   if (options.shards == 0) {
     // Any location may be the bottleneck, so each gets enough workers to fill the cores.
@@ -89,6 +100,10 @@ io::Bindings bind_streams(const graph::Graph& graph, const Arguments& arguments)
   std::vector<std::string> written = bindings.sinks;
   written.insert(written.end(), {arguments.rejects, arguments.report});
   api::require_distinct_files(written);
+  api::require_kept({arguments.program}, "the program", written);
+  api::require_kept(bindings.sources, "an input", {arguments.rejects, arguments.report});
+  api::check_options(graph, bindings);
+  api::warn_of_foreign_extensions(bindings.sinks);
   return bindings;
 }
 

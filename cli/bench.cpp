@@ -34,12 +34,8 @@ std::vector<std::string> choose_counts(std::vector<std::string> given, bench::Ex
                                    chosen, fixed));
   }
   if (!lead.empty()) experiment.location = lead.substr(0, lead.size() - 1);
-  std::set<std::size_t> counts;
-  for (std::size_t start = lead.size(); start <= chosen.size();) {
-    const std::size_t end = std::min(chosen.find(',', start), chosen.size());
-    counts.insert(parse_count("--shards", chosen.substr(start, end - start), api::most_shards));
-    start = end + 1;
-  }
+  const std::vector<std::size_t> listed = parse_shard_counts(chosen.substr(lead.size()));
+  const std::set<std::size_t> counts(listed.begin(), listed.end());
   experiment.counts.assign(counts.begin(), counts.end());
   // With a plain count among them, no location gets a default of its own that would keep it from varying.
   if (lead.empty()) given.emplace_back("1");

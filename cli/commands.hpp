@@ -58,6 +58,10 @@ void deploy(const Arguments& arguments);
 
 /// A whole number from 1 to `most`.
 std::size_t parse_count(std::string_view option, std::string_view text, std::size_t most);
+/// Of `--shards`, with commas between them.
+std::vector<std::size_t> parse_shard_counts(std::string_view list);
+/// Takes a `--shards LOCATION=N` into the options. False for one that names no location.
+bool fix_location(const std::string& shards, planner::Options& options);
 /// The program, with `--set` applied.
 graph::Graph load_program(const Arguments& arguments);
 /// From `--shards`, `--disable`, `--unsorted` and `--until-end`. By default the shards fill the hosts, or this machine.
@@ -69,7 +73,7 @@ launch::Options launching_options(const Arguments& arguments);
 std::chrono::microseconds checkpoint_period(const Arguments& arguments);
 /// From `--in`, `--rejects`, `--threads` and `--batch`; it has no sinks yet.
 io::Bindings bind_inputs(const graph::Graph& graph, const Arguments& arguments);
-/// The same with the sinks of `--out`, checked against each other and against `--rejects` and `--report`.
+/// The same with the sinks of `--out`, checked against each other and against the job's other files.
 io::Bindings bind_streams(const graph::Graph& graph, const Arguments& arguments);
 /// From `--checkpoint` and `--resume`.
 std::optional<checkpoint::Options> recovery_options(const Arguments& arguments);

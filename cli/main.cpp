@@ -59,6 +59,11 @@ class Command {
 
   void threads() { option("--threads", "N", arguments_.threads, "The most threads that a shard may compute on"); }
 
+  void waiting() {
+    flag("--unsorted", arguments_.unsorted, "Write unordered outputs as they come");
+    flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
+  }
+
   void running() {
     option("--batch", "ROWS", arguments_.batch, "About how many rows a shard reads at a time");
     option("--worker-binary", "PATH", arguments_.launching.worker_binary,
@@ -79,8 +84,7 @@ class Command {
     shards();
     threads();
     running();
-    flag("--unsorted", arguments_.unsorted, "Write unordered outputs as they come");
-    flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
+    waiting();
     option("--rejects", "FILE", arguments_.rejects, "Write the late and skipped rows as JSON Lines");
     option("--report", "FILE", arguments_.report, "Write the run's figures as JSON");
     option("--status", "HOST:PORT", arguments_.launching.status,
@@ -156,7 +160,7 @@ void add_plan(CLI::App& app, Arguments& arguments) {
   command.option("--hosts", "FILE", arguments.hosts, "Show where the shards would run on these hosts");
   CLI::Option* format = command.option("--format", "", arguments.format, "Text (default), JSON or a picture");
   format->check(CLI::IsMember({"text", "json", "dot", "svg"}));
-  command.flag("--until-end", arguments.until_end, "Let an operator wait for the end of a live input");
+  command.waiting();
   command.flag("--code", arguments.code, "Print the generated C instead")->excludes(format);
   command.calls(plan);
 }
@@ -166,7 +170,8 @@ void add_verify(CLI::App& app, Arguments& arguments) {
                   "stations.clv --in readings.csv --shards 1,3,8");
   command.program();
   command.planning();
-  command.option("--shards", "N", arguments.shards, "The shard counts to try (default: 1,2,5)")->delimiter(',');
+  command.option("--shards", "N,...", arguments.shards, "The counts to try (default: 1,2,5); LOCATION=N fixes one");
+  command.threads();
   command.running();
   command.calls(verify);
 }
@@ -228,6 +233,17 @@ void add_worker(CLI::App& app, Arguments& arguments) {
   });
 }
 
+/// Explains the first word that the command line has no place for.
+std::string stray_word(const CLI::App& app, const Arguments& arguments) {
+  const std::string word = app.remaining(true).at(0);
+  if (word.starts_with('-')) return fmt::format("no option is named `{}` here", word.substr(0, word.find('=')));
+  if (!app.remaining().empty()) return fmt::format("no command is named `{}`", word);
+  if (arguments.inputs.empty() && arguments.file.empty()) {
+    return fmt::format("`{}` is one word too many; a command takes one program, and data follows `--in`", word);
+  }
+  return fmt::format("`{}` is one word too many; put a glob, or a path with spaces, in quotes", word);
+}
+
 void dispatch(int count, char** words) {
   CLI::App app("Cleave runs a dataflow program as sharded, compiled processes.", "cleave");
   app.set_version_flag("--version", "cleave " CLEAVE_VERSION);
@@ -245,7 +261,9 @@ void dispatch(int count, char** words) {
     return;
   } catch (const CLI::ParseError& error) {
     const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
-    throw ProgramError(fmt::format("error: {}; see `cleave {}--help`", error.what(), command));
+    const bool stray = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && app.remaining_size(true) != 0;
+    throw ProgramError(
+        fmt::format("error: {}; see `cleave {}--help`", stray ? stray_word(app, arguments) : error.what(), command));
   }
   if (app.get_subcommands().empty()) throw ProgramError(app.help() + "error: name a command");
 }

@@ -89,6 +89,19 @@ bool alike(const std::string& expected, const std::string& got) {
   return expected == got || (unordered(expected) && unordered(got) && place(expected) == place(got));
 }
 
+/// One for each count that `--shards` lists.
+std::vector<planner::Options> layouts_to_try(const Arguments& arguments) {
+  planner::Options shared{.disabled = {arguments.disabled.begin(), arguments.disabled.end()}};
+  std::vector<std::size_t> counts;
+  for (const std::string& shards : arguments.shards) {
+    if (!fix_location(shards, shared)) std::ranges::copy(parse_shard_counts(shards), std::back_inserter(counts));
+  }
+  if (counts.empty()) counts = {1, 2, 5};
+  std::vector<planner::Options> layouts(counts.size(), shared);
+  for (std::size_t at = 0; at < counts.size(); ++at) layouts[at].shards = counts[at];
+  return layouts;
+}
+
 class Verifier {
  public:
   Verifier(graph::Graph graph, const Arguments& arguments)
@@ -189,12 +202,7 @@ class Verifier {
 }  // namespace
 
 void verify(const Arguments& arguments) {
-  const std::vector<std::string> usual{"1", "2", "5"};
-  std::vector<planner::Options> layouts;
-  for (const std::string& count : arguments.shards.empty() ? usual : arguments.shards) {
-    layouts.push_back({.shards = parse_count("--shards", count, api::most_shards),
-                       .disabled = {arguments.disabled.begin(), arguments.disabled.end()}});
-  }
+  const std::vector<planner::Options> layouts = layouts_to_try(arguments);
   Verifier verifier(load_program(arguments), arguments);
   for (const planner::Options& options : layouts) verifier.verify(options);
 }

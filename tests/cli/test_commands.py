@@ -13,7 +13,7 @@ import socket
 import subprocess
 import time
 
-from support import ANSWER, PATIENCE, ROWS, CommandTest, processes_of
+from support import ANSWER, PATIENCE, ROWS, TOTALS, CommandTest, processes_of
 
 TWO_WAYS = """param least = 0
 input left { n: i64 } from "rows.csv"
@@ -42,12 +42,21 @@ class Usage(CommandTest):
 
     def test_a_bad_command_line_exits_2(self) -> None:
         self.write("two.clv", TWO_WAYS)
+        self.write("since.clv", 'param SINCE = time("2001-01-31")\n' + TOTALS)
         run = "run totals.clv --in rows.csv"
         for line, message in [
             ("", "error: name a command"),
             ("run", "error: PROGRAM is required; see `cleave run --help`"),
-            ("rnu totals.clv", "rnu"),
-            (f"{run} --shrads 2", "--shrads"),
+            ("rnu totals.clv", "error: no command is named `rnu`; see `cleave --help`"),
+            (f"{run} --shrads 2", "error: no option is named `--shrads` here; see `cleave run --help`"),
+            (f"{run} more.csv", "`more.csv` is one word too many; put a glob, or a path with spaces, in quotes"),
+            ("run totals.clv rows.csv", "`rows.csv` is one word too many; a command takes one program, and data"),
+            (f"{run} --out ./totals.clv", "./totals.clv: error: this is the program, and would be replaced"),
+            (f"{run} --report rows.csv", "rows.csv: error: this is an input, and would be replaced"),
+            ("run totals.clv --in r*.csv --rejects rows.csv", "rows.csv: error: this is an input, and would be"),
+            ("deploy totals.clv --to slurm --in rows.csv?sepp=;", "no option is named `sepp` here"),
+            ("deploy totals.clv --to slurm --in rows.csv --out o.npy", "the format `npy` needs exactly one field"),
+            ("check since.clv --set SINCE=yesterday", 'cannot read "yesterday" as time'),
             ("check none.clv", "none.clv: error: cannot read the program: No such file or directory"),
             ("check .", ".: error: cannot read the program: Is a directory"),
             ("run totals.clv", "the input `rows` has no source"),
@@ -111,9 +120,26 @@ class Run(CommandTest):
     def test_a_live_job_does_not_empty_its_input(self) -> None:
         self.write("copy.clv", "input rows { key: str, n: i64 }\noutput copy = rows\n")
         refusal = "rows.csv: error: a live job would empty this file before reading it; write to another\n"
-        for options in ("--out rows.csv", "--out rows.csv --checkpoint saved", "--rejects rows.csv --checkpoint saved"):
+        for options in ("--out rows.csv", "--out rows.csv --checkpoint saved"):
             self.assertEqual(self.cleave(f"run copy.clv --in rows.csv?live=yes {options}"), (2, "", refusal))
             self.assertEqual(self.read("rows.csv"), ROWS)
+
+    def test_an_output_may_replace_its_input(self) -> None:
+        self.assertEqual(self.cleave("run totals.clv --in rows.csv --out rows.csv"), (0, "", ""))
+        self.assertEqual(self.read("rows.csv"), ANSWER)
+
+    def test_csv_under_a_foreign_extension_gets_a_warning(self) -> None:
+        line = "run totals.clv --in rows.csv --out o.parquet"
+        self.assertRegex(self.cleave(line).err, "^warning: o.parquet gets plain CSV")
+        self.assertEqual(self.read("o.parquet"), ANSWER)
+        self.assertEqual(self.cleave(f"{line}?format=csv"), (0, "", ""))
+
+    def test_a_folder_or_a_url_is_no_source(self) -> None:
+        for source, message in [
+            (".", "this is a folder; name its files with a glob, as in './*.csv'"),
+            ("s3://bucket/rows.csv", "a source cannot be a URL; download it, or pipe it to `--in -`"),
+        ]:
+            self.assertEqual(self.cleave(f"run totals.clv --in {source}"), (1, "", f"{source}: error: {message}\n"))
 
     def test_report_and_rejects(self) -> None:
         self.write("rows.csv", ROWS + "c,many\n")
@@ -172,6 +198,12 @@ class Plan(CommandTest):
         self.assertIn("Location main: 4 shards\n", out)
         self.assertIn("hash: each row goes to the shard that owns its (key)\n", out)
 
+    def test_unsorted_leaves_the_sort_out(self) -> None:
+        self.assertIn("sort key", self.cleave("plan totals.clv").out)
+        out = self.cleave("plan totals.clv --unsorted").out
+        self.assertIn("output totals", out)
+        self.assertNotIn("sort key", out)
+
     def test_default_shards_follow_the_cores_at_hand(self) -> None:
         one_core = {min(os.sched_getaffinity(0))}
         out = self.cleave("plan totals.clv", preexec_fn=lambda: os.sched_setaffinity(0, one_core)).out
@@ -205,6 +237,12 @@ class Verify(CommandTest):
         lines = "".join(f"{layout}: the same as the reference (2 rows)\n" for layout in layouts)
         self.assertEqual(self.cleave("verify totals.clv --in rows.csv"), (0, lines, ""))
         self.assertEqual(self.cleave("verify totals.clv --in -", ROWS), (0, lines, ""))
+
+    def test_threads_and_a_fixed_location(self) -> None:
+        line = "verify totals.clv --in rows.csv --threads 2 --shards 3"
+        agreement = (0, "3 shards: the same as the reference (2 rows)\n", "")
+        self.assertEqual(self.cleave(f"{line} --shards main=2"), agreement)
+        self.assertIn("no location is named `other`", self.cleave(f"{line} --shards other=2").err)
 
     def test_names_the_first_different_cell(self) -> None:
         self.write("rows.csv", 'key,n\na,1\n"x,"":{",2\nc,3\n')
