@@ -190,14 +190,25 @@ std::size_t find_code(std::string_view format, std::string_view code) {
   return std::string_view::npos;
 }
 
-/// What to try for a format: nothing if it has a flaw. strptime ignores the name that `%Z` reads, so unless an offset
-/// stands beside it, it must be one for UTC.
+/// What to try for a format, in order: nothing if it has a flaw. strptime ignores the name that `%Z` reads, so unless
+/// an offset stands beside it, it must be one for UTC. It also ignores `%p` beside a clock of 24 hours.
 std::vector<std::string> patterns_of(std::string_view format) {
   if (!graph::time_format_flaw(format).empty()) return {};
-  const std::size_t zone = find_code(format, "%Z");
-  if (zone == std::string_view::npos || find_code(format, "%z") != std::string_view::npos) return {std::string(format)};
-  const auto named = [&](const char* name) { return std::string(format).replace(zone, 2, name); };
-  return {named("UTC"), named("GMT"), named("Z")};
+  const auto has = [&](std::string_view code) { return find_code(format, code) != std::string_view::npos; };
+  const auto with = [](std::string pattern, std::string_view code, std::string_view instead) {
+    return pattern.replace(find_code(pattern, code), code.size(), instead);
+  };
+  std::vector<std::string> clocks;
+  for (const auto& [code, twelve] : {std::pair{"%H", "%I"}, {"%k", "%I"}, {"%R", "%I:%M"}, {"%T", "%I:%M:%S"}}) {
+    if (has("%p") && has(code)) clocks.push_back(with(std::string(format), code, twelve));
+  }
+  clocks.emplace_back(format);
+  if (!has("%Z") || has("%z")) return clocks;
+  std::vector<std::string> patterns;
+  for (const std::string& clock : clocks) {
+    for (const char* const name : {"UTC", "GMT", "Z"}) patterns.push_back(with(clock, "%Z", name));
+  }
+  return patterns;
 }
 
 /// strptime, with `%f` for a fraction.

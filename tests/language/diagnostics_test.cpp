@@ -107,8 +107,8 @@ TEST(Diagnostics, HabitsOfOtherLanguages) {
 
 TEST(Diagnostics, AFormatThatWouldMisreadTimes) {
   expect_all("output r = rows | set { y = time(name, ",
-             {{R"($"%F %I:%M"$) })", "this is no format of a time",
-               "`%I` counts to 12 and needs `%p`; for 24 hours write `%H`"}});
+             {{R"($"%F %H:%m"$) })", "this is no format of a time",
+               "it gives the month twice; `%m` is the month and `%M` the minute"}});
 }
 
 TEST(Diagnostics, ALongLineIsCutAroundThePlace) {
