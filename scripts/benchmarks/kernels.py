@@ -52,14 +52,18 @@ def measure(session: Session, chosen: Collection[str] = (), ablation: bool = Tru
 
 @dataclass
 class Contender:
-    """A command whose last line holds checksums and then the seconds of its kernel alone."""
+    """A command whose last line holds checksums and then the seconds of its kernel alone. A rival's first line is its
+    full name."""
 
     name: str
     command: list[str | Path]
     checksums: list[float] = field(default_factory=list)
+    heading: str = ""
 
     def seconds(self) -> float:
-        *self.checksums, took = map(float, run(*self.command).splitlines()[-1].split(","))
+        lines = run(*self.command).splitlines()
+        self.heading = lines[0]
+        *self.checksums, took = map(float, lines[-1].split(","))
         return took
 
     def check(self, name: str, checksums: list[float], tolerance: float = 0) -> None:
@@ -97,14 +101,11 @@ class Bench:
         """Each times only its kernel, in a new process, so a warm-up would change nothing."""
         return self.session.medians(*(contender.seconds for contender in contenders), warm_up=False)
 
-    def rival(self, python: Path, name: str, program: Path, ours: Contender, tolerance: float) -> tuple[str, float]:
-        """Its name and seconds. It fuses or regroups float operations, so its answer is only near ours."""
+    def rival(self, python: Path, name: str, program: Path) -> Contender:
+        """It fuses or regroups float operations, so its answer is only near ours."""
         # OpenBLAS must choose its routines for this processor by itself.
-        report = json.loads(run("env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS=1",
-                                python, HERE / "rivals.py", name, str(self.sizes(program)["N"]),
-                                str(self.session.runs)))
-        ours.check(report["name"], [report["checksum"]], tolerance)
-        return report["name"], report["seconds"]
+        return Contender(name, ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS=1",
+                                python, HERE / "rivals.py", name, str(self.sizes(program)["N"])])
 
 
 def milliseconds(seconds: float) -> str:
@@ -198,24 +199,28 @@ def product(bench: Bench) -> Iterator[Figure]:
                 for order in permutations("ijk")]
     programs.append(rewritten_product("ijk-fma", PRODUCT_STEP, FUSED_STEP))
     first, *others, fused = contenders = [bench.cleave(program) for program in programs]
-    times = bench.medians(*contenders)
+    blas = bench.rival(bench.session.debian_python, "openblas", programs[0])
+    theirs, *times = bench.medians(blas, *contenders)
     for other in others:
         other.check(first.name, first.checksums)
-    fused.check(first.name, first.checksums, 1e-12)
-    name, theirs = bench.rival(bench.session.debian_python, "openblas", programs[0], first, 1e-12)
+    for near in fused, blas:
+        near.check(first.name, first.checksums, 1e-12)
     for program, ours in zip(programs, times):
         yield Figure(bench.title(program), f"{milliseconds(ours)} ({theirs / ours:.0%} of the speed)",
-                     f"{name}, 1 thread: {milliseconds(theirs)}", "at least 60%", theirs / ours >= 0.6)
+                     f"{blas.heading}, 1 thread: {milliseconds(theirs)}", "at least 60%", theirs / ours >= 0.6)
 
 
 def stencil(bench: Bench) -> Iterator[Figure]:
     program = PROGRAMS["harris"]
     contender = bench.cleave(program)
-    ours, = bench.medians(contender)
-    for python, rival, limit in (bench.session.numba_python, "numba", 1), (bench.session.debian_python, "halide", 1.25):
-        name, theirs = bench.rival(python, rival, program, contender, 1e-6)
+    numba = bench.rival(bench.session.numba_python, "numba", program)
+    halide = bench.rival(bench.session.debian_python, "halide", program)
+    ours, by_halide, by_numba = bench.medians(contender, halide, numba)
+    for rival, theirs, limit in (numba, by_numba, 1), (halide, by_halide, 1.25):
+        rival.check(contender.name, contender.checksums, 1e-6)
         yield Figure(bench.title(program), f"{milliseconds(ours)} ({ours / theirs:.2f} times)",
-                     f"{name}, 1 thread: {milliseconds(theirs)}", f"at most {limit} times", ours <= limit * theirs)
+                     f"{rival.heading}, 1 thread: {milliseconds(theirs)}", f"at most {limit} times",
+                     ours <= limit * theirs)
 
 
 def scratch(bench: Bench, program: Path, *options: str) -> str:

@@ -1,13 +1,11 @@
-"""Usage: rivals.py (openblas | numba | halide) SIDE RUNS
+"""Usage: rivals.py (openblas | numba | halide) SIDE
 
-What product.clv computes, in OpenBLAS, or harris.clv, in Numba or Halide, on one thread. Prints the checksum, the
-median seconds and the rival's name, as JSON. Compiling is not timed, nor is the first touch of memory: as in
-Cleave, each run writes to arrays that an earlier one has used.
+What product.clv computes, in OpenBLAS, or harris.clv, in Numba or Halide, on one thread. Prints the rival's name, and
+then a line with the checksum and the seconds. Compiling is not timed, nor is the first touch of memory: as in Cleave,
+the second of two calls counts.
 """
 
 import ctypes
-import json
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -109,16 +107,14 @@ def halide(side: int) -> Rival:
     return "Halide", call
 
 
-def main(rival: str, side: int, runs: int) -> None:
+def main(rival: str, side: int) -> None:
     name, call = {"openblas": openblas, "numba": numba, "halide": halide}[rival](side)
     answer = checksum(call())
-    samples = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - start)
-    json.dump({"name": name, "checksum": answer, "seconds": statistics.median(samples)}, sys.stdout)
+    start = time.perf_counter()
+    call()
+    seconds = time.perf_counter() - start
+    print(f"{name}\n{answer!r},{seconds!r}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]))
