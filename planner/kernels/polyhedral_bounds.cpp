@@ -44,11 +44,10 @@ bool is_movable_expression(const Expr& expression) {
 bool is_movable(const graph::Step& step) {
   if (std::holds_alternative<graph::DefineBox>(step.action)) return false;
   if (std::holds_alternative<graph::AssignBox>(step.action)) return false;
-  bool movable = true;
-  for_parts(
-      step, [&](const Expr& expression) { movable = movable && is_movable_expression(expression); },
-      [&](const graph::Block& block) { movable = movable && std::ranges::all_of(block, is_movable); });
-  return movable;
+  const auto moves = [](const Expr* expression) { return is_movable_expression(*expression); };
+  const auto all_move = [](const graph::Block* block) { return std::ranges::all_of(*block, is_movable); };
+  return std::ranges::all_of(front::expressions_in(step), moves) &&
+         std::ranges::all_of(front::blocks_in(step), all_move);
 }
 
 void Intervals::learn(const graph::Block& block) {
@@ -56,8 +55,8 @@ void Intervals::learn(const graph::Block& block) {
     if (const auto* loop = std::get_if<graph::For>(&step.action)) {
       add_index(loop->index.variable, loop->index.begin, loop->index.end);
     }
-    for_parts(
-        step, [&](const Expr& expression) { learn(expression); }, [&](const graph::Block& inner) { learn(inner); });
+    for (const Expr* expression : front::expressions_in(step)) learn(*expression);
+    for (const graph::Block* inner : front::blocks_in(step)) learn(*inner);
     const auto* define = std::get_if<graph::Define>(&step.action);
     if (define != nullptr && define->targets.size() == 1) known_[define->targets[0]] = of(*define->value);
   }
@@ -143,7 +142,8 @@ double Intervals::work(const graph::Step& step) const {
     add_block(loop->body);
     return total * known_.at(loop->index.variable).size();
   }
-  for_parts(step, [&](const Expr& expression) { total += work(expression); }, add_block);
+  for (const Expr* expression : front::expressions_in(step)) total += work(*expression);
+  for (const graph::Block* block : front::blocks_in(step)) add_block(*block);
   return total;
 }
 

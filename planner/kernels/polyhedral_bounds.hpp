@@ -47,31 +47,4 @@ bool is_movable(const graph::Step& step);
 /// would gain from being distributed and swapped with it.
 void expand_privates(graph::Graph& graph, graph::Block& block, const Intervals& intervals);
 
-/// Calls `on_expression` with each expression of the step itself, and then `on_block` with each block in it.
-template <class Step>
-void for_parts(Step& step, const auto& on_expression, const auto& on_block) {
-  const auto on_index = [&](auto& index) {
-    on_expression(index.begin);
-    on_expression(index.end);
-  };
-  std::visit(
-      [&](auto& action) {
-        if constexpr (requires { action.box; }) {
-          for (auto& index : action.box) on_index(index);
-        }
-        if constexpr (requires { action.destination; }) on_expression(action.destination);
-        if constexpr (requires { action.value; }) on_expression(action.value);
-        if constexpr (requires { action.index; }) {
-          on_index(action.index);
-          on_block(action.body);
-        }
-        if constexpr (requires { action.condition; }) {
-          on_expression(action.condition);
-          on_block(action.then);
-          on_block(action.otherwise);
-        }
-      },
-      step.action);
-}
-
 }  // namespace cleave::kernels::polyhedral

@@ -70,11 +70,7 @@ class Expander {
         if (!uses(inner_loop->index.variable)) return false;
         return front::mentions(element.operands.back(), index) || (outer != nullptr && !uses(index));
       };
-      front::each_step(inner, [&](const graph::Step& part) {
-        for (const Expr* expression : front::expressions_in(part)) {
-          found = found || has_part(*expression, shows_gain);
-        }
-      });
+      front::each_expression(inner, [&](const Expr& expression) { found = found || has_part(expression, shows_gain); });
     }
     return found;
   }
@@ -104,31 +100,15 @@ class Expander {
         body.push_back({graph::Assign{front::proven_element(graph_, target, {&index, 1}), define->value}, step.place});
       }
     }
-    redirect(body, wider, index);
+    for (const auto& entry : wider) {
+      const auto place_in_wider = [&](std::span<const Expr> rest) {
+        std::vector<Expr> subscripts{index};
+        subscripts.insert(subscripts.end(), rest.begin(), rest.end());
+        return front::proven_element(graph_, entry.second, subscripts);
+      };
+      for (graph::Step& step : body) front::redirect_elements(step, entry.first, place_in_wider);
+    }
     loop.body = std::move(body);
-  }
-
-  void redirect(graph::Block& block, const std::map<VariableId, VariableId>& wider, const Expr& index) const {
-    for (graph::Step& step : block) {
-      for_parts(
-          step, [&](Expr& expression) { expression = redirected(expression, wider, index); },
-          [&](graph::Block& inner) { redirect(inner, wider, index); });
-    }
-  }
-
-  [[nodiscard]] Expr redirected(const Expr& expression, const std::map<VariableId, VariableId>& wider,
-                                const Expr& index) const {
-    const auto inside = [&](const Expr& operand) { return redirected(operand, wider, index); };
-    const Expr& whole = expression->op == Op::Element ? expression->operands[0] : expression;
-    if (whole->op != Op::Variable || !wider.contains(whole->variables[0])) {
-      return front::with_operands(expression, inside);
-    }
-    std::vector<Expr> subscripts{index};
-    subscripts.reserve(expression->operands.size());
-    for (std::size_t at = 1; at < expression->operands.size(); ++at) {
-      subscripts.push_back(inside(expression->operands[at]));
-    }
-    return front::proven_element(graph_, wider.at(whole->variables[0]), subscripts);
   }
 
   graph::Graph& graph_;

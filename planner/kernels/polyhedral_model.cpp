@@ -41,9 +41,8 @@ class Footprint {
       if (const auto* loop = std::get_if<graph::For>(&step.action)) {
         inside = enter(loop->index.variable, loop->index.begin, loop->index.end, reach);
       }
-      for_parts(
-          step, [&](const Expr& expression) { visit(expression, reach); },
-          [&](const graph::Block& inner) { visit(inner, inside); });
+      for (const Expr* expression : front::expressions_in(step)) visit(*expression, reach);
+      for (const graph::Block* inner : front::blocks_in(step)) visit(*inner, inside);
       if (const auto* declare = std::get_if<graph::Declare>(&step.action)) private_.insert(declare->target);
       if (const auto* define = std::get_if<graph::Define>(&step.action)) {
         private_.insert(define->targets[0]);

@@ -65,9 +65,7 @@ std::optional<Stage> find_stage(const Graph& graph, const Block& block, std::spa
       continue;
     }
     legal = at > writer && !inputs_changed && !effects[at].writes.contains(stage.array);
-    each_step(block[at], [&](const Step& step) {
-      for (const Expr* part : expressions_in(step)) legal = legal && has_only_proven_reads(*part, stage.array);
-    });
+    each_expression(block[at], [&](const Expr& part) { legal = legal && has_only_proven_reads(part, stage.array); });
     stage.readers.push_back(at);
   }
   return legal && stage.declaration < writer ? std::optional(std::move(stage)) : std::nullopt;

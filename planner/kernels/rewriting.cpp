@@ -139,6 +139,10 @@ Expr zero(graph::Scalar scalar) {
       {.type = {scalar}, .constant = is_float(scalar) ? graph::Constant(0.0) : graph::Constant(std::int64_t{0})});
 }
 
+Expr exactly(Op op, const Expr& left, const Expr& right) {
+  return graph::make({.op = op, .operands = {left, right}, .proven = true});
+}
+
 Shift as_shift(const Expr& expression) {
   if (const auto value = integer_of(expression)) return {nullptr, *value};
   const bool adds = expression->op == Op::Add;
@@ -213,6 +217,12 @@ Step loops_over(std::span<const Index> box, Block body, graph::Place place, bool
   return {std::move(loop), place};
 }
 
+Strips make_strips(Graph& graph, Extent extent, std::int64_t height) {
+  const VariableId strip = graph.add({"strip", {}});
+  return {{strip, integer(0), integer((extent.end - extent.begin + height - 1) / height)},
+          shifted(exactly(Op::Multiply, graph.read(strip), integer(height)), extent.begin)};
+}
+
 PerfectNest perfect_nest(const Step& step) {
   PerfectNest nest;
   for (const auto* loop = std::get_if<graph::For>(&step.action); loop != nullptr;) {
@@ -271,6 +281,40 @@ void each_step(const Step& step, const std::function<void(const Step&)>& visit) 
   }
 }
 
+void each_expression(const Step& step, const std::function<void(const Expr&)>& visit) {
+  each_step(step, [&](const Step& inner) {
+    for (const Expr* expression : expressions_in(inner)) visit(*expression);
+  });
+}
+
+std::optional<std::vector<const Expression*>> elements_in(const Step& step, VariableId array) {
+  std::vector<const Expression*> elements;
+  std::size_t uses = 0;
+  each_expression(step, [&](const Expr& expression) {
+    walk(expression, [&](const Expression& part) {
+      if (part.op == Op::Variable && part.variables[0] == array) ++uses;
+      if (is_element_of(part, array) && part.proven) elements.push_back(&part);
+    });
+  });
+  return uses == elements.size() ? std::optional(std::move(elements)) : std::nullopt;
+}
+
+void redirect_elements(Step& step, VariableId variable, const std::function<Expr(std::span<const Expr>)>& place) {
+  const std::function<Expr(const Expr&)> redirect = [&](const Expr& part) -> Expr {
+    if (is_variable(part, variable)) return place({});
+    if (!is_element_of(*part, variable)) return with_operands(part, redirect);
+    std::vector<Expr> subscripts(part->operands.size() - 1);
+    std::ranges::transform(std::span(part->operands).subspan(1), subscripts.begin(), redirect);
+    Expression moved = *part;
+    moved.operands = place(subscripts)->operands;
+    return graph::make(std::move(moved));
+  };
+  for (Expr* expression : expressions_in(step)) *expression = redirect(*expression);
+  for (Block* block : blocks_in(step)) {
+    for (Step& inner : *block) redirect_elements(inner, variable, place);
+  }
+}
+
 void each_block(Graph& graph, const std::function<void(Block&)>& visit) {
   for (graph::Kernel& kernel : graph.kernels) visit_inner_first(kernel.body, visit);
 }
@@ -280,6 +324,11 @@ Expr with_operands(const Expr& expression, const std::function<Expr(const Expr&)
   Expression changed = *expression;
   for (Expr& operand : changed.operands) operand = change(operand);
   return changed.operands == expression->operands ? expression : graph::make(std::move(changed));
+}
+
+Expr replace_parts(const Expr& expression, const std::function<Expr(const Expr&)>& change) {
+  if (Expr changed = change(expression)) return changed;
+  return with_operands(expression, [&](const Expr& operand) { return replace_parts(operand, change); });
 }
 
 bool is_pointwise(std::span<const Index> box, const Block& body, const VariableSet& written) {
@@ -296,9 +345,7 @@ bool is_pointwise(std::span<const Index> box, const Block& body, const VariableS
   };
   bool pointwise = std::ranges::all_of(box, [&](const Index& index) { return stays(index.begin) && stays(index.end); });
   for (const Step& step : body) {
-    each_step(step, [&](const Step& inner) {
-      for (const Expr* expression : expressions_in(inner)) pointwise = pointwise && stays(*expression);
-    });
+    each_expression(step, [&](const Expr& expression) { pointwise = pointwise && stays(expression); });
   }
   return pointwise;
 }

@@ -43,6 +43,8 @@ bool reads_only(const Expr& expression, const Expr& element);
 std::optional<std::int64_t> integer_of(const Expr& expression);
 Expr integer(std::int64_t value);
 Expr zero(graph::Scalar scalar);
+/// An operation on i64s, which the caller knows cannot fault.
+Expr exactly(Op op, const Expr& left, const Expr& right);
 
 /// An i64 as `base + offset`. A constant has no base.
 struct Shift {
@@ -71,6 +73,13 @@ Expr proven_element(const Graph& graph, VariableId array, std::span<const Expr> 
 /// The box has at least one index.
 Step loops_over(std::span<const Index> box, Block body, graph::Place place, bool zeroing = false);
 
+/// A loop over the strips of an extent.
+struct Strips {
+  Index index;
+  Expr first;  ///< Where the current strip starts in the extent.
+};
+Strips make_strips(Graph& graph, Extent extent, std::int64_t height);
+
 /// The loops that a step starts with, each the whole body of the one before, and what is in the last.
 struct PerfectNest {
   std::vector<Index> box;
@@ -95,10 +104,20 @@ std::vector<Block*> blocks_in(Step& step);
 std::vector<const Block*> blocks_in(const Step& step);
 /// Visits the step and then every step in it.
 void each_step(const Step& step, const std::function<void(const Step&)>& visit);
+/// Visits each expression of the step and of every step in it.
+void each_expression(const Step& step, const std::function<void(const Expr&)>& visit);
+/// The elements of the array that are named in the step, a destination before its value. Nothing if it is used whole,
+/// or at a subscript that is checked as it runs.
+std::optional<std::vector<const Expression*>> elements_in(const Step& step, VariableId array);
+/// Replaces each element of the variable, or the variable itself if it is a scalar, by the element that `place` makes
+/// of its subscripts. One that was checked as it ran still is.
+void redirect_elements(Step& step, VariableId variable, const std::function<Expr(std::span<const Expr>)>& place);
 /// Visits every block of every kernel, inner ones first.
 void each_block(Graph& graph, const std::function<void(Block&)>& visit);
 /// Rebuilds the expression with each operand changed.
 Expr with_operands(const Expr& expression, const std::function<Expr(const Expr&)>& change);
+/// Rebuilds the expression from the top. Where `change` gives a part, that part is taken whole.
+Expr replace_parts(const Expr& expression, const std::function<Expr(const Expr&)>& change);
 
 /// Whether each point of the box has its own element of each written variable, and touches no other.
 bool is_pointwise(std::span<const Index> box, const Block& body, const VariableSet& written);

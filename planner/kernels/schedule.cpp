@@ -6,7 +6,9 @@
 
 #include <algorithm>
 
+#include "planner/kernels/front.hpp"
 #include "planner/kernels/polyhedral.hpp"
+#include "planner/kernels/rewriting.hpp"
 
 namespace cleave::kernels {
 namespace polyhedral {
@@ -21,7 +23,7 @@ void thread_outermost(graph::Block& block, bool is_shared) {
     auto* loop = std::get_if<graph::For>(&step.action);
     if (loop != nullptr && is_shared) loop->threaded = false;
     const bool inside = is_shared || (loop != nullptr && loop->threaded);
-    for_parts(step, [](const graph::Expr&) {}, [&](graph::Block& inner) { thread_outermost(inner, inside); });
+    for (graph::Block* inner : front::blocks_in(step)) thread_outermost(*inner, inside);
   }
 }
 

@@ -39,17 +39,12 @@ std::optional<Member> as_member(const Block& block, std::span<const Effects> eff
 /// Adds how far from `row` each use of the array lies. False if one is at no small, fixed distance.
 bool add_distances(const Step& step, VariableId array, VariableId row, std::vector<std::int64_t>& distances) {
   constexpr std::int64_t farthest = 64;
-  std::size_t uses = distances.size();
-  const auto note = [&](const Expression& part) {
-    if (part.op == Op::Variable && part.variables[0] == array) ++uses;
-    if (!is_element_of(part, array)) return;
-    const auto [base, offset] = as_shift(part.operands[1]);
-    if (base && is_variable(base, row) && offset >= -farthest && offset <= farthest) distances.push_back(offset);
-  };
-  each_step(step, [&](const Step& inner) {
-    for (const Expr* expression : expressions_in(inner)) walk(*expression, note);
-  });
-  return uses == distances.size();
+  const auto elements = elements_in(step, array);
+  return elements && std::ranges::all_of(*elements, [&](const Expression* element) {
+           const auto [base, offset] = as_shift(element->operands[1]);
+           distances.push_back(offset);
+           return base && is_variable(base, row) && offset >= -farthest && offset <= farthest;
+         });
 }
 
 /// The step as a member, if it alone makes arrays that are local to the block and that only the chain reads.
@@ -103,34 +98,14 @@ std::optional<std::int64_t> strip_height(const Graph& graph, std::span<const Eff
   return chain[0].rows.end - chain[0].rows.begin >= fewest_strips * height ? std::optional(height) : std::nullopt;
 }
 
-Expr exactly(Op op, const Expr& left, const Expr& right) {
-  return graph::make({.op = op, .operands = {left, right}, .proven = true});
-}
-
 /// One loop over strips, each with small arrays of its own, in place of the chain's nests.
 Step strip_loop(Graph& graph, const Block& block, std::span<const Effects> effects, const Chain& chain,
                 std::int64_t height) {
   const Extent all = chain[0].rows;
   const graph::Place place = block[chain[0].step].place;
-  const VariableId strip = graph.add({"strip", {}});
-  const Expr top = shifted(exactly(Op::Multiply, graph.read(strip), integer(height)), all.begin);
+  const auto [strips, top] = make_strips(graph, all, height);
 
   std::map<VariableId, std::pair<VariableId, Expr>> buffers;  // For each array: its strip, and the first row in that.
-  const std::function<Expr(const Expr&)> redirect = [&](const Expr& expression) {
-    Expr inner = with_operands(expression, redirect);
-    if (inner->op != Op::Element || inner->operands[0]->op != Op::Variable) return inner;
-    const auto buffer = buffers.find(inner->operands[0]->variables[0]);
-    if (buffer == buffers.end()) return inner;
-    Expression element = *inner;
-    element.operands[0] = graph.read(buffer->second.first);
-    element.operands[1] = exactly(Op::Subtract, element.operands[1], buffer->second.second);
-    return graph::make(std::move(element));
-  };
-  const std::function<void(Step&)> redirect_step = [&](Step& step) {
-    for (Expr* expression : expressions_in(step)) *expression = redirect(*expression);
-    for (Block* inner : blocks_in(step)) std::ranges::for_each(*inner, redirect_step);
-  };
-
   Block body;
   for (std::size_t at = chain.size(); at-- > 0;) {
     const Member& member = chain[at];
@@ -142,14 +117,19 @@ Step strip_loop(Graph& graph, const Block& block, std::span<const Effects> effec
       body.push_back({graph::Declare{buffers[array].first, false}, place});
     }
     Step& nest = body.emplace_back(block[member.step]);
-    redirect_step(nest);
+    for (const auto& entry : buffers) {
+      redirect_elements(nest, entry.first, [&](std::span<const Expr> subscripts) {
+        std::vector<Expr> moved(subscripts.begin(), subscripts.end());
+        moved[0] = exactly(Op::Subtract, moved[0], entry.second.second);
+        return proven_element(graph, entry.second.first, moved);
+      });
+    }
     Index& rows = std::get<graph::For>(nest.action).index;
     rows.begin = shifted(top, member.low);
     if (all.begin + member.low < member.rows.begin)
       rows.begin = exactly(Op::Max, rows.begin, integer(member.rows.begin));
     rows.end = exactly(Op::Min, shifted(top, height + member.high), integer(member.rows.end));
   }
-  const Index strips{strip, integer(0), integer((all.end - all.begin + height - 1) / height)};
   return {graph::For{.index = strips, .body = std::move(body), .tile = true}, place};
 }
 

@@ -48,10 +48,8 @@ std::optional<Extents> box_written(const Step& step, VariableId variable, const 
   if (assign == nullptr || effects_of(*first).reads.contains(variable)) return std::nullopt;
   bool reads_unwritten = false;
   if (effects_of(step).reads.contains(variable) && assign->destination->op == Op::Element) {
-    each_step(step, [&](const Step& inner) {
-      for (const Expr* expression : expressions_in(inner)) {
-        reads_unwritten = reads_unwritten || !reads_only(*expression, assign->destination);
-      }
+    each_expression(step, [&](const Expr& expression) {
+      reads_unwritten = reads_unwritten || !reads_only(expression, assign->destination);
     });
   }
   return reads_unwritten ? std::nullopt : box_named(assign->destination, std::move(loops), whole);
