@@ -32,4 +32,8 @@ graph::Graph group_writes(graph::Graph graph);
 /// Runs the stages of a large stencil a strip of rows at a time, so that what passes between them stays in the cache.
 graph::Graph cut_into_strips(graph::Graph graph);
 
+/// Cuts into strips a loop whose independent turns each run recurrences through arrays that no other turn needs, and
+/// interleaves the arrays of one strip, so that its turns can advance in the lanes of vectors. `schedule` runs it.
+graph::Graph interleave_sweeps(graph::Graph graph);
+
 }  // namespace cleave::kernels::front

@@ -136,6 +136,7 @@ class Arranger {
     const Row along = axes_.row(part, axis);
     Level level{axes_.name(axis), {}, band, part.depth};
     level.marks.index.reverse = axes_.loop(axis).index.reverse;
+    level.marks.tile = axes_.loop(axis).tile;
     level.marks.zeroing = axes_.loop(axis).zeroing;
     level.marks.independent = order.front().independent || !goes_forward(part.dependences, along);
     if (!level.marks.independent) {

@@ -47,7 +47,8 @@ class Expander {
       return front::is_storable(type) &&
              intervals_[loop.index.variable].size() * static_cast<double>(type.bytes()) <= most_bytes;
     };
-    return intervals_.is_small(loop.index.begin) && intervals_.is_small(loop.index.end) &&
+    // The arrays of a strip are there to be small.
+    return !loop.tile && intervals_.is_small(loop.index.begin) && intervals_.is_small(loop.index.end) &&
            std::ranges::all_of(loop.body, fits) && is_movable(step) && intervals_.work(step) >= least_work;
   }
 

@@ -118,6 +118,7 @@ class Scheduler {
 }  // namespace polyhedral
 
 graph::Graph schedule(graph::Graph graph, const ScheduleOptions& options) {
+  if (options.reorder && options.tile) graph = front::interleave_sweeps(std::move(graph));
   for (graph::Kernel& kernel : graph.kernels) polyhedral::Scheduler(graph, options).run(kernel);
   return graph;
 }
