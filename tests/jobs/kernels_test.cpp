@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "planner/codegen/codegen.hpp"
+#include "tests/codegen/targets.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random_kernels.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -14,7 +16,7 @@
 namespace cleave::tests {
 namespace {
 
-/// Each is compiled five times, and so costs as much as this many of the other random programs.
+/// Each is compiled five or six times, and so costs as much as this many of the other random programs.
 constexpr std::uint64_t kernel_program_weight = 15;
 
 class PoisonedScratch : public testing::Test {
@@ -42,12 +44,16 @@ std::string find_kernel_fault(const std::string& text, const std::vector<InputFi
     for (const std::set<std::string>& disabled : variants) {
       doing = fmt::format("planning without {}", disabled);
       Trial trial{.options = {.disabled = disabled}};
-      const plan::Plan plan = job.compile(trial);
-      for (const std::size_t threads : {1, 3}) {
-        trial.threads = threads;
-        doing = "with " + describe(trial);
-        const std::string difference = job.difference(reference, job.run(plan, trial));
-        if (!difference.empty()) return doing + ": " + difference;
+      plan::Plan plan = job.plan(trial);
+      for (const std::optional<plan::Cpu>& target : codegen::runnable_targets()) {
+        if (target && !disabled.empty()) continue;
+        plan.object = codegen::compile(plan.code, target);
+        for (const std::size_t threads : {1, 3}) {
+          trial.threads = threads;
+          doing = "with " + describe(trial) + (target ? ", without AVX-512" : "");
+          const std::string difference = job.difference(reference, job.run(plan, trial));
+          if (!difference.empty()) return doing + ": " + difference;
+        }
       }
     }
   } catch (const std::exception& error) {
