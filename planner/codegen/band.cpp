@@ -25,13 +25,18 @@ std::optional<std::int64_t> small_constant(const Expr& expression) {
   return *value;
 }
 
+/// Whether the operation may trap or fault on values that the written loops never give it.
+bool needs_its_guards(const Expression& operation) {
+  if (is_float(operation.type.scalar)) return false;
+  const bool divides = operation.op == Op::FloorDivide || operation.op == Op::Modulo;
+  return operation.op == Op::Within || operation.op == Op::Convert || operation.op == Op::Round ||
+         (divides && small_constant(operation.operands[1]).value_or(0) <= 0);
+}
+
 /// Whether it may be evaluated ahead of the loops that guard it.
 bool is_speculable(const Expr& expression) {
-  return is_straight(expression) && !has_part(expression, [](const Expression& part) {
-           const bool divides = part.op == Op::FloorDivide || part.op == Op::Modulo;
-           return part.op == Op::Element || part.op == Op::Within || part.op == Op::Convert || part.op == Op::Round ||
-                  (divides && small_constant(part.operands[1]).value_or(0) <= 0);
-         });
+  return is_straight(expression) &&
+         !has_part(expression, [](const Expression& part) { return part.op == Op::Element || needs_its_guards(part); });
 }
 
 std::optional<BandAffine> form_in(const Band& band, const Expr& expression, std::int64_t factor = 1) {
@@ -103,7 +108,7 @@ std::optional<std::vector<graph::Assign>> substituted_statements(const graph::Bl
     statements.push_back({replace_parts(assign->destination, substitute), replace_parts(assign->value, substitute)});
     // A definition must not move past a write of what it reads.
     const VariableId array = assign->destination->operands[0]->variables[0];
-    stale = std::ranges::any_of(defined, [&](const Expr& value) { return mentions_variable(value, array); });
+    stale = std::ranges::any_of(defined, [&](const Expr& value) { return mentions(value, array); });
   }
   if (statements.empty() || operations > most_band_operations) return {};
   return statements;
@@ -143,7 +148,7 @@ std::optional<Band> Band::of(const graph::For& outermost, std::size_t depth) {
 }
 
 bool Band::varies(const Expr& expression, std::size_t loop) const {
-  return mentions_variable(expression, loops[loop]->index.variable);
+  return mentions(expression, loops[loop]->index.variable);
 }
 
 std::optional<std::vector<BandAffine>> Band::subscripts(const Expr& element) const {
@@ -162,11 +167,10 @@ bool Band::is_contiguous(const Expr& element, std::size_t loop) const {
   return last && last->slopes[loop] == 1 && std::ranges::count_if(element->operands, moves) == 1;
 }
 
-std::vector<Expr> Band::aliases(const Expr& element) const {
+std::vector<Expr> Band::elements() const {
   std::vector<Expr> found;
   const auto note = [&](const Expr& part) -> Expr {
-    const bool shares = part->op == Op::Element && same_expression(part->operands[0], element->operands[0]);
-    if (shares && !same_expression(part, element)) found.push_back(part);
+    if (part->op == Op::Element) found.push_back(part);
     return nullptr;
   };
   for (const graph::Assign& statement : statements) {
@@ -176,6 +180,22 @@ std::vector<Expr> Band::aliases(const Expr& element) const {
   return found;
 }
 
+std::vector<Expr> Band::aliases(const Expr& element) const {
+  std::vector<Expr> found = elements();
+  std::erase_if(found, [&](const Expr& other) {
+    return !same_expression(other->operands[0], element->operands[0]) || same_expression(other, element);
+  });
+  return found;
+}
+
+bool Band::is_harmless_outside() const {
+  const auto is_affine = [&](const Expr& element) {
+    return element->operands[0]->op == Op::Variable && subscripts(element).has_value();
+  };
+  const auto may_trap = [](const graph::Assign& statement) { return has_part(statement.value, needs_its_guards); };
+  return std::ranges::all_of(elements(), is_affine) && std::ranges::none_of(statements, may_trap);
+}
+
 std::optional<std::int64_t> Band::extent(std::size_t loop) const { return constant_extent(loops[loop]->index); }
 
 std::optional<std::int64_t> constant_extent(const graph::Index& index) {
@@ -183,11 +203,6 @@ std::optional<std::int64_t> constant_extent(const graph::Index& index) {
   const auto end = small_constant(index.end);
   if (!begin || !end) return {};
   return *end - *begin;
-}
-
-bool mentions_variable(const Expr& expression, VariableId variable) {
-  return has_part(expression,
-                  [&](const Expression& part) { return part.op == Op::Variable && part.variables[0] == variable; });
 }
 
 bool same_expression(const Expr& left, const Expr& right) {
@@ -201,11 +216,10 @@ bool same_expression(const Expr& left, const Expr& right) {
          std::ranges::equal(left->operands, right->operands, same_expression);
 }
 
-Expr replace_parts(const Expr& expression, const std::function<Expr(const Expr&)>& change) {
-  if (Expr changed = change(expression)) return changed;
-  Expression copy = *expression;
-  for (Expr& operand : copy.operands) operand = replace_parts(operand, change);
-  return copy.operands == expression->operands ? expression : graph::make(std::move(copy));
+std::optional<std::size_t> place_in(const std::vector<Expr>& list, const Expr& expression) {
+  const auto found = std::ranges::find_if(list, [&](const Expr& other) { return same_expression(other, expression); });
+  if (found == list.end()) return {};
+  return found - list.begin();
 }
 
 bool is_straight(const Expr& expression) {

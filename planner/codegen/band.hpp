@@ -5,9 +5,12 @@
 #include <utility>
 #include <vector>
 
-#include "planner/graph/kernel.hpp"
+#include "planner/kernels/rewriting.hpp"
 
 namespace cleave::codegen {
+
+using kernels::front::mentions;
+using kernels::front::replace_parts;
 
 inline constexpr std::size_t deepest_band = 3;
 
@@ -30,8 +33,12 @@ struct Band {
   [[nodiscard]] std::optional<std::vector<BandAffine>> subscripts(const graph::Expr& element) const;
   /// Whether the loop walks through adjacent elements, upwards.
   [[nodiscard]] bool is_contiguous(const graph::Expr& element, std::size_t loop) const;
-  /// The elements that the body reads or writes in this element's array, other than itself.
+  /// The elements that the body reads or writes.
+  [[nodiscard]] std::vector<graph::Expr> elements() const;
+  /// Those in this element's array, other than itself.
   [[nodiscard]] std::vector<graph::Expr> aliases(const graph::Expr& element) const;
+  /// Whether the values can be computed at a point outside the domain, if its subscripts, all affine, are in range.
+  [[nodiscard]] bool is_harmless_outside() const;
   [[nodiscard]] std::optional<std::int64_t> extent(std::size_t loop) const;
 
   std::vector<const graph::For*> loops;
@@ -43,11 +50,9 @@ struct Band {
 /// The number of iterations, if the bounds are small constants.
 std::optional<std::int64_t> constant_extent(const graph::Index& index);
 
-bool mentions_variable(const graph::Expr& expression, graph::VariableId variable);
 bool same_expression(const graph::Expr& left, const graph::Expr& right);
-
-/// Rebuilds an expression from the top. Where `change` gives a part, that part is taken whole.
-graph::Expr replace_parts(const graph::Expr& expression, const std::function<graph::Expr(const graph::Expr&)>& change);
+/// Where the list has the same expression.
+std::optional<std::size_t> place_in(const std::vector<graph::Expr>& list, const graph::Expr& expression);
 
 /// Whether it is plain scalar code: numbers with no null, no loop, no call and no temporary array.
 bool is_straight(const graph::Expr& expression);

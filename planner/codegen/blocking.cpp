@@ -11,8 +11,7 @@ using graph::Op;
 constexpr std::size_t most_packed = 4;
 
 void add_once(std::vector<Expr>& list, const Expr& expression) {
-  const auto same = [&](const Expr& other) { return same_expression(other, expression); };
-  if (std::ranges::none_of(list, same)) list.push_back(expression);
+  if (!place_in(list, expression)) list.push_back(expression);
 }
 
 /// Whether the bounds can be solved for this loop without a division.
@@ -61,6 +60,9 @@ std::optional<Blocking> block_in_vectors(const Band& band, std::size_t rows, std
     add_once(blocking.held, destination);
   }
   if (blocking.packed.size() > most_packed || blocking.held.size() > 3) return {};
+  blocking.pads = std::ranges::all_of(band.elements(), [&](const Expr& element) {
+    return !band.varies(element, rows) || !band.varies(element, lanes) || place_in(blocking.held, element);
+  });
 
   const std::int64_t columns = band.extent(lanes).value_or(INT64_MAX);
   const auto bytes = static_cast<std::int64_t>(graph::byte_width(scalar));

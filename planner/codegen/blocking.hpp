@@ -19,6 +19,8 @@ struct Blocking {
   std::vector<graph::Expr> held{};
   /// Operands that all rows share. They are computed once, into contiguous memory.
   std::vector<graph::Expr> packed{};
+  /// Every vector is held, packed or broadcast, so a ragged block can run whole on a copy of its held elements.
+  bool pads = false;
 
   [[nodiscard]] std::int64_t width() const { return vectors * vector_lanes; }
 };

@@ -77,7 +77,7 @@ class StencilWriter {
            !uses_definition(element) && band_.subscripts(element);
   }
   [[nodiscard]] bool uses_definition(const Expr& expression) const {
-    return std::ranges::any_of(defined_, [&](const auto& entry) { return mentions_variable(expression, entry.first); });
+    return std::ranges::any_of(defined_, [&](const auto& entry) { return mentions(expression, entry.first); });
   }
 
   bool add_definition(graph::VariableId variable, const Expr& value) {

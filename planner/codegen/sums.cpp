@@ -32,12 +32,12 @@ bool sums_columns(const graph::Expression& sum, graph::VariableId across) {
     if (part.op != Op::Element) return false;
     const auto leading = [&](graph::VariableId index) {
       return std::any_of(part.operands.begin(), part.operands.end() - 1,
-                         [&](const Expr& subscript) { return mentions_variable(subscript, index); });
+                         [&](const Expr& subscript) { return mentions(subscript, index); });
     };
-    down = down || (leading(sum.variables[0]) && mentions_variable(part.operands.back(), across));
+    down = down || (leading(sum.variables[0]) && mentions(part.operands.back(), across));
     return leading(across);
   });
-  return down && !strided && !mentions_variable(sum.operands[0], across) && !mentions_variable(sum.operands[1], across);
+  return down && !strided && !mentions(sum.operands[0], across) && !mentions(sum.operands[1], across);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ using graph::Expr;
 using graph::Op;
 using StepWriter = std::function<void(const graph::Block&)>;
 
-/// Iterations of the depth loop that are packed at a time: 16 KiB of 32-byte vectors, half the first cache.
+/// Iterations of the depth loop that are packed at a time: with AVX2 16 KiB, half the first cache.
 constexpr std::int64_t panel_depth = 256;
 
 bool is_straight_block(const graph::Graph& graph, const graph::Block& steps) {
@@ -43,8 +43,8 @@ std::int64_t depth_of_panels(const Band& band, const Blocking& blocking) {
   return std::clamp<std::int64_t>(band.extent(blocking.depth).value_or(panel_depth), 1, panel_depth);
 }
 
-/// Writes a band block by block. The part of a block in which all its rows and every lane take part runs in registers;
-/// what is left at the edges of the domain runs as the written loops, clipped to the block.
+/// Writes a band block by block. The depths at which all of a block takes part run in registers, with a ragged block
+/// padded if it can be; what is left at the edges of the domain runs as the written loops, clipped to the block.
 class BlockWriter {
  public:
   BlockWriter(Body& body, const Band& band, const Blocking& blocking, const std::vector<std::string>& panels,
@@ -59,6 +59,7 @@ class BlockWriter {
       open_blocks(*blocking_.lanes, blocking_.width());
       const std::string& first = box_[blocking_.depth].begin;
       filled_ = {body_.local("cl_i64", first), body_.local("cl_i64", first)};
+      if (blocking_.pads) clear_spare_lanes();
     }
     open_blocks(blocking_.rows, blocking_.height);
     write_block();
@@ -68,6 +69,9 @@ class BlockWriter {
  private:
   struct Span {
     std::string begin, end;
+  };
+  struct Home {
+    std::string start, row_step;
   };
   using Box = std::array<Span, deepest_band>;
 
@@ -137,16 +141,96 @@ class BlockWriter {
     return "(" + condition + ")";
   }
 
+  [[nodiscard]] std::string size_of(std::size_t loop) const {
+    return fmt::format("({} - {})", box_[loop].end, box_[loop].begin);
+  }
+  [[nodiscard]] std::string is_whole(std::size_t loop, std::int64_t size) const {
+    return fmt::format("{} == {}", size_of(loop), size);
+  }
+
+  /// A condition under which the block may be computed at these depths, even where it lies outside the domain.
+  std::string can_overrun(const Span& depth) {
+    if (!band_.is_harmless_outside()) return "0";
+    const Box box = with_depth(depth);
+    std::string condition = "1";
+    for (const Expr& element : band_.elements()) {
+      const auto extents = kernels::front::extents_of(body_.graph[element->operands[0]->variables[0]]);
+      const std::vector<BandAffine> forms = band_.subscripts(element).value_or(std::vector<BandAffine>());
+      for (std::size_t axis = 0; axis < forms.size(); ++axis) {
+        condition += fmt::format(" && {} >= {} && {} < {}", extreme(forms[axis], box, true), extents[axis].begin,
+                                 extreme(forms[axis], box, false), extents[axis].end);
+      }
+    }
+    return condition;
+  }
+
+  /// What the lanes past the edge compute is thrown away, but subnormal rubbish in them could be slow.
+  void clear_spare_lanes() {
+    for (const std::string& panel : panels_) {
+      body_.line("if (!({})) __builtin_memset({}, 0, {} * sizeof *{});", is_whole(lanes(), blocking_.width()), panel,
+                 depth_of_panels(band_, blocking_) * blocking_.width(), panel);
+    }
+  }
+
+  /// Says where the block's held elements are: in their arrays or, if it is ragged, in padded copies.
+  void find_homes(const std::string& is_regular) {
+    for (const Expr& element : blocking_.held) {
+      const std::string type = c_type(element->type);
+      const std::string copy = body_.name("padded");
+      body_.line("{} {}[{}];", type, copy, blocking_.height * blocking_.width());
+      homes_.push_back({body_.local(type + "*", copy), body_.local("cl_i64", std::to_string(blocking_.width()))});
+    }
+    body_.open("if {}", is_regular);
+    for (std::size_t held = 0; held < homes_.size(); ++held) {
+      move_to(0, 0);
+      body_.line("{} = &{};", homes_[held].start, in_array(blocking_.held[held]));
+      move_to(1, 0);
+      body_.line("{} = &{} - {};", homes_[held].row_step, in_array(blocking_.held[held]), homes_[held].start);
+    }
+    body_.otherwise();
+    for (const Home& home : homes_) {
+      body_.line("__builtin_memset({0}, 0, {1} * sizeof *{0});", home.start, blocking_.height * blocking_.width());
+    }
+    copy_ragged(true);
+    body_.close();
+    top_ = box_[blocking_.rows].begin;
+  }
+
+  /// Copies the held elements that are in the domain to their homes, or back.
+  void copy_ragged(bool in) {
+    Box point = box_;
+    for (const std::size_t loop : {blocking_.rows, lanes()}) {
+      body_.line("#pragma GCC unroll 1");
+      point[loop].begin = body_.open_loop(index_of(loop), {box_[loop].begin}, {box_[loop].end}).code;
+      point[loop].end = point[loop].begin + " + 1";
+    }
+    for (const BandAffine& cut : cuts_) {
+      if (cut.slopes[blocking_.depth] == 0) body_.line("if ({} < 0) continue;", extreme(cut, point, true));
+    }
+    for (std::size_t held = 0; held < homes_.size(); ++held) {
+      const std::string array = in_array(blocking_.held[held]);
+      const std::string home = at_home(held, box_[blocking_.rows].begin);
+      body_.line("{} = {};", in ? home : array, in ? array : home);
+    }
+    body_.close();
+    body_.close();
+  }
+
+  /// The held element at the indexes as they are bound.
+  std::string at_home(std::size_t held, const std::string& top) {
+    return fmt::format("{}[({} - {}) * {} + ({} - {})]", homes_[held].start,
+                       body_.bound.at(index_of(blocking_.rows)).code, top, homes_[held].row_step,
+                       body_.bound.at(index_of(lanes())).code, box_[lanes()].begin);
+  }
+
   void write_block() {
     const bool outer = std::exchange(body_.in_proof, true);
     // The depths at which some of the block is in the domain, and those at which all of it is.
     const Span some = copy_of(box_[blocking_.depth]);
     const Span all = copy_of(some);
-    const auto is_whole = [&](std::size_t loop, std::int64_t size) {
-      return fmt::format("{} - {} == {}", box_[loop].end, box_[loop].begin, size);
-    };
     const std::string is_tall = is_whole(blocking_.rows, blocking_.height);
-    std::string whole = blocking_.lanes ? is_whole(*blocking_.lanes, blocking_.width()) : is_tall;
+    const std::string is_filled = blocking_.lanes ? is_whole(lanes(), blocking_.width()) : is_tall;
+    std::string is_uncut = "1";
     for (BandAffine cut : cuts_) {
       const std::int64_t slope = std::exchange(cut.slopes[blocking_.depth], 0);
       const std::string least = extreme(cut, box_, true);
@@ -159,9 +243,12 @@ class BlockWriter {
         lower(some.end, most + " + 1");
       } else {
         body_.line("if ({} < 0) continue;", most);
-        whole += fmt::format(" && {} >= 0", least);
+        is_uncut += fmt::format(" && {} >= 0", least);
       }
     }
+    const std::string is_regular = fmt::format("({} && {})", is_filled, is_uncut);
+    std::string whole = is_regular;
+    if (blocking_.pads) whole = is_uncut == "1" ? is_uncut : fmt::format("({} || {})", is_uncut, can_overrun(all));
     for (const Expr& element : blocking_.held) {
       for (const Expr& alias : band_.aliases(element)) whole += " && " + apart(element, alias, with_depth(all));
     }
@@ -176,6 +263,7 @@ class BlockWriter {
     body_.close();
     body_.line("if ({} >= {}) break;", all.begin, all.end);
     if (!panels_.empty()) pack(all);
+    if (blocking_.pads) find_homes(is_regular);
     body_.open("if ({})", is_tall);
     write_full(all, blocking_.height);
     if (blocking_.lanes) {
@@ -183,6 +271,11 @@ class BlockWriter {
       write_single_rows(all);
     }
     body_.close();
+    if (blocking_.pads) {
+      body_.open("if (!{})", is_regular);
+      copy_ragged(false);
+      body_.close();
+    }
     drop_stale_panels();
     body_.line("{} = {}, {} = {};", edge.begin, all.end, edge.end, some.end);
     body_.close();
@@ -223,7 +316,7 @@ class BlockWriter {
     return blocking_.lanes ? fmt::format("(*({}*)&{})", vector_, place) : place;
   }
 
-  /// Packs on demand, so nothing is read that the written loops would not read.
+  /// Packs on demand, so nothing is read outside the block's depths.
   void pack(const Span& needed) {
     body_.line("if ({2} < {0} || {2} > {1}) {0} = {1} = {2};", filled_.begin, filled_.end, needed.begin);
     body_.open_loop(index_of(blocking_.depth), {filled_.end}, {needed.end});
@@ -239,7 +332,8 @@ class BlockWriter {
     }
     body_.line("#pragma GCC ivdep");
     body_.line("#pragma GCC unroll 1");
-    body_.open("for (cl_i64 {0} = 0; {0} < {1}; ++{0})", lane, blocking_.width());
+    body_.open("for (cl_i64 {0} = 0; {0} < {1}; ++{0})", lane,
+               blocking_.pads ? size_of(lanes()) : std::to_string(blocking_.width()));
     body_.bound[index_of(lanes())] = {fmt::format("({} + {})", box_[lanes()].begin, lane)};
     for (std::size_t panel = 0; panel < panels_.size(); ++panel) {
       body_.line("{} = {};", in_panel(panel), evaluate(body_, blocking_.packed[panel]).code);
@@ -304,7 +398,7 @@ class BlockWriter {
       if (band_.varies(element, blocking_.rows) == shared) continue;
       for (std::int64_t slot = 0; slot < (shared ? 1 : height_ * blocking_.vectors); ++slot) {
         move_to(slot / blocking_.vectors, slot % blocking_.vectors);
-        const std::string memory = cell(in_array(element));
+        const std::string memory = cell(homes_.empty() ? in_array(element) : at_home(held, top_));
         if (load) {
           registers_[held].push_back(body_.local(blocking_.lanes ? vector_ : c_type(element->type), memory));
         } else {
@@ -314,12 +408,6 @@ class BlockWriter {
     }
   }
 
-  static std::optional<std::size_t> place_in(const std::vector<Expr>& list, const Expr& expression) {
-    const auto found =
-        std::ranges::find_if(list, [&](const Expr& other) { return same_expression(other, expression); });
-    if (found == list.end()) return {};
-    return found - list.begin();
-  }
   [[nodiscard]] const std::string& register_of(std::size_t held) const {
     return registers_[held][slot_ % registers_[held].size()];
   }
@@ -354,6 +442,8 @@ class BlockWriter {
   std::vector<BandAffine> cuts_;  ///< The domain is the part of the hull in which none of these is negative.
   std::string vector_;            ///< The C type.
   Span filled_;                   ///< The depths at which the panels are up to date.
+  std::vector<Home> homes_;       ///< One for each held element, if blocks are padded.
+  std::string top_;               ///< The row that they start with.
   std::vector<std::vector<std::string>> registers_;
   std::int64_t height_ = 1;  ///< Of the block in `registers_`.
   std::size_t slot_ = 0;     ///< The row and the vector that are being written.

@@ -3,6 +3,7 @@
 #include "planner/codegen/expression.hpp"
 #include "planner/lower.hpp"
 #include "tests/codegen/harness.hpp"
+#include "tests/codegen/targets.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -29,17 +30,24 @@ struct Outcome {
   Lines lines;
 };
 
-/// Runs a program on one row, with no pass between the checker and the generator. With `wide`, its blocks are
-/// those for AVX-512, which only those without fma, min and max can be on every CPU.
+/// Runs a program on one row, with no pass between the checker and the generator. Blocked code must give the same on
+/// every target. With `wide`, its blocks are those for AVX-512, which only those without fma, min and max can be on
+/// every CPU.
 Outcome run_marked(const std::string& program, bool block, bool wide = false) {
   graph::Graph graph = planner::check({"test.clv", program});
   mark_bands(graph);
   plan::Plan plan = planner::lower(graph, {1}, false, false, {.tile = block});
-  plan.object = compile(wide ? "#define __AVX512F__ 1\n" + plan.code : plan.code);
-  const operators::Library library(plan);
-  Stage stage(plan, library);
-  stage.feed({{"0.37"}});
-  return {plan.code, stage.lines()};
+  Outcome outcome{plan.code, {}};
+  for (const std::optional<plan::Cpu>& target : runnable_targets()) {
+    if (target && !block) continue;
+    plan.object = compile(wide ? "#define __AVX512F__ 1\n" + plan.code : plan.code, target);
+    const operators::Library library(plan);
+    Stage stage(plan, library);
+    stage.feed({{"0.37"}});
+    if (!target) outcome.lines = stage.lines();
+    EXPECT_TRUE(stage.lines() == outcome.lines) << "without AVX-512:" << program;
+  }
+  return outcome;
 }
 
 enum class Form : std::uint8_t { Vectors, Rows, Plain };
@@ -80,7 +88,7 @@ TEST(Vectors, BlockedBandsGiveThePlainLoopsBits) {
   };
   for (const auto& [loops, form, scalar] : nests) {
     const std::string program = fmt::format(R"(
-param N = 43
+param N = 75
 param K = 300
 kernel nest(a: {0}[N, K]) -> (c: {0}[N, N]) {{
   c = [a[i, j + 7] for i in 0..N, j in 0..N]
@@ -98,6 +106,11 @@ output o = rows | select {{ c = nest([{0}(sin(x * (i * K + k + 1))) for i in 0..
     EXPECT_EQ(written, form) << loops;
     ASSERT_EQ(plain.lines.size(), 1U) << loops;
     EXPECT_TRUE(plain.lines[0].starts_with("[[") && blocked.lines == plain.lines) << loops;
+    const bool runs_anywhere =
+        blocked.code.find("  CL_VECTOR_", blocked.code.find("/* The kernel")) == std::string::npos;
+    if (form == Form::Vectors && runs_anywhere) {
+      EXPECT_TRUE(run_marked(program, true, true).lines == plain.lines) << "in wide blocks: " << loops;
+    }
   }
 }
 
