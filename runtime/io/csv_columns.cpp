@@ -3,6 +3,7 @@
 #include <immintrin.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "runtime/io/cells.hpp"
 #include "runtime/io/quick.hpp"
@@ -29,12 +30,60 @@ struct Run {
 };
 
 /// In each lane, the number that its eight digit values spell.
-[[gnu::target("avx2")]] __m256d values_of(__m256i digits) {
+[[gnu::target("avx2")]] __m256i integers_of(__m256i digits) {
   const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(10 + (1 << 8)));
   const __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(100 + (1 << 16)));
-  const __m256i whole = _mm256_mul_epu32(fours, _mm256_set1_epi64x(10'000)) + _mm256_srli_epi64(fours, 32);
+  return _mm256_mul_epu32(fours, _mm256_set1_epi64x(10'000)) + _mm256_srli_epi64(fours, 32);
+}
+
+[[gnu::target("avx2")]] __m256d values_of(__m256i digits) {
   const __m256d unit_spaced = _mm256_set1_pd(0x1p52);
-  return _mm256_castsi256_pd(whole | _mm256_castpd_si256(unit_spaced)) - unit_spaced;
+  return _mm256_castsi256_pd(integers_of(digits) | _mm256_castpd_si256(unit_spaced)) - unit_spaced;
+}
+
+/// For four cells, the eight bytes that start so far before the end of each.
+[[gnu::target("avx2")]] __m256i words_before_ends(const char* text, const Span* spans, std::size_t distance) {
+  const auto word = [&](int lane) { return static_cast<long long>(quick::load(text + spans[lane].end - distance)); };
+  return _mm256_setr_epi64x(word(0), word(1), word(2), word(3));
+}
+
+[[gnu::target("avx2")]] __m256i sizes_of(const Span* spans) {
+  const __m256i bounds = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(spans));
+  return _mm256_srli_epi64(bounds, 32) - (bounds & 0xFFFFFFFF);
+}
+
+/// As quick::IntegerReader does, but four rows at a time, while no cell is longer than 16 bytes. Gives the next row.
+template <class Integer>
+[[gnu::target("avx2")]] std::size_t read_integers_avx2(const Run run, std::size_t row) {
+  const __m256i zero = _mm256_setzero_si256();
+  const __m256i nines = _mm256_set1_epi8(9);
+  for (; row + 4 <= run.rows; row += 4) {
+    const Span* const spans = run.spans + row;
+    const __m256i low_text = words_before_ends(run.text, spans, 8);
+    const __m256i high_text = words_before_ends(run.text, spans, 16);
+    const __m256i bits = _mm256_slli_epi64(sizes_of(spans), 3);
+    // Masks of bytes. A shift by 64 or more, or by a negative count, leaves none.
+    const __m256i low_cell = ~_mm256_srlv_epi64(~zero, bits);
+    const __m256i high_cell = _mm256_sllv_epi64(~zero, 128 - bits);
+    const __m256i first = _mm256_set1_epi64x(0xFF);
+    const __m256i low_minus = _mm256_cmpeq_epi8(low_text, _mm256_set1_epi8('-')) & _mm256_sllv_epi64(first, 64 - bits);
+    const __m256i high_minus =
+        _mm256_cmpeq_epi8(high_text, _mm256_set1_epi8('-')) & _mm256_sllv_epi64(first, 128 - bits);
+    const __m256i low_figures = low_cell & ~low_minus;
+    const __m256i low = (low_text ^ _mm256_set1_epi8('0')) & low_figures;
+    const __m256i high = (high_text ^ _mm256_set1_epi8('0')) & high_cell & ~high_minus;
+    const __m256i positive = _mm256_cmpeq_epi64(low_minus | high_minus, zero);
+    const __m256i whole = _mm256_mul_epu32(integers_of(high), _mm256_set1_epi64x(100'000'000)) + integers_of(low);
+    const __m256i faults = _mm256_subs_epu8(_mm256_max_epu8(low, high), nines) | _mm256_cmpeq_epi64(low_figures, zero) |
+                           _mm256_cmpgt_epi64(bits, _mm256_set1_epi64x(128)) |
+                           (whole & ~static_cast<long long>(std::numeric_limits<Integer>::max()));
+    if (_mm256_testz_si256(faults, faults) == 0) break;
+
+    const __m256i values = positive - (whole ^ positive);
+    Integer* const to = reinterpret_cast<Integer*>(run.values) + row * run.stride;
+    for (int lane = 0; lane < 4; ++lane) to[lane * run.stride] = static_cast<Integer>(values[lane]);
+  }
+  return row;
 }
 
 /// As quick::FloatReader does, but four rows at a time, while no cell is longer than 8 bytes. Gives the next row.
@@ -44,10 +93,8 @@ template <class Float>
   const __m256i nines = _mm256_set1_epi8(9);
   for (; row + 4 <= run.rows; row += 4) {
     const Span* const spans = run.spans + row;
-    const auto word = [&](int lane) { return static_cast<long long>(quick::load(run.text + spans[lane].end - 8)); };
-    const __m256i text = _mm256_setr_epi64x(word(0), word(1), word(2), word(3));
-    const __m256i bounds = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(spans));
-    const __m256i sizes = _mm256_srli_epi64(bounds, 32) - (bounds & 0xFFFFFFFF);
+    const __m256i text = words_before_ends(run.text, spans, 8);
+    const __m256i sizes = sizes_of(spans);
     // Masks of bytes. That of an empty or a long cell is empty.
     const __m256i cell = _mm256_sllv_epi64(~zero, 64 - _mm256_slli_epi64(sizes, 3));
     const __m256i minus = _mm256_cmpeq_epi8(text, _mm256_set1_epi8('-')) & cell & ~_mm256_slli_epi64(cell, 8);
@@ -78,6 +125,8 @@ template <class Value, bool Nullable, class Reader>
     const bool starts_short = row < run.rows && run.spans[row].end - run.spans[row].begin <= 8;
     if (starts_short && run.null_size == SIZE_MAX && has_avx2())
       row = read_floats_avx2<Value>(run, row, reader.decimal);
+  } else if constexpr (std::is_same_v<Reader, quick::IntegerReader>) {
+    if (run.null_size == SIZE_MAX && has_avx2()) row = read_integers_avx2<Value>(run, row);
   }
   Value* value = reinterpret_cast<Value*>(run.values) + row * run.stride;
   for (; row < run.rows; ++row, value += run.stride) {

@@ -108,8 +108,10 @@ TEST_F(Reading, QuotesCorrectTheGuess) {
 /// Leading blanks send a cell to the general reader.
 TEST_F(Reading, QuickReadersAgreeWithTheGeneralOnes) {
   const std::pair<Scalar, std::string> seeds[] = {
-      {Scalar::F64, "-123.45678"},  {Scalar::F64, "-12.3456"},           {Scalar::F32, "9876.543"},
-      {Scalar::I32, "-2147483648"}, {Scalar::I64, "123456789012345678"}, {Scalar::Time, "2024-02-29T23:59:50.1234567"}};
+      {Scalar::F64, "-123.45678"},         {Scalar::F64, "-12.3456"},
+      {Scalar::F32, "9876.543"},           {Scalar::I32, "-2147483648"},
+      {Scalar::I64, "123456789012345678"}, {Scalar::I64, "-9876543210987654"},
+      {Scalar::I32, "21474836479"},        {Scalar::Time, "2024-02-29T23:59:50.1234567"}};
   std::mt19937 random(2);
   for (const auto& [scalar, seed] : seeds) {
     std::string bare;
