@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "planner/graph/error.hpp"
+#include "runtime/data/text_reach.hpp"
 #include "runtime/operators/buffer.hpp"
 #include "runtime/operators/encoding.hpp"
 #include "runtime/operators/key_lines.hpp"
@@ -21,11 +22,6 @@ using data::Column;
 using data::Scalar;
 using data::Text;
 using data::Type;
-
-std::uint64_t mix(std::uint64_t word) {
-  const std::uint64_t product = word * 0x9E3779B97F4A7C15;
-  return product ^ product >> 32;
-}
 
 /// Scalars of fixed width, side by side in a word or three; each optional one is followed by its null flag.
 template <std::size_t Words>
@@ -167,16 +163,12 @@ struct LongTexts : TextKeys {
   using Image = Entry<3>;
   static constexpr std::uint32_t covered = 24;
 
-  /// Three loads, which may overlap, cover either a short text's cell or a text of up to 24 bytes. Masks choose
-  /// between the two, because a branch would be mispredicted on names of mixed lengths.
+  /// Three words, which may overlap, cover either a short text's cell or a text of up to 24 bytes.
   static Image image(const Text& text) {
-    const std::uint64_t is_long = std::uint64_t{0} - std::uint64_t{!text.is_inline()};
-    const auto cell = std::bit_cast<std::uint64_t>(&text);
-    const auto* start = std::bit_cast<const char*>(cell ^ ((cell ^ load<std::uint64_t>(text.bytes + 4)) & is_long));
-    const std::size_t last = (sizeof(Text) ^ ((sizeof(Text) ^ text.size) & is_long)) - 8;
-    const std::uint64_t middle =
-        text.size <= covered ? load<std::uint64_t>(start + last / 2) : digest({start, text.size});
-    return {{load<std::uint64_t>(start), middle, load<std::uint64_t>(start + last)}, text.size, 0};
+    const data::Reach reach(text);
+    const std::size_t last = reach.size - 8;
+    const std::uint64_t middle = text.size <= covered ? reach.word_at(last / 2) : digest({reach.start, text.size});
+    return {{reach.word_at(0), middle, reach.word_at(last)}, text.size, 0};
   }
   /// Whether equal images prove equal keys.
   static bool is_whole(const Image& image) { return image.rest <= covered; }
@@ -469,39 +461,5 @@ std::vector<Column> KeyTable::keys(std::size_t first, std::size_t count) const {
 }
 
 std::vector<Column> KeyTable::keys(data::Rows slots) const { return index_->unpack(slots); }
-
-// Flattened, so that XXH3 of a fixed length comes down to a few instructions.
-[[gnu::flatten]] void route_hashes(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
-  std::ranges::fill(hashes, 0);
-  for (const Column& column : keys) {
-    const std::uint8_t* const nulls = column.nulls();
-    const auto fold = [&](auto hash_of) {
-      for (std::size_t row = 0; row < hashes.size(); ++row) {
-        hashes[row] = mix(hashes[row]) ^ (nulls != nullptr && nulls[row] != 0 ? 1 : hash_of(row));
-      }
-    };
-    if (column.type.scalar == Scalar::Str) {
-      fold([&](std::size_t row) {
-        // A short text is hashed as its whole cell, so that its length costs no branch.
-        const Text& text = column.as<const Text>()[row];
-        return text.is_inline() ? XXH3_64bits(&text, sizeof text) : digest(text.view());
-      });
-    }
-    with_number_type(column.type.scalar, [&]<class Cell>(Cell) {
-      const auto hash_of = [](Cell cell) {
-        const std::uint64_t word = std::bit_cast<Bits<Cell>>(canonical(cell));
-        return XXH3_64bits(&word, sizeof word);
-      };
-      const Cell* const cells = column.as<const Cell>();
-      if (!column.type.is_array()) return fold([&](std::size_t row) { return hash_of(cells[row]); });
-      const std::size_t count = column.type.elements();
-      fold([&](std::size_t row) {
-        std::uint64_t hash = 0;
-        for (const Cell cell : std::span(elements_of<Cell>(column, row), count)) hash = mix(hash) ^ hash_of(cell);
-        return hash;
-      });
-    });
-  }
-}
 
 }  // namespace cleave::operators

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "runtime/data/text_reach.hpp"
 #include "transport/network.hpp"
 
 // A column is its null flags, if it is optional, and then its cells; arrays travel as the elements of those that are
@@ -45,17 +46,36 @@ std::shared_ptr<std::byte> take_copy(std::string_view& bytes, std::size_t size) 
   return copy;
 }
 
+/// Each text is copied, and the next goes over it unless it was long. That needs room for one more cell.
+void copy_long_texts(std::span<const Text> texts, char* to) {
+  for (const Text& text : texts) {
+    const data::Reach reach(text);
+    if (text.size > data::Reach::most_covered) {
+      std::memcpy(to, reach.start, reach.size);
+    } else {
+      for (const std::size_t place : reach.cover())
+        std::memcpy(to + place, reach.start + place, sizeof(data::Reach::Word));
+    }
+    to += reach.size & reach.is_long;
+  }
+}
+
 void put_texts(std::string& bytes, std::span<const Text> texts) {
-  std::uint32_t longest = 0;
-  for (const Text& text : texts) longest = std::max(longest, text.size);
-  const Form form = longest == 0 && texts.size() <= most_empty_texts ? Form::Empty : Form::Views;
+  std::uint32_t sizes = 0;
+  std::size_t long_bytes = 0;
+  for (const Text& text : texts) {
+    sizes |= text.size;
+    long_bytes += text.is_inline() ? 0 : text.size;
+  }
+  const Form form = sizes == 0 && texts.size() <= most_empty_texts ? Form::Empty : Form::Views;
   bytes.push_back(static_cast<char>(form));
   if (form == Form::Empty) return;
   put(bytes, texts.data(), texts.size_bytes());
-  if (longest <= Text::inline_limit) return;
-  for (const Text& text : texts) {
-    if (!text.is_inline()) bytes.append(text.view());
-  }
+  if (long_bytes == 0) return;
+  const std::size_t start = bytes.size();
+  bytes.resize(start + long_bytes + sizeof(Text));
+  copy_long_texts(texts, bytes.data() + start);
+  bytes.resize(start + long_bytes);
 }
 
 void take_texts(std::string_view& bytes, const data::Owner& owner, Column& column, std::size_t rows) {
@@ -66,11 +86,20 @@ void take_texts(std::string_view& bytes, const data::Owner& owner, Column& colum
     return;
   }
   column.cells = take_copy(bytes, rows * sizeof(Text));
-  const std::size_t left = bytes.size();
-  for (Text& text : std::span(column.as<Text>(), rows)) {
-    if (!text.is_inline()) text = Text(take(bytes, text.size));
+  const std::span texts(column.as<Text>(), rows);
+  std::size_t long_bytes = 0;
+  for (const Text& text : texts) long_bytes += text.is_inline() ? 0 : text.size;
+  if (long_bytes == 0) return;
+  column.payload = owner;
+  auto next = std::bit_cast<std::uint64_t>(take(bytes, long_bytes).data());
+  for (Text& text : texts) {
+    const data::Reach reach(text);
+    std::uint64_t tail = 0;
+    std::memcpy(&tail, text.bytes + 4, sizeof tail);
+    tail ^= (tail ^ next) & reach.is_long;
+    std::memcpy(text.bytes + 4, &tail, sizeof tail);
+    next += reach.size & reach.is_long;
   }
-  if (bytes.size() != left) column.payload = owner;
 }
 
 void take_arrays(std::string_view& bytes, Column& column, std::size_t rows) {
@@ -115,7 +144,7 @@ Column take_column(std::string_view& bytes, const data::Owner& owner, const data
 }  // namespace
 
 void put_batch(std::string& bytes, const data::Batch& batch) {
-  bytes.reserve(bytes.size() + data::weigh(batch) + (batch.rows + 1) * (batch.columns.size() + 2));
+  bytes.reserve(bytes.size() + data::weigh(batch) + (batch.rows + 1) * (batch.columns.size() + 2) + sizeof(Text));
   for (const Column& column : batch.columns) put_column(bytes, column, batch.rows);
   Positions positions = Positions::None;
   if (batch.position) positions = batch.position->type.scalar == Scalar::Str ? Positions::Bytes : Positions::Numbers;

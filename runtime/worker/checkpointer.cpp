@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/routing.hpp"
 #include "runtime/worker/snapshot.hpp"
 #include "transport/wire.hpp"
 

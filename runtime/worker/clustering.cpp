@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/routing.hpp"
 
 namespace cleave::worker {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/operators/key_table.hpp"
+#include "runtime/operators/routing.hpp"
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/outbox.hpp"
 

@@ -1,7 +1,9 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <set>
 
+#include "runtime/operators/routing.hpp"
 #include "runtime/operators/rows.hpp"
 #include "tests/operators/harness.hpp"
 
@@ -88,6 +90,7 @@ TEST(KeyTable, TellsApartTextsOfEveryLengthThatDifferInOneByte) {
   route_hashes(table({str}, texts).columns, plain);
   route_hashes(table({maybe(str)}, texts).columns, optional);
   EXPECT_EQ(plain, optional);
+  EXPECT_EQ(std::set(plain.begin(), plain.end()).size(), texts.size());
 }
 
 TEST(KeyTable, KeepsSlotsAsItGrowsAndAsTextsGetLonger) {
