@@ -6,6 +6,7 @@ import json
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -139,18 +140,29 @@ def measure_job(session: Session, name: str) -> list[Figure]:
     on_a_tenth = partial(cleave, session, job, job.inputs(session, few_rows), THREADS, "tenth")
     peers = peers_of(session, name, inputs)
     cpu_on_one: list[float] = []
+    busiest_on_many: list[tuple[float, str]] = []
 
     def on_one() -> float:
         took = cleave(session, job, inputs, 1, "one")
         cpu_on_one.append(sum(cpu_seconds("one").values()))
         return took
 
+    def on_many() -> float:
+        took = cleave(session, job, inputs, MANY_SHARDS, "many")
+        busiest_on_many.append(max((used, process) for process, used in cpu_seconds("many").items()))
+        return took
+
+    def side_by_side() -> float:
+        """One-shard jobs that share nothing but the machine, so that what slows them is not Cleave's to mend."""
+        with ThreadPoolExecutor(THREADS) as pool:
+            copies = pool.map(partial(cleave, session, job, inputs, 1), [f"copy-{copy}" for copy in range(THREADS)])
+            return statistics.mean(copies)
+
     # These two bring the inputs into the page cache for every engine, and the job's code into Cleave's cache.
     on_a_tenth()
     on_two()
-    tenth, one, two, *theirs = session.medians(on_a_tenth, on_one, on_two, *(peer.time for peer in peers),
-                                               warm_up=False)
-    cleave(session, job, inputs, MANY_SHARDS, "many")
+    tenth, one, two, beside, _, *theirs = session.medians(on_a_tenth, on_one, on_two, side_by_side, on_many,
+                                                          *(peer.time for peer in peers), warm_up=False)
     for label in "two", "many":
         if not filecmp.cmp(FOLDER / "one.csv", FOLDER / f"{label}.csv", shallow=False):
             raise BenchmarkError(f"{name}: one.csv and {label}.csv in {FOLDER} differ, with only the shards changed")
@@ -160,12 +172,13 @@ def measure_job(session: Session, name: str) -> list[Figure]:
     title = job.title.format(rows=rows, keys=many_keys(rows), stations=STATIONS, sensors=session.rows(SENSORS))
     ours, shards = (two, f"{THREADS} shards") if job.query else (one, "1 shard")
     whole = statistics.median(cpu_on_one)
-    busiest, share = max(cpu_seconds("many").items(), key=lambda process: process[1])
+    share, busiest = sorted(busiest_on_many)[len(busiest_on_many) // 2]
     return [
         Figure(f"{title}, {shards}", f"{ours:.2f} s ({ours / min(theirs):.2f} times)",
                "; ".join(f"{peer.name}: {took:.2f} s" for peer, took in zip(peers, theirs)),
                f"at most {job.target} times", ours <= job.target * min(theirs)),
-        Figure(f"{name}, {THREADS} shards", f"{two:.2f} s ({one / two:.2f} times as fast)", f"1 shard: {one:.2f} s",
+        Figure(f"{name}, {THREADS} shards", f"{two:.2f} s ({one / two:.2f} times as fast)",
+               f"1 shard: {one:.2f} s; the machine allows {THREADS * one / beside:.2f} times",
                "at least 1.7 times", one >= 1.7 * two),
         Figure(f"{name}, CPU time of the busiest process at {MANY_SHARDS} shards",
                f"{share:.3f} s (1/{whole / share:.1f}), {busiest}", f"1 shard and its launcher: {whole:.2f} s",
