@@ -13,16 +13,17 @@ from .harness import FOLDER, HERE, ROOT, BenchmarkError, Figure, Session, run, s
 
 SHARDS = 2
 MANY_SHARDS = 64
-KEYS = 900_000  # With the combiners' copies of the groups, a checkpoint has about 100 MB.
+KEYS = 3_200_000  # Of 32 bytes each.
 CHECKPOINT_SECONDS = 10
-JOB_SECONDS = 33
+HASTY_MILLISECONDS = 500
+JOB_SECONDS = 8
 SHUFFLED_ROWS = 100_000_000
 
 Command = list[str | Path]
 
 
 def measure(session: Session) -> Iterator[Figure]:
-    yield checkpoints(session)
+    yield from checkpoints(session)
     yield encryption(session)
     yield start_up(session)
 
@@ -38,22 +39,25 @@ def check_same(first: str, second: str) -> None:
 
 
 def watch_checkpoints(command: Command, folder: Path) -> tuple[float, int, int]:
-    """The job's seconds, how many checkpoints it was seen to commit, and the bytes in the largest file of any."""
+    """The job's seconds, the number of the last checkpoint that it was seen to commit, and the largest one's bytes."""
     shutil.rmtree(folder, ignore_errors=True)
-    manifests: set[bytes] = set()
-    largest = 0
+    newest = largest = 0
     with ThreadPoolExecutor(1) as pool:
         timing = pool.submit(seconds, *command, "--checkpoint", folder)
         while not timing.done():
             with contextlib.suppress(FileNotFoundError):
-                manifests.add((folder / "manifest.json").read_bytes())
-                largest = max([largest, *(file.stat().st_size for file in folder.iterdir())])
+                newest = json.loads((folder / "manifest.json").read_text())["checkpoints"][0]
+                largest = max(largest, (folder / f"checkpoint-{newest}.cleave").stat().st_size)
             time.sleep(0.05)
-        return timing.result(), len(manifests), largest
+        return timing.result(), newest, largest
 
 
-def checkpoints(session: Session) -> Figure:
-    """The rows are as many as this machine takes JOB_SECONDS for, since the cost is a share of the time."""
+def checkpoints(session: Session) -> Iterator[Figure]:
+    """One checkpoint in 10 s costs less than two runs differ by, so they are taken far more often, and counted.
+
+    That says nothing of what a job pays for being able to take them, which is timed apart and added unscaled. The rows
+    are as many as this machine takes JOB_SECONDS for.
+    """
     keys = session.rows(KEYS)
 
     def totals(rows: int, output: str) -> Command:
@@ -62,23 +66,32 @@ def checkpoints(session: Session) -> Figure:
     trial = 30 * keys
     run(*totals(trial, "plain.csv"))
     rows = round(trial * JOB_SECONDS * session.scale / seconds(*totals(trial, "plain.csv")))
-    milliseconds = session.rows(1000 * CHECKPOINT_SECONDS)
+    milliseconds = session.rows(HASTY_MILLISECONDS)
     seen: list[tuple[float, int, int]] = []
 
-    def with_checkpoints() -> float:
-        command: Command = [*totals(rows, "checkpointed.csv"), "--checkpoint-every", f"{milliseconds}ms"]
-        seen.append(watch_checkpoints(command, FOLDER / "checkpoints"))
+    def saving(period: str) -> tuple[float, int, int]:
+        return watch_checkpoints([*totals(rows, "saved.csv"), "--checkpoint-every", period], FOLDER / "checkpoints")
+
+    def hastily() -> float:
+        seen.append(saving(f"{milliseconds}ms"))
+        check_same("saved.csv", "plain.csv")
         return seen[-1][0]
 
-    saved, plain = session.medians(with_checkpoints, lambda: seconds(*totals(rows, "plain.csv")), warm_up=False)
-    check_same("checkpointed.csv", "plain.csv")
+    plain, ready, hasty = session.medians(
+        lambda: seconds(*totals(rows, "plain.csv")), lambda: saving("1d")[0], hastily, warm_up=False)
     _, counts, sizes = zip(*seen)
     if min(counts) == 0:
         raise BenchmarkError("the job ended before its first checkpoint; raise --scale")
-    return Figure(f"{rows:,} rows into {keys:,} groups, {SHARDS} shards, a checkpoint every {milliseconds / 1000:g} s "
-                  f"({statistics.median_low(counts)} of {max(sizes) / 1e6:.0f} MB)",
-                  f"{saved:.2f} s ({saved / plain - 1:+.1%})", f"no checkpoints: {plain:.2f} s",
-                  "under 5% more", saved < 1.05 * plain)
+    count = statistics.median(counts)
+    each = (hasty - ready) / count
+    standing = ready / plain - 1
+    cost = max(standing, 0) + each / (CHECKPOINT_SECONDS - each)
+    yield Figure(f"{rows:,} rows into {keys:,} groups, {SHARDS} shards, with `--checkpoint` but none taken",
+                 f"{ready:.2f} s ({standing:+.1%})", f"without: {plain:.2f} s")
+    yield Figure(f"the same, a checkpoint every {milliseconds / 1000:g} s ({count:g} of {max(sizes) / 1e6:.0f} MB)",
+                 f"{hasty:.2f} s ({1000 * each:.0f} ms for each)", f"none taken: {ready:.2f} s")
+    yield Figure(f"a checkpoint every {CHECKPOINT_SECONDS} s, worked out from those two", f"{cost:+.1%}", "",
+                 "under 5% more", cost < 0.05)
 
 
 def encryption(session: Session) -> Figure:
