@@ -13,6 +13,9 @@ namespace cleave::codegen {
 bool write_vectorised(Body& body, const graph::For& loop, bool block,
                       const std::function<void(const graph::Block&)>& write_steps);
 
+/// Whether the C compiler may be told to run iterations side by side. Temporary arrays would be shared between them.
+bool is_vector_loop(const graph::Graph& graph, const graph::For& loop);
+
 /// Declares a C type for vectors at any address, and returns its name. The next two take that as `vector`.
 std::string declare_vector_type(Body& body, graph::Scalar scalar, std::int64_t lanes);
 /// A new local with the scalar in every lane.
