@@ -15,6 +15,20 @@ using graph::Op;
 /// Iterations of the depth loop that are packed at a time: with AVX2 16 KiB, half the first cache.
 constexpr std::int64_t panel_depth = 256;
 
+/// Rows whose operands are prepared at a time: 192 KiB of f64, for the second cache. Every block's height divides it.
+constexpr std::int64_t group_rows = 96;
+
+/// Scratch memory, with an entry for each packed operand and for each prepared one.
+struct Buffers {
+  std::vector<std::string> panels;
+  std::vector<std::string> groups;
+};
+
+std::int64_t blocks_in_group(const Band& band, const Blocking& blocking) {
+  const std::int64_t rows = std::min(band.extent(blocking.rows).value_or(group_rows), group_rows);
+  return (rows + blocking.height - 1) / blocking.height;
+}
+
 std::int64_t depth_of_panels(const Band& band, const Blocking& blocking) {
   return std::clamp<std::int64_t>(band.extent(blocking.depth).value_or(panel_depth), 1, panel_depth);
 }
@@ -23,22 +37,30 @@ std::int64_t depth_of_panels(const Band& band, const Blocking& blocking) {
 /// padded if it can be; what is left at the edges of the domain runs as the written loops, clipped to the block.
 class BlockWriter {
  public:
-  BlockWriter(Body& body, const Band& band, const Blocking& blocking, const std::vector<std::string>& panels,
+  BlockWriter(Body& body, const Band& band, const Blocking& blocking, const Buffers& buffers,
               const StepWriter& write_steps)
-      : body_(body), band_(band), blocking_(blocking), panels_(panels), write_steps_(write_steps) {}
+      : body_(body),
+        band_(band),
+        blocking_(blocking),
+        panels_(buffers.panels),
+        groups_(buffers.groups),
+        write_steps_(write_steps) {}
 
   void write() {
     find_hull();
     if (blocking_.lanes) {
       vector_ = declare_vector_type(body_, blocking_.held[0]->type.scalar, blocking_.vector_lanes);
       open_blocks(blocking_.depth, depth_of_panels(band_, blocking_));
+      if (!groups_.empty()) open_group();
       open_blocks(*blocking_.lanes, blocking_.width());
       const std::string& first = box_[blocking_.depth].begin;
       filled_ = {body_.local("cl_i64", first), body_.local("cl_i64", first)};
       if (blocking_.pads) clear_spare_lanes();
     }
     open_blocks(blocking_.rows, blocking_.height);
+    top_ = box_[blocking_.rows].begin;
     write_block();
+    if (!groups_.empty()) body_.close();
     for (int level = blocking_.lanes ? 3 : 1; level > 0; --level) body_.close();
   }
 
@@ -94,6 +116,14 @@ class BlockWriter {
     body_.open("for (cl_i64 {0} = {2}, {1}; {0} < {3}; {0} = {1})", block.begin, block.end, span.begin, span.end);
     body_.line("{1} = {0} + cl_min_i64({2} - {0}, {3});", block.begin, block.end, span.end, size);
     span = block;
+  }
+
+  void open_group() {
+    const std::int64_t blocks = blocks_in_group(band_, blocking_);
+    open_blocks(blocking_.rows, blocks * blocking_.height);
+    group_top_ = box_[blocking_.rows].begin;
+    ready_ = {body_.name("ready_from"), body_.name("ready_to")};
+    body_.line("cl_i64 {0}[{2}] = {{0}}, {1}[{2}] = {{0}};", ready_.begin, ready_.end, blocks);
   }
 
   [[nodiscard]] Box with_depth(const Span& depth) const {
@@ -169,7 +199,6 @@ class BlockWriter {
     }
     copy_ragged(true);
     body_.close();
-    top_ = box_[blocking_.rows].begin;
   }
 
   /// Copies the held elements that are in the domain to their homes, or back.
@@ -239,6 +268,7 @@ class BlockWriter {
     body_.close();
     body_.line("if ({} >= {}) break;", all.begin, all.end);
     if (!panels_.empty()) pack(all);
+    if (!groups_.empty()) prepare(all);
     if (blocking_.pads) find_homes(is_regular);
     body_.open("if ({})", is_tall);
     write_full(all, blocking_.height);
@@ -292,10 +322,42 @@ class BlockWriter {
     return blocking_.lanes ? fmt::format("(*({}*)&{})", vector_, place) : place;
   }
 
-  /// Packs on demand, so nothing is read outside the block's depths.
+  /// Opens a loop over the needed depths that are not filled yet. Filling on demand reads nothing that no block reads.
+  void open_missing(const Span& filled, const Span& needed) {
+    body_.line("if ({2} < {0} || {2} > {1}) {0} = {1} = {2};", filled.begin, filled.end, needed.begin);
+    const std::string first = body_.local("cl_i64", filled.end);
+    raise(filled.end, needed.end);
+    body_.open_loop(index_of(blocking_.depth), {first}, {needed.end});
+  }
+
+  std::string in_group(std::size_t operand, const std::string& row) {
+    return fmt::format("{}[({} - {}) * {} + ({} - {})]", prepared_[operand],
+                       body_.bound.at(index_of(blocking_.depth)).code, box_[blocking_.depth].begin, blocking_.height,
+                       row, top_);
+  }
+
+  void prepare(const Span& needed) {
+    const std::string block = body_.local("cl_i64", fmt::format("({} - {}) / {}", top_, group_top_, blocking_.height));
+    const std::int64_t size = depth_of_panels(band_, blocking_) * blocking_.height;
+    prepared_.reserve(groups_.size());
+    for (const std::string& group : groups_) {
+      prepared_.push_back(
+          body_.local(c_type(blocking_.held[0]->type) + "*", fmt::format("{} + {} * {}", group, block, size)));
+    }
+    open_missing({fmt::format("{}[{}]", ready_.begin, block), fmt::format("{}[{}]", ready_.end, block)}, needed);
+    for (std::int64_t offset = 0; offset < blocking_.height; ++offset) {
+      // A block that is short of rows repeats its last one.
+      const std::string row = fmt::format("({} + {})", top_, offset);
+      body_.bound[index_of(blocking_.rows)] = {fmt::format("cl_min_i64({}, {} - 1)", row, box_[blocking_.rows].end)};
+      for (std::size_t operand = 0; operand < groups_.size(); ++operand) {
+        body_.line("{} = {};", in_group(operand, row), evaluate(body_, blocking_.prepared[operand]).code);
+      }
+    }
+    body_.close();
+  }
+
   void pack(const Span& needed) {
-    body_.line("if ({2} < {0} || {2} > {1}) {0} = {1} = {2};", filled_.begin, filled_.end, needed.begin);
-    body_.open_loop(index_of(blocking_.depth), {filled_.end}, {needed.end});
+    open_missing(filled_, needed);
     const std::string lane = body_.name("lane");
     for (const Expr& operand : blocking_.packed) {
       replace_parts(operand, [&](const Expr& part) -> Expr {
@@ -316,7 +378,6 @@ class BlockWriter {
     }
     body_.close();
     body_.close();
-    raise(filled_.end, needed.end);
   }
 
   /// Empties the panels if this block may have written what they were made from.
@@ -399,8 +460,12 @@ class BlockWriter {
   std::string vector_value(const Expr& expression) {
     if (const auto held = place_in(blocking_.held, expression)) return register_of(*held);
     if (const auto panel = place_in(blocking_.packed, expression)) return body_.local(vector_, cell(in_panel(*panel)));
+    if (const auto operand = place_in(blocking_.prepared, expression)) {
+      const std::string value = in_group(*operand, body_.bound.at(index_of(blocking_.rows)).code);
+      return write_broadcast(body_, vector_, blocking_.vector_lanes, body_.local(c_type(expression->type), value));
+    }
     if (!band_.varies(expression, lanes())) {
-      return write_broadcast(body_, vector_, blocking_.vector_lanes, expression);
+      return write_broadcast(body_, vector_, blocking_.vector_lanes, evaluate(body_, expression).code);
     }
     if (expression->op == Op::Element) return body_.local(vector_, cell(in_array(expression)));
     std::vector<std::string> operands;
@@ -413,13 +478,17 @@ class BlockWriter {
   const Band& band_;
   const Blocking& blocking_;
   const std::vector<std::string>& panels_;  ///< One for each packed operand.
+  const std::vector<std::string>& groups_;  ///< One for each prepared operand.
   const StepWriter& write_steps_;
   Box box_;                       ///< The hull, and then the block that is being written.
   std::vector<BandAffine> cuts_;  ///< The domain is the part of the hull in which none of these is negative.
   std::string vector_;            ///< The C type.
   Span filled_;                   ///< The depths at which the panels are up to date.
-  std::vector<Home> homes_;       ///< One for each held element, if blocks are padded.
-  std::string top_;               ///< The row that they start with.
+  Span ready_;             ///< Arrays: for each block of the group, the depths at which its operands are prepared.
+  std::string group_top_;  ///< The group's first row.
+  std::vector<std::string> prepared_;  ///< The block's part of each of `groups_`.
+  std::vector<Home> homes_;            ///< One for each held element, if blocks are padded.
+  std::string top_;                    ///< The block's first row.
   std::vector<std::vector<std::string>> registers_;
   std::int64_t height_ = 1;  ///< Of the block in `registers_`.
   std::size_t slot_ = 0;     ///< The row and the vector that are being written.
@@ -432,16 +501,18 @@ void write_blocks(Body& body, const Band& band, const Blocking& narrow, const St
   const bool differ = wide.vector_lanes != narrow.vector_lanes;
   const std::size_t top = body.scratch_top;
   body.open("");
-  std::vector<std::string> panels(wide.packed.size());
-  for (std::string& panel : panels) {
-    panel = body.reserve({wide.held[0]->type.scalar, {depth_of_panels(band, wide), wide.width()}}).code;
-  }
+  Buffers buffers{std::vector<std::string>(wide.packed.size()), std::vector<std::string>(wide.prepared.size())};
+  const auto reserve = [&](std::int64_t across) {
+    return body.reserve({wide.held[0]->type.scalar, {depth_of_panels(band, wide), across}}).code;
+  };
+  for (std::string& panel : buffers.panels) panel = reserve(wide.width());
+  for (std::string& group : buffers.groups) group = reserve(blocks_in_group(band, wide) * wide.height);
   if (differ) {
     body.line("#ifdef __AVX512F__");
-    BlockWriter(body, band, wide, panels, write_steps).write();
+    BlockWriter(body, band, wide, buffers, write_steps).write();
     body.line("#else");
   }
-  BlockWriter(body, band, narrow, panels, write_steps).write();
+  BlockWriter(body, band, narrow, buffers, write_steps).write();
   if (differ) body.line("#endif");
   body.close();
   body.scratch_top = top;

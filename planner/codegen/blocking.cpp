@@ -33,9 +33,22 @@ bool can_hold(const Band& band, const Expr& element, std::size_t along) {
   return forms && std::ranges::any_of(*forms, only_along) && std::ranges::all_of(band.aliases(element), is_affine);
 }
 
+/// Whether a value that all lanes share cannot change, and is wanted by enough blocks along them to repay storing it.
+bool is_worth_preparing(const Band& band, const Expr& expression, const Blocking& blocking, std::size_t lanes) {
+  const auto overwrites = [&](const graph::Assign& statement) {
+    return mentions(expression, kernels::front::assigned(statement.destination));
+  };
+  const std::int64_t fewest_columns = expression->op == Op::Element ? 192 : 32;
+  return band.extent(lanes).value_or(INT64_MAX) >= fewest_columns && band.varies(expression, blocking.rows) &&
+         band.varies(expression, blocking.depth) && std::ranges::none_of(band.statements, overwrites);
+}
+
 /// Whether the expression can be computed in vectors. Notes what must be packed for that.
 bool plan_vectors(const Band& band, const Expr& expression, Blocking& blocking, std::size_t lanes) {
-  if (!band.varies(expression, lanes)) return true;
+  if (!band.varies(expression, lanes)) {
+    if (is_worth_preparing(band, expression, blocking, lanes)) add_once(blocking.prepared, expression);
+    return true;
+  }
   if (!band.varies(expression, blocking.rows)) {
     add_once(blocking.packed, expression);
     return true;
@@ -60,6 +73,7 @@ std::optional<Blocking> block_in_vectors(const Band& band, std::size_t rows, std
     add_once(blocking.held, destination);
   }
   if (blocking.packed.size() > most_packed || blocking.held.size() > 3) return {};
+  if (blocking.prepared.size() > most_packed) blocking.prepared.clear();
   blocking.pads = std::ranges::all_of(band.elements(), [&](const Expr& element) {
     return !band.varies(element, rows) || !band.varies(element, lanes) || place_in(blocking.held, element);
   });

@@ -19,6 +19,8 @@ struct Blocking {
   std::vector<graph::Expr> held{};
   /// Operands that all rows share. They are computed once, into contiguous memory.
   std::vector<graph::Expr> packed{};
+  /// Operands that all lanes share. They too are computed once, for a group of rows, in the order of their use.
+  std::vector<graph::Expr> prepared{};
   /// Every vector is held, packed or broadcast, so a ragged block can run whole on a copy of its held elements.
   bool pads = false;
 

@@ -141,7 +141,7 @@ class StencilWriter {
     } else if (is_adjacent(node.expression)) {
       node.code = body_.local(vector_, fmt::format("*({}*)({})", vector_, address_of(node.expression)));
     } else {
-      node.code = write_broadcast(body_, vector_, lanes_, node.expression);
+      node.code = write_broadcast(body_, vector_, lanes_, evaluate(body_, node.expression).code);
     }
     return node.code;
   }

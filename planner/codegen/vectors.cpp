@@ -63,8 +63,8 @@ std::string declare_vector_type(Body& body, graph::Scalar scalar, std::int64_t l
   return vector;
 }
 
-std::string write_broadcast(Body& body, const std::string& vector, std::int64_t lanes, const Expr& scalar) {
-  const std::vector copies(static_cast<std::size_t>(lanes), evaluate(body, scalar).code);
+std::string write_broadcast(Body& body, const std::string& vector, std::int64_t lanes, const std::string& scalar) {
+  const std::vector copies(static_cast<std::size_t>(lanes), scalar);
   return body.local(vector, fmt::format("{{{}}}", fmt::join(copies, ", ")));
 }
 

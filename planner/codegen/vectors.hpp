@@ -19,7 +19,7 @@ bool is_vector_loop(const graph::Graph& graph, const graph::For& loop);
 /// Declares a C type for vectors at any address, and returns its name. The next two take that as `vector`.
 std::string declare_vector_type(Body& body, graph::Scalar scalar, std::int64_t lanes);
 /// A new local with the scalar in every lane.
-std::string write_broadcast(Body& body, const std::string& vector, std::int64_t lanes, const graph::Expr& scalar);
+std::string write_broadcast(Body& body, const std::string& vector, std::int64_t lanes, const std::string& scalar);
 /// A new local for an operation that `has_vector_form`. A statement of its own keeps GCC from folding `0.0 - x`.
 std::string write_vector_operation(Body& body, const std::string& vector, const graph::Expression& operation,
                                    const std::vector<std::string>& operands);

@@ -114,6 +114,35 @@ output o = rows | select {{ c = nest([{0}(sin(x * (i * K + k + 1))) for i in 0..
   }
 }
 
+TEST(Vectors, OperandsThatAllLanesShareAreComputedOnce) {
+  // There are several groups of rows and several panels' depth, and the last of each is short.
+  const std::vector<std::pair<std::string, bool>> nests{
+      {"for i in 0..N, j in 0..N, k in 0..K { c[i, j] += a[k, i] * a[k, j] }", true},
+      {"for i in 0..N, j in 0..33, k in 0..K { c[i, j] += 1.5 * a[i, k] * a[k, j] }", true},
+      {"for i in 0..N, j in 0..i + 1, k in 0..K { c[i, j] += a[i, k] * a[j, k] - (a[k, i] + 1) * a[k, j] }", true},
+      {"for i in 0..N, j in 0..N, k in 0..min(i, j) { c[i, j] += a[i - k, k] * a[k, j] }", true},
+      {"for i in 0..N, j in 0..N, k in N - j..N + i - j { c[i, j] += a[i, k] * a[k, j] }", true},
+      {"for i in 0..N, j in 0..33, k in 0..K { c[i, j] += a[i, k] * a[k, j] }", false},
+      {"for i in 0..N, j in 0..N, k in 0..j { c[i, j] -= 0.01 * c[i, k] * a[k, j] }", false},
+  };
+  for (const auto& [loops, prepares] : nests) {
+    const std::string program = fmt::format(R"(
+param N = 197
+param K = 397
+kernel nest(a: f64[K, K]) -> (c: f64[N, N]) {{
+  c = [a[i, j + 7] for i in 0..N, j in 0..N]
+  {}
+}}
+input rows {{ x: f64 }}
+output o = rows | select {{ c = nest([sin(x * (i * K + k + 1)) for i in 0..K, k in 0..K]) }}
+)",
+                                            loops);
+    const Outcome blocked = run_marked(program, true);
+    EXPECT_EQ(blocked.code.find("cl_i64 ready_from") != std::string::npos, prepares) << loops;
+    EXPECT_TRUE(blocked.lines == run_marked(program, false).lines) << loops;
+  }
+}
+
 TEST(Vectors, TheSameCodeSuitsHostsWithAndWithoutAvx512) {
   const auto product = [](std::string_view term) {
     return fmt::format(R"(
