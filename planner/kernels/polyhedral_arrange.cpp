@@ -91,6 +91,7 @@ class Arranger {
       if (const std::vector<Tile> tiles = axes_.table_tiles(part, order); !tiles.empty())
         return tile(part, tiles, false);
     }
+    if (options_.reorder && part.tiled && frees_sums(part, order)) return loops(part, {&order[1], 1}, std::nullopt, "");
     std::string note;
     if (options_.reorder && next != order.begin()) {
       note = fmt::format("`{}` stays outside `{}`: swapping them would change the order in which {} is updated",
@@ -98,6 +99,16 @@ class Arranger {
                          axes_.carried_by(part, axes_.row(part, next->axis)));
     }
     return loops(part, {&*next, 1}, std::nullopt, note);
+  }
+
+  /// Whether the innermost of three loops is a serial sum, whose neighbours can overlap only if the other two swap.
+  [[nodiscard]] bool frees_sums(const Part& part, const std::vector<Candidate>& order) const {
+    if (order.size() != 3 || !order[1].legal || axes_.count(part, order[2].axis, Stride::None, true) == 0) return false;
+    const Part sums = only(part, {axes_.deepest(part)});
+    const auto depend_along = [&](const Candidate& inner, const Candidate& outer) {
+      return goes_forward(sums.dependences.eq_at(united(axes_.row(sums, outer.axis))), axes_.row(sums, inner.axis));
+    };
+    return depend_along(order[1], order[0]) && !depend_along(order[0], order[1]);
   }
 
   /// Where each turn of the inner of two loops waits for a long calculation in the one before, makes neighbouring turns

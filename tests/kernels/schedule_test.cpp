@@ -103,6 +103,9 @@ TEST(Schedule, ChoosesLoops) {
       {"a triangular solve finishes a tile at a time", 900,
        "for i in 0..N, j in 0..i {\nfor k in 0..j { b[i, j] -= b[i, k] * b[k, j] }\nb[i, j] /= b[j, j]\n}",
        "i/96!(j/96(k/96(i*3(k(j*(b;)))i*(k(b;j*(b;)))i*(k(j*(b;))))))"},
+      {"a solve along rows overlaps their sums", 900,
+       "for i in 0..N, j in 0..i {\nfor k in 0..j { b[i, j] -= b[i, k] * b[j, k] }\nb[i, j] /= b[j, j]\n}",
+       "wave/1(j/96!(k/96(i*3(j*(k(b;)))j(i*2(k(b;))i*(b;))j(i*2(k(b;))))))"},
       {"past the budget", 600, product, "j(k(i(c;)))", {.budget = 50}},
   };
   for (const Case& next : cases)
