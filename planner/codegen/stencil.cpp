@@ -128,6 +128,11 @@ class StencilWriter {
     return order;
   }
 
+  [[nodiscard]] std::ptrdiff_t users(std::size_t place) const {
+    return std::ranges::count_if(nodes_,
+                                 [&](const Node& node) { return std::ranges::count(node.operands, place) > 0; });
+  }
+
   /// Writes the node if it has not been written yet.
   std::string value_of(std::size_t place) {
     Node& node = nodes_[place];
@@ -140,6 +145,8 @@ class StencilWriter {
       body_.line("CL_IN_ORDER({});", node.code);
     } else if (is_adjacent(node.expression)) {
       node.code = body_.local(vector_, fmt::format("*({}*)({})", vector_, address_of(node.expression)));
+      // GCC would load it again for each use.
+      if (users(place) > 1) body_.line("CL_IN_ORDER({});", node.code);
     } else {
       node.code = write_broadcast(body_, vector_, lanes_, evaluate(body_, node.expression).code);
     }

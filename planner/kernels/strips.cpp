@@ -98,6 +98,15 @@ std::optional<std::int64_t> strip_height(const Graph& graph, std::span<const Eff
   return chain[0].rows.end - chain[0].rows.begin >= fewest_strips * height ? std::optional(height) : std::nullopt;
 }
 
+/// Makes a long row an odd number of cache lines, so that all rows are aligned alike and fall in different sets.
+void pad_rows(graph::Type& type) {
+  constexpr std::int64_t line_bytes = 64;
+  constexpr std::int64_t fewest_lines = 16;
+  const std::int64_t in_line = line_bytes / static_cast<std::int64_t>(graph::byte_width(type.scalar));
+  const std::int64_t lines = (type.shape.back() + in_line - 1) / in_line;
+  if (type.shape.size() > 1 && lines >= fewest_lines) type.shape.back() = (lines | 1) * in_line;
+}
+
 /// One loop over strips, each with small arrays of its own, in place of the chain's nests.
 Step strip_loop(Graph& graph, const Block& block, std::span<const Effects> effects, const Chain& chain,
                 std::int64_t height) {
@@ -113,6 +122,7 @@ Step strip_loop(Graph& graph, const Block& block, std::span<const Effects> effec
       graph::Variable buffer = graph[array];
       buffer.type.shape[0] = height + member.high - member.low;
       if (!buffer.origin.empty()) buffer.origin[0] = 0;
+      pad_rows(buffer.type);
       buffers[array] = {graph.add(std::move(buffer)), shifted(top, member.low)};
       body.push_back({graph::Declare{buffers[array].first, false}, place});
     }

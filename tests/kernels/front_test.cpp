@@ -294,6 +294,12 @@ TEST(Front, CutsLargeStencilsIntoStrips) {
   const Graph cut = after(passes, written);
   EXPECT_EQ(outline(cut, cut.kernels.back().body, {}), "1([a] 2(a) [b] 2(b) 2(p))");
   EXPECT_TRUE(behaviour(poisoned(cut), 0) == behaviour(written, 0));
+  // 371 elements take 47 cache lines, and 384 would take an even number.
+  for (const auto& [side, row] : {std::pair(371, 376), std::pair(384, 392)}) {
+    const Graph padded = after(passes, program_around(stencil, side));
+    const graph::Step& strip = std::get<graph::For>(padded.kernels.back().body.back().action).body.front();
+    EXPECT_EQ(padded[std::get<graph::Declare>(strip.action).target].type.shape.back(), row);
+  }
 }
 
 TEST(Front, InterleavesTheLinesOfSweeps) {
