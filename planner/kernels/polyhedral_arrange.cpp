@@ -271,12 +271,20 @@ class Arranger {
     return followed_by(all, sequence(only(part, std::move(rest))));
   }
 
-  /// Tiles a factorisation, or a stencil across its time steps, along directions that isl finds.
+  /// Whether each turn of the outer of two loops waits for those before it, and makes a sum whose length moves with it.
+  [[nodiscard]] bool is_triangular_solve(const Part& part) const {
+    const Member& sum = axes_.deepest(part);
+    return sum.axes.size() == 2 && axes_.count(only(part, {sum}), sum.axes[1], Stride::None, true) > 0 &&
+           is_diagonal(axes_.statement(sum), axes_.loop(sum.axes[1])) &&
+           goes_forward(part.dependences, axes_.row(part, sum.axes[0]));
+  }
+
+  /// Tiles a factorisation or a solve, or a stencil across its time steps, along directions that isl finds.
   std::optional<isl::schedule> tile_imperfect(Part part) {
     const std::vector<std::size_t> written = axes_.deepest(part).axes;
-    const bool is_product = std::ranges::any_of(part.members, [&](const Member& member) {
-      return accumulates(axes_.statement(member)) && axes_.statement(member).steps.size() == 1;
-    });
+    const bool is_product = is_triangular_solve(part) || std::ranges::any_of(part.members, [&](const Member& member) {
+                              return accumulates(axes_.statement(member)) && axes_.statement(member).steps.size() == 1;
+                            });
     const bool repeats =
         axes_.count(part, written[0], Stride::Unit, true) + axes_.count(part, written[0], Stride::Long, true) == 0;
     // Sweeps in both directions cannot be skewed, and isl takes long to find that out.

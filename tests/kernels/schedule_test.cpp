@@ -106,6 +106,12 @@ TEST(Schedule, ChoosesLoops) {
       {"a solve along rows overlaps their sums", 900,
        "for i in 0..N, j in 0..i {\nfor k in 0..j { b[i, j] -= b[i, k] * b[j, k] }\nb[i, j] /= b[j, j]\n}",
        "wave/1(j/96!(k/96(i*3(j*(k(b;)))j(i*2(k(b;))i*(b;))j(i*2(k(b;))))))"},
+      {"a solve for one vector is tiled too", 600,
+       "for i in 0..N {\nfor j in 0..i { b[0, i] -= a[i, j] * b[0, j] }\nb[0, i] /= a[i, i]\n}",
+       "i/96(j/96(i*2(j(b;))i(j(b;)b;)))"},
+      {"but not if a second loop reads the sum", 600,
+       "for i in 1..N {\nfor j in 0..i { b[0, i] -= c[i - 1, j] }\nfor j in 0..N { c[i, j] = b[0, i] }\n}",
+       "i(j(b;)j*(c;))"},
       {"past the budget", 600, product, "j(k(i(c;)))", {.budget = 50}},
   };
   for (const Case& next : cases)
