@@ -23,8 +23,8 @@ class StencilWriter {
     band_.loops = {&loop};
   }
 
-  /// Whether the whole body can be done in vectors, and is wide enough to gain.
-  bool plan() {
+  /// Whether the whole body can be done in vectors, and is wide or long enough to gain.
+  bool plan(const Value& begin, const Value& end) {
     if (!is_float(type_.scalar) || !is_adjacent(last_.destination)) return false;
     for (const graph::Step& step : std::span(loop_.body).first(loop_.body.size() - 1)) {
       const auto* define = std::get_if<graph::Define>(&step.action);
@@ -33,30 +33,42 @@ class StencilWriter {
     const auto result = add(last_.value);
     result_ = result.value_or(0);
     const auto is_read = [&](const Node& node) { return is_adjacent(node.expression); };
-    return result && std::ranges::count_if(nodes_, is_read) >= vector_registers;
+    const std::ptrdiff_t reads = std::ranges::count_if(nodes_, is_read);
+    is_wide_ = reads >= vector_registers;
+    const bool is_long = static_cast<double>(end.range.high) - static_cast<double>(begin.range.low) >= long_row;
+    return result && (is_wide_ || (is_long && reads >= fewest_reads));
   }
 
-  /// Returns the first iteration that is left.
-  Value write(const Value& begin, const Value& end) {
-    lanes_ = vector_bytes / static_cast<std::int64_t>(graph::byte_width(type_.scalar));
-    vector_ = declare_vector_type(body_, type_.scalar, lanes_);
-    const std::string at = body_.local("cl_i64", begin.code);
-    body_.open("for (; {0} < {1} && {1} - {0} >= {2}; {0} += {2})", at, end.code, lanes_);
-    body_.bound[loop_.index.variable] = {at};
+  [[nodiscard]] std::int64_t lanes() const {
+    return vector_bytes / static_cast<std::int64_t>(graph::byte_width(type_.scalar));
+  }
+
+  /// Covers at least `lanes()` turns with aligned stores, and with a first and a last vector that overlap them. The
+  /// turns are independent, so those two are right if they are computed before any store.
+  void write(const std::string& begin, const std::string& end) {
+    vector_ = declare_vector_type(body_, type_.scalar, lanes());
     const bool outer = std::exchange(body_.in_proof, true);
-    for (const std::size_t place : latest_order()) {
-      if (!nodes_[place].operands.empty()) value_of(place);
-    }
-    const std::string result = value_of(result_);
-    body_.line("*({}*)&{} = {};", vector_, element_in_memory(body_, *last_.destination), result);
-    body_.in_proof = outer;
+    const std::string last = body_.local("cl_i64", fmt::format("{} - {}", end, lanes()));
+    const std::string head = vector_at(begin);
+    const std::string tail = vector_at(last);
+    const std::string past_boundary =
+        fmt::format("(cl_i64)((cl_size)&{} % {} / sizeof({}))", destination_at(begin), vector_bytes, c_type(type_));
+    const std::string first = fmt::format("{} + ({} - {})", begin, lanes(), past_boundary);
+    const std::string at = body_.name("at");
+    body_.open("for (cl_i64 {0} = {1}; {0} < {2}; {0} += {3})", at, first, last, lanes());
+    store(at, vector_at(at));
     body_.close();
-    return {at};
+    store(begin, head);
+    store(last, tail);
+    body_.in_proof = outer;
   }
 
  private:
   static constexpr std::int64_t vector_registers = 16;
   static constexpr std::int64_t vector_bytes = 32;
+  /// A narrow stencil gains only by its alignment, which takes this many turns and reads to matter.
+  static constexpr std::int64_t long_row = 64;
+  static constexpr std::int64_t fewest_reads = 3;
   /// Finding equal nodes takes quadratic time.
   static constexpr std::size_t most_nodes = 1000;
 
@@ -71,6 +83,25 @@ class StencilWriter {
     Expr element;
     std::string code;
   };
+
+  std::string vector_at(const std::string& turn) {
+    body_.bound[loop_.index.variable] = {turn};
+    pointers_.clear();
+    for (Node& node : nodes_) node.code.clear();
+    for (const std::size_t place : latest_order()) {
+      if (!nodes_[place].operands.empty()) value_of(place);
+    }
+    return value_of(result_);
+  }
+
+  std::string destination_at(const std::string& turn) {
+    body_.bound[loop_.index.variable] = {turn};
+    return element_in_memory(body_, *last_.destination);
+  }
+
+  void store(const std::string& turn, const std::string& value) {
+    body_.line("*({}*)&{} = {};", vector_, destination_at(turn), value);
+  }
 
   [[nodiscard]] bool is_adjacent(const Expr& element) const {
     return element->op == Op::Element && element->proven && band_.is_contiguous(element, 0) &&
@@ -142,13 +173,13 @@ class StencilWriter {
       operands.reserve(node.operands.size());
       for (const std::size_t operand : node.operands) operands.push_back(value_of(operand));
       node.code = write_vector_operation(body_, vector_, *node.expression, operands);
-      body_.line("CL_IN_ORDER({});", node.code);
+      if (is_wide_) body_.line("CL_IN_ORDER({});", node.code);
     } else if (is_adjacent(node.expression)) {
       node.code = body_.local(vector_, fmt::format("*({}*)({})", vector_, address_of(node.expression)));
       // GCC would load it again for each use.
-      if (users(place) > 1) body_.line("CL_IN_ORDER({});", node.code);
+      if (is_wide_ && users(place) > 1) body_.line("CL_IN_ORDER({});", node.code);
     } else {
-      node.code = write_broadcast(body_, vector_, lanes_, evaluate(body_, node.expression).code);
+      node.code = write_broadcast(body_, vector_, lanes(), evaluate(body_, node.expression).code);
     }
     return node.code;
   }
@@ -173,7 +204,7 @@ class StencilWriter {
       if (const auto along = distance(element, row.element)) return fmt::format("{} + {}", row.code, *along);
     }
     std::string pointer = body_.local("const " + c_type(type_.scalar) + "*", "&" + element_in_memory(body_, *element));
-    body_.line("CL_HIDE_POINTER({});", pointer);
+    if (is_wide_) body_.line("CL_HIDE_POINTER({});", pointer);
     pointers_.push_back({element, pointer});
     return pointer;
   }
@@ -186,23 +217,25 @@ class StencilWriter {
   std::vector<Node> nodes_;
   std::map<graph::VariableId, std::size_t> defined_;
   std::size_t result_ = 0;
-  std::int64_t lanes_ = 1;
-  std::string vector_;  ///< The C type.
+  bool is_wide_ = false;  ///< It reads more vectors than there are registers, so the C compiler is held to an order.
+  std::string vector_;    ///< The C type.
   std::vector<RowPointer> pointers_;
 };
 
 }  // namespace
 
-bool write_wide_stencil(Body& body, const graph::For& loop,
-                        const std::function<void(const graph::Block&)>& write_steps) {
+bool write_stencil(Body& body, const graph::For& loop, const Value& begin, const Value& end,
+                   const std::function<void(const graph::Block&)>& write_steps) {
   const auto* last = loop.body.empty() ? nullptr : std::get_if<graph::Assign>(&loop.body.back().action);
   if (!last || loop.index.reverse) return false;
   StencilWriter writer(body, loop, *last);
-  if (!writer.plan()) return false;
-  const Value begin = evaluate_bound(body, loop.index.begin);
-  const Value end = evaluate_bound(body, loop.index.end);
-  body.open_loop(loop.index.variable, writer.write(begin, end), end);
+  if (!writer.plan(begin, end)) return false;
+  body.open("if ({0} < {1} && (cl_u64){1} - (cl_u64){0} >= {2})", begin.code, end.code, writer.lanes());
+  writer.write(begin.code, end.code);
+  body.otherwise();
+  body.open_loop(loop.index.variable, begin, end);
   write_steps(loop.body);
+  body.close();
   body.close();
   return true;
 }

@@ -6,10 +6,11 @@
 
 namespace cleave::codegen {
 
-/// Writes an independent loop in whole vectors, if it assigns one float from more elements than there are registers.
-/// The C compiler would give each element a pointer of its own, finish one sum before it starts the next, and spill.
-/// `write_steps` writes the body for the iterations that fill no vector. False if nothing was written.
-bool write_wide_stencil(Body& body, const graph::For& loop,
-                        const std::function<void(const graph::Block&)>& write_steps);
+/// Writes an independent loop in whole vectors with aligned stores, if it assigns one float from several adjacent
+/// elements. The C compiler aligns nothing. Given more elements than there are registers, it would also give each a
+/// pointer of its own, finish one sum before it starts the next, and spill.
+/// `write_steps` writes the body for a loop that is shorter than a vector. False if nothing was written.
+bool write_stencil(Body& body, const graph::For& loop, const Value& begin, const Value& end,
+                   const std::function<void(const graph::Block&)>& write_steps);
 
 }  // namespace cleave::codegen

@@ -86,9 +86,9 @@ bool is_vector_loop(const graph::Graph& graph, const graph::For& loop) {
 bool write_vectorised(Body& body, const graph::For& loop, bool block, const StepWriter& write_steps) {
   if (block && write_band(body, loop, write_steps)) return true;
   if (!is_vector_loop(body.graph, loop)) return block && write_sums_across(body, loop);
-  if (block && write_wide_stencil(body, loop, write_steps)) return true;
   const Value begin = evaluate_bound(body, loop.index.begin);
   const Value end = evaluate_bound(body, loop.index.end);
+  if (block && write_stencil(body, loop, begin, end, write_steps)) return true;
   body.line("#pragma GCC ivdep");
   body.open_loop(loop.index.variable, begin, end);
   write_steps(loop.body);

@@ -165,6 +165,32 @@ output o = rows | select {{ c = product([sin(x * (i * 70 + k)) for i in 0..70, k
             compile(fused, plan::Cpu{architecture, {"avx2", "avx512f", "fma"}}));
 }
 
+TEST(Vectors, AlignedStencilsUpdateEachElementOnce) {
+  // Rows start at every alignment, and have every length from none to several vectors.
+  const std::vector<Nest> nests{
+      {"for y in 0..68, x in y % 3 + 1..y + 2 { let d = a[y, x + 1] - a[y, x - 1]  c[y, x] -= 0.5 * d }",
+       Form::Vectors},
+      {"for y in 0..68, x in y % 3 + 1..y + 2 { let d = a[y, x + 1] - a[y, x]  c[y, x] -= a[y, 0] * d }", Form::Vectors,
+       "f32"},
+      {"for y in 0..40, x in 1..70 { let s = a[y, x - 1] + a[y, x]  c[y, x] = s + a[y, x + 1] }", Form::Vectors},
+      {"for y in 0..40, x in 1..20 { let s = a[y, x - 1] + a[y, x]  c[y, x] = s + a[y, x + 1] }", Form::Plain},
+  };
+  for (const auto& [loops, form, scalar] : nests) {
+    const std::string program = fmt::format(R"(
+kernel rows(a: {0}[68, 71]) -> (c: {0}[68, 71]) {{
+  c = a
+  {1}
+}}
+input xs {{ x: f64 }}
+output o = xs | select {{ c = rows([{0}(sin(x * (i * 71 + k + 1))) for i in 0..68, k in 0..71]) }}
+)",
+                                            scalar, loops);
+    const Outcome aligned = run_marked(program, true);
+    EXPECT_EQ(aligned.code.find("aligned(1), may_alias") != std::string::npos, form == Form::Vectors) << loops;
+    EXPECT_TRUE(aligned.lines == run_marked(program, false).lines) << loops;
+  }
+}
+
 TEST(Vectors, WideStencilsGiveThePlainLoopsBits) {
   std::vector<std::string> squares;
   std::vector<std::string> products;
