@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <cmath>
+#include <limits>
+
 #include "runtime/data/spelling.hpp"
 
 namespace cleave::io {
@@ -41,6 +45,12 @@ std::optional<std::string> parse_json_row(simdjson::dom::parser& parser, std::st
     return shown + " has a number that is malformed, or too large for 64 bits; mend it, or put it in quotes";
   }
   return fmt::format("{} is not valid JSON; {}", shown, json_cure(format, text));
+}
+
+bool may_round_twice(double number) {
+  constexpr std::uint64_t half = std::uint64_t{1} << 28;
+  return (std::bit_cast<std::uint64_t>(number) & (2 * half - 1)) == half ||
+         std::abs(number) < std::numeric_limits<float>::min();
 }
 
 }  // namespace cleave::io

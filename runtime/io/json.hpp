@@ -14,4 +14,7 @@ namespace cleave::io {
 std::optional<std::string> parse_json_row(simdjson::dom::parser& parser, std::string_view text, bool padded,
                                           Format format, simdjson::dom::object& object);
 
+/// Whether rounding the double to a float could differ from rounding the decimal that it was read from.
+bool may_round_twice(double number);
+
 }  // namespace cleave::io

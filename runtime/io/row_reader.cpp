@@ -5,13 +5,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 
 #include "planner/graph/error.hpp"
 #include "runtime/data/spelling.hpp"
 #include "runtime/io/cells.hpp"
 #include "runtime/io/json.hpp"
+#include "runtime/io/json_keys.hpp"
+#include "runtime/io/json_pattern.hpp"
 #include "runtime/io/records.hpp"
 
 namespace cleave::io {
@@ -26,13 +27,6 @@ template <class Value>
 bool store(Value value, std::byte* to) {
   std::memcpy(to, &value, sizeof value);
   return true;
-}
-
-/// Whether rounding the double to a float could differ from rounding the decimal that it was read from.
-bool may_round_twice(double number) {
-  constexpr std::uint64_t half = std::uint64_t{1} << 28;
-  return (std::bit_cast<std::uint64_t>(number) & (2 * half - 1)) == half ||
-         std::abs(number) < std::numeric_limits<float>::min();
 }
 
 /// For a number that must be read as its text would be.
@@ -107,25 +101,6 @@ bool read_json_cell(const Layout& layout, element value, data::Arena& texts, con
   return read_json_elements(layout, type.scalar, type.shape, value, to);
 }
 
-/// As a header's names are matched, but a leading `_` counts, since databases add keys such as `_id`.
-bool spells_name(std::string_view key, std::string_view name) {
-  // Most keys part from the name at their first letter, and sparse objects come here for every field that they lack.
-  if (key.empty() || (key.front() | ' ') != (name.front() | ' ')) return false;
-  return fold(key, " _") == fold(name, " _");
-}
-
-/// The value under the field's name, or else under another spelling of it that no field has.
-std::optional<element> find_value(simdjson::dom::object object, const std::string& name,
-                                  const std::vector<graph::Field>& fields) {
-  if (element value; object.at_key(name).get(value) == simdjson::SUCCESS) return value;
-  for (const simdjson::dom::key_value_pair member : object) {
-    if (spells_name(member.key, name) && std::ranges::count(fields, member.key, &graph::Field::name) == 0) {
-      return member.value;
-    }
-  }
-  return {};
-}
-
 /// A record, and the line on which it starts.
 struct Piece {
   std::string_view text;
@@ -156,64 +131,28 @@ Piece take_element(const Window& window, std::size_t& at, std::int64_t& lines) {
 
 }  // namespace
 
-/// What `find_value` gives for each field. Searching for each would take the square of a wide row's time.
-class Members {
- public:
-  void open(simdjson::dom::object object, const std::vector<graph::Field>& fields) {
-    constexpr std::size_t most_searches = 16;
-    object_ = object;
-    if (fields.size() > most_searches) find_all(fields);
-  }
-
-  [[nodiscard]] std::optional<element> get(const std::vector<graph::Field>& fields, std::size_t place) const {
-    return found_.empty() ? find_value(object_, fields[place].name, fields) : found_[place];
-  }
-
- private:
-  void find_all(const std::vector<graph::Field>& fields) {
-    for (std::size_t place = places_.size(); place < fields.size(); ++place) {
-      places_.emplace(fields[place].name, place);
-      folded_places_[fold(fields[place].name, " _")].push_back(place);
-    }
-    found_.assign(fields.size(), std::nullopt);
-    others_.clear();
-    for (const simdjson::dom::key_value_pair member : object_) {
-      const auto place = places_.find(member.key);
-      if (place == places_.end()) {
-        others_.push_back(member);
-      } else if (!found_[place->second]) {
-        found_[place->second] = member.value;
-      }
-    }
-    if (std::ranges::all_of(found_, [](const auto& value) { return value.has_value(); })) return;
-    for (const auto& [key, value] : others_) {
-      const auto places = folded_places_.find(fold(key, " _"));
-      if (places == folded_places_.end()) continue;
-      for (const std::size_t place : places->second) {
-        if (!found_[place] && spells_name(key, fields[place].name)) found_[place] = value;
-      }
-    }
-  }
-
-  simdjson::dom::object object_;
-  // Every object is read for the same fields.
-  boost::unordered_flat_map<std::string_view, std::size_t> places_;
-  boost::unordered_flat_map<std::string, std::vector<std::size_t>> folded_places_;
-  std::vector<std::optional<element>> found_;
-  std::vector<simdjson::dom::key_value_pair> others_;
-};
-
 class RowReader::Json {
  public:
   /// Fills the row from a text inside a window, or says why it cannot.
   std::optional<std::string> read(std::string_view text, const Collector& collector, data::Arena& texts,
                                   const data::Batch& batch, std::size_t row) {
+    if (pattern_.read(text, collector.layout, texts, batch, row)) return {};
+    if (auto reason = parse(text, collector, texts, batch, row)) return reason;
+    // Ever more rarely, so that rows with no pattern in common are not slowed.
+    if (std::has_single_bit(++parsed_)) pattern_.learn(text, collector.fields, members_.places());
+    return {};
+  }
+
+ private:
+  std::optional<std::string> parse(std::string_view text, const Collector& collector, data::Arena& texts,
+                                   const data::Batch& batch, std::size_t row) {
     simdjson::dom::object object;
     if (auto reason = parse_json_row(parser_, text, true, collector.layout.format, object)) return reason;
     members_.open(object, collector.fields);
     for (std::size_t index = 0; index < collector.fields.size(); ++index) {
       const graph::Field& field = collector.fields[index];
-      const std::optional<element> value = members_.get(collector.fields, index);
+      const std::optional<std::size_t> place = members_.places()[index];
+      const std::optional<element> value = place ? std::optional(members_.value(*place)) : std::nullopt;
       if (!value || value->is_null()) {
         if (!field.type.optional) return bad_value(collector.layout, field, "");
         set_null(batch.columns[index], row);
@@ -226,9 +165,10 @@ class RowReader::Json {
     return {};
   }
 
- private:
   simdjson::dom::parser parser_;
   Members members_;
+  JsonPattern pattern_;
+  std::size_t parsed_ = 0;  ///< Good rows that did not fit the pattern.
 };
 
 RowReader::RowReader() : json_(std::make_unique<Json>()) {}
