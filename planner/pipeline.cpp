@@ -81,6 +81,7 @@ plan::Plan make_plan(Graph graph, const Options& options) {
        [&](Graph before) { return shard::mark_live(std::move(before), options.live_inputs, options.until_end); }},
       {"sort outputs", !options.unsorted, shard::sort_outputs},
       {"limit sorts", combine, shard::limit_sorts},
+      {"spread distinct counts", combine, shard::spread_distinct_counts},
       {"split heavy maps", true, shard::split_heavy_maps},
       {"prune columns", true, shard::prune_columns},
       {"pin", pin, loops::hoist_invariants},

@@ -13,6 +13,9 @@ namespace cleave::shard {
 /// end of one, unless `until_end` allows that.
 graph::Graph mark_live(graph::Graph graph, const std::set<std::string>& live_inputs, bool until_end);
 
+/// Makes each `count_distinct` of a Group without keys a Distinct and a count, which all shards can share.
+graph::Graph spread_distinct_counts(graph::Graph graph);
+
 /// Puts a Sort before each Write of an unordered stream that ends, on as few leading columns as tell its rows apart.
 graph::Graph sort_outputs(graph::Graph graph);
 

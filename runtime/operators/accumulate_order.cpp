@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <string>
 
 #include "planner/graph/error.hpp"
@@ -98,14 +99,28 @@ class WithBytes : public Accumulator {
   [[nodiscard]] std::string_view bytes(std::size_t slot) const {
     return slot < bytes_.size() ? bytes_[slot] : std::string_view();
   }
+  /// Of a slot that was fetched, as is that of `replace`.
   void append(std::size_t slot, std::string_view more) {
-    if (slot >= bytes_.size()) bytes_.resize(slot + 1);
     bytes_[slot].append(more);
     held_ += more.size();
   }
-  void clear(std::size_t slot) {
-    held_ -= bytes(slot).size();
-    if (slot < bytes_.size()) bytes_[slot].clear();
+  void replace(std::size_t slot, std::initializer_list<std::string_view> parts) {
+    std::size_t size = 0;
+    for (const std::string_view part : parts) size += part.size();
+    held_ += size - bytes_[slot].size();
+    bytes_[slot].resize(size);
+    char* out = bytes_[slot].data();
+    for (const std::string_view part : parts) out = std::copy(part.begin(), part.end(), out);
+  }
+
+  /// Each group's bytes lie two cache misses away, which are taken for many groups at once. It is inlined because GCC
+  /// drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void fetch(Rows slots) {
+    constexpr std::size_t cached_groups = 4096;
+    if (!slots.empty()) bytes_.resize(std::max<std::size_t>(bytes_.size(), std::ranges::max(slots) + 1));
+    if (bytes_.size() <= cached_groups) return;
+    for (const std::uint32_t slot : slots) __builtin_prefetch(&bytes_[slot]);
+    for (const std::uint32_t slot : slots) __builtin_prefetch(bytes_[slot].data() + bytes_[slot].size() / 2);
   }
 
   /// In an optional column, no bytes are a null.
@@ -131,43 +146,52 @@ class WithBytes : public Accumulator {
 };
 
 /// Keeps the least of the rows' bytes, which are a rank, a value, and the length of the rank. Text that is its own rank
-/// has no separate one.
+/// has no separate one. The record holds the start of the best rank, which turns most rows away.
 class BestRow final : public WithBytes {
  public:
   explicit BestRow(const plan::Aggregate& aggregate)
-      : value_(aggregate.argument_types[0]), optional_(aggregate.result.optional) {
+      : value_(aggregate.argument_types[0]),
+        optional_(aggregate.result.optional),
+        is_own_rank_(aggregate.reducer == Reducer::Min || aggregate.reducer == Reducer::Max) {
     const Reducer reducer = aggregate.reducer;
-    if (reducer == Reducer::Min || reducer == Reducer::Max) value_.optional = false;
+    if (is_own_rank_) value_.optional = false;
     if (reducer == Reducer::Max) value_order_ = Collation::Descending;
     if (reducer == Reducer::MaxBy || reducer == Reducer::Last) rank_order_ = Collation::Descending;
   }
 
-  void add(States /*states*/, Rows slots, Columns arguments) override {
-    const Collated ranked{&arguments.back(), rank_order_};
-    const EncodedRows ranks({&ranked, arguments.size() - 1}, slots.size());
-    const EncodedRows values({arguments.data(), value_order_}, slots.size());
-    for (std::size_t row = 0; row < slots.size(); ++row) {
-      const std::string_view best = bytes(slots[row]);
-      const std::string_view rank = ranks[row];
+  [[nodiscard]] std::size_t state_bytes() const override { return sizeof(std::uint64_t); }
+
+  void add(States states, Rows slots, Columns arguments) override {
+    const bool ranked = !is_own_rank_;
+    const EncodedRows leads({&arguments.back(), ranked ? rank_order_ : value_order_}, slots.size());
+    find_contenders(states, slots, [&](std::size_t row) { return leads[row]; });
+    if (contenders_.empty()) return;
+    const Column chosen = ranked ? data::gather(arguments[0], contenders_) : Column();
+    const EncodedRows values = ranked ? EncodedRows({&chosen, value_order_}, contenders_.size()) : EncodedRows();
+    for (std::size_t place = 0; place < contenders_.size(); ++place) {
+      const std::string_view best = bytes(contested_[place]);
+      const std::string_view rank = ranked ? leads[contenders_[place]] : "";
+      const std::string_view value = ranked ? values[place] : leads[contenders_[place]];
       if (!best.empty()) {
         const int order = rank.compare(best.substr(0, rank.size()));
-        if (order > 0 || (order == 0 && values[row] >= best.substr(rank.size(), values[row].size()))) continue;
+        if (order > 0 || (order == 0 && value >= best.substr(rank.size(), value.size()))) continue;
       }
       const auto length = static_cast<std::uint32_t>(rank.size());
-      clear(slots[row]);
-      append(slots[row], rank);
-      append(slots[row], values[row]);
-      append(slots[row], {reinterpret_cast<const char*>(&length), sizeof length});
+      replace(contested_[place], {rank, value, {reinterpret_cast<const char*>(&length), sizeof length}});
     }
   }
 
-  void merge(States /*states*/, Rows slots, Columns partials) override {
-    for (std::size_t row = 0; row < slots.size(); ++row) {
-      const std::string_view offer = partials[0].as<const Text>()[row].view();
-      const std::string_view best = bytes(slots[row]);
-      if (offer.empty() || (!best.empty() && best <= offer)) continue;
-      clear(slots[row]);
-      append(slots[row], offer);
+  void merge(States states, Rows slots, Columns partials) override {
+    const Text* const offers = partials[0].as<const Text>();
+    find_contenders(states, slots, [&](std::size_t row) -> std::optional<std::string_view> {
+      const std::string_view offer = offers[row].view();
+      if (offer.empty()) return std::nullopt;
+      return offer.substr(0, is_own_rank_ ? offer.size() - sizeof(std::uint32_t) : rank_size(offer));
+    });
+    for (std::size_t place = 0; place < contenders_.size(); ++place) {
+      const std::string_view offer = offers[contenders_[place]].view();
+      const std::string_view best = bytes(contested_[place]);
+      if (best.empty() || offer < best) replace(contested_[place], {offer});
     }
   }
 
@@ -179,14 +203,44 @@ class BestRow final : public WithBytes {
     std::vector<const char*> cursors(run.count);
     for (std::size_t row = 0; row < run.count; ++row) {
       const std::string_view best = bytes(run.first + row);
-      if (!best.empty()) cursors[row] = best.data() + load<std::uint32_t>(&best[best.size() - sizeof(std::uint32_t)]);
+      if (!best.empty()) cursors[row] = best.data() + rank_size(best);
     }
     return decode(value_, value_order_, cursors, optional_);
   }
 
  private:
+  static std::size_t rank_size(std::string_view row) {
+    return load<std::uint32_t>(row.data() + row.size() - sizeof(std::uint32_t));
+  }
+
+  /// Higher for a lesser rank, by its first 8 bytes.
+  static std::uint64_t score_of(std::string_view rank) {
+    std::uint64_t head = 0;
+    if (rank.size() >= sizeof head) return ~big_endian(load<std::uint64_t>(rank.data()));
+    rank.copy(reinterpret_cast<char*>(&head), rank.size());
+    return ~big_endian(head);
+  }
+
+  /// Lists and fetches the rows that may be better than the best so far.
+  void find_contenders(States states, Rows slots, auto rank_of) {
+    contenders_.clear();
+    contested_.clear();
+    for (std::uint32_t row = 0; row < slots.size(); ++row) {
+      const std::optional<std::string_view> rank = rank_of(row);
+      std::uint64_t& best = *states.at<std::uint64_t>(slots[row]);
+      if (!rank || score_of(*rank) < best) continue;
+      best = score_of(*rank);
+      contenders_.push_back(row);
+      contested_.push_back(slots[row]);
+    }
+    fetch(contested_);
+  }
+
   Type value_;
   bool optional_;
+  bool is_own_rank_;
+  std::vector<std::uint32_t> contenders_;  ///< Rows.
+  std::vector<std::uint32_t> contested_;   ///< Their slots.
   Collation value_order_ = Collation::Ascending;
   Collation rank_order_ = Collation::Ascending;
 };
@@ -200,10 +254,12 @@ class Quantile final : public WithBytes {
         fraction_(aggregate.fraction) {}
 
   void add(States /*states*/, Rows slots, Columns arguments) override {
+    fetch(slots);
     const EncodedRows values({arguments.data()}, slots.size());
     for (std::size_t row = 0; row < slots.size(); ++row) append(slots[row], listed(values[row]));
   }
   void merge(States /*states*/, Rows slots, Columns partials) override {
+    fetch(slots);
     for (std::size_t row = 0; row < slots.size(); ++row) append(slots[row], partials[0].as<const Text>()[row].view());
   }
   void save(States /*states*/, SlotRun run, std::vector<Column>& out) const override {
@@ -262,6 +318,7 @@ class CountDistinct final : public WithBytes {
     constexpr std::size_t pair_bytes = 64;
     return WithBytes::bytes_aside() + pairs_.size() * pair_bytes;
   }
+  [[nodiscard]] std::size_t keys_aside() const override { return pairs_.size(); }
 
   void add(States states, Rows slots, Columns arguments) override {
     const Column groups = Column::make({Scalar::I32}, slots.size());
@@ -269,6 +326,7 @@ class CountDistinct final : public WithBytes {
     std::size_t next = pairs_.size();
     const Rows pairs = pairs_.insert({slots.size(), {groups, arguments[0]}});
     if (next == pairs_.size()) return;
+    if (lists_) fetch(slots);
     const EncodedRows values({arguments.data(), Collation::Key}, lists_ ? slots.size() : 0);
     for (std::size_t row = 0; row < slots.size(); ++row) {
       if (pairs[row] != next) continue;

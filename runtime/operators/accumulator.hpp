@@ -40,6 +40,8 @@ class Accumulator {
   [[nodiscard]] virtual std::size_t state_bytes() const = 0;
   /// About how much memory it holds outside the records.
   [[nodiscard]] virtual std::size_t bytes_aside() const { return 0; }
+  /// How many keys it holds in a table of its own, for all groups together.
+  [[nodiscard]] virtual std::size_t keys_aside() const { return 0; }
   /// Adds each row to the group in its slot. Arguments whose nulls are skipped come without them, and not optional;
   /// `first` and `last` get the positions as a second argument.
   virtual void add(States states, data::Rows slots, Columns arguments) = 0;

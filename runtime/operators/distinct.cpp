@@ -10,16 +10,19 @@ class Distinct final : public Operator {
       : combiner_(action.combiner),
         batch_rows_(rows_per_batch(context.inputs[0])),
         rewinds_(context.stage.kept_in.has_value()),
-        seen_(types_of(context.inputs[0]), rewinds_) {}
+        seen_(types_of(context.inputs[0]), rewinds_) {
+    if (combiner_ && !context.stage.loop) bypass_.emplace();
+  }
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& out) override {
-    if (passes_) return out.emit(std::move(batch));
+    if (passes_ || (bypass_ && bypass_->takes(batch.rows))) return out.emit(std::move(batch));
     const std::size_t known = seen_.size();
     seen_.insert(batch);
     data::Batch fresh{seen_.size() - known, seen_.keys(known, seen_.size() - known)};
     if (combiner_) {
       rows_ += batch.rows;
       bytes_ += data::weigh(fresh);
+      if (bypass_) bypass_->note(batch.rows, seen_.size());
       passes_ = combiner_is_futile(seen_.size(), rows_, rewinds_);
       if (passes_ || combiner_is_full(seen_.size(), bytes_)) {
         seen_.clear();
@@ -52,6 +55,7 @@ class Distinct final : public Operator {
   std::size_t rows_ = 0;  ///< That the table has taken.
   std::size_t bytes_ = 0;
   bool passes_ = false;
+  std::optional<Bypass> bypass_;
 };
 
 }  // namespace

@@ -33,7 +33,13 @@ bool is_plain_words(std::string_view text) {
 }
 
 char* write_text(std::string_view text, char flip, char* out) {
-  if (flip == 0 && is_plain_words(text)) return std::copy(text.begin(), text.end(), out);
+  if (is_plain_words(text)) {
+    const std::uint64_t flips = flip == 0 ? 0 : ~std::uint64_t{0};
+    const auto copy = [&](std::size_t place) { store(out + place, load<std::uint64_t>(text.data() + place) ^ flips); };
+    for (std::size_t place = 0; place + 8 < text.size(); place += 8) copy(place);
+    copy(text.size() - 8);
+    return out + text.size();
+  }
   for (char byte : text) {
     if (needs_escape(byte)) {
       *out++ = static_cast<char>(escape ^ flip);

@@ -53,7 +53,7 @@ class Group final : public Operator {
     table_.add(batch);
     if (action_.phase != plan::Phase::Partial) return;
     rows_ += batch.rows;
-    if (bypass_) bypass_->note(batch.rows, table_.size());
+    if (bypass_) bypass_->note(batch.rows, table_.most_keys());
     passes_ = combiner_is_futile(table_.size(), rows_, rewinds_);
     draining_ = passes_ || combiner_is_full(table_.size(), table_.aggregate_bytes());
   }

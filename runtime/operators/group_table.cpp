@@ -152,6 +152,12 @@ std::size_t Aggregates::bytes() const {
   return bytes;
 }
 
+std::size_t Aggregates::most_keys_aside() const {
+  std::size_t keys = 0;
+  for (const Part& part : parts_) keys = std::max(keys, part.accumulator->keys_aside());
+  return keys;
+}
+
 void GroupTable::add(const data::Batch& batch, Form form) {
   const data::Rows slots = keys_.insert(batch);
   aggregates_.grow_to(keys_.size());

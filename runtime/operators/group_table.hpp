@@ -31,6 +31,7 @@ class Aggregates {
   /// Appends the results, or in the Partial phase the accumulators.
   void emit(SlotRun run, std::vector<data::Column>& out, Form form = Form::OfPhase) const;
   [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] std::size_t most_keys_aside() const;
 
  private:
   struct Part {
@@ -63,6 +64,8 @@ class GroupTable {
   [[nodiscard]] data::Batch emit(SlotRun run, Form form = Form::OfPhase) const;
 
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
+  /// In its own table, or in the largest that an aggregate has.
+  [[nodiscard]] std::size_t most_keys() const { return std::max(size(), aggregates_.most_keys_aside()); }
   [[nodiscard]] std::size_t aggregate_bytes() const { return aggregates_.bytes(); }
 
  private:
