@@ -46,7 +46,8 @@ class Cursor {
   /// -1, 1, or 0 if there is none.
   int sign() { return take("-") ? -1 : static_cast<int>(take("+")); }
 
-  std::optional<std::int64_t> number(std::size_t fewest_digits, std::size_t most_digits) {
+  /// Inlined, because returning an optional through memory stalls the load that follows.
+  [[gnu::always_inline]] std::optional<std::int64_t> number(std::size_t fewest_digits, std::size_t most_digits) {
     std::size_t digits = 0;
     std::int64_t value = 0;
     for (; digits < most_digits && digits < rest_.size() && is_digit(rest_[digits]); ++digits) {

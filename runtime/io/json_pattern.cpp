@@ -28,7 +28,7 @@ struct Numeral {
 };
 
 /// It must have under 32 bytes and, if whole, at most 19. `-0` is refused, since simdjson drops its sign.
-std::optional<Numeral> numeral_at(const char* text) {
+[[gnu::always_inline]] inline std::optional<Numeral> numeral_at(const char* text) {
   const std::uint64_t digits = bytes_between(text, '0', '9') | bytes_between(text + 16, '0', '9') << 16;
   const auto end_of_digits = [&](std::size_t at) { return at + std::countr_one(digits >> at); };
   const std::size_t first = text[0] == '-' ? 1 : 0;
@@ -69,11 +69,13 @@ bool read_integer(std::string_view text, Integer& value) {
 /// object's end, which the next `take` notices.
 class JsonPattern::Cursor {
  public:
-  Cursor(std::string_view object, const Layout& layout)
-      : at_(object.data()), end_(object.data() + object.size()), layout_(layout) {}
+  Cursor(std::string_view object, const Layout& layout, simdjson::dom::parser& parser)
+      : at_(object.data()), end_(object.data() + object.size()), layout_(layout), parser_(parser) {}
 
   [[nodiscard]] bool done() const { return at_ == end_; }
   [[nodiscard]] char next() const { return *at_; }
+  /// Whether the string that was just read is its own text, with no escape.
+  [[nodiscard]] bool ends(std::string_view text) const { return text.data() + text.size() + 1 == at_; }
 
   bool take(std::string_view wanted) {
     if (end_ - at_ < std::ssize(wanted) || std::memcmp(at_, wanted.data(), wanted.size()) != 0) return false;
@@ -83,18 +85,23 @@ class JsonPattern::Cursor {
 
   bool skip_value() {
     if (next() == '"') return string().has_value();
+    if (next() == '{' || next() == '[') return parse_value().has_value();
     return numeral() || take("null") || take("true") || take("false");
   }
 
+  /// Valid until the next value is read.
   std::optional<std::string_view> string() {
-    const char* const start = ++at_;
+    const char* stop = at_ + 1;
     std::uint32_t stops = 0;
-    for (; (stops = bytes_between(at_, '"', '"') | bytes_between(at_, '\\', '\\') | bytes_between(at_, 0, 31)) == 0;) {
-      at_ += 16;
+    while ((stops = bytes_between(stop, '"', '"') | bytes_between(stop, '\\', '\\') | bytes_between(stop, 0, 31)) ==
+           0) {
+      stop += 16;
     }
-    at_ += std::countr_zero(stops);
-    if (next() != '"') return {};
-    return std::string_view(start, at_++);
+    stop += std::countr_zero(stops);
+    if (*stop == '"') return std::string_view(std::exchange(at_, stop + 1) + 1, stop);
+    const std::optional<simdjson::dom::element> value = parse_value();
+    if (!value) return {};
+    return value->get_string().value_unsafe();
   }
 
   /// A number, or a bool.
@@ -129,15 +136,31 @@ class JsonPattern::Cursor {
   }
 
  private:
-  std::optional<Numeral> numeral() {
+  [[gnu::always_inline]] std::optional<Numeral> numeral() {
     const std::optional<Numeral> found = numeral_at(at_);
     if (found) at_ += found->text.size();
     return found;
   }
 
+  /// Has simdjson read this one value. A long one might be too deep inside its object.
+  std::optional<simdjson::dom::element> parse_value() {
+    if (at_ >= end_) return {};
+    const std::string_view rest(at_, end_);
+    const std::size_t size = end_of_element(rest, 0).value_or(rest.rfind('}') + 1) - 1;
+    const std::string_view text = data::trim_blanks(rest.substr(0, size));
+    simdjson::dom::element value;
+    if ((next() != '"' && text.size() >= parser_.max_depth()) ||
+        parser_.parse(text.data(), text.size(), false).get(value) != simdjson::SUCCESS) {
+      return {};
+    }
+    at_ += text.size();
+    return value;
+  }
+
   const char* at_;
   const char* end_;
   const Layout& layout_;
+  simdjson::dom::parser& parser_;
 };
 
 void JsonPattern::learn(std::string_view object, const std::vector<graph::Field>& fields,
@@ -147,14 +170,12 @@ void JsonPattern::learn(std::string_view object, const std::vector<graph::Field>
   // With a comma in the place of its closing brace, the object's members end as an array's elements do.
   const std::string listed = std::string(object.substr(0, object.rfind('}'))) + ',';
   std::vector<Member> members;
-  std::vector<char> openings;
   std::size_t done = 0;
   for (std::size_t at = listed.find('"'); at != std::string::npos; at = listed.find('"', at)) {
     for (++at; listed[at] != '"';) at += listed[at] == '\\' ? 2 : 1;
     const std::size_t start = listed.find_first_not_of(": \t\r\n", at + 1);
     at = end_of_element(listed, start).value();
     members.push_back({listed.substr(done, start - done), std::nullopt});
-    openings.push_back(listed[start]);
     done = listed.find_last_not_of(" \t\r\n", at - 2) + 1;
   }
   tail_ = object.substr(done);
@@ -165,16 +186,13 @@ void JsonPattern::learn(std::string_view object, const std::vector<graph::Field>
       return;
     }
   }
-  for (std::size_t place = 0; place < members.size(); ++place) {
-    if (openings[place] == '{' || (openings[place] == '[' && !members[place].field)) return;
-  }
   members_ = std::move(members);
 }
 
 bool JsonPattern::read(std::string_view object, const Layout& layout, data::Arena& texts, const data::Batch& batch,
                        std::size_t row) {
   if (members_.empty()) return false;
-  Cursor cursor(object, layout);
+  Cursor cursor(object, layout, parser_);
   nulls_.clear();
   const auto read_null = [&](std::size_t field) {
     nulls_.push_back(field);
@@ -195,13 +213,15 @@ bool JsonPattern::read(std::string_view object, const Layout& layout, data::Aren
     if (text->empty() ? type.scalar != Scalar::Str : !layout.null.empty() && spells_null(layout, type, *text)) {
       return read_null(*member.field);
     }
+    const bool in_window = cursor.ends(*text);
     if (type.scalar == Scalar::Str) {
       data::Text& cell = column.as<data::Text>()[row];
-      quick::TextReader()(text->data(), text->size(), cell);
-      if (!cell.is_inline()) cell = texts.copy(*text);
+      if (in_window && text->size() <= data::Text::inline_limit)
+        return quick::TextReader()(text->data(), text->size(), cell);
+      cell = texts.copy(*text);
       return true;
     }
-    const bool is_plain_time = type.scalar == Scalar::Time && layout.time.empty();
+    const bool is_plain_time = in_window && type.scalar == Scalar::Time && layout.time.empty();
     return (is_plain_time && member.times(text->data(), text->size(), column.as<std::int64_t>()[row])) ||
            read_scalar(layout, type.scalar, *text, to);
   };

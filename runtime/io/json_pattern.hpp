@@ -1,5 +1,7 @@
 #pragma once
 
+#include <simdjson.h>
+
 #include <optional>
 #include <span>
 #include <string>
@@ -14,7 +16,7 @@ namespace cleave::io {
 
 /// Reads JSON objects that differ from an earlier one only in their values, as those of one writer do. It compares the
 /// text between the values and parses nothing else. It gives exactly what the general reader would, or leaves the row
-/// to it: for an escape, a nested object, an unusual number, and whatever is wrong.
+/// to it: for an unusual number, and for whatever is wrong.
 class JsonPattern {
  public:
   /// From a valid object, and the member of it that each field took.
@@ -35,6 +37,7 @@ class JsonPattern {
 
   std::vector<Member> members_;  ///< None, until a pattern is known.
   std::string tail_;
+  simdjson::dom::parser parser_;     ///< For strings with escapes, and nested values that no field takes.
   std::vector<std::size_t> absent_;  ///< Fields that no member has.
   std::vector<std::size_t> nulls_;   ///< Of the row in hand.
 };

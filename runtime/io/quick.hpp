@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -111,18 +112,25 @@ struct FloatReader {
   }
 };
 
-/// `2001-01-31`, or that with `T14:00:00`, up to six more digits and a `Z`.
+/// `2001-01-31`, or that with `T14:00:00`, up to nine more digits, and a `Z` or an offset such as `+01:00`.
 class TimeReader {
  public:
   bool operator()(const char* cell, std::size_t size, std::int64_t& value) {
     if (size < 10 || ((load(cell) != date_head_ || load(cell + 2) != date_tail_) && !read_date(cell))) return false;
     value = midnight_;
     if (size == 10) return true;
-    if (cell[size - 1] == 'Z') --size;
+    if (cell[size - 1] == 'Z') {
+      --size;
+    } else if (size >= 25 && cell[size - 3] == ':') {
+      size -= 6;
+      if (!subtract_offset(cell + size, value)) return false;
+    }
     if (size < 19 || (cell[10] != 'T' && cell[10] != ' ')) return false;
     if (size > 19) {
       static constexpr std::int64_t scales[] = {0, 100'000, 10'000, 1'000, 100, 10, 1};
-      if (cell[19] != '.' || size == 20 || size > 26) return false;
+      if (cell[19] != '.' || size == 20 || size > 29) return false;
+      if (size > 26 && non_digits(digits_before(cell + size, size - 26)) != 0) return false;
+      size = std::min<std::size_t>(size, 26);
       const Word fraction = digits_before(cell + size, size - 20);
       if (non_digits(fraction) != 0) return false;
       value += value_of(fraction) * scales[size - 20];
@@ -140,6 +148,15 @@ class TimeReader {
     const Word pairs = pairs_of(digits);
     numbers = {std::uint8_t(pairs), std::uint8_t(pairs >> 24), std::uint8_t(pairs >> 48)};
     return (non_digits(digits) | (digits & 0x0000FF0000FF0000)) == 0;
+  }
+
+  static bool subtract_offset(const char* offset, std::int64_t& value) {
+    const Word digits = digits_before(offset + 6, 5) & ~(Word{0xFF} << 40);
+    const Word pairs = pairs_of(digits);
+    const unsigned hours = std::uint8_t(pairs >> 24);
+    const unsigned minutes = std::uint8_t(pairs >> 48);
+    value -= (*offset == '-' ? -1 : 1) * data::calendar::minute * (hours * 60 + minutes);
+    return (*offset == '+' || *offset == '-') && non_digits(digits) == 0 && hours <= 23 && minutes <= 59;
   }
 
   bool read_date(const char* cell) {

@@ -1,11 +1,36 @@
 #include "runtime/io/records.hpp"
 
+#include <emmintrin.h>
+
 #include <algorithm>
+#include <array>
+#include <bit>
 
 namespace cleave::io {
 namespace {
 
 bool separates(char letter, char separator) { return letter == separator || (separator == ' ' && letter == '\t'); }
+
+constexpr std::size_t json_stretch = 64;
+
+/// A bit for each quote, backslash, comma and bracket in the first stretch of the text, and for `|`.
+std::uint64_t json_marks(std::string_view text) {
+  std::array<char, json_stretch> padded;
+  if (text.size() < padded.size()) {
+    padded.fill(0);
+    text.copy(padded.data(), text.size());
+    text = {padded.data(), padded.size()};
+  }
+  std::uint64_t marks = 0;
+  for (std::size_t at = 0; at < json_stretch; at += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + at));
+    const auto is = [](__m128i some, char letter) { return _mm_cmpeq_epi8(some, _mm_set1_epi8(letter)); };
+    const __m128i folded = bytes | _mm_set1_epi8(' ');
+    const __m128i found = is(bytes, '"') | is(bytes, ',') | is(folded, '{') | is(folded, '|') | is(folded, '}');
+    marks |= std::uint64_t{static_cast<std::uint16_t>(_mm_movemask_epi8(found))} << at;
+  }
+  return marks;
+}
 
 std::size_t find_closing_quote(std::string_view text, std::size_t at) {
   while ((at = text.find('"', at)) != std::string_view::npos && text.substr(at).starts_with("\"\"")) at += 2;
@@ -105,16 +130,25 @@ std::optional<std::size_t> guess_record(std::string_view text, std::size_t at, c
 
 std::optional<std::size_t> end_of_element(std::string_view text, std::size_t at) {
   std::size_t depth = 0;
-  for (; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') {
-      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
-    } else if (letter == '{' || letter == '[') {
-      ++depth;
-    } else if (depth == 0) {
-      if (letter == ',' || letter == ']') return at + 1;
-    } else if (letter == '}' || letter == ']') {
-      --depth;
+  bool quoted = false;
+  std::size_t escaped = SIZE_MAX;
+  for (; at < text.size(); at += json_stretch) {
+    for (std::uint64_t marks = json_marks(text.substr(at)); marks != 0; marks &= marks - 1) {
+      const std::size_t place = at + std::countr_zero(marks);
+      const char letter = text[place];
+      if (quoted) {
+        if (place == escaped) continue;
+        quoted = letter != '"';
+        if (letter == '\\') escaped = place + 1;
+      } else if (letter == '"') {
+        quoted = true;
+      } else if (letter == '{' || letter == '[') {
+        ++depth;
+      } else if (depth == 0) {
+        if (letter == ',' || letter == ']') return place + 1;
+      } else if (letter == '}' || letter == ']') {
+        --depth;
+      }
     }
   }
   return {};

@@ -107,17 +107,22 @@ TEST_F(Reading, QuotesCorrectTheGuess) {
 
 /// Leading blanks send a cell to the general reader.
 TEST_F(Reading, QuickReadersAgreeWithTheGeneralOnes) {
-  const std::pair<Scalar, std::string> seeds[] = {
-      {Scalar::F64, "-123.45678"},         {Scalar::F64, "-12.3456"},
-      {Scalar::F32, "9876.543"},           {Scalar::I32, "-2147483648"},
-      {Scalar::I64, "123456789012345678"}, {Scalar::I64, "-9876543210987654"},
-      {Scalar::I32, "21474836479"},        {Scalar::Time, "2024-02-29T23:59:50.1234567"}};
+  const std::pair<Scalar, std::string> seeds[] = {{Scalar::F64, "-123.45678"},
+                                                  {Scalar::F64, "-12.3456"},
+                                                  {Scalar::F32, "9876.543"},
+                                                  {Scalar::I32, "-2147483648"},
+                                                  {Scalar::I64, "123456789012345678"},
+                                                  {Scalar::I64, "-9876543210987654"},
+                                                  {Scalar::I32, "21474836479"},
+                                                  {Scalar::Time, "2024-02-29T23:59:50.1234567891"},
+                                                  {Scalar::Time, "2024-02-29T23:59:50+13:45"},
+                                                  {Scalar::Time, "2024-02-29 00:09:50.12-08:00"}};
   std::mt19937 random(2);
   for (const auto& [scalar, seed] : seeds) {
     std::string bare;
     std::string padded;
     for (int row = 0; row < 5000; ++row) {
-      std::string cell = seed.substr(0, 1 + random() % seed.size());
+      std::string cell = seed.substr(0, row % 4 == 0 ? seed.size() : 1 + random() % seed.size());
       if (row % 3 == 0) cell[random() % cell.size()] = "0123456789.-:Z/e"[random() % 16];
       bare += "k," + cell + "\n";
       padded += "k,  " + cell + "\n";
@@ -135,7 +140,7 @@ TEST_F(Reading, QuickReadersAgreeWithTheGeneralOnes) {
   }
 }
 
-/// An object under a spare key sends a row to the general reader.
+/// A number of many digits under a spare key sends a row to the general reader.
 TEST_F(Reading, JsonPatternsAgreeWithTheGeneralReader) {
   const std::vector<std::pair<graph::Type, std::vector<std::string>>> seeds = {
       {{Scalar::F64}, {"-12.5", "0.12345678901234567", "-0", "1.5e-07", "9007199254740993", "1E+308"}},
@@ -143,8 +148,11 @@ TEST_F(Reading, JsonPatternsAgreeWithTheGeneralReader) {
       {{Scalar::I32, {}, true}, {"-2147483648", "2147483648", "3.0", R"("")", R"("NA")"}},
       {{Scalar::I64}, {"9223372036854775807", "-9223372036854775809", "10", "null"}},
       {{Scalar::Bool}, {"true", "false", "1", R"("no")"}},
-      {{Scalar::Str, {}, true}, {R"("a text of over sixteen bytes")", R"("")", R"("NA")", R"("é\n")", "null"}},
-      {{Scalar::Time, {}, true}, {R"("2024-02-29T23:59:50.12Z")", "1700000000", R"(" ")", R"("1700000000")"}},
+      {{Scalar::Str, {}, true},
+       {R"("a text of over sixteen bytes")", R"("")", R"("NA")", R"("é\n")", R"("\"\ud83d\ude00\\")",
+        R"({"a":["]",{}]})", "null"}},
+      {{Scalar::Time, {}, true},
+       {R"("2024-02-29T23:59:50.12Z")", "1700000000", R"(" ")", R"("1700000000")", R"("2024\u002d02-29")"}},
       {{Scalar::F64, {2, 2}, true}, {"[[1,2.5],[-3,4e1]]", "[[1, 2], [3, 4]]", "null", R"("[[1,2],[3,4]]")"}}};
   std::mt19937 random(3);
   const auto spoil = [&](std::string text) {
@@ -155,13 +163,13 @@ TEST_F(Reading, JsonPatternsAgreeWithTheGeneralReader) {
   };
   for (const auto& [type, values] : seeds) {
     std::string flat;
-    std::string nested;
+    std::string unusual;
     for (std::size_t row = 0; row < 3000; ++row) {
-      const std::vector<std::string>& others = seeds[random() % (seeds.size() - 1)].second;
+      const std::vector<std::string>& others = seeds[random() % seeds.size()].second;
       const std::string rest = R"(, "k\"" : )" + (row < 8 ? "1" : spoil(others[random() % others.size()])) +
                                R"(, "V": )" + (row < 8 ? values[0] : spoil(values[random() % values.size()])) + " }\n";
       flat += R"({"spare": 1)" + rest;
-      nested += R"({"spare":{})" + rest;
+      unusual += R"({"spare": 1.0000000000000000000000000000000001)" + rest;
     }
     for (const std::string options : {"", "&null=NA&time=unix"}) {
       const auto rows = [&, &type = type](const std::string& text) {
@@ -173,7 +181,7 @@ TEST_F(Reading, JsonPatternsAgreeWithTheGeneralReader) {
       };
       const std::string quick = rows(flat);
       EXPECT_GT(std::ranges::count(quick, ','), 500) << values[0];
-      EXPECT_EQ(quick, rows(nested)) << values[0] << options;
+      EXPECT_EQ(quick, rows(unusual)) << values[0] << options;
     }
   }
 }
