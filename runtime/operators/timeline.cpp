@@ -211,6 +211,8 @@ void Timeline::save(const std::function<void(data::Batch)>& show) const {
 
 bool Timeline::has_below(std::int64_t bound) const { return !eras_.empty() && eras_.front()->first < bound; }
 
+std::int64_t Timeline::first() const { return eras_.front()->first; }
+
 std::vector<data::Batch> Timeline::take_below(std::int64_t bound) {
   Era& era = *eras_.front();
   std::vector<data::Batch> batches;

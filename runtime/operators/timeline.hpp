@@ -29,6 +29,8 @@ class Timeline {
   void save(const std::function<void(data::Batch)>& show) const;
 
   [[nodiscard]] bool has_below(std::int64_t bound) const;
+  /// The earliest start. There must be one.
+  [[nodiscard]] std::int64_t first() const;
   /// Takes out all the groups of some earliest starts, which are below the bound: keys, start and aggregates, in no
   /// particular order. There must be some.
   std::vector<data::Batch> take_below(std::int64_t bound);

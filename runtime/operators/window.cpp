@@ -5,6 +5,7 @@
 #include "runtime/operators/combiner.hpp"
 #include "runtime/operators/sorted_run.hpp"
 #include "runtime/operators/timeline.hpp"
+#include "runtime/operators/window_tree.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -70,20 +71,24 @@ class Window final : public Operator {
  public:
   Window(const plan::Window& action, const Context& context)
       : grid_(action.every, action.size),
-        every_(action.every),
         size_(action.size),
         time_column_(action.group.keys - 1),
         time_type_(context.stage.fields[time_column_].type),
         batch_rows_(rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned) {
-    const auto make = [&](std::optional<Timeline>& timeline, plan::Phase phase) {
-      timeline.emplace(plan::Group{action.group.keys, action.group.aggregates, phase},
-                       leading_types(context.inputs[0], time_column_), batch_rows_, context.recoverable);
+    const auto in_phase = [&](plan::Phase phase) {
+      return plan::Group{action.group.keys, action.group.aggregates, phase};
     };
+    const std::vector<data::Type> keys = leading_types(context.inputs[0], time_column_);
     const plan::Phase phase = action.group.phase;
-    const bool splits = phase == plan::Phase::Whole && size_ > every_;
-    if (splits || phase == plan::Phase::Partial) make(panes_, plan::Phase::Partial);
-    if (phase != plan::Phase::Partial) make(windows_, splits ? plan::Phase::Final : phase);
+    const bool splits = phase == plan::Phase::Whole && size_ > action.every;
+    if (splits || phase == plan::Phase::Partial) {
+      panes_.emplace(in_phase(plan::Phase::Partial), keys, batch_rows_, context.recoverable);
+    }
+    if (phase != plan::Phase::Partial) {
+      windows_.emplace(in_phase(splits ? plan::Phase::Final : phase), keys, action.every, size_, batch_rows_,
+                       context.recoverable);
+    }
   }
 
   void accept(std::size_t /*port*/, data::Batch batch, Emitter& /*out*/) override {
@@ -122,7 +127,10 @@ class Window final : public Operator {
     };
     std::ranges::for_each(partials_, save_panes);
     if (panes_) panes_->save(save_panes);
-    if (windows_) windows_->save([&](data::Batch batch) { out.keep(0, saved_windows, std::move(batch)); });
+    const auto save_level = [&](std::size_t level, data::Batch batch) {
+      out.keep(0, static_cast<std::uint8_t>(saved_windows + level), std::move(batch));
+    };
+    if (windows_) windows_->save(save_level);
     in_runs(closed_ ? closed_->unreleased() : 0, batch_rows_, [&](std::size_t first, std::size_t count) {
       out.owe(as_windows(closed_->peek(first, count, positioned_)));
     });
@@ -130,12 +138,12 @@ class Window final : public Operator {
 
   void restore(std::size_t /*port*/, std::uint8_t kind, data::Batch batch) override {
     if (kind == saved_panes) return add_to_windows(std::move(batch));
-    windows_->add(batch, {batch.columns.at(time_column_).as<const std::int64_t>(), batch.rows}, Form::Accumulators);
+    windows_->restore(kind - saved_windows, batch);
   }
 
  private:
   static constexpr std::uint8_t saved_panes = 0;
-  static constexpr std::uint8_t saved_windows = 1;
+  static constexpr std::uint8_t saved_windows = 1;  ///< The later kinds are the levels of blocks.
 
   [[nodiscard]] std::int64_t pane_bound() const { return overflows_ ? last_time : open_pane_; }
   [[nodiscard]] bool has_closed_panes() const { return panes_ && panes_->has_below(pane_bound()); }
@@ -168,7 +176,6 @@ class Window final : public Operator {
     if (row != 0) panes_->add(batch, std::span(starts).first(row));
   }
 
-  /// Each pass adds the rows to one more of their windows, from the latest back.
   void add_to_windows(data::Batch batch) {
     std::vector<std::int64_t> starts(batch.rows);
     std::vector<std::int64_t> counts(batch.rows);
@@ -178,15 +185,8 @@ class Window final : public Operator {
       counts[located++] = pane.windows;
     });
     starts.resize(located);
-    while (batch.rows != 0) {
-      windows_->add(batch, starts);
-      if (size_ <= every_) return;
-      const RowList more = rows_where(batch.rows, [&](std::size_t row) { return --counts[row] != 0; });
-      keep_places(starts, more);
-      keep_places(counts, more);
-      batch = keep_rows(std::move(batch), more);
-      for (std::int64_t& start : starts) start -= every_;
-    }
+    counts.resize(located);
+    if (located != 0) windows_->add(batch, std::move(starts), std::move(counts));
   }
 
   void pass_panes(Emitter& out) {
@@ -215,7 +215,7 @@ class Window final : public Operator {
       }
       closed_->add(std::exchange(batch, {}));
     }
-    closed_->sort();
+    if (closed_) closed_->sort();
   }
 
   /// From the columns of the run to those of the stage.
@@ -231,6 +231,7 @@ class Window final : public Operator {
 
   void release_windows(Emitter& out) {
     if (!closed_) sort_closed_windows();
+    if (!closed_) return;
     out.emit(as_windows(closed_->release(std::min(batch_rows_, closed_->unreleased()), positioned_)));
     if (closed_->unreleased() == 0) {
       closed_.reset();
@@ -240,7 +241,6 @@ class Window final : public Operator {
   }
 
   WindowGrid grid_;
-  std::int64_t every_;
   std::int64_t size_;
   std::size_t time_column_;
   data::Type time_type_;  ///< As it is emitted. That of a pane is optional if the rows' is.
@@ -249,7 +249,7 @@ class Window final : public Operator {
 
   std::optional<Timeline> panes_;
   std::vector<data::Batch> partials_;  ///< Panes that were taken out, and not yet passed on.
-  std::optional<Timeline> windows_;
+  std::optional<WindowTree> windows_;
   std::optional<SortedRun> closed_;
 
   // The lowest starts that can still get a row.

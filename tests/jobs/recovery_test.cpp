@@ -113,6 +113,7 @@ TEST(LiveJob, GoesOnAfterCrashesAndDrainsAsIfThereWereNone) {
       "input a { key: str, ts: time, n: i64 } watermark ts - 10s\n"
       "input b { key: str, ts: time, n: i64 } watermark ts - 10s\n";
   const char* const streaming =
+      "output long = a | window ts every 2s size 141s by key { rows = count(), top = max_by(n, ts) }\n"
       "output windows = a | union b | window ts every 20s size 50s by key { rows = count(), top = max(n) }\n"
       "output sums = a | sort ts, n | scan by key with { total = 0 } { total = total + n }\n"
       "output pairs = a | join (b | select { n, other = key }) on n\n"

@@ -83,10 +83,11 @@ class Phases {
 
 TEST(Window, EmitsEachWindowInOrderOnceTheWatermarkReachesItsEnd) {
   std::mt19937_64 random(1);
-  const std::pair<int, int> shapes[] = {{10, 10}, {1, 1}, {5, 15}, {7, 10}, {10, 3}, {4, 11}, {500, 500}};
-  for (std::size_t trial = 0; trial < 42; ++trial) {
+  const std::pair<int, int> shapes[] = {{10, 10},   {1, 1},  {5, 15},  {7, 10},  {10, 3}, {4, 11},
+                                        {500, 500}, {1, 16}, {3, 200}, {1, 300}, {2, 35}};
+  for (std::size_t trial = 0; trial < 55; ++trial) {
     const auto [every, size] = shapes[trial % std::size(shapes)];
-    const std::uint64_t keys = trial % 4 == 0 ? 2000 : 3;
+    const std::uint64_t keys = trial % 4 == 0 ? 2000 / std::max(size / every / 2, 1) : 3;
     const std::int64_t jitter = trial % 5 == 0 ? 900 : 12;
     Phases phases(every, size, trial % 3);
     std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> counts;
@@ -127,6 +128,18 @@ TEST(Window, LeavesOutWindowsWhoseBoundsAreNotTimes) {
     EXPECT_EQ(numbers_of(phases.last),
               (Numbers{{1, INT64_MIN + 8, 1, INT64_MIN + 28}, {2, INT64_MAX - 27, 1, INT64_MAX - 7}}));
   }
+}
+
+TEST(Window, ManyOverlapAtTheEndsOfTime) {
+  Phases phases(1, 100, 0);
+  phases.give({{0, INT64_MIN + 70}, {1, INT64_MAX - 30}});
+  phases.finish();
+  Numbers expected;
+  for (std::int64_t start = INT64_MIN; start <= INT64_MIN + 70; ++start) expected.push_back({0, start, 1, start + 100});
+  for (std::int64_t start = INT64_MAX - 129; start <= INT64_MAX - 100; ++start) {
+    expected.push_back({1, start, 1, start + 100});
+  }
+  EXPECT_EQ(numbers_of(phases.last), expected);
 }
 
 TEST(Window, SkipsNullTimesAndSortsCanonicalKeys) {
