@@ -166,9 +166,10 @@ TEST(Combiner, StillLetsRowsPastWithCheckpoints) {
     return columns;
   };
   EXPECT_EQ(widths(true), widths(false));
-  Recoveries recoveries;
-  EXPECT_EQ(job.run_with_crashes({.options = {.shards = 2}}, recoveries).outputs.at("o"), "keys,wrong\n200000,0\n");
-  EXPECT_GT(recoveries.from_checkpoints, 0);
+  std::size_t resumed = 0;
+  const auto count = [&](const plan::Plan& /*plan*/, const std::vector<std::string>& /*parts*/) { ++resumed; };
+  EXPECT_EQ(job.run_in_short_attempts({.options = {.shards = 2}}, count).outputs.at("o"), "keys,wrong\n200000,0\n");
+  EXPECT_GT(resumed, 0);
 }
 
 }  // namespace
