@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/worker/clustering.hpp"
+#include "runtime/worker/scraps.hpp"
 #include "runtime/worker/task.hpp"
 
 namespace cleave::worker {
@@ -36,6 +37,7 @@ class RecordTask final : public Task {
       if (const auto* batch = std::get_if<data::Batch>(&item)) snapshot.add(Holder::Queue, id_, 0, 0, *batch);
     }
     for (const data::Batch& batch : unclustered_) snapshot.add(Holder::Queue, id_, 0, 0, batch);
+    for (const data::Batch& batch : scraps_.held()) snapshot.add(Holder::Queue, id_, 0, 0, batch);
   }
 
  private:
@@ -62,6 +64,17 @@ class RecordTask final : public Task {
   }
 
   void record(Item item) {
+    if (auto* batch = std::get_if<data::Batch>(&item); batch != nullptr && tape_ != nullptr && Scraps::is_one(*batch)) {
+      for (data::Batch& joined : scraps_.add(std::move(*batch))) write(std::move(joined));
+      return;
+    }
+    if (std::holds_alternative<Ending>(item)) {
+      for (data::Batch& joined : scraps_.release()) write(std::move(joined));
+    }
+    write(std::move(item));
+  }
+
+  void write(Item item) {
     if (const auto* ending = std::get_if<Ending>(&item)) {
       push_ending(*ending);
       if (rounds_ != nullptr) rounds_->vote.cut |= *ending == Ending::Cut;
@@ -75,6 +88,7 @@ class RecordTask final : public Task {
   }
 
   std::vector<data::Batch> unclustered_;
+  Scraps scraps_;
   Tape* tape_;
   Rounds* rounds_;
 };
