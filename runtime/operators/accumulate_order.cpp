@@ -50,6 +50,15 @@ class Extreme final : public Accumulator {
     for (const std::uint32_t slot : slots) states.at<Score>(slot)[1] = 1;
   }
 
+  void add_to_only(States states, Rows slots, Columns arguments) override {
+    const Column& values = arguments[0];
+    if (values.type.is_array() || values.type.optional) return merge(states, slots, arguments);
+    Score best = *states.at<Score>(0);
+    for (const Cell value : std::span(values.as<const Cell>(), slots.size())) raise(best, value, flip_);
+    *states.at<Score>(0) = best;
+    if (result_.optional) states.at<Score>(0)[1] = 1;
+  }
+
   void merge(States states, Rows slots, Columns partials) override {
     const Score flip = flip_;
     const std::size_t size = size_;

@@ -1,7 +1,9 @@
 // Counts, and the aggregates that are made of exact sums.
 #include <algorithm>
+#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/operators/accumulator.hpp"
 #include "runtime/operators/encoding.hpp"
@@ -36,6 +38,11 @@ class Count final : public Accumulator {
   void add(States states, Rows slots, Columns arguments) override {
     if (conditional_) return add_each(states, slots, arguments[0].as<const std::uint8_t>());
     for (const std::uint32_t slot : slots) ++*states.at<std::int64_t>(slot);
+  }
+  void add_to_only(States states, Rows slots, Columns arguments) override {
+    const std::uint8_t* const flags = conditional_ ? arguments[0].as<const std::uint8_t>() : nullptr;
+    *states.at<std::int64_t>(0) +=
+        conditional_ ? std::accumulate(flags, flags + slots.size(), std::int64_t{0}) : std::ssize(slots);
   }
   void merge(States states, Rows slots, Columns partials) override {
     add_each(states, slots, partials[0].as<const std::int64_t>());
@@ -181,6 +188,20 @@ class FloatSums final : public Sums {
     });
   }
 
+  void add_to_only(States states, Rows slots, Columns arguments) override {
+    const Column& values = arguments.back();
+    if (binned_ || values.type.is_array()) return add(states, slots, arguments);
+    with_number_type(values.type.scalar, [&]<class Cell>(Cell) {
+      if constexpr (std::is_floating_point_v<Cell>) {
+        for (std::span rest(values.as<const Cell>(), slots.size()); !rest.empty();) {
+          const auto some = rest.first(std::min(rest.size(), most_in_lanes));
+          rest = rest.subspan(some.size());
+          for (const Cell& value : some.subspan(add_in_lanes(states, some))) add_run(states, 0, 0, &value, 1U);
+        }
+      }
+    });
+  }
+
   template <class Cell>
   [[gnu::flatten]] void add_rows(States states, Rows slots, const Column& column, const std::int64_t* bins) {
     for_each_row<Cell>(slots, column, bins,
@@ -295,6 +316,34 @@ class FloatSums final : public Sums {
     }
   };
 
+  static constexpr std::size_t most_in_lanes = 1024;
+
+  /// Adds leading values to the only sum, and says how many: none, if a lane's pair could not keep its part.
+  template <class Cell>
+  std::size_t add_in_lanes(States states, std::span<const Cell> values) {
+    constexpr std::size_t lanes = 8;
+    if (values.size() < 4 * lanes) return 0;
+    std::array<double, lanes> high{};
+    std::array<double, lanes> low{};
+    std::array<double, lanes> lost{};
+    const std::size_t count = values.size() / lanes * lanes;
+    for (std::size_t first = 0; first < count; first += lanes) {
+#pragma GCC unroll 1
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        const auto pair = Pair<double>{high[lane], low[lane]}.plus(values[first + lane]);
+        high[lane] = pair.high;
+        low[lane] = pair.low;
+        lost[lane] += std::fabs(pair.lost);
+      }
+    }
+    if (std::ranges::count(lost, 0) != lanes) return 0;
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      add_run(states, 0, 0, &high[lane], 1U);
+      add_run(states, 0, 0, &low[lane], 1U);
+    }
+    return count;
+  }
+
   /// Empties the pair as well, so that one stray value does not send all those after it this way.
   [[gnu::noinline]] void spill(States states, std::size_t slot, std::size_t element, double value) {
     Exact& sum = aside(slot, element);
@@ -363,6 +412,10 @@ class Mean final : public Counted<SumsOf> {
   void add(States states, Rows slots, Columns arguments) override {
     this->sums_.add(states, slots, arguments);
     this->count_.add(this->counts(states), slots, {});
+  }
+  void add_to_only(States states, Rows slots, Columns arguments) override {
+    this->sums_.add_to_only(states, slots, arguments);
+    this->count_.add_to_only(this->counts(states), slots, {});
   }
   [[nodiscard]] Column result(States states, SlotRun run) const override {
     return this->results(states, run, 1, [&](std::size_t slot, std::size_t element, std::int64_t count) {

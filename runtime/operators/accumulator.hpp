@@ -45,7 +45,9 @@ class Accumulator {
   /// Adds each row to the group in its slot. Arguments whose nulls are skipped come without them, and not optional;
   /// `first` and `last` get the positions as a second argument.
   virtual void add(States states, data::Rows slots, Columns arguments) = 0;
-  /// The same for rows of `plan::partial_types`.
+  /// The same where there is only one group, so that each row need not wait for the update of the row before.
+  virtual void add_to_only(States states, data::Rows slots, Columns arguments) { add(states, slots, arguments); }
+  /// As `add`, for rows of `plan::partial_types`.
   virtual void merge(States states, data::Rows slots, Columns partials) = 0;
   /// Appends the columns of `plan::partial_types`.
   virtual void save(States states, SlotRun run, std::vector<data::Column>& out) const = 0;

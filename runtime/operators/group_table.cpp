@@ -111,6 +111,13 @@ void Aggregates::add(const data::Batch& batch, data::Rows slots, Form form) {
       feeds.push_back(arguments_of(action_->aggregates[index], batch, slots));
     }
   }
+  if (!merges && stride_ != 0 && records_.size() == stride_) {
+    for (std::size_t index = 0; index < parts_.size(); ++index) {
+      const data::Rows all = feeds[index].seek(0, slots.size());
+      if (!all.empty()) parts_[index].accumulator->add_to_only(states(parts_[index]), all, feeds[index].columns());
+    }
+    return;
+  }
   const std::byte* const records = records_.data();
   const std::size_t stride = stride_;
   const bool straddles = stride != 0 && cache_line % stride != 0;

@@ -92,7 +92,7 @@ TEST(Group, RoundsSumsAndVariancesOfWildFloatsOnce) {
                                            {-90, 70},     {-590, 40}, {-480, 60}};
   for (std::size_t trial = 0; trial < 280; ++trial) {
     const auto [lowest, spread] = exponents[trial % std::size(exponents)];
-    const Batch rows = table(types, Lines(2 + random() % 30, "0,0 0 0"));
+    const Batch rows = table(types, Lines(2 + random() % (trial % 8 == 0 ? 1500 : 30), "0,0 0 0"));
     auto* const cells = rows.columns[0].as<double>();
     std::vector<Big> values;
     for (std::size_t row = 0; row < rows.rows; ++row) {
