@@ -34,8 +34,8 @@ struct Numeral {
   const std::size_t first = text[0] == '-' ? 1 : 0;
   const std::size_t point = end_of_digits(first);
   if (point == first || (text[first] == '0' && point > first + 1)) return {};
-  std::size_t end = point;
-  if (text[end] == '.' && (end = end_of_digits(end + 1)) == point + 1) return {};
+  std::size_t end = text[point] == '.' ? end_of_digits(point + 1) : point;
+  if (end == point + 1) return {};
   if ((text[end] | ' ') == 'e') {
     // With two digits at most, the number is within the range of a double.
     const std::size_t exponent = end + (text[end + 1] == '-' || text[end + 1] == '+' ? 2 : 1);
