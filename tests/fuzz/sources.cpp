@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "runtime/io/npy.hpp"
@@ -28,12 +29,12 @@ std::string read_every_way(const std::string& name, const std::string& options, 
   return whole;
 }
 
-struct CsvDeclaration {
+struct Declaration {
   io::Fields fields;
   const char* sample;
 };
 
-const std::array<CsvDeclaration, 5> csv_declarations{{
+const std::array<Declaration, 5> csv_declarations{{
     {{{"a", {Scalar::Str}}, {"b", {Scalar::Str, {}, true}}},
      "a,b\nx,\n\"two\nlines\",\"say \"\"hi\"\"\"\r\n\n\"\",a text that is not short\n\xc3\xa9,\",\"\n"},
     {{{"a", {Scalar::Str}}},
@@ -76,6 +77,54 @@ std::vector<std::string> csv_seeds() {
   return seeds;
 }
 
+/// The samples are lines of JSON Lines.
+const std::array<Declaration, 4> json_declarations{{
+    {{{"a", {Scalar::Str}}, {"b", {Scalar::Str, {}, true}}},
+     R"({"a": "x", "spare": [1, {"k": "]"}], "b": null}
+{"a": "a text that is not short", "spare": 1.5, "b": "\"\u00e9\n"})"},
+    {{{"i", {Scalar::I32}}, {"n", {Scalar::I64, {}, true}}, {"x", {Scalar::F64}}, {"y", {Scalar::F32, {}, true}}},
+     R"({"i":1,"n":null,"x":1.5e-3,"y":"nan"}
+{"i":-2147483648,"n":9223372036854775807,"x":-0.0,"y":16777217})"},
+    {{{"t", {Scalar::Time}}, {"d", {Scalar::Duration, {}, true}}, {"b", {Scalar::Bool}}},
+     R"({"t":"2024-02-29T23:59:59.5Z","d":"90s","b":true}
+{"t":"1969-12-31 01:02:03+05:30","d":"","b":false})"},
+    {{{"v", {Scalar::F64, {2}}}, {"m", {Scalar::I32, {2, 1}, true}}},
+     R"({"v":[1.5, 2],"m":null}
+{"v":[0,-1e9],"m":[[1],[2]]})"},
+}};
+
+constexpr std::array json_options{"?bad=skip", "?bad=skip&null=NA", "?bad=skip&time=unix", "?bad=skip&time=%d/%m/%Y"};
+
+/// The last line may be read by the pattern of an earlier one, and must give what it gives after blank lines.
+std::string read_lines(const std::string& options, const io::Fields& fields, std::string_view bytes) {
+  // The choice of a block's rows, and a first line that leaves nothing to detect.
+  const std::string lead = static_cast<char>(take_choice(bytes, 256)) + std::string(8, ' ') + '\n';
+  const std::string blanks(std::ranges::count(bytes, '\n'), '\n');
+  const std::string last(bytes.substr(bytes.rfind('\n') + 1));
+  std::string whole = read_every_way("in.jsonl", options, fields, lead + std::string(bytes));
+  const std::string alone = read_every_way("in.jsonl", options, fields, lead + blanks + last);
+  if (!whole.ends_with(alone)) throw InternalError("the file gives\n" + whole + "\nbut its last line alone\n" + alone);
+  return whole;
+}
+
+std::string run_json(std::string_view bytes) {
+  const io::Fields& fields = json_declarations[take_choice(bytes, json_declarations.size())].fields;
+  const char* const options = json_options[take_choice(bytes, json_options.size())];
+  const bool is_array = take_choice(bytes, 2) == 1;
+  return is_array ? read_every_way("in.json", options, fields, bytes) : read_lines(options, fields, bytes);
+}
+
+std::vector<std::string> json_seeds() {
+  std::vector<std::string> seeds;
+  for (std::size_t index = 0; index < json_declarations.size(); ++index) {
+    std::string rows = json_declarations[index].sample;
+    seeds.push_back(std::string{static_cast<char>(index), '\0', '\0', '\0'} + rows);
+    seeds.push_back(std::string{static_cast<char>(index), '\0', '\1', '\0', '['} + rows.insert(rows.find('\n'), ",") +
+                    "]");
+  }
+  return seeds;
+}
+
 const std::array<graph::Type, 6> npy_types{
     {{Scalar::F64}, {Scalar::I64}, {Scalar::Bool}, {Scalar::F32, {3}}, {Scalar::I32, {2, 2}}, {Scalar::F64, {1, 2}}}};
 
@@ -98,6 +147,7 @@ std::vector<std::string> npy_seeds() {
 }  // namespace
 
 Target csv() { return {run_csv, csv_seeds}; }
+Target json() { return {run_json, json_seeds}; }
 Target npy() { return {run_npy, npy_seeds}; }
 
 }  // namespace cleave::fuzz

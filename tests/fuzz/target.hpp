@@ -18,6 +18,8 @@ struct Target {
 Target programs();
 /// A byte each to choose the declaration, the options and the rows of a block; then a file.
 Target csv();
+/// A byte each to choose the declaration, the options, lines or an array, and the rows of a block; then a file.
+Target json();
 /// A byte each to choose the field's type and the rows of a block; then a file.
 Target npy();
 /// A message from another process.
