@@ -153,11 +153,12 @@ struct Quorum {
   }
 };
 
-/// Makes the columns of the right input that follow its keys.
+/// Makes the columns of the right input that follow its keys, and with `outer` a bool after them.
 struct Join {
   static constexpr std::string_view stored_as = "join";
   std::size_t keys = 0;
-  void serialize(auto& archive) { archive(tagged("keys", keys)); }
+  bool outer = false;  ///< A left row that has no match is emitted too, with false in that bool.
+  void serialize(auto& archive) { archive(tagged("keys", keys), tagged("outer", outer)); }
 };
 
 /// Makes the columns of the right input that follow its keys, and with `Flag` a bool after them.
@@ -174,7 +175,8 @@ struct Lookup {
 struct Without {
   static constexpr std::string_view stored_as = "without";
   std::size_t keys = 0;
-  void serialize(auto& archive) { archive(tagged("keys", keys)); }
+  bool within = false;  ///< It keeps the rows that have a match, instead of the others.
+  void serialize(auto& archive) { archive(tagged("keys", keys), tagged("within", within)); }
 };
 
 /// A column may be optional in the stage's `fields` and not in an input.
@@ -412,11 +414,11 @@ inline Action action_for(const ir::Quorum& op, const Site& site) {
                 op.of && site.live,
                 aggregates_for(op.aggregates, site.graph, site.columns)};
 }
-inline Action action_for(const ir::Join& op, const Site&) { return Join{op.match.left.size()}; }
+inline Action action_for(const ir::Join& op, const Site&) { return Join{op.match.left.size(), op.matched.has_value()}; }
 inline Action action_for(const ir::Lookup& op, const Site& site) {
   return Lookup{op.match.left.size(), op.unmatched, site.scattered};
 }
-inline Action action_for(const ir::Without& op, const Site&) { return Without{op.match.left.size()}; }
+inline Action action_for(const ir::Without& op, const Site&) { return Without{op.match.left.size(), op.within}; }
 inline Action action_for(const ir::Union&, const Site&) { return Union{}; }
 inline Action action_for(const ir::Distinct&, const Site&) { return Distinct{}; }
 inline Action action_for(const ir::Sort& op, const Site& site) {

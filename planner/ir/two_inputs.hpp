@@ -1,0 +1,159 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "planner/ir/traits.hpp"
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+
+// The operators with a second input.
+namespace cleave::ir {
+
+/// Pairs of columns, which differ at most in `optional`.
+struct Match {
+  Columns left;
+  Columns right;
+};
+
+/// With no keys, every pair matches. With `matched` it is a left join: a left row that has no match is emitted once,
+/// and its appended columns hold nothing that may be used, as after a Lookup. A full join is the union of a left join
+/// and a Without.
+struct Join {
+  Match match;
+  std::vector<Copy> appended;
+  std::optional<VariableId> matched{};
+
+  [[nodiscard]] Traits traits() const {
+    return {.keyword = "join",
+            .ports = {{.distribution = Distribution::Matched,
+                       .key = match.left,
+                       .reads = {},
+                       .needs_order = false,
+                       .blocking = Blocking::No,
+                       .released_by = {},
+                       .watermarks = matched ? Watermarks::Forwarded : Watermarks::Dropped,
+                       .copies = {}},
+                      {.distribution = Distribution::Matched,
+                       .key = match.right,
+                       .reads = sources_of(appended),
+                       .needs_order = false,
+                       .blocking = matched ? Blocking::Yes : Blocking::IfItEnds,
+                       .released_by = {},
+                       .watermarks = Watermarks::Dropped,
+                       .copies = {}}},
+            .passes = Passes::All,
+            .binds = targets_of(appended) + (matched ? Columns{*matched} : Columns{}),
+            .order = RowOrder::Lost,
+            .may_fail = false,
+            .combines = false,
+            .unique = Unique::Unknown,
+            .cardinality = {Cardinality::Of::Product}};
+  }
+};
+
+enum class Unmatched : std::uint8_t { Fail, Drop, Flag };
+
+/// With `Flag`, every row is kept and `matched` tells which found a match. The appended columns of the others hold
+/// nothing that may be used: the Map after it chooses with `If`.
+struct Lookup {
+  Match match;
+  std::vector<Copy> appended;
+  Unmatched unmatched = Unmatched::Fail;
+  std::optional<VariableId> matched{};
+
+  [[nodiscard]] Traits traits() const {
+    return {.keyword = "lookup",
+            .ports = {{.distribution = Distribution::Matched,
+                       .key = match.left,
+                       .reads = {},
+                       .needs_order = unmatched == Unmatched::Fail,
+                       .blocking = Blocking::No,
+                       .released_by = {},
+                       .watermarks = Watermarks::Forwarded,
+                       .copies = {}},
+                      {.distribution = Distribution::Matched,
+                       .key = match.right,
+                       .reads = sources_of(appended),
+                       .needs_order = true,
+                       .blocking = Blocking::Yes,
+                       .released_by = {},
+                       .watermarks = Watermarks::Dropped,
+                       .copies = {}}},
+            .passes = Passes::All,
+            .binds = targets_of(appended) + (matched ? Columns{*matched} : Columns{}),
+            .order = RowOrder::Kept,
+            .may_fail = true,
+            .combines = false,
+            .unique = Unique::AsInput,
+            .cardinality = {Cardinality::Of::FirstInput}};
+  }
+};
+
+/// The left rows that match nothing, or with `within` those that match something.
+struct Without {
+  Match match;
+  bool within = false;
+
+  [[nodiscard]] Traits traits() const {
+    return {.keyword = within ? "within" : "without",
+            .ports = {{.distribution = Distribution::Matched,
+                       .key = match.left,
+                       .reads = {},
+                       .needs_order = false,
+                       .blocking = Blocking::No,
+                       .released_by = {},
+                       .watermarks = Watermarks::Forwarded,
+                       .copies = {}},
+                      {.distribution = Distribution::Matched,
+                       .key = match.right,
+                       .reads = {},
+                       .needs_order = false,
+                       .blocking = Blocking::Yes,
+                       .released_by = {},
+                       .watermarks = Watermarks::Dropped,
+                       .copies = {}}},
+            .passes = Passes::All,
+            .binds = {},
+            .order = RowOrder::Kept,
+            .may_fail = false,
+            .combines = false,
+            .unique = Unique::AsInput,
+            .cardinality = {Cardinality::Of::FirstInput}};
+  }
+};
+
+/// The scope is `merged` alone. The three lists pair up, and their types differ at most in `optional`.
+struct Union {
+  Columns left;
+  Columns right;
+  Columns merged;
+
+  [[nodiscard]] Traits traits() const {
+    const auto side = [&](const Columns& own) -> PortTraits {
+      return {.distribution = Distribution::Any,
+              .key = {},
+              .reads = own,
+              .needs_order = false,
+              .blocking = Blocking::No,
+              .released_by = {},
+              .watermarks = Watermarks::Forwarded,
+              .copies = pair_up(own, merged)};
+    };
+    return {.keyword = "union",
+            .ports = {side(left), side(right)},
+            .passes = Passes::None,
+            .binds = merged,
+            .order = RowOrder::Lost,
+            .may_fail = false,
+            .combines = false,
+            .unique = Unique::Unknown,
+            .cardinality = {Cardinality::Of::Sum}};
+  }
+};
+
+}  // namespace cleave::ir
+
+#pragma GCC diagnostic pop
