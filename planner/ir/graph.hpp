@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "planner/ir/condition.hpp"
 #include "planner/ir/expression.hpp"
 #include "planner/ir/kernel.hpp"
 #include "planner/ir/operators.hpp"
@@ -67,7 +68,10 @@ struct Input {
   std::string from;  ///< The default source, resolved against the program's folder; may be empty.
   SourceSpan span{};
   std::optional<Watermark> watermark{};
-  void serialize(auto& archive) { archive(name, fields, from, span, watermark); }
+  /// From the planner: a good row that does not meet it cannot change what the job does, so its source may leave it
+  /// out.
+  Condition wanted{};
+  void serialize(auto& archive) { archive(name, fields, from, span, watermark, wanted); }
 };
 
 struct Output {

@@ -39,8 +39,9 @@ struct CheckpointStore::State {
   std::unique_ptr<io::Source> open_source(std::size_t input, const std::optional<io::Cursor>& cursor) {
     if (journals[input]) return journals[input]->read_from(cursor, wake);
     const io::Bindings& bindings = job.bindings();
-    return io::open_source(bindings.sources[input], job.plan().inputs[input].fields, bindings.batch_rows, wake, cursor,
-                           io::Splitting::Bundles);
+    const ir::Input& declared = job.plan().inputs[input];
+    return io::open_source(bindings.sources[input], declared.fields, bindings.batch_rows, wake, cursor,
+                           io::Splitting::Bundles, declared.wanted);
   }
 
   /// Gives back the room of all that no committed checkpoint lists.

@@ -21,7 +21,7 @@ checkpoint::SourcesAndSinks open_sources_and_sinks(const plan::Plan& plan, const
   ends.sources.reserve(plan.inputs.size());
   for (const ir::Input& input : plan.inputs) {
     ends.sources.push_back(io::open_source(bindings.sources[ends.sources.size()], input.fields, bindings.batch_rows,
-                                           wake, {}, io::Splitting::Bundles));
+                                           wake, {}, io::Splitting::Bundles, input.wanted));
   }
   const bool live = bindings.is_live();
   std::vector<io::SinkRequest> requests;

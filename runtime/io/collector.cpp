@@ -8,6 +8,7 @@ namespace cleave::io {
 Collector::Collector(const Projection& projection, bool skips_bad_rows, std::int64_t base)
     : fields(projection.fields),
       needed(projection.needed),
+      wanted(projection.wanted),
       skips_bad_rows(skips_bad_rows),
       base(base),
       capacity(rows_to_a_batch(fields)) {}

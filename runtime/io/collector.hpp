@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "planner/ir/condition.hpp"
 #include "planner/ir/type.hpp"
 #include "runtime/io/split.hpp"
 
@@ -18,6 +19,7 @@ namespace cleave::io {
 struct Projection {
   std::vector<ir::Field> fields;
   std::vector<bool> needed;
+  ir::Condition wanted{};  ///< Good rows that do not meet it may be left out.
 };
 
 /// Gathers the batches and the bad rows of one split.
@@ -27,6 +29,7 @@ class Collector {
 
   const std::vector<ir::Field>& fields;
   const std::vector<bool>& needed;
+  const ir::Condition& wanted;
   const bool skips_bad_rows;
   const std::int64_t base;
   /// Rows that a batch may have.

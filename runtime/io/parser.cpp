@@ -7,8 +7,8 @@
 
 namespace cleave::io {
 
-Parser::Parser(std::vector<ir::Field> fields, std::vector<bool> needed)
-    : projection_{std::move(fields), std::move(needed)} {
+Parser::Parser(std::vector<ir::Field> fields, std::vector<bool> needed, ir::Condition wanted)
+    : projection_{std::move(fields), std::move(needed), std::move(wanted)} {
   projection_.needed.resize(projection_.fields.size(), true);
 }
 

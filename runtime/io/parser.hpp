@@ -14,7 +14,7 @@ namespace cleave::io {
 class Parser {
  public:
   /// `needed` has a flag for each field, as in a Projection. If it is empty, all are.
-  explicit Parser(std::vector<ir::Field> fields, std::vector<bool> needed = {});
+  explicit Parser(std::vector<ir::Field> fields, std::vector<bool> needed = {}, ir::Condition wanted = {});
 
   /// `start` replaces the guess. It may lie past the split's end, when one record covers the whole split.
   /// `file` replaces the one that the split is a range of.

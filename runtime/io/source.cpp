@@ -33,8 +33,8 @@ void check_source(const std::string& text, const std::vector<ir::Field>& fields)
 
 std::unique_ptr<Source> open_source(const std::string& address, const std::vector<ir::Field>& fields,
                                     std::optional<std::size_t> rows, Wake wake, std::optional<Cursor> from,
-                                    Splitting splitting) {
-  const SourceRequest request{Address(address), fields, rows, std::move(from), splitting};
+                                    Splitting splitting, ir::Condition wanted) {
+  const SourceRequest request{Address(address), fields, rows, std::move(from), splitting, false, std::move(wanted)};
   check_source(address, fields);
   return connector_of(request.address.target()).open_source(request, std::move(wake));
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "planner/ir/condition.hpp"
 #include "planner/ir/type.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/io/split.hpp"
@@ -30,7 +31,8 @@ struct SourceRequest {
   std::optional<std::size_t> rows{};  ///< About how many to a split.
   std::optional<Cursor> from{};       ///< Where an earlier source at this address had come to.
   Splitting splitting = Splitting::Ranges;
-  bool hashes = false;  ///< The splits of a Bundle are to have `hashed`.
+  bool hashes = false;     ///< The splits of a Bundle are to have `hashed`.
+  ir::Condition wanted{};  ///< Good rows that do not meet it may be left out.
 };
 
 /// What `--in` names, cut into splits in the order of its rows.
@@ -56,7 +58,7 @@ void check_source(const std::string& text, const std::vector<ir::Field>& fields)
 /// With `from`, which an earlier source at this address reached, the splits go on from there as they would have.
 std::unique_ptr<Source> open_source(const std::string& address, const std::vector<ir::Field>& fields,
                                     std::optional<std::size_t> rows, Wake wake, std::optional<Cursor> from = {},
-                                    Splitting splitting = Splitting::Ranges);
+                                    Splitting splitting = Splitting::Ranges, ir::Condition wanted = {});
 
 /// As Storage::prove, for the `path` and `version` of a range or of a WholeFile.
 std::optional<std::string> prove_file(const std::string& path, const std::string& version);

@@ -13,7 +13,8 @@ io::SourceRequest bundle_request(const plan::Plan& plan, const io::Bindings& bin
   return {.address = io::Address(address),
           .fields = plan.inputs[input].fields,
           .rows = bindings.batch_rows,
-          .hashes = plan.recoverable && !io::connector_of(address).info().remote};
+          .hashes = plan.recoverable && !io::connector_of(address).info().remote,
+          .wanted = plan.inputs[input].wanted};
 }
 
 bool BundleQueue::can_cut() const {

@@ -35,7 +35,7 @@ class ReadTask final : public Task {
       : Task(shard, id),
         input_(shard.plan.inputs[input]),
         first_split_(shard.first_splits.at(input)),
-        parser_(stage_.fields, needed_fields(shard.plan, id)),
+        parser_(stage_.fields, needed_fields(shard.plan, id), input_.wanted),
         bundles_(bundle_request(shard.plan, shard.bindings, input), shard.credit.exchange_bytes) {}
 
   [[nodiscard]] bool done() const override { return ended() && ending_ && pieces_due_ == 0; }
