@@ -13,6 +13,7 @@ cleave_embed(planner/plan/abi.h)
 cleave_embed(planner/codegen/prelude.h)
 cleave_embed(planner/codegen/lanes/prelude.h)
 cleave_embed(planner/codegen/functions/bitwise.h)
+cleave_embed(planner/codegen/functions/decimal.h)
 cleave_embed(planner/codegen/functions/random.h)
 
 cleave_embed(planner/frontend/std/linalg.clv)

@@ -141,6 +141,7 @@ class FieldChecker {
           refuse(fmt::format("{} is out of its range", value.as_integer()));
         }
         break;
+      case Scalar::Decimal:
       case Scalar::I64: require(value, Value::Kind::Integer); break;
       case Scalar::F32: check_float<float>(value); break;
       case Scalar::F64: check_float<double>(value); break;
@@ -187,6 +188,7 @@ void put_text(std::byte* to, std::string_view text, columns::Arena& texts) {
   switch (scalar) {
     case Scalar::Bool: return put_cell(to, value.as_bool());
     case Scalar::I32: return put_cell(to, static_cast<std::int32_t>(value.as_integer()));
+    case Scalar::Decimal:
     case Scalar::I64: return put_cell(to, value.as_integer());
     case Scalar::F32: return put_cell(to, float_of<float>(value));
     case Scalar::F64: return put_cell(to, float_of<double>(value));
@@ -224,6 +226,7 @@ Value scalar_at(Scalar scalar, const std::byte* cell) {
   switch (scalar) {
     case Scalar::Bool: return cell_at<std::uint8_t>(cell) != 0;
     case Scalar::I32: return cell_at<std::int32_t>(cell);
+    case Scalar::Decimal:
     case Scalar::I64: return cell_at<std::int64_t>(cell);
     case Scalar::F32: return cell_at<float>(cell);
     case Scalar::F64: return cell_at<double>(cell);

@@ -76,6 +76,11 @@ std::vector<Expr> row_arguments(Reducer reducer, const syntax::Expression& call,
     case Reducer::Max:
     case Reducer::MinBy:
     case Reducer::MaxBy:
+    case Reducer::Median:
+    case Reducer::Covariance:
+    case Reducer::Correlation:
+    case Reducer::Concat:
+    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }
@@ -167,6 +172,11 @@ Type Aggregates::result_type(Reducer reducer, const std::vector<Expr>& arguments
     case Reducer::MinBy:
     case Reducer::MaxBy:
     case Reducer::Quantile:
+    case Reducer::Median:
+    case Reducer::Covariance:
+    case Reducer::Correlation:
+    case Reducer::Concat:
+    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }

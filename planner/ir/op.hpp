@@ -68,6 +68,10 @@ enum class Op : std::uint8_t {
   Promote,     ///< Convert, with `inexact_fault` where it would round.
   PromoteMin,  ///< Min of an integer and a float, in either order. It faults like Promote if the integer is the less.
   PromoteMax,
+  // All else that is done with decimals is done on their units, as i64.
+  Retype,       ///< A decimal as its units, or an i64 as the units of a decimal.
+  ToDecimal,    ///< The exact value of an f64, with a half going away from zero. Fault::DoesNotFit.
+  FromDecimal,  ///< The nearest f64.
 
   BitAnd,
   BitOr,
@@ -201,6 +205,11 @@ constexpr OpInfo op_row(Op op) {
     case Op::Promote: return elementwise("promote", own_rule, Faults::Always).internal().unvectorised();
     case Op::PromoteMin: return elementwise("promote_min", own_rule, Faults::Always).internal().unvectorised();
     case Op::PromoteMax: return elementwise("promote_max", own_rule, Faults::Always).internal().unvectorised();
+    case Op::Retype: return elementwise("retype", own_rule, Faults::Never, costs::none).internal();
+    case Op::ToDecimal:
+      return elementwise("to_decimal", own_rule, Faults::Always, costs::division).internal().unvectorised();
+    case Op::FromDecimal:
+      return elementwise("from_decimal", own_rule, Faults::Never, costs::division).internal().unvectorised();
 
     case Op::BitAnd: return elementwise("bit_and", uniform(2, Domain::Integers), Faults::Never);
     case Op::BitOr: return elementwise("bit_or", uniform(2, Domain::Integers), Faults::Never);

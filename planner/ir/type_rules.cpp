@@ -66,6 +66,14 @@ bool fits_mixed(const Expression& expression) {
          operand_type(expression, real).scalar == expression.type.scalar;
 }
 
+/// One operand, which is of the other type if the result is a decimal, and the reverse.
+bool fits_decimal_change(const Expression& expression, Scalar other, bool to_decimal) {
+  if (expression.operands.size() != 1) return false;
+  const Scalar from = operand_type(expression, 0).scalar;
+  const Scalar to = expression.type.scalar;
+  return to_decimal ? from == other && is_decimal(to) : is_decimal(from) && to == other;
+}
+
 bool fits_connective(const Expression& expression) {
   return expression.operands.size() == 2 && is_plain(expression.type, Scalar::Bool) &&
          holds_type(expression.type, operand_type(expression, 0)) &&
@@ -132,6 +140,9 @@ constexpr OpCase<bool (*)(const Expression&)> own_rules[] = {
      }},
     {Op::PromoteMin, fits_mixed},
     {Op::PromoteMax, fits_mixed},
+    {Op::Retype, [](const Expression& e) { return fits_decimal_change(e, Scalar::I64, is_decimal(e.type.scalar)); }},
+    {Op::ToDecimal, [](const Expression& e) { return fits_decimal_change(e, Scalar::F64, true); }},
+    {Op::FromDecimal, [](const Expression& e) { return fits_decimal_change(e, Scalar::F64, false); }},
     {Op::And, fits_connective},
     {Op::Or, fits_connective},
     {Op::If,
@@ -178,6 +189,7 @@ bool holds_type(const Type& type, const Type& part) {
 bool converts(const Type& from, Scalar to) {
   if (from.scalar == to) return true;
   if (to == Scalar::Str) return !from.is_array();
+  if (is_decimal(from.scalar)) return false;
   if (to == Scalar::I64 || from.scalar == Scalar::Str) return true;
   return (is_number(from.scalar) || from.scalar == Scalar::Bool) && is_number(to);
 }

@@ -90,9 +90,10 @@ struct Aggregate {
   std::vector<ir::Type> argument_types;
   ir::Type result;
   double fraction = 0;
+  std::string separator{};
   void serialize(auto& archive) {
     archive(tagged("reducer", reducer), tagged("arguments", arguments), tagged("argument_types", argument_types),
-            tagged("result", result), tagged("fraction", fraction));
+            tagged("result", result), tagged("fraction", fraction), tagged("separator", separator));
   }
 };
 

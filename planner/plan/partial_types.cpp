@@ -41,6 +41,11 @@ std::vector<Type> partial_types(const Aggregate& aggregate) {
       break;
     case Reducer::MinBy:
     case Reducer::MaxBy:
+    case Reducer::Median:
+    case Reducer::Covariance:
+    case Reducer::Correlation:
+    case Reducer::Concat:
+    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }

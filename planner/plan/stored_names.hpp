@@ -27,6 +27,11 @@ constexpr std::string_view stored_name(Reducer value) {
     case Reducer::Last: return "last";
     case Reducer::Bins: return "bins";
     case Reducer::Deviation: return "deviation";
+    case Reducer::Median: return "median";
+    case Reducer::Covariance: return "covariance";
+    case Reducer::Correlation: return "correlation";
+    case Reducer::Concat: return "concat";
+    case Reducer::SortedConcat: return "sorted_concat";
   }
   return {};
 }

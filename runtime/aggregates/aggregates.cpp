@@ -27,6 +27,11 @@ std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, 
       break;
     case Reducer::MinBy:
     case Reducer::MaxBy:
+    case Reducer::Median:
+    case Reducer::Covariance:
+    case Reducer::Correlation:
+    case Reducer::Concat:
+    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }

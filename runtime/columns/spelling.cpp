@@ -7,6 +7,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/calendar.hpp"
+#include "runtime/columns/decimal.hpp"
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/value_text.hpp"
 
@@ -136,10 +137,22 @@ struct Spelling {
   }
 };
 
+struct DecimalSpelling {
+  int scale;
+
+  char* put(char* to, const void* value) const { return put_decimal(to, load<std::int64_t>(value), scale); }
+  bool parse(std::string_view text, void* cell) const {
+    const auto units = parse_decimal(text, scale);
+    if (units) store<std::int64_t>(cell, *units);
+    return units.has_value();
+  }
+  static bool is_json_literal(const void* /*value*/) { return true; }
+};
+
 template <class Use>
 auto with_spelling(Scalar scalar, Use use) {
   using enum Scalar;
-  switch (scalar) {
+  switch (without_scale(scalar)) {
     case Bool: return use(Spelling<Bool, put_bool, parse_bool, InJson::Literal>());
     case I32: return use(Spelling<I32, put_integer, parse_i32, InJson::Literal>());
     case I64: return use(Spelling<I64, put_integer, parse_i64, InJson::Literal>());
@@ -148,6 +161,7 @@ auto with_spelling(Scalar scalar, Use use) {
     case Str: return use(Spelling<Str, put_text, parse_text, InJson::String>());
     case Time: return use(Spelling<Time, put_time, parse_usual_time, InJson::String>());
     case Duration: return use(Spelling<Duration, put_duration, parse_duration, InJson::String>());
+    case Decimal: return use(DecimalSpelling{scale_of(scalar)});
   }
   throw InternalError("unknown scalar type");
 }

@@ -122,6 +122,11 @@ Value reduce(const ir::Aggregate& aggregate, const Type& type, std::size_t rows,
     case Reducer::First: return rows == 0 ? Value() : arguments[0].front();
     case Reducer::Last: return rows == 0 ? Value() : arguments[0].back();
     case Reducer::Bins: return sums(type, by_bin(type, arguments[0], arguments[1]));
+    case Reducer::Median:
+    case Reducer::Covariance:
+    case Reducer::Correlation:
+    case Reducer::Concat:
+    case Reducer::SortedConcat: break;
   }
   throw InternalError("unknown aggregate");
 }

@@ -12,6 +12,7 @@
 #include <numbers>
 #include <type_traits>
 
+#include "runtime/columns/decimal.hpp"
 #include "runtime/columns/rounding.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/reference/cells.hpp"
@@ -235,6 +236,16 @@ Value conversion(const Call& call) {
   return fitted(expression, static_cast<WideInteger>(value.real()), Fault::DoesNotFit);
 }
 
+Value decimal_of_float(const Call& call) {
+  const auto units = columns::f64_to_decimal(call.operands[0].real(), scale_of(call.expression.type.scalar));
+  if (!units) call.stop(Fault::DoesNotFit);
+  return Value(*units);
+}
+
+Value float_of_decimal(const Call& call) {
+  return Value(columns::decimal_to_f64(call.integer(0), scale_of(call.expression.operands[0]->type.scalar)));
+}
+
 Value index_within(const Call& call) {
   const std::int64_t index = call.integer(0);
   const std::int64_t end = std::get<std::int64_t>(call.expression.constant);
@@ -298,6 +309,9 @@ constexpr ir::OpCase<Definition> number_functions[] = {
     {Op::Promote, promotion},
     {Op::PromoteMin, promotion},
     {Op::PromoteMax, promotion},
+    {Op::Retype, [](const Call& call) { return call.operands[0]; }},
+    {Op::ToDecimal, decimal_of_float},
+    {Op::FromDecimal, float_of_decimal},
     {Op::BitAnd, [](const Call& call) { return on_bits(call, std::bit_and()); }},
     {Op::BitOr, [](const Call& call) { return on_bits(call, std::bit_or()); }},
     {Op::BitXor, [](const Call& call) { return on_bits(call, std::bit_xor()); }},

@@ -57,7 +57,7 @@ class Values {
   }
 
   Cell scalar(Scalar scalar) {
-    switch (scalar) {
+    switch (without_scale(scalar)) {
       case Scalar::Bool: return {random_.one_in(2) ? "true" : "false"};
       case Scalar::I32: return {integer({"2147483647", "-2147483648", "16777217", "65536"})};
       case Scalar::I64:
@@ -67,6 +67,7 @@ class Values {
       case Scalar::Str: return {text(), true};
       case Scalar::Time: return {time(), true};
       case Scalar::Duration: return {random_.pick({"0s", "1s", "90.5s", "250ms", "5m", "1h", "7d", "-2s"}), true};
+      case Scalar::Decimal: return {random_.pick({"0", "1", "-7"})};
     }
     throw InternalError("unknown scalar");
   }

@@ -308,7 +308,7 @@ std::string Expressions::literal(const Type& type) {
     for (std::string& part : parts) part = literal({type.scalar, {type.shape.begin() + 1, type.shape.end()}});
     return fmt::format("[{}]", fmt::join(parts, ", "));
   }
-  switch (type.scalar) {
+  switch (without_scale(type.scalar)) {
     case Bool: return random_.pick({"true", "false"});
     case I32: return fmt::format("i32({})", literal({I64}));
     case I64: return random_.pick({"0", "1", "2", "3", "7", "(-1)", "(-5)"});
@@ -318,6 +318,7 @@ std::string Expressions::literal(const Type& type) {
       return random_.pick({R"("")", R"("a")", R"("b")", R"("7")", R"("ü\n\"*/\\%s")", R"("longer than a view")"});
     case Time: return random_.pick({R"(time("2001-01-31T14:00:00Z"))", R"(time("2024-03-03"))"});
     case Duration: return random_.pick({"0s", "250ms", "5m", "1h", "7d"});
+    case Decimal: return fmt::format("decimal({}, {})", literal({I64}), scale_of(type.scalar));
   }
   throw InternalError("unknown scalar");
 }

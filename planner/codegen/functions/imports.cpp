@@ -27,6 +27,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> sleef_for
 constexpr std::string_view bitwise_functions =
 #include "planner/codegen/functions/bitwise.h.inc"
     ;
+constexpr std::string_view decimal_functions =
+#include "planner/codegen/functions/decimal.h.inc"
+    ;
 constexpr std::string_view random_functions =
 #include "planner/codegen/functions/random.h.inc"
     ;
@@ -98,6 +101,7 @@ std::string declare_imports(std::string_view code, std::span<const ir::OpInfo> f
     }
   }
   if (code.find("cl_bitwise_") != std::string_view::npos) declarations += bitwise_functions;
+  if (code.find("cl_decimal_") != std::string_view::npos) declarations += decimal_functions;
   if (is_called_in(code, "cl_random") || is_called_in(code, "cl_normal")) declarations += random_functions;
   if (names.empty()) return declarations;
   return fmt::format("\nconst char* const {}[] = {{\"{}\", 0}};\nvoid (*{}[{}])(void);\n{}", plan::import_names_symbol,

@@ -167,6 +167,17 @@ Value write_conversion(Use use) {
   return converted;
 }
 
+Value write_to_decimal(Use use) {
+  const std::string units = use.body.local("cl_i64");
+  use.fail_if(fmt::format("!cl_decimal_from_f64({}, 1e{}, &{})", use.code(0), scale_of(use.to()), units),
+              Fault::DoesNotFit);
+  return {units};
+}
+
+Value write_from_decimal(Use use) {
+  return {fmt::format("cl_decimal_to_f64({}, 1e{})", use.code(0), scale_of(use.from()))};
+}
+
 Value write_within(Use use) {
   check_bounds(use.body, use.operands[0], 0, std::get<std::int64_t>(use.expression.constant), use.expression.span);
   return {use.code(0)};
@@ -195,6 +206,9 @@ constexpr ir::OpCase<FunctionWriter> number_writers[] = {
     {Op::Promote, [](Use use) { return write_promote(use, "1"); }},
     {Op::PromoteMin, [](Use use) { return write_promoted_extreme(use, true); }},
     {Op::PromoteMax, [](Use use) { return write_promoted_extreme(use, false); }},
+    {Op::Retype, [](Use use) { return use.operands[0]; }},
+    {Op::ToDecimal, write_to_decimal},
+    {Op::FromDecimal, write_from_decimal},
     {Op::BitAnd, [](Use use) { return write_on_bits(use, '&'); }},
     {Op::BitOr, [](Use use) { return write_on_bits(use, '|'); }},
     {Op::BitXor, [](Use use) { return write_on_bits(use, '^'); }},

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/columns/decimal.hpp"
 #include "runtime/columns/value_text.hpp"
 
 namespace cleave::io {
@@ -68,11 +69,10 @@ std::string_view plain_number(const TextLayout& layout, std::string_view text, b
   return whole ? text.substr(0, point) : text;
 }
 
-template <class Number>
-bool read_number(const TextLayout& layout, std::optional<Number> (&parse)(std::string_view), std::string_view text,
-                 std::byte* to) {
+template <class Parse>
+bool read_number(const TextLayout& layout, Scalar scalar, Parse parse, std::string_view text, std::byte* to) {
   return (layout.decimal == '.' && store(parse(text), to)) ||
-         store(parse(plain_number(layout, text, std::is_integral_v<Number>)), to);
+         store(parse(plain_number(layout, text, is_integer(scalar))), to);
 }
 
 bool take(std::string_view& text, char mark) {
@@ -152,12 +152,14 @@ bool spells_null(const TextLayout& layout, const ir::Type& type, std::string_vie
 }
 
 bool read_scalar(const TextLayout& layout, Scalar scalar, std::string_view text, std::byte* to) {
-  switch (scalar) {
+  const auto parse_units = [=](std::string_view number) { return columns::parse_decimal(number, scale_of(scalar)); };
+  switch (without_scale(scalar)) {
     case Scalar::Bool: return store(columns::parse_bool(text), to);
-    case Scalar::I32: return read_number(layout, columns::parse_i32, text, to);
-    case Scalar::I64: return read_number(layout, columns::parse_i64, text, to);
-    case Scalar::F32: return read_number(layout, columns::parse_f32, text, to);
-    case Scalar::F64: return read_number(layout, columns::parse_f64, text, to);
+    case Scalar::I32: return read_number(layout, scalar, columns::parse_i32, text, to);
+    case Scalar::I64: return read_number(layout, scalar, columns::parse_i64, text, to);
+    case Scalar::F32: return read_number(layout, scalar, columns::parse_f32, text, to);
+    case Scalar::F64: return read_number(layout, scalar, columns::parse_f64, text, to);
+    case Scalar::Decimal: return read_number(layout, scalar, parse_units, text, to);
     case Scalar::Duration: return store(columns::parse_duration(text), to);
     case Scalar::Time:
       return store(layout.time.empty() ? columns::parse_time(text) : columns::parse_time_cell(text, layout.time), to);

@@ -99,7 +99,7 @@ class Stage final : operators::Emitter {
       std::fill_n(column.as<double*>()[row], column.type.elements(), columns::parse_f64(text).value());
       return;
     }
-    switch (column.type.scalar) {
+    switch (without_scale(column.type.scalar)) {
       case ir::Scalar::Bool: column.as<bool>()[row] = text == "true"; break;
       case ir::Scalar::I32: column.as<std::int32_t>()[row] = columns::parse_i32(text).value(); break;
       case ir::Scalar::I64: column.as<std::int64_t>()[row] = columns::parse_i64(text).value(); break;
@@ -107,6 +107,7 @@ class Stage final : operators::Emitter {
       case ir::Scalar::F64: column.as<double>()[row] = columns::parse_f64(text).value(); break;
       case ir::Scalar::Str: column.as<columns::Text>()[row] = arena.copy(text); break;
       case ir::Scalar::Time: column.as<std::int64_t>()[row] = columns::parse_time(text).value(); break;
+      case ir::Scalar::Decimal: columns::parse_scalar(column.type.scalar, text, column.as<std::int64_t>() + row); break;
       case ir::Scalar::Duration: column.as<std::int64_t>()[row] = columns::parse_duration(text).value(); break;
     }
   }

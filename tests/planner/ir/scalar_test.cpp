@@ -9,7 +9,7 @@ namespace cleave::ir {
 namespace {
 
 TEST(Scalars, KeepTheNumbersThatCheckpointsHold) {
-  const std::array names{"bool", "i32", "i64", "f32", "f64", "str", "time", "duration"};
+  const std::array names{"bool", "i32", "i64", "f32", "f64", "str", "time", "duration", "decimal(0)", "decimal(1)"};
   for (std::size_t number = 0; number < names.size(); ++number) {
     EXPECT_EQ(scalar_named(names[number]), static_cast<Scalar>(number));
   }

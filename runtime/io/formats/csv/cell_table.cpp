@@ -145,7 +145,7 @@ void read_run(const Run& run, Reader reader, General general) {
 template <class General>
 void read_run(const Run& run, const ir::Type& type, const CsvLayout& layout, General general) {
   if (!type.is_array() || layout.spreads_arrays()) {
-    switch (type.scalar) {
+    switch (without_scale(type.scalar)) {
       case Scalar::Str: return read_run<columns::Text>(run, quick::TextReader(), general);
       case Scalar::I32: return read_run<std::int32_t>(run, quick::IntegerReader(), general);
       case Scalar::I64: return read_run<std::int64_t>(run, quick::IntegerReader(), general);
@@ -155,6 +155,7 @@ void read_run(const Run& run, const ir::Type& type, const CsvLayout& layout, Gen
         if (layout.time.empty()) return read_run<std::int64_t>(run, quick::TimeReader(), general);
         break;
       case Scalar::Bool:
+      case Scalar::Decimal:
       case Scalar::Duration: break;
     }
   }

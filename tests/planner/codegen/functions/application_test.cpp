@@ -15,7 +15,7 @@ namespace cleave::codegen {
 namespace {
 
 std::vector<std::string> awkward_values(ir::Scalar scalar) {
-  switch (scalar) {
+  switch (without_scale(scalar)) {
     case ir::Scalar::Bool: return {"false", "true"};
     case ir::Scalar::I32: return {"0", "1", "-1", "7", "-45", "2147483647", "-2147483648"};
     case ir::Scalar::I64: return {"0", "1", "-1", "3", "-2", "64", "9223372036854775807", "-9223372036854775808"};
@@ -24,6 +24,7 @@ std::vector<std::string> awkward_values(ir::Scalar scalar) {
     case ir::Scalar::Str: return {"", "a", " Straße ", "(a+)|b", "(", "%Y", "2001", "a text of more than 12 bytes"};
     case ir::Scalar::Time: return {"1970-01-01", "2000-02-29T23:59:59.5", "1600-12-31T05:06"};
     case ir::Scalar::Duration: return {"0s", "1us", "-90m", "7d"};
+    case ir::Scalar::Decimal: return {"0", "1", "-9"};
   }
   return {};
 }
@@ -41,6 +42,7 @@ void add_uses(const ir::OpInfo& function, std::vector<std::string>& uses) {
   const ir::Signature& signature = function.signature.value();
   const bool is_generic = signature.generic_count() != 0;
   for (const ir::Scalar shared : ir::all_scalars) {
+    if (is_decimal(shared)) continue;
     if (is_generic && !is_in(signature.domain, shared)) continue;
     std::vector<std::string> arguments;
     for (const ir::Slot& slot : signature.parameters.list()) {
@@ -82,6 +84,7 @@ TEST(Functions, EachAgreesWithTheReferenceOnEveryTypeThatItTakes) {
   ASSERT_GT(uses.size(), 200U);
   std::vector<std::string> fields;
   for (const ir::Scalar scalar : ir::all_scalars) {
+    if (is_decimal(scalar)) continue;
     for (std::size_t index = 0; index < ir::max_parameters; ++index) {
       fields.push_back(fmt::format("{}: {}", column_name(scalar, index), info(scalar).name));
     }
