@@ -143,8 +143,8 @@ void read_run(const Run& run, Reader reader, General general) {
 }
 
 template <class General>
-void read_run(const Run& run, const ir::Type& type, const CsvLayout& layout, General general) {
-  if (!type.is_array() || layout.spreads_arrays()) {
+void read_run(const Run& run, const ir::Type& type, bool spread, const CsvLayout& layout, General general) {
+  if (!type.is_array() || spread) {
     switch (without_scale(type.scalar)) {
       case Scalar::Str: return read_run<columns::Text>(run, quick::TextReader(), general);
       case Scalar::I32: return read_run<std::int32_t>(run, quick::IntegerReader(), general);
@@ -163,10 +163,10 @@ void read_run(const Run& run, const ir::Type& type, const CsvLayout& layout, Gen
 }
 
 /// `spans` has an entry for each cell that the field takes.
-void read_field(const CsvLayout& layout, const InputSlice& window, std::span<Span* const> spans, const ir::Field& field,
-                const columns::Column& column, const columns::Batch& batch, Collector& collector) {
+void read_field(const CsvLayout& layout, const InputSlice& window, std::span<Span* const> spans, bool spread,
+                const ir::Field& field, const columns::Column& column, const columns::Batch& batch,
+                Collector& collector) {
   const ir::Type& type = field.type;
-  const bool spread = type.is_array() && layout.spreads_arrays();
   std::byte* const values = type.is_array() ? column.as<std::byte*>()[0] : column.cells.get();
   const std::size_t width = byte_width(type.scalar);
   const auto text_at = [&](const Span* cells, std::size_t row) {
@@ -196,7 +196,7 @@ void read_field(const CsvLayout& layout, const InputSlice& window, std::span<Spa
                   spans.size(),
                   type.optional ? 0 : SIZE_MAX,
                   layout.null.empty() ? SIZE_MAX : layout.null.size()};
-    read_run(run, type, layout, [&](std::size_t row) {
+    read_run(run, type, spread, layout, [&](std::size_t row) {
       const std::string_view text = text_at(run.spans, row);
       if (spread ? read_element(element, row) : read_quoted(run.spans, row) || read_cell(layout, text, column, row))
         return true;
@@ -211,7 +211,9 @@ void read_field(const CsvLayout& layout, const InputSlice& window, std::span<Spa
 
 void CellTable::prepare(const CsvLayout& layout, const Collector& collector) {
   std::size_t used = 0;
-  for (const ir::Field& field : collector.fields) used += layout.cells_of(field);
+  for (std::size_t field = 0; field < collector.fields.size(); ++field) {
+    used += layout.cells_of(field, collector.fields[field].type);
+  }
   // The odd stride keeps the columns of one row out of the same cache set.
   const std::size_t stride = collector.capacity + 8;
   spans_.resize((used + 1) * stride);
@@ -219,8 +221,8 @@ void CellTable::prepare(const CsvLayout& layout, const Collector& collector) {
   Span* next = spans_.data();
   columns_.assign(layout.cells, next);
   for (std::size_t field = 0; field < collector.fields.size(); ++field) {
-    for (std::size_t element = 0; element < layout.cells_of(collector.fields[field]); ++element) {
-      columns_[layout.field_cells[field] + element] = next += stride;
+    for (std::size_t element = 0; element < layout.cells_of(field, collector.fields[field].type); ++element) {
+      columns_[layout.cell_of(field, element)] = next += stride;
     }
   }
 }
@@ -230,6 +232,7 @@ void CellTable::convert(const CsvLayout& layout, const InputSlice& window, std::
   if (rows == 0) return collector.add({});
   columns::Batch batch = collector.make_batch(rows, window.owner);
   std::copy_n(positions_.data(), rows, batch.position->as<std::int64_t>());
+  std::vector<Span*> spans;
   for (std::size_t index = 0; index < collector.fields.size(); ++index) {
     const ir::Field& field = collector.fields[index];
     // Any cell is a text, so this skips no check.
@@ -237,8 +240,12 @@ void CellTable::convert(const CsvLayout& layout, const InputSlice& window, std::
       std::fill_n(batch.columns[index].as<columns::Text>(), rows, columns::Text());
       continue;
     }
-    const auto spans = std::span(columns_).subspan(layout.field_cells[index], layout.cells_of(field));
-    read_field(layout, window, spans, field, batch.columns[index], batch, collector);
+    spans.resize(layout.cells_of(index, field.type));
+    for (std::size_t element = 0; element < spans.size(); ++element) {
+      spans[element] = columns_[layout.cell_of(index, element)];
+    }
+    read_field(layout, window, spans, field.type.is_array() && layout.spreads(index), field, batch.columns[index],
+               batch, collector);
   }
   collector.add(std::move(batch));
 }

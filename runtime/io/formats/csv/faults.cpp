@@ -19,9 +19,9 @@ bool has_the_cells(const Record& record, const CsvLayout& layout) {
          std::ranges::all_of(std::span(record.cells).last(layout.spare_cells), &Record::Cell::empty);
 }
 
-bool holds_value(std::string_view text, const ir::Type& type, const CsvLayout& layout) {
+bool holds_value(std::string_view text, const ir::Type& type, bool spread, const CsvLayout& layout) {
   if (spells_null(layout, type, text)) return type.optional;
-  if (type.is_array() && !layout.spreads_arrays()) return columns::trim_blanks(text).starts_with('[');
+  if (type.is_array() && !spread) return columns::trim_blanks(text).starts_with('[');
   columns::Text unused;
   return read_scalar(layout, type.scalar, text, reinterpret_cast<std::byte*>(&unused));
 }
@@ -81,9 +81,11 @@ bool is_good_row(std::string_view text, const Record& record, const CsvLayout& l
                  const std::vector<ir::Field>& fields) {
   if (record.kind != Record::Kind::Cells || !has_the_cells(record, layout)) return false;
   for (std::size_t field = 0; field < fields.size(); ++field) {
-    const auto cells = std::span(record.cells).subspan(layout.field_cells[field], layout.cells_of(fields[field]));
-    const auto fits = [&](const Record::Cell& cell) { return holds_value(cell.in(text), fields[field].type, layout); };
-    if (!std::ranges::all_of(cells, fits)) return false;
+    const ir::Type& type = fields[field].type;
+    for (std::size_t element = 0; element < layout.cells_of(field, type); ++element) {
+      const std::string_view cell = record.cells[layout.cell_of(field, element)].in(text);
+      if (!holds_value(cell, type, layout.spreads(field), layout)) return false;
+    }
   }
   return true;
 }

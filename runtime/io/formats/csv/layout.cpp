@@ -46,6 +46,9 @@ CsvLayout csv_layout_of(const Address& address, std::string_view path, const std
   layout.escape = escape_of(address, layout);
   if (address.option("blank")) layout.blank = address.choice("blank", "row", "skip", false) ? Blank::Row : Blank::Skip;
   layout.from_socket = address.is_socket();
+  layout.runs = column_runs(address, fields);
+  if (!layout.header && !layout.runs.empty())
+    address.refuse("`FIELD=FIRST..LAST` needs a header; leave out `header=no`");
   if (!layout.header) take_cells_in_order(fields, layout);
   return layout;
 }
@@ -53,9 +56,9 @@ CsvLayout csv_layout_of(const Address& address, std::string_view path, const std
 void take_cells_in_order(const std::vector<ir::Field>& fields, CsvLayout& layout) {
   layout.cells = 0;
   layout.field_cells.clear();
-  for (const ir::Field& field : fields) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
     layout.field_cells.push_back(layout.cells);
-    layout.cells += layout.cells_of(field);
+    layout.cells += layout.cells_of(field, fields[field].type);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "planner/ir/type.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/element_columns.hpp"
 #include "runtime/io/text/text_layout.hpp"
 
 namespace cleave::io {
@@ -22,7 +23,7 @@ struct CsvLayout : TextLayout {
   bool quoting = true;   ///< A quote may open a cell. Otherwise it is text.
   std::size_t cells = 0;
   std::size_t spare_cells = 0;           ///< The last of `cells`, which only spare separators make.
-  std::vector<std::size_t> field_cells;  ///< Where in a record each field starts.
+  std::vector<std::size_t> field_cells;  ///< Where each field starts, or ends if `names_elements`.
 
   char escape = 0;              ///< Makes text of a quote, separator, line break or escape that follows it.
   bool quotes_trusted = false;  ///< A quoted cell may hold lines that look like rows.
@@ -32,10 +33,22 @@ struct CsvLayout : TextLayout {
   Blank blank = Blank::Unnamed;
   std::string header_line;  ///< Without its line break. Empty if a line like it would be a row.
 
-  /// An array takes a cell for each element.
-  [[nodiscard]] bool spreads_arrays() const { return !header && !bracketed; }
-  [[nodiscard]] std::size_t cells_of(const ir::Field& field) const {
-    return spreads_arrays() ? field.type.elements() : 1;
+  /// The cells of the arrays for whose elements a header has columns, one array after another.
+  std::vector<std::size_t> element_cells;
+  /// Where those of each field start, and then their number. Empty if there are none.
+  std::vector<std::size_t> element_starts;
+  ColumnRuns runs;  ///< For matching a header, so it is not stored.
+
+  [[nodiscard]] bool names_elements(std::size_t field) const {
+    return !element_starts.empty() && element_starts[field] != element_starts[field + 1];
+  }
+  /// Whether the field, if it is an array, takes a cell for each element.
+  [[nodiscard]] bool spreads(std::size_t field) const { return (!header && !bracketed) || names_elements(field); }
+  [[nodiscard]] std::size_t cells_of(std::size_t field, const ir::Type& type) const {
+    return spreads(field) ? type.elements() : 1;
+  }
+  [[nodiscard]] std::size_t cell_of(std::size_t field, std::size_t element) const {
+    return names_elements(field) ? element_cells[element_starts[field] + element] : field_cells[field] + element;
   }
 
   static void tags(auto visit) {
@@ -46,6 +59,8 @@ struct CsvLayout : TextLayout {
     visit("cells", &CsvLayout::cells);
     visit("spare_cells", &CsvLayout::spare_cells);
     visit("field_cells", &CsvLayout::field_cells);
+    visit("element_cells", &CsvLayout::element_cells);
+    visit("element_starts", &CsvLayout::element_starts);
     visit("escape", &CsvLayout::escape);
     visit("quotes_trusted", &CsvLayout::quotes_trusted);
     visit("quotes_all", &CsvLayout::quotes_all);
