@@ -21,8 +21,9 @@ struct Options {
   std::map<std::string, std::uint64_t> input_bytes{};  ///< By input, where its size is known.
   std::set<std::string> live_inputs{};
   bool until_end = false;
-  bool recoverable = false;                ///< See plan::Plan.
-  std::set<std::string> parted_outputs{};  ///< Those that go to a folder of parts.
+  bool recoverable = false;                 ///< See plan::Plan.
+  std::set<std::string> parted_outputs{};   ///< Those that go to a folder of parts.
+  std::set<std::string> grouped_outputs{};  ///< Those that go to one file of row groups.
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

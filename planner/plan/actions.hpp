@@ -365,8 +365,12 @@ struct Limit {
 /// A `number` without keys, or such a `take`, of rows that are distributed by blocks and stay where they are.
 struct RunningCount {
   static constexpr std::string_view stored_as = "running_count";
+  static constexpr unsigned block_bits = 25;  ///< If it `weighs`, a block is a row group.
   std::optional<std::int64_t> take{};
-  void serialize(auto& archive) { archive(tagged("take", take)); }
+  /// In place of either, it gives each row the weight of the rows before it as a new position. Its rows may be
+  /// gathered.
+  bool weighs = false;
+  void serialize(auto& archive) { archive(tagged("take", take), tagged("weighs", weighs)); }
 };
 
 using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,

@@ -158,8 +158,9 @@ struct RunSizes {
 struct RunOffsets {
   plan::StageId stage = 0;
   std::vector<std::int64_t> offsets{};
-  bool is_last = false;  ///< Runs that are still unanswered lie past a failure.
-  void serialize(auto& archive) { archive(stage, offsets, is_last); }
+  bool is_last = false;    ///< Runs that are still unanswered lie past a failure.
+  std::int64_t total = 0;  ///< No later answer has a lower offset.
+  void serialize(auto& archive) { archive(stage, offsets, is_last, total); }
 };
 
 /// None of the stage's rows after this position is needed. An empty position means that no more rows are.
