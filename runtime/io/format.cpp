@@ -70,7 +70,8 @@ const Format& format_of(const Layout& layout) {
 }
 
 void check_source_options(const Format& format, const Address& address, std::string_view path) {
-  check_option_names(format, address, {"format", "encoding", "bad", "comment", "null", "time", "live", "late", "skip"},
+  check_option_names(format, address,
+                     {"format", "encoding", "bad", "comment", "null", "time", "live", "late", "skip", "file"},
                      &FormatInfo::source_options);
   for (const std::string name : {"encoding", "comment", "null", "time", "skip"}) {
     if (!format.info().is_text && address.option(name)) {

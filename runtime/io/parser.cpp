@@ -14,8 +14,11 @@ Parser::Parser(std::vector<ir::Field> fields, std::vector<bool> needed, ir::Cond
 
 void Parser::adopt_layout(const Split& split) {
   if (decoder_ && split.layout == encoded_layout_) return;
-  const Layout layout = decode_layout(split.layout);
+  Layout layout = decode_layout(split.layout);
+  const Supplement supplement = Supplement::take_from(layout);
   decoder_ = format_of(layout).decoder(layout);
+  supplier_.reset();
+  if (!supplement.values.empty()) supplier_.emplace(projection_, supplement);
   skips_bad_rows_ = layout.skips_bad_rows;
   encoded_layout_ = split.layout;
 }
@@ -26,7 +29,9 @@ ParsedSplit Parser::parse(const Split& split, std::int64_t base, std::optional<s
   const std::unique_ptr<StoredFile> opened = file == nullptr ? open_file_of(split) : nullptr;
   if (opened) file = opened.get();
   if (!start && split.first_line) start = split.begin;
-  ParsedSplit parsed = decoder_->decode({split, file}, start, Collector(projection_, skips_bad_rows_, base));
+  const Projection& stored = supplier_ ? supplier_->stored() : projection_;
+  ParsedSplit parsed = decoder_->decode({split, file}, start, Collector(stored, skips_bad_rows_, base));
+  if (supplier_) supplier_->complete(parsed, base, skips_bad_rows_);
   // Only afterwards does this vouch for what was read.
   if (file != nullptr) file->require_unchanged();
   return parsed;

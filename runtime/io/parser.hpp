@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/io/format.hpp"
+#include "runtime/io/supplement.hpp"
 
 namespace cleave::io {
 
@@ -31,6 +32,7 @@ class Parser {
   Projection projection_;
   std::string encoded_layout_;
   bool skips_bad_rows_ = false;
+  std::optional<Supplier> supplier_;  ///< If the file lacks any fields.
   std::unique_ptr<Decoder> decoder_;
 };
 

@@ -5,6 +5,7 @@
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/connector.hpp"
+#include "runtime/io/file_fields.hpp"
 
 namespace cleave::io {
 namespace {
@@ -24,7 +25,9 @@ std::optional<StoredSize> stored_size(const std::string& text) try {
 void check_source(const std::string& text, const std::vector<ir::Field>& fields) {
   const Address address(text);
   const Format& format = format_of(address, address.target());
-  format.check_fields(address, fields);
+  // Which fields a file must hold depends on its path, so those are checked once the files are listed.
+  if (storage_of(address.target()) == nullptr) format.check_fields(address, fields);
+  std::ignore = path_field_of(address, fields);
   check_source_options(format, address, address.target());
   std::ignore = address.live();
   std::ignore = address.choice("late", "skip", "stop", false);

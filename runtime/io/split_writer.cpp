@@ -23,16 +23,18 @@ void await_rest_of_record(Feed& feed, const std::string& name) {
 }
 
 SplitWriter::SplitWriter(const SourceRequest& request, std::string path, OpenFile& file, Cursor from, SplitQueue& queue,
-                         bool only_ranges)
+                         Goal goal)
     : request(request),
       path(std::move(path)),
       name(file.name),
+      // Nothing could tell beforehand whether some pipe has a field.
+      fields(request, this->path, file.stored || connector_of(this->path).info().remote),
       feed(std::move(file.bytes), request.address.live(), first_bytes_of(request, file)),
       file_(file),
       from_(std::move(from)),
       queue_(queue),
       first_(from_.offset == 0),
-      only_ranges_(only_ranges) {
+      goal_(goal) {
   if (file.stored && !request.address.live()) feed.fill_always();
 }
 
@@ -42,7 +44,7 @@ bool SplitWriter::allows_ranges() const {
 }
 
 void SplitWriter::begin_bytes() const {
-  if (only_ranges_) throw NoRanges();
+  if (goal_ != Goal::Splits) throw Declined();
 }
 
 std::uint64_t SplitWriter::usual_range_bytes() const {
@@ -56,6 +58,8 @@ std::uint64_t SplitWriter::first_offset(std::uint64_t end) const {
 }
 
 void SplitWriter::set_layout(Layout layout, bool counts_records) {
+  if (goal_ == Goal::Header) throw Declined();
+  fields.supplement().put_into(layout);
   layout.skips_bad_rows = request.address.option("bad") == "skip";
   encoded_layout_ = encode(layout);
   counts_records_ = counts_records;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/io/connector.hpp"
+#include "runtime/io/file_fields.hpp"
 #include "runtime/io/split_queue.hpp"
 
 namespace cleave::io {
@@ -24,16 +25,22 @@ void await_rest_of_record(Feed& feed, const std::string& name);
 /// One file or pipe as its format sees it, and where that puts the splits. Each `write` waits for room in the queue.
 class SplitWriter {
  public:
-  /// With `only_ranges`, this is thrown in place of the first split if the file cannot be read by range.
-  struct NoRanges {};
+  /// What is wanted of the file.
+  enum class Goal : std::uint8_t {
+    Splits,
+    Ranges,  ///< Declined is thrown in place of the first split if the file cannot be read by range.
+    Header,  ///< Declined is thrown as soon as the layout is settled.
+  };
+  struct Declined {};
 
   /// `from` has the file's number, and an offset that is 0 or that of an earlier split's `after`.
   SplitWriter(const SourceRequest& request, std::string path, OpenFile& file, Cursor from, SplitQueue& queue,
-              bool only_ranges);
+              Goal goal);
 
   const SourceRequest& request;
   const std::string path;
   const std::string& name;  ///< For messages.
+  FileFields fields;
   Feed feed;
 
   /// The file, if the feed has its very bytes. Otherwise null.
@@ -41,7 +48,7 @@ class SplitWriter {
   [[nodiscard]] std::uint64_t plain_bytes() const { return file_.plain_bytes; }
   /// Whether splits may be ranges, which the shards read for themselves.
   [[nodiscard]] bool allows_ranges() const;
-  /// Before costly work on a split that holds bytes. Throws NoRanges.
+  /// Before costly work on a split that holds bytes. Throws Declined.
   void begin_bytes() const;
   /// What suits a split of the plain file.
   [[nodiscard]] std::uint64_t usual_range_bytes() const;
@@ -88,7 +95,7 @@ class SplitWriter {
   std::string encoded_layout_;
   bool counts_records_ = false;
   bool first_;
-  bool only_ranges_;
+  Goal goal_;
   std::uint64_t hashed_ = 0;  ///< So many of the stored bytes are in the spans of its splits.
 };
 

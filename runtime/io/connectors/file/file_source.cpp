@@ -11,8 +11,8 @@ namespace cleave::io {
 namespace {
 
 void split_file(const SourceRequest& request, const std::string& path, OpenFile file, const Cursor& from,
-                SplitQueue& queue, bool only_ranges) {
-  SplitWriter writer(request, path, file, from, queue, only_ranges);
+                SplitQueue& queue, SplitWriter::Goal goal) {
+  SplitWriter writer(request, path, file, from, queue, goal);
   choose_file_format(request.address, path).split(writer);
   if (file.stored) file.stored->require_unchanged();
 }
@@ -35,8 +35,9 @@ class Splitter {
     try {
       OpenFile file = storage_.open(request_.address, path, queue_.end(), queue_.stop());
       file.range_bytes = std::max(file.range_bytes, suitable_bytes(file.plain_bytes));
-      split_file(request_, path, std::move(file), from, queue_, whole.has_value());
-    } catch (const SplitWriter::NoRanges&) {
+      split_file(request_, path, std::move(file), from, queue_,
+                 whole ? SplitWriter::Goal::Ranges : SplitWriter::Goal::Splits);
+    } catch (const SplitWriter::Declined&) {
       bundle(std::move(whole).value());
     }
   }
@@ -98,7 +99,9 @@ std::unique_ptr<Source> open_file_source(const Storage& storage, const SourceReq
   if (first == 0) std::ranges::sort(files);
   for (const std::string& file : files) {
     const Format& format = storage.choose_format(request.address, file);
-    format.check_fields(request.address, request.fields);
+    FileFields fields(request, file);
+    fields.leave_out(fields.named_by_folders());
+    format.check_fields(request.address, fields.list());
     check_source_options(format, request.address, file);
   }
   Producer producer = [&storage, request, from, first, files = std::move(files)](SplitQueue& queue) {
@@ -119,7 +122,7 @@ std::unique_ptr<Source> open_bundle(SourceRequest request, std::vector<WholeFile
     for (const WholeFile& file : files) {
       OpenFile opened = storage->open_found(request.address, file, queue.end(), queue.stop());
       if (request.hashes) opened.hashed_bytes = file.bytes;
-      split_file(request, file.name, std::move(opened), file.from, queue, false);
+      split_file(request, file.name, std::move(opened), file.from, queue, SplitWriter::Goal::Splits);
     }
   };
   return make_queued_source(request, std::move(producer), std::move(wake));

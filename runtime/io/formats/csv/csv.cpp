@@ -76,16 +76,16 @@ class CsvFormat final : public LineFormat {
 
   void split(SplitWriter& file) const override {
     const SourceRequest& request = file.request;
-    CsvLayout layout = csv_layout_of(request.address, file.path, request.fields);
+    CsvLayout layout = csv_layout_of(request.address, file.path, file.fields.list());
     open_text(file.feed, file.name, Returns::OutsideQuotes);
     std::optional<char> separator = take_separator_line(file.feed);
     if (const std::optional<char> named = named_separator(request.address)) separator = named;
     layout.separator = separator.value_or(layout.separator);
     skip_lines(file.feed, layout.skipped_lines);
     if (layout.header) {
-      read_header(file.feed, file.name, request.fields, !separator, layout);
+      read_header(file.feed, file.name, file.fields, !separator, layout);
     } else {
-      read_without_header(file.feed, request.fields, layout);
+      read_without_header(file.feed, file.fields, layout);
     }
     CsvScanner scanner(std::move(layout));
     split_lines(file, scanner);

@@ -258,7 +258,8 @@ bool CsvDecoder::is_row(std::string_view text, std::int64_t line, Collector& col
         "quotes around a cell");
     return false;
   }
-  const bool blanks_are_text = layout_.cells == 1 && collector.fields.front().type.scalar == ir::Scalar::Str;
+  const bool blanks_are_text =
+      layout_.cells == 1 && !collector.fields.empty() && collector.fields.front().type.scalar == ir::Scalar::Str;
   if (record_.kind != Record::Kind::Empty && (blanks_are_text || !columns::trim_blanks(text).empty())) return true;
   if (record_.count != layout_.cells || layout_.cells == 0) return false;
   if (layout_.blank != Blank::Unnamed) return layout_.blank == Blank::Row;

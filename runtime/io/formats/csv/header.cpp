@@ -17,6 +17,8 @@ namespace {
 
 /// The header starts within so many bytes, and a quote in it is followed no further than that beyond its line.
 constexpr std::size_t searched_bytes = std::size_t{1} << 20;
+/// A header that lacks some fields gives way to a fuller one within so many bytes after it.
+constexpr std::size_t rival_bytes = 1024;
 
 /// In order of preference, since a header of one column fits them all.
 std::string separators_to_try(const CsvLayout& layout, bool any_separator) {
@@ -105,15 +107,17 @@ void adopt_header(std::string_view text, const Record& record, NameMatch match, 
 /// Looks for the header a line at a time.
 class HeaderSearch {
  public:
-  HeaderSearch(Feed& feed, const std::string& name, const std::vector<ir::Field>& fields, bool any_separator,
-               CsvLayout& layout)
+  HeaderSearch(Feed& feed, const std::string& name, FileFields& fields, bool any_separator, CsvLayout& layout)
       : feed_(feed),
         name_(name),
-        fields_(fields),
+        file_fields_(fields),
         layout_(layout),
         usual_separator_(layout.separator),
-        preamble_{fields, separators_to_try(layout, any_separator), feed.line()} {
-    for (const ir::Field& field : fields) wanted_.insert(fold_name(field.name));
+        preamble_{fields.list(), separators_to_try(layout, any_separator), feed.line()} {
+    for (std::size_t field = 0; field < fields_.size(); ++field) {
+      wanted_.insert(fold_name(fields_[field].name));
+      if (fields.fallback(field) == Fallback::None) ++required_;
+    }
   }
 
   void run() {
@@ -171,20 +175,58 @@ class HeaderSearch {
     const std::size_t named =
         std::ranges::count_if(names, [&](const std::string& name) { return wanted_.contains(fold_name(name)); });
     // Matching costs as much as there are fields, which is too much for each of many short lines.
-    if (nearest_ && names.size() < fields_.size() && named <= max_named_) return false;
+    if (nearest_ && names.size() < required_ && named <= max_named_) return false;
     max_named_ = std::max(max_named_, named);
     NameMatch match = match_names(names, fields_);
-    if (match.missing.empty() && record_.kind == Record::Kind::Cells) {
+    const std::vector<std::string> required = lacking_required(match);
+    if (required.empty() && record_.kind == Record::Kind::Cells && !has_rival(match, line)) {
       accept(std::move(match));
       return true;
     }
+    if (!required.empty() || record_.kind != Record::Kind::Cells) match.missing = required;
     if (!nearest_ || match.missing.size() < nearest_->missing.size()) {
       nearest_ = {feed_.line(), std::string(line), std::move(match.missing)};
     }
     return false;
   }
 
+  /// In backquotes.
+  [[nodiscard]] std::vector<std::string> lacking_required(const NameMatch& match) const {
+    std::vector<std::string> names;
+    for (std::size_t index = 0; index < match.lacking.size(); ++index) {
+      if (file_fields_.fallback(match.lacking[index]) == Fallback::None) names.push_back(match.missing[index]);
+    }
+    return names;
+  }
+
+  /// Whether a line that lacks some fields is better split otherwise, or is a title above a line that names more.
+  [[nodiscard]] bool has_rival(const NameMatch& match, std::string_view line) {
+    if (match.lacking.empty() && !fields_.empty()) return false;
+    const std::string_view separators = preamble_.separators;
+    if (match.field_cells.empty() && record_.count == 1 && !record_.cells.front().quoted &&
+        line.find_first_of(separators.substr(separators.find(layout_.separator) + 1)) != std::string_view::npos) {
+      return true;
+    }
+    const std::string_view text = feed_.text().substr(0, line.size() + rival_bytes);
+    const std::string folded = fold_name(text);
+    const auto is_near = [&](std::size_t field) { return folded.find(fold_name(fields_[field].name)) != folded.npos; };
+    if (std::ranges::none_of(match.lacking, is_near)) return false;
+    CsvLayout tried = layout_;
+    Record record{.max_cells = SIZE_MAX};
+    for (std::size_t at = 0; at < text.size(); at = std::min(text.find('\n', at), text.size()) + 1) {
+      const std::string_view other = first_line(text.substr(at));
+      for (const char separator : separators) {
+        tried.separator = separator;
+        split_record(other, 0, true, tried, record);
+        const NameMatch rival = match_names(names_in(other, record, tried), fields_);
+        if (rival.lacking.size() < match.lacking.size() && lacking_required(rival).empty()) return true;
+      }
+    }
+    return false;
+  }
+
   void accept(NameMatch match) {
+    file_fields_.leave_out(match.lacking);
     const std::string ambiguity = std::move(match.ambiguity);
     adopt_header(feed_.text(), record_, std::move(match), layout_);
     if (const auto table = preamble_.find_table(feed_.text().substr(0, record_.end), layout_)) {
@@ -224,7 +266,9 @@ class HeaderSearch {
 
   Feed& feed_;
   const std::string& name_;
-  const std::vector<ir::Field>& fields_;
+  FileFields& file_fields_;
+  const std::vector<ir::Field>& fields_ = file_fields_.list();
+  std::size_t required_ = 0;  ///< So many of them have no fallback.
   CsvLayout& layout_;
   char usual_separator_;
   Preamble preamble_;
@@ -249,14 +293,18 @@ std::optional<char> take_separator_line(Feed& feed) {
   return separator;
 }
 
-void read_header(Feed& feed, const std::string& name, const std::vector<ir::Field>& fields, bool any_separator,
-                 CsvLayout& layout) {
+void read_header(Feed& feed, const std::string& name, FileFields& fields, bool any_separator, CsvLayout& layout) {
   HeaderSearch(feed, name, fields, any_separator, layout).run();
 }
 
-void read_without_header(Feed& feed, const std::vector<ir::Field>& fields, CsvLayout& layout) {
+void read_without_header(Feed& feed, FileFields& file_fields, CsvLayout& layout) {
+  const std::vector<ir::Field>& fields = file_fields.list();
   Record row{.max_cells = SIZE_MAX};
-  if (peek_row(feed, 0, layout, row) && row.count == fields.size()) {
+  const bool has_row = peek_row(feed, 0, layout, row);
+  const bool holds_all = has_row && (row.count >= layout.cells || row.count == fields.size());
+  file_fields.leave_out(holds_all ? std::vector<std::size_t>() : file_fields.named_by_folders());
+  take_cells_in_order(fields, layout);
+  if (has_row && row.count == fields.size()) {
     for (std::size_t field = 0; field < fields.size(); ++field) {
       if (!fields[field].type.is_array()) continue;
       const std::string_view cell = columns::trim_blanks(row.cells[field].in(feed.text()));

@@ -68,6 +68,7 @@ NameMatch match_names(const std::vector<std::string>& names, const std::vector<i
     const auto& cells = named.empty() ? numbered[loose] : named;
     if (cells.empty()) {
       match.missing.push_back("`" + field.name + "`");
+      match.lacking.push_back(&field - fields.data());
       continue;
     }
     if (cells.size() > 1) {

@@ -25,6 +25,7 @@ bool is_padded(std::string_view line, char separator);
 struct NameMatch {
   std::vector<std::size_t> field_cells;
   std::vector<std::string> missing;  ///< In backquotes.
+  std::vector<std::size_t> lacking;  ///< The places of those among the fields.
   std::string ambiguity;
 };
 

@@ -173,10 +173,11 @@ class CsvSurvey {
     if (fields.empty()) return;
     layout_ = io::csv_layout_of(file_.address(), file_.path, fields);
     layout_.separator = named_separator().value_or(layout_.separator);
+    FileFields declared(fields);
     if (layout_.header) {
-      io::read_header(feed_, name_, fields, !named_separator(), layout_);
+      io::read_header(feed_, name_, declared, !named_separator(), layout_);
     } else {
-      io::read_without_header(feed_, fields, layout_);
+      io::read_without_header(feed_, declared, layout_);
     }
     io::Record record{.max_cells = layout_.cells};
     while (file_.more_text()) {

@@ -70,11 +70,27 @@ void open_json_text(Feed& feed, const std::string& name, const JsonLayout& layou
   skip_lines(feed, layout.skipped_lines);
 }
 
+/// A folder gives a field whose key the first rows lack. Any other may still come in a later row.
+void leave_out_unseen(FileFields& fields, JsonLayout& layout) {
+  std::vector<std::size_t> lacking;
+  std::vector<Spelling> kept;
+  for (std::size_t field = 0; field < layout.spellings.size(); ++field) {
+    if (layout.spellings[field] == Spelling::Unseen && fields.fallback(field) == Fallback::Folder) {
+      lacking.push_back(field);
+    } else {
+      kept.push_back(layout.spellings[field]);
+    }
+  }
+  fields.leave_out(lacking);
+  layout.spellings = std::move(kept);
+}
+
 }  // namespace
 
 void split_json(SplitWriter& file, JsonLayout layout) {
   open_json_text(file.feed, file.name, layout);
-  open_json(file.feed, file.name, file.request.fields, file.request.address.live(), layout);
+  open_json(file.feed, file.name, file.fields.list(), file.request.address.live(), layout);
+  leave_out_unseen(file.fields, layout);
   if (!layout.array) {
     RecordScanner scanner(Layout::of(layout.format(), layout));
     return split_lines(file, scanner);

@@ -60,6 +60,7 @@ class LinesFormat final : public LineFormat {
   void check_source(const Address& address, std::string_view /*path*/) const override { text_layout_of(address); }
 
   void split(SplitWriter& file) const override {
+    file.fields.leave_out(file.fields.named_by_folders());
     RecordScanner scanner(Layout::of(name(), open_lines(file.feed, file.name, file.request.address)));
     split_lines(file, scanner);
   }

@@ -126,7 +126,8 @@ class NpyFormat final : public FileFormat {
   void check_source(const Address& /*address*/, std::string_view /*path*/) const override {}
 
   void split(SplitWriter& file) const override {
-    const std::vector<ir::Field>& fields = file.request.fields;
+    file.fields.leave_out(file.fields.named_by_folders());
+    const std::vector<ir::Field>& fields = file.fields.list();
     const NpyArray array = read_npy_header(file.feed, file.name, [&](const ir::Type&) { return fields; });
     const std::uint64_t row_bytes = elements_in_row(fields) * array.dtype.width;
     file.set_layout(Layout::of(name(), array.dtype), true);

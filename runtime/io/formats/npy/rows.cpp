@@ -104,7 +104,7 @@ void unify_nans(std::string& bytes, std::size_t start) {
 
 std::string transpose_rows(const SplitWriter& file, const NpyArray& array, std::uint64_t first, std::size_t rows) {
   const std::size_t width = array.dtype.width;
-  const std::size_t elements = elements_in_row(file.request.fields);
+  const std::size_t elements = elements_in_row(file.fields.list());
   std::string bytes(rows * elements * width, '\0');
   std::string run(rows * width, '\0');
   for (std::size_t stored = 0; stored < elements; ++stored) {
