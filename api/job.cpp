@@ -14,6 +14,7 @@
 #include "runtime/io/source.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
 #include "runtime/launch/signals.hpp"
+#include "runtime/reference/constants.hpp"
 #include "runtime/reference/reference.hpp"
 
 namespace cleave::api {
@@ -36,6 +37,7 @@ ir::Graph load(const std::string& path, const frontend::Settings& settings, cons
 
 planner::Options with_sources(planner::Options options, const ir::Graph& graph,
                               const std::vector<std::string>& sources) {
+  options.evaluate = reference::evaluate_constant;
   for (std::size_t input = 0; input < sources.size(); ++input) {
     if (sources[input].empty()) continue;
     if (io::is_live(sources[input])) options.live_inputs.insert(graph.inputs[input].name);

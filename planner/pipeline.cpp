@@ -20,6 +20,7 @@
 #include "planner/lowering/lower.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
+#include "planner/passes/relational/wanted_rows.hpp"
 
 namespace cleave::planner {
 namespace {
@@ -48,6 +49,9 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto schedule = [&options](Graph graph) {
     return kernels::schedule(std::move(graph), {is_on(options, "reorder"), is_on(options, "tile")});
   };
+  const auto find_wanted = [&options](Graph graph) {
+    return passes::find_wanted_rows(std::move(graph), options.evaluate);
+  };
   const auto mark_live = [&options](Graph graph) {
     return passes::mark_live(std::move(graph), options.live_inputs, options.until_end);
   };
@@ -57,6 +61,7 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
   return {
       {"mark-limits", Streams, true, ir::mark_limits},
+      {"find-wanted", Streams, is_on(options, "skip"), find_wanted},
       {"extract-kernels", Both, unroll, kernels::extract_kernels},
       {"prove", Kernels, true, kernels::prove_arithmetic},
       {"share-constants", Both, true, kernels::share_constants},
@@ -103,7 +108,7 @@ Graph run_passes(Graph graph, std::span<const Pass> passes) {
 }
 
 void check_disabled(const std::set<std::string>& disabled) {
-  static constexpr std::array optional_passes{"combine", "pin", "fuse", "unroll", "reorder", "tile", "reuse"};
+  static constexpr std::array optional_passes{"combine", "pin", "fuse", "unroll", "reorder", "tile", "reuse", "skip"};
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(

@@ -9,6 +9,7 @@
 
 #include "planner/frontend/language.hpp"
 #include "planner/ir/graph.hpp"
+#include "planner/passes/relational/implications.hpp"
 #include "planner/plan/plan.hpp"
 
 namespace cleave::planner {
@@ -23,6 +24,7 @@ struct Options {
   bool until_end = false;
   bool recoverable = false;                 ///< See plan::Plan.
   std::set<std::string> parted_outputs{};   ///< Those that go to a folder of parts.
+  passes::ConstantEvaluator evaluate{};     ///< For the constants that only the runtime can compute, such as times.
   std::set<std::string> grouped_outputs{};  ///< Those that go to one file of row groups.
 };
 

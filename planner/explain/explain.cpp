@@ -9,6 +9,7 @@
 #include <span>
 
 #include "planner/deploy/placement.hpp"
+#include "planner/explain/conditions.hpp"
 #include "planner/explain/phrases.hpp"
 #include "planner/ir/source.hpp"
 #include "planner/plan/layout.hpp"
@@ -125,6 +126,16 @@ std::string exchanges_text(const plan::Plan& plan) {
   return text;
 }
 
+std::string skipping_text(const plan::Plan& plan) {
+  std::string text;
+  for (const ir::Input& input : plan.inputs) {
+    if (input.wanted.is_always()) continue;
+    text += fmt::format("\nInput {}: may skip row groups in which no row has {}\n", input.name,
+                        describe(input.wanted, input.fields));
+  }
+  return text;
+}
+
 std::string loops_text(const plan::Plan& plan) {
   std::string text;
   for (const plan::LoopSummary& loop : plan.loops) {
@@ -234,15 +245,16 @@ Json hot_loop_json(const plan::Plan& plan, const plan::HotLoop& loop) {
 
 std::string as_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts,
                     const std::vector<plan::HotLoop>& hot_loops) {
-  return fmt::format("Plan for {}\n{}{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
-                     loops_text(plan), kernels_text(plan), hot_loops_text(plan, hot_loops),
+  return fmt::format("Plan for {}\n{}{}{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
+                     skipping_text(plan), loops_text(plan), kernels_text(plan), hot_loops_text(plan, hot_loops),
                      placement_text(plan, hosts));
 }
 
 std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts,
                     const std::vector<plan::HotLoop>& hot_loops) {
   Json document;
-  for (const char* list : {"locations", "exchanges", "loops", "kernels", "hot_loops"}) document[list] = Json::array();
+  for (const char* list : {"locations", "exchanges", "skipping", "loops", "kernels", "hot_loops"})
+    document[list] = Json::array();
   for (const plan::Location& location : plan.locations) {
     document["locations"].push_back(
         {{"name", location.name}, {"members", location.members}, {"shards", location.shards}});
@@ -257,6 +269,10 @@ std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hos
                                      {"in_loop", plan.stages[move.stage].loop.has_value()},
                                      {"line", move.line},
                                      {"why", move.exchange->why}});
+  }
+  for (const ir::Input& input : plan.inputs) {
+    if (input.wanted.is_always()) continue;
+    document["skipping"].push_back({{"input", input.name}, {"wanted", describe(input.wanted, input.fields)}});
   }
   for (const plan::LoopSummary& loop : plan.loops) {
     document["loops"].push_back({{"line", ir::program_line(plan.source, loop.span.line)}, {"pinned", loop.pinned}});
