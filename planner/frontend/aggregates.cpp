@@ -40,7 +40,8 @@ const std::map<std::string, Signature>& signatures() {
 
 Expr numbers(const Value& value, const syntax::Expression& call, bool arrays_too) {
   Expr checked = settle(value);
-  if (!ir::is_number(value.type().scalar) || (value.type().is_array() && !arrays_too)) {
+  const Scalar scalar = value.type().scalar;
+  if (!(ir::is_number(scalar) || is_decimal(scalar)) || (value.type().is_array() && !arrays_too)) {
     fail(value.span(), fmt::format("`{}` needs a number, but this is {}", call.text, describe(value)),
          hint_for_number(value.type()));
   }
@@ -89,8 +90,9 @@ std::vector<Expr> row_arguments(Reducer reducer, const syntax::Expression& call,
   return arguments;
 }
 
-/// That of integers is null on overflow.
+/// That of integers or decimals is null on overflow.
 Type sum_type(const Type& term) {
+  if (is_decimal(term.scalar)) return {term.scalar, term.shape, true};
   const bool integer = ir::is_integer(term.scalar);
   return {integer ? Scalar::I64 : Scalar::F64, term.shape, integer};
 }

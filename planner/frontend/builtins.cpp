@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "planner/frontend/aggregates.hpp"
+#include "planner/frontend/decimals.hpp"
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/hashing.hpp"
 #include "planner/frontend/hints.hpp"
@@ -53,7 +54,8 @@ Expr call_by_signature(Scope& scope, const Call& call, Op op) {
 Expr conversion(Scope& scope, const Call& call, Scalar to) {
   check_arity(call, 1, 1);
   const Value value = check_expression(scope, call.operands[0]);
-  if (!value.is_null() && !converts(value.type(), to)) {
+  const bool of_decimal = is_decimal(value.type().scalar) && ir::is_number(to);
+  if (!value.is_null() && !of_decimal && !converts(value.type(), to)) {
     fail(call.span, fmt::format("cannot convert {} to {}", describe(value), call.text),
          hint_for(value.type(), {to, ir::is_number(to) ? value.type().shape : std::vector<std::int64_t>()}));
   }
@@ -64,6 +66,17 @@ Expr time(Scope& scope, const Call& call) {
   check_arity(call, 1, 2);
   return call.operands.size() == 1 ? conversion(scope, call, Scalar::Time)
                                    : call_by_signature(scope, call, Op::ParseTime);
+}
+
+Expr decimal(Scope& scope, const Call& call) {
+  check_arity(call, 2, 2);
+  const Values values = check_expressions(scope, call.operands);
+  const Scalar to = decimal_with_digits(constant_integer(values[1], "the scale of a decimal"), values[1].span());
+  if (is_temporal(values[0].type().scalar)) {
+    fail(call.span, fmt::format("cannot convert {} to a decimal", describe(values[0])),
+         hint_for(values[0].type(), {to}));
+  }
+  return convert(values[0], to, call.span);
 }
 
 Expr attempt(Scope& scope, const Call& call) {
@@ -98,6 +111,7 @@ const std::map<std::string, Builtin>& builtins() {
   static const std::map<std::string, Builtin> table = [] {
     std::map<std::string, Builtin> named{{"time", &time},
                                          {"try", &attempt},
+                                         {"decimal", &decimal},
                                          {"size", &cluster_size},
                                          {"split", &pieces},
                                          {"words", &pieces},
@@ -134,6 +148,8 @@ Expr reduction(Scope& scope, const Call& call, Op op) {
   indexes.reserve(call.indexes.size());
   for (const syntax::Index& index : call.indexes) indexes.push_back(check_index(scope, index, true));
   Expr term = settle(check_expression(scope, call.operands[0]));
+  const Scalar written = term->type.scalar;
+  if (is_decimal(written) && !term->type.is_array()) term = units_of(term);
   if (term->type.is_array() || !ir::is_number(term->type.scalar)) {
     fail(term->span, fmt::format("a term of `{}` must be a number, but this is {}", call.text, describe(Value{term})),
          hint_for_number(term->type));
@@ -147,7 +163,7 @@ Expr reduction(Scope& scope, const Call& call, Op op) {
                      .operands = {index.begin, index.end, term},
                      .variables = {index.variable}});
   }
-  return term;
+  return gives_index ? term : from_units(term, written);
 }
 
 }  // namespace

@@ -69,6 +69,17 @@ Expr prefix(Form form, SourceSpan span, Expr operand) {
   return finish({.form = form, .span = span, .operands = {std::move(operand)}});
 }
 
+/// After the word `decimal`.
+Scalar decimal_type(ExpressionParser& in) {
+  const std::string hint = "give only the digits after the point, from 0 to 18, as in `decimal(2)`";
+  in.expect("(", hint);
+  const std::optional<Scalar> scalar = ir::scalar_named(fmt::format("decimal({})", in.peek().text));
+  if (!scalar || in.peek().kind != Kind::Integer) in.expected("a scale", hint);
+  in.advance();
+  in.expect(")", hint);
+  return *scalar;
+}
+
 }  // namespace
 
 Expr finish(syntax::Expression expression) {
@@ -154,11 +165,12 @@ std::string ExpressionParser::text(std::string_view what) {
 
 syntax::Type ExpressionParser::type() {
   const syntax::Name written = name("a type");
-  const std::optional<Scalar> scalar = ir::scalar_named(written.text);
+  const std::optional<Scalar> scalar = written.text == "decimal" ? decimal_type(*this) : ir::scalar_named(written.text);
   if (!scalar) {
-    std::vector<std::string> names;
-    names.reserve(ir::scalar_rows.size());
-    for (const ir::ScalarInfo& row : ir::scalar_rows) names.emplace_back(row.name);
+    std::vector<std::string> names{"decimal(2)"};
+    for (const Scalar known : ir::all_scalars) {
+      if (!is_decimal(known)) names.emplace_back(info(known).name);
+    }
     unknown(written.span, "type", written.text, names);
   }
   syntax::Type type{.scalar = *scalar, .span = written.span};
@@ -305,7 +317,7 @@ Expr ExpressionParser::number(const Token* minus) {
   if (token.kind == Kind::Float) {
     double value = 0;
     if (!read(value)) fail(span, "this number does not fit an f64", "magnitudes run from 5e-324 to 1.79e308");
-    return literal(span, Scalar::F64, value);
+    return finish({.span = span, .text = digits, .scalar = Scalar::F64, .constant = value});
   }
   std::int64_t value = 0;
   if (!read(value)) fail(span, "this number does not fit an i64", "add `.0` to make it an f64");

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "planner/frontend/builtins.hpp"
+#include "planner/frontend/decimals.hpp"
 #include "planner/frontend/exactness.hpp"
 #include "planner/frontend/functions.hpp"
 #include "planner/frontend/hints.hpp"
@@ -29,8 +30,9 @@ Expr placed(const Expr& expression, SourceSpan span) {
 
 Value literal(const syntax::Expression& literal) {
   if (std::holds_alternative<std::monostate>(literal.constant)) return {null_of({}, literal.span), Literal::Null};
-  return {constant(literal.scalar, literal.constant, literal.span),
-          ir::is_number(literal.scalar) ? Literal::Number : Literal::No};
+  return {.expr = constant(literal.scalar, literal.constant, literal.span),
+          .literal = ir::is_number(literal.scalar) ? Literal::Number : Literal::No,
+          .exact = ir::is_float(literal.scalar) ? exact_literal(literal.text, literal.span) : nullptr};
 }
 
 /// The value of a name, which may be a box that does not start at zero.
@@ -53,7 +55,9 @@ Value whole_value(Scope& scope, const syntax::Expression& name) {
 Value negation(Scope& scope, const syntax::Expression& whole) {
   const Value operand = check_expression(scope, whole.operands[0]);
   const Expr negated = apply_generic(Op::Negate, "-", {operand}, whole.span);
-  return {negated, negated->op == Op::Constant ? operand.literal : Literal::No};
+  return {.expr = negated,
+          .literal = negated->op == Op::Constant ? operand.literal : Literal::No,
+          .exact = exact_result(Op::Negate, {operand}, whole.span)};
 }
 
 Value null_test(Scope& scope, const syntax::Expression& whole) {
@@ -84,7 +88,8 @@ Value binary(Scope& scope, const syntax::Expression& whole) {
   }
   const Values operands = check_expressions(scope, whole.operands);
   if (whole.op == Op::Coalesce) return {coalesce(operands, whole.span)};
-  return {apply_generic(whole.op, whole.text, operands, whole.span)};
+  return {.expr = apply_generic(whole.op, whole.text, operands, whole.span),
+          .exact = exact_result(whole.op, operands, whole.span)};
 }
 
 Value inversion(Scope& scope, const syntax::Expression& whole) {
@@ -95,8 +100,13 @@ Value conditional(Scope& scope, const syntax::Expression& whole) {
   const Expr condition = check_condition(scope, whole.operands[0]);
   const Value then = check_expression(scope, whole.operands[1]);
   const Value otherwise = check_expression(scope, whole.operands[2]);
-  return {.expr = choose(condition, then, otherwise, whole.span, "the arms of this `if`"),
-          .choice = std::make_shared<const Choice>(Choice{condition, then, otherwise})};
+  const auto between = [&](const Values& arms) {
+    return choose(condition, arms[0], arms[1], whole.span, "the arms of this `if`");
+  };
+  const std::optional<Values> exact = exact_operands({then, otherwise});
+  return {.expr = between({then, otherwise}),
+          .choice = std::make_shared<const Choice>(Choice{condition, then, otherwise}),
+          .exact = exact ? between(*exact) : nullptr};
 }
 
 Value call(Scope& scope, const syntax::Expression& whole) {
@@ -111,8 +121,7 @@ Value subscript(Scope& scope, const syntax::Expression& whole) {
   return {check_subscripted(scope, array, std::span(whole.operands).subspan(1), is_name ? base->span : whole.span)};
 }
 
-Value array(Scope& scope, const syntax::Expression& whole) {
-  const Values elements = check_expressions(scope, whole.operands);
+Value array_from(const Values& elements, const syntax::Expression& whole) {
   const std::optional<Type> element = common_type(elements);
   if (!element) {
     const auto odd = std::ranges::find_if(elements, [&](const Value& one) { return !common_type({elements[0], one}); });
@@ -128,6 +137,13 @@ Value array(Scope& scope, const syntax::Expression& whole) {
     all_literal &= value.literal == Literal::Number;
   }
   return {apply(Op::Stack, type, whole.span, std::move(operands)), all_literal ? Literal::Number : Literal::No};
+}
+
+Value array(Scope& scope, const syntax::Expression& whole) {
+  const Values elements = check_expressions(scope, whole.operands);
+  Value value = array_from(elements, whole);
+  if (const std::optional<Values> exact = exact_operands(elements)) value.exact = array_from(*exact, whole).expr;
+  return value;
 }
 
 Value comprehension(Scope& scope, const syntax::Expression& whole) {

@@ -164,7 +164,15 @@ std::string hint_for(const ir::Type& from, const ir::Type& to) {
     return fmt::format("take one element, as in `a[{}]`", fmt::join(std::vector(from.shape.size(), 0), ", "));
   }
   if (from.shape != to.shape) return "the shapes must be the same";
-  const bool numbers = (is_number(from.scalar) || from.scalar == Scalar::Bool) && is_number(to.scalar);
+  if (is_decimal(to.scalar) && from.scalar != to.scalar && !is_temporal(from.scalar)) {
+    const bool widened = is_integer(from.scalar) || (is_decimal(from.scalar) && from.scalar < to.scalar);
+    if (widened && from.optional && !to.optional) return "replace null with `??`";
+    return widened ? "it is too large for that many digits"
+                   : fmt::format("round it with `decimal(..., {})`", scale_of(to.scalar));
+  }
+  if (is_decimal(from.scalar) && to.scalar == Scalar::F64) return "replace null with `??`";
+  const bool numbers =
+      (is_number(from.scalar) || is_decimal(from.scalar) || from.scalar == Scalar::Bool) && is_number(to.scalar);
   if (widens(from.scalar, to.scalar)) return "replace null with `??`";
   if (to.scalar == Scalar::Duration) return "a duration is written like `5m`";
   if (to.scalar == Scalar::Bool)
@@ -178,12 +186,13 @@ std::string hint_for(const ir::Type& from, const ir::Type& to) {
   if (numbers || to.scalar == Scalar::Str || to.scalar == Scalar::I64)
     return fmt::format("convert it with `{}(...)`", name);
   if (from.scalar == Scalar::Duration && to.scalar == Scalar::F64) return "convert it with `seconds(...)`";
+  if (is_decimal(to.scalar)) return fmt::format("convert it with `decimal(i64(...), {})`", scale_of(to.scalar));
   return fmt::format("convert it with `{}(i64(...))`", name);
 }
 
 std::string hint_for_number(const ir::Type& from) {
   using ir::Scalar;
-  if (is_number(from.scalar)) return "give it subscripts";
+  if (is_number(from.scalar) || is_decimal(from.scalar)) return "give it subscripts";
   const bool has_fractions = from.scalar == Scalar::Str || from.scalar == Scalar::Duration;
   return hint_for(from, {has_fractions ? Scalar::F64 : Scalar::I64, from.shape});
 }

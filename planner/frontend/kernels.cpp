@@ -170,7 +170,7 @@ ir::Block check_block(Scope& scope, const syntax::Block& block) { return check_s
 
 void check_kernel_type(const Type& type, SourceSpan span) {
   if (type.optional) fail(span, "a kernel holds no optional value", "leave out any `?`, and replace null with `??`");
-  if (!ir::is_number(type.scalar) && type.scalar != Scalar::Bool) {
+  if (!ir::is_number(type.scalar) && !is_decimal(type.scalar) && type.scalar != Scalar::Bool) {
     fail(span, fmt::format("a kernel works on numbers, bool and arrays, not {}", ir::to_string(type)),
          "convert it to a number, or use an `fn`");
   }

@@ -19,11 +19,13 @@ namespace {
 std::string_view spelling_of(const Type& type) {
   if (type.is_array()) return ", so write that many elements in brackets";
   if (type.scalar == Scalar::Bool) return ", so write true or false";
+  if (is_decimal(type.scalar)) return ", so write a number with no more digits after the point than that";
   if (type.scalar == Scalar::Time) return ", so write one like 2001-01-31T14:00";
   return type.scalar == Scalar::Duration ? ", so write a number and one unit, like 90m" : "";
 }
 
-/// Text and times stand bare on a command line, and a float may be spelt as in an input. The rest is an expression.
+/// Text and times stand bare on a command line, and a float or decimal may be spelt as in an input. The rest is an
+/// expression.
 syntax::Expr parse_setting(std::string_view text, const Type& type, SourceSpan span) {
   if (type.scalar == Scalar::Str || type.scalar == Scalar::Time) {
     check_utf8(text);
@@ -32,8 +34,9 @@ syntax::Expr parse_setting(std::string_view text, const Type& type, SourceSpan s
   if (text.starts_with('+')) text.remove_prefix(1);
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (ir::is_float(type.scalar) && error == std::errc{} && end == text.data() + text.size()) {
-    return finish({.span = span, .scalar = Scalar::F64, .constant = number});
+  if ((ir::is_float(type.scalar) || is_decimal(type.scalar)) && error == std::errc{} &&
+      end == text.data() + text.size()) {
+    return finish({.span = span, .text = std::string(text), .scalar = Scalar::F64, .constant = number});
   }
   return parse_expression(text, span);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "planner/frontend/decimals.hpp"
 #include "planner/frontend/exactness.hpp"
 #include "planner/ir/time_format.hpp"
 #include "planner/ir/type_rules.hpp"
@@ -40,7 +41,8 @@ bool accepts(Op op, Scalar scalar) {
 
 /// The type in which a function takes its generic operands.
 Scalar generic_scalar(Op op, std::string_view name, const Values& operands, SourceSpan span) {
-  const std::optional<Scalar> scalar = common_scalar(operands);
+  std::optional<Scalar> scalar = common_scalar(operands);
+  if (scalar && is_decimal(*scalar)) scalar = Scalar::F64;
   if (!scalar || !accepts(op, *scalar)) {
     const bool timed = has_temporal(operands);
     misapplied(name, operands, span,
@@ -98,6 +100,9 @@ Expr apply_generic(Op op, std::string_view name, const Values& arguments, Source
   const ir::Signature& signature = info(op).signature.value();
   const Values operands(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(signature.generic_count()));
   if (has_temporal(operands) && (op == Op::Add || op == Op::Subtract)) return temporal(op, name, operands, span);
+  if (has_decimal(operands) && common_scalar(operands)) {
+    if (Expr exact = apply_to_decimals(op, arguments, generic_shape(op, name, operands, span), span)) return exact;
+  }
   const Scalar scalar = generic_scalar(op, name, operands, span);
   const Type type{signature.result.scalar.value_or(scalar), generic_shape(op, name, operands, span),
                   signature.nullable};

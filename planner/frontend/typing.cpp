@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "planner/frontend/decimals.hpp"
 #include "planner/frontend/exactness.hpp"
 #include "planner/frontend/hints.hpp"
 #include "planner/frontend/integer_powers.hpp"
@@ -30,6 +31,8 @@ bool fits(const Expr& literal, Scalar scalar) {
 }
 
 bool can_be(const Value& value, Scalar scalar) {
+  if (is_decimal(scalar)) return widens_to_decimal(value, scalar);
+  if (is_decimal(value.type().scalar)) return scalar == Scalar::F64;
   if (value.literal == Literal::Number) return fits(value.expr, scalar);
   return value.is_null() || widens(value.type().scalar, scalar);
 }
@@ -63,6 +66,7 @@ Expr apply(Op op, Type type, SourceSpan span, std::vector<Expr> operands) {
 }
 
 std::optional<Scalar> common_scalar(const Values& values) {
+  if (has_decimal(values)) return common_with_decimal(values);
   std::optional<Scalar> common;
   for (const Literal kind : {Literal::No, Literal::Number}) {
     for (const Value& value : values) {
@@ -91,6 +95,7 @@ std::optional<Type> common_type(const Values& values) {
 Expr convert(const Value& value, Scalar scalar, SourceSpan span) {
   if (value.is_null()) return null_of({scalar}, value.span());
   if (value.type().scalar == scalar) return value.expr;
+  if (is_decimal(scalar) || is_decimal(value.type().scalar)) return convert_with_decimal(value, scalar, span);
   const Type type{scalar, value.type().shape};
   if (value.literal == Literal::No || value.expr->op != Op::Stack) return apply(Op::Convert, type, span, {value.expr});
   std::vector<Expr> elements;
@@ -190,7 +195,8 @@ std::int64_t constant_count(const Value& value, std::string_view what) {
 Type array_of(Type element, const std::vector<std::int64_t>& leading, SourceSpan span) {
   constexpr std::int64_t max_elements = std::int64_t{1} << 31;
   constexpr std::size_t max_dimensions = 32;
-  if (element.optional || !(is_number(element.scalar) || element.scalar == Scalar::Bool)) {
+  if (element.optional ||
+      !(is_number(element.scalar) || is_decimal(element.scalar) || element.scalar == Scalar::Bool)) {
     fail(span, fmt::format("an array cannot hold {}", ir::to_string(element)),
          element.optional ? "replace null with `??`" : "it holds bool or numbers");
   }

@@ -28,6 +28,7 @@ struct Value {
   Expr expr;
   Literal literal = Literal::No;
   std::shared_ptr<const Choice> choice{};  ///< If it was written as an `if`.
+  Expr exact{};  ///< If it is a float that is made of literals: the decimal that it is beside another.
 
   [[nodiscard]] const Type& type() const { return expr->type; }
   [[nodiscard]] SourceSpan span() const { return expr->span; }

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+
+#include "planner/ir/decimal.hpp"
 
 namespace cleave::ir {
 namespace {
@@ -15,6 +18,11 @@ std::string numbered_name(const std::string& name, std::map<std::string, std::si
 
 std::string integer_text(std::int64_t value, Scalar scalar) {
   if (scalar == Scalar::Bool) return value != 0 ? "true" : "false";
+  if (is_decimal(scalar)) {
+    std::array<char, 24> digits{};
+    const std::string_view text(digits.data(), put_decimal(digits.data(), value, scale_of(scalar)));
+    return fmt::format("decimal({}, {})", text, scale_of(scalar));
+  }
   return scalar == Scalar::I64 ? fmt::to_string(value) : fmt::format("{}({})", to_string(Type{scalar}), value);
 }
 

@@ -51,6 +51,7 @@ Folded fold_scalars(Op op, Scalar result, std::int64_t first, std::int64_t last)
       if (result == Scalar::F32) return double{static_cast<float>(first)};
       if (result == Scalar::F64) return static_cast<double>(first);
       return is_integer(result) ? fit(a, result) : std::nullopt;
+    case Op::Retype: return first;
     case Op::Negate: return fit(-a, result);
     case Op::Abs: return fit(a < 0 ? -a : a, result);
     case Op::Add: return fit(a + b, result);

@@ -66,12 +66,19 @@ bool fits_mixed(const Expression& expression) {
          operand_type(expression, real).scalar == expression.type.scalar;
 }
 
-/// One operand, which is of the other type if the result is a decimal, and the reverse.
-bool fits_decimal_change(const Expression& expression, Scalar other, bool to_decimal) {
+bool fits_excess(const Expression& expression) {
+  return fits_mixed(expression) ||
+         (expression.operands.size() == 2 && expression.type.scalar == Scalar::F64 &&
+          is_decimal(operand_type(expression, 0).scalar) && is_decimal(operand_type(expression, 1).scalar));
+}
+
+bool fits_decimal_change(const Expression& expression) {
   if (expression.operands.size() != 1) return false;
   const Scalar from = operand_type(expression, 0).scalar;
   const Scalar to = expression.type.scalar;
-  return to_decimal ? from == other && is_decimal(to) : is_decimal(from) && to == other;
+  if (expression.op == Op::ToDecimal) return is_decimal(to) && (from == Scalar::F64 || scale_of(from) > scale_of(to));
+  if (expression.op == Op::FromDecimal) return is_decimal(from) && (to == Scalar::F64 || to == Scalar::I64);
+  return is_decimal(from) ? to == Scalar::I64 : from == Scalar::I64 && is_decimal(to);
 }
 
 bool fits_connective(const Expression& expression) {
@@ -133,16 +140,16 @@ constexpr OpCase<bool (*)(const Expression&)> own_rules[] = {
      }},
     {Op::Convert,
      [](const Expression& e) { return e.operands.size() == 1 && converts(operand_type(e, 0), e.type.scalar); }},
-    {Op::Excess, fits_mixed},
+    {Op::Excess, fits_excess},
     {Op::Promote,
      [](const Expression& e) {
        return e.operands.size() == 1 && is_integer(operand_type(e, 0).scalar) && is_float(e.type.scalar);
      }},
     {Op::PromoteMin, fits_mixed},
     {Op::PromoteMax, fits_mixed},
-    {Op::Retype, [](const Expression& e) { return fits_decimal_change(e, Scalar::I64, is_decimal(e.type.scalar)); }},
-    {Op::ToDecimal, [](const Expression& e) { return fits_decimal_change(e, Scalar::F64, true); }},
-    {Op::FromDecimal, [](const Expression& e) { return fits_decimal_change(e, Scalar::F64, false); }},
+    {Op::Retype, fits_decimal_change},
+    {Op::ToDecimal, fits_decimal_change},
+    {Op::FromDecimal, fits_decimal_change},
     {Op::And, fits_connective},
     {Op::Or, fits_connective},
     {Op::If,

@@ -4,36 +4,27 @@
 #include <optional>
 #include <string_view>
 
-// Decimals are held as their units: 1.50 at scale 2 is 150. Every function here gives nothing where the units do not
-// fit in 64 bits.
+#include "planner/ir/decimal.hpp"
+#include "planner/ir/scalar.hpp"
+
+// Decimals to and from text and floats.
 namespace cleave::columns {
 
-/// `digits` is from 0 to 18.
-constexpr std::int64_t power_of_ten(int digits) {
-  std::int64_t power = 1;
-  while (digits-- > 0) power *= 10;
-  return power;
-}
+using ir::ExtraDigits;
+using ir::power_of_ten;
+using ir::put_decimal;
+using ir::rescale;
 
-/// What becomes of digits beyond the scale that are not zero.
-enum class ExtraDigits : std::uint8_t {
-  Refuse,
-  Round,  ///< A half goes away from zero.
-};
-
-/// The same number in units of another scale. `from` may be any number, and `to` is from 0 to 18.
-std::optional<std::int64_t> rescale(__int128 units, int from, int to, ExtraDigits extra = ExtraDigits::Refuse);
-
-/// Reads a finite number in any spelling that a float may have, such as `-1.5`, `.5` or `1e3`.
+/// `ir::parse_decimal`, with blanks allowed around the text.
 std::optional<std::int64_t> parse_decimal(std::string_view text, int scale, ExtraDigits extra = ExtraDigits::Refuse);
 
-/// Writes all `scale` digits, in at most 21 bytes, and gives their end.
-char* put_decimal(char* to, std::int64_t units, int scale);
+/// What a conversion in a program makes of a text: `parse_scalar`, but that a decimal is rounded.
+bool convert_text(ir::Scalar scalar, std::string_view text, void* cell);
 
 /// The nearest double. `scale` may be any number.
 double decimal_to_f64(__int128 units, int scale);
 
-/// The exact value of `x`, rounded. Nothing also if it is not finite.
+/// The exact value of `x`, rounded. Nothing also if it is not finite, or does not fit.
 std::optional<std::int64_t> f64_to_decimal(double x, int scale);
 
 }  // namespace cleave::columns

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/columns/decimal.hpp"
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/rounding.hpp"
 #include "runtime/columns/search.hpp"
@@ -48,7 +49,7 @@ int deliver(const std::optional<Value>& value, void* result) {
 }
 
 int parse(cl_text text, int scalar, void* result) {
-  return columns::parse_scalar(static_cast<Scalar>(scalar), view(text), result);
+  return columns::convert_text(static_cast<Scalar>(scalar), view(text), result);
 }
 
 cl_text trim(cl_text text) {

@@ -207,7 +207,7 @@ struct alignas(std::int64_t) NumberCell : std::array<std::byte, sizeof(std::int6
 Value parsed(const Call& call) {
   const Scalar to = call.expression.type.scalar;
   NumberCell cell{};
-  if (columns::parse_scalar(to, call.text(0), cell.data())) return load(to, cell.data());
+  if (columns::convert_text(to, call.text(0), cell.data())) return load(to, cell.data());
   call.stop(to == Scalar::Time ? Fault::NotATime : Fault::NotANumber, call.text(0));
 }
 
@@ -236,14 +236,27 @@ Value conversion(const Call& call) {
   return fitted(expression, static_cast<WideInteger>(value.real()), Fault::DoesNotFit);
 }
 
-Value decimal_of_float(const Call& call) {
-  const auto units = columns::f64_to_decimal(call.operands[0].real(), scale_of(call.expression.type.scalar));
+int scale_at(const Call& call, std::size_t operand) { return scale_of(call.expression.operands[operand]->type.scalar); }
+
+Value rounded_to_decimal(const Call& call) {
+  const Value& number = call.operands[0];
+  const int scale = scale_of(call.expression.type.scalar);
+  const auto units = number.is_real() ? columns::f64_to_decimal(number.real(), scale)
+                                      : ir::rescale(number.integer(), scale_at(call, 0), scale, ir::ExtraDigits::Round);
   if (!units) call.stop(Fault::DoesNotFit);
   return Value(*units);
 }
 
-Value float_of_decimal(const Call& call) {
-  return Value(columns::decimal_to_f64(call.integer(0), scale_of(call.expression.operands[0]->type.scalar)));
+Value number_of_decimal(const Call& call) {
+  if (call.expression.type.scalar == Scalar::I64) return Value(call.integer(0) / ir::power_of_ten(scale_at(call, 0)));
+  return Value(columns::decimal_to_f64(call.integer(0), scale_at(call, 0)));
+}
+
+Value excess(const Call& call) {
+  if (!is_decimal(call.expression.operands[0]->type.scalar)) return promotion(call);
+  const WideInteger a = WideInteger{call.integer(0)} * ir::power_of_ten(scale_at(call, 1));
+  const WideInteger b = WideInteger{call.integer(1)} * ir::power_of_ten(scale_at(call, 0));
+  return Value(a < b ? -1.0 : a > b ? 1.0 : 0.0);
 }
 
 Value index_within(const Call& call) {
@@ -305,13 +318,13 @@ constexpr ir::OpCase<Definition> number_functions[] = {
     {Op::Sign, signum},
     {Op::IsNan, [](const Call& call) { return Value(std::isnan(call.operands[0].real())); }},
     {Op::Round, rounded_to_digits},
-    {Op::Excess, promotion},
+    {Op::Excess, excess},
     {Op::Promote, promotion},
     {Op::PromoteMin, promotion},
     {Op::PromoteMax, promotion},
     {Op::Retype, [](const Call& call) { return call.operands[0]; }},
-    {Op::ToDecimal, decimal_of_float},
-    {Op::FromDecimal, float_of_decimal},
+    {Op::ToDecimal, rounded_to_decimal},
+    {Op::FromDecimal, number_of_decimal},
     {Op::BitAnd, [](const Call& call) { return on_bits(call, std::bit_and()); }},
     {Op::BitOr, [](const Call& call) { return on_bits(call, std::bit_or()); }},
     {Op::BitXor, [](const Call& call) { return on_bits(call, std::bit_xor()); }},

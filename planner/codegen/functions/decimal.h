@@ -1,5 +1,18 @@
-/* Between decimals and floats. This text follows the prelude in a generated file that calls one. `one` is the number
-   of units in 1, a power of ten that a double holds exactly. */
+/* What decimals need beyond the arithmetic of integers. This text follows the prelude in a generated file that calls
+   one. `one` is the number of units in 1, a power of ten that a double holds exactly. */
+
+/* The sign of a * a_factor - b * b_factor. */
+CL_INLINE cl_f64 cl_decimal_order(cl_i64 a, cl_i64 b, cl_i64 a_factor, cl_i64 b_factor) {
+  const __int128 left = (__int128)a * a_factor, right = (__int128)b * b_factor;
+  return (left > right) - (left < right);
+}
+
+/* Divides by a power of ten, with a half going away from zero. */
+CL_INLINE cl_i64 cl_decimal_shorten(cl_i64 units, cl_u64 power) {
+  const cl_u64 sign = (cl_u64)(units >> 63);
+  const cl_u64 size = ((((cl_u64)units ^ sign) - sign) + power / 2) / power;
+  return (cl_i64)((size ^ sign) - sign);
+}
 
 /* The nearest double. Units that a double cannot hold go in two parts, and the remainder corrects the quotient. */
 CL_INLINE cl_f64 cl_decimal_to_f64(cl_i64 units, cl_f64 one) {

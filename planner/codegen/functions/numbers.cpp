@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <array>
 
 #include "planner/codegen/functions/application.hpp"
 #include "planner/codegen/functions/division.hpp"
 #include "planner/codegen/scalar.hpp"
 #include "planner/codegen/speculation.hpp"
+#include "planner/ir/decimal.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -103,6 +105,11 @@ Value cast_operand(Use use, std::size_t operand) {
 std::size_t integer_operand(Use use) { return is_float(use.from()) ? 1 : 0; }
 
 Value write_excess(Use use) {
+  if (is_decimal(use.from())) {
+    const int common = std::min(scale_of(use.from(0)), scale_of(use.from(1)));
+    const auto factor = [&](std::size_t other) { return ir::power_of_ten(scale_of(use.from(other)) - common); };
+    return {fmt::format("cl_decimal_order({}, {}L, {}L)", use.arguments(), factor(1), factor(0))};
+  }
   const std::size_t whole = integer_operand(use);
   const std::string& real = use.code(1 - whole);
   const std::string difference = is_exact_as_float(use, whole)
@@ -168,6 +175,10 @@ Value write_conversion(Use use) {
 }
 
 Value write_to_decimal(Use use) {
+  if (is_decimal(use.from())) {
+    const std::int64_t unit = ir::power_of_ten(scale_of(use.from()) - scale_of(use.to()));
+    return {fmt::format("cl_decimal_shorten({}, {}L)", use.code(0), unit)};
+  }
   const std::string units = use.body.local("cl_i64");
   use.fail_if(fmt::format("!cl_decimal_from_f64({}, 1e{}, &{})", use.code(0), scale_of(use.to()), units),
               Fault::DoesNotFit);
@@ -175,6 +186,7 @@ Value write_to_decimal(Use use) {
 }
 
 Value write_from_decimal(Use use) {
+  if (use.to() == Scalar::I64) return {fmt::format("({} / {}L)", use.code(0), ir::power_of_ten(scale_of(use.from())))};
   return {fmt::format("cl_decimal_to_f64({}, 1e{})", use.code(0), scale_of(use.from()))};
 }
 

@@ -79,6 +79,7 @@ class Operation {
     }
     if (op == Op::Not) return strip_.local(to_, "~" + a().code);
     if (op == Op::Convert) return conversion();
+    if (op == Op::Retype) return Lanes{a().code, to_, a().range};
     if (op != Op::Assume) return std::nullopt;
     const Interval assumed{operands_[1].range.low, b().range.high};
     if (is_float(to_) || !assumed.holds(a().range)) {

@@ -14,6 +14,7 @@ namespace {
 /// Turns an operation that guards an integer's digits into a plain one, if the float is sure to hold them all.
 void relax_promotion(Expression& expression, std::span<const Range> operands) {
   if (expression.op != Op::Excess && !promotes(expression.op)) return;
+  if (is_decimal(expression.operands[0]->type.scalar)) return;
   const std::size_t at = is_integer(expression.operands[0]->type.scalar) ? 0 : 1;
   if (!fits_mantissa(operands[at].integers, expression.type.scalar)) return;
   if (expression.op == Op::Promote) {
