@@ -4,15 +4,23 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/connector.hpp"
+#include "runtime/io/element_columns.hpp"
 
 namespace cleave::io {
 namespace {
 
-/// A `?` is also a glob's wildcard, so it starts the options only before `name=`.
+/// A `?` is also a glob's wildcard, so it starts the options only before `name=`. The name of `FIELD=FIRST..LAST`
+/// may have digits too.
 std::size_t find_options(std::string_view text) {
   for (std::size_t mark = text.find('?'); mark != std::string_view::npos; mark = text.find('?', mark + 1)) {
     const std::size_t after = fold(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz_", mark + 1);
     if (after != std::string_view::npos && after > mark + 1 && text[after] == '=') return mark;
+    const std::string_view option = text.substr(mark + 1, text.find('&', mark) - mark - 1);
+    const std::size_t equals = fold(option).find_first_not_of("abcdefghijklmnopqrstuvwxyz_.0123456789");
+    if (after != mark + 1 && equals != std::string_view::npos && option[equals] == '=' &&
+        is_column_run(option.substr(equals + 1)) && option.find('/') == std::string_view::npos) {
+      return mark;
+    }
   }
   return std::string_view::npos;
 }

@@ -96,6 +96,12 @@ bool quotes_every_cell(const Record& record) { return std::ranges::all_of(record
 void adopt_header(std::string_view text, const Record& record, NameMatch match, CsvLayout& layout) {
   layout.cells = record.count;
   layout.field_cells = std::move(match.field_cells);
+  layout.element_starts = {0};
+  for (const std::vector<std::size_t>& cells : match.element_cells) {
+    layout.element_cells.insert(layout.element_cells.end(), cells.begin(), cells.end());
+    layout.element_starts.push_back(layout.element_cells.size());
+  }
+  if (layout.element_cells.empty()) layout.element_starts.clear();
   const bool could_be_bare = std::ranges::any_of(record.cells, [&](const Record::Cell& cell) {
     return !cell.quoted ||
            !(cell.in(text).starts_with(' ') || text_needs_quotes(cell.in(text), layout.separator, layout.null));
@@ -177,7 +183,7 @@ class HeaderSearch {
     // Matching costs as much as there are fields, which is too much for each of many short lines.
     if (nearest_ && names.size() < required_ && named <= max_named_) return false;
     max_named_ = std::max(max_named_, named);
-    NameMatch match = match_names(names, fields_);
+    NameMatch match = match_names(names, fields_, layout_.runs);
     const std::vector<std::string> required = lacking_required(match);
     if (required.empty() && record_.kind == Record::Kind::Cells && !has_rival(match, line)) {
       accept(std::move(match));
@@ -218,7 +224,7 @@ class HeaderSearch {
       for (const char separator : separators) {
         tried.separator = separator;
         split_record(other, 0, true, tried, record);
-        const NameMatch rival = match_names(names_in(other, record, tried), fields_);
+        const NameMatch rival = match_names(names_in(other, record, tried), fields_, layout_.runs);
         if (rival.lacking.size() < match.lacking.size() && lacking_required(rival).empty()) return true;
       }
     }
@@ -325,7 +331,7 @@ std::optional<std::string> take_header(std::string_view line, const std::vector<
     tried.separator = separator;
     tried.padded = is_padded(line, separator);
     split_record(line, 0, true, tried, record);
-    NameMatch match = match_names(names_in(line, record, tried), fields);
+    NameMatch match = match_names(names_in(line, record, tried), fields, layout.runs);
     if (!match.missing.empty()) {
       if (missing.empty() || match.missing.size() < missing.size()) missing = std::move(match.missing);
       continue;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -47,7 +48,8 @@ bool is_padded(std::string_view line, char separator) {
   return any;
 }
 
-NameMatch match_names(const std::vector<std::string>& names, const std::vector<ir::Field>& fields) {
+NameMatch match_names(const std::vector<std::string>& names, const std::vector<ir::Field>& fields,
+                      const ColumnRuns& runs) {
   std::unordered_map<std::string_view, std::vector<std::size_t>> exact;
   std::unordered_map<std::string, std::vector<std::size_t>> folded;
   for (const ir::Field& field : fields) exact[field.name];
@@ -66,9 +68,17 @@ NameMatch match_names(const std::vector<std::string>& names, const std::vector<i
     const std::string loose = fold_name(field.name);
     const auto& named = exact[field.name].empty() ? folded[loose] : exact[field.name];
     const auto& cells = named.empty() ? numbered[loose] : named;
-    if (cells.empty()) {
+    const bool is_wide = field.type.is_array() && (cells.empty() || runs.contains(field.name));
+    ElementColumns elements = is_wide ? find_element_columns(names, field, fields, runs) : ElementColumns();
+    if (is_wide ? elements.columns.empty() && elements.fault.empty() : cells.empty()) {
       match.missing.push_back("`" + field.name + "`");
       match.lacking.push_back(&field - fields.data());
+      continue;
+    }
+    const std::vector<std::size_t>& element_cells = match.element_cells.emplace_back(std::move(elements.columns));
+    if (is_wide) {
+      if (!elements.fault.empty()) match.ambiguity = std::move(elements.fault);
+      match.field_cells.push_back(element_cells.empty() ? 0 : std::ranges::max(element_cells));
       continue;
     }
     if (cells.size() > 1) {

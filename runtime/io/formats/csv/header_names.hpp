@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/io/element_columns.hpp"
 #include "runtime/io/formats/csv/records.hpp"
 
 // Which cell of a CSV header names which field.
@@ -27,8 +28,11 @@ struct NameMatch {
   std::vector<std::string> missing;  ///< In backquotes.
   std::vector<std::size_t> lacking;  ///< The places of those among the fields.
   std::string ambiguity;
+  /// For each of `field_cells`, the cells of the field's elements. Empty unless it is an array that has one for each.
+  std::vector<std::vector<std::size_t>> element_cells;
 };
 
-NameMatch match_names(const std::vector<std::string>& names, const std::vector<ir::Field>& fields);
+NameMatch match_names(const std::vector<std::string>& names, const std::vector<ir::Field>& fields,
+                      const ColumnRuns& runs = {});
 
 }  // namespace cleave::io
