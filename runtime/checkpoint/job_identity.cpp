@@ -14,6 +14,7 @@
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/partitions/partition_sink.hpp"
 #include "runtime/io/sink.hpp"
 
 namespace cleave::checkpoint {
@@ -72,7 +73,11 @@ std::string describe_format(const io::Address& address, std::string_view path) {
 }
 
 /// The folder keeps other things for a file than for a sink that cannot be written again.
-std::string describe_sink(const io::SinkRequest& request) { return io::writes_file(request) ? "file" : "stream"; }
+/// The saved rows of a partitioned output have the paths of their files.
+std::string describe_sink(const io::SinkRequest& request) {
+  if (const auto pattern = io::pattern_of(request)) return "set of files " + pattern->below();
+  return io::writes_file(request) ? "file" : "stream";
+}
 
 void add_fact(Identity& facts, Fact::Key key, Fact::Value value, std::string target = {}) {
   facts.push_back({std::move(key), std::move(value), std::move(target)});

@@ -7,6 +7,8 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/connector.hpp"
+#include "runtime/io/element_columns.hpp"
+#include "runtime/io/partitions/runs.hpp"
 
 namespace cleave::io {
 namespace {
@@ -15,11 +17,16 @@ using Names = std::vector<std::string_view>;
 
 bool lists(const auto& names, std::string_view name) { return std::ranges::find(names, name) != names.end(); }
 
+Names general_source_options() {
+  return {"format", "encoding", "bad", "comment", "null", "time", "live", "late", "skip", "file"};
+}
+
 /// `general` are the options that no one format owns, and `owned` gives those that a format does.
 void check_option_names(const Format& format, const Address& address, Names general, Names FormatInfo::* owned) {
   if (address.target().empty()) address.refuse("the path is empty; name a file, or `-`");
   for (const auto& [name, value] : address.options()) {
     if (lists(general, name) || lists(format.info().*owned, name)) continue;
+    if (owned == &FormatInfo::source_options && is_column_run(value)) continue;
     for (const Format* const other : all_formats()) {
       if (lists(other->info().*owned, name)) {
         address.refuse(fmt::format("the option `{}` is for the format {} only", name, other->name()));
@@ -70,9 +77,7 @@ const Format& format_of(const Layout& layout) {
 }
 
 void check_source_options(const Format& format, const Address& address, std::string_view path) {
-  check_option_names(format, address,
-                     {"format", "encoding", "bad", "comment", "null", "time", "live", "late", "skip", "file"},
-                     &FormatInfo::source_options);
+  check_option_names(format, address, general_source_options(), &FormatInfo::source_options);
   for (const std::string name : {"encoding", "comment", "null", "time", "skip"}) {
     if (!format.info().is_text && address.option(name)) {
       address.refuse("the option `" + name + "` is for text formats only");
@@ -82,8 +87,19 @@ void check_source_options(const Format& format, const Address& address, std::str
   format.check_source(address, path);
 }
 
+void check_column_runs(const Format& format, const Address& address, const std::vector<ir::Field>& fields) {
+  const ColumnRuns runs = column_runs(address, fields);
+  for (const auto& [name, value] : address.options()) {
+    if (lists(general_source_options(), name) || lists(format.info().source_options, name)) continue;
+    if (runs.contains(name)) continue;
+    address.refuse(
+        fmt::format("`{0}={1}` names the columns of an array, but the input has no array `{0}`", name, value));
+  }
+}
+
 std::unique_ptr<Encoder> make_encoder(const std::string& address, const std::vector<ir::Field>& fields) {
   const Address parsed(address);
+  if (auto pattern = PathPattern::of(parsed, fields)) return make_run_encoder(address, std::move(*pattern));
   const Format& format = format_of(parsed, parsed.target());
   format.check_fields(parsed, fields);
   check_option_names(format, parsed, {"format"}, &FormatInfo::sink_options);

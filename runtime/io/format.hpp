@@ -135,6 +135,9 @@ const Format& format_of(const Layout& layout);
 /// Refuses an option of a source that the format does not have, or one with a bad value.
 void check_source_options(const Format& format, const Address& address, std::string_view path);
 
+/// Refuses an option `FIELD=FIRST..LAST` that is for no array among the fields.
+void check_column_runs(const Format& format, const Address& address, const std::vector<ir::Field>& fields);
+
 /// For an output at this address. Throws a ProgramError if its options or its fields do not suit its format.
 std::unique_ptr<Encoder> make_encoder(const std::string& address, const std::vector<ir::Field>& fields);
 /// Whether the format of the output at this address `encodes_batches`.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/io/connector.hpp"
+#include "runtime/io/partitions/path_pattern.hpp"
 
 namespace cleave::io {
 namespace {
@@ -43,6 +44,13 @@ void check_sinks(const std::vector<SinkRequest>& requests) {
 
 std::vector<std::unique_ptr<Sink>> open_sinks(const std::vector<SinkRequest>& requests, const Wake& wake) {
   check_sinks(requests);
+  for (const SinkRequest& request : requests) {
+    const std::string target = target_of(request);
+    if (request.plain || PathPattern::of(Address(request.address), request.fields)) continue;
+    if (const auto unknown = unknown_in_braces(target, request.fields)) {
+      warn(fmt::format("{}: {}; the braces stay in the name", target, *unknown));
+    }
+  }
   std::vector<std::unique_ptr<Sink>> sinks(requests.size());
   SinkGroup group{requests, wake, std::make_shared<std::vector<std::atomic<bool>>>(requests.size())};
   // Sockets come first, so that a port in use leaves no new file behind.

@@ -29,6 +29,7 @@ void check_source(const std::string& text, const std::vector<ir::Field>& fields)
   if (storage_of(address.target()) == nullptr) format.check_fields(address, fields);
   std::ignore = path_field_of(address, fields);
   check_source_options(format, address, address.target());
+  check_column_runs(format, address, fields);
   std::ignore = address.live();
   std::ignore = address.choice("late", "skip", "stop", false);
   check_encoding(address);

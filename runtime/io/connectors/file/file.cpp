@@ -12,6 +12,7 @@
 #include "runtime/io/connectors/file/input.hpp"
 #include "runtime/io/connectors/file/local_store.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/connectors/file/partition_folder.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/queued_sink.hpp"
 
@@ -104,9 +105,17 @@ class FileConnector final : public Storage {
   }
 
   [[nodiscard]] std::optional<SinkClaim> check_sink(const SinkRequest& request) const override {
-    if (names_folder(request.address)) return SinkClaim{check_folder(request), "folder"};
+    if (const auto pattern = pattern_of(request)) {
+      return SinkClaim{partition_root(Address(request.address), *pattern) / pattern->below(), "path"};
+    }
     const std::string target = target_of(request);
     std::error_code ignored;
+    const std::filesystem::path folder = std::filesystem::path(target).parent_path();
+    if (const auto unknown = unknown_in_braces(folder.native(), request.fields);
+        unknown && !std::filesystem::exists(folder, ignored)) {
+      Address(request.address).refuse(*unknown);
+    }
+    if (names_folder(request.address)) return SinkClaim{check_folder(request), "folder"};
     if (!inherited_descriptor(target, STDOUT_FILENO) && std::filesystem::is_fifo(target, ignored)) {
       return SinkClaim{std::filesystem::weakly_canonical(target, ignored), "file"};
     }
@@ -116,6 +125,9 @@ class FileConnector final : public Storage {
 
   [[nodiscard]] std::unique_ptr<Sink> open_sink(SinkGroup& group, std::size_t index) const override {
     const SinkRequest& request = group.requests[index];
+    if (const auto pattern = pattern_of(request)) {
+      return make_partition_sink(group, index, *pattern, open_partition_folder(request, *pattern));
+    }
     if (!request.plain && names_folder(request.address)) return open_folder(request);
     std::unique_ptr<Outlet> outlet = open_outlet(target_of(request), request.grows, request.resumption,
                                                  request.resumption ? nullptr : note_departure(group, index));

@@ -1,8 +1,6 @@
 #include "runtime/io/connectors/file/parts.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include <set>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/connectors/file/hidden_folder.hpp"
 #include "runtime/io/connectors/file/hidden_names.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/frame.hpp"
@@ -52,42 +51,17 @@ std::optional<std::string> obstacle_in(const std::filesystem::path& folder) {
   return "cannot replace the folder: " + error.message();
 }
 
-bool is_mount_point(const std::filesystem::path& path) {
-  struct statx status{};
-  return ::statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-}
-
-Descriptor open_to_change(const std::filesystem::path& path) {
-  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
-}
-
-/// The parts gather beside the folder. Where a new folder cannot stand in for the old one, they gather inside that: it
-/// is a mount point, its owner cannot be kept, or its parent takes no new folders.
 class FolderSink final : public Sink {
  public:
   explicit FolderSink(SinkRequest request)
       : request_(std::move(request)),
         name_(target_of(request_)),
         target_(check_folder(request_)),
-        hidden_(unused_name(prefix_beside(target_))) {
-    remove_abandoned(prefix_beside(target_));
-    remove_abandoned(target_ / std::filesystem::path(prefix_beside(target_)).filename());
-    make_hidden();
-    held_ = open_to_change(hidden_);
-    mark_in_use(held_);
-  }
-
-  /// A worker that is yet to be ended may add its part meanwhile.
-  ~FolderSink() override {
-    std::error_code error;
-    do {
-      std::filesystem::remove_all(hidden_, error);
-    } while (error == std::errc::directory_not_empty);
-  }
+        hidden_(name_, target_) {}
 
   std::string share() override {
     shared_ = true;
-    return hidden_;
+    return hidden_.path();
   }
 
   void write(std::string rows) override { own_part().write(std::move(rows)); }
@@ -99,53 +73,21 @@ class FolderSink final : public Sink {
 
   [[nodiscard]] bool drained() override { return closed_; }
 
-  /// The old folder, if there is one, ends up under the hidden name.
   void commit() override {
     ensure(closed_, "a sink is drained before it is committed");
     if (const auto obstacle = obstacle_in(target_)) throw RunError(fmt::format("{}: error: {}", name_, *obstacle));
     std::set<std::filesystem::path> names;
-    for (const auto& part : std::filesystem::directory_iterator(hidden_)) {
+    for (const auto& part : std::filesystem::directory_iterator(hidden_.path())) {
       copy_permissions(target_ / part.path().filename(), open_to_change(part));
       names.insert(part.path().filename());
     }
-    if (hidden_.parent_path() == target_) return move_parts_in(names);
-    sync_to_disk(hidden_);
-    if (::rename(hidden_.c_str(), target_.c_str()) == 0) return;
-    if (errno != ENOTEMPTY && errno != EEXIST) fail_system(name_, "write");
-    if (::renameat2(AT_FDCWD, hidden_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
-    if (errno != EINVAL) fail_system(name_, "write");
-    // A network file system cannot exchange two names.
-    const std::filesystem::path aside = unused_name(prefix_beside(target_, "old"));
-    if (::rename(target_.c_str(), aside.c_str()) != 0) fail_system(name_, "write");
-    if (::rename(hidden_.c_str(), target_.c_str()) != 0) {
-      const int cause = errno;
-      ::rename(aside.c_str(), target_.c_str());
-      errno = cause;
-      fail_system(name_, "write");
-    }
-    hidden_ = aside;
+    hidden_.is_inside() ? move_parts_in(names) : hidden_.replace_target();
   }
 
  private:
-  void make_hidden() {
-    if (!is_mount_point(target_)) {
-      if (::mkdir(hidden_.c_str(), ACCESSPERMS) == 0) {
-        if (copy_permissions(target_, open_to_change(hidden_))) return;
-        ::rmdir(hidden_.c_str());
-      } else if (errno != EACCES && errno != EPERM && errno != EROFS) {
-        fail_system(name_, "write");
-      }
-    }
-    const int cause = errno;
-    hidden_ = target_ / hidden_.filename();
-    if (::mkdir(hidden_.c_str(), ACCESSPERMS) == 0) return;
-    if (errno == ENOENT) errno = cause;
-    fail_system(name_, "write");
-  }
-
   void move_parts_in(const std::set<std::filesystem::path>& names) const {
     for (const std::filesystem::path& name : names) {
-      if (::rename((hidden_ / name).c_str(), (target_ / name).c_str()) != 0) fail_system(name_, "write");
+      if (::rename((hidden_.path() / name).c_str(), (target_ / name).c_str()) != 0) fail_system(name_, "write");
     }
     for (const auto& old : std::filesystem::directory_iterator(target_)) {
       if (!is_part(old) || names.contains(old.path().filename())) continue;
@@ -155,14 +97,13 @@ class FolderSink final : public Sink {
 
   Part& own_part() {
     ensure(!shared_, "a shared folder gets its rows from the shards");
-    return part_ ? *part_ : part_.emplace(request_, hidden_, 0);
+    return part_ ? *part_ : part_.emplace(request_, hidden_.path(), 0);
   }
 
   SinkRequest request_;
   std::string name_;
   std::filesystem::path target_;
-  std::filesystem::path hidden_;
-  Descriptor held_;
+  HiddenFolder hidden_;
   std::optional<Part> part_;
   bool shared_ = false;
   bool closed_ = false;
@@ -189,11 +130,7 @@ std::filesystem::path check_folder(const SinkRequest& request) {
   }
   if (request.grows) address.refuse("a live job cannot write a folder of parts, which appears at the end; name a file");
   if (request.resumption) address.refuse("a job with checkpoints cannot write a folder of parts; name a file");
-  std::error_code error;
-  std::filesystem::path folder = std::filesystem::absolute(address.target(), error);
-  if (!error) folder = std::filesystem::weakly_canonical(folder, error);
-  if (error) address.refuse("cannot find the folder: " + error.message());
-  if (!folder.has_filename()) folder = folder.parent_path();
+  std::filesystem::path folder = resolve_folder(address, address.target());
   if (const auto obstacle = obstacle_in(folder)) address.refuse(*obstacle);
   return folder;
 }

@@ -1,6 +1,7 @@
 #include "runtime/io/connectors/s3/account.hpp"
 #include "runtime/io/connectors/s3/bucket_store.hpp"
 #include "runtime/io/connectors/s3/matching.hpp"
+#include "runtime/io/connectors/s3/partition_prefix.hpp"
 #include "runtime/io/connectors/s3/upload_outlet.hpp"
 #include "runtime/io/queued_sink.hpp"
 
@@ -18,6 +19,10 @@ class S3Connector final : public http::RemoteStorage {
 
   [[nodiscard]] std::optional<SinkClaim> check_sink(const SinkRequest& request) const override {
     const Address address(request.address);
+    if (const auto pattern = pattern_of(request)) {
+      if (pattern->folder() == s3::scheme) address.refuse("a column cannot name the bucket");
+      return SinkClaim{s3::Location::parse(pattern->folder()).text() + pattern->below(), "path"};
+    }
     const s3::Location object = s3::Location::parse(target_of(request));
     if (object.key.empty() || object.key.ends_with('/')) {
       address.refuse(
@@ -29,6 +34,10 @@ class S3Connector final : public http::RemoteStorage {
 
   [[nodiscard]] std::unique_ptr<Sink> open_sink(SinkGroup& group, std::size_t index) const override {
     const SinkRequest& request = group.requests[index];
+    if (const auto pattern = pattern_of(request)) {
+      return make_partition_sink(group, index, *pattern,
+                                 s3::open_partition_prefix(*pattern, request.resumption.has_value()));
+    }
     const s3::Location object = s3::Location::parse(target_of(request));
     std::unique_ptr<Outlet> outlet = s3::open_upload_outlet(object, request.resumption.has_value());
     if (is_gzip(object.key)) outlet = pack_with_gzip(std::move(outlet), false);

@@ -66,6 +66,7 @@ class UploadOutlet final : public Outlet, public Draft {
   /// An upload needs a part, even if it is empty.
   void finish(const Event& stop) override {
     if (!whole_ && (!part_.empty() || size_ == 0)) send_part(stop);
+    part_.shrink_to_fit();
   }
 
   void commit() override {

@@ -1,0 +1,72 @@
+#include "runtime/io/connectors/s3/partition_prefix.hpp"
+
+#include <mutex>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "runtime/io/connectors/s3/objects.hpp"
+#include "runtime/io/connectors/s3/upload_outlet.hpp"
+
+namespace cleave::io::s3 {
+namespace {
+
+class PartitionPrefix final : public PartitionStore {
+ public:
+  PartitionPrefix(PathPattern pattern, bool resumable)
+      : pattern_(std::move(pattern)), prefix_(Location::parse(pattern_.folder())), resumable_(resumable) {
+    // A bucket that cannot be listed stops the job before it has done its work.
+    std::ignore = list_fitting();
+  }
+
+  [[nodiscard]] std::size_t writers() const override { return 8; }
+
+  [[nodiscard]] std::shared_ptr<Outlet> open(const std::string& path) override {
+    const std::shared_ptr<Outlet> upload = open_upload_outlet(object_at(path), resumable_);
+    const std::lock_guard lock(mutex_);
+    paths_.insert(path);
+    return uploads_.emplace_back(upload);
+  }
+
+  void commit() override {
+    std::vector<std::string> stale = list_fitting();
+    std::erase_if(stale, [&](const std::string& path) { return paths_.contains(path); });
+    for_each_partition(uploads_.size(), writers(), [&](std::size_t index) { uploads_[index]->commit(); });
+    if (pattern_.is_labelled()) {
+      for_each_partition(stale.size(), writers(), [&](std::size_t index) { delete_object(object_at(stale[index])); });
+    } else if (!stale.empty()) {
+      warn_of_unreplaced(object_at(stale.front()).text());
+    }
+  }
+
+ private:
+  [[nodiscard]] Location object_at(const std::string& path) const { return {prefix_.bucket, prefix_.key + path}; }
+
+  [[nodiscard]] std::vector<std::string> list_fitting() const {
+    const std::string& below = pattern_.below();
+    std::vector<std::string> paths;
+    for (const Listed& object : list_objects(object_at(below.substr(0, below.find('{'))), pattern_.depth() == 1)) {
+      if (!object.key.starts_with(prefix_.key)) continue;
+      std::string path = object.key.substr(prefix_.key.size());
+      if (pattern_.fits(path)) paths.push_back(std::move(path));
+    }
+    return paths;
+  }
+
+  PathPattern pattern_;
+  Location prefix_;
+  bool resumable_;
+  std::mutex mutex_;
+  std::set<std::string> paths_;
+  std::vector<std::shared_ptr<Outlet>> uploads_;
+};
+
+}  // namespace
+
+std::unique_ptr<PartitionStore> open_partition_prefix(const PathPattern& pattern, bool resumable) {
+  return std::make_unique<PartitionPrefix>(pattern, resumable);
+}
+
+}  // namespace cleave::io::s3

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "runtime/io/connector.hpp"
+#include "runtime/io/outlet.hpp"
+#include "runtime/io/partitions/path_pattern.hpp"
+
+// An output that has a file for each value of some columns.
+namespace cleave::io {
+
+/// A connector's place for those files. Their paths are below the pattern's folder.
+class PartitionStore {
+ public:
+  virtual ~PartitionStore() = default;
+  /// How many files are worth writing at once.
+  [[nodiscard]] virtual std::size_t writers() const = 0;
+  /// For rows that wait.
+  [[nodiscard]] virtual Temporary open_spill() const { return open_temporary(); }
+  /// Threads may call it at once. The outlet is finished, and is not committed.
+  [[nodiscard]] virtual std::shared_ptr<Outlet> open(const std::string& path) = 0;
+  /// After the last file.
+  virtual void finish() {}
+  /// Makes the files visible, and removes those of earlier runs that they do not replace.
+  virtual void commit() = 0;
+};
+
+/// Nothing if the request is not partitioned. Throws a ProgramError if it cannot be.
+std::optional<PathPattern> pattern_of(const SinkRequest& request);
+
+/// One sink of the group, which takes runs.
+std::unique_ptr<Sink> make_partition_sink(const SinkGroup& group, std::size_t index, PathPattern pattern,
+                                          std::unique_ptr<PartitionStore> store);
+
+/// Calls `work` with each number below `count`, in up to so many threads. Throws what the lowest that failed threw.
+void for_each_partition(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work);
+
+/// For a file that fits the pattern, but is not known to be from an earlier run.
+void warn_of_unreplaced(const std::string& file);
+
+}  // namespace cleave::io
