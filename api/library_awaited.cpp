@@ -21,7 +21,8 @@ std::vector<std::set<std::size_t>> awaited_inputs(const ir::Graph& graph, bool l
       waited[id] = waited[id] || waited[from];
     }
     if (node.inputs.size() != 2 || std::holds_alternative<ir::Union>(node.op)) continue;
-    if (live && std::holds_alternative<ir::Join>(node.op) && !waited[node.inputs[1]]) continue;
+    const auto* join = std::get_if<ir::Join>(&node.op);
+    if (live && join != nullptr && !join->matched && !waited[node.inputs[1]]) continue;
     const Inputs& right = behind[node.inputs[1]];
     for (const std::size_t left : behind[node.inputs[0]]) awaited[left].insert(right.begin(), right.end());
   }

@@ -111,6 +111,9 @@ class GraphPrinter {
   void print_details(const Quorum& quorum) {
     line("count", quorum.of ? fmt::format("{} of {}", quorum.count, *quorum.of) : fmt::to_string(quorum.count));
   }
+  void print_details(const Join& join) {
+    if (join.matched) line("keeps the left rows that have no match");
+  }
   void print_details(const Lookup& lookup) {
     if (lookup.unmatched == Unmatched::Drop) line("else drop");
   }

@@ -112,6 +112,7 @@ std::string Lowering::title() const {
       Overloaded{
           [&](const Take& take) -> Title { return fmt::format("take {}{}", take.count, keys); },
           [&](const Explode& explode) -> Title { return "explode " + graph_[explode.element].name; },
+          [&](const Join& join) -> Title { return (join.matched ? "left join" : "join") + keys; },
           [&](const Distinct&) -> Title { return "distinct"; },
           [&](const Sort& sort) -> Title {
             return "sort " + names(graph_, key) +

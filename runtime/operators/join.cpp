@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/operators/operator.hpp"
+#include "runtime/operators/matching.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
@@ -11,16 +11,17 @@ namespace {
 class Join final : public Operator {
  public:
   /// It asks for all of a kept input, or else of a right one that blocks, before any of the other, which then
-  /// is never stored. It gives the same pairs if it is handed the other sooner.
+  /// is never stored. It gives the same pairs if it is handed the other sooner, unless it is `outer`.
   Join(const plan::Join& action, const Context& context)
       : key_count_(action.keys),
+        outer_(action.outer),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         rewinds_(context.rewinds()),
         kept_(context.stage.kept_port),
         first_(kept_ || context.stage.inputs[1].blocking == ir::Blocking::No ? kept_ : 1),
         left_(context.inputs[0]),
         right_(context.keys(1, action.keys), state::RowChains(std::span(context.inputs[1]).subspan(action.keys)),
-               {.rewinds = context.rewinds(), .skips_nulls = true}) {}
+               match_keys(context)) {}
 
   [[nodiscard]] bool wants(std::size_t port) const override { return !first_ || port == *first_ || finished_[*first_]; }
 
@@ -33,9 +34,12 @@ class Join final : public Operator {
 
     const state::RowChains& other = side(1 - port);
     const std::size_t known = other.slot_end();
-    if (other.rows_are_slots() && are_all_below(slots, known)) {
+    // The right side of an outer join is whole by now, so each slot has rows or is `absent`.
+    const bool keeps_unmatched = outer_ && port == 0;
+    if (other.rows_are_slots() && (keeps_unmatched || are_all_below(slots, known))) {
       return emit_pairs(port, std::move(batch), slots, out);
     }
+    if (keeps_unmatched) emit_unmatched(batch, slots, out);
     rows_ = columns::rows_where(batch.rows, [&](std::size_t row) { return slots[row] < known; });
     links_.resize(rows_.size());
     for (std::size_t index = 0; index < rows_.size(); ++index) links_[index] = other.head(slots[rows_[index]]);
@@ -117,7 +121,14 @@ class Join final : public Operator {
     const std::size_t own_columns = rows.columns.size();
     side(1 - port).rows().gather(partners, rows.columns);
     if (port == 1) std::ranges::rotate(rows.columns, rows.columns.begin() + own_columns);
+    if (outer_) append_matched(rows, partners);
     out.emit(std::move(rows));
+  }
+
+  void emit_unmatched(const columns::Batch& left, columns::Rows slots, Emitter& out) {
+    const columns::RowList rows =
+        columns::rows_where(left.rows, [&](std::size_t row) { return slots[row] == state::absent; });
+    if (!rows.empty()) emit_pairs(0, columns::keep_rows(left, rows), columns::pick(slots, rows), out);
   }
 
   void store(state::RowChains& chains, const columns::Batch& batch, columns::Rows slots) {
@@ -138,6 +149,7 @@ class Join final : public Operator {
   }
 
   std::size_t key_count_;
+  bool outer_;
   std::size_t batch_rows_;
   bool rewinds_;
   std::optional<std::size_t> kept_;

@@ -2,22 +2,18 @@
 
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
-#include "runtime/operators/operator.hpp"
+#include "runtime/operators/matching.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
 namespace {
 
-class Lookup final : public Operator {
+class Lookup final : public RightSideFirst<state::KeyedState<state::UniqueRows>> {
  public:
   Lookup(const plan::Lookup& action, const Context& context)
-      : action_(action),
-        stage_(context.stage),
-        inputs_(context.inputs),
-        right_(context.keys(1, action.keys), state::UniqueRows(std::span(inputs_[1]).subspan(action.keys)),
-               {.rewinds = context.rewinds(), .skips_nulls = true}) {}
-
-  [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || right_finished_; }
+      : RightSideFirst(context, action.keys, state::UniqueRows(std::span(context.inputs[1]).subspan(action.keys))),
+        action_(action),
+        inputs_(context.inputs) {}
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
     if (port == 1) return store(std::move(batch), out);
@@ -36,18 +32,6 @@ class Lookup final : public Operator {
       emit(std::move(batch), slots, out);
     }
   }
-
-  void finish(std::size_t port, Emitter& /*out*/) override { right_finished_ = right_finished_ || port == 1; }
-
-  bool rewind() override {
-    stage_.kept_port ? right_.rewind_keeping_keys() : right_.rewind();
-    right_finished_ = stage_.kept_port.has_value();
-    return true;
-  }
-
-  void save(state::Saver& out) override { right_.save(out, 1); }
-
-  [[nodiscard]] std::uint32_t state_version() const override { return 1; }
 
   void restore(std::size_t /*port*/, std::uint8_t /*kind*/, columns::Batch batch) override { right_.restore(batch); }
 
@@ -68,12 +52,7 @@ class Lookup final : public Operator {
 
   void emit(columns::Batch batch, columns::Rows matches, Emitter& out) const {
     right_.values().gather(matches, batch.columns);
-    if (action_.unmatched == ir::Unmatched::Flag) {
-      const columns::Column& matched =
-          batch.columns.emplace_back(columns::Column::make({columns::Scalar::Bool}, batch.rows));
-      std::ranges::transform(matches, matched.as<std::uint8_t>(),
-                             [](std::uint32_t slot) { return slot != state::absent; });
-    }
+    if (action_.unmatched == ir::Unmatched::Flag) append_matched(batch, matches);
     out.emit(std::move(batch));
   }
 
@@ -95,11 +74,8 @@ class Lookup final : public Operator {
   }
 
   plan::Lookup action_;
-  const plan::Stage& stage_;
   std::vector<std::vector<ir::Field>> inputs_;
-  state::KeyedState<state::UniqueRows> right_;
   std::optional<std::string> earliest_unmatched_;
-  bool right_finished_ = false;
 };
 
 }  // namespace

@@ -9,10 +9,11 @@ namespace {
 using namespace ir;
 
 /// Null unless the operator blocks until this input ends. If it does, a hint at how the program can avoid that.
-const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t port) {
+const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t port, bool in_outer_join) {
   if (node.loop) return "a loop reads a stream whole, so give it a file";
   if (traits.ports[port].blocking != Blocking::Yes || node.streams) return nullptr;
   if (std::holds_alternative<Halo>(node.op)) return "any later row could be a neighbour, so read the tiles from a file";
+  if (in_outer_join) return "any later row could be a match for one that has none, so read that side from a file";
   if (port == 1) return "use `join`, or read the right side from a file";
   return traits.order == RowOrder::Made ? "give the input a `watermark` on the time that comes first here"
                                         : "use `window` or `scan`";
@@ -22,8 +23,11 @@ const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t
 
 Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool until_end) {
   std::vector<std::string> causes(graph.nodes.size());  // The live input behind each node.
+  std::set<SourceSpan> outer_joins;  // A full join is several nodes, which share the span of its left join.
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node& node = graph.nodes[id];
+    if (const auto* join = std::get_if<Join>(&node.op); join && join->matched) outer_joins.insert(node.span);
+    const bool in_outer_join = outer_joins.contains(node.span);
     if (const auto* read = std::get_if<Read>(&node.op); read && live_inputs.contains(graph.inputs[read->input].name)) {
       causes[id] = graph.inputs[read->input].name;
     }
@@ -31,13 +35,14 @@ Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool unti
       const std::string& cause = causes[node.inputs[port]];
       if (cause.empty()) continue;
       const Traits traits = traits_of(node.op);
-      const char* const hint = hint_for_waiting(node, traits, port);
+      const char* const hint = hint_for_waiting(node, traits, port, in_outer_join);
       if (hint == nullptr) {
         causes[id] = cause;
       } else if (!until_end) {
         throw ProgramError(
             format_diagnostic(graph.source, node.span,
-                              fmt::format("`{}` would wait for the end of the live input `{}`", traits.keyword, cause),
+                              fmt::format("`{}` would wait for the end of the live input `{}`",
+                                          in_outer_join ? "join" : traits.keyword, cause),
                               fmt::format("{}; or pass --until-end to get its rows when the job is stopped", hint)));
       }
     }
