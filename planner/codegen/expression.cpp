@@ -6,6 +6,7 @@
 
 #include "planner/codegen/constants.hpp"
 #include "planner/codegen/scalar.hpp"
+#include "planner/codegen/searches.hpp"
 #include "planner/codegen/slices.hpp"
 #include "planner/codegen/speculation.hpp"
 #include "planner/ir/op_table.hpp"
@@ -108,6 +109,7 @@ std::string is_true(const Value& value) {
 
 /// `and` and `or`. Either operand decides the result by being `decisive`.
 Value connect(Body& body, const Expression& expression, bool decisive) {
+  if (std::optional<Value> found = search_among_values(body, expression)) return *std::move(found);
   const auto decides = [decisive](Value value) {
     if (!decisive) value.code = "!" + value.code;
     return is_true(value);
@@ -156,6 +158,7 @@ Value pick_compared(Body& body, const Expression& choice) {
 }
 
 Value choose(Body& body, const Expression& expression) {
+  if (std::optional<Value> found = search_among_steps(body, expression)) return *std::move(found);
   if (picks_what_it_compares(expression)) return pick_compared(body, expression);
   if (expression.proven) return select_arm(body, expression);
   const Value first = evaluate(body, expression.operands[0]);

@@ -43,6 +43,9 @@ constexpr auto infixes = std::to_array<Infix>({
     {"%", Product, Op::Modulo},
 });
 
+/// `in` and `not in` are operators only before a list, since `in` has other uses after an expression.
+constexpr Infix membership{"in", Comparison, Op::Equal};
+
 const Infix* find_infix(std::string_view spelling) {
   const auto* found = std::ranges::find(infixes, spelling, &Infix::spelling);
   return found == infixes.end() ? nullptr : found;
@@ -207,13 +210,18 @@ Expr ExpressionParser::binary(int loosest) {
     left = unary();
   }
   bool compared = false;
-  for (const Infix* infix = find_infix(peek()); infix && infix->level >= loosest; infix = find_infix(peek())) {
+  const auto next_infix = [this] {
+    const std::size_t ahead = at("not") ? 1 : 0;
+    return at("in", ahead) && at("(", ahead + 1) ? &membership : find_infix(peek());
+  };
+  for (const Infix* infix = next_infix(); infix && infix->level >= loosest; infix = next_infix()) {
     if (compared && infix->level == Comparison) fail(peek().span, "comparisons do not chain", "join them with `and`");
     compared = infix->level == Comparison;
-    if (infix->op == Op::IsNull) {
-      left = null_test(left);
+    if (infix->op == Op::IsNull || infix == &membership) {
+      left = infix == &membership ? list_test(left) : null_test(left);
       if (const Infix* next = find_infix(peek()); next && next->level > Comparison) {
-        expected("the end of the comparison", "put the test for null in brackets");
+        expected("the end of the comparison",
+                 infix == &membership ? "put the test with `in` in brackets" : "put the test for null in brackets");
       }
     } else {
       const SourceSpan span = advance().span;
@@ -229,6 +237,14 @@ Expr ExpressionParser::null_test(Expr operand) {
   expect("null", "to compare values, write `==`");
   const Expr test = prefix(Form::IsNull, span, std::move(operand));
   return negated ? prefix(Form::Not, span, test) : test;
+}
+
+Expr ExpressionParser::list_test(Expr operand) {
+  const bool negated = accept("not");
+  syntax::Expression whole{.form = Form::In, .span = advance().span, .operands = {std::move(operand)}};
+  std::ranges::move(enclosed("()", [&] { return expression(); }), std::back_inserter(whole.operands));
+  const Expr test = finish(std::move(whole));
+  return negated ? prefix(Form::Not, test->span, test) : test;
 }
 
 Expr ExpressionParser::unary() {

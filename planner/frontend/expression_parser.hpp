@@ -63,6 +63,7 @@ class ExpressionParser {
   void close_list(std::string_view bracket);
   syntax::Expr binary(int loosest);
   syntax::Expr null_test(syntax::Expr operand);
+  syntax::Expr list_test(syntax::Expr operand);
   syntax::Expr unary();
   syntax::Expr subscript();
   syntax::Expr primary();

@@ -12,6 +12,7 @@
 #include "planner/frontend/hints.hpp"
 #include "planner/frontend/integer_powers.hpp"
 #include "planner/frontend/locations.hpp"
+#include "planner/frontend/membership.hpp"
 #include "planner/frontend/params.hpp"
 #include "planner/frontend/signatures.hpp"
 #include "planner/frontend/subscripts.hpp"
@@ -193,6 +194,7 @@ Value check_expression(Scope& scope, const syntax::Expr& expression) {
     case Form::Not: return inversion(scope, whole);
     case Form::IsNull: return null_test(scope, whole);
     case Form::Binary: return binary(scope, whole);
+    case Form::In: return {check_membership(scope, whole)};
     case Form::If: return conditional(scope, whole);
     case Form::Call: return call(scope, whole);
     case Form::Subscript: return subscript(scope, whole);

@@ -30,12 +30,14 @@ constexpr auto examples = std::to_array<Example>({
     {"fn", "fn half(x: f64) = x / 2"},
     {"extern", "extern cbrt(x: f64) -> f64 from \"libm.so.6\""},
     {"kernel", "kernel twice(a: f64[N]) -> (b: f64[N]) { b[i in 0..N] = 2 * a[i] }"},
+    {"pipeline", "pipeline top(n: i64) = sort x desc | take n"},
     {"let", "let kept = rows | where x > 0"},
     {"loop", "loop round in 0..10 with state = start { next state = state | ... }"},
     {"next", "next state = state | where x > 0"},
     {"emit", "emit history = rows | select { id, x }"},
     {"repeat", "repeat if changes | where x > 0"},
     {"range", "range i in 0..10 at main"},
+    {"table", R"(table [{ id = 1, name = "one" }, { id = 2, name = "two" }])"},
     {"var", "var total: f64 = 0"},
     {"for", "for i in 0..N, j in reverse 0..i { ... }"},
     {"while", "while n > 1 { ... }"},
@@ -52,7 +54,7 @@ struct Habit {
 
 constexpr std::string_view comments = "a comment starts with `#`";
 constexpr std::string_view conditionals = "write `if c then a else b`";
-constexpr std::string_view memberships = "compare with each value and join the tests with `or`, or use `lookup`";
+constexpr std::string_view memberships = "the values go in round brackets, as in `x in (1, 2)`";
 constexpr std::string_view returns = "a kernel has no `return`; assign to its results";
 
 constexpr auto habits = std::to_array<Habit>({
@@ -71,8 +73,8 @@ constexpr auto habits = std::to_array<Habit>({
     {"", "?", "", conditionals},
     {"case", "when", "", conditionals},
     {"", "in", "[", memberships},
-    {"", "in", "(", memberships},
     {"", "not", "in", memberships},
+    {"", "IN", "", "write `in`"},
     {"", "as", "", "the new name comes first, as in `total = x + y`"},
     {"", "like", "", "write `matches(s, regex)`, `contains(s, part)` or `starts_with(s, part)`"},
     {"", "+=", "", "outside a kernel, write `total = total + x`"},
@@ -120,9 +122,12 @@ constexpr auto synonyms = std::to_array<Synonyms>({
     {"operator", " limit head top ", "take"},
     {"operator", " order order_by orderby sort_by ", "sort"},
     {"operator", " map mutate derive extend ", "set { ... }"},
-    {"operator", " rename ", "select { new = old, ... }"},
     {"operator", " aggregate summarize summarise groupby group_by ", "group by key { ... }"},
-    {"operator", " left left_join ", "lookup others on key else { ... }"},
+    {"operator", " left left_join ", "join others on key else null"},
+    {"operator", " full outer full_join outer_join ", "join others on key full"},
+    {"operator", " cross cross_join ", "join others"},
+    {"operator", " semi semi_join ", "within others on key"},
+    {"operator", " anti anti_join ", "without others on key"},
     {"type", " int integer long bigint int64 ", "i64"},
     {"type", " float double real float64 ", "f64"},
     {"type", " string text varchar ", "str"},

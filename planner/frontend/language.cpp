@@ -9,6 +9,7 @@
 #include "planner/frontend/lexer.hpp"
 #include "planner/frontend/locations.hpp"
 #include "planner/frontend/loops.hpp"
+#include "planner/frontend/named_pipelines.hpp"
 #include "planner/frontend/params.hpp"
 #include "planner/frontend/row.hpp"
 #include "planner/frontend/standard_library.hpp"
@@ -55,6 +56,10 @@ class ProgramChecker {
     requires requires(Definition definition) { definition.signature; }
   void check(const Definition& definition, const syntax::Name& /*keyword*/) {
     declare_function(scope_.context, {scope_.item, &definition.signature, &definition});
+  }
+
+  void check(const syntax::NamedPipeline& pipeline, const syntax::Name& /*keyword*/) {
+    declare_pipeline(scope_, pipeline);
   }
 
   void check(const syntax::Import& import, const syntax::Name& /*keyword*/) { import_module(scope_, import); }

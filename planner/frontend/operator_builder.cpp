@@ -4,6 +4,7 @@
 
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/order.hpp"
+#include "planner/frontend/sketch.hpp"
 
 namespace cleave::frontend {
 namespace {
@@ -47,6 +48,10 @@ ir::NodeId OperatorBuilder::add_map(ir::NodeId from, std::vector<ir::RowStep> st
 ir::NodeId OperatorBuilder::prepared(ir::NodeId from, const Operands& computed) {
   if (computed.steps().empty()) return from;
   return add_map(from, computed.steps(), graph.nodes[from].columns + computed.defined());
+}
+
+VariableId OperatorBuilder::operand(const syntax::Expr& written) {
+  return operands.column(settle(check_expression(scope, written)), sketch(*written));
 }
 
 void OperatorBuilder::require_order() const {

@@ -23,6 +23,9 @@ struct OperatorBuilder {
   ir::NodeId prepared(ir::NodeId from, const Operands& computed);
   ir::NodeId prepared() { return prepared(input, operands); }
 
+  /// The column that has an expression's value: one of the input's, or a new one among the `operands`.
+  VariableId operand(const syntax::Expr& written);
+
   /// Fails unless the input is ordered.
   void require_order() const;
 

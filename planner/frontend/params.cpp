@@ -83,7 +83,7 @@ void declare_param(Scope& scope, const syntax::Param& written, const Settings& s
 }
 
 Expr param_value(Context& context, const Param& param) {
-  Scope scope{.context = context, .item = param.item, .part = Part::Param};
+  Scope scope{.context = context, .item = param.item, .part = Part::Param, .arguments = param.arguments};
   const Type& type = param.value->type;
   Value value = check_expression(scope, param.definition);
   if (type.scalar == Scalar::Time && value.type().scalar == Scalar::Str) {

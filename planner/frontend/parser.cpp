@@ -50,10 +50,11 @@ class Parser {
     if (in_.begins("fn")) return Function{signature(), in_.value()};
     if (in_.begins("extern")) return external();
     if (in_.begins("kernel")) return kernel();
+    if (in_.begins("pipeline")) return named_pipeline();
     if (in_.begins("let")) return binding();
     if (in_.begins("loop")) return loop();
-    expected_construct("a declaration", {"param", "input", "let", "output", "fn", "extern", "kernel", "process",
-                                         "cluster", "loop", "import"});
+    expected_construct("a declaration", {"param", "input", "let", "output", "fn", "extern", "kernel", "pipeline",
+                                         "process", "cluster", "loop", "import"});
   }
 
   std::vector<Field> fields(std::string_view brackets, bool may_be_empty = false) {
@@ -105,6 +106,20 @@ class Parser {
     kernel.results = fields("()");
     kernel.body = block();
     return kernel;
+  }
+
+  NamedPipeline named_pipeline() {
+    NamedPipeline named{in_.name("a name for the pipeline"), fields("()", true)};
+    if (find_operator(named.name.text) != nullptr) {
+      fail(named.name.span, fmt::format("`{}` is the name of an operator", named.name.text), "choose another");
+    }
+    in_.expect("=");
+    in_.accept("|");
+    do {
+      named.stages.push_back(in_.stage());
+    } while (in_.accept("|"));
+    in_.pipelines.insert(named.name.text);
+    return named;
   }
 
   Name bound_name() {

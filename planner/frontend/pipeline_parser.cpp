@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "planner/frontend/hints.hpp"
+#include "planner/frontend/named_pipelines.hpp"
 #include "planner/frontend/operators/table.hpp"
 
 namespace cleave::frontend {
@@ -29,6 +30,11 @@ syntax::Pipeline PipelineParser::source() {
     const SourceSpan span = advance().span;
     return {syntax::Range{index(), name_after("at"), span}};
   }
+  if (at("table") && at("[", 1)) {
+    construct = "table";
+    const SourceSpan span = advance().span;
+    return {syntax::Table{enclosed("[]", [&] { return assigns(); }), name_after("at"), span}};
+  }
   if (construct == "let" && peek().kind != Token::Kind::Word && peek().kind != Token::Kind::Quoted) {
     expected("a stream", "`let` names a stream, and `param` a value");
   }
@@ -39,6 +45,14 @@ syntax::Stage PipelineParser::stage() {
   syntax::Name word = keyword();
   if (const OperatorSyntax* found = find_operator(word.text); found != nullptr && begins(word.text)) {
     return {std::move(word), found->parse(*this)};
+  }
+  if (at("(", 1) && (peek().kind == Token::Kind::Word || peek().kind == Token::Kind::Quoted)) {
+    advance();
+    construct = word.text;
+    return {std::move(word), use_of_pipeline(enclosed("()", [&] { return expression(); }, true))};
+  }
+  if (pipelines.contains(word.text)) {
+    expected("an operator", fmt::format("a pipeline is used with brackets, as in `{}(...)`", format_name(word.text)));
   }
   if (std::string hint = hint_for_name("operator", word.text); !hint.empty()) expected("an operator", std::move(hint));
   expected_keyword("an operator", operator_keywords());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,10 @@ class PipelineParser : public ExpressionParser {
   using ExpressionParser::ExpressionParser;
 
   syntax::Pipeline pipeline();
-  /// A stream's name, a `range`, or a pipeline in brackets.
+  /// A stream's name, a `range`, a `table`, or a pipeline in brackets.
   syntax::Pipeline source();
+  /// An operator, or the use of a named pipeline.
+  syntax::Stage stage();
 
   syntax::Name column() { return name("a column's name"); }
   /// `NAME = e`, `NAME: TYPE = e` or `(NAME, ...) = e`.
@@ -42,8 +45,8 @@ class PipelineParser : public ExpressionParser {
   /// Fails where one of some keywords should be.
   [[noreturn]] void expected_keyword(std::string_view what, const std::vector<std::string>& keywords) const;
 
- private:
-  syntax::Stage stage();
+  /// The named pipelines of this file so far, for hints.
+  std::set<std::string> pipelines;
 };
 
 }  // namespace cleave::frontend

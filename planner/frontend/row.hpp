@@ -58,6 +58,17 @@ class Row {
     set(column);
   }
 
+  /// Puts each copy in the place of its source, all at once. No two columns may then have one name.
+  void rename(const std::vector<ir::Copy>& copies) {
+    std::vector<std::size_t> places;
+    places.reserve(copies.size());
+    for (const ir::Copy& copy : copies) places.push_back(indices_.extract(graph_[copy.from].name).mapped());
+    for (std::size_t at = 0; at < copies.size(); ++at) {
+      indices_.emplace(graph_[copies[at].to].name, places[at]);
+      slots_[places[at]] = copies[at].to;
+    }
+  }
+
   void erase(const std::string& name) {
     if (const auto entry = indices_.extract(name)) slots_[entry.mapped()].reset();
   }

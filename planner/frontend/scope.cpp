@@ -1,5 +1,7 @@
 #include "planner/frontend/scope.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "planner/frontend/aggregates.hpp"
@@ -16,6 +18,7 @@ void check_not_param(const Scope& scope, const syntax::Name& name) {
 }  // namespace
 
 Param* Scope::param(const std::string& name) const {
+  if (Param* argument = arguments ? arguments->find(name) : nullptr) return argument;
   Param* found = module ? nullptr : context.params.find(name);
   return found && found->item < item ? found : nullptr;
 }
@@ -46,6 +49,7 @@ Binding& Scope::binding(const syntax::Name& name) {
     fail(name.span, fmt::format("`{}` is a param", name.text), has_row ? "a column is needed here" : "use a `var`");
   }
   std::vector<std::string> candidates = values.names();
+  if (arguments) std::ranges::copy(arguments->names(), std::back_inserter(candidates));
   for (const std::string& other : context.params.names()) {
     if (param(other)) candidates.push_back(other);
   }

@@ -68,6 +68,13 @@ struct Param {
   std::size_t item = 0;  ///< Where in the program it is declared.
   syntax::Expr definition;
   Expr value;  ///< Of the definition. Unless it is a constant, each use checks that again, for variables of its own.
+  Names<Param>* arguments = nullptr;  ///< Those that the definition sees, if it stands in a named pipeline.
+};
+
+struct DeclaredPipeline {
+  std::size_t item = 0;
+  const syntax::NamedPipeline* definition = nullptr;
+  ir::NodeId nodes = 0;  ///< How many there were. It may read only the streams among those.
 };
 
 struct Module;
@@ -105,6 +112,7 @@ struct Context {
   ir::Graph graph;
   Names<Param> params;
   Names<Function> functions;
+  Names<DeclaredPipeline> pipelines;
   std::deque<Module> modules;
   Names<ImportedFunction> imported;
   Names<DeclaredLocation> locations;
@@ -135,7 +143,8 @@ struct Scope {
   bool has_row = false;
   Aggregates* aggregates = nullptr;  ///< Set in the assignments of a `group` or `window`.
   Part part = Part::Other;
-  const Row* assigned = nullptr;  ///< What the block has made so far, where its assignments do not see one another.
+  const Row* assigned = nullptr;      ///< What the block has made so far, where its assignments do not see one another.
+  Names<Param>* arguments = nullptr;  ///< Of the named pipeline whose text this is. They count as params.
 
   [[nodiscard]] Param* param(const std::string& name) const;
   [[nodiscard]] Function* function(const std::string& name) const;

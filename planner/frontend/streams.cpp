@@ -3,6 +3,7 @@
 #include <span>
 #include <utility>
 
+#include "planner/frontend/constant_tables.hpp"
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/locations.hpp"
 #include "planner/frontend/operator_builder.hpp"
@@ -34,6 +35,9 @@ NodeId check_stage(Streams streams, NodeId input, std::span<const syntax::Stage>
 NodeId check_source(Streams streams, const syntax::Name& name) {
   const NodeId* node = streams.names.find(name.text);
   if (!node) unknown(name.span, "stream", name.text, streams.names.names());
+  if (*node >= streams.end) {
+    fail(name.span, fmt::format("the stream `{}` is declared below this pipeline", name.text), "move it above");
+  }
   check_readable(streams.scope, *node, name);
   return *node;
 }
@@ -48,14 +52,18 @@ NodeId check_source(Streams streams, const syntax::Range& range) {
   return add_node(graph, op, {}, {op.value}, find_location(streams.scope.context, range.at), range.span);
 }
 
+NodeId check_source(Streams streams, const syntax::Table& table) { return add_table(streams.scope, table); }
+
 }  // namespace
 
 NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline) {
-  NodeId node = std::visit([&](const auto& source) { return check_source(streams, source); }, pipeline.source);
-  for (std::span<const syntax::Stage> stages = pipeline.stages; !stages.empty();) {
-    node = check_stage(streams, node, stages);
-  }
-  return node;
+  const NodeId source = std::visit([&](const auto& one) { return check_source(streams, one); }, pipeline.source);
+  return check_stages(streams, source, pipeline.stages);
+}
+
+NodeId check_stages(Streams streams, NodeId input, std::span<const syntax::Stage> stages) {
+  while (!stages.empty()) input = check_stage(streams, input, stages);
+  return input;
 }
 
 void name_stream(Streams streams, const syntax::Name& name, NodeId node) {
@@ -66,10 +74,15 @@ void name_stream(Streams streams, const syntax::Name& name, NodeId node) {
 void check_readable(const Scope& scope, NodeId node, const syntax::Name& name) {
   const ir::Graph& graph = scope.context.graph;
   for (const VariableId column : graph.nodes[node].columns) {
-    if (!scope.is_counter(graph[column].name)) continue;
-    fail(name.span,
-         fmt::format("the column `{}` of `{}` has the name of a loop counter", graph[column].name, name.text),
-         "rename the counter or the column");
+    const std::string& own = graph[column].name;
+    if (scope.is_counter(own)) {
+      fail(name.span, fmt::format("the column `{}` of `{}` has the name of a loop counter", own, name.text),
+           "rename the counter or the column");
+    }
+    if (scope.arguments != nullptr && scope.arguments->find(own) != nullptr) {
+      fail(name.span, fmt::format("the column `{}` of `{}` has the name of a parameter", own, name.text),
+           "rename the parameter or the column");
+    }
   }
 }
 

@@ -41,6 +41,7 @@ enum class Form : std::uint8_t {
   Not,
   IsNull,
   Binary,  ///< `op`, spelt `text`.
+  In,      ///< A value, then those that it may equal.
   If,
   Call,       ///< Of the function `text`; a reduction has `indexes`.
   Subscript,  ///< The array, then its subscripts.
@@ -134,9 +135,16 @@ struct Range {
   SourceSpan span;
 };
 
+/// `table [{ ... }, ...]`.
+struct Table {
+  std::vector<Assigns> rows;
+  std::optional<Name> at;
+  SourceSpan span;
+};
+
 /// Brackets around the first source leave no trace: its stages come first.
 struct Pipeline {
-  std::variant<Name, Range> source;
+  std::variant<Name, Range, Table> source;
   std::vector<Stage> stages;
 };
 
@@ -201,6 +209,11 @@ struct Kernel {
   std::vector<Field> results{};
   Block body{};
 };
+struct NamedPipeline {
+  Name name;
+  std::vector<Field> parameters;
+  std::vector<Stage> stages;
+};
 struct Let {
   Name name;
   Pipeline pipeline;
@@ -222,8 +235,8 @@ struct Loop {
 };
 
 struct Item {
-  using Declaration =
-      std::variant<Import, Param, Location, Input, Output, Function, Extern, Kernel, Let, Loop, Next, Emit, Repeat>;
+  using Declaration = std::variant<Import, Param, Location, Input, Output, Function, Extern, Kernel, NamedPipeline, Let,
+                                   Loop, Next, Emit, Repeat>;
   Declaration declaration;
   Name keyword;
 };

@@ -1,4 +1,4 @@
-// The operators on one row at a time: `where`, `assert`, `select`, `set`, `number`, `drop` and `explode`.
+// The operators on one row at a time: `where`, `assert`, `select`, `set`, `rename`, `drop` and `explode`.
 
 #include <string>
 #include <utility>
@@ -62,12 +62,48 @@ syntax::OperatorCheck parse_set(PipelineParser& in) {
   };
 }
 
-syntax::OperatorCheck parse_number(PipelineParser& in) {
-  const syntax::Name name = in.column();
-  const syntax::Assigns keys = in.keys();
-  return [=](OperatorBuilder& builder) {
-    builder.require_order();
-    return builder.add(ir::Number{builder.appended_keys(keys), builder.new_column(name, {Scalar::I64})});
+/// `new = old`.
+using Renaming = std::pair<syntax::Name, syntax::Name>;
+
+/// Every old name is that of an incoming column, so two may swap.
+std::vector<ir::Copy> check_renamings(OperatorBuilder& builder, const std::vector<Renaming>& renamings) {
+  Row before(builder.graph);
+  Row after(builder.graph);
+  std::vector<ir::Copy> copies;
+  for (const auto& [to, from] : renamings) {
+    if (!builder.row.has(from.text) && builder.row.has(to.text)) {
+      fail(from.span, fmt::format("no column named `{}`", from.text),
+           fmt::format("the new name comes first, as in `{} = {}`", format_name(from.text), format_name(to.text)));
+    }
+    if (before.has(from.text)) {
+      fail(from.span, fmt::format("`{}` is renamed twice", from.text), "make a copy of it with `set`");
+    }
+    const VariableId column = builder.row[from];
+    copies.push_back({column, builder.scope.new_column(to, Type(builder.graph[column].type))});
+    before.set(column);
+    after.append(copies.back().to, to.span);
+  }
+  for (const auto& [to, from] : renamings) {
+    if (!builder.row.has(to.text) || before.has(to.text)) continue;
+    fail(to.span, fmt::format("there is already a column named `{}`", to.text), "`drop` it first, or rename it too");
+  }
+  return copies;
+}
+
+syntax::OperatorCheck parse_rename(PipelineParser& in) {
+  const auto parse_renaming = [&] {
+    syntax::Name to = in.column();
+    in.expect("=");
+    return Renaming{std::move(to), in.column()};
+  };
+  return [renamings = in.enclosed("{}", parse_renaming)](OperatorBuilder& builder, std::vector<ir::RowStep>& steps) {
+    const std::vector<ir::Copy> copies = check_renamings(builder, renamings);
+    builder.row.rename(copies);
+    for (const ir::Copy& copy : copies) builder.scope.values.forget(builder.graph[copy.from].name);
+    for (const ir::Copy& copy : copies) {
+      builder.scope.show(copy.to);
+      steps.emplace_back(ir::Define{{copy.to}, builder.graph.read(copy.from, builder.keyword.span)});
+    }
   };
 }
 
@@ -129,7 +165,7 @@ OperatorFamily column_operators() {
       {"where", "where x > 0 and y is not null", parse_where},
       {"select", "select { a, b = x + 1 }", parse_select},
       {"set", "set { a = x + 1, b = a * 2 }", parse_set},
-      {"number", "number place by key", parse_number},
+      {"rename", "rename { new = old }", parse_rename},
       {"drop", "drop a, b", parse_drop},
       {"explode", "explode word in words(line)", parse_explode},
       {"assert", "assert x > 0 else \"x must be positive\"", parse_assert},

@@ -1,5 +1,6 @@
 // The operators that make an order and cut one up: `sort`, `take` and `stack`.
 
+#include <set>
 #include <utility>
 
 #include "planner/frontend/expressions.hpp"
@@ -11,18 +12,20 @@ namespace cleave::frontend {
 namespace {
 
 syntax::OperatorCheck parse_sort(PipelineParser& in) {
-  const auto parse_key = [&] { return std::pair{in.column(), in.accept("desc")}; };
+  const auto parse_key = [&] { return std::pair{in.expression(), in.accept("desc")}; };
   return [written = in.list(parse_key)](OperatorBuilder& builder) {
     ir::Sort sort;
-    Row keys(builder.graph);
-    for (const auto& [column, descending] : written) {
-      // A column that comes again can break no tie.
-      if (keys.has(column.text)) continue;
-      sort.keys.push_back({builder.row[column], descending});
-      keys.set(sort.keys.back().column);
+    std::set<VariableId> keys;
+    // A column that comes again can break no tie.
+    const auto add_key = [&](VariableId column, bool descending) {
+      if (keys.insert(column).second) sort.keys.push_back({column, descending});
+    };
+    for (const auto& [key, descending] : written) {
+      if (key->form == syntax::Form::Literal) fail(key->span, "a literal puts no rows in order", "name a column");
+      add_key(key->form == syntax::Form::Name ? builder.row[{key->text, key->span}] : builder.operand(key), descending);
     }
     if (!builder.ordered) {
-      for (const VariableId column : all_but(builder.row.columns(), keys.columns())) sort.keys.push_back({column});
+      for (const VariableId column : builder.row.columns()) add_key(column, false);
     }
     return builder.add(std::move(sort));
   };

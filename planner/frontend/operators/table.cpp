@@ -10,8 +10,9 @@ namespace {
 const OperatorFamily& all_operators() {
   static const OperatorFamily table = [] {
     OperatorFamily all;
-    for (const auto family : {column_operators, scan_operators, aggregation_operators, two_input_operators,
-                              deduplication_operators, ordering_operators, grid_operators, sending_operators}) {
+    for (const auto family :
+         {column_operators, counting_operators, scan_operators, aggregation_operators, two_input_operators,
+          deduplication_operators, ordering_operators, grid_operators, sending_operators}) {
       std::ranges::copy(family(), std::back_inserter(all));
     }
     return all;

@@ -24,6 +24,7 @@ const OperatorSyntax* find_operator(std::string_view keyword);
 std::vector<std::string> operator_keywords();
 
 OperatorFamily column_operators();
+OperatorFamily counting_operators();
 OperatorFamily scan_operators();
 OperatorFamily aggregation_operators();
 OperatorFamily two_input_operators();

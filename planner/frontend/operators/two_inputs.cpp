@@ -1,112 +1,37 @@
-// The operators with a second input: `join`, `lookup`, `without` and `union`.
+// The operators with a second input: `join`, `lookup`, `within`, `without` and `union`.
 
+#include <map>
+#include <optional>
+#include <set>
 #include <utility>
 
-#include "planner/frontend/exactness.hpp"
 #include "planner/frontend/expressions.hpp"
-#include "planner/frontend/hints.hpp"
 #include "planner/frontend/operator_builder.hpp"
+#include "planner/frontend/operators/second_input.hpp"
 #include "planner/frontend/operators/table.hpp"
 #include "planner/frontend/pipeline_parser.hpp"
 
 namespace cleave::frontend {
 namespace {
 
-/// `left == right`, or one name for both.
-struct ColumnPair {
-  syntax::Name left;
-  syntax::Name right;
-};
+/// What `else` gives the appended columns of a row that has no match. No assignments stand for `else null`.
+using Fallback = syntax::Assigns;
 
-/// The second input of an operator that matches rows.
-struct RightSide {
-  ir::NodeId node = 0;
-  ir::Match match;
-  ir::Columns others;  ///< Its columns that are not keys.
-};
-
-enum class PairUse : std::uint8_t { Value, Key };
-
-struct WidenedPair {
-  VariableId left;
-  VariableId right;
-  Type type;
-};
-
-/// Adds the nodes of the right side, which must be at the location of the left.
-ir::NodeId second_input(OperatorBuilder& builder, const syntax::Pipeline& pipeline) {
-  const ir::NodeId node = check_pipeline(builder.streams, pipeline);
-  const std::string& left = builder.graph.locations[builder.graph.nodes[builder.input].location].name;
-  const std::string& right = builder.graph.locations[builder.graph.nodes[node].location].name;
-  if (left == right) return node;
-  fail(
-      builder.keyword.span,
-      fmt::format("the left side of `{}` is at `{}`, but the right side is at `{}`", builder.keyword.text, left, right),
-      "bring them to one location with `send` or `broadcast`");
+Fallback parse_fallback(PipelineParser& in) {
+  if (in.accept("null")) return {};
+  if (!in.at("{")) in.expected("`null` or `{`", in.at("drop") ? "a `join` with no `else` leaves such rows out" : "");
+  return in.assigns();
 }
 
-void require_columns(const OperatorBuilder& builder, const Row& wanted, const Row& side, std::string_view side_name) {
-  for (const VariableId column : wanted.columns()) {
-    if (side.has(builder.graph[column].name)) continue;
-    fail(builder.keyword.span,
-         fmt::format("the {} side of `union` has no column `{}`", side_name, builder.graph[column].name),
-         "give both sides the same columns with `select`");
-  }
-}
+std::vector<KeyPair> parse_any_on(PipelineParser& in) { return in.at("on") ? parse_on(in) : std::vector<KeyPair>(); }
 
-/// Widens a column of each input to one type. A key that no float equals becomes null, and so matches nothing.
-WidenedPair widen_pair(OperatorBuilder& builder, VariableId left, VariableId right, Operands& right_operands,
-                       SourceSpan span, PairUse use) {
-  const Values values{{builder.graph.read(left, span)}, {builder.graph.read(right, span)}};
-  const std::string left_name = builder.graph[left].name;
-  const std::string right_name = builder.graph[right].name;
-  std::optional<Type> type = common_type(values);
-  if (!type) {
-    fail(span,
-         fmt::format("`{}` is {} on the left, but `{}` is {} on the right", left_name, describe(values[0]), right_name,
-                     describe(values[1])),
-         hint_for_pair(values[0].type(), values[1].type(), "convert one of them with `set` first"));
-  }
-  if (use == PairUse::Key && (may_round(values[0], type->scalar) || may_round(values[1], type->scalar))) {
-    type->scalar = Scalar::F64;
-  }
-  const auto widened = [&](Operands& operands, const Value& value, const std::string& name) {
-    Expr wide = widen_exactly(value, *type);
-    if (use == PairUse::Key && wide->op == Op::Promote)
-      wide = apply(Op::Try, {type->scalar, type->shape, true}, span, {wide});
-    return operands.column(wide, fmt::format("{}({})", ir::to_string({type->scalar}), name));
-  };
-  return {widened(builder.operands, values[0], left_name), widened(right_operands, values[1], right_name), *type};
-}
-
-RightSide match_sides(OperatorBuilder& builder, const syntax::Pipeline& pipeline,
-                      const std::vector<ColumnPair>& pairs) {
-  const ir::NodeId node = second_input(builder, pipeline);
-  const Row other(builder.graph, builder.graph.nodes[node].columns);
-  Operands right_operands(builder.graph);
-  ir::Match match;
-  ir::Columns keys;
-  for (const ColumnPair& pair : pairs) {
-    const VariableId left = builder.row[pair.left];
-    if (!other.has(pair.right.text) && pair.left.span == pair.right.span) {
-      fail(pair.right.span, fmt::format("the right side has no column named `{}`", pair.right.text),
-           fmt::format("name its column, as in `{} == other`", format_name(pair.left.text)));
-    }
-    keys.push_back(other[pair.right]);
-    const WidenedPair widened = widen_pair(builder, left, keys.back(), right_operands, pair.left.span, PairUse::Key);
-    match.left.push_back(widened.left);
-    match.right.push_back(widened.right);
-  }
-  return {builder.prepared(node, right_operands), std::move(match), all_but(other.columns(), keys)};
-}
-
-std::vector<ir::Copy> append_right(OperatorBuilder& builder, const RightSide& right) {
+std::vector<ir::Copy> append_right(OperatorBuilder& builder, const ir::Columns& columns) {
   std::vector<ir::Copy> copies;
-  for (const VariableId column : right.others) {
+  for (const VariableId column : columns) {
     if (builder.row.has(builder.graph[column].name)) {
       fail(builder.keyword.span,
            fmt::format("both sides of `{}` have a column named `{}`", builder.keyword.text, builder.graph[column].name),
-           "rename one with `select`, or `drop` it");
+           "`rename` one, or `drop` it");
     }
     copies.push_back({column, builder.graph.add(builder.graph[column])});
     builder.row.set(copies.back().to);
@@ -114,97 +39,127 @@ std::vector<ir::Copy> append_right(OperatorBuilder& builder, const RightSide& ri
   return copies;
 }
 
-/// The steps that give a row with no match the values of `else`. Those see only the left side's columns.
-std::vector<ir::RowStep> fallback_steps(OperatorBuilder& builder, const syntax::Assigns& assigns,
-                                        const ir::Lookup& lookup) {
-  Row found(builder.graph);
-  for (const ir::Copy& copy : lookup.appended) found.set(copy.to);
+/// Adds the Map that gives a row with no match the values of `else`. Those see only the left side's columns.
+ir::NodeId add_fallback(OperatorBuilder& builder, ir::NodeId flagged, const std::vector<ir::Copy>& appended,
+                        VariableId matched, const Fallback& fallback) {
+  const Row found(builder.graph, ir::targets_of(appended));
   Row given(builder.graph);
   std::vector<ir::RowStep> steps;
-  for (const syntax::Assign& assign : assigns) {
-    const Values values = check_assign_apart(builder.scope, assign);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const syntax::Name& name = assign.targets[i];
-      if (builder.row.has(name.text) && !found.has(name.text)) {
-        fail(name.span, fmt::format("`lookup` does not append `{}`", name.text), "`else` gives only what it appends");
-      }
-      const Expr value =
-          choose(builder.graph.read(*lookup.matched, name.span), {builder.graph.read(found[name], name.span)},
-                 values[i], name.span, fmt::format("the column `{}` and its `else`", name.text));
-      const VariableId column = builder.graph.add({name.text, value->type});
-      given.append(column, name.span);
-      builder.row.set(column);
-      steps.emplace_back(ir::Define{{column}, value});
+  const auto give = [&](const syntax::Name& name, const Value& otherwise) {
+    if (builder.row.has(name.text) && !found.has(name.text)) {
+      fail(name.span, fmt::format("`{}` does not append `{}`", builder.keyword.text, name.text),
+           "`else` gives only what it appends");
     }
+    const Expr value = choose(builder.graph.read(matched, name.span), {builder.graph.read(found[name], name.span)},
+                              otherwise, name.span, fmt::format("the column `{}` and its `else`", name.text));
+    const VariableId column = builder.graph.add({name.text, value->type});
+    given.append(column, name.span);
+    builder.row.set(column);
+    steps.emplace_back(ir::Define{{column}, value});
+  };
+  for (const syntax::Assign& assign : fallback) {
+    const Values values = check_assign_apart(builder.scope, assign);
+    for (std::size_t i = 0; i < values.size(); ++i) give(assign.targets[i], values[i]);
   }
   for (const VariableId column : found.columns()) {
-    const std::string& name = builder.graph[column].name;
-    if (given.has(name)) continue;
-    fail(builder.keyword.span, fmt::format("`else` gives no value for `{}`", name),
-         fmt::format("add one, such as `{} = null`", format_name(name)));
+    const syntax::Name name{builder.graph[column].name, builder.keyword.span};
+    if (fallback.empty()) give(name, {null_of({}, name.span), Value::Literal::Null});
+    if (given.has(name.text)) continue;
+    fail(name.span, fmt::format("`else` gives no value for `{}`", name.text),
+         fmt::format("add one, such as `{} = null`", format_name(name.text)));
   }
-  return steps;
+  return builder.add_map(flagged, std::move(steps), builder.row.columns());
 }
 
-std::vector<ColumnPair> parse_on(PipelineParser& in) {
-  in.expect("on", "name the columns that must match");
-  return in.list([&] {
-    const syntax::Name left = in.column();
-    return ColumnPair{left, in.accept("==") ? in.column() : left};
-  });
+/// Adds a Join or a Lookup that keeps every left row, and its `else`.
+template <class Matching>
+ir::NodeId add_with_fallback(OperatorBuilder& builder, Matching op, ir::NodeId right, const Fallback& fallback) {
+  op.matched = builder.graph.add({"matched", {Scalar::Bool}});
+  const ir::NodeId flagged =
+      builder.add(op, {builder.prepared(), right}, builder.row.columns() + ir::Columns{*op.matched});
+  return add_fallback(builder, flagged, op.appended, *op.matched, fallback);
+}
+
+/// The rows of the right side that the left join `flagged` did not use. Only the keys that had a match are held, so
+/// this needs no more memory than the right side does.
+ir::NodeId add_unused_right(OperatorBuilder& builder, ir::NodeId flagged, const ir::Join& join,
+                            const RightSide& right) {
+  const std::set<VariableId> each_once(join.match.left.begin(), join.match.left.end());
+  const ir::Columns keys =
+      each_once.empty() ? ir::Columns{*join.matched} : ir::Columns(each_once.begin(), each_once.end());
+  const ir::Filter has_match{builder.graph.read(*join.matched, builder.keyword.span)};
+  const ir::NodeId used = builder.add(ir::Distinct{keys}, {builder.add_map(flagged, {has_match}, keys)}, keys);
+  return builder.add(ir::Without{{join.match.right, join.match.left}}, {right.node, used}, right.columns);
+}
+
+/// A left join, and then the right rows that it did not use. In those the left side's columns are null, but for one
+/// that is matched with a column, whose value it takes.
+ir::NodeId add_full_join(OperatorBuilder& builder, const RightSide& right) {
+  ir::Graph& graph = builder.graph;
+  const SourceSpan span = builder.keyword.span;
+  const ir::Columns left = builder.row.columns();
+  const ir::Columns others = all_but(right.columns, right.plain.right);
+  const ir::Join join{right.match, append_right(builder, others), graph.add({"matched", {Scalar::Bool}})};
+  const ir::NodeId flagged =
+      builder.add(join, {builder.prepared(), right.node},
+                  builder.row.columns() + builder.operands.defined() + ir::Columns{*join.matched});
+  const ir::NodeId with_left = add_fallback(builder, flagged, join.appended, *join.matched, {});
+
+  std::map<VariableId, VariableId> partners;
+  for (const ir::Copy& pair : ir::pair_up(right.plain.right, right.plain.left)) partners.emplace(pair.to, pair.from);
+  Operands fillers(graph);
+  for (const VariableId column : left) {
+    const Expr value =
+        partners.contains(column) ? graph.read(partners.at(column), span) : null_of(graph[column].type, span);
+    fillers.define(graph.add({graph[column].name, value->type}), value);
+  }
+  const ir::NodeId unused = add_unused_right(builder, flagged, join, right);
+  return unite(builder, with_left, builder.add_map(unused, fillers.steps(), fillers.defined() + others));
 }
 
 syntax::OperatorCheck parse_join(PipelineParser& in) {
   syntax::Pipeline source = in.source();
-  return [source = std::move(source), on = parse_on(in)](OperatorBuilder& builder) {
+  const std::vector<KeyPair> on = parse_any_on(in);
+  const bool full = in.accept("full");
+  if (full && in.at("else"))
+    in.expected("the end of `join`", "a full join gives nulls; replace them with `??` after it");
+  std::optional<Fallback> fallback;
+  if (in.accept("else")) fallback = parse_fallback(in);
+  return [=, source = std::move(source)](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
-    ir::Join join{right.match, append_right(builder, right)};
+    if (full) return add_full_join(builder, right);
+    ir::Join join{right.match, append_right(builder, all_but(right.columns, right.keys))};
+    if (fallback) return add_with_fallback(builder, std::move(join), right.node, *fallback);
     return builder.add(std::move(join), {builder.prepared(), right.node}, builder.row.columns());
   };
 }
 
 syntax::OperatorCheck parse_lookup(PipelineParser& in) {
   syntax::Pipeline source = in.source();
-  const std::vector<ColumnPair> on = in.at("on") ? parse_on(in) : std::vector<ColumnPair>();
+  const std::vector<KeyPair> on = parse_any_on(in);
   ir::Unmatched unmatched = ir::Unmatched::Fail;
   if (in.accept("else")) unmatched = in.accept("drop") ? ir::Unmatched::Drop : ir::Unmatched::Flag;
-  const syntax::Assigns otherwise = unmatched == ir::Unmatched::Flag ? in.assigns() : syntax::Assigns();
+  const Fallback fallback = unmatched == ir::Unmatched::Flag ? parse_fallback(in) : Fallback();
   return [=, source = std::move(source)](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
-    ir::Lookup lookup{right.match, append_right(builder, right), unmatched};
-    const std::vector inputs{builder.prepared(), right.node};
-    if (otherwise.empty()) return builder.add(std::move(lookup), inputs, builder.row.columns());
-    lookup.matched = builder.graph.add({"matched", {Scalar::Bool}});
-    const ir::NodeId flagged = builder.add(lookup, inputs, builder.row.columns() + ir::Columns{*lookup.matched});
-    std::vector<ir::RowStep> steps = fallback_steps(builder, otherwise, lookup);
-    return builder.add_map(flagged, std::move(steps), builder.row.columns());
+    ir::Lookup lookup{right.match, append_right(builder, all_but(right.columns, right.keys)), unmatched};
+    if (unmatched == ir::Unmatched::Flag) return add_with_fallback(builder, std::move(lookup), right.node, fallback);
+    return builder.add(std::move(lookup), {builder.prepared(), right.node}, builder.row.columns());
   };
 }
 
+template <bool within>
 syntax::OperatorCheck parse_without(PipelineParser& in) {
   syntax::Pipeline source = in.source();
   return [source = std::move(source), on = parse_on(in)](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
-    return builder.add(ir::Without{right.match}, {builder.prepared(), right.node}, builder.row.columns());
+    return builder.add(ir::Without{right.match, within}, {builder.prepared(), right.node}, builder.row.columns());
   };
 }
 
 syntax::OperatorCheck parse_union(PipelineParser& in) {
   return [source = in.source()](OperatorBuilder& builder) {
-    const ir::NodeId right = second_input(builder, source);
-    const Row other(builder.graph, builder.graph.nodes[right].columns);
-    require_columns(builder, builder.row, other, "right");
-    require_columns(builder, other, builder.row, "left");
-    Operands right_operands(builder.graph);
-    ir::Union both;
-    for (const VariableId column : builder.row.columns()) {
-      const syntax::Name name{builder.graph[column].name, builder.keyword.span};
-      const WidenedPair widened = widen_pair(builder, column, other[name], right_operands, name.span, PairUse::Value);
-      both.left.push_back(widened.left);
-      both.right.push_back(widened.right);
-      both.merged.push_back(builder.graph.add({name.text, widened.type}));
-    }
-    return builder.add(both, {builder.prepared(), builder.prepared(right, right_operands)}, both.merged);
+    return unite(builder, builder.input, second_input(builder, source));
   };
 }
 
@@ -212,9 +167,10 @@ syntax::OperatorCheck parse_union(PipelineParser& in) {
 
 OperatorFamily two_input_operators() {
   return {
-      {"join", "join others on key, left == right", parse_join},
+      {"join", "join others on key, left == right else null", parse_join},
       {"lookup", "lookup others on left == right else drop", parse_lookup},
-      {"without", "without others on key, left == right", parse_without},
+      {"within", "within others on key, left == right", parse_without<true>},
+      {"without", "without others on key, left == right", parse_without<false>},
       {"union", "union others", parse_union},
   };
 }

@@ -4,39 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "planner/frontend/language.hpp"
+#include "tests/planner/frontend/mistakes.hpp"
 
 namespace cleave::frontend {
 namespace {
 
-std::string message(const std::string& text, const Settings& settings = {}) {
-  try {
-    check({"p.clv", text}, settings);
-  } catch (const ProgramError& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
-/// One line of a program, with the place of its mistake between two `$`.
-struct Case {
-  std::string line;
-  std::string cause;
-  std::string hint;
-};
-
-void expect_all(const std::string& prefix, const std::vector<Case>& cases) {
-  const std::string head = "input rows { name: str, n: i64, x: f64, o: f64?, ts: time, a: f64[3] }\n";
-  for (const Case& one : cases) {
-    std::string line = prefix + one.line;
-    const std::size_t begin = line.find('$');
-    const std::size_t width = line.rfind('$') - begin - 1;
-    std::erase(line, '$');
-    EXPECT_EQ(message(head + line),
-              fmt::format("p.clv:2:{}: error: {}\n{}\n{}{}{}{}", begin + 1, one.cause, line, std::string(begin, ' '),
-                          std::string(width, '^'), one.hint.empty() ? "" : " ", one.hint));
-  }
-}
+using mistakes::expect_all;
+using mistakes::message;
 
 std::string repeated(const std::string& text, int times) {
   std::string all;
@@ -76,14 +50,14 @@ TEST(Diagnostics, HabitsOfOtherLanguages) {
              {
                  {"| sort by $n$", "expected the end of `sort`, found `n`", sorts},
                  {"| sort n $asc$", "expected the end of `sort`, found `asc`", sorts},
-                 {"| join (rows | take 1) on n $and$ x", "expected the end of `join`, found `and`",
-                  "it is written as in `join others on key, left == right`"},
+                 {"| join (rows | take 1) on n $using$ x", "expected the end of `join`, found `using`",
+                  "it is written as in `join others on key, left == right else null`"},
                  {"$outptu$ rows", "expected a declaration, found `outptu`", "did you mean `output`?"},
                  {"$//$ all of them", "expected the end of `output`, found `//`", "a comment starts with `#`"},
                  {"| $filter$ n > 0", "expected an operator, found `filter`", "write `where`"},
                  {"| where n > 0 |$|$ n < 9", "expected an operator, found `|`", "write `or`, or `+` to join texts"},
                  {"| where n $in$ [1]", "expected the end of `where`, found `in`",
-                  "compare with each value and join the tests with `or`, or use `lookup`"},
+                  "the values go in round brackets, as in `x in (1, 2)`"},
                  {"| set { y = x *$*$ 2 }", "expected an expression, found `*`", "write `pow(x, y)`"},
                  {"| set { y = $1h30m$ }", "a number cannot end in `h30m`",
                   "a duration has one unit, as in `90m`; or add them, as in `1h + 30m`"},
@@ -207,8 +181,7 @@ TEST(Diagnostics, Operators) {
            "a state keeps the type that it has in `with`; declare it there as `s: f64 = ...`"},
           {"scan with { s = 0, t = $s$ } { s = t }", "no column named `s`",
            "choose from `name`, `n`, `x`, `o`, `ts`, `a`"},
-          {"$join$ rows on n", "both sides of `join` have a column named `name`",
-           "rename one with `select`, or `drop` it"},
+          {"$join$ rows on n", "both sides of `join` have a column named `name`", "`rename` one, or `drop` it"},
           {"without rows on $n$ == name", "`n` is i64 on the left, but `name` is str on the right",
            "convert one of them with `set` first"},
           {"$union$ (rows | drop x)", "the right side of `union` has no column `x`",

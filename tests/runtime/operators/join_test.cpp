@@ -46,6 +46,17 @@ TEST(Join, GivesEveryPairInAnyOrderOfArrival) {
   }
 }
 
+TEST(Join, AnOuterOneFlagsTheRowsThatHaveNoMatch) {
+  const auto joined = [](const Lines& right) {
+    Rig rig(plan::Join{1, true}, {{maybe(i64)}, {i64, i64}}, {maybe(i64), i64, boolean});
+    if (!right.empty()) rig.give(1, table({i64, i64}, right));
+    return sorted(rig.finish(1).give(0, table({maybe(i64)}, {"1", "null", "2"})).lines());
+  };
+  EXPECT_EQ(joined({}), (Lines{"1,0,false", "2,0,false", "null,0,false"}));
+  EXPECT_EQ(joined({"1,5", "3,7"}), (Lines{"1,5,true", "2,0,false", "null,0,false"}));
+  EXPECT_EQ(joined({"1,5", "1,6"}), (Lines{"1,5,true", "1,6,true", "2,0,false", "null,0,false"}));
+}
+
 TEST(Join, SharesABatchWhoseRowsAllMatch) {
   const Batch left = table({i64}, Lines(columns::batch_rows, "1"));
   Rig rig(plan::Join{1}, {{i64}, {i64, i64}}, {i64, i64});

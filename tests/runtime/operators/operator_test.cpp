@@ -124,7 +124,9 @@ TEST(Rewind, EveryOperatorActsAsANewOne) {
       expect_as_new(plan::Lookup{1, Unmatched::Drop}, key, {key, f64, f64}, 2, kept_port);
       expect_as_new(plan::Lookup{1, Unmatched::Flag}, key, {key, f64, f64, boolean}, 2, kept_port);
       expect_as_new(plan::Without{1}, key, {key, f64}, 2, kept_port);
+      expect_as_new(plan::Without{1, true}, key, {key, f64}, 2, kept_port);
       expect_as_new(plan::Join{1}, key, {key, f64, f64}, 2, kept_port);
+      expect_as_new(plan::Join{1, true}, key, {key, f64, f64, boolean}, 2, kept_port);
     }
   }
 }
