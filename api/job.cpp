@@ -11,6 +11,7 @@
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/row_groups.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
 #include "runtime/launch/signals.hpp"
@@ -103,7 +104,12 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
   if (launching.faults) launching.faults->fit_splits(bindings);
   planning.recoverable = recovery.has_value();
   for (std::size_t output = 0; output < bindings.sinks.size(); ++output) {
-    if (io::names_folder(bindings.sinks[output])) planning.parted_outputs.insert(job.graph().outputs[output].name);
+    const ir::Output& written = job.graph().outputs[output];
+    if (io::names_folder(bindings.sinks[output])) {
+      planning.parted_outputs.insert(written.name);
+    } else if (io::has_row_groups(bindings.sinks[output], written.fields)) {
+      planning.grouped_outputs.insert(written.name);
+    }
   }
   plan::Plan plan = job.plan(bindings.sources, std::move(planning));
   if (launching.faults) launching.faults->check(plan.locations, launching.hosts);

@@ -18,6 +18,7 @@
 #include "planner/kernels/transforms/tabulation.hpp"
 #include "planner/lowering/estimate.hpp"
 #include "planner/lowering/lower.hpp"
+#include "planner/lowering/row_groups.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
@@ -162,6 +163,7 @@ Graph optimise(Graph graph, const Options& options) {
 plan::Plan plan_optimised(const Graph& graph, const Options& options) {
   plan::Plan plan = lower(graph, shard_counts(graph, options), is_on(options, "pin"), options.recoverable,
                           {is_on(options, "tile"), is_on(options, "reuse")});
+  deal_row_groups(plan, options.grouped_outputs);
   plan.workload = estimate_workload(graph, options.input_bytes);
   return plan;
 }

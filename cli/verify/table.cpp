@@ -29,16 +29,13 @@ columns::Batch read_table(const std::string& address, const std::vector<ir::Fiel
 }
 
 TableFile::TableFile(const std::string& address, const std::vector<ir::Field>& fields)
-    : encoder_(io::make_encoder(address, fields)),
-      sink_(std::move(io::open_sinks({{address, fields}}, bell_.wake()).front())) {}
+    : encoder_(address, fields), sink_(std::move(io::open_sinks({{address, fields}}, bell_.wake()).front())) {}
 
 void TableFile::write(const columns::Batch& table) {
   for (std::size_t first = 0; first < table.rows; first += columns::batch_rows) {
-    std::string bytes;
-    std::vector<std::size_t> ends;
-    encoder_->encode(columns::slice(table, first, std::min(columns::batch_rows, table.rows - first)), bytes, ends);
-    bell_.write(*sink_, std::move(bytes));
+    bell_.write(*sink_, encoder_.add(columns::slice(table, first, std::min(columns::batch_rows, table.rows - first))));
   }
+  bell_.write(*sink_, encoder_.finish());
   bell_.drain(*sink_);
 }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/columns/batch.hpp"
 #include "runtime/io/bell.hpp"
+#include "runtime/io/file_encoder.hpp"
 
 // A table is all the rows of a file, as one batch. One without rows has no columns either.
 namespace cleave::cli {
@@ -22,7 +23,7 @@ class TableFile {
 
  private:
   io::Bell bell_;
-  std::unique_ptr<io::Encoder> encoder_;
+  io::FileEncoder encoder_;
   std::unique_ptr<io::Sink> sink_;
 };
 

@@ -35,6 +35,8 @@ unsigned Plan::block_bits(const Port& port) const {
     bits = static_cast<unsigned>(std::bit_width(block_bytes / row_bytes));
   } else if (std::holds_alternative<SortBuckets>(origin.action)) {
     bits = SortBuckets::block_bits;
+  } else if (std::holds_alternative<RunningCount>(origin.action)) {
+    bits = RunningCount::block_bits;
   } else {
     ensure(std::holds_alternative<Read>(origin.action), "a stream that is distributed by blocks has some");
   }

@@ -9,6 +9,7 @@
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/checkpoint/spool.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/row_groups.hpp"
 
 namespace cleave::checkpoint {
 namespace {
@@ -26,10 +27,11 @@ std::vector<io::SinkRequest> requests_of(const plan::Plan& plan, const io::Bindi
   return requests;
 }
 
-/// Neither a format that counts its rows nor gzip that is packed to the same bytes every time can be passed on row by
-/// row.
+/// A format that counts or indexes its rows cannot be passed on row by row, nor can gzip that is packed to the same
+/// bytes every time.
 bool is_stream(const io::SinkRequest& request) {
   return !io::writes_file(request) && !io::framing_of(request).heading &&
+         (request.plain || !io::has_row_groups(request.address, request.fields)) &&
          (request.grows || !io::is_gzip(io::target_of(request)));
 }
 

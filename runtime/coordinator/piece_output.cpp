@@ -5,18 +5,20 @@
 #include "runtime/coordinator/piece_merger.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/row_groups.hpp"
 #include "runtime/worker/restored_row_merger.hpp"
 #include "transport/tagged.hpp"
 
 namespace cleave::worker {
 namespace {
 
-/// A mark is saved as one row. Its first column, a `true`, tells it from the text that a row output saves.
-columns::Batch as_batch(const DraftMark& mark) {
-  const auto bytes = std::make_shared<const std::string>(transport::encode_tagged(mark));
+/// A mark is saved as one row, and so are the notes of the row groups. The first column says which it is, and tells
+/// both from the text that a row output saves.
+columns::Batch as_batch(bool is_mark, std::string saved) {
+  const auto bytes = std::make_shared<const std::string>(std::move(saved));
   columns::Batch batch{
       1, {columns::Column::make({columns::Scalar::Bool}, 1), columns::Column::make({columns::Scalar::Str}, 1)}};
-  *batch.columns[0].as<std::uint8_t>() = 1;
+  *batch.columns[0].as<std::uint8_t>() = is_mark ? 1 : 0;
   *batch.columns[1].as<columns::Text>() = columns::Text(*bytes);
   batch.columns[1].payload = bytes;
   return batch;
@@ -71,17 +73,24 @@ class PieceOutput final : public Output {
   void save() override {
     ensure(phase_ != Phase::Opening && unanswered_.empty(), "a job that stands still has had all its answers");
     if (placer_) placer_->save();
+    saved_.clear();
+    if (!notes_[0].empty()) saved_.push_back(as_batch(false, notes_[0]));
   }
 
   std::optional<std::vector<columns::Batch>> take_saved() override {
-    if (!placer_) return std::vector<columns::Batch>();
-    if (placer_->is_saving()) return std::nullopt;
-    return std::vector{as_batch(placer_->take_mark())};
+    if (placer_ && placer_->is_saving()) return std::nullopt;
+    if (placer_) saved_.push_back(as_batch(true, transport::encode_tagged(placer_->take_mark())));
+    return std::exchange(saved_, {});
   }
 
   void restore(columns::Batch batch) override {
     if (batch.columns.size() == 2 && batch.columns[1].type.scalar == columns::Scalar::Str) {
-      mark_ = transport::decode_tagged<DraftMark>(batch.columns[1].as<columns::Text>()->view());
+      const std::string_view saved = batch.columns[1].as<columns::Text>()->view();
+      if (*batch.columns[0].as<std::uint8_t>() != 0) {
+        mark_ = transport::decode_tagged<DraftMark>(saved);
+      } else {
+        notes_[0] = saved;
+      }
     } else if (batch.position) {
       restored_text_.add(std::move(batch));
     } else {
@@ -144,11 +153,16 @@ class PieceOutput final : public Output {
   }
 
   void pass_on(std::size_t shard, writing::Piece piece) {
-    if (!placer_ && folder_.empty()) return write(std::move(piece.text));
+    notes_[folder_.empty() ? 0 : shard] += piece.note;
+    if (!placer_ || merger_.is_carried(shard)) return carry(shard, std::move(piece.text));
     context_.progress.bytes_written += piece.size;
-    if (!placer_) return part_of(shard).write(std::move(piece.text));
-    if (merger_.is_carried(shard)) return placer_->carry(std::move(piece.text));
     answers_[shard].places.push_back(placer_->place(first_shard_ + shard, piece.size));
+  }
+
+  void carry(std::size_t shard, std::string text) {
+    if (!placer_ && folder_.empty()) return write(std::move(text));
+    context_.progress.bytes_written += text.size();
+    placer_ ? placer_->carry(std::move(text)) : part_of(shard).write(std::move(text));
   }
 
   void write(std::string text) {
@@ -162,9 +176,19 @@ class PieceOutput final : public Output {
     if ((!merger_.is_spent() && (prompt_ || !cut)) || (placer_ && placer_->is_saving())) return false;
     unanswered_.clear();
     phase_ = cut ? Phase::Ended : Phase::Flushing;
+    if (!cut) write_indexes();
     if (!cut && !folder_.empty()) finish_parts();
     placer_ && !cut ? placer_->end() : tell_all(writing::End{.cut = cut});
     return true;
+  }
+
+  /// Their notes are used up, so a job that resumes after this adds no second index.
+  void write_indexes() {
+    for (std::size_t file = 0; file < notes_.size(); ++file) {
+      if (notes_[file].empty()) continue;
+      const std::unique_ptr<io::Encoder> encoder = io::make_encoder(request_.address, request_.fields);
+      carry(file, io::as_grouped(*encoder)->index(std::exchange(notes_[file], {})));
+    }
   }
 
   io::Part& part_of(std::size_t shard) { return parts_.try_emplace(shard, request_, folder_, shard).first->second; }
@@ -198,6 +222,9 @@ class PieceOutput final : public Output {
   bool prompt_ = false;
   bool changed_ = false;
 
+  /// Of the row groups so far: those of the one file, or those that it has carried to each shard's part.
+  std::vector<std::string> notes_ = std::vector<std::string>(answers_.size());
+  std::vector<columns::Batch> saved_;
   DraftMark mark_;
   RestoredRowMerger restored_text_;
   std::optional<DraftPlacer> placer_;

@@ -50,6 +50,11 @@ class GroupEncoder : public Encoder {
 /// Null if its format has no row groups.
 inline const GroupEncoder* as_grouped(const Encoder& encoder) { return dynamic_cast<const GroupEncoder*>(&encoder); }
 
+/// Throws as `make_encoder` does.
+inline bool has_row_groups(const std::string& address, const std::vector<ir::Field>& fields) {
+  return as_grouped(*make_encoder(address, fields)) != nullptr;
+}
+
 /// The rows of one group as they come. It keeps little more memory alive than they use, however small their batches.
 class OpenGroup {
  public:

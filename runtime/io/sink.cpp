@@ -6,6 +6,7 @@
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/partitions/path_pattern.hpp"
+#include "runtime/io/row_groups.hpp"
 
 namespace cleave::io {
 namespace {
@@ -34,6 +35,10 @@ void check_sinks(const std::vector<SinkRequest>& requests) {
     const std::optional<SinkClaim> claim = connector_for(request).check_sink(request);
     if (counts_rows && request.grows) {
       address.refuse(fmt::format("a live job cannot write {}, whose header counts the rows; use csv or jsonl",
+                                 format_of(address, address.target()).name()));
+    }
+    if (request.grows && !request.plain && has_row_groups(request.address, request.fields)) {
+      address.refuse(fmt::format("a live job cannot write {}, which is unreadable until it ends; use csv or jsonl",
                                  format_of(address, address.target()).name()));
     }
     if (claim && !places.insert(claim->place).second) {

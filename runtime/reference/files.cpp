@@ -160,7 +160,7 @@ Files::Files(const ir::Graph& graph, const io::Bindings& bindings) : graph_(grap
   std::vector<io::SinkRequest> requests;
   for (std::size_t output = 0; output < graph.outputs.size(); ++output) {
     requests.push_back({bindings.sinks[output], graph.outputs[output].fields});
-    encoders_.push_back(io::make_encoder(requests.back().address, requests.back().fields));
+    encoders_.emplace_back(requests.back().address, requests.back().fields);
   }
   for (std::size_t input = 0; input < graph.inputs.size(); ++input) {
     sources_.push_back(io::open_source(bindings.sources[input], graph.inputs[input].fields, bindings.batch_rows, wake));
@@ -204,11 +204,9 @@ io::Dropped Files::flush() {
     for (std::span<const Row> rest = outputs_[output]; !rest.empty();) {
       const std::span<const Row> rows = rest.first(std::min(rest.size(), columns::batch_rows));
       rest = rest.subspan(rows.size());
-      std::string text;
-      std::vector<std::size_t> ends;
-      encoders_[output]->encode(batch_of(graph_.outputs[output].fields, rows), text, ends);
-      bell_.write(*sinks_[output], std::move(text));
+      bell_.write(*sinks_[output], encoders_[output].add(batch_of(graph_.outputs[output].fields, rows)));
     }
+    bell_.write(*sinks_[output], encoders_[output].finish());
     bell_.drain(*sinks_[output]);
   }
   if (rejects_sink_) {

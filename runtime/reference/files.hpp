@@ -6,6 +6,7 @@
 
 #include "runtime/io/bell.hpp"
 #include "runtime/io/bindings.hpp"
+#include "runtime/io/file_encoder.hpp"
 #include "runtime/io/sink.hpp"
 #include "runtime/reference/stream.hpp"
 
@@ -35,7 +36,7 @@ class Files {
   const ir::Graph& graph_;
   io::Bell bell_;
   std::vector<std::unique_ptr<io::Source>> sources_;
-  std::vector<std::unique_ptr<io::Encoder>> encoders_;
+  std::vector<io::FileEncoder> encoders_;
   std::vector<std::unique_ptr<io::Sink>> sinks_;
   std::unique_ptr<io::Sink> rejects_sink_;
   std::vector<std::vector<Row>> outputs_;

@@ -7,6 +7,7 @@
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/merge.hpp"
 #include "runtime/worker/pieces.hpp"
+#include "runtime/worker/row_group_queue.hpp"
 #include "runtime/worker/tasks.hpp"
 
 namespace cleave::worker {
@@ -17,14 +18,23 @@ namespace {
 ///
 /// That cannot deadlock. A shard whose window is full has reported all its pieces, and the coordinator then asks the
 /// others for the frontiers that those wait for.
+///
+/// In a format with row groups, each of those is a piece. A shard that shares them with others encodes one when it has
+/// nothing else to do, or once another is whole, since meanwhile it holds up the rows of the others' groups.
 class PieceTask final : public Task {
  public:
   PieceTask(Shard& shard, plan::StageId id, std::size_t output)
       : Task(shard, id),
         request_{shard.bindings.sinks[output], shard.plan.outputs[output].fields},
-        encoder_(io::make_encoder(request_.address, request_.fields)) {}
+        encoder_(io::make_encoder(request_.address, request_.fields)) {
+    if (grouped_ != nullptr) groups_.emplace(*grouped_, shard.plan.recoverable);
+  }
 
   bool flush() override {
+    if (encode_group(1)) {
+      wake();
+      return true;
+    }
     if (!open_ || reported_last_ || (!open_->prompt && !shard_.held)) return false;
     if (reported_ == pieces_.size() && (!open_->prompt || block_ == reported_block_)) return false;
     report();
@@ -35,6 +45,9 @@ class PieceTask final : public Task {
   void save(Snapshot& snapshot) override {
     for (const Piece& piece : pieces_) {
       for (const columns::Batch& rows : piece.rows) snapshot.add(Holder::Queue, id_, 0, 0, rows);
+    }
+    for (const columns::Batch& rows : groups_ ? groups_->rows() : std::vector<columns::Batch>()) {
+      snapshot.add(Holder::Queue, id_, 0, 0, rows);
     }
     Task::save(snapshot);
     if (snapshot.is_survey()) return;
@@ -48,6 +61,7 @@ class PieceTask final : public Task {
     std::size_t size = 0;
     std::string text{};                  ///< Unless it has gone to the launcher.
     std::vector<columns::Batch> rows{};  ///< Only in a job with checkpoints.
+    std::string note{};
   };
 
   void receive(Message&& message) override {
@@ -63,7 +77,7 @@ class PieceTask final : public Task {
       std::visit([this](auto& one) { this->obey(one); }, news_.front());
       news_.pop_front();
     } else {
-      return open_ && !ended() && (take_item() || finish());
+      return open_ && !ended() && (encode_group(blocks_ && shard_.shards() > 1 ? 2 : 1) || take_item() || finish());
     }
     return true;
   }
@@ -78,7 +92,8 @@ class PieceTask final : public Task {
     } else if (!order.folder.empty() && io::Part::can_write_in(order.folder)) {
       part_.emplace(request_, order.folder, shard_.worker_id.shard);
     }
-    if (order.folder.empty() && shard_.shards() > 1 && stage_.inputs[0].route == plan::Route::Blocks) {
+    const bool is_dealt = shard_.shards() > 1 || (groups_ && shard_.plan.recoverable);
+    if (order.folder.empty() && is_dealt && stage_.inputs[0].route == plan::Route::Blocks) {
       blocks_.emplace(shard_.plan, stage_.inputs[0]);
     }
     // A window of several blocks lets every shard encode while another's block is still open.
@@ -115,6 +130,7 @@ class PieceTask final : public Task {
   void obey(const writing::End& order) {
     end_ = order;
     pieces_.clear();
+    if (groups_) groups_->clear();
     reported_ = unplaced_bytes_ = unreported_bytes_ = 0;
   }
 
@@ -129,11 +145,13 @@ class PieceTask final : public Task {
       if (unplaced_bytes_ >= window_) return false;
       if (split_if_heavy(0, columns::weigh(*batch))) return true;
     }
+    if (const auto* ending = std::get_if<Ending>(item); ending != nullptr && groups_) {
+      if (*ending == Ending::Whole) groups_->reach(INT64_MAX);
+      if (encode_group(1)) return true;
+    }
     std::visit(ir::Overloaded{[&](const columns::Batch& batch) { take(batch); },
-                              [&](const Frontier& frontier) {
-                                if (blocks_) block_ = std::max(block_, blocks_->of(frontier.bytes));
-                              },
-                              [](Watermark /*watermark*/) {}, [&](Ending ending) { report(ending); }},
+                              [&](const Frontier& frontier) { reach(frontier.bytes); }, [](Watermark /*watermark*/) {},
+                              [&](Ending ending) { report(ending); }},
                pop(0));
     answer_if_due();
     return true;
@@ -141,13 +159,42 @@ class PieceTask final : public Task {
 
   void take(const columns::Batch& batch) {
     if (end_) return;
-    if (!blocks_) {
-      encode(writing::first_block, batch);
+    if (blocks_) {
+      for (const BlockRun& run : blocks_->runs(batch)) {
+        columns::Batch rows = columns::slice(batch, run.first, run.rows);
+        groups_ ? groups_->add(run.block, std::move(rows)) : encode(run.block, rows);
+      }
+      reach(frontier_after(batch));
+    } else if (groups_) {
+      // A port may have more columns than the output, and a checkpoint saves them all.
+      columns::Batch rows = batch;
+      if (!shard_.plan.recoverable) rows.columns.resize(request_.fields.size());
+      for (io::GroupRun& run : cutter_.cut(rows)) groups_->add(run.group, std::move(run.rows));
     } else {
-      for (const BlockRun& run : blocks_->runs(batch)) encode(run.block, columns::slice(batch, run.first, run.rows));
-      block_ = std::max(block_, blocks_->of(frontier_after(batch)));
+      encode(writing::first_block, batch);
     }
     if (unreported_bytes_ >= report_bytes_ || unplaced_bytes_ >= window_) report();
+  }
+
+  void reach(std::string_view frontier) {
+    if (!blocks_) return;
+    if (groups_) groups_->reach(blocks_->of(frontier));
+    block_ = std::max(block_, groups_ ? groups_->oldest() : blocks_->of(frontier));
+  }
+
+  /// Does a step of the work on a row group, if at least so many are whole.
+  bool encode_group(std::size_t waiting) {
+    if (!groups_ || groups_->waiting() < waiting) return false;
+    std::optional<RowGroupQueue::Whole> whole = groups_->encode();
+    if (!whole) return true;
+    auto& [bytes, note] = whole->encoded;
+    unplaced_bytes_ += bytes.size();
+    pieces_.push_back({blocks_ ? whole->group : writing::first_block, bytes.size(), std::move(bytes),
+                       std::move(whole->rows), std::move(note)});
+    if (blocks_) block_ = groups_->oldest();
+    // In a job with checkpoints its rows are held until it has a place, however few its bytes.
+    report();
+    return true;
   }
 
   void encode(std::int64_t block, const columns::Batch& rows) {
@@ -179,19 +226,24 @@ class PieceTask final : public Task {
   void report(std::optional<Ending> ending = {}) {
     unreported_bytes_ = 0;
     if (part_) {
-      for (Piece& piece : std::exchange(pieces_, {})) part_->write(std::move(piece.text));
+      for (Piece& piece : std::exchange(pieces_, {})) {
+        part_->write(std::move(piece.text));
+        notes_ += piece.note;
+      }
       unplaced_bytes_ = 0;
       if (!ending) return;
+      if (ending == Ending::Whole && !notes_.empty()) part_->write(grouped_->index(notes_));
       if (ending == Ending::Whole) part_->finish();
     }
     writing::Report report{.frontier = reported_block_ = block_,
                            .carried = !writer_ && !part_,
-                           .urgent = 2 * unplaced_bytes_ >= window_,
+                           .urgent = groups_ || 2 * unplaced_bytes_ >= window_,
                            .last = reported_last_ = ending.has_value(),
                            .cut = ending == Ending::Cut};
     for (; reported_ < pieces_.size(); ++reported_) {
       Piece& piece = pieces_[reported_];
-      report.pieces.push_back({piece.block, piece.size, report.carried ? std::move(piece.text) : std::string()});
+      report.pieces.push_back(
+          {piece.block, piece.size, report.carried ? std::move(piece.text) : std::string(), std::move(piece.note)});
     }
     tell(std::move(report));
   }
@@ -218,6 +270,10 @@ class PieceTask final : public Task {
 
   io::SinkRequest request_;
   std::unique_ptr<io::Encoder> encoder_;
+  const io::GroupEncoder* grouped_ = io::as_grouped(*encoder_);
+  std::optional<RowGroupQueue> groups_;
+  io::GroupCutter cutter_;  ///< For row groups that are not blocks.
+  std::string notes_;       ///< Of the row groups in its part.
   std::optional<writing::Open> open_;
   std::optional<writing::End> end_;
   std::deque<writing::News> news_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/columns/position.hpp"
+#include "runtime/io/row_groups.hpp"
 #include "runtime/worker/blocks.hpp"
 #include "runtime/worker/merge.hpp"
 #include "runtime/worker/running_sum.hpp"
@@ -14,14 +15,18 @@ namespace {
 /// Numbers or takes the rows of a stream that is distributed by blocks, and moves none. Each shard reports the sizes of
 /// its runs to shard 0, and holds each run until it is told how many rows come before it.
 ///
+/// One that weighs sums the rows' weights instead, and makes those sums their positions. Its frontier is then the sum
+/// so far, which every shard must be told.
+///
 /// A checkpoint holds the total of the runs that have been answered. The others are reported again after a restore.
 class RunningCountTask final : public Task {
  public:
   RunningCountTask(Shard& shard, plan::StageId id)
       : Task(shard, id),
         taken_(std::get<plan::RunningCount>(stage_.action).take),
-        blocks_(shard.plan, stage_.inputs[0]),
+        weighs_(std::get<plan::RunningCount>(stage_.action).weighs),
         first_peer_(shard.layout.first(stage_.location) + shard.worker_id.member * shard.shards()) {
+    if (stage_.inputs[0].route != plan::Route::Gather) blocks_.emplace(shard.plan, stage_.inputs[0]);
     if (shard.worker_id.shard == 0) sum_.emplace(shard.shards(), 0);
   }
 
@@ -68,11 +73,15 @@ class RunningCountTask final : public Task {
     for (auto& [shard, offsets] : sum_->release()) {
       shard_.mailbox.send(first_peer_ + shard, message::RunOffsets{id_, std::move(offsets)});
     }
+    if (weighs_ && !sum_->is_settled() && std::exchange(told_, sum_->total()) != sum_->total()) {
+      shard_.mailbox.broadcast(first_peer_, shard_.shards(), message::RunOffsets{.stage = id_, .total = told_});
+    }
     if (sum_->is_settled()) shard_.mailbox.broadcast(first_peer_, shard_.shards(), message::RunOffsets{id_, {}, true});
     return true;
   }
 
   bool emit() {
+    if (weighs_ && !ended()) push_frontier(columns::position_bytes(offsets_.empty() ? total_ : offsets_.front()));
     if (held_.empty()) return false;
     if (const auto* batch = std::get_if<columns::Batch>(&held_.front())) {
       if (offsets_.empty()) return wait_for_offset(*batch);
@@ -96,7 +105,7 @@ class RunningCountTask final : public Task {
 
   /// The shard that it waits for may be waiting for a merge downstream, so that must know how far this one has come.
   bool wait_for_offset(const columns::Batch& run) {
-    push_frontier(columns::position_bytes(run, 0));
+    if (!weighs_) push_frontier(columns::position_bytes(run, 0));
     if (!settled_) return false;
     held_.clear();
     held_bytes_ = 0;
@@ -118,21 +127,28 @@ class RunningCountTask final : public Task {
     if (const auto* batch = std::get_if<columns::Batch>(&item)) {
       hold(*batch);
     } else {
-      if (const auto* frontier = std::get_if<Frontier>(&item)) reach(blocks_.of(frontier->bytes));
-      held_.push_back(std::move(item));
+      const auto* const frontier = std::get_if<Frontier>(&item);
+      if (frontier != nullptr && blocks_) reach(blocks_->of(frontier->bytes));
+      if (frontier == nullptr || !weighs_) held_.push_back(std::move(item));
     }
     return true;
   }
 
   void hold(const columns::Batch& batch) {
-    for (const BlockRun& run : blocks_.runs(batch)) {
+    for (const BlockRun& run : blocks_ ? blocks_->runs(batch) : std::vector{BlockRun{report_.block, 0, batch.rows}}) {
       columns::Batch rows = columns::slice(batch, run.first, run.rows);
       held_bytes_ += columns::weigh(rows);
+      report_.runs.push_back({run.block, size_of(rows)});
       held_.emplace_back(std::move(rows));
-      report_.runs.push_back({run.block, static_cast<std::int64_t>(run.rows)});
       reach(run.block);
     }
     has_news_ = true;
+  }
+
+  [[nodiscard]] std::int64_t size_of(const columns::Batch& run) const {
+    if (!weighs_) return static_cast<std::int64_t>(run.rows);
+    std::vector<std::int64_t> before(run.rows);
+    return io::sum_weights(run, 0, before);
   }
 
   void reach(std::int64_t block) {
@@ -141,8 +157,13 @@ class RunningCountTask final : public Task {
     has_news_ = true;
   }
 
-  /// What it emits of a run that has so many rows before it.
+  /// What it emits of a run that has so many rows before it, or so much weight.
   [[nodiscard]] columns::Batch counted(columns::Batch run, std::int64_t before) const {
+    if (weighs_) {
+      run.position = columns::Column::make({columns::Scalar::I64}, run.rows);
+      io::sum_weights(run, before, {run.position->as<std::int64_t>(), run.rows});
+      return run;
+    }
     if (taken_) {
       run.rows = std::min(run.rows, static_cast<std::size_t>(std::max<std::int64_t>(*taken_ - before, 0)));
       return run;
@@ -162,19 +183,23 @@ class RunningCountTask final : public Task {
     const auto& answer = std::get<message::RunOffsets>(message.envelope);
     offsets_.insert(offsets_.end(), answer.offsets.begin(), answer.offsets.end());
     settled_ = answer.is_last;
+    total_ = std::max(total_, answer.total);
   }
 
   std::optional<std::int64_t> taken_;
-  Blocks blocks_;
+  bool weighs_;
+  std::optional<Blocks> blocks_;  ///< Unless all its rows are on one shard.
   transport::Peer first_peer_;
   std::deque<Item> held_;  ///< What it has taken, with a batch for each run.
   std::size_t held_bytes_ = 0;
   std::deque<std::int64_t> offsets_;  ///< Of the first runs that it holds.
   message::RunSizes report_{id_};
   bool has_news_ = false;
-  bool settled_ = false;  ///< No more offsets will come.
+  std::int64_t total_ = 0;  ///< As it was last told.
+  bool settled_ = false;    ///< No more offsets will come.
 
   std::optional<RunningSum> sum_;  ///< On shard 0.
+  std::int64_t told_ = 0;
   bool has_reports_ = false;
 };
 

@@ -31,7 +31,8 @@ struct Piece {
   std::int64_t block = first_block;
   std::uint64_t size = 0;
   std::string text{};  ///< If the launcher carries it.
-  void serialize(auto& archive) { archive(block, size, text); }
+  std::string note{};  ///< If it is a row group.
+  void serialize(auto& archive) { archive(block, size, text, note); }
 };
 
 /// A shard's next pieces.

@@ -86,7 +86,7 @@ class S3(S3Test):
             (f"{run}/rows.csv", {"AWS_SECRET_ACCESS_KEY": ""}, 2, "set both"),
             (f"{run}/rows.csv", {"AWS_MAX_ATTEMPTS": "many"}, 2, "AWS_MAX_ATTEMPTS takes a whole number"),
             (f"{run}/rows.csv --out {self.url}/parts/", {}, 2, "S3 cannot make a folder of parts appear whole"),
-            (f"{run}/rows.csv --out {self.url}/o.parquet", {}, 2, "no format with the extension `.parquet`"),
+            (f"{run}/rows.csv --out {self.url}/o.orc", {}, 2, "no format with the extension `.orc`"),
             (f"{run}/*.csv --out {self.url}/rows.csv", {}, 2, "this is an output of the job, but its input"),
             (f"run copy.clv --in rows.csv?live=yes --out {self.url}/o.csv", {}, 2, "a live job cannot write an object"),
         ]:

@@ -278,7 +278,7 @@ class Update(VerifyTest):
             ("--update", "--update requires --expect"),
             ("--update --expect rows.csv", "this is an input"),
             ("--update --expect totals.clv?format=csv", "this is the program"),
-            ("--update --expect e.parquet", "no format with the extension"),
+            ("--update --expect e.orc", "no format with the extension"),
             ("--update --expect -", "--update writes a file"),
             ("--update --expect e*.csv", "--update writes a file"),
             ("--update --expect new.csv --junit new.csv", "written twice"),

@@ -14,6 +14,7 @@
 
 #include "planner/codegen/codegen.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/row_groups.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/reference/reference.hpp"
 #include "tests/jobs/random.hpp"
@@ -153,6 +154,9 @@ plan::Plan Job::plan(const Trial& trial) const {
   }
   for (std::size_t input = 0; input < sources_.size(); ++input) {
     if (io::is_live(sources_[input])) options.live_inputs.insert(graph_.inputs[input].name);
+  }
+  for (const ir::Output& output : graph_.outputs) {
+    if (io::has_row_groups("o." + format_, output.fields)) options.grouped_outputs.insert(output.name);
   }
   options.until_end = !options.live_inputs.empty();
   return planner::make_plan(graph_, options);

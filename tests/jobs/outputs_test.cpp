@@ -15,7 +15,7 @@ namespace {
 TEST(Pieces, EveryFormatKeepsItsBytesThroughCrashes) {
   Recoveries recoveries;
   for (const std::uint64_t seed : test_seeds(5)) {
-    for (const char* const format : {"csv", "json", "npy", "csv.gz"}) {
+    for (const char* const format : {"csv", "json", "npy", "csv.gz", "parquet"}) {
       // The comment gives each job units of its own.
       const Job job({"pieces.clv", fmt::format("# {} {}\n"
                                                "let all = range i in 0..{}\n"
@@ -31,6 +31,25 @@ TEST(Pieces, EveryFormatKeepsItsBytesThroughCrashes) {
       EXPECT_EQ(job.difference(reference, job.run(trial)), "") << format << ", seed " << seed;
       EXPECT_EQ(job.difference(reference, job.run_with_crashes(trial, recoveries)), "") << format << ", seed " << seed;
     }
+  }
+  EXPECT_GT(recoveries.from_checkpoints, 0);
+}
+
+/// One output has row groups that end at a count of rows, and the other at a count of bytes.
+TEST(Pieces, RowGroupsAreTheSameThroughCrashes) {
+  const Job job({"groups.clv",
+                 "output counted = range i in 0..270000\n"
+                 "input texts { k: i64, text: str }\n"
+                 "output weighed = range i in 0..100 | set { k = i % 2 } | lookup texts on k\n"},
+                {{"texts.csv", "k,text\n0,short\n1," + std::string(700'000, 'x') + "\n"}}, "parquet");
+  const Outcome reference = job.run_reference();
+  ASSERT_EQ(reference.error, "");
+  Recoveries recoveries;
+  for (const std::uint64_t seed : test_seeds(3)) {
+    Trial trial = random_trial(seed % 4 + 1, seed);
+    trial.batch_rows.reset();
+    EXPECT_TRUE(job.run(trial).outputs == reference.outputs) << describe(trial);
+    EXPECT_TRUE(job.run_with_crashes(trial, recoveries).outputs == reference.outputs) << describe(trial);
   }
   EXPECT_GT(recoveries.from_checkpoints, 0);
 }
