@@ -41,6 +41,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev, libcurl4 (>= 7.88), libexpat1, ca-certificates")
 # A codec of Parquet pages is loaded by a job that meets it.
 string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libsnappy1v5, liblz4-1, libbrotli1")
+# The launcher of a job that names a time zone loads its rules.
+string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libcctz2, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS openssh-client)
 include(CPack)

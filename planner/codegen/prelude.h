@@ -377,26 +377,6 @@ CL_INLINE int cl_ends_with(cl_text text, cl_text part) {
          !__builtin_memcmp(cl_bytes(&text) + (text.size - part.size), cl_bytes(&part), part.size);
 }
 
-CL_INLINE cl_i64 cl_days(cl_i64 time) { return cl_divide_i64(time, 86400000000); }
-CL_INLINE cl_i64 cl_weekday(cl_i64 time) { return cl_modulo_i64(cl_days(time) + 3, 7); }
-CL_INLINE cl_i64 cl_hour(cl_i64 time) { return cl_modulo_i64(time, 86400000000) / 3600000000; }
-CL_INLINE cl_i64 cl_minute(cl_i64 time) { return cl_modulo_i64(time, 3600000000) / 60000000; }
-
-typedef struct cl_date {
-  cl_i64 year, month, day;
-} cl_date;
-
-/* Counts from 1 March of the year 0, so that a leap day ends its year. In quarters of a day, a century is 146097 long
-   and a year within it 1461; five months from March on take 153 days. */
-static inline cl_date cl_calendar(cl_i64 time) {
-  const cl_i64 quarters = 4 * (cl_days(time) + 719468) + 3;
-  const cl_u32 in_century = (cl_u32)cl_modulo_i64(quarters, 146097) | 3;
-  const cl_u32 fifths = in_century % 1461 / 4 * 5 + 2;
-  const cl_u32 month = fifths / 153;
-  return (cl_date){cl_divide_i64(quarters, 146097) * 100 + in_century / 1461 + (month >= 10),
-                   month >= 10 ? month - 9 : month + 3, fifths % 153 / 5 + 1};
-}
-
 CL_INLINE char* cl_state(char* const* chunks, cl_u32 shift, cl_u32 slot, cl_size bytes) {
   return chunks[slot >> shift] + (slot & ((1u << shift) - 1)) * bytes;
 }

@@ -14,6 +14,7 @@
 #include "planner/frontend/hints.hpp"
 #include "planner/frontend/locations.hpp"
 #include "planner/frontend/signatures.hpp"
+#include "planner/frontend/times.hpp"
 #include "planner/ir/type_rules.hpp"
 #include "planner/ir/wording.hpp"
 
@@ -47,8 +48,7 @@ Expr call_by_signature(Scope& scope, const Call& call, Op op) {
   if (signature.generic_count() != 0) {
     return apply_generic(op, call.text, check_expressions(scope, call.operands), call.span);
   }
-  return apply(op, {signature.result.scalar.value(), {}, signature.nullable}, call.span,
-               fixed_arguments(scope, call, parameters));
+  return apply_checked(op, call.span, fixed_arguments(scope, call, parameters));
 }
 
 Expr conversion(Scope& scope, const Call& call, Scalar to) {
@@ -63,9 +63,19 @@ Expr conversion(Scope& scope, const Call& call, Scalar to) {
 }
 
 Expr time(Scope& scope, const Call& call) {
-  check_arity(call, 1, 2);
-  return call.operands.size() == 1 ? conversion(scope, call, Scalar::Time)
-                                   : call_by_signature(scope, call, Op::ParseTime);
+  check_arity(call, 1, 3);
+  return time_from(check_expressions(scope, call.operands), call.span);
+}
+
+Expr truncation(Scope& scope, const Call& call) {
+  check_arity(call, 2, 3);
+  return truncated_time(check_expressions(scope, call.operands), call.span);
+}
+
+Expr spelling(Scope& scope, const Call& call) {
+  check_arity(call, 1, 3);
+  return call.operands.size() == 1 ? conversion(scope, call, Scalar::Str)
+                                   : formatted_value(check_expressions(scope, call.operands), call.span);
 }
 
 Expr decimal(Scope& scope, const Call& call) {
@@ -110,11 +120,14 @@ Expr needs_range(Scope& /*scope*/, const Call& call) {
 const std::map<std::string, Builtin>& builtins() {
   static const std::map<std::string, Builtin> table = [] {
     std::map<std::string, Builtin> named{{"time", &time},
+                                         {"truncate", &truncation},
+                                         {"str", &spelling},
                                          {"try", &attempt},
                                          {"decimal", &decimal},
                                          {"size", &cluster_size},
                                          {"split", &pieces},
                                          {"words", &pieces},
+                                         {"elements", &pieces},
                                          {"argmin", &needs_range},
                                          {"argmax", &needs_range},
                                          {"hash", &hash},
@@ -124,7 +137,7 @@ const std::map<std::string, Builtin>& builtins() {
       if (info(op).notation == ir::Notation::Function) named.try_emplace(std::string(info(op).name), op);
     }
     for (const Scalar to : ir::all_scalars) {
-      if (is_number(to) || to == Scalar::Str) named.try_emplace(std::string(info(to).name), Conversion{to});
+      if (is_number(to)) named.try_emplace(std::string(info(to).name), Conversion{to});
     }
     return named;
   }();

@@ -10,6 +10,9 @@ namespace cleave::frontend {
 
 using ir::fold;
 
+/// `fold`, which also computes the functions of times.
+ir::Expr fold_call(ir::Expression expression);
+
 inline ir::Expr constant(ir::Scalar scalar, ir::Constant value, ir::SourceSpan span) {
   return ir::make({.type = {scalar}, .span = span, .constant = std::move(value)});
 }

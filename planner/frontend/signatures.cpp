@@ -1,36 +1,18 @@
 #include "planner/frontend/signatures.hpp"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "planner/frontend/argument_checks.hpp"
 #include "planner/frontend/decimals.hpp"
 #include "planner/frontend/exactness.hpp"
-#include "planner/ir/time_format.hpp"
-#include "planner/ir/type_rules.hpp"
+#include "planner/frontend/times.hpp"
 
 namespace cleave::frontend {
 namespace {
 
-[[noreturn]] void misapplied(std::string_view name, const Values& operands, SourceSpan span, std::string hint) {
-  fail(span, fmt::format("cannot apply `{}` to {}", name, describe(operands)), std::move(hint));
-}
-
 bool has_temporal(const Values& values) {
   return std::ranges::any_of(values, [](const Value& value) { return is_temporal(value.type().scalar); });
-}
-
-/// `+` and `-` where an operand is a time or a duration.
-Expr temporal(Op op, std::string_view name, const Values& operands, SourceSpan span) {
-  const auto scalar = [](const Value& value) { return value.is_null() ? Scalar::Duration : value.type().scalar; };
-  const Scalar left = scalar(operands[0]);
-  const Scalar right = scalar(operands[1]);
-  const std::optional<Scalar> result = ir::temporal_sum(op, left, right);
-  if (!result) {
-    misapplied(name, operands, span, "a time moves by a duration, such as `5m`, and two times differ by one");
-  }
-  return apply(op, {*result}, span, {convert(operands[0], left, span), convert(operands[1], right, span)});
 }
 
 bool accepts(Op op, Scalar scalar) {
@@ -69,37 +51,52 @@ std::vector<std::int64_t> generic_shape(Op op, std::string_view name, const Valu
   return shape;
 }
 
-void check_syntax(ir::Syntax syntax, const std::string& text, SourceSpan span) {
-  switch (syntax) {
-    case ir::Syntax::Free: break;
-    case ir::Syntax::Regex:
-      if (const RE2 regex(text, RE2::Quiet); !regex.ok()) {
-        fail(span, fmt::format("bad regex: {:.200}", regex.error()), "the syntax is RE2's");
-      }
-      break;
-    case ir::Syntax::TimeFormat:
-      if (std::string flaw = ir::time_format_flaw(text); !flaw.empty()) {
-        fail(span, "this is no format of a time", std::move(flaw));
-      }
-      break;
-  }
-}
-
 }  // namespace
+
+void misapplied(std::string_view name, const Values& operands, SourceSpan span, std::string hint) {
+  fail(span, fmt::format("cannot apply `{}` to {}", name, describe(operands)), std::move(hint));
+}
 
 Expr coerce_argument(const Value& value, const ir::Slot& parameter, std::size_t index, std::string_view function) {
   Expr argument = coerce_scalar(
       value, parameter.scalar.value(),
       parameter.title.empty() ? fmt::format("argument {} of `{}`", index + 1, function) : std::string(parameter.title));
-  if (const auto* text = std::get_if<std::string>(&argument->constant))
-    check_syntax(parameter.syntax, *text, argument->span);
+  check_syntax(parameter.syntax, argument);
   return argument;
+}
+
+Expr apply_checked(Op op, SourceSpan span, std::vector<Expr> arguments) {
+  const ir::Signature& signature = info(op).signature.value();
+  if (op == Op::ReplaceMatches) check_rewrite(arguments[1], arguments[2]);
+  ir::Expression call{.op = op,
+                      .type = {signature.result.scalar.value(), {}, signature.nullable},
+                      .span = span,
+                      .operands = std::move(arguments),
+                      .proven = info(op).faults == ir::Faults::Unproven};
+  for (std::size_t index = 0; index < call.operands.size(); ++index) {
+    const ir::Expression& argument = *call.operands[index];
+    call.type.optional |= argument.type.optional;
+    call.proven &= signature.parameters.list()[index].syntax == ir::Syntax::Free || argument.op == Op::Constant;
+  }
+  return fold_call(std::move(call));
+}
+
+Expr apply_fixed(Op op, std::string_view name, const Values& arguments, SourceSpan span) {
+  std::vector<Expr> coerced;
+  coerced.reserve(arguments.size());
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    coerced.push_back(
+        coerce_argument(arguments[index], info(op).signature.value().parameters.list()[index], index, name));
+  }
+  return apply_checked(op, span, std::move(coerced));
 }
 
 Expr apply_generic(Op op, std::string_view name, const Values& arguments, SourceSpan span) {
   const ir::Signature& signature = info(op).signature.value();
   const Values operands(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(signature.generic_count()));
-  if (has_temporal(operands) && (op == Op::Add || op == Op::Subtract)) return temporal(op, name, operands, span);
+  if (has_temporal(operands)) {
+    if (Expr timed = apply_to_temporal(op, name, operands, span)) return timed;
+  }
   if (has_decimal(operands) && common_scalar(operands)) {
     if (Expr exact = apply_to_decimals(op, arguments, generic_shape(op, name, operands, span), span)) return exact;
   }

@@ -62,7 +62,7 @@ Expr null_of(Type type, SourceSpan span) {
 
 Expr apply(Op op, Type type, SourceSpan span, std::vector<Expr> operands) {
   for (const Expr& operand : operands) type.optional |= operand->type.optional;
-  return fold({.op = op, .type = std::move(type), .span = span, .operands = std::move(operands)});
+  return fold_call({.op = op, .type = std::move(type), .span = span, .operands = std::move(operands)});
 }
 
 std::optional<Scalar> common_scalar(const Values& values) {

@@ -6,7 +6,6 @@
 #include <utility>
 
 namespace cleave::ir {
-namespace {
 
 std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view detail) {
   const char* const guard = "guard it with `if`, or write `try(...)` to get null";
@@ -22,13 +21,28 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
       return {"this integer would lose digits as an f64, the type of the float beside it",
               "make the float an integer with `i64(...)`, or round the integer with `f64(...)`"};
     case Fault::CutCharacter:
-      return {"`extract` took only some of the bytes of a character", "write `.` in place of `\\\\C`"};
+      return {"the regex took only some of the bytes of a character", "write `.` in place of `\\\\C`"};
     case Fault::NotANumber: return {fmt::format("cannot read \"{:.200}\" as that kind of number", detail), guard};
     case Fault::NotATime: return {fmt::format("cannot read \"{:.200}\" as a time", detail), guard};
     case Fault::BadRegex: return {fmt::format("bad regex \"{:.200}\"", detail), "the syntax is RE2's"};
+    case Fault::BadRewrite:
+      return {fmt::format("bad replacement \"{:.200}\"", detail),
+              "in it, `\\\\0` is the match, `\\\\1` to `\\\\9` are groups that the regex has, and `\\\\\\\\` is a "
+              "backslash"};
+    case Fault::BadFormat:
+      return {fmt::format("cannot write a time as \"{:.200}\"", detail),
+              "the usual codes are `%Y %m %d %H %M %S %f %z`, and a percent sign is written `%%`"};
+    case Fault::BadWidth: return {fmt::format("the width of `pad` must be from -{0} to {0}", max_width), ""};
+    case Fault::BadDigits: return {fmt::format("the number of digits must be from 0 to {}", max_digits), ""};
+    case Fault::NotJson:
+      return {fmt::format("cannot read {:?} as JSON", fmt::format("{:.200}", detail)),
+              "`try(json(s, path))` gives null instead, and the path \"\" is the whole text"};
+    case Fault::NotAnArray:
+      return {fmt::format("`elements` needs a JSON array, not {:?}", fmt::format("{:.200}", detail)),
+              "reach the array with `json(s, path)`, or keep the rows where `starts_with(s, \"[\")`"};
     case Fault::EmptyRange: return {"an empty range has no best index", guard};
     case Fault::BadUnit: return {"`truncate` needs a duration above zero", guard};
-    case Fault::EmptySeparator: return {"the separator of `split` is empty", "give it at least one character"};
+    case Fault::EmptySeparator: return {"the separator is empty", "give it at least one character"};
     case Fault::RepeatedKey:
       return {detail.empty() ? "the right side of `lookup` has more than one row"
                              : fmt::format("the right side of `lookup` repeats the key {}", detail),
@@ -56,8 +70,6 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
   }
   throw InternalError("unknown fault");
 }
-
-}  // namespace
 
 std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end) {
   return fmt::format("{} is not in {}..{}", index, begin, end);

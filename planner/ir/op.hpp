@@ -23,7 +23,8 @@ enum class Op : std::uint8_t {
   Shared,    ///< From the planner: the result of `Graph::kernels[callee]`, which has no parameters and is run once.
   Let,       ///< Binds operand 0, null or not, to `variables[0]`; the value is operand 1.
 
-  Convert,  ///< Between numbers; bool, time or duration to an integer; str to a number or time; any scalar to str.
+  Convert,  ///< Between numbers; bool to an integer; time or duration to i64 and back; str to a number or time;
+            ///< any scalar to str.
   Negate,
   Add,  ///< Also time and duration, checked as i64.
   Subtract,
@@ -118,16 +119,30 @@ enum class Op : std::uint8_t {
   Extract,  ///< The first group, or without one the match. Null also when that group took no part in the match.
   Xxh3,     ///< `hash` of one text that is not null. See runtime/columns/digests.hpp for this and the next.
   Sha256,
+  SplitPart,
+  Find,
+  Pad,
+  ReplaceMatches,  ///< See runtime/columns/rewriting.hpp.
+  Json,            ///< See runtime/columns/json_values.hpp.
+  SpellFloat,      ///< An f64 and its digits. See runtime/columns/fixed_point.hpp for this and the next.
+  SpellUnits,      ///< The units of a decimal or an integer, its scale, and its digits.
 
-  Year,  ///< The calendar is the proleptic Gregorian one.
+  Year,  ///< The calendar is the proleptic Gregorian one. See planner/calendar.
   Month,
   Day,
   Hour,
   Minute,
+  Second,
   Weekday,
+  Week,
+  StartOf,  ///< `truncate` by a unit of the calendar.
+  AddDays,
+  AddMonths,
   Truncate,  ///< Down to a multiple of the duration. Fault::BadUnit, or Overflow.
   Seconds,   ///< f64(microseconds) / 1e6.
   ParseTime,
+  ParseLocalTime,  ///< An empty format reads the usual spellings.
+  FormatTime,
 
   Stack,          ///< An array whose leading dimension is the operands, which are scalars or arrays of one shape.
   Comprehension,  ///< Operand 0, a scalar or an array, at each index: variables[d] = origin[d] + (0..type.shape[d]).
@@ -261,16 +276,55 @@ constexpr OpInfo op_row(Op op) {
                     Faults::Always, costs::library);
     case Op::Xxh3: return scalar("xxh3", {{Str}, I64}, Faults::Never, costs::library).internal().in_host();
     case Op::Sha256: return scalar("sha256", {{Str}, Str}, Faults::Never, costs::call).in_host();
+    case Op::SplitPart:
+      return scalar("split_part", {.parameters = {Str, {Str, Syntax::Separator}, I64}, .result = Str, .nullable = true},
+                    Faults::Unproven, costs::library)
+          .in_host();
+    case Op::Find:
+      return scalar("find", {.parameters = {Str, Str}, .result = I64, .nullable = true}, Faults::Never, costs::library)
+          .in_host();
+    case Op::Pad:
+      return scalar("pad", {{Str, {I64, Syntax::Width}, Str}, Str}, Faults::Unproven, costs::library).in_host();
+    case Op::ReplaceMatches:
+      return scalar("replace_matches", {{Str, {Str, Syntax::Regex}, Str}, Str}, Faults::Always, costs::library)
+          .in_host();
+    case Op::Json:
+      return scalar("json", {.parameters = {Str, {Str, Syntax::JsonPath}}, .result = Str, .nullable = true},
+                    Faults::Always, costs::library)
+          .in_host();
+    case Op::SpellFloat:
+      return scalar("spell_float", {{F64, {I64, Syntax::Digits}}, Str}, Faults::Unproven, costs::library)
+          .internal()
+          .in_host();
+    case Op::SpellUnits:
+      return scalar("spell_units", {{I64, I64, {I64, Syntax::Digits}}, Str}, Faults::Unproven, costs::library)
+          .internal()
+          .in_host();
 
-    case Op::Year: return scalar("year", {{Time}, I64}, Faults::Never);
-    case Op::Month: return scalar("month", {{Time}, I64}, Faults::Never);
-    case Op::Day: return scalar("day", {{Time}, I64}, Faults::Never);
-    case Op::Hour: return scalar("hour", {{Time}, I64}, Faults::Never);
-    case Op::Minute: return scalar("minute", {{Time}, I64}, Faults::Never);
-    case Op::Weekday: return scalar("weekday", {{Time}, I64}, Faults::Never);
+    case Op::Year: return scalar("year", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Month: return scalar("month", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Day: return scalar("day", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Hour: return scalar("hour", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Minute: return scalar("minute", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Second: return scalar("second", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Weekday: return scalar("weekday", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::Week: return scalar("week", zoned({Time, zone_slot}, I64), Faults::Never);
+    case Op::StartOf:
+      return scalar("start_of", zoned({Time, {Str, Syntax::CalendarUnit}, zone_slot}, Time), Faults::Always).internal();
+    case Op::AddDays: return scalar("add_days", zoned({Time, I64, zone_slot}, Time), Faults::Always);
+    case Op::AddMonths: return scalar("add_months", zoned({Time, I64, zone_slot}, Time), Faults::Always);
     case Op::Truncate: return scalar("truncate", {{Time, Duration}, Time}, Faults::Always);
     case Op::Seconds: return scalar("seconds", {{Duration}, F64}, Faults::Never);
     case Op::ParseTime: return scalar("time", {{Str, {Str, Syntax::TimeFormat}}, Time}, Faults::Always);
+    case Op::ParseLocalTime:
+      return scalar("local_time", {{Str, {Str, Syntax::TimeFormat}, zone_slot}, Time}, Faults::Always, costs::library)
+          .internal()
+          .in_host();
+    case Op::FormatTime:
+      return scalar("format_time", {{Time, {Str, Syntax::WrittenFormat}, zone_slot}, Str}, Faults::Unproven,
+                    costs::library)
+          .internal()
+          .in_host();
 
     case Op::Stack: return construct("stack", Form::Array, Faults::Never);
     case Op::Comprehension: return construct("comprehension", Form::Array, Faults::Never);

@@ -117,6 +117,13 @@ constexpr Signature rounding(Parameters parameters, Domain domain) {
           .keeps_integers = true};
 }
 
+inline constexpr Slot zone_slot{Scalar::Str, Syntax::Zone};
+
+/// The last parameter is `zone_slot`, which may be left out for UTC.
+constexpr Signature zoned(Parameters parameters, Scalar result) {
+  return {.parameters = parameters, .result = result, .omissible = 1};
+}
+
 /// A part of the language that is no function of scalars.
 constexpr OpInfo construct(std::string_view name, Form form, Faults faults, double work = costs::simple) {
   return {.name = name, .form = form, .faults = faults, .cost = work};

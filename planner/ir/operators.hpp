@@ -144,20 +144,21 @@ struct Take {
   }
 };
 
-enum class Pieces : std::uint8_t { Range, Array, Split, Words };
+enum class Pieces : std::uint8_t { Range, Array, Split, Words, Elements };
 
 struct Explode {
   Pieces pieces = Pieces::Range;
-  Columns arguments;  ///< begin and end; the array; text and separator; text. A null gives no row.
+  Columns arguments;  ///< begin and end; the array; text and separator; else a text. A null gives no row.
   VariableId element{};
   std::optional<std::size_t> elements{};  ///< Of an array.
 
   [[nodiscard]] Traits traits() const {
+    const bool may_fail = pieces == Pieces::Split || pieces == Pieces::Elements;
     return {.keyword = "explode",
             .ports = {{.distribution = Distribution::Any,
                        .key = {},
                        .reads = arguments,
-                       .needs_order = pieces == Pieces::Split,
+                       .needs_order = may_fail,
                        .blocking = Blocking::No,
                        .released_by = {},
                        .watermarks = Watermarks::Forwarded,
@@ -165,7 +166,7 @@ struct Explode {
             .passes = Passes::All,
             .binds = {element},
             .order = RowOrder::Kept,
-            .may_fail = pieces == Pieces::Split,
+            .may_fail = may_fail,
             .combines = false,
             .unique = Unique::Unknown,
             .cardinality =

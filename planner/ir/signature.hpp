@@ -34,8 +34,22 @@ constexpr bool is_in(Domain domain, Scalar scalar) {
   return false;
 }
 
-/// What a text argument must be. The checker tests one that is a constant.
-enum class Syntax : std::uint8_t { Free, Regex, TimeFormat };
+/// What an argument must be, beyond its type. The checker tests one that is a constant. A function whose faults are
+/// `Unproven` is proven if all such arguments are.
+enum class Syntax : std::uint8_t {
+  Free,
+  Regex,
+  TimeFormat,     ///< For reading.
+  WrittenFormat,  ///< For writing a time.
+  Zone,           ///< The name of one. It is always a constant, as is the next.
+  CalendarUnit,
+  Separator,
+  JsonPath,
+  Width,
+  Digits,
+};
+
+constexpr bool needs_constant(Syntax syntax) { return syntax == Syntax::Zone || syntax == Syntax::CalendarUnit; }
 
 /// A parameter or a result.
 struct Slot {

@@ -38,6 +38,7 @@ bool fits_signature(const Expression& expression, const Signature& signature) {
   if (signature.generic_count() != 0 && !is_in(signature.domain, shared)) return false;
   for (std::size_t at = 0; at < given; ++at) {
     if (operand_type(expression, at).scalar != slots[at].scalar.value_or(shared)) return false;
+    if (needs_constant(slots[at].syntax) && expression.operands[at]->op != Op::Constant) return false;
   }
   return expression.type.scalar == signature.result.scalar.value_or(shared) &&
          (expression.type.optional || !signature.nullable);
@@ -197,6 +198,7 @@ bool converts(const Type& from, Scalar to) {
   if (from.scalar == to) return true;
   if (to == Scalar::Str) return !from.is_array();
   if (is_decimal(from.scalar)) return false;
+  if (is_plain(from, Scalar::I64) && is_temporal(to)) return true;
   if (to == Scalar::I64 || from.scalar == Scalar::Str) return true;
   return (is_number(from.scalar) || from.scalar == Scalar::Bool) && is_number(to);
 }

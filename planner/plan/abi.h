@@ -41,7 +41,7 @@ typedef struct cl_fault {
   cl_u32 kind; /* An ir::Fault. */
   cl_u32 line, column, width;
   cl_i64 index, begin, end; /* Of OutOfBounds. */
-  cl_text text;             /* Of NotANumber, NotATime and BadRegex. */
+  cl_text text;             /* Of those that are `is_about_text`. */
 } cl_fault;
 
 /* One call of a routine. */

@@ -42,6 +42,7 @@ constexpr std::string_view stored_name(Pieces value) {
     case Pieces::Array: return "array";
     case Pieces::Split: return "split";
     case Pieces::Words: return "words";
+    case Pieces::Elements: return "elements";
   }
   return {};
 }

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/columns/text_cursor.hpp"
+#include "planner/calendar/text_cursor.hpp"
 #include "runtime/columns/value_text.hpp"
 
 namespace cleave::columns {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 
@@ -16,6 +18,10 @@ inline std::size_t find_part(std::string_view text, std::string_view part, std::
 /// Whether the offset lies between two characters of UTF-8 text, or at one of its ends.
 inline bool is_boundary(std::string_view text, std::size_t offset) {
   return offset == text.size() || (text[offset] & 0xC0) != 0x80;
+}
+
+inline std::int64_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
 /// Whether a part of the text, given as a view into it, is made of whole characters.

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "planner/calendar/dates.hpp"
 #include "planner/ir/error.hpp"
-#include "runtime/columns/calendar.hpp"
 #include "runtime/columns/decimal.hpp"
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/value_text.hpp"

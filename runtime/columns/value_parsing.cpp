@@ -4,8 +4,8 @@
 #include <array>
 #include <charconv>
 
-#include "runtime/columns/calendar.hpp"
-#include "runtime/columns/text_cursor.hpp"
+#include "planner/calendar/dates.hpp"
+#include "planner/calendar/text_cursor.hpp"
 #include "runtime/columns/value_text.hpp"
 
 namespace cleave::columns {
@@ -14,8 +14,6 @@ namespace {
 using scanning::Cursor;
 using scanning::narrow;
 using scanning::Wide;
-
-bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n'; }
 
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
@@ -35,11 +33,7 @@ std::optional<Number> parse_number(std::string_view text) {
 
 }  // namespace
 
-std::string_view trim_blanks(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
+std::string_view trim_blanks(std::string_view text) { return scanning::without_blanks(text); }
 
 std::optional<std::int64_t> parse_i64(std::string_view text) { return parse_number<std::int64_t>(text); }
 std::optional<std::int32_t> parse_i32(std::string_view text) { return parse_number<std::int32_t>(text); }

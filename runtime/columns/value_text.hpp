@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "planner/calendar/parsing.hpp"
 #include "runtime/columns/batch.hpp"
 
 // Values as text and back: the one spelling behind files, `str(x)`, `i64(s)`, `time(s)` and messages.
@@ -21,12 +22,8 @@ std::optional<double> parse_f64(std::string_view text);
 std::optional<float> parse_f32(std::string_view text);
 std::optional<bool> parse_bool(std::string_view text);
 std::optional<std::int64_t> parse_duration(std::string_view text);
-std::optional<std::int64_t> parse_time(std::string_view text);
-/// The format is in the manner of strptime, or `unix` or `unix_ms`. One with a `time_format_flaw` reads nothing.
-std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format);
-/// A cell of an input with `time=`. The input's other columns may be spelled otherwise, so this also reads the usual
-/// spellings that cannot contradict the format.
-std::optional<std::int64_t> parse_time_cell(std::string_view text, std::string_view format);
+using calendar::parse_time;
+using calendar::parse_time_cell;
 
 /// Reads the usual spelling of any scalar into a cell, which is left alone if the text is none. A text's cell is a
 /// view.

@@ -213,9 +213,7 @@ class Compute final : public Operator {
   [[nodiscard]] RowFault fault(const cl_fault& raised, const Batch& batch, std::size_t row) const {
     RowFault fault{static_cast<Fault>(raised.kind), {raised.line, raised.column, raised.width}};
     if (fault.fault == Fault::OutOfBounds) fault.detail = ir::bounds_detail(raised.index, raised.begin, raised.end);
-    if (fault.fault == Fault::NotANumber || fault.fault == Fault::NotATime || fault.fault == Fault::BadRegex) {
-      fault.detail = compiled::view(raised.text);
-    }
+    if (is_about_text(fault.fault)) fault.detail = compiled::view(raised.text);
     if (batch.position) fault.position = columns::position_bytes(*batch.position, row);
 
     // A column may be an input twice, but is described once.

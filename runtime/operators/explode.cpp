@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 #include <utility>
 
 #include "runtime/columns/encoding.hpp"
+#include "runtime/columns/json_values.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/search.hpp"
 #include "runtime/columns/selection.hpp"
@@ -118,6 +120,7 @@ class Explode final : public StatelessOperator {
       : pieces_(action.pieces),
         stage_(context.stage),
         argument_count_(pieces_ == Pieces::Range || pieces_ == Pieces::Split ? 2 : 1),
+        element_bytes_(stage_.fields.back().type.bytes()),
         batch_rows_(columns::rows_per_batch(stage_.fields)) {}
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
@@ -133,17 +136,23 @@ class Explode final : public StatelessOperator {
 
   void resume(Emitter& out) override {
     columns::DenseColumn elements(stage_.fields.back().type, batch_rows_);
-    if (elements.column.type.scalar == columns::Scalar::Str) elements.column.payload = arguments_[0].payload;
-    const std::size_t width = elements.column.type.bytes();
+    if (pieces_ == Pieces::Elements) {
+      elements.column.payload = copies_ = std::make_shared<columns::Arena>();
+    } else if (elements.column.type.scalar == columns::Scalar::Str) {
+      elements.column.payload = arguments_[0].payload;
+    }
     const std::size_t first_row = row_;
     const std::uint64_t first_index = index_;
     columns::RowList sources;
     const bool needs_sources = stage_.positioned || !batch_.columns.empty();
     if (needs_sources) sources.reserve(batch_rows_);
     std::size_t made_rows = 0;
-    while (busy() && made_rows < batch_rows_ && !at_empty_separator()) {
+    std::optional<ir::Fault> fault;
+    while (busy() && made_rows < batch_rows_) {
+      if (index_ == 0 && !at_null()) fault = start_row();
+      if (fault) break;
       const std::size_t room = batch_rows_ - made_rows;
-      const std::size_t count = at_null() ? 0 : make_pieces(elements.elements + made_rows * width, room);
+      const std::size_t count = at_null() ? 0 : make_pieces(elements, made_rows, room);
       if (needs_sources) sources.insert(sources.end(), count, static_cast<std::uint32_t>(row_));
       made_rows += count;
       index_ += count;
@@ -158,9 +167,9 @@ class Explode final : public StatelessOperator {
     made.columns.push_back(std::move(elements.column));
     if (stage_.positioned) made.position = positions(sources, first_row, first_index);
     out.emit(std::move(made));
-    if (busy() && at_empty_separator()) {
+    if (fault) {
       const auto carried = std::span(stage_.fields).first(batch_.columns.size());
-      out.fail({ir::Fault::EmptySeparator, stage_.span, "",
+      out.fail({*fault, stage_.span, std::string(is_about_text(*fault) ? text(0) : ""),
                 columns::position_bytes({batch_.rows, {}, positions_}, row_),
                 columns::describe_row(carried, batch_, row_)});
       row_ = batch_.rows;
@@ -169,17 +178,24 @@ class Explode final : public StatelessOperator {
 
  private:
   [[nodiscard]] bool at_null() const { return arguments_.front().is_null(row_) || arguments_.back().is_null(row_); }
-  [[nodiscard]] bool at_empty_separator() const { return pieces_ == Pieces::Split && !at_null() && text(1).empty(); }
   [[nodiscard]] std::string_view text(std::size_t argument) const {
     return arguments_[argument].as<const Text>()[row_].view();
   }
 
+  /// A faulty row gives no element.
+  std::optional<ir::Fault> start_row() {
+    if (pieces_ == Pieces::Split && text(1).empty()) return ir::Fault::EmptySeparator;
+    return pieces_ == Pieces::Elements ? json_.read(text(0)) : std::nullopt;
+  }
+
   /// Writes the row's next elements, and counts them. Fewer than there is room for means that the row has no more.
-  std::size_t make_pieces(std::byte* out, std::size_t room) {
+  std::size_t make_pieces(columns::DenseColumn& elements, std::size_t first, std::size_t room) {
+    std::byte* const out = elements.elements + first * element_bytes_;
     switch (pieces_) {
       case Pieces::Range: return count_up(reinterpret_cast<std::uint64_t*>(out), room);
       case Pieces::Array: return copy_elements(out, room);
       case Pieces::Split: return split(reinterpret_cast<Text*>(out), room);
+      case Pieces::Elements: return copy_json(elements, first, room);
       case Pieces::Words: break;
     }
     return cut_words(text(0), offset_, reinterpret_cast<Text*>(out), room);
@@ -215,6 +231,18 @@ class Explode final : public StatelessOperator {
     return count;
   }
 
+  std::size_t copy_json(columns::DenseColumn& elements, std::size_t first, std::size_t room) {
+    const std::size_t count = std::min(room, json_.size() - index_);
+    for (std::size_t at = 0; at < count; ++at) {
+      if (const auto element = json_[index_ + at]) {
+        elements.column.as<Text>()[first + at] = copies_->copy(*element);
+      } else {
+        elements.set_null(first + at);
+      }
+    }
+    return count;
+  }
+
   /// `index` is that of the next element of `row`.
   [[nodiscard]] Column positions(columns::Rows sources, std::size_t row, std::uint64_t index) const {
     ensure(positions_.has_value(), "a positioned explode is given positions");
@@ -241,6 +269,7 @@ class Explode final : public StatelessOperator {
   Pieces pieces_;
   const plan::Stage& stage_;
   std::size_t argument_count_;
+  std::size_t element_bytes_;
   std::size_t batch_rows_;
 
   // The batch in hand, in three parts, and how far it has come.
@@ -250,6 +279,8 @@ class Explode final : public StatelessOperator {
   std::size_t row_ = 0;
   std::uint64_t index_ = 0;  ///< Of the row's next element.
   std::size_t offset_ = 0;   ///< In the row's text.
+  columns::JsonElements json_;
+  std::shared_ptr<columns::Arena> copies_;  ///< Of those elements, for the batch that is being made.
 };
 
 }  // namespace

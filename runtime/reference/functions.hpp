@@ -53,5 +53,7 @@ Value add(const Expression& expression, const Value& left, const Value& right);
 /// The separator is not empty.
 Values split(std::string_view text, std::string_view separator);
 Values words(std::string_view text);
+/// Throws a Stop at the span unless the text is a JSON array or null.
+Values json_elements(const std::string& text, ir::SourceSpan span);
 
 }  // namespace cleave::reference

@@ -94,6 +94,7 @@ void NodeRun::apply(const ir::Explode& explode) {
       case ir::Pieces::Range: each_between(arguments[0], arguments[1], give); break;
       case ir::Pieces::Array: std::ranges::for_each(arguments[0].elements(), give); break;
       case ir::Pieces::Words: std::ranges::for_each(words(arguments[0].text()), give); break;
+      case ir::Pieces::Elements: std::ranges::for_each(json_elements(arguments[0].text(), node_.span), give); break;
       case ir::Pieces::Split:
         if (arguments[1].text().empty()) throw Stop{Fault::EmptySeparator, node_.span};
         std::ranges::for_each(split(arguments[0].text(), arguments[1].text()), give);

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <map>
 
 #include "runtime/columns/digests.hpp"
+#include "runtime/columns/fixed_point.hpp"
+#include "runtime/columns/json_values.hpp"
+#include "runtime/columns/rewriting.hpp"
 #include "runtime/columns/search.hpp"
 #include "runtime/columns/unicode.hpp"
 #include "runtime/reference/functions.hpp"
@@ -17,6 +21,8 @@ constexpr std::size_t nowhere = std::string_view::npos;
 Value text_value(std::string_view text) { return Value(std::string(text)); }
 
 bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+
+std::int64_t length_of(std::string_view text) { return std::ranges::count_if(text, starts_code_point); }
 
 /// The bytes that the first `count` code points take.
 std::size_t prefix_size(std::string_view text, std::int64_t count) {
@@ -71,10 +77,57 @@ Value extracted(const Call& call) {
   return text_value(part);
 }
 
+Value split_part(const Call& call) {
+  if (call.text(1).empty()) call.stop(ir::Fault::EmptySeparator);
+  const Values pieces = split(call.text(0), call.text(1));
+  return call.integer(2) >= 0 && call.integer(2) < std::ssize(pieces) ? pieces[call.integer(2)] : Value();
+}
+
+Value place_of_part(const Call& call) {
+  const std::size_t at = columns::find_part(call.text(0), call.text(1));
+  return at == nowhere ? Value() : Value(length_of(call.text(0).substr(0, at)));
+}
+
+Value padded(const Call& call) {
+  const std::int64_t width = call.integer(1);
+  if (!ir::is_width(width)) call.stop(ir::Fault::BadWidth);
+  const std::int64_t lacking = std::abs(width) - length_of(call.text(0));
+  const std::int64_t length = length_of(call.text(2));
+  std::string fill;
+  for (std::int64_t made = 0; length != 0 && made < lacking; made += length) fill += call.text(2);
+  fill.resize(prefix_size(fill, lacking));
+  return Value(width < 0 ? call.text(0) + fill : fill + call.text(0));
+}
+
+Value rewritten(const Call& call) {
+  std::string text;
+  const auto fault = columns::append_rewritten(text, call.text(0), regex_of(call), call.text(2));
+  if (fault) call.stop(*fault, is_about_text(*fault) ? call.text(2) : "");
+  return Value(std::move(text));
+}
+
+Value json_at_path(const Call& call) {
+  std::string text;
+  const columns::JsonFound found = columns::append_json_at(text, call.text(0), call.text(1));
+  if (found == columns::JsonFound::Invalid) call.stop(ir::Fault::NotJson, call.text(0));
+  return found == columns::JsonFound::Null ? Value() : Value(std::move(text));
+}
+
+Value with_digits(const Call& call) {
+  const std::int64_t digits = call.operands.back().integer();
+  if (!ir::is_digit_count(digits)) call.stop(ir::Fault::BadDigits);
+  std::string text;
+  if (call.expression.op == Op::SpellFloat) {
+    columns::append_fixed(text, call.operands[0].real(), static_cast<int>(digits));
+  } else {
+    columns::append_fixed(text, call.integer(0), static_cast<int>(call.integer(1)), static_cast<int>(digits));
+  }
+  return Value(std::move(text));
+}
+
 constexpr ir::OpCase<Definition> text_functions[] = {
     {Op::Concatenate, [](const Call& call) { return Value(call.text(0) + call.text(1)); }},
-    {Op::Length,
-     [](const Call& call) { return Value(std::int64_t{std::ranges::count_if(call.text(0), starts_code_point)}); }},
+    {Op::Length, [](const Call& call) { return Value(length_of(call.text(0))); }},
     {Op::Lower, [](const Call& call) { return transformed(call.text(0), columns::append_lower); }},
     {Op::Upper, [](const Call& call) { return transformed(call.text(0), columns::append_upper); }},
     {Op::Trim, [](const Call& call) { return text_value(columns::trimmed(call.text(0))); }},
@@ -87,6 +140,13 @@ constexpr ir::OpCase<Definition> text_functions[] = {
     {Op::Extract, extracted},
     {Op::Xxh3, [](const Call& call) { return Value(columns::stable_hash(call.text(0))); }},
     {Op::Sha256, [](const Call& call) { return transformed(call.text(0), columns::append_sha256); }},
+    {Op::SplitPart, split_part},
+    {Op::Find, place_of_part},
+    {Op::Pad, padded},
+    {Op::ReplaceMatches, rewritten},
+    {Op::Json, json_at_path},
+    {Op::SpellFloat, with_digits},
+    {Op::SpellUnits, with_digits},
 };
 
 }  // namespace
@@ -111,6 +171,17 @@ Values words(std::string_view text) {
     while (size < text.size() && columns::space_size(text.substr(size)) == 0) ++size;
     if (size != 0) pieces.push_back(text_value(text.substr(0, size)));
     text.remove_prefix(size + columns::space_size(text.substr(size)));
+  }
+  return pieces;
+}
+
+Values json_elements(const std::string& text, ir::SourceSpan span) {
+  columns::JsonElements elements;
+  if (const auto fault = elements.read(text)) throw Stop{*fault, span, text};
+  Values pieces;
+  for (std::size_t index = 0; index < elements.size(); ++index) {
+    const auto element = elements[index];
+    pieces.push_back(element ? text_value(*element) : Value());
   }
   return pieces;
 }

@@ -1,34 +1,33 @@
-#include <chrono>
+#include <optional>
+#include <string>
+#include <utility>
 
-#include "runtime/columns/value_text.hpp"
+#include "planner/calendar/arithmetic.hpp"
+#include "planner/calendar/formatting.hpp"
+#include "planner/calendar/parsing.hpp"
+#include "planner/calendar/zone_database.hpp"
 #include "runtime/reference/functions.hpp"
 
 namespace cleave::reference {
 namespace {
 
-constexpr std::int64_t minute = 60'000'000;
-constexpr std::int64_t hour = 60 * minute;
-constexpr std::int64_t day = 24 * hour;
-
-struct Date {
-  std::int64_t year;
-  std::int64_t month;
-  std::int64_t day;
-};
-
-/// std::chrono's years do not reach as far as a time does, but the calendar repeats every 400 years.
-Date date_of(std::int64_t time) {
-  constexpr std::int64_t cycle = 146'097;
-  const WideInteger days = floor_divide(time, day);
-  const std::chrono::sys_days in_cycle{std::chrono::days(static_cast<std::int64_t>(floor_modulo(days, cycle)))};
-  const std::chrono::year_month_day date(in_cycle);
-  return {int{date.year()} + 400 * static_cast<std::int64_t>(floor_divide(days, cycle)), unsigned{date.month()},
-          unsigned{date.day()}};
+/// That operand, or UTC if it is left out.
+const calendar::Zone& zone_of(const Call& call, std::size_t operand) {
+  return operand < call.operands.size() ? calendar::zone_named(call.text(operand)) : calendar::Zone::utc();
 }
 
-Value weekday(const Call& call) {
-  constexpr int thursday = 3;  // The first day of 1970.
-  return fitted(call.expression, floor_modulo(floor_divide(call.integer(0), day) + thursday, 7));
+Value part_of_time(const Call& call) {
+  return Value(calendar::part_of(call.expression.op, call.integer(0), zone_of(call, 1)));
+}
+
+Value moved_time(const Call& call) {
+  const Op op = call.expression.op;
+  const calendar::Zone& zone = zone_of(call, 2);
+  const auto time = op == Op::StartOf   ? calendar::start_of(call.integer(0), call.text(1), zone)
+                    : op == Op::AddDays ? calendar::add_days(call.integer(0), call.integer(1), zone)
+                                        : calendar::add_months(call.integer(0), call.integer(1), zone);
+  if (!time) call.stop(ir::Fault::Overflow);
+  return Value(*time);
 }
 
 Value truncated(const Call& call) {
@@ -37,21 +36,38 @@ Value truncated(const Call& call) {
 }
 
 Value parsed_time(const Call& call) {
-  if (const auto time = columns::parse_time(call.text(0), call.text(1))) return Value(*time);
-  call.stop(ir::Fault::NotATime, call.text(0));
+  const auto time = call.expression.op == Op::ParseTime
+                        ? calendar::parse_time(call.text(0), call.text(1))
+                        : calendar::parse_local_time(call.text(0), call.text(1), zone_of(call, 2));
+  if (!time) call.stop(ir::Fault::NotATime, call.text(0));
+  return Value(*time);
+}
+
+Value formatted_time(const Call& call) {
+  std::string text;
+  if (!calendar::append_time(text, call.integer(0), call.text(1), zone_of(call, 2))) {
+    call.stop(ir::Fault::BadFormat, call.text(1));
+  }
+  return Value(std::move(text));
 }
 
 constexpr ir::OpCase<Definition> time_functions[] = {
-    {Op::Year, [](const Call& call) { return Value(date_of(call.integer(0)).year); }},
-    {Op::Month, [](const Call& call) { return Value(date_of(call.integer(0)).month); }},
-    {Op::Day, [](const Call& call) { return Value(date_of(call.integer(0)).day); }},
-    {Op::Hour, [](const Call& call) { return fitted(call.expression, floor_modulo(call.integer(0), day) / hour); }},
-    {Op::Minute,
-     [](const Call& call) { return fitted(call.expression, floor_modulo(call.integer(0), hour) / minute); }},
-    {Op::Weekday, weekday},
+    {Op::Year, part_of_time},
+    {Op::Month, part_of_time},
+    {Op::Day, part_of_time},
+    {Op::Hour, part_of_time},
+    {Op::Minute, part_of_time},
+    {Op::Second, part_of_time},
+    {Op::Weekday, part_of_time},
+    {Op::Week, part_of_time},
+    {Op::StartOf, moved_time},
+    {Op::AddDays, moved_time},
+    {Op::AddMonths, moved_time},
     {Op::Truncate, truncated},
     {Op::Seconds, [](const Call& call) { return Value(static_cast<double>(call.integer(0)) / 1e6); }},
     {Op::ParseTime, parsed_time},
+    {Op::ParseLocalTime, parsed_time},
+    {Op::FormatTime, formatted_time},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "planner/codegen/functions/zones.hpp"
 #include "planner/plan/abi.h"
 #include "planner/plan/imports.hpp"
 
@@ -64,14 +65,24 @@ std::string declare_host_function(const ir::OpInfo& function, std::size_t index)
                      c_type(signature.result.scalar.value()), plan::imports_symbol, index);
 }
 
+/// Each with a comma after it. The host is given a zone's rules in place of its name.
+std::string host_arguments(const Application& use) {
+  std::string list;
+  for (std::size_t at = 0; at < use.operands.size(); ++at) {
+    const bool is_zone = info(use.expression.op).signature.value().parameters.list()[at].syntax == ir::Syntax::Zone;
+    list += (is_zone ? zone_rules(use.expression.operands[at]) : use.code(at)) + ", ";
+  }
+  return list;
+}
+
 }  // namespace
 
 Value write_host_call(const Application& use) {
   const ir::OpInfo& function = info(use.expression.op);
   Value result{.code = use.body.local(c_type(use.to())), .transient = use.to() == ir::Scalar::Str};
+  if (result.transient) result.borrow(use.operands[0]);
   const std::string status =
-      use.body.local("int", fmt::format("cl_import_{}(call, {}{}&{})", function.name, use.arguments(),
-                                        use.operands.empty() ? "" : ", ", result.code));
+      use.body.local("int", fmt::format("cl_import_{}(call, {}&{})", function.name, host_arguments(use), result.code));
   const auto status_is = [&](plan::ImportStatus one) {
     return fmt::format("({} == {})", status, static_cast<int>(one));
   };
@@ -103,6 +114,7 @@ std::string declare_imports(std::string_view code, std::span<const ir::OpInfo> f
   if (code.find("cl_bitwise_") != std::string_view::npos) declarations += bitwise_functions;
   if (code.find("cl_decimal_") != std::string_view::npos) declarations += decimal_functions;
   if (is_called_in(code, "cl_random") || is_called_in(code, "cl_normal")) declarations += random_functions;
+  declarations += declare_calendar(code);
   if (names.empty()) return declarations;
   return fmt::format("\nconst char* const {}[] = {{\"{}\", 0}};\nvoid (*{}[{}])(void);\n{}", plan::import_names_symbol,
                      fmt::join(names, "\", \""), plan::imports_symbol, names.size(), declarations);

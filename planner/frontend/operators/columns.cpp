@@ -131,12 +131,13 @@ std::pair<ir::Pieces, std::vector<Expr>> explode_arguments(Scope& scope, const s
   }
   if (value->form == syntax::Form::Call && !scope.function(value->text)) {
     if (value->text == "split") return {ir::Pieces::Split, scalar_arguments(scope, *value, {Scalar::Str, Scalar::Str})};
+    if (value->text == "elements") return {ir::Pieces::Elements, scalar_arguments(scope, *value, {Scalar::Str})};
     if (value->text == "words") return {ir::Pieces::Words, scalar_arguments(scope, *value, {Scalar::Str})};
   }
   const Value array = check_expression(scope, value);
   if (!array.type().is_array()) {
     fail(array.span(), fmt::format("cannot explode {}", describe(array)),
-         "give a range, an array, `split(s, sep)` or `words(s)`");
+         "give a range, an array, `split(s, sep)`, `words(s)` or `elements(s)`");
   }
   return {ir::Pieces::Array, {array.expr}};
 }
@@ -153,7 +154,7 @@ syntax::OperatorCheck parse_explode(PipelineParser& in) {
       explode.arguments.push_back(builder.operands.column(argument, "argument of explode"));
     }
     if (pieces == ir::Pieces::Array) explode.elements = arguments[0]->type.elements();
-    explode.element = builder.new_column(name, {arguments[0]->type.scalar});
+    explode.element = builder.new_column(name, {arguments[0]->type.scalar, {}, pieces == ir::Pieces::Elements});
     return builder.add(std::move(explode));
   };
 }

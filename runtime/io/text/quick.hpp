@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "runtime/columns/calendar.hpp"
+#include "planner/calendar/dates.hpp"
 #include "runtime/columns/text.hpp"
 
 // The commonest spellings of a cell, read eight bytes at a time and nearly without branches. Each reader gives exactly
@@ -144,7 +144,7 @@ class TimeReader {
     }
     std::array<unsigned, 3> clock{};
     if (!read_triple(cell + 11, "00:00:00", clock) || clock[0] > 23 || clock[1] > 59 || clock[2] > 59) return false;
-    value += ((clock[0] * 60 + clock[1]) * 60 + clock[2]) * columns::calendar::second;
+    value += ((clock[0] * 60 + clock[1]) * 60 + clock[2]) * calendar::second;
     return true;
   }
 
@@ -162,7 +162,7 @@ class TimeReader {
     const Word pairs = pairs_of(digits);
     const unsigned hours = std::uint8_t(pairs >> 24);
     const unsigned minutes = std::uint8_t(pairs >> 48);
-    value -= (*offset == '-' ? -1 : 1) * columns::calendar::minute * (hours * 60 + minutes);
+    value -= (*offset == '-' ? -1 : 1) * calendar::minute * (hours * 60 + minutes);
     return (*offset == '+' || *offset == '-') && non_digits(digits) == 0 && hours <= 23 && minutes <= 59;
   }
 
@@ -170,11 +170,11 @@ class TimeReader {
     const Word year = digits_before(cell + 4, 4);
     std::array<unsigned, 3> date{};
     if (non_digits(year) != 0 || !read_triple(cell + 2, "00-00-00", date)) return false;
-    const auto days = columns::calendar::days_of({value_of(year), date[1], date[2]});
+    const auto days = calendar::days_of({value_of(year), date[1], date[2]});
     if (!days) return false;
     date_head_ = load(cell);
     date_tail_ = load(cell + 2);
-    midnight_ = *days * columns::calendar::day;
+    midnight_ = *days * calendar::day;
     return true;
   }
 

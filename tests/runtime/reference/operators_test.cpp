@@ -116,7 +116,7 @@ TEST_F(Reference, TheEarliestFailureIsReported) {
        "output b = s | where 1 // (j - 1) > 0",
        "p.clv:3:24" + division + "where i = 3"},
       {table + "| explode p in split(\"a\", substr(\"b\", 0, x))",
-       "p.clv:3:3: error: the separator of `split` is empty, in the row at 0.csv:3",
+       "p.clv:3:3: error: the separator is empty, in the row at 0.csv:3",
        {"x\n1\n0\n"}},
       {table + "| group { b = bins(2, x, 1) }",
        "p.clv:3:15: error: out of bounds: 2 is not in 0..2, in the row at 0.csv:3",

@@ -46,7 +46,8 @@ void add_uses(const ir::OpInfo& function, std::vector<std::string>& uses) {
     if (is_generic && !is_in(signature.domain, shared)) continue;
     std::vector<std::string> arguments;
     for (const ir::Slot& slot : signature.parameters.list()) {
-      arguments.push_back(column_name(slot.scalar.value_or(shared), arguments.size()));
+      const std::string column = column_name(slot.scalar.value_or(shared), arguments.size());
+      arguments.push_back(slot.syntax == ir::Syntax::Zone ? R"("America/St_Johns")" : column);
     }
     uses.push_back(written_call(function, arguments));
     if (!is_generic) return;

@@ -1,14 +1,17 @@
 #include <algorithm>
 #include <ctime>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "planner/calendar/arithmetic.hpp"
+#include "planner/calendar/dates.hpp"
+#include "planner/calendar/parsing.hpp"
+#include "planner/calendar/text_cursor.hpp"
 #include "planner/ir/time_format.hpp"
-#include "runtime/columns/calendar.hpp"
-#include "runtime/columns/text_cursor.hpp"
-#include "runtime/columns/value_text.hpp"
 
 // Times that are read by a format.
-namespace cleave::columns {
+namespace cleave::calendar {
 namespace {
 
 using scanning::Cursor;
@@ -38,9 +41,9 @@ class TimePattern {
     if (sound_) append(format);
   }
 
-  std::optional<std::int64_t> read(std::string_view text) {
+  std::optional<std::int64_t> read(std::string_view text, const Zone* zone) {
     if (!sound_) return {};
-    subject_ = trim_blanks(text);
+    subject_ = scanning::without_blanks(text);
     Found found;
     for (const auto& [code, before] : own_codes_) {
       std::tm unused{.tm_mday = 1, .tm_year = 70};
@@ -48,7 +51,7 @@ class TimePattern {
       if (start == nullptr) return {};
       const std::size_t begin = start - subject_.c_str();
       Cursor cursor(std::string_view(subject_).substr(begin));
-      if (!take(code, cursor, found)) return {};
+      if (!take(code, cursor, found, zone != nullptr)) return {};
       subject_.replace(begin, subject_.size() - cursor.rest().size() - begin, 1, stand_in);
     }
     std::tm parts{.tm_mday = 1, .tm_year = 70};
@@ -59,7 +62,8 @@ class TimePattern {
         year < 1000 && subject_.find(std::to_string(year + 10'000).substr(1)) == std::string::npos) {
       return {};
     }
-    return time_of(parts, found);
+    const auto time = time_of(parts, found);
+    return time && zone != nullptr && !has_offset_ ? in_zone(*time, found.abbreviation, *zone) : time;
   }
 
  private:
@@ -71,7 +75,19 @@ class TimePattern {
     std::optional<std::int64_t> seconds;  ///< From 1970, with `sign`.
     int sign = 1;
     std::optional<bool> afternoon;
+    std::string abbreviation;  ///< Of a zone.
   };
+
+  static bool take_utc(Cursor& cursor) { return cursor.take("utc") || cursor.take("gmt") || cursor.take("z"); }
+
+  /// The zone's own abbreviations tell apart the two instants of a local time that occurs twice.
+  static std::optional<std::int64_t> in_zone(std::int64_t local, std::string_view abbreviation, const Zone& zone) {
+    if (abbreviation.empty()) return from_local(local, zone);
+    const auto [seconds, fraction] = divide_down(local, second);
+    if (const auto instant = zone.instant_of(seconds, abbreviation)) return narrow(Wide{*instant} * second + fraction);
+    Cursor cursor(abbreviation);
+    return take_utc(cursor) && cursor.done() ? std::optional(local) : std::nullopt;
+  }
 
   void append(std::string_view format) {
     for (std::size_t at = 0; at < format.size(); ++at) {
@@ -94,7 +110,7 @@ class TimePattern {
     }
   }
 
-  bool take(char code, Cursor& cursor, Found& found) const {
+  bool take(char code, Cursor& cursor, Found& found, bool has_zone) const {
     if (code == 'f') {
       const auto fraction = cursor.fraction(calendar::second);
       found.fraction = fraction.value_or(0);
@@ -109,10 +125,15 @@ class TimePattern {
       found.seconds = cursor.number(1, 18);
       return found.seconds.has_value();
     }
-    // Names of zones are ambiguous, so one is passed over only where an offset says the same.
-    if (!has_offset_) return cursor.take("utc") || cursor.take("gmt") || cursor.take("z");
-    if (cursor.sign() != 0) return cursor.number(2, 4).has_value();
-    cursor.word("/_");
+    // Names of zones are ambiguous, so one is read only beside an offset or a zone that says what it means.
+    if (!has_offset_ && !has_zone) return take_utc(cursor);
+    const std::string_view name = cursor.rest();
+    if (cursor.sign() == 0) {
+      cursor.word("/_");
+    } else if (!cursor.number(2, 4) || (cursor.take(":") && !cursor.number(2, 2))) {
+      return false;
+    }
+    found.abbreviation = name.substr(0, name.size() - cursor.rest().size());
     return true;
   }
 
@@ -166,7 +187,7 @@ bool agrees_with(std::string_view text, std::string_view format) {
 
 }  // namespace
 
-std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format) {
+std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format, const Zone* zone) {
   if (format == "unix") return parse_unix(text, calendar::second);
   if (format == "unix_ms") return parse_unix(text, calendar::second / 1000);
 
@@ -176,19 +197,19 @@ std::optional<std::int64_t> parse_time(std::string_view text, std::string_view f
     last_format = format;
     pattern = TimePattern(format);
   }
-  return pattern.read(text);
+  return pattern.read(text, zone);
 }
 
-std::optional<std::int64_t> parse_time_cell(std::string_view text, std::string_view format) {
+std::optional<std::int64_t> parse_time_cell(std::string_view text, std::string_view format, const Zone* zone) {
   if (format == "unix_ms") {
     if (const auto time = parse_unix(text, calendar::second / 1000)) {
       const bool like_seconds = *time >= std::int64_t{1'000'000'000} * 1000 && *time < (std::int64_t{1} << 32) * 1000;
       return like_seconds ? std::nullopt : time;
     }
-  } else if (const auto time = parse_time(text, format)) {
+  } else if (const auto time = parse_time(text, format, zone)) {
     return time;
   }
-  return agrees_with(text, format) ? parse_time(text) : std::nullopt;
+  return agrees_with(text, format) ? parse_time(text, zone) : std::nullopt;
 }
 
-}  // namespace cleave::columns
+}  // namespace cleave::calendar

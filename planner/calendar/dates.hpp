@@ -1,19 +1,39 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 // The Gregorian calendar over the whole range of `time`. The standard's years end at 32767, so dates are first moved
 // by whole eras of 400 years, after which the calendar repeats.
-namespace cleave::columns::calendar {
+namespace cleave::calendar {
 
 inline constexpr std::int64_t second = 1'000'000;
 inline constexpr std::int64_t minute = 60 * second;
 inline constexpr std::int64_t hour = 60 * minute;
 inline constexpr std::int64_t day = 24 * hour;
+inline constexpr std::int64_t day_seconds = day / second;
 inline constexpr std::int64_t era_years = 400;
 inline constexpr std::int64_t era_days = 146'097;
+
+inline constexpr std::array<std::string_view, 12> month_names = {"january",   "february", "march",    "april",
+                                                                 "may",       "june",     "july",     "august",
+                                                                 "september", "october",  "november", "december"};
+inline constexpr std::array<std::string_view, 7> weekday_names = {"monday", "tuesday",  "wednesday", "thursday",
+                                                                  "friday", "saturday", "sunday"};
+
+struct Division {
+  std::int64_t quotient;
+  std::int64_t remainder;  ///< Never negative.
+};
+
+/// The divisor is positive.
+constexpr Division divide_down(std::int64_t number, std::int64_t divisor) {
+  const std::int64_t remainder = number % divisor;
+  return {number / divisor - (remainder < 0 ? 1 : 0), remainder + (remainder < 0 ? divisor : 0)};
+}
 
 struct Date {
   std::int64_t year = 1970;
@@ -41,4 +61,4 @@ inline Date date_of(std::int64_t days) {
           static_cast<unsigned>(near.day())};
 }
 
-}  // namespace cleave::columns::calendar
+}  // namespace cleave::calendar

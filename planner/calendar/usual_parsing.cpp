@@ -1,12 +1,12 @@
-#include <algorithm>
-#include <array>
+#include <span>
 
-#include "runtime/columns/calendar.hpp"
-#include "runtime/columns/text_cursor.hpp"
-#include "runtime/columns/value_text.hpp"
+#include "planner/calendar/arithmetic.hpp"
+#include "planner/calendar/dates.hpp"
+#include "planner/calendar/parsing.hpp"
+#include "planner/calendar/text_cursor.hpp"
 
 // The spellings of a time that need no format.
-namespace cleave::columns {
+namespace cleave::calendar {
 namespace {
 
 using scanning::Cursor;
@@ -22,19 +22,14 @@ std::optional<unsigned> take_name(Cursor& cursor, std::span<const std::string_vi
 }
 
 std::optional<unsigned> take_month_name(Cursor& cursor) {
-  static constexpr std::array<std::string_view, 12> names = {"january",   "february", "march",    "april",
-                                                             "may",       "june",     "july",     "august",
-                                                             "september", "october",  "november", "december"};
-  const auto month = take_name(cursor, names);
+  const auto month = take_name(cursor, month_names);
   if (month == 9) cursor.take("t");
   if (month) cursor.take(".");
   return month;
 }
 
 void skip_weekday(Cursor& cursor) {
-  static constexpr std::array<std::string_view, 7> names = {"monday", "tuesday",  "wednesday", "thursday",
-                                                            "friday", "saturday", "sunday"};
-  if (!take_name(cursor, names)) return;
+  if (!take_name(cursor, weekday_names)) return;
   cursor.take(",");
   cursor.spaces();
 }
@@ -82,7 +77,6 @@ std::optional<std::int64_t> take_date(Cursor& cursor) {
 
 /// How far the zone, if one is there, is ahead of UTC.
 std::optional<std::int64_t> take_zone(Cursor& cursor) {
-  cursor.spaces();
   if (cursor.take("z") || cursor.take("utc") || cursor.take("gmt")) return 0;
   const int sign = cursor.sign();
   if (sign == 0) return 0;
@@ -92,8 +86,9 @@ std::optional<std::int64_t> take_zone(Cursor& cursor) {
   return sign * (*hours * calendar::hour + *minutes * calendar::minute);
 }
 
-/// Microseconds after the day's midnight in UTC. An hour may stand alone only `after_t`.
-std::optional<std::int64_t> take_clock(Cursor& cursor, bool after_t) {
+/// Microseconds after the day's midnight, which is in UTC if the text `has_offset`. An hour may stand alone only
+/// `after_t`.
+std::optional<std::int64_t> take_clock(Cursor& cursor, bool after_t, bool& has_offset) {
   auto hours = cursor.number(1, 2);
   const bool colons = cursor.take(":");
   auto minutes = cursor.number(2, 2);
@@ -106,6 +101,8 @@ std::optional<std::int64_t> take_clock(Cursor& cursor, bool after_t) {
     if (!hours || *hours < 1 || *hours > 12) return {};
     hours = *hours % 12 + (afternoon ? 12 : 0);
   }
+  cursor.spaces();
+  has_offset = !cursor.done();
   const auto zone = take_zone(cursor);
   if (!hours || !minutes || !seconds || !part || !zone || *hours > 23 || *minutes > 59) return {};
   const std::int64_t start = *hours * calendar::hour + *minutes * calendar::minute - *zone;
@@ -115,13 +112,15 @@ std::optional<std::int64_t> take_clock(Cursor& cursor, bool after_t) {
 
 }  // namespace
 
-std::optional<std::int64_t> parse_time(std::string_view text) {
+std::optional<std::int64_t> parse_time(std::string_view text, const Zone* zone) {
   Cursor cursor(text);
   const auto days = take_date(cursor);
   const bool after_t = cursor.take("t");
-  const auto clock = after_t || cursor.spaces() || cursor.take(", ") ? take_clock(cursor, after_t) : 0;
+  bool has_offset = false;
+  const auto clock = after_t || cursor.spaces() || cursor.take(", ") ? take_clock(cursor, after_t, has_offset) : 0;
   if (!days || !clock || !cursor.done()) return {};
-  return narrow(Wide{*days} * calendar::day + *clock);
+  const auto time = narrow(Wide{*days} * calendar::day + *clock);
+  return time && zone != nullptr && !has_offset ? from_local(*time, *zone) : time;
 }
 
-}  // namespace cleave::columns
+}  // namespace cleave::calendar

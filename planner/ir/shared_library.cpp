@@ -1,11 +1,11 @@
-#include "runtime/io/shared_library.hpp"
+#include "planner/ir/shared_library.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "planner/ir/error.hpp"
 
-namespace cleave::io {
+namespace cleave {
 
 SharedLibrary::SharedLibrary(const char* file, const char* package)
     : package_(package), handle_(::dlopen(file, RTLD_LAZY | RTLD_LOCAL)) {
@@ -23,4 +23,4 @@ void SharedLibrary::fail() const {
                              ::dlerror(), package_));
 }
 
-}  // namespace cleave::io
+}  // namespace cleave

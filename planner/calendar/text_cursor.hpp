@@ -5,19 +5,24 @@
 #include <optional>
 #include <string_view>
 
-#include "runtime/columns/value_text.hpp"
-
 // What the parsers of numbers, durations and times share.
-namespace cleave::columns::scanning {
+namespace cleave::scanning {
 
 using Wide = __int128;
 
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
+inline std::string_view without_blanks(std::string_view text) {
+  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 /// Takes pieces off the front of a text. A call that fails takes nothing.
 class Cursor {
  public:
-  explicit Cursor(std::string_view text) : rest_(trim_blanks(text)) {}
+  explicit Cursor(std::string_view text) : rest_(without_blanks(text)) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] std::string_view rest() const { return rest_; }
@@ -94,4 +99,4 @@ inline std::optional<std::int64_t> narrow(Wide value) {
   return static_cast<std::int64_t>(value);
 }
 
-}  // namespace cleave::columns::scanning
+}  // namespace cleave::scanning
