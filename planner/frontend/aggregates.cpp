@@ -26,6 +26,10 @@ const std::map<std::string, Signature>& signatures() {
       {"mean", {Reducer::Mean, 1}},
       {"variance", {Reducer::Variance, 1}},
       {"stddev", {Reducer::Deviation, 1}},
+      {"median", {Reducer::Median, 1}},
+      {"covariance", {Reducer::Covariance, 2}},
+      {"correlation", {Reducer::Correlation, 2}},
+      {"concat", {Reducer::Concat, 2}},
       {"min", {Reducer::Min, 1}},
       {"max", {Reducer::Max, 1}},
       {"min_by", {Reducer::MinBy, 2}},
@@ -43,7 +47,8 @@ Expr numbers(const Value& value, const syntax::Expression& call, bool arrays_too
   const Scalar scalar = value.type().scalar;
   if (!(ir::is_number(scalar) || is_decimal(scalar)) || (value.type().is_array() && !arrays_too)) {
     fail(value.span(), fmt::format("`{}` needs a number, but this is {}", call.text, describe(value)),
-         hint_for_number(value.type()));
+         call.text == "median" && !value.type().is_array() ? "`quantile(x, 0.5)` takes any type"
+                                                           : hint_for_number(value.type()));
   }
   return checked;
 }
@@ -56,13 +61,24 @@ double fraction(const Value& value) {
   return *known;
 }
 
+std::string separator(const Value& value) {
+  const Expr text = coerce(value, {Scalar::Str}, "the separator of `concat`");
+  if (const auto* known = std::get_if<std::string>(&text->constant)) return *known;
+  fail(value.span(), "the separator of `concat` must be a constant", "`a + b` joins two texts of one row");
+}
+
 std::vector<Expr> row_arguments(Reducer reducer, const syntax::Expression& call, const Values& values) {
   switch (reducer) {
     case Reducer::CountIf: return {coerce_scalar(values[0], Scalar::Bool, "a condition")};
     case Reducer::Sum:
-    case Reducer::Mean: return {numbers(values[0], call, true)};
+    case Reducer::Mean:
     case Reducer::Variance:
-    case Reducer::Deviation: return {numbers(values[0], call, false)};
+    case Reducer::Deviation: return {numbers(values[0], call, true)};
+    case Reducer::Median: return {numbers(values[0], call, false)};
+    case Reducer::Covariance:
+    case Reducer::Correlation: return {numbers(values[0], call, false), numbers(values[1], call, false)};
+    case Reducer::Concat:
+    case Reducer::SortedConcat: return {coerce_scalar(values[0], Scalar::Str, "argument 1 of `concat`")};
     case Reducer::Quantile: return {settle(values[0])};
     case Reducer::Bins: {
       const std::int64_t count = constant_count(values[0], "the number of bins");
@@ -77,11 +93,6 @@ std::vector<Expr> row_arguments(Reducer reducer, const syntax::Expression& call,
     case Reducer::Max:
     case Reducer::MinBy:
     case Reducer::MaxBy:
-    case Reducer::Median:
-    case Reducer::Covariance:
-    case Reducer::Correlation:
-    case Reducer::Concat:
-    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }
@@ -123,9 +134,11 @@ void Operands::define(VariableId column, Expr value) {
 }
 
 Expr Aggregates::call(const syntax::Expression& call) {
-  const auto [reducer, arity] = signatures().at(call.text);
+  auto [reducer, arity] = signatures().at(call.text);
+  const bool joins = reducer == Reducer::Concat;
+  if (joins && !ordered_) reducer = Reducer::SortedConcat;
   check_arity(call, reducer == Reducer::Count ? 0 : arity, arity);
-  if (!ordered_ && (reducer == Reducer::First || reducer == Reducer::Last)) {
+  if (!ordered_ && needs_order(reducer)) {
     fail(call.span, fmt::format("`{}` needs an ordered stream, and this one has no order", call.text),
          "put `sort` before the operator, or use `min_by` or `max_by`");
   }
@@ -133,7 +146,9 @@ Expr Aggregates::call(const syntax::Expression& call) {
   std::vector<Expr> arguments = row_arguments(reducer, call, values);
   const Type declared = result_type(reducer, arguments);
   for (Expr& argument : arguments) argument = guarded(argument);
-  ir::Aggregate aggregate{.reducer = reducer, .fraction = reducer == Reducer::Quantile ? fraction(values[1]) : 0};
+  ir::Aggregate aggregate{.reducer = reducer,
+                          .fraction = reducer == Reducer::Quantile ? fraction(values[1]) : 0,
+                          .separator = joins ? separator(values[1]) : ""};
   for (const Expr& argument : arguments) {
     aggregate.arguments.push_back(operands_.column(argument, fmt::format("argument of {}", call.text)));
   }
@@ -163,7 +178,10 @@ Type Aggregates::result_type(Reducer reducer, const std::vector<Expr>& arguments
     case Reducer::Sum: return sum_type(arguments[0]->type);
     case Reducer::Mean: return {Scalar::F64, arguments[0]->type.shape, optional};
     case Reducer::Variance:
-    case Reducer::Deviation: return {Scalar::F64, {}, true};
+    case Reducer::Deviation:
+    case Reducer::Median:
+    case Reducer::Covariance:
+    case Reducer::Correlation: return {Scalar::F64, arguments[0]->type.shape, true};
     case Reducer::Bins: {
       const Type& term = arguments[1]->type;
       const std::int64_t count = std::get<std::int64_t>(arguments[0]->constant);
@@ -174,9 +192,6 @@ Type Aggregates::result_type(Reducer reducer, const std::vector<Expr>& arguments
     case Reducer::MinBy:
     case Reducer::MaxBy:
     case Reducer::Quantile:
-    case Reducer::Median:
-    case Reducer::Covariance:
-    case Reducer::Correlation:
     case Reducer::Concat:
     case Reducer::SortedConcat:
     case Reducer::First:
@@ -186,7 +201,8 @@ Type Aggregates::result_type(Reducer reducer, const std::vector<Expr>& arguments
 }
 
 VariableId Aggregates::result_of(ir::Aggregate aggregate, const std::string& name, const Type& type) {
-  const auto [entry, fresh] = known_.try_emplace({aggregate.reducer, aggregate.arguments, aggregate.fraction});
+  const auto [entry, fresh] =
+      known_.try_emplace({aggregate.reducer, aggregate.arguments, aggregate.fraction, aggregate.separator});
   if (!fresh) return entry->second;
   ir::Graph& graph = row_.context.graph;
   std::vector<std::string> arguments;

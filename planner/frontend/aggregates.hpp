@@ -56,7 +56,7 @@ class Aggregates {
   bool ordered_;
   std::optional<VariableId> when_;
   std::vector<ir::Aggregate> aggregates_;
-  std::map<std::tuple<ir::Reducer, ir::Columns, double>, VariableId> known_;
+  std::map<std::tuple<ir::Reducer, ir::Columns, double, std::string>, VariableId> known_;
 };
 
 }  // namespace cleave::frontend

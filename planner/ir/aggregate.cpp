@@ -17,9 +17,7 @@ Columns results_of(const std::vector<Aggregate>& aggregates) {
 }
 
 bool needs_order(const std::vector<Aggregate>& aggregates) {
-  return std::ranges::any_of(aggregates, [](const Aggregate& aggregate) {
-    return aggregate.reducer == Reducer::First || aggregate.reducer == Reducer::Last;
-  });
+  return std::ranges::any_of(aggregates, [](const Aggregate& aggregate) { return needs_order(aggregate.reducer); });
 }
 
 }  // namespace cleave::ir

@@ -65,8 +65,7 @@ Rows Lowering::thin_out(plan::Action combiner, Rows rows) {
 /// groups of one.
 bool Lowering::may_pass_rows(const plan::Group& group) const {
   const auto is_plain = [](const plan::Aggregate& aggregate) {
-    return aggregate.reducer != Reducer::First && aggregate.reducer != Reducer::Last &&
-           std::ranges::none_of(aggregate.argument_types, &Type::is_array);
+    return !needs_order(aggregate.reducer) && std::ranges::none_of(aggregate.argument_types, &Type::is_array);
   };
   const auto reads_only_keys = [&](const plan::Aggregate& aggregate) {
     return std::ranges::all_of(aggregate.arguments, [&](std::size_t column) { return column < group.keys; });
@@ -112,7 +111,7 @@ Stream Lowering::lower(const Group& group) {
 }
 
 Stream Lowering::lower(const Window& window) {
-  // `quantile` and `count_distinct` keep every value. Up to this many overlapping windows, a copy for each window is
+  // Some aggregates keep every value. Up to this many overlapping windows, a copy for each window is
   // cheaper than one ordered copy for each key.
   constexpr std::int64_t max_copied_overlap = 32;
   const bool slides = window.size / window.every > max_copied_overlap &&

@@ -29,11 +29,18 @@ std::vector<Type> partial_types(const Aggregate& aggregate) {
     case Reducer::Sum:
     case Reducer::Bins: return exact_sums(arguments.back().scalar, aggregate.result.shape);
     case Reducer::Mean: return counted(exact_sums(arguments.back().scalar, aggregate.result.shape));
-    // The sum of the values, and that of their squares in two parts.
+    // For each element, the sum of the values, and that of their squares in two parts.
     case Reducer::Variance:
-    case Reducer::Deviation: return counted(exact_sums(Scalar::F64, {3}));
+    case Reducer::Deviation:
+      return counted(exact_sums(Scalar::F64, {3 * static_cast<std::int64_t>(aggregate.result.elements())}));
+    // The sums of x and y, and then in two parts each those of x * y, x * x and y * y.
+    case Reducer::Covariance: return counted(exact_sums(Scalar::F64, {4}));
+    case Reducer::Correlation: return counted(exact_sums(Scalar::F64, {8}));
     // The encoded values, end to end.
     case Reducer::CountDistinct:
+    case Reducer::Median:
+    case Reducer::Concat:
+    case Reducer::SortedConcat:
     case Reducer::Quantile: return {{Scalar::Str}};
     case Reducer::Min:
     case Reducer::Max:
@@ -41,11 +48,6 @@ std::vector<Type> partial_types(const Aggregate& aggregate) {
       break;
     case Reducer::MinBy:
     case Reducer::MaxBy:
-    case Reducer::Median:
-    case Reducer::Covariance:
-    case Reducer::Correlation:
-    case Reducer::Concat:
-    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }

@@ -7,21 +7,15 @@
 
 #include "runtime/aggregates/accumulator.hpp"
 #include "runtime/aggregates/value_list.hpp"
+#include "runtime/aggregates/with_bytes.hpp"
 #include "runtime/columns/encoding.hpp"
-#include "runtime/columns/rank.hpp"
 #include "runtime/state/key_table.hpp"
 
 namespace cleave::aggregates {
 namespace {
 
-using columns::Column;
-using columns::Rows;
-using columns::Scalar;
 using columns::Text;
-using columns::Type;
 using ir::Reducer;
-
-Type required(const Type& type) { return {type.scalar, type.shape}; }
 
 /// Keeps the highest score of each element. A score is ordered bits, complemented for `min`; all ones for NaN; and at
 /// least the 0 that a group starts with. An optional result has a flag after the scores, which a first value sets.
@@ -93,58 +87,6 @@ class Extreme final : public Accumulator {
   Type result_;
   std::size_t size_;
   Score flip_;
-};
-
-/// Keeps a string of bytes for each group, outside its record.
-class WithBytes : public Accumulator {
- public:
-  [[nodiscard]] std::size_t state_bytes() const override { return 0; }
-  [[nodiscard]] std::size_t bytes_aside() const override { return held_ + bytes_.size() * sizeof(std::string); }
-
- protected:
-  [[nodiscard]] std::string_view bytes(std::size_t slot) const {
-    return slot < bytes_.size() ? bytes_[slot] : std::string_view();
-  }
-  /// Of a slot that was fetched, as is that of `replace`.
-  void append(std::size_t slot, std::string_view more) {
-    bytes_[slot].append(more);
-    held_ += more.size();
-  }
-  void replace(std::size_t slot, std::initializer_list<std::string_view> parts) {
-    std::size_t size = 0;
-    for (const std::string_view part : parts) size += part.size();
-    held_ += size - bytes_[slot].size();
-    bytes_[slot].resize(size);
-    char* out = bytes_[slot].data();
-    for (const std::string_view part : parts) out = std::copy(part.begin(), part.end(), out);
-  }
-
-  /// Each group's bytes lie two cache misses away, which are taken for many groups at once. It is inlined because GCC
-  /// drops a call to a function that only prefetches.
-  [[gnu::always_inline]] void fetch(Rows slots) {
-    constexpr std::size_t cached_groups = 4096;
-    if (!slots.empty()) bytes_.resize(std::max<std::size_t>(bytes_.size(), std::ranges::max(slots) + 1));
-    if (bytes_.size() <= cached_groups) return;
-    for (const std::uint32_t slot : slots) __builtin_prefetch(&bytes_[slot]);
-    for (const std::uint32_t slot : slots) __builtin_prefetch(bytes_[slot].data() + bytes_[slot].size() / 2);
-  }
-
-  /// In an optional column, no bytes are a null.
-  [[nodiscard]] Column saved(Groups groups, bool optional) const {
-    columns::DenseColumn made({Scalar::Str, {}, optional}, groups.count);
-    const auto arena = std::make_shared<columns::Arena>();
-    made.column.payload = arena;
-    for (std::size_t row = 0; row < groups.count; ++row) {
-      require_savable(bytes(groups[row]));
-      made.column.as<Text>()[row] = arena->copy(bytes(groups[row]));
-      if (optional && bytes(groups[row]).empty()) made.set_null(row);
-    }
-    return std::move(made.column);
-  }
-
- private:
-  std::vector<std::string> bytes_;
-  std::size_t held_ = 0;
 };
 
 /// Keeps the least of the rows' bytes, which are a rank, a value, and the length of the rank. Text that is its own rank
@@ -248,75 +190,11 @@ class BestRow final : public WithBytes {
   columns::Collation rank_order_ = columns::Collation::Ascending;
 };
 
-/// Keeps every value, encoded.
-class Quantile final : public WithBytes {
- public:
-  explicit Quantile(const plan::Aggregate& aggregate)
-      : value_(required(aggregate.argument_types[0])),
-        optional_(aggregate.result.optional),
-        fraction_(aggregate.fraction) {}
-
-  void add(States /*states*/, Rows slots, Columns arguments) override {
-    fetch(slots);
-    const columns::EncodedRows values({arguments.data()}, slots.size());
-    for (std::size_t row = 0; row < slots.size(); ++row) append(slots[row], listed(values[row]));
-  }
-  void merge(States /*states*/, Rows slots, Columns partials) override {
-    fetch(slots);
-    for (std::size_t row = 0; row < slots.size(); ++row) append(slots[row], partials[0].as<const Text>()[row].view());
-  }
-  void save(States /*states*/, Groups groups, std::vector<Column>& out) const override {
-    out.push_back(saved(groups, false));
-  }
-  [[nodiscard]] bool saves_lists() const override { return true; }
-  [[nodiscard]] std::string_view list(std::size_t slot) const override { return bytes(slot); }
-
-  [[nodiscard]] Column result(States /*states*/, Groups groups) const override {
-    std::vector<const char*> cursors(groups.count);
-    std::vector<std::uint64_t> chosen_words(groups.count);
-    std::vector<std::uint64_t> words;
-    std::vector<std::string_view> views;
-    const std::size_t width = value_.bytes();
-    for (std::size_t row = 0; row < groups.count; ++row) {
-      std::string_view rest = bytes(groups[row]);
-      if (rest.empty()) continue;
-      if (width == 8 || width == 4) {
-        words.clear();
-        for (; !rest.empty(); rest.remove_prefix(width)) {
-          words.push_back(columns::big_endian(width == 8 ? columns::load<std::uint64_t>(rest.data())
-                                                         : columns::load<std::uint32_t>(rest.data())));
-        }
-        chosen_words[row] = columns::big_endian(choose(words));
-        cursors[row] = reinterpret_cast<const char*>(&chosen_words[row]);
-      } else {
-        views.clear();
-        for (; !rest.empty(); rest.remove_prefix(views.back().size())) {
-          views.push_back(rest.substr(0, listed_size(value_, rest)));
-        }
-        cursors[row] = choose(views).data();
-      }
-    }
-    return columns::decode(value_, columns::Collation::Ascending, cursors, optional_);
-  }
-
- private:
-  template <class Value>
-  Value choose(std::vector<Value>& values) const {
-    const auto chosen = values.begin() + (columns::quantile_rank(fraction_, values.size()) - 1);
-    std::nth_element(values.begin(), chosen, values.end());
-    return *chosen;
-  }
-
-  Type value_;
-  bool optional_;
-  double fraction_;
-};
-
 /// One table holds the pairs of group and value. A combiner also lists each group's values, to send them on.
 class CountDistinct final : public WithBytes {
  public:
   CountDistinct(const Type& value, bool lists)
-      : value_(required(value)), lists_(lists), pairs_({{Scalar::I32}, value_}) {}
+      : value_{value.scalar, value.shape}, lists_(lists), pairs_({{Scalar::I32}, value_}) {}
 
   [[nodiscard]] std::size_t state_bytes() const override { return sizeof(std::int64_t); }
   [[nodiscard]] std::size_t bytes_aside() const override {
@@ -389,10 +267,6 @@ std::unique_ptr<Accumulator> make_extreme(const plan::Aggregate& aggregate) {
 
 std::unique_ptr<Accumulator> make_best_row(const plan::Aggregate& aggregate) {
   return std::make_unique<BestRow>(aggregate);
-}
-
-std::unique_ptr<Accumulator> make_quantile(const plan::Aggregate& aggregate) {
-  return std::make_unique<Quantile>(aggregate);
 }
 
 std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, bool saves) {

@@ -25,6 +25,10 @@ struct States {
   [[nodiscard]] States after(std::size_t bytes) const { return {start + bytes, stride}; }
 };
 
+using columns::Column;
+using columns::Rows;
+using columns::Scalar;
+using columns::Type;
 using state::SlotRun;
 
 /// The slots of some groups: a run of them, or a list.
@@ -55,7 +59,7 @@ class Accumulator {
   /// How many keys it holds in a table of its own, for all groups together.
   [[nodiscard]] virtual std::size_t keys_aside() const { return 0; }
   /// Adds each row to the group in its slot. Arguments whose nulls are skipped come without them, and not optional;
-  /// `first` and `last` get the positions as a second argument.
+  /// those that need order get the positions as a second argument.
   virtual void add(States states, columns::Rows slots, Columns arguments) = 0;
   /// The same where there is only one group, so that each row need not wait for the update of the row before.
   virtual void add_to_only(States states, columns::Rows slots, Columns arguments) { add(states, slots, arguments); }
@@ -74,11 +78,16 @@ std::unique_ptr<Accumulator> make_count(const plan::Aggregate& aggregate);
 std::unique_ptr<Accumulator> make_sum(const plan::Aggregate& aggregate);
 std::unique_ptr<Accumulator> make_mean(const plan::Aggregate& aggregate);
 std::unique_ptr<Accumulator> make_variance(const plan::Aggregate& aggregate);
+/// Covariance and Correlation.
+std::unique_ptr<Accumulator> make_covariance(const plan::Aggregate& aggregate);
 /// Min and Max of anything but text.
 std::unique_ptr<Accumulator> make_extreme(const plan::Aggregate& aggregate);
 /// Min and Max of text, MinBy, MaxBy, First and Last.
 std::unique_ptr<Accumulator> make_best_row(const plan::Aggregate& aggregate);
 std::unique_ptr<Accumulator> make_quantile(const plan::Aggregate& aggregate);
+std::unique_ptr<Accumulator> make_median(const plan::Aggregate& aggregate);
+/// Concat and SortedConcat.
+std::unique_ptr<Accumulator> make_concat(const plan::Aggregate& aggregate);
 /// Only one that `saves` can be asked to.
 std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, bool saves);
 

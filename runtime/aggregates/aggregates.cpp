@@ -20,18 +20,18 @@ std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, 
     case Reducer::Mean: return make_mean(aggregate);
     case Reducer::Variance:
     case Reducer::Deviation: return make_variance(aggregate);
+    case Reducer::Covariance:
+    case Reducer::Correlation: return make_covariance(aggregate);
     case Reducer::Quantile: return make_quantile(aggregate);
+    case Reducer::Median: return make_median(aggregate);
+    case Reducer::Concat:
+    case Reducer::SortedConcat: return make_concat(aggregate);
     case Reducer::Min:
     case Reducer::Max:
       if (aggregate.result.scalar != columns::Scalar::Str) return make_extreme(aggregate);
       break;
     case Reducer::MinBy:
     case Reducer::MaxBy:
-    case Reducer::Median:
-    case Reducer::Covariance:
-    case Reducer::Correlation:
-    case Reducer::Concat:
-    case Reducer::SortedConcat:
     case Reducer::First:
     case Reducer::Last: break;
   }
@@ -79,13 +79,13 @@ Aggregates::Feed Aggregates::Feed::of_arguments(const plan::Aggregate& aggregate
                                                 columns::Rows slots) {
   columns::Batch arguments{batch.rows};
   for (const std::size_t column : aggregate.arguments) arguments.columns.push_back(batch.columns[column]);
-  const bool by_position = aggregate.reducer == Reducer::First || aggregate.reducer == Reducer::Last;
-  if (by_position) {
-    ensure(batch.position.has_value(), "`first` and `last` are given positions");
+  if (needs_order(aggregate.reducer)) {
+    ensure(batch.position.has_value(), "an aggregate that needs order is given positions");
     arguments.columns.push_back(*batch.position);
   }
   // An aggregate that picks a row by a rank may pick one whose value is null.
-  const bool picks = by_position || aggregate.reducer == Reducer::MinBy || aggregate.reducer == Reducer::MaxBy;
+  const bool picks = aggregate.reducer == Reducer::First || aggregate.reducer == Reducer::Last ||
+                     aggregate.reducer == Reducer::MinBy || aggregate.reducer == Reducer::MaxBy;
   const std::optional<columns::RowList> present =
       columns::strip_nulls(std::span(arguments.columns).subspan(picks ? 1 : 0), batch.rows);
   if (!present) return {std::move(arguments.columns), slots};

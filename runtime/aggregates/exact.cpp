@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "runtime/columns/encoding.hpp"
 
@@ -14,19 +15,6 @@ constexpr int digit_bits = 32;
 constexpr std::int64_t digit_mask = 0xFFFFFFFF;
 constexpr int lowest_exponent = -1074;
 constexpr int fraction_bits = 52;
-
-/// An absolute value, as `mantissa * 2^exponent`.
-struct Scaled {
-  std::uint64_t mantissa;
-  int exponent;
-};
-
-Scaled scaled(double value) {
-  const auto bits = std::bit_cast<std::uint64_t>(std::fabs(value));
-  const std::uint64_t hidden = std::uint64_t{1} << fraction_bits;
-  if (bits < hidden) return {bits, lowest_exponent};
-  return {(bits & (hidden - 1)) | hidden, static_cast<int>(bits >> fraction_bits) - 1 + lowest_exponent};
-}
 
 std::uint64_t magnitude_of(std::int64_t value) {
   return value < 0 ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
@@ -40,27 +28,27 @@ struct SavedHead {
 
 }  // namespace
 
+Exact::Factor::Factor(double value) : negative(value < 0) {
+  if (!std::isfinite(value)) return;
+  const auto bits = std::bit_cast<std::uint64_t>(std::fabs(value));
+  const std::uint64_t hidden = std::uint64_t{1} << fraction_bits;
+  magnitude = bits < hidden ? bits : (bits & (hidden - 1)) | hidden;
+  exponent = lowest_exponent + (bits < hidden ? 0 : static_cast<int>(bits >> fraction_bits) - 1);
+}
+
+Exact::Factor::Factor(std::int64_t value) : magnitude(magnitude_of(value)), negative(value < 0) {}
+
 void Exact::add(double value) {
-  if (std::isfinite(value)) {
-    const auto [mantissa, exponent] = scaled(value);
-    add_term(mantissa, exponent, value < 0);
-  } else {
-    not_finite_ += value;
-  }
+  if (!std::isfinite(value)) not_finite_ += value;
+  const Factor term(value);
+  add_term(term.magnitude, term.exponent, term.negative);
 }
 
 void Exact::add(std::int64_t value) { add_term(magnitude_of(value), 0, value < 0); }
 
-void Exact::add_square(double value) {
-  if (std::isfinite(value)) {
-    const auto [mantissa, exponent] = scaled(value);
-    add_product(mantissa, mantissa, 2 * exponent, false);
-  } else {
-    not_finite_ += value * value;
-  }
+void Exact::add_product(Factor left, Factor right) {
+  add_product(left.magnitude, right.magnitude, left.exponent + right.exponent, left.negative != right.negative);
 }
-
-void Exact::add_square(std::int64_t value) { add_product(magnitude_of(value), magnitude_of(value), 0, false); }
 
 void Exact::add(const Exact& other) {
   not_finite_ += other.not_finite_;
@@ -92,40 +80,51 @@ double Exact::rounded() const {
   return columns::canonical(negative ? -absolute.nearest(false) : absolute.nearest(false));
 }
 
-double Exact::mean(std::uint64_t count) const {
+double Exact::quotient(std::span<const std::uint64_t> divisors) const {
   if (not_finite_ != 0) return columns::canonical(not_finite_);
   Exact absolute = *this;
   const bool negative = absolute.take_sign();
-  const double size = absolute.nearest(absolute.divide(count));
+  const double size = absolute.nearest(absolute.divide(divisors));
   return negative ? -size : size;
 }
 
-double Exact::deviation(Exact sum, Exact squares, std::uint64_t count) {
-  const double plain = variance(sum, squares, count);
+double Exact::root_of_quotient(std::span<const std::uint64_t> divisors) const {
+  const double plain = quotient(divisors);
   if (std::isnormal(plain) || std::isnan(plain)) return std::sqrt(plain);
-  // Scaling the values by so many digits brings any other variance but zero among the normal doubles.
+  // Scaling the root by so many digits brings any other variance but zero among the normal doubles.
   const int digits = std::isinf(plain) ? -20 : 20;
-  sum.first_ += digits;
-  squares.first_ += 2 * digits;
-  return std::ldexp(std::sqrt(variance(std::move(sum), std::move(squares), count)), -digits * digit_bits);
+  Exact moved = *this;
+  moved.first_ += 2 * digits;
+  return std::ldexp(std::sqrt(moved.quotient(divisors)), -digits * digit_bits);
 }
 
-double Exact::variance(Exact sum, Exact squares, std::uint64_t count) {
-  if (sum.not_finite_ != 0) return std::numeric_limits<double>::quiet_NaN();
-  sum.take_sign();
-  squares.take_sign();
-  Exact spread;  // count * squares - sum * sum
-  int power = squares.first_;
-  for (const std::int64_t digit : squares.digits_) spread.add_product(digit, count, digit_bits * power++, false);
-  for (std::size_t left = 0; left < sum.digits_.size(); ++left) {
-    power = 2 * sum.first_ + static_cast<int>(left);
-    for (const std::int64_t digit : sum.digits_)
-      spread.add_product(sum.digits_[left], digit, digit_bits * power++, true);
+Exact Exact::comoment(const Exact& left, const Exact& right, const Exact& products, std::uint64_t count) {
+  Exact result;
+  if (left.not_finite_ != 0 || right.not_finite_ != 0) result.not_finite_ = std::numeric_limits<double>::quiet_NaN();
+  int power = products.first_;
+  for (const std::int64_t digit : products.digits_) {
+    result.add_product(magnitude_of(digit), count, digit_bits * power++, digit < 0);
   }
-  spread.take_sign();
-  const bool first_inexact = spread.divide(count);
-  const bool second_inexact = spread.divide(count - 1);
-  return spread.nearest(first_inexact || second_inexact);
+  result.add_product(left, right, true);
+  return result;
+}
+
+std::optional<double> Exact::correlation(const Exact& xy, const Exact& xx, const Exact& yy) {
+  if (xy.not_finite_ != 0) return xy.rounded();
+  // The product as a double from 1 to 2^32, or 0, and the power of 2^32 that it lacks.
+  const auto normalised = [](const Exact& left, const Exact& right) {
+    Exact product;
+    product.add_product(left, right, false);
+    product.take_sign();
+    const int top = 1 - static_cast<int>(product.digits_.size());
+    const int power = std::exchange(product.first_, top) - top;
+    return std::pair(product.nearest(false), power);
+  };
+  const auto [square, square_power] = normalised(xy, xy);
+  const auto [spreads, spreads_power] = normalised(xx, yy);
+  if (spreads == 0) return std::nullopt;
+  const double size = std::ldexp(std::sqrt(square / spreads), (square_power - spreads_power) * digit_bits / 2);
+  return Exact(xy).take_sign() ? -size : size;
 }
 
 void Exact::add_term(std::uint64_t magnitude, int exponent, bool negative) {
@@ -145,6 +144,18 @@ void Exact::add_product(std::uint64_t left, std::uint64_t right, int exponent, b
   const __uint128_t product = static_cast<__uint128_t>(left) * right;
   add_term(static_cast<std::uint64_t>(product), exponent, negative);
   add_term(static_cast<std::uint64_t>(product >> 64), exponent + 64, negative);
+}
+
+void Exact::add_product(const Exact& left, const Exact& right, bool negative) {
+  for (std::size_t at = 0; at < left.digits_.size(); ++at) {
+    const std::int64_t factor = left.digits_[at];
+    if (factor == 0) continue;
+    int power = left.first_ + static_cast<int>(at) + right.first_;
+    for (const std::int64_t digit : right.digits_) {
+      add_product(magnitude_of(factor), magnitude_of(digit), digit_bits * power++,
+                  negative != ((factor < 0) != (digit < 0)));
+    }
+  }
 }
 
 void Exact::cover(int first, int end) {
@@ -183,18 +194,24 @@ bool Exact::take_sign() {
   return negative;
 }
 
-bool Exact::divide(std::uint64_t divisor) {
-  // A divisor of 64 bits leaves at least 64 of these 128.
-  constexpr int guard_digits = 4;
-  cover(first_ - guard_digits, first_);
-  __uint128_t rest = 0;
-  for (std::size_t index = digits_.size(); index-- > 0;) {
-    rest = rest << digit_bits | static_cast<std::uint64_t>(digits_[index]);
-    const auto quotient = static_cast<std::uint64_t>(rest / divisor);
-    digits_[index] = static_cast<std::int64_t>(quotient);
-    rest -= static_cast<__uint128_t>(quotient) * divisor;
+bool Exact::divide(std::span<const std::uint64_t> divisors) {
+  // At least 64 of the further bits are left after the last division.
+  int guard_bits = 64;
+  for (const std::uint64_t divisor : divisors) guard_bits += static_cast<int>(std::bit_width(divisor - 1));
+  cover(first_ - guard_bits / digit_bits - 1, first_);
+  bool inexact = false;
+  for (const std::uint64_t divisor : divisors) {
+    if (divisor == 1) continue;
+    __uint128_t rest = 0;
+    for (std::size_t index = digits_.size(); index-- > 0;) {
+      rest = rest << digit_bits | static_cast<std::uint64_t>(digits_[index]);
+      const auto digit = static_cast<std::uint64_t>(rest / divisor);
+      digits_[index] = static_cast<std::int64_t>(digit);
+      rest -= static_cast<__uint128_t>(digit) * divisor;
+    }
+    inexact = inexact || rest != 0;
   }
-  return rest != 0;
+  return inexact;
 }
 
 double Exact::nearest(bool inexact) const {

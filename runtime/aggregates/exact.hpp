@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,11 +12,20 @@ namespace cleave::aggregates {
 /// A binary fixed-point number that is as wide as it needs to be, so that adding to it never rounds.
 class Exact {
  public:
+  /// A number as `magnitude * 2^exponent`. One that is not finite counts as 0: the sum of the factors has it.
+  struct Factor {
+    explicit Factor(double value);
+    explicit Factor(std::int64_t value);
+
+    std::uint64_t magnitude = 0;
+    int exponent = 0;
+    bool negative = false;
+  };
+
   /// Infinities and NaN are remembered apart from the finite terms.
   void add(double value);
   void add(std::int64_t value);
-  void add_square(double value);
-  void add_square(std::int64_t value);
+  void add_product(Factor left, Factor right);
   void add(const Exact& other);
 
   /// Appends bytes that `add_saved` takes from the front of `saved`.
@@ -23,22 +34,27 @@ class Exact {
 
   /// The nearest double, ties to even; never -0.0.
   [[nodiscard]] double rounded() const;
-  /// The same for this number over `count`.
-  [[nodiscard]] double mean(std::uint64_t count) const;
-  /// The sample variance of at least two values, rounded once. NaN if one of them was not finite.
-  static double variance(Exact sum, Exact squares, std::uint64_t count);
-  /// Its root, even where a double has no room for the variance itself.
-  static double deviation(Exact sum, Exact squares, std::uint64_t count);
+  /// The same for this number over the product of the divisors.
+  [[nodiscard]] double quotient(std::span<const std::uint64_t> divisors) const;
+  /// Its root, even where a double has no room for the quotient itself.
+  [[nodiscard]] double root_of_quotient(std::span<const std::uint64_t> divisors) const;
+
+  /// `count * products - left * right`, of the sums of two series and of their products. NaN unless they are finite.
+  static Exact comoment(const Exact& left, const Exact& right, const Exact& products, std::uint64_t count);
+  /// `xy / sqrt(xx * yy)`, of comoments: the root of the quotient of `xy * xy` and `xx * yy`, each of which is rounded
+  /// once. So it is never above 1, and is 1 on a line. Nothing if it would divide by zero.
+  static std::optional<double> correlation(const Exact& xy, const Exact& xx, const Exact& yy);
 
  private:
   void add_term(std::uint64_t magnitude, int exponent, bool negative);
   void add_product(std::uint64_t left, std::uint64_t right, int exponent, bool negative);
+  void add_product(const Exact& left, const Exact& right, bool negative);
   void cover(int first, int end);
   void carry();
   /// Leaves the absolute value, in digits that are all in range, and tells whether it was negative.
   bool take_sign();
   /// Of an absolute value, which gets enough further digits to round by. Tells whether there was a remainder.
-  bool divide(std::uint64_t divisor);
+  bool divide(std::span<const std::uint64_t> divisors);
   /// Of an absolute value, to which `inexact` adds a little less than its last place.
   [[nodiscard]] double nearest(bool inexact) const;
 

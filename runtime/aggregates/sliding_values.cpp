@@ -1,7 +1,10 @@
 #include "runtime/aggregates/sliding_values.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <optional>
 #include <ranges>
+#include <utility>
 
 #include "runtime/aggregates/value_list.hpp"
 #include "runtime/columns/rank.hpp"
@@ -19,11 +22,63 @@ std::vector<ir::Field> pane_fields(const plan::Group& group, columns::Fields fie
   return pane;
 }
 
+/// One aggregate's results, for windows whose values are shown one window after another.
+class RankedResults {
+ public:
+  RankedResults(const plan::Aggregate& aggregate, std::size_t rows)
+      : aggregate_(aggregate), value_(ListLayout(aggregate).value) {
+    switch (aggregate.reducer) {
+      case ir::Reducer::Quantile: quantiles_.resize(rows); break;
+      case ir::Reducer::Median:
+      case ir::Reducer::CountDistinct: numbers_.emplace(aggregate.result, rows); break;
+      default: texts_.emplace(aggregate, rows);
+    }
+  }
+
+  void set(std::size_t row, RankedValues& values) {
+    if (texts_) {
+      std::vector<std::string_view> entries = values.all();
+      return texts_->set(row, entries);
+    }
+    if (!numbers_) return set_quantile(row, values);
+    if (aggregate_.reducer == ir::Reducer::Median) return set_median(row, values);
+    numbers_->column.as<std::size_t>()[row] = values.distinct();
+  }
+
+  columns::Column finish() {
+    if (texts_) return texts_->column();
+    if (numbers_) return numbers_->column;
+    return columns::decode(value_, columns::Collation::Ascending, quantiles_, aggregate_.result.optional);
+  }
+
+ private:
+  void set_quantile(std::size_t row, RankedValues& values) {
+    if (values.size() == 0) return;
+    const std::string& value = values.at(columns::quantile_rank(aggregate_.fraction, values.size()));
+    void* const copy = chosen_->take(value.size() + columns::EncodedRows::padding);
+    quantiles_[row] = static_cast<const char*>(std::memcpy(copy, value.data(), value.size()));
+  }
+
+  void set_median(std::size_t row, RankedValues& values) {
+    if (values.size() == 0) return numbers_->set_null(row);
+    const auto word_at = [&](std::size_t rank) { return listed_word(values.at(rank).data(), value_.bytes()); };
+    const std::uint64_t lower = word_at((values.size() + 1) / 2);
+    numbers_->column.as<double>()[row] = halfway(value_.scalar, lower, word_at(values.size() / 2 + 1));
+  }
+
+  const plan::Aggregate& aggregate_;
+  columns::Type value_;
+  std::optional<columns::DenseColumn> numbers_;
+  std::optional<JoinedTexts> texts_;
+  std::vector<const char*> quantiles_;
+  std::unique_ptr<columns::Arena> chosen_ = std::make_unique<columns::Arena>();  ///< What `quantiles_` point into.
+};
+
 }  // namespace
 
-void RankedValues::count(const columns::Type& type, std::string_view list, std::int64_t change) {
+void RankedValues::count(const ListLayout& layout, std::string_view list, std::int64_t change) {
   while (!list.empty()) {
-    const std::string_view value = list.substr(0, listed_size(type, list));
+    const std::string_view value = layout.first_of(list);
     list.remove_prefix(value.size());
     auto entry = counts_.lower_bound(value);
     if (entry == counts_.end() || entry->first != value) entry = counts_.emplace_hint(entry, value, 0);
@@ -41,12 +96,17 @@ void RankedValues::count(const columns::Type& type, std::string_view list, std::
   }
 }
 
-const std::string* RankedValues::quantile(double fraction) {
-  if (total_ == 0) return nullptr;
-  const auto rank = static_cast<std::int64_t>(columns::quantile_rank(fraction, static_cast<std::size_t>(total_)));
-  while (rank <= before_cursor_) before_cursor_ -= (--cursor_)->second;
-  while (rank > before_cursor_ + cursor_->second) before_cursor_ += cursor_++->second;
-  return &cursor_->first;
+const std::string& RankedValues::at(std::size_t rank) {
+  while (std::cmp_less_equal(rank, before_cursor_)) before_cursor_ -= (--cursor_)->second;
+  while (std::cmp_greater(rank, before_cursor_ + cursor_->second)) before_cursor_ += cursor_++->second;
+  return cursor_->first;
+}
+
+std::vector<std::string_view> RankedValues::all() const {
+  std::vector<std::string_view> values;
+  values.reserve(size());
+  for (const auto& [value, count] : counts_) values.insert(values.end(), count, value);
+  return values;
 }
 
 SlidingValues::SlidingValues(const plan::Window& action, columns::Fields fields)
@@ -58,8 +118,7 @@ SlidingValues::SlidingValues(const plan::Window& action, columns::Fields fields)
   std::size_t list_column = action.group.keys;
   for (const plan::Aggregate& aggregate : action.group.aggregates) {
     if (ir::keeps_every_value(aggregate.reducer)) {
-      const columns::Type& argument = aggregate.argument_types[0];
-      kept_.push_back({aggregate, {argument.scalar, argument.shape}, result_column, list_column});
+      kept_.push_back({aggregate, ListLayout(aggregate), result_column, list_column});
     } else {
       others_.aggregates.push_back(aggregate);
       other_results_.push_back(fields[result_column]);
@@ -80,7 +139,7 @@ columns::Batch SlidingValues::take_lists(columns::Batch panes) {
 void SlidingValues::count(std::uint32_t slot, std::int64_t from, std::int64_t to, std::int64_t change) {
   for (const auto& [start, lists] : panes_.values().range(slot, from, to)) {
     for (std::size_t index = 0; index < kept_.size(); ++index) {
-      frames_[slot].values[index].count(kept_[index].value, lists[index], change);
+      frames_[slot].values[index].count(kept_[index].layout, lists[index], change);
     }
   }
 }
@@ -93,10 +152,9 @@ columns::Batch SlidingValues::complete(columns::Batch windows) {
   columns::RowList by_start = columns::row_run(0, windows.rows);
   std::ranges::sort(by_start, {}, [&](std::size_t row) { return starts[row]; });
 
-  columns::Arena chosen;
-  std::vector<std::vector<const char*>> quantiles(kept_.size(), std::vector<const char*>(windows.rows));
-  std::vector<columns::Column> counts(kept_.size());
-  for (columns::Column& column : counts) column = columns::Column::make({columns::Scalar::I64}, windows.rows);
+  std::vector<RankedResults> results;
+  results.reserve(kept_.size());
+  for (const Kept& kept : kept_) results.emplace_back(kept.aggregate, windows.rows);
   columns::RowList ended;
   for (const std::size_t row : by_start) {
     const std::uint32_t slot = slots[row];
@@ -104,15 +162,7 @@ columns::Batch SlidingValues::complete(columns::Batch windows) {
     Frame& frame = frames_[slot];
     frame.values.resize(kept_.size());
     count(slot, std::exchange(frame.end, starts[row] + size_), starts[row] + size_, 1);
-    for (std::size_t index = 0; index < kept_.size(); ++index) {
-      RankedValues& values = frame.values[index];
-      counts[index].as<std::size_t>()[row] = values.distinct();
-      if (kept_[index].aggregate.reducer != ir::Reducer::Quantile) continue;
-      if (const std::string* value = values.quantile(kept_[index].aggregate.fraction)) {
-        void* const copy = chosen.take(value->size() + columns::EncodedRows::padding);
-        quantiles[index][row] = static_cast<const char*>(std::memcpy(copy, value->data(), value->size()));
-      }
-    }
+    for (std::size_t index = 0; index < kept_.size(); ++index) results[index].set(row, frame.values[index]);
     count(slot, std::numeric_limits<std::int64_t>::min(), starts[row] + every_, -1);
     panes_.values().erase_below(slot, starts[row] + every_);
     if (!panes_.values().empty(slot)) continue;
@@ -122,12 +172,7 @@ columns::Batch SlidingValues::complete(columns::Batch windows) {
   panes_.erase(ended);
 
   for (std::size_t index = 0; index < kept_.size(); ++index) {
-    const Kept& kept = kept_[index];
-    windows.columns.insert(windows.columns.begin() + kept.result_column,
-                           kept.aggregate.reducer == ir::Reducer::Quantile
-                               ? columns::decode(kept.value, columns::Collation::Ascending, quantiles[index],
-                                                 kept.aggregate.result.optional)
-                               : std::move(counts[index]));
+    windows.columns.insert(windows.columns.begin() + kept_[index].result_column, results[index].finish());
   }
   return windows;
 }

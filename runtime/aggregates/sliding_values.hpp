@@ -7,6 +7,7 @@
 
 #include <limits>
 #include "planner/plan/plan.hpp"
+#include "runtime/aggregates/value_list.hpp"
 #include "runtime/columns/batch.hpp"
 #include "runtime/state/ordered_lists.hpp"
 
@@ -16,9 +17,12 @@ namespace cleave::aggregates {
 class RankedValues {
  public:
   /// Adds or removes each value of the list.
-  void count(const columns::Type& type, std::string_view list, std::int64_t change);
-  /// Null if there is no value.
-  const std::string* quantile(double fraction);
+  void count(const ListLayout& layout, std::string_view list, std::int64_t change);
+  /// The value at a rank from 1 to `size`.
+  const std::string& at(std::size_t rank);
+  /// Each value as often as it is there, in order.
+  [[nodiscard]] std::vector<std::string_view> all() const;
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(total_); }
   [[nodiscard]] std::size_t distinct() const { return counts_.size(); }
 
  private:
@@ -59,7 +63,7 @@ class SlidingValues {
   };
   struct Kept {
     plan::Aggregate aggregate;
-    columns::Type value;
+    ListLayout layout;
     std::size_t result_column;
     std::size_t list_column;
   };

@@ -66,12 +66,6 @@ Value summary(const Type& type, const Values& values, Reduce reduce_terms) {
   return reduce_each(type, by_element(type, values), reduce_terms);
 }
 
-Value mean(const Values& numbers) { return Value(rounded_mean(numbers)); }
-
-Value variance(const Values& numbers) { return numbers.size() < 2 ? Value() : Value(rounded_variance(numbers)); }
-
-Value deviation(const Values& numbers) { return numbers.size() < 2 ? Value() : Value(rounded_deviation(numbers)); }
-
 template <Extreme extreme>
 Value best(const Values& scalars) {
   return *std::ranges::min_element(scalars, [](const Value& a, const Value& b) { return beats(extreme, a, b); });
@@ -97,15 +91,56 @@ Value count_distinct(const Values& values) {
   return count(different.size());
 }
 
-Value quantile(Values values, double fraction) {
-  if (values.empty()) return {};
+Values sorted(Values values) {
   std::ranges::sort(values, sorts_before);
-  return values[columns::quantile_rank(fraction, values.size()) - 1];
+  return values;
+}
+
+Value quantile(const Values& ascending, double fraction) {
+  return ascending.empty() ? Value() : ascending[columns::quantile_rank(fraction, ascending.size()) - 1];
+}
+
+Value median(const Values& ascending, int scale) {
+  if (ascending.empty()) return {};
+  return Value(rounded_midpoint(ascending[(ascending.size() - 1) / 2], ascending[ascending.size() / 2], scale));
+}
+
+/// Reduces the rows that have both values; null for fewer than two.
+template <class Reduce>
+Value of_pairs(const Values& all_xs, const Values& all_ys, Reduce reduce_pairs) {
+  Values xs;
+  Values ys;
+  for (std::size_t row = 0; row < all_xs.size(); ++row) {
+    if (all_xs[row].is_null() || all_ys[row].is_null()) continue;
+    xs.push_back(all_xs[row]);
+    ys.push_back(all_ys[row]);
+  }
+  return xs.size() < 2 ? Value() : reduce_pairs(xs, ys);
+}
+
+Value joined(const Values& texts, const std::string& separator) {
+  if (texts.empty()) return {};
+  std::string all = texts.front().text();
+  for (std::size_t at = 1; at < texts.size(); ++at) all.append(separator).append(texts[at].text());
+  return Value(std::move(all));
 }
 
 }  // namespace
 
-Value reduce(const ir::Aggregate& aggregate, const Type& type, std::size_t rows, const std::vector<Values>& arguments) {
+Value reduce(const ir::Graph& graph, const ir::Aggregate& aggregate, std::size_t rows,
+             const std::vector<Values>& arguments) {
+  const Type& type = graph[aggregate.result].type;
+  const auto scale = [&](std::size_t argument) { return scale_of(graph[aggregate.arguments[argument]].type.scalar); };
+  const auto mean = [&](const Values& numbers) { return Value(rounded_mean(numbers, scale(0))); };
+  const auto variance = [&](const Values& numbers) {
+    return numbers.size() < 2 ? Value() : Value(rounded_covariance(numbers, numbers, 2 * scale(0)));
+  };
+  const auto deviation = [&](const Values& numbers) {
+    return numbers.size() < 2 ? Value() : Value(rounded_deviation(numbers, scale(0)));
+  };
+  const auto covariance = [&](const Values& xs, const Values& ys) {
+    return Value(rounded_covariance(xs, ys, scale(0) + scale(1)));
+  };
   switch (aggregate.reducer) {
     case Reducer::Count: return count(arguments.empty() ? rows : present(arguments[0]).size());
     case Reducer::CountIf: return count(std::ranges::count_if(arguments[0], &Value::is_true));
@@ -118,15 +153,15 @@ Value reduce(const ir::Aggregate& aggregate, const Type& type, std::size_t rows,
     case Reducer::Max: return summary(type, arguments[0], best<Extreme::Greatest>);
     case Reducer::MinBy: return best_by(Extreme::Least, arguments[0], arguments[1]);
     case Reducer::MaxBy: return best_by(Extreme::Greatest, arguments[0], arguments[1]);
-    case Reducer::Quantile: return quantile(present(arguments[0]), aggregate.fraction);
+    case Reducer::Quantile: return quantile(sorted(present(arguments[0])), aggregate.fraction);
     case Reducer::First: return rows == 0 ? Value() : arguments[0].front();
     case Reducer::Last: return rows == 0 ? Value() : arguments[0].back();
     case Reducer::Bins: return sums(type, by_bin(type, arguments[0], arguments[1]));
-    case Reducer::Median:
-    case Reducer::Covariance:
-    case Reducer::Correlation:
-    case Reducer::Concat:
-    case Reducer::SortedConcat: break;
+    case Reducer::Median: return median(sorted(present(arguments[0])), scale(0));
+    case Reducer::Covariance: return of_pairs(arguments[0], arguments[1], covariance);
+    case Reducer::Correlation: return of_pairs(arguments[0], arguments[1], rounded_correlation);
+    case Reducer::Concat: return joined(present(arguments[0]), aggregate.separator);
+    case Reducer::SortedConcat: return joined(sorted(present(arguments[0])), aggregate.separator);
   }
   throw InternalError("unknown aggregate");
 }

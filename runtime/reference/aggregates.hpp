@@ -7,7 +7,8 @@
 
 namespace cleave::reference {
 
-/// The aggregate of one group of `rows` rows, as a value of `type`. Each argument has a value for each row, in order.
-Value reduce(const ir::Aggregate& aggregate, const Type& type, std::size_t rows, const std::vector<Values>& arguments);
+/// The aggregate of one group of `rows` rows. Each argument has a value for each row, in order.
+Value reduce(const ir::Graph& graph, const ir::Aggregate& aggregate, std::size_t rows,
+             const std::vector<Values>& arguments);
 
 }  // namespace cleave::reference

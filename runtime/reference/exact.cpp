@@ -4,6 +4,9 @@
 #include <boost/multiprecision/cpp_int.hpp>
 #include <cmath>
 #include <limits>
+#include <numeric>
+
+#include "planner/ir/decimal.hpp"
 
 namespace cleave::reference {
 namespace {
@@ -62,6 +65,19 @@ double nearest(const Dyadic& dividend, const Integer& divisor) {
   return dividend.units.sign() * std::ldexp(static_cast<double>(kept.convert_to<std::int64_t>()), exponent + dropped);
 }
 
+bool are_finite(const Values& xs, const Values& ys) {
+  return std::ranges::all_of(xs, is_finite) && std::ranges::all_of(ys, is_finite);
+}
+
+/// The number of pairs times the sum of their products about the means.
+Dyadic comoment(const Values& xs, const Values& ys) {
+  Dyadic products;
+  for (std::size_t at = 0; at < xs.size(); ++at) products += exactly(xs[at]) * exactly(ys[at]);
+  Dyadic result = Dyadic{xs.size()} * products;
+  result += Dyadic{-1} * total(xs) * total(ys);
+  return result;
+}
+
 }  // namespace
 
 Value integer_sum(const Values& integers) {
@@ -76,32 +92,47 @@ double rounded_sum(const Values& numbers) {
   return std::isfinite(unbounded) ? nearest(total(numbers), 1) : unbounded;
 }
 
-double rounded_mean(const Values& numbers) {
+double rounded_mean(const Values& numbers, int scale) {
   const double sum = rounded_sum(numbers);
   if (std::isinf(sum) && std::ranges::all_of(numbers, is_finite)) return nearest(total(numbers), numbers.size());
-  return sum / static_cast<double>(numbers.size());
+  return sum / (static_cast<double>(numbers.size()) * static_cast<double>(ir::power_of_ten(scale)));
 }
 
-double rounded_deviation(const Values& numbers) {
+double rounded_midpoint(const Value& lower, const Value& upper, int scale) {
+  if (lower.is_real()) return std::midpoint(lower.real(), upper.real());
+  return nearest(total({lower, upper}), Integer(ir::power_of_ten(scale)) * 2);
+}
+
+double rounded_deviation(const Values& numbers, int scale) {
   constexpr int reach = 600;
-  const double variance = rounded_variance(numbers);
-  const int scale = std::isnormal(variance) ? 0 : std::isinf(variance) ? -reach : reach;
-  return std::ldexp(std::sqrt(rounded_variance(numbers, 2 * scale)), -scale);
+  const double variance = rounded_covariance(numbers, numbers, 2 * scale);
+  const int shift = std::isnormal(variance) ? 0 : std::isinf(variance) ? -reach : reach;
+  return std::ldexp(std::sqrt(rounded_covariance(numbers, numbers, 2 * scale, 2 * shift)), -shift);
 }
 
-double rounded_variance(const Values& numbers, int scale) {
-  if (!std::ranges::all_of(numbers, is_finite)) return std::numeric_limits<double>::quiet_NaN();
-  Dyadic squares;
-  for (const Value& number : numbers) {
-    const Dyadic exact = exactly(number);
-    squares += exact * exact;
-  }
-  const Integer count = numbers.size();
-  const Dyadic sum = total(numbers);
-  Dyadic spread = Dyadic{count} * squares;
-  spread += Dyadic{-1} * sum * sum;
-  spread.exponent += scale;
-  return nearest(spread, count * (count - 1));
+double rounded_covariance(const Values& xs, const Values& ys, int scales, int shift) {
+  if (!are_finite(xs, ys)) return std::numeric_limits<double>::quiet_NaN();
+  Dyadic shared = comoment(xs, ys);
+  shared.exponent += shift;
+  const Integer count = xs.size();
+  return nearest(shared, count * (count - 1) * pow(Integer(10), scales));
+}
+
+Value rounded_correlation(const Values& xs, const Values& ys) {
+  if (!are_finite(xs, ys)) return Value(std::numeric_limits<double>::quiet_NaN());
+  const Dyadic shared = comoment(xs, ys);
+  Dyadic square = shared * shared;
+  Dyadic spreads = comoment(xs, xs) * comoment(ys, ys);
+  if (spreads.units == 0) return {};
+  if (square.units == 0) return Value(0.0);
+  // Each is brought near 1 by a power of four, whose root is given back afterwards.
+  const auto take_fours = [](Dyadic& number) {
+    const int fours = (static_cast<int>(msb(number.units)) + number.exponent) / 2;
+    number.exponent -= 2 * fours;
+    return fours;
+  };
+  const int shift = take_fours(square) - take_fours(spreads);
+  return Value(shared.units.sign() * std::ldexp(std::sqrt(nearest(square, 1) / nearest(spreads, 1)), shift));
 }
 
 }  // namespace cleave::reference

@@ -154,7 +154,7 @@ Value NodeRun::summarise(const ir::Aggregate& aggregate, const Rows& rows) const
     values.reserve(rows.size());
     for (const Row* row : rows) values.push_back(left().at(*row, column));
   }
-  return reduce(aggregate, graph_[aggregate.result].type, rows.size(), arguments);
+  return reduce(graph_, aggregate, rows.size(), arguments);
 }
 
 }  // namespace cleave::reference

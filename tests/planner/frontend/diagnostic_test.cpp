@@ -63,7 +63,7 @@ TEST(Diagnostics, HabitsOfOtherLanguages) {
                   "a duration has one unit, as in `90m`; or add them, as in `1h + 30m`"},
                  {"| set { y = len($a$) }", "argument 1 of `len` must be str, but this is f64[3]",
                   "take one element, as in `a[0]`"},
-                 {"| group { y = $median$(x) }", "no function named `median`", "write `quantile(x, 0.5)`"},
+                 {"| group { y = $percentile$(x) }", "no function named `percentile`", "write `quantile(x, 0.5)`"},
                  {"| group { y = count(), z = $y$ + 1 }", "`y` " + siblings, "use it in a `set` after the block"},
                  {"| select { y = 1, z = $y$ }", "`y` " + siblings, "use it in a `set` after the block"},
                  {"kernel k() -> (y: f64) { return $1$ }", "expected `=`, found `1`",

@@ -108,7 +108,7 @@ TEST(Hints, OfOperators) {
           {"group { y = mean(«ok¦i64(ok)») }", "`i64(...)`"},
           {"group { y = mean(«t¦i64(t)») }", "`i64(...)`"},
           {"group { y = sum(«s¦f64(s)») }", "`f64(...)`"},
-          {"group { y = stddev(v«¦[0]») }", "give it subscripts"},
+          {"group { y = median(v«¦[0]») }", "give it subscripts"},
           {"«set { p = words(s) }¦explode p in words(s)»", "`explode piece in words(...)`"},
           {"«¦set { s = time(s) } | »window s every 1m { k = count() }", "`time(...)`"},
           {R"(«¦set { n = time(str(n), "%s") } | »window n every 1m { k = count() })", R"(`time(str(...), "%s")`)"},
@@ -154,11 +154,11 @@ TEST(Hints, OfFunctionsFromOtherLanguages) {
     return hint.substr(hint.find('`') + 1, hint.rfind('`') - hint.find('`') - 1);
   };
   std::istringstream scalars(
-      "coalesce isnull length concat substring strip ln exp2 arctan arcsin arccos signum gammaln power mod "
+      "coalesce isnull length substring strip ln exp2 arctan arcsin arccos signum gammaln power mod "
       "greatest least int float date second");
   const std::string row = "let r = rows | set { a = o, b = x, y = x, start = 0, count = 1 } | ";
   for (std::string name; scalars >> name;) EXPECT_EQ(verdict(row + "set { z = " + offered(name) + " }"), "accepted");
-  for (const char* name : {"avg", "median", "std", "nunique"}) {
+  for (const char* name : {"avg", "percentile", "std", "nunique"}) {
     EXPECT_EQ(verdict(row + "group { z = " + offered(name) + " }"), "accepted");
   }
 }

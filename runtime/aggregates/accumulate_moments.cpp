@@ -1,0 +1,169 @@
+// The aggregates that are made of exact sums of products.
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "planner/ir/decimal.hpp"
+#include "runtime/aggregates/float_sums.hpp"
+
+namespace cleave::aggregates {
+namespace {
+
+/// Whether a double holds the value, and two hold its product with another such.
+bool is_tame(std::int64_t value) { return std::fabs(static_cast<double>(value)) < 0x1p53; }
+bool is_tame(double value) { return std::fabs(value) < 0x1p400 && (std::fabs(value) > 0x1p-400 || value == 0); }
+
+/// A tame value, and its two halves of 26 bits, which multiply without rounding.
+struct Halves {
+  explicit Halves(double value) : whole(value) {
+    const double spread = value * (0x1p27 + 1);
+    upper = spread - (spread - value);
+    lower = value - upper;
+  }
+  /// Dekker's: what rounding takes from the product.
+  [[nodiscard]] double lost_with(const Halves& other) const {
+    return (((upper * other.upper - whole * other.whole) + upper * other.lower) + lower * other.upper) +
+           lower * other.lower;
+  }
+
+  double whole;
+  double upper = 0;
+  double lower = 0;
+};
+
+template <class Cell>
+using Widest = std::conditional_t<std::is_integral_v<Cell>, std::int64_t, double>;
+
+/// A sum of products takes two places: one for the rounded products, and the next for what rounding lost.
+class Moments : public Counted<FloatSums> {
+ public:
+  explicit Moments(const plan::Aggregate& aggregate)
+      : Counted(aggregate.result, plan::partial_types(aggregate).front().shape),
+        first_one_(ir::power_of_ten(scale_of(aggregate.argument_types.front().scalar))),
+        last_one_(ir::power_of_ten(scale_of(aggregate.argument_types.back().scalar))) {}
+
+ protected:
+  /// The count times the sum of the products about their means. The arguments are places among the sums.
+  [[nodiscard]] Exact comoment(States states, std::size_t slot, std::size_t left, std::size_t right,
+                               std::size_t products) const {
+    Exact total = sums_.exact(states, slot, products);
+    total.add(sums_.exact(states, slot, products + 1));
+    return Exact::comoment(sums_.exact(states, slot, left), sums_.exact(states, slot, right), total,
+                           *counts(states).at<std::int64_t>(slot));
+  }
+  /// What a comoment is divided by to give the covariance of a sample.
+  [[nodiscard]] std::array<std::uint64_t, 4> divisors(std::uint64_t count) const {
+    return {count, count - 1, first_one_, last_one_};
+  }
+
+ private:
+  // The units in 1, of the first argument and the last.
+  std::uint64_t first_one_;
+  std::uint64_t last_one_;
+};
+
+/// For each element, the sum of the values and that of their squares.
+class Variance final : public Moments {
+ public:
+  explicit Variance(const plan::Aggregate& aggregate)
+      : Moments(aggregate), rooted_(aggregate.reducer == ir::Reducer::Deviation) {}
+
+  void add(States states, Rows slots, Columns arguments) override {
+    const std::size_t elements = result_.elements();
+    columns::with_number_type(arguments[0].type.scalar, [&]<class Cell>(Cell) {
+      for (std::size_t row = 0; row < slots.size(); ++row) {
+        const Cell* const values = columns::elements_of<Cell>(arguments[0], row);
+        for (std::size_t at = 0; at < elements; ++at) add_value(states, slots[row], 3 * at, Widest<Cell>{values[at]});
+      }
+    });
+    count_.add(counts(states), slots, {});
+  }
+
+  [[nodiscard]] Column result(States states, Groups groups) const override {
+    return results(states, groups, 2, [&](std::size_t slot, std::size_t element, std::int64_t count) {
+      const Exact spread = comoment(states, slot, 3 * element, 3 * element, 3 * element + 1);
+      return rooted_ ? spread.root_of_quotient(divisors(count)) : spread.quotient(divisors(count));
+    });
+  }
+
+ private:
+  void add_value(States states, std::size_t slot, std::size_t first, auto wide) {
+    if (!is_tame(wide)) [[unlikely]] {
+      sums_.aside(slot, first).add(wide);
+      sums_.aside(slot, first + 1).add_product(Exact::Factor(wide), Exact::Factor(wide));
+      return;
+    }
+    const Halves x(static_cast<double>(wide));
+    const double terms[] = {x.whole, x.whole * x.whole, x.lost_with(x)};
+    sums_.add_run(states, slot, first, terms, std::size(terms));
+  }
+
+  bool rooted_;
+};
+
+/// The sums of x, y and x * y. A correlation also has those of x * x and y * y.
+template <bool correlates>
+class Covariance final : public Moments {
+ public:
+  using Moments::Moments;
+
+  void add(States states, Rows slots, Columns arguments) override {
+    columns::with_number_type(arguments[0].type.scalar, [&]<class X>(X) {
+      columns::with_number_type(arguments[1].type.scalar, [&]<class Y>(Y) {
+        const X* xs = arguments[0].as<const X>();
+        const Y* ys = arguments[1].as<const Y>();
+        for (const std::uint32_t slot : slots) add_pair(states, slot, Widest<X>{*xs++}, Widest<Y>{*ys++});
+      });
+    });
+    count_.add(counts(states), slots, {});
+  }
+
+  [[nodiscard]] Column result(States states, Groups groups) const override {
+    return results(states, groups, 2, [&](std::size_t slot, std::size_t /*element*/, std::int64_t count) {
+      const Exact shared = comoment(states, slot, of_x, of_y, of_xy);
+      if (!correlates) return std::optional(shared.quotient(divisors(count)));
+      return Exact::correlation(shared, comoment(states, slot, of_x, of_x, of_xx),
+                                comoment(states, slot, of_y, of_y, of_yy));
+    });
+  }
+
+ private:
+  static constexpr std::size_t of_x = 0;
+  static constexpr std::size_t of_y = 1;
+  static constexpr std::size_t of_xy = 2;
+  static constexpr std::size_t of_xx = 4;
+  static constexpr std::size_t of_yy = 6;
+
+  void add_pair(States states, std::size_t slot, auto wide_x, auto wide_y) {
+    if (!is_tame(wide_x) || !is_tame(wide_y)) [[unlikely]] {
+      sums_.aside(slot, of_x).add(wide_x);
+      sums_.aside(slot, of_y).add(wide_y);
+      return add_aside(slot, Exact::Factor(wide_x), Exact::Factor(wide_y));
+    }
+    const Halves x(static_cast<double>(wide_x));
+    const Halves y(static_cast<double>(wide_y));
+    const double terms[] = {x.whole,           y.whole,        x.whole * y.whole, x.lost_with(y),
+                            x.whole * x.whole, x.lost_with(x), y.whole * y.whole, y.lost_with(y)};
+    sums_.add_run(states, slot, 0, terms, correlates ? std::size(terms) : of_xx);
+  }
+
+  void add_aside(std::size_t slot, Exact::Factor x, Exact::Factor y) {
+    sums_.aside(slot, of_xy).add_product(x, y);
+    if (!correlates) return;
+    sums_.aside(slot, of_xx).add_product(x, x);
+    sums_.aside(slot, of_yy).add_product(y, y);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_variance(const plan::Aggregate& aggregate) {
+  return std::make_unique<Variance>(aggregate);
+}
+
+std::unique_ptr<Accumulator> make_covariance(const plan::Aggregate& aggregate) {
+  if (aggregate.reducer == ir::Reducer::Correlation) return std::make_unique<Covariance<true>>(aggregate);
+  return std::make_unique<Covariance<false>>(aggregate);
+}
+
+}  // namespace cleave::aggregates
