@@ -8,9 +8,11 @@
 #include <cmath>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 
+#include "planner/ir/decimal.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/split_writer.hpp"
 #include "runtime/io/text/utf8.hpp"
@@ -19,8 +21,8 @@ namespace cleave {
 namespace {
 
 std::string_view kind_phrase(Value::Kind kind) {
-  static constexpr std::array<std::string_view, 8> phrases{"null", "a bool", "an integer", "a float",
-                                                           "text", "a time", "a duration", "an array"};
+  static constexpr std::array<std::string_view, 9> phrases{"null",   "a bool",     "an integer", "a float",  "text",
+                                                           "a time", "a duration", "an array",   "a decimal"};
   return phrases.at(static_cast<std::size_t>(kind));
 }
 
@@ -40,6 +42,7 @@ const auto& held_as(const auto& held) {
 bool Value::as_bool() const { return held_as<Kind::Bool>(held_); }
 std::int64_t Value::as_integer() const { return held_as<Kind::Integer>(held_); }
 double Value::as_float() const { return held_as<Kind::Float>(held_); }
+Decimal Value::as_decimal() const { return held_as<Kind::Decimal>(held_); }
 const std::string& Value::as_text() const { return held_as<Kind::Text>(held_); }
 Time Value::as_time() const { return held_as<Kind::Time>(held_); }
 Duration Value::as_duration() const { return held_as<Kind::Duration>(held_); }
@@ -95,6 +98,15 @@ Float float_of(const Value& number) {
                                                : static_cast<Float>(number.as_float());
 }
 
+Decimal exact_of(const Value& number) {
+  return number.kind() == Value::Kind::Integer ? Decimal{number.as_integer()} : number.as_decimal();
+}
+
+/// Nothing if that type of decimal cannot hold the number.
+std::optional<std::int64_t> units_of(const Value& number, Scalar decimal) {
+  return ir::rescale(exact_of(number).units, exact_of(number).scale, scale_of(decimal));
+}
+
 /// Checks one field's value.
 class FieldChecker {
  public:
@@ -133,7 +145,7 @@ class FieldChecker {
 
   [[nodiscard, gnu::always_inline]] std::size_t check_scalar(const Value& value) const {
     const Scalar scalar = field_.type.scalar;
-    switch (scalar) {
+    switch (without_scale(scalar)) {
       case Scalar::Bool: require(value, Value::Kind::Bool); break;
       case Scalar::I32:
         require(value, Value::Kind::Integer);
@@ -141,7 +153,7 @@ class FieldChecker {
           refuse(fmt::format("{} is out of its range", value.as_integer()));
         }
         break;
-      case Scalar::Decimal:
+      case Scalar::Decimal: check_decimal(value); break;
       case Scalar::I64: require(value, Value::Kind::Integer); break;
       case Scalar::F32: check_float<float>(value); break;
       case Scalar::F64: check_float<double>(value); break;
@@ -168,6 +180,12 @@ class FieldChecker {
                        std::is_same_v<Float, float> ? "float" : "double"));
   }
 
+  void check_decimal(const Value& value) const {
+    if (value.kind() != Value::Kind::Integer) require(value, Value::Kind::Decimal);
+    if (units_of(value, field_.type.scalar)) return;
+    refuse(fmt::format("cannot hold Decimal{{{}, {}}} exactly", exact_of(value).units, exact_of(value).scale));
+  }
+
   const ir::Input& input_;
   const ir::Field& field_;
 };
@@ -185,10 +203,10 @@ void put_text(std::byte* to, std::string_view text, columns::Arena& texts) {
 
 [[gnu::always_inline]] inline void store_scalar(const Value& value, Scalar scalar, std::byte* to,
                                                 columns::Arena& texts) {
-  switch (scalar) {
+  switch (without_scale(scalar)) {
     case Scalar::Bool: return put_cell(to, value.as_bool());
     case Scalar::I32: return put_cell(to, static_cast<std::int32_t>(value.as_integer()));
-    case Scalar::Decimal:
+    case Scalar::Decimal: return put_cell(to, units_of(value, scalar).value());
     case Scalar::I64: return put_cell(to, value.as_integer());
     case Scalar::F32: return put_cell(to, float_of<float>(value));
     case Scalar::F64: return put_cell(to, float_of<double>(value));
@@ -223,10 +241,10 @@ Cell cell_at(const std::byte* bytes) {
 }
 
 Value scalar_at(Scalar scalar, const std::byte* cell) {
-  switch (scalar) {
+  switch (without_scale(scalar)) {
     case Scalar::Bool: return cell_at<std::uint8_t>(cell) != 0;
     case Scalar::I32: return cell_at<std::int32_t>(cell);
-    case Scalar::Decimal:
+    case Scalar::Decimal: return Decimal{cell_at<std::int64_t>(cell), scale_of(scalar)};
     case Scalar::I64: return cell_at<std::int64_t>(cell);
     case Scalar::F32: return cell_at<float>(cell);
     case Scalar::F64: return cell_at<double>(cell);

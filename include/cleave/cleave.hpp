@@ -56,10 +56,17 @@ struct InternalFailure : Error {
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::sys_time<Duration>;
 
+/// The number `units / 10^scale`, so that 1.50 is `Decimal{150, 2}`. Two are equal only if their scales are.
+struct Decimal {
+  std::int64_t units = 0;
+  int scale = 0;
+  bool operator==(const Decimal&) const = default;
+};
+
 /// A field's value. An i32 is held as an integer and an f32 as a float, both exactly.
 class Value {
  public:
-  enum class Kind : std::uint8_t { Null, Bool, Integer, Float, Text, Time, Duration, Array };
+  enum class Kind : std::uint8_t { Null, Bool, Integer, Float, Text, Time, Duration, Array, Decimal };
   /// An array of several dimensions is an array of arrays.
   using Array = std::vector<Value>;
 
@@ -73,6 +80,8 @@ class Value {
   template <std::floating_point Float>
     requires(sizeof(Float) <= sizeof(double))
   Value(Float value) : held_(double{value}) {}
+  template <std::same_as<Decimal> Exact>
+  Value(Exact value) : held_(value) {}
   Value(std::string text) : held_(std::move(text)) {}
   Value(std::string_view text) : held_(std::string(text)) {}
   Value(const char* text) : held_(text != nullptr ? Held(std::string(text)) : Held()) {}
@@ -93,6 +102,7 @@ class Value {
   [[nodiscard]] bool as_bool() const;
   [[nodiscard]] std::int64_t as_integer() const;
   [[nodiscard]] double as_float() const;
+  [[nodiscard]] Decimal as_decimal() const;
   [[nodiscard]] const std::string& as_text() const;
   [[nodiscard]] Time as_time() const;
   [[nodiscard]] Duration as_duration() const;
@@ -102,7 +112,7 @@ class Value {
   bool operator==(const Value& other) const;
 
  private:
-  using Held = std::variant<std::monostate, bool, std::int64_t, double, std::string, Time, Duration, Array>;
+  using Held = std::variant<std::monostate, bool, std::int64_t, double, std::string, Time, Duration, Array, Decimal>;
   Held held_;
 };
 

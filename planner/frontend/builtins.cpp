@@ -191,7 +191,8 @@ Expr call_builtin(Scope& scope, const Call& call) {
     fail(call.span, fmt::format("the aggregate `{}` cannot be used here", call.text),
          over_range
              ? fmt::format("it belongs directly in `group`; over an array, write `{}(a[i] for i in 0..N)`", call.text)
-             : "it belongs directly in `group`");
+         : call.text == "concat" ? "it belongs directly in `group`; to join two texts, write `a + b`"
+                                 : "it belongs directly in `group`");
   }
   return std::visit(ir::Overloaded{
                         [&](Op op) { return call_by_signature(scope, call, op); },

@@ -90,13 +90,15 @@ struct Synonyms {
 
 constexpr auto synonyms = std::to_array<Synonyms>({
     {"function", " avg average ", "mean(x)"},
-    {"function", " median percentile ", "quantile(x, 0.5)"},
+    {"function", " percentile ", "quantile(x, 0.5)"},
     {"function", " std stdev ", "stddev(x)"},
     {"function", " nunique n_distinct ", "count_distinct(x)"},
     {"function", " coalesce ifnull nvl fillna ", "a ?? b"},
     {"function", " isnull is_null ", "x is null"},
     {"function", " length strlen ", "len(s)"},
-    {"function", " concat ", "a + b"},
+    {"function", " string_agg group_concat listagg ", "concat(s, sep)"},
+    {"function", " cov covar_samp ", "covariance(x, y)"},
+    {"function", " corr ", "correlation(x, y)"},
     {"function", " substring ", "substr(s, start, count)"},
     {"function", " strip ", "trim(s)"},
     {"function", " ln ", "log(x)"},

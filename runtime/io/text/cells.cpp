@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "runtime/columns/decimal.hpp"
@@ -122,6 +123,21 @@ std::string_view number_hint(const TextLayout& layout, Scalar scalar, std::strin
   return "save plain numbers, without units or the like, or declare the field as str and convert it with `replace`";
 }
 
+/// Empty unless the field is a decimal, and the text is a finite number.
+std::string decimal_hint(const TextLayout& layout, Scalar scalar, std::string_view text) {
+  double number = 0;
+  if (!is_decimal(scalar) || !read_scalar(layout, Scalar::F64, text, reinterpret_cast<std::byte*>(&number)) ||
+      !std::isfinite(number)) {
+    return {};
+  }
+  const int scale = scale_of(scalar);
+  if (!columns::parse_decimal(plain_number(layout, text, false), scale, columns::ExtraDigits::Round)) {
+    return "it is out of range, so declare the field with fewer digits after the point, or as f64";
+  }
+  return fmt::format(
+      "it has more digits after the point; declare more, or read it as str and round it with `decimal(x, {})`", scale);
+}
+
 std::string hint(const TextLayout& layout, const ir::Field& field, std::string_view text) {
   static constexpr auto usual_nulls = std::to_array<std::string_view>(
       {"na", "n/a", "#n/a", "n.a.", "null", "none", "nil", "nan", "nat", "\\n", "-", "--", "?", "."});
@@ -140,6 +156,7 @@ std::string hint(const TextLayout& layout, const ir::Field& field, std::string_v
   if (scalar == Scalar::Duration) return "write a number and its unit, as in 90.5s";
   if (scalar == Scalar::Bool) return "write true or false";
   if (scalar == Scalar::Str) return "put it in quotes, or declare another type";
+  if (std::string known = decimal_hint(layout, scalar, text); !known.empty()) return known;
   if (const std::string_view known = number_hint(layout, scalar, text); !known.empty()) return std::string(known);
   return "mend it, name it with `null=` if it means null, or pass over such rows with `bad=skip`";
 }

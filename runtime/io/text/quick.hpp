@@ -7,6 +7,8 @@
 #include <cstring>
 
 #include "planner/calendar/dates.hpp"
+#include "planner/ir/decimal.hpp"
+#include "planner/ir/scalar.hpp"
 #include "runtime/columns/text.hpp"
 
 // The commonest spellings of a cell, read eight bytes at a time and nearly without branches. Each reader gives exactly
@@ -97,6 +99,24 @@ struct IntegerReader {
   }
 };
 
+/// The last 8 characters of a number, among which may be its decimal mark.
+struct Tail {
+  /// `word` is as `digits_before` gives it.
+  Tail(Word word, char decimal) {
+    const Word others = non_digits(word);
+    const Word mark = others >> 7;
+    marks = others != 0 ? 1 : 0;
+    digits = (word & (mark - marks)) << 8 | (word & ~((mark << 8) - marks));
+    place = std::countr_zero(others | Word{1} << 63) / 8;
+    faults = (others & (others - 1)) | ((word & mark * 0xFF) ^ mark * (decimal ^ '0'));
+  }
+
+  Word marks = 0;
+  Word digits = 0;  ///< Closed up over the mark.
+  int place = 0;    ///< Of the mark, or 7 if there is none.
+  Word faults = 0;  ///< Zero if all are digits but for one mark.
+};
+
 /// Up to 8 digits and decimal marks. Digits and power of ten are both exact, so the one division rounds correctly.
 struct FloatReader {
   char decimal;
@@ -108,14 +128,37 @@ struct FloatReader {
     const std::size_t negative = *cell == '-' ? 1 : 0;
     const std::size_t count = size - negative;
     if (count - 1 >= 8) return false;
-    const Word digits = digits_before(cell + size, count);
-    const Word marks = non_digits(digits);
-    const Word mark = marks >> 7;
-    const Word marked = marks != 0 ? 1 : 0;
-    const Word closed_up = (digits & (mark - marked)) << 8 | (digits & ~((mark << 8) - marked));
-    value = static_cast<Float>(value_of(closed_up)) / divisors[negative][std::countr_zero(marks | Word{1} << 63) / 8];
-    const Word faults = (marks & (marks - 1)) | ((digits & mark * 0xFF) ^ mark * (decimal ^ '0'));
-    return faults == 0 && count > marked;
+    const Tail tail(digits_before(cell + size, count), decimal);
+    value = static_cast<Float>(value_of(tail.digits)) / divisors[negative][tail.place];
+    return tail.faults == 0 && count > tail.marks;
+  }
+};
+
+/// Up to 16 digits and decimal marks, with no more digits after the mark than the scale, or than 7.
+struct DecimalReader {
+  char decimal;
+  int scale;
+
+  bool operator()(const char* cell, std::size_t size, std::int64_t& units) const {
+    static constexpr auto powers = [] {
+      std::array<std::int64_t, ir::max_scale + 1> all{};
+      for (int digits = 0; digits <= ir::max_scale; ++digits) all[digits] = ir::power_of_ten(digits);
+      return all;
+    }();
+    const std::int64_t negative = *cell == '-' ? 1 : 0;
+    const std::size_t count = size - negative;
+    if (count - 1 >= 16) return false;
+    const Tail tail(digits_before(cell + size, count < 8 ? count : 8), decimal);
+    Word faults = tail.faults;
+    std::int64_t whole = value_of(tail.digits);
+    if (count > 8) {
+      const Word high = digits_before(cell + size - 8, count - 8);
+      faults |= non_digits(high);
+      whole += value_of(high) * powers[8 - tail.marks];
+    }
+    const int missing = scale - (7 - tail.place);
+    return faults == 0 && count > tail.marks && missing >= 0 &&
+           !__builtin_mul_overflow((whole ^ -negative) + negative, powers[missing], &units);
   }
 };
 

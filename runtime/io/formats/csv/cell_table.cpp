@@ -49,15 +49,28 @@ struct Run {
 }
 
 /// As quick::IntegerReader does, but four rows at a time, while no cell is longer than 16 bytes. Gives the next row.
-template <class Integer>
-[[gnu::target("avx2")]] std::size_t read_integers_avx2(const Run run, std::size_t row) {
+/// If they are `Marked`, they are decimals with all their digits, of which there are from 1 to 7 after the mark.
+template <class Integer, bool Marked = false>
+[[gnu::target("avx2")]] std::size_t read_integers_avx2(const Run run, std::size_t row, quick::DecimalReader form = {}) {
+  const auto fraction = static_cast<long long>(~quick::low_bytes(8 - form.scale));
+  const __m256i mark_byte = _mm256_set1_epi64x(static_cast<long long>(quick::low_bytes(1) << 8 * (7 - form.scale)));
   const __m256i zero = _mm256_setzero_si256();
   const __m256i nines = _mm256_set1_epi8(9);
   for (; row + 4 <= run.rows; row += 4) {
     const Span* const spans = run.spans + row;
-    const __m256i low_text = words_before_ends(run.text, spans, 8);
-    const __m256i high_text = words_before_ends(run.text, spans, 16);
-    const __m256i bits = _mm256_slli_epi64(sizes_of(spans), 3);
+    __m256i low_text = words_before_ends(run.text, spans, 8);
+    __m256i high_text = words_before_ends(run.text, spans, 16);
+    __m256i bits = _mm256_slli_epi64(sizes_of(spans), 3);
+    __m256i misshapen = _mm256_cmpgt_epi64(bits, _mm256_set1_epi64x(128));
+    if constexpr (Marked) {
+      misshapen |= ((low_text ^ _mm256_set1_epi8(form.decimal)) & mark_byte) |
+                   _mm256_cmpgt_epi64(_mm256_set1_epi64x(8 * (form.scale + 2)), bits);
+      // What stands before the mark moves up over it.
+      low_text =
+          (low_text & fraction) | ((_mm256_slli_epi64(low_text, 8) | _mm256_srli_epi64(high_text, 56)) & ~fraction);
+      high_text = _mm256_slli_epi64(high_text, 8);
+      bits -= 8;
+    }
     // Masks of bytes. A shift by 64 or more, or by a negative count, leaves none.
     const __m256i low_cell = ~_mm256_srlv_epi64(~zero, bits);
     const __m256i high_cell = _mm256_sllv_epi64(~zero, 128 - bits);
@@ -71,8 +84,7 @@ template <class Integer>
     const __m256i positive = _mm256_cmpeq_epi64(low_minus | high_minus, zero);
     const __m256i whole = _mm256_mul_epu32(integers_of(high), _mm256_set1_epi64x(100'000'000)) + integers_of(low);
     const __m256i faults = _mm256_subs_epu8(_mm256_max_epu8(low, high), nines) | _mm256_cmpeq_epi64(low_figures, zero) |
-                           _mm256_cmpgt_epi64(bits, _mm256_set1_epi64x(128)) |
-                           (whole & ~static_cast<long long>(std::numeric_limits<Integer>::max()));
+                           misshapen | (whole & ~static_cast<long long>(std::numeric_limits<Integer>::max()));
     if (_mm256_testz_si256(faults, faults) == 0) break;
 
     const __m256i values = positive - (whole ^ positive);
@@ -123,6 +135,10 @@ template <class Value, bool Nullable, class Reader>
       row = read_floats_avx2<Value>(run, row, reader.decimal);
   } else if constexpr (std::is_same_v<Reader, quick::IntegerReader>) {
     if (run.null_size == SIZE_MAX && quick::has_avx2()) row = read_integers_avx2<Value>(run, row);
+  } else if constexpr (std::is_same_v<Reader, quick::DecimalReader>) {
+    if (run.null_size == SIZE_MAX && quick::has_avx2() && reader.scale < 8) {
+      row = reader.scale == 0 ? read_integers_avx2<Value>(run, row) : read_integers_avx2<Value, true>(run, row, reader);
+    }
   }
   Value* value = reinterpret_cast<Value*>(run.values) + row * run.stride;
   for (; row < run.rows; ++row, value += run.stride) {
@@ -151,11 +167,12 @@ void read_run(const Run& run, const ir::Type& type, bool spread, const CsvLayout
       case Scalar::I64: return read_run<std::int64_t>(run, quick::IntegerReader(), general);
       case Scalar::F32: return read_run<float>(run, quick::FloatReader{layout.decimal}, general);
       case Scalar::F64: return read_run<double>(run, quick::FloatReader{layout.decimal}, general);
+      case Scalar::Decimal:
+        return read_run<std::int64_t>(run, quick::DecimalReader{layout.decimal, scale_of(type.scalar)}, general);
       case Scalar::Time:
         if (layout.time.empty()) return read_run<std::int64_t>(run, quick::TimeReader(), general);
         break;
       case Scalar::Bool:
-      case Scalar::Decimal:
       case Scalar::Duration: break;
     }
   }

@@ -131,11 +131,14 @@ class JsonPattern::Cursor {
     const auto [size, whole] = numeral();
     if (size == 0) return false;
     const std::string_view text(start, size);
-    switch (scalar) {
+    switch (without_scale(scalar)) {
       case Scalar::F64: return read_float(text, *reinterpret_cast<double*>(to));
       case Scalar::F32: return read_float(text, *reinterpret_cast<float*>(to));
       case Scalar::I64: return whole && read_integer(text, *reinterpret_cast<std::int64_t*>(to));
       case Scalar::I32: return whole && read_integer(text, *reinterpret_cast<std::int32_t*>(to));
+      case Scalar::Decimal:
+        return quick::DecimalReader{'.', scale_of(scalar)}(start, size, *reinterpret_cast<std::int64_t*>(to)) ||
+               columns::parse_scalar(scalar, text, to);
       case Scalar::Time: return whole && text.size() < 19 && read_scalar(layout_, scalar, text, to);
       default: return false;
     }

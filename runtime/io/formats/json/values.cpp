@@ -40,6 +40,7 @@ bool read_json_scalar(const TextLayout& layout, Scalar scalar, std::string_view 
     return true;
   if (scalar == Scalar::I64 && quick::IntegerReader()(value.data(), value.size(), *reinterpret_cast<std::int64_t*>(to)))
     return true;
+  if (is_decimal(scalar)) return columns::parse_scalar(scalar, value, to);
   return scalar != Scalar::Duration &&
          (read_scalar(layout, scalar, value, to) || read_respelled(layout, scalar, value, to));
 }
