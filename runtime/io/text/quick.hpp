@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "planner/calendar/dates.hpp"
+#include "planner/calendar/zone.hpp"
 #include "planner/ir/decimal.hpp"
 #include "planner/ir/scalar.hpp"
 #include "runtime/columns/text.hpp"
@@ -165,13 +166,30 @@ struct DecimalReader {
 /// `2001-01-31`, or that with `T14:00:00`, up to nine more digits, and a `Z` or an offset such as `+01:00`.
 class TimeReader {
  public:
-  bool operator()(const char* cell, std::size_t size, std::int64_t& value) {
+  /// The zone is that of times without an offset; null is UTC.
+  explicit TimeReader(const calendar::Zone* zone = nullptr) : zone_(zone) {}
+
+  bool operator()(const char* cell, std::size_t size, std::int64_t& value) { return read(cell, size, value, zone_); }
+
+  bool read(const char* cell, std::size_t size, std::int64_t& value, const calendar::Zone* zone) {
+    if (!read_as_utc(cell, size, value)) return false;
+    if (zone != nullptr && cell[size - 1] != 'Z' && !ends_in_offset(cell, size)) {
+      const std::int64_t local = calendar::divide_down(value, calendar::second).quotient;
+      value += (zone->instant_of(local) - local) * calendar::second;
+    }
+    return true;
+  }
+
+ private:
+  static bool ends_in_offset(const char* cell, std::size_t size) { return size >= 25 && cell[size - 3] == ':'; }
+
+  bool read_as_utc(const char* cell, std::size_t size, std::int64_t& value) {
     if (size < 10 || ((load(cell) != date_head_ || load(cell + 2) != date_tail_) && !read_date(cell))) return false;
     value = midnight_;
     if (size == 10) return true;
     if (cell[size - 1] == 'Z') {
       --size;
-    } else if (size >= 25 && cell[size - 3] == ':') {
+    } else if (ends_in_offset(cell, size)) {
       size -= 6;
       if (!subtract_offset(cell + size, value)) return false;
     }
@@ -191,7 +209,6 @@ class TimeReader {
     return true;
   }
 
- private:
   /// Three two-digit numbers, with the marks of `pattern` between them.
   static bool read_triple(const char* from, const char* pattern, std::array<unsigned, 3>& numbers) {
     const Word digits = load(from) ^ load(pattern);
@@ -221,6 +238,7 @@ class TimeReader {
     return true;
   }
 
+  const calendar::Zone* zone_;
   // The last date read, since neighbouring rows mostly share theirs.
   Word date_head_ = load("1970-01-");
   Word date_tail_ = load("70-01-01");

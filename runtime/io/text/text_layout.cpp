@@ -2,6 +2,7 @@
 
 #include "planner/ir/time_format.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io {
 namespace {
@@ -21,6 +22,7 @@ TextLayout text_layout_of(const Address& address) {
   TextLayout layout{.comment = address.option("comment").value_or(""),
                     .null = address.option("null").value_or(""),
                     .time = address.option("time").value_or(""),
+                    .zone = zone_rules_of(address),
                     .skipped_lines = skipped_lines_of(address)};
   if (const std::string flaw = layout.time.empty() ? "" : ir::time_format_flaw(layout.time); !flaw.empty()) {
     address.refuse("the format `time=" + layout.time + "` is wrong: " + flaw);

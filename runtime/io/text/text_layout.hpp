@@ -12,6 +12,7 @@ struct TextLayout {
   std::string comment{};  ///< Starts the lines to pass over, unless it is empty.
   std::string null{};     ///< A second spelling of null, unless it is empty.
   std::string time{};     ///< The format of times, unless it is empty.
+  std::string zone{};     ///< The rules of the zone of times that have no offset; empty for UTC.
   char decimal = '.';
   bool thousands = false;  ///< The decimal mark was named, so another mark may stand between groups of digits.
   /// Values are the cells of a table: nothing marks their types, and `decimal=` applies. Its format sets this.
@@ -26,6 +27,7 @@ struct TextLayout {
     visit("comment", &TextLayout::comment);
     visit("null", &TextLayout::null);
     visit("time", &TextLayout::time);
+    visit("zone", &TextLayout::zone);
     visit("decimal", &TextLayout::decimal);
     visit("thousands", &TextLayout::thousands);
     visit("header", &TextLayout::header);
