@@ -10,6 +10,7 @@
 #include <set>
 
 #include "runtime/io/address.hpp"
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
@@ -199,14 +200,14 @@ void require_known_extensions(const std::vector<std::string>& sinks) {
     if (address.option("format") || !(folder || io::writes_file({sink}))) continue;
     std::filesystem::path path = address.target();
     if (folder) path = path.parent_path();
-    if (io::is_gzip(path.native())) path = path.stem();
+    if (io::codec_of(path.native()) != nullptr) path = path.stem();
     const std::string extension = io::fold(path.extension().native());
     if (folder ? std::ranges::count(datasets, extension) == 0 : std::ranges::count(known, extension) != 0) continue;
     address.refuse(fmt::format(
         "Cleave writes no format with the extension `{}`; {}, or add `{}format=csv` for plain CSV under this name",
         extension,
         folder ? "name the folder without it"
-               : fmt::format("end the name in {} or {}, and then in .gz to compress it",
+               : fmt::format("end the name in {} or {}, and then in .gz, .zst, .bz2 or .xz to compress it",
                              fmt::join(usual.begin(), usual.end() - 1, ", "), usual.back()),
         address.joint()));
   }

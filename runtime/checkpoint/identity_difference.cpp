@@ -21,6 +21,7 @@ std::string describe_key(const Fact::Key& key) {
     case Subject::Input: return fmt::format("input `{}`", key.name);
     case Subject::InputFormat: return fmt::format("the format of {}input `{}`", file, key.name);
     case Subject::InputData: return fmt::format("the data of {}input `{}`", file, key.name);
+    case Subject::InputPath: return fmt::format("what the path of {}input `{}` gives to its fields", file, key.name);
     case Subject::Output: return fmt::format("output `{}`", key.name);
     case Subject::OutputFormat: break;
   }
@@ -30,6 +31,7 @@ std::string describe_key(const Fact::Key& key) {
 std::string describe_value(const Fact& fact) {
   const auto& [text, size] = fact.value;
   switch (fact.key.subject) {
+    case Subject::InputPath:
     case Subject::Settings: return text.empty() ? "none" : fmt::format("`{}`", text);
     case Subject::Rejects:
     case Subject::Output: return text == "off" ? text : "a " + text;

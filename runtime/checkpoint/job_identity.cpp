@@ -11,9 +11,11 @@
 
 #include "runtime/checkpoint/records.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/file_fields.hpp"
 #include "runtime/io/partitions/partition_sink.hpp"
 #include "runtime/io/sink.hpp"
 
@@ -64,7 +66,7 @@ Fact::Value describe_library(const std::string& library) {
 /// As `csv.gz?header=no&sep=;`, however the address spells it.
 std::string describe_format(const io::Address& address, std::string_view path) {
   std::string text(io::format_of(address, path).name_at(address, path));
-  if (io::is_gzip(path)) text += ".gz";
+  if (const io::Codec* const codec = io::codec_of(path)) text += codec->extension;
   char joint = '?';
   for (const auto& [name, value] : address.options()) {
     if (name != "format") text += fmt::format("{}{}={}", std::exchange(joint, '&'), name, value);
@@ -111,11 +113,18 @@ void identify_input(const ir::Input& input, const std::string& source, Ends ends
     return;
   }
   add_fact(facts, {Subject::Input, input.name}, {"files", files.size()}, address.target());
+  const bool any_optional =
+      std::ranges::any_of(input.fields, [](const ir::Field& field) { return field.type.optional; });
   for (std::size_t index = 0; index < files.size(); ++index) {
     const std::uint64_t file = files.size() == 1 ? 0 : index + 1;
     add_fact(facts, {Subject::InputFormat, input.name, file}, {describe_format(address, files[index])});
     add_fact(facts, {Subject::InputData, input.name, file},
              describe_input(address, files[index], sampled_bytes(files.size(), ends)), files[index]);
+    // A field that is null for want of a folder must stay so.
+    if (std::string values = io::describe_path_values(address, input.fields, files[index]);
+        !values.empty() || any_optional) {
+      add_fact(facts, {Subject::InputPath, input.name, file}, {std::move(values)}, files[index]);
+    }
   }
 }
 

@@ -23,6 +23,7 @@ enum class Subject : std::uint8_t {
   InputData,     ///< A hash, with a size.
   Output,        ///< `file` or `stream`.
   OutputFormat,  ///< As for an input.
+  InputPath,     ///< What a file's path gives to fields, as `year=2024/`.
 };
 
 constexpr std::string_view stored_name(Subject subject) {
@@ -37,6 +38,7 @@ constexpr std::string_view stored_name(Subject subject) {
     case Subject::InputData: return "input_data";
     case Subject::Output: return "output";
     case Subject::OutputFormat: return "output_format";
+    case Subject::InputPath: return "input_path";
   }
   return {};
 }
@@ -62,7 +64,8 @@ struct Fact {
   void serialize(auto& archive) { archive(tagged("key", key), tagged("value", value)); }
 };
 
-/// All that must be the same for a job to go on from a checkpoint. It holds no folder, port or time.
+/// All that must be the same for a job to go on from a checkpoint. It holds no port or time, and no folder
+/// unless rows take values from its name.
 using Identity = std::vector<Fact>;
 
 /// Whether an input needs a journal to be read again.

@@ -8,6 +8,7 @@
 #include "runtime/checkpoint/live_file.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/checkpoint/spool.hpp"
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/row_groups.hpp"
 
@@ -32,7 +33,7 @@ std::vector<io::SinkRequest> requests_of(const plan::Plan& plan, const io::Bindi
 bool is_stream(const io::SinkRequest& request) {
   return !io::writes_file(request) && !io::framing_of(request).heading &&
          (request.plain || !io::has_row_groups(request.address, request.fields)) &&
-         (request.grows || !io::is_gzip(io::target_of(request)));
+         (request.grows || io::codec_of(io::target_of(request)) == nullptr);
 }
 
 }  // namespace

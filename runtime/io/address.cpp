@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/element_columns.hpp"
 
@@ -91,10 +92,8 @@ std::string shown_word(const std::string& word) {
   return web == std::string::npos ? word : word.substr(0, web) + Address(word.substr(web)).shown();
 }
 
-bool is_gzip(std::string_view path) { return fold(path).ends_with(".gz"); }
-
 std::string extension_of(std::string_view path) {
-  if (is_gzip(path)) path.remove_suffix(3);
+  if (const Codec* const codec = codec_of(path)) path.remove_suffix(codec->extension.size());
   const std::size_t dot = path.rfind('.');
   return dot == std::string_view::npos ? "" : fold(path.substr(dot + 1));
 }

@@ -50,9 +50,7 @@ std::string shown_word(const std::string& word);
 /// For messages.
 inline std::string name_of_input(const std::string& path) { return path == "-" ? "<stdin>" : path; }
 
-bool is_gzip(std::string_view path);
-
-/// In lower case, with no dot, and apart from any `.gz`.
+/// In lower case, with no dot, and apart from that of a codec, such as `.gz`.
 std::string extension_of(std::string_view path);
 
 /// In lower case, and without the characters in `dropped`.

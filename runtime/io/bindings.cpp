@@ -46,7 +46,7 @@ std::vector<WrittenFile> written_files(const Bindings& bindings) {
 [[noreturn]] void refuse_matched_output(const std::string& file, const std::string& input) {
   throw ProgramError(fmt::format(
       "{}: error: this is an output of the job, but its input {} matches it too; write to another folder, or "
-      "narrow the glob",
+      "name fewer files with a glob",
       file, input));
 }
 

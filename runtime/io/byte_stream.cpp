@@ -3,13 +3,13 @@
 #include <iconv.h>
 #include <poll.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/text/lines.hpp"
 
 namespace cleave::io {
@@ -46,46 +46,24 @@ class DescriptorStream final : public ByteStream {
   ssize_t left_at_end_ = ssize_t{1} << 20;  ///< The most that a pipe holds.
 };
 
-class GzipStream final : public ByteStream {
+class StoredStream final : public ByteStream {
  public:
-  GzipStream(std::unique_ptr<ByteStream> packed, std::string name)
-      : packed_(std::move(packed)), name_(std::move(name)) {
-    constexpr int gzip_wrapper = 16;
-    if (inflateInit2(&zlib_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
-  }
-  GzipStream(const GzipStream&) = delete;
-  ~GzipStream() override { inflateEnd(&zlib_); }
+  StoredStream(const StoredFile& file, const Event& stop) : file_(file), stop_(stop) {}
 
-  std::optional<std::size_t> read(std::span<char> to, Deadline deadline) override {
-    while (true) {
-      // Tapes and split devices pad a file with zeros.
-      for (; status_ == Z_STREAM_END && zlib_.avail_in != 0 && *zlib_.next_in == 0; --zlib_.avail_in) ++zlib_.next_in;
-      if (status_ == Z_STREAM_END && zlib_.avail_in != 0) status_ = inflateReset(&zlib_);
-      if (status_ == Z_OK || status_ == Z_BUF_ERROR) {
-        zlib_.next_out = reinterpret_cast<Bytef*>(to.data());
-        zlib_.avail_out = static_cast<uInt>(to.size());
-        status_ = inflate(&zlib_, Z_NO_FLUSH);
-        if (zlib_.avail_out != to.size()) return to.size() - zlib_.avail_out;
-      }
-      if (status_ != Z_OK && status_ != Z_BUF_ERROR && status_ != Z_STREAM_END) {
-        throw RunError(name_ + ": error: this is not gzip data, or it is damaged: " +
-                       (zlib_.msg != nullptr ? zlib_.msg : zError(status_)));
-      }
-      if (zlib_.avail_in != 0) continue;
-      const auto got = packed_->read(input_, deadline);
-      if (got == 0 && status_ != Z_STREAM_END) throw RunError(name_ + ": error: the gzip data is cut short");
-      if (got.value_or(0) == 0) return got;
-      zlib_.next_in = reinterpret_cast<Bytef*>(input_.data());
-      zlib_.avail_in = static_cast<uInt>(*got);
-    }
+  std::optional<std::size_t> read(std::span<char> to, Deadline /*deadline*/) override {
+    if (ended_) return 0;
+    if (at_ != 0 && poll_now(stop_.descriptor(), POLLIN) != 0) throw Stopped();
+    const std::size_t got = file_.read(to.data(), to.size(), at_);
+    at_ += got;
+    ended_ = got < to.size();
+    return got;
   }
 
  private:
-  std::unique_ptr<ByteStream> packed_;
-  std::string name_;
-  std::string input_ = std::string(decoder_bytes, '\0');
-  z_stream zlib_{};
-  int status_ = Z_OK;
+  const StoredFile& file_;
+  const Event& stop_;
+  std::uint64_t at_ = 0;
+  bool ended_ = false;
 };
 
 using Converter = std::unique_ptr<void, decltype([](iconv_t converter) { iconv_close(converter); })>;
@@ -151,8 +129,8 @@ std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string n
   return std::make_unique<DescriptorStream>(std::move(descriptor), std::move(name), end, stop);
 }
 
-std::unique_ptr<ByteStream> read_gzip(std::unique_ptr<ByteStream> packed, std::string name) {
-  return std::make_unique<GzipStream>(std::move(packed), std::move(name));
+std::unique_ptr<ByteStream> read_stored(const StoredFile& file, const Event& stop) {
+  return std::make_unique<StoredStream>(file, stop);
 }
 
 std::optional<std::string> foreign_encoding(const Address& address) {
@@ -172,12 +150,12 @@ std::unique_ptr<ByteStream> read_encoded(std::unique_ptr<ByteStream> encoded, co
 }
 
 bool is_stored_plainly(const Address& address, std::string_view path) {
-  return !is_gzip(path) && !foreign_encoding(address);
+  return codec_of(path) == nullptr && !foreign_encoding(address);
 }
 
 std::unique_ptr<ByteStream> read_contents(std::unique_ptr<ByteStream> stored, const Address& address,
                                           std::string_view path, const std::string& name) {
-  if (is_gzip(path)) stored = read_gzip(std::move(stored), name);
+  if (const Codec* const codec = codec_of(path)) stored = read_packed(*codec, std::move(stored), name);
   if (const auto encoding = foreign_encoding(address)) stored = read_encoded(std::move(stored), *encoding);
   return stored;
 }

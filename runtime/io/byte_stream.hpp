@@ -31,7 +31,8 @@ class StoredFile {
 /// Once `end` is raised, it gives what has arrived and then throws Ended.
 std::unique_ptr<ByteStream> read_descriptor(Descriptor descriptor, std::string name, const Event& end,
                                             const Event& stop);
-std::unique_ptr<ByteStream> read_gzip(std::unique_ptr<ByteStream> packed, std::string name);
+/// The file must be there for as long as this is read.
+std::unique_ptr<ByteStream> read_stored(const StoredFile& file, const Event& stop);
 
 /// The encoding to convert from, unless it is UTF-8.
 std::optional<std::string> foreign_encoding(const Address& address);

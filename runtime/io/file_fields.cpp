@@ -16,6 +16,7 @@ namespace {
 
 /// The innermost folder with the field's very name, or else with one that matches as a header's cell would.
 const FolderValue* folder_for(const ir::Field& field, const std::vector<FolderValue>& folders) {
+  if (folders.empty()) return nullptr;
   const auto exact = std::ranges::find(folders.rbegin(), folders.rend(), field.name, &FolderValue::name);
   if (exact != folders.rend()) return &*exact;
   const std::string folded = fold_name(field.name);
@@ -26,28 +27,29 @@ const FolderValue* folder_for(const ir::Field& field, const std::vector<FolderVa
 
 }  // namespace
 
-FileFields::FileFields(const SourceRequest& request, const std::string& path, bool allows_nulls)
-    : allows_nulls_(allows_nulls && path != request.address.target()),
-      offered_(request.fields.size()),
-      supplement_{text_layout_of(request.address)} {
+FileFields::FileFields(const Address& address, const std::vector<ir::Field>& fields, const std::string& path,
+                       bool allows_nulls)
+    : allows_nulls_(allows_nulls && path != address.target()),
+      offered_(fields.size()),
+      supplement_{text_layout_of(address)} {
   const std::vector<FolderValue> folders = folder_values(path);
-  const std::optional<std::size_t> path_field = path_field_of(request.address, request.fields);
-  list_.reserve(request.fields.size());
-  for (std::size_t place = 0; place < request.fields.size(); ++place) {
+  const std::optional<std::size_t> path_field = path_field_of(address, fields);
+  list_.reserve(fields.size());
+  for (std::size_t place = 0; place < fields.size(); ++place) {
     if (place == path_field) {
       offered_[place] = supplement_.values.emplace_back(FieldValue{place, Origin::Path, name_of_input(path)});
       continue;
     }
-    list_.push_back(request.fields[place]);
+    list_.push_back(fields[place]);
     places_.push_back(place);
-    if (const FolderValue* const folder = folders.empty() ? nullptr : folder_for(list_.back(), folders)) {
+    if (const FolderValue* const folder = folder_for(list_.back(), folders)) {
       offered_[place] = {place, folder->value ? Origin::Folder : Origin::NullFolder, folder->value.value_or("")};
     }
   }
 }
 
-FileFields::FileFields(std::vector<ir::Field> fields)
-    : list_(std::move(fields)), places_(list_.size()), offered_(list_.size()) {
+FileFields::FileFields(std::vector<ir::Field> fields, bool allows_nulls)
+    : allows_nulls_(allows_nulls), list_(std::move(fields)), places_(list_.size()), offered_(list_.size()) {
   std::iota(places_.begin(), places_.end(), 0);
 }
 
@@ -84,6 +86,26 @@ std::optional<std::vector<std::size_t>> FileFields::null_fields() const {
     if (value.origin == Origin::Absent) fields.push_back(value.field);
   }
   return fields;
+}
+
+std::vector<ir::Field> fields_held_by(const Address& address, const std::vector<ir::Field>& fields,
+                                      const std::string& path) {
+  FileFields held(address, fields, path, false);
+  held.leave_out(held.named_by_folders());
+  return held.list();
+}
+
+std::string describe_path_values(const Address& address, const std::vector<ir::Field>& fields,
+                                 const std::string& path) {
+  if (address.option("file")) return path;
+  const std::vector<FolderValue> folders = folder_values(path);
+  std::string text;
+  for (const ir::Field& field : fields) {
+    if (const FolderValue* const folder = folder_for(field, folders)) {
+      text += fmt::format("{}={}/", field.name, folder->value.value_or(std::string(null_folder_value)));
+    }
+  }
+  return text;
 }
 
 std::optional<std::size_t> path_field_of(const Address& address, const std::vector<ir::Field>& fields) {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/io/source.hpp"
+#include "runtime/io/address.hpp"
 #include "runtime/io/supplement.hpp"
 
 namespace cleave::io {
@@ -23,9 +23,9 @@ enum class Fallback : std::uint8_t {
 class FileFields {
  public:
   /// `path` is as it was listed. Without `allows_nulls`, no fallback is `Null`.
-  FileFields(const SourceRequest& request, const std::string& path, bool allows_nulls = true);
-  /// None has a fallback.
-  explicit FileFields(std::vector<ir::Field> fields);
+  FileFields(const Address& address, const std::vector<ir::Field>& fields, const std::string& path, bool allows_nulls);
+  /// With no folders.
+  FileFields(std::vector<ir::Field> fields, bool allows_nulls);
 
   /// The input's fields, without that of `file=` and those that were left out. There may be none.
   [[nodiscard]] const std::vector<ir::Field>& list() const { return list_; }
@@ -50,6 +50,13 @@ class FileFields {
   std::vector<std::optional<FieldValue>> offered_;  ///< For each of the input's fields.
   Supplement supplement_;
 };
+
+/// The fields that the file at this path must hold if its values have no names.
+std::vector<ir::Field> fields_held_by(const Address& address, const std::vector<ir::Field>& fields,
+                                      const std::string& path);
+
+/// What the path of a file gives to the input's fields, as a text that differs if their values may. Empty if nothing.
+std::string describe_path_values(const Address& address, const std::vector<ir::Field>& fields, const std::string& path);
 
 /// The place of the field that `file=` names, if the address has that option. Throws a ProgramError unless it is a
 /// `str`.

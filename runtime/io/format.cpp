@@ -66,6 +66,10 @@ const FileFormat& choose_file_format(const Address& address, std::string_view pa
                              fmt::join(names.begin(), names.end() - 1, ", "), names.back()));
 }
 
+bool names_format(std::string_view path) {
+  return find_file_format(&FormatInfo::extensions, extension_of(path)) != nullptr;
+}
+
 const Format& format_of(const Address& address, std::string_view path) {
   return connector_of(address.target()).choose_format(address, path);
 }
@@ -76,10 +80,19 @@ const Format& format_of(const Layout& layout) {
   throw RunError("error: another version of Cleave journalled this input; resume with that version");
 }
 
-void check_source_options(const Format& format, const Address& address, std::string_view path) {
-  check_option_names(format, address, general_source_options(), &FormatInfo::source_options);
+void check_source_options(const Format& format, const Address& address, std::string_view path,
+                          std::span<const FileFormat* const> beside) {
+  Names allowed = general_source_options();
+  bool any_text = false;
+  for (const Format* const other : beside) {
+    any_text = any_text || other->info().is_text;
+    std::ranges::copy_if(other->info().source_options, std::back_inserter(allowed),
+                         [&](std::string_view option) { return !lists(allowed, option); });
+  }
+  check_option_names(format, address, std::move(allowed), &FormatInfo::source_options);
   for (const std::string name : {"encoding", "comment", "null", "time", "skip"}) {
-    if (!format.info().is_text && address.option(name)) {
+    // An encoding is converted before any format sees a file.
+    if (!format.info().is_text && address.option(name) && (!any_text || name == "encoding")) {
       address.refuse("the option `" + name + "` is for text formats only");
     }
   }
@@ -91,7 +104,7 @@ void check_column_runs(const Format& format, const Address& address, const std::
   const ColumnRuns runs = column_runs(address, fields);
   for (const auto& [name, value] : address.options()) {
     if (lists(general_source_options(), name) || lists(format.info().source_options, name)) continue;
-    if (runs.contains(name)) continue;
+    if (runs.contains(name) || !is_column_run(value)) continue;
     address.refuse(
         fmt::format("`{0}={1}` names the columns of an array, but the input has no array `{0}`", name, value));
   }

@@ -127,13 +127,17 @@ std::vector<const FileFormat*> file_formats();
 
 /// The format that `format=` names, or else the one that the path's extension chooses, or else CSV.
 const FileFormat& choose_file_format(const Address& address, std::string_view path);
+/// Whether the path's extension chooses one.
+bool names_format(std::string_view path);
 /// Of one of the address's files, or of its place.
 const Format& format_of(const Address& address, std::string_view path);
 /// Throws a RunError if this version has no such format.
 const Format& format_of(const Layout& layout);
 
 /// Refuses an option of a source that the format does not have, or one with a bad value.
-void check_source_options(const Format& format, const Address& address, std::string_view path);
+/// An option may also be meant for the input's other files, whose formats are `beside` it.
+void check_source_options(const Format& format, const Address& address, std::string_view path,
+                          std::span<const FileFormat* const> beside = {});
 
 /// Refuses an option `FIELD=FIRST..LAST` that is for no array among the fields.
 void check_column_runs(const Format& format, const Address& address, const std::vector<ir::Field>& fields);

@@ -2,77 +2,11 @@
 
 #include <poll.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "runtime/io/sink.hpp"
 
 namespace cleave::io {
 namespace {
-
-constexpr std::size_t piece_bytes = std::size_t{256} << 10;
-
-class Deflater {
- public:
-  Deflater() {
-    constexpr int gzip_wrapper = 16;
-    if (deflateInit2(&zlib_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_wrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
-        Z_OK) {
-      throw std::bad_alloc();
-    }
-  }
-  Deflater(const Deflater&) = delete;
-  ~Deflater() { deflateEnd(&zlib_); }
-
-  /// Gives `take` the packed bytes, piece by piece.
-  void pack(std::string& input, int flush, const auto& take) {
-    zlib_.next_in = reinterpret_cast<Bytef*>(input.data());
-    zlib_.avail_in = static_cast<uInt>(input.size());
-    do {
-      zlib_.next_out = reinterpret_cast<Bytef*>(output_.data());
-      zlib_.avail_out = piece_bytes;
-      deflate(&zlib_, flush);
-      take(std::string_view(output_.data(), piece_bytes - zlib_.avail_out));
-    } while (zlib_.avail_out == 0);
-    input.clear();
-  }
-
- private:
-  std::string output_ = std::string(piece_bytes, '\0');
-  z_stream zlib_{};
-};
-
-class GzipOutlet final : public Outlet {
- public:
-  GzipOutlet(std::unique_ptr<Outlet> packed, bool grows) : packed_(std::move(packed)), grows_(grows) {}
-
-  void write(std::string_view bytes, const Event& stop) override {
-    // Pieces of a fixed size make the packed bytes independent of how the rows arrived.
-    while (!bytes.empty()) {
-      const std::string_view part = bytes.substr(0, piece_bytes - input_.size());
-      input_ += part;
-      bytes.remove_prefix(part.size());
-      if (input_.size() == piece_bytes) pack(Z_NO_FLUSH, stop);
-    }
-    if (grows_) pack(Z_SYNC_FLUSH, stop);
-  }
-
-  void finish(const Event& stop) override {
-    pack(Z_FINISH, stop);
-    packed_->finish(stop);
-  }
-
-  void commit() override { packed_->commit(); }
-
- private:
-  void pack(int flush, const Event& stop) {
-    deflater_.pack(input_, flush, [&](std::string_view bytes) { packed_->write(bytes, stop); });
-  }
-
-  std::unique_ptr<Outlet> packed_;
-  bool grows_;
-  std::string input_;
-  Deflater deflater_;
-};
 
 /// Bytes that wait in a file with no name.
 class Spool {
@@ -180,16 +114,6 @@ void write_all(const Descriptor& descriptor, std::string_view name, std::string_
     if (written < 0 && errno != EAGAIN && errno != EINTR) fail_system(name, "write");
     bytes.remove_prefix(std::max<ssize_t>(written, 0));
   }
-}
-
-std::unique_ptr<Outlet> pack_with_gzip(std::unique_ptr<Outlet> packed, bool grows) {
-  return std::make_unique<GzipOutlet>(std::move(packed), grows);
-}
-
-std::string gzip_member(std::string text) {
-  std::string member;
-  Deflater().pack(text, Z_FINISH, [&](std::string_view bytes) { member += bytes; });
-  return member;
 }
 
 std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,

@@ -30,12 +30,6 @@ class Outlet {
 void write_all(const Descriptor& descriptor, std::string_view name, std::string_view bytes, const Event& stop,
                std::size_t piece = SIZE_MAX);
 
-/// Packs its bytes with gzip. One that `grows` passes on at once all that it is given.
-std::unique_ptr<Outlet> pack_with_gzip(std::unique_ptr<Outlet> packed, bool grows);
-
-/// A whole gzip member. A file of several unpacks to their texts, one after the other.
-std::string gzip_member(std::string text);
-
 /// Raises `done` when it has finished. If there is a `turn`, it keeps its bytes in a temporary file until that is
 /// raised.
 std::unique_ptr<Outlet> take_turns(std::unique_ptr<Outlet> outlet, std::shared_ptr<const Event> turn,

@@ -5,6 +5,7 @@
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/connector.hpp"
+#include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/file_fields.hpp"
 
 namespace cleave::io {
@@ -25,10 +26,14 @@ std::optional<StoredSize> stored_size(const std::string& text) try {
 void check_source(const std::string& text, const std::vector<ir::Field>& fields) {
   const Address address(text);
   const Format& format = format_of(address, address.target());
-  // Which fields a file must hold depends on its path, so those are checked once the files are listed.
-  if (storage_of(address.target()) == nullptr) format.check_fields(address, fields);
-  std::ignore = path_field_of(address, fields);
-  check_source_options(format, address, address.target());
+  const bool in_files = storage_of(address.target()) != nullptr;
+  // What a folder's or a glob's files must hold, and perhaps their formats, are known only once they are listed.
+  const bool several = in_files && may_name_several(address.target());
+  const bool any_format = several && !address.option("format") && !names_format(address.target());
+  const std::vector<ir::Field> held = fields_held_by(address, fields, address.target());
+  if (!several) format.check_fields(address, held);
+  check_source_options(format, address, address.target(),
+                       any_format ? file_formats() : std::vector<const FileFormat*>());
   check_column_runs(format, address, fields);
   std::ignore = address.live();
   std::ignore = address.choice("late", "skip", "stop", false);

@@ -28,7 +28,7 @@ SplitWriter::SplitWriter(const SourceRequest& request, std::string path, OpenFil
       path(std::move(path)),
       name(file.name),
       // Nothing could tell beforehand whether some pipe has a field.
-      fields(request, this->path, file.stored || connector_of(this->path).info().remote),
+      fields(request.address, request.fields, this->path, file.stored || connector_of(this->path).info().remote),
       feed(std::move(file.bytes), request.address.live(), first_bytes_of(request, file)),
       file_(file),
       from_(std::move(from)),

@@ -13,6 +13,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/frame.hpp"
 #include "runtime/io/partitions/held_runs.hpp"
 #include "runtime/io/queued_sink.hpp"
@@ -79,7 +80,7 @@ class PartitionOutlet final : public Outlet {
 
   void write_file(std::size_t file, const Event& stop) {
     std::unique_ptr<Outlet> outlet = std::make_unique<LentOutlet>(store_->open(held_.path(file)));
-    if (is_gzip(name_)) outlet = pack_with_gzip(std::move(outlet), false);
+    outlet = pack_as_named(name_, std::move(outlet), false);
     if (framing_.heading) outlet = put_heading(std::move(outlet), framing_.heading);
     Frame frame(framing_);
     const auto put = [&](std::string rows) {

@@ -29,9 +29,9 @@ constexpr auto other_kinds = std::to_array<OtherKind>({
     {"\xd0\xcf\x11\xe0", "an .xls workbook or another Office file", "save the sheet as CSV"},
     {"PAR1\x15", "a Parquet file", "export it as CSV or JSON Lines"},
     {"\x1f\x8b", "gzip data", "end its name in .gz, or pipe it through `gzip -dc`"},
-    {"\x28\xb5\x2f\xfd", "Zstandard data", "pipe it through `zstd -dc`"},
-    {"BZh91A", "bzip2 data", "pipe it through `bzip2 -dc`"},
-    {"\xfd\x37zXZ", "xz data", "pipe it through `xz -dc`"},
+    {"\x28\xb5\x2f\xfd", "Zstandard data", "end its name in .zst, or pipe it through `zstd -dc`"},
+    {"BZh91A", "bzip2 data", "end its name in .bz2, or pipe it through `bzip2 -dc`"},
+    {"\xfd\x37zXZ", "xz data", "end its name in .xz, or pipe it through `xz -dc`"},
     {"\x93NUMPY", "a NumPy array", "add `format=npy`"},
 });
 

@@ -1,13 +1,16 @@
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/file_source.hpp"
 #include "runtime/io/connectors/file/file_writer.hpp"
+#include "runtime/io/connectors/file/folder.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/connectors/file/input.hpp"
 #include "runtime/io/connectors/file/local_store.hpp"
@@ -32,7 +35,7 @@ std::function<void()> note_departure(const SinkGroup& group, std::size_t index) 
   };
 }
 
-/// Files, globs, named pipes, devices and inherited descriptors.
+/// Files, folders, globs, named pipes, devices and inherited descriptors.
 class FileConnector final : public Storage {
  public:
   FileConnector() : Storage({.scheme = ""}) {}
@@ -44,11 +47,8 @@ class FileConnector final : public Storage {
   [[nodiscard]] std::vector<std::string> list(const Address& address) const override {
     const std::string& target = address.target();
     std::vector<std::string> files = files_at(target);
-    if (std::error_code ignored; std::filesystem::is_directory(target, ignored) && target != "-") {
-      throw RunError(fmt::format("{}: error: this is a folder; name its files with a glob, as in '{}'", target,
-                                 (std::filesystem::path(target) / "*.csv").native()));
-    }
     if (files.empty()) {
+      if (is_folder(target)) fail_empty_folder(target);
       if (target.find("://") != std::string::npos) {
         throw RunError(target +
                        ": error: a URL starts with s3:// or https://; download any other, or pipe it to `--in -`");
@@ -69,7 +69,7 @@ class FileConnector final : public Storage {
         return {};
       }
       all.bytes += status.st_size;
-      all.packed = all.packed || is_gzip(file);
+      all.packed = all.packed || codec_of(file) != nullptr;
     }
     return all;
   }
@@ -83,9 +83,9 @@ class FileConnector final : public Storage {
     return find_input_file(path);
   }
 
-  [[nodiscard]] OpenFile open_found(const Address& address, const WholeFile& file, const Event& end,
+  [[nodiscard]] OpenFile open_found(const Address& address, const WholeFile& file, const Event& /*end*/,
                                     const Event& stop) const override {
-    return open_found_file(address, file, end, stop);
+    return open_found_file(address, file, stop);
   }
 
   [[nodiscard]] std::optional<std::string> prove(const std::string& path, const std::string& version) const override {
@@ -98,7 +98,9 @@ class FileConnector final : public Storage {
 
   [[nodiscard]] std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) const override {
     std::vector<std::string> files = list(request.address);
-    for (const std::string& file : files) {
+    // Any later file that cannot be read stops the run in its turn.
+    constexpr std::size_t tried_at_once = 256;
+    for (const std::string& file : std::span(files).first(std::min(files.size(), tried_at_once))) {
       if (!inherited_descriptor(file, STDIN_FILENO) && ::access(file.c_str(), R_OK) != 0) fail_system(file, "read");
     }
     return open_file_source(*this, request, std::move(files), std::move(wake));

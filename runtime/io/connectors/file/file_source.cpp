@@ -1,9 +1,12 @@
 #include "runtime/io/connectors/file/file_source.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
+#include "runtime/io/connectors/file/optional_fields.hpp"
 #include "runtime/io/queued_source.hpp"
 #include "runtime/io/split_writer.hpp"
 
@@ -15,6 +18,25 @@ void split_file(const SourceRequest& request, const std::string& path, OpenFile 
   SplitWriter writer(request, path, file, from, queue, goal);
   choose_file_format(request.address, path).split(writer);
   if (file.stored) file.stored->require_unchanged();
+}
+
+void check_files(const SourceRequest& request, const std::vector<std::string>& files) {
+  const Address& address = request.address;
+  std::vector<const FileFormat*> formats;
+  // Files of one folder and one format fare alike.
+  std::vector<std::pair<const FileFormat*, const std::string*>> samples;
+  const auto folder_of = [](std::string_view path) { return path.substr(0, path.rfind('/') + 1); };
+  for (const std::string& file : files) {
+    const FileFormat* const format = &choose_file_format(address, file);
+    if (std::ranges::count(formats, format) == 0) formats.push_back(format);
+    if (samples.empty() || samples.back().first != format || folder_of(*samples.back().second) != folder_of(file)) {
+      samples.emplace_back(format, &file);
+    }
+  }
+  for (const auto& [format, file] : samples) {
+    format->check_fields(address, fields_held_by(address, request.fields, *file));
+    check_source_options(*format, address, *file, formats);
+  }
 }
 
 /// Goes through the files of an input. It splits those that it must, and gathers in bundles those that shards can.
@@ -65,7 +87,7 @@ class Splitter {
     constexpr std::uint64_t usual_packing = 4;
     // Opening a file costs about as much as parsing so many bytes.
     constexpr std::uint64_t opening_bytes = std::uint64_t{4} << 10;
-    const std::uint64_t bytes = file.bytes * (is_gzip(file.name) ? usual_packing : 1);
+    const std::uint64_t bytes = file.bytes * (codec_of(file.name) != nullptr ? usual_packing : 1);
     if (bytes == 0 || bytes > suitable_bytes(bytes)) {
       finish_bundle();
       return push({{std::move(file)}, suitable_bytes(bytes), false});
@@ -97,14 +119,9 @@ std::unique_ptr<Source> open_file_source(const Storage& storage, const SourceReq
   const Cursor from = request.from.value_or(Cursor::numbered(std::ranges::is_sorted(files) ? 0 : cursor_by_number));
   const std::uint64_t first = from.number() & cursor_by_number;
   if (first == 0) std::ranges::sort(files);
-  for (const std::string& file : files) {
-    const Format& format = storage.choose_format(request.address, file);
-    FileFields fields(request, file);
-    fields.leave_out(fields.named_by_folders());
-    format.check_fields(request.address, fields.list());
-    check_source_options(format, request.address, file);
-  }
+  check_files(request, files);
   Producer producer = [&storage, request, from, first, files = std::move(files)](SplitQueue& queue) {
+    require_optional_fields(storage, request, files, queue);
     Splitter splitter(storage, request, files.size(), queue);
     for (Cursor at = from; at.number() - first < files.size(); at = Cursor::numbered(at.number() + 1)) {
       splitter.add(files[at.number() - first], at);

@@ -7,9 +7,10 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <memory>
 #include <set>
 
+#include "runtime/io/connector.hpp"
+#include "runtime/io/connectors/file/folder.hpp"
 #include "runtime/io/system.hpp"
 
 namespace cleave::io {
@@ -17,47 +18,29 @@ namespace {
 
 bool has_wildcard(std::string_view text) { return text.find_first_of("*?[\\") != std::string_view::npos; }
 
-/// After a failed call: whether that only shows that there is no such file or folder.
-bool is_absent() { return errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG; }
-
-/// `folder` is empty or ends in a slash.
-std::vector<std::string> names_in_folder(const std::string& folder) {
-  const std::string path = folder.empty() ? "." : folder;
-  const std::unique_ptr<DIR, decltype([](DIR* open) { ::closedir(open); })> listing(::opendir(path.c_str()));
-  std::vector<std::string> names;
-  while (listing) {
-    errno = 0;
-    const dirent* const entry = ::readdir(listing.get());
-    if (entry == nullptr) break;
-    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
-  }
-  if (errno != 0 && !is_absent()) fail_system(path, "look for files in this folder");
-  return names;
-}
-
 /// glob(3) has no `**`, and cannot be told that a part of its pattern is a plain name.
 void find_matches(const std::string& folder, std::string_view pattern, std::set<std::string>& files) {
   const std::size_t slash = pattern.find('/');
   const bool last = slash == std::string_view::npos;
   const std::string part(pattern.substr(0, slash));
   const std::string_view rest = last ? "" : pattern.substr(slash + 1);
-  const auto follow = [&](const std::string& path) {
+  const auto follow = [&](const std::string& path, unsigned char type) {
     if (!last) return find_matches(path + '/', rest, files);
-    if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) files.insert(path);
+    if (std::error_code ignored; type == DT_REG || !std::filesystem::is_directory(path, ignored)) files.insert(path);
   };
   const auto status_of = [&](const std::string& name) -> std::optional<struct stat> {
     struct stat status{};
     if (::lstat((folder + name).c_str(), &status) == 0) return status;
-    if (!is_absent()) fail_system(folder.empty() ? "." : folder, "look for files in this folder");
+    require_absent(folder);
     return {};
   };
-  if (part.empty() || status_of(part)) return follow(folder + part);
+  if (part.empty() || status_of(part)) return follow(folder + part, DT_UNKNOWN);
   if (!has_wildcard(part)) return;
   if (part == "**") find_matches(folder, last ? "*" : rest, files);
-  for (const std::string& name : names_in_folder(folder)) {
+  for (const auto& [name, type] : entries_of(folder)) {
     if (::fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
     if (part != "**") {
-      follow(folder + name);
+      follow(folder + name, type);
     } else if (const auto status = status_of(name); status && S_ISDIR(status->st_mode)) {
       find_matches(folder + name + '/', pattern, files);
     }
@@ -89,7 +72,19 @@ bool have_one_shape(std::string_view left, std::string_view right) {
 
 }  // namespace
 
+bool is_folder(const std::string& target) {
+  std::error_code ignored;
+  return !inherited_descriptor(target, STDIN_FILENO) && std::filesystem::is_directory(target, ignored);
+}
+
+bool may_name_several(const std::string& target) {
+  // Only its server knows whether a key is that of an object or of a folder.
+  if (connector_of(target).info().remote && !names_format(target)) return true;
+  return has_wildcard(target) || is_folder(target);
+}
+
 std::vector<std::string> files_at(const std::string& target) {
+  if (is_folder(target)) return files_in_folder(target);
   if (inherited_descriptor(target, STDIN_FILENO) || ::access(target.c_str(), F_OK) == 0) return {target};
   std::set<std::string> files;
   if (has_wildcard(target)) find_matches("", target, files);

@@ -11,6 +11,10 @@ namespace cleave::io {
 /// `in_number_order`, and not that of their names' bytes.
 inline constexpr std::uint64_t cursor_by_number = std::uint64_t{1} << 62;
 
+bool is_folder(const std::string& target);
+/// Whether an address's place may be a glob or a folder, here or on a server. It lists nothing.
+bool may_name_several(const std::string& target);
+
 /// The files at an address's place, in the byte order of their names. A file or folder whose name looks like a glob
 /// stands for itself. Throws a RunError for a folder that may hold matches and cannot be read.
 std::vector<std::string> files_at(const std::string& target);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/connectors/file/locks.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 
@@ -56,7 +57,7 @@ std::string GrowingFile::read_start(std::size_t bytes) const {
 void GrowingFile::sync() const { sync_to_disk(file_, path_); }
 
 void GrowingFile::append(std::string text) {
-  if (is_gzip(path_)) text = gzip_member(std::move(text));
+  if (const Codec* const codec = codec_of(path_)) text = pack_member(*codec, std::move(text));
   if (size_ == 0) {
     before_start_(text);
     resize_file(file_, path_, 0);

@@ -10,7 +10,7 @@
 
 namespace cleave::io {
 
-/// A live job's file that can be cut back to any size that it once had. So in a `.gz` each write is a gzip member.
+/// A live job's file that can be cut back to any size that it once had. So in a packed one each write is a member.
 class GrowingFile {
  public:
   /// Leaves what the file holds. `cut_back` must come before any write. `before_start` is shown the bytes that are

@@ -85,13 +85,10 @@ std::optional<WholeFile> find_input_file(const std::string& path) {
   return WholeFile{path, std::filesystem::absolute(path), transport::encode(*stamp), stamp->size};
 }
 
-OpenFile open_found_file(const Address& address, const WholeFile& file, const Event& end, const Event& stop) {
-  Descriptor descriptor = open_to_read(file.path, file.name);
+OpenFile open_found_file(const Address& address, const WholeFile& file, const Event& stop) {
   OpenFile opened{file.name};
-  opened.stored = std::make_unique<LocalFile>(Descriptor(::fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 0)), file.name,
-                                              file.version, "");
-  opened.bytes =
-      read_contents(read_descriptor(std::move(descriptor), file.name, end, stop), address, file.name, file.name);
+  opened.stored = std::make_unique<LocalFile>(open_to_read(file.path, file.name), file.name, file.version, "");
+  opened.bytes = read_contents(read_stored(*opened.stored, stop), address, file.name, file.name);
   if (is_stored_plainly(address, file.name)) opened.plain_bytes = file.bytes;
   return opened;
 }

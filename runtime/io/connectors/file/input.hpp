@@ -14,7 +14,7 @@ OpenFile open_input_file(const Address& address, const std::string& path, const 
 std::optional<WholeFile> find_input_file(const std::string& path);
 
 /// As for Storage::open_found.
-OpenFile open_found_file(const Address& address, const WholeFile& file, const Event& end, const Event& stop);
+OpenFile open_found_file(const Address& address, const WholeFile& file, const Event& stop);
 
 /// As for Storage::prove.
 std::optional<std::string> prove_input_file(const std::string& path, const std::string& version);

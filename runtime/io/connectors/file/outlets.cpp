@@ -6,6 +6,7 @@
 
 #include <climits>
 
+#include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/hidden_names.hpp"
 #include "runtime/io/connectors/file/locks.hpp"
@@ -128,8 +129,7 @@ std::unique_ptr<Outlet> open_outlet(const std::string& path, bool grows, const s
   } else {
     outlet = std::make_unique<InPlaceOutlet>(path, std::move(reader_left));
   }
-  if (is_gzip(path)) return pack_with_gzip(std::move(outlet), grows);
-  return outlet;
+  return pack_as_named(path, std::move(outlet), grows);
 }
 
 void fail_copied_folder(const std::string& name) {

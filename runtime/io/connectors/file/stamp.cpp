@@ -15,10 +15,9 @@ namespace {
 std::uint64_t hash_of_ends(const Descriptor& file, const std::string& name, std::uint64_t size) {
   constexpr std::size_t end_bytes = 1024;
   std::array<char, 2 * end_bytes> ends{};
-  const std::size_t bytes = std::min<std::uint64_t>(size, end_bytes);
-  read_at(file, name, ends.data(), bytes, 0);
-  read_at(file, name, ends.data() + end_bytes, bytes, size - bytes);
-  return std::hash<std::string_view>()({ends.data(), ends.size()});
+  read_at(file, name, ends.data(), size <= ends.size() ? size : end_bytes, 0);
+  if (size > ends.size()) read_at(file, name, ends.data() + end_bytes, end_bytes, size - end_bytes);
+  return std::hash<std::string_view>()({ends.data(), std::min<std::uint64_t>(size, ends.size())});
 }
 
 std::int64_t nanoseconds_of(const timespec& time) {
@@ -26,11 +25,15 @@ std::int64_t nanoseconds_of(const timespec& time) {
 }
 
 Stamp stamp_without_ends(const Descriptor& file, const std::string& name) {
+  static const std::uint64_t host = [] {
+    utsname system{};
+    ::uname(&system);
+    return std::hash<std::string_view>()(system.nodename);
+  }();
   struct stat status{};
-  utsname host{};
-  if (::fstat(file.get(), &status) != 0 || ::uname(&host) != 0) fail_system(name, "read");
+  if (::fstat(file.get(), &status) != 0) fail_system(name, "read");
   return {.size = static_cast<std::uint64_t>(status.st_size),
-          .volume = std::hash<std::string_view>()(host.nodename) ^ status.st_dev,
+          .volume = host ^ status.st_dev,
           .inode = status.st_ino,
           .modified = nanoseconds_of(status.st_mtim),
           .changed = nanoseconds_of(status.st_ctim)};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/file_source.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/split_writer.hpp"
@@ -157,7 +158,7 @@ std::optional<StoredSize> RemoteStorage::measure(const Address& address) const {
   for (const auto& [path, file] : files_of(address)) {
     if (!file.version.pinned()) return {};
     all.bytes += file.version.size.value_or(0);
-    all.packed = all.packed || is_gzip(path) || !file.version.size;
+    all.packed = all.packed || codec_of(path) != nullptr || !file.version.size;
   }
   return all;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/io/connectors/file/folder.hpp"
 #include "runtime/io/connectors/s3/account.hpp"
 #include "runtime/io/connectors/s3/objects.hpp"
 
@@ -25,9 +26,7 @@ http::RemoteFiles files_among(const std::string& bucket, const std::vector<Liste
 
 http::RemoteFiles find_in_folder(const Location& folder) {
   return files_among(folder.bucket, list_objects(folder, false), [&](const std::string& key) {
-    if (!key.starts_with(folder.key)) return false;
-    const std::string below = "/" + key.substr(folder.key.size());
-    return below.find("/.") == std::string::npos && below.find("/_") == std::string::npos;
+    return key.starts_with(folder.key) && is_data_path(std::string_view(key).substr(folder.key.size()));
   });
 }
 

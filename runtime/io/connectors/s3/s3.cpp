@@ -1,3 +1,4 @@
+#include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/connectors/s3/account.hpp"
 #include "runtime/io/connectors/s3/bucket_store.hpp"
 #include "runtime/io/connectors/s3/matching.hpp"
@@ -40,7 +41,7 @@ class S3Connector final : public http::RemoteStorage {
     }
     const s3::Location object = s3::Location::parse(target_of(request));
     std::unique_ptr<Outlet> outlet = s3::open_upload_outlet(object, request.resumption.has_value());
-    if (is_gzip(object.key)) outlet = pack_with_gzip(std::move(outlet), false);
+    outlet = pack_as_named(object.key, std::move(outlet), false);
     Framing framing = framing_of(request);
     if (framing.heading) outlet = put_heading(std::move(outlet), framing.heading);
     return make_queued_sink(group, index, std::move(outlet), Frame(std::move(framing)));

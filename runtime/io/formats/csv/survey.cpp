@@ -173,7 +173,7 @@ class CsvSurvey {
     if (fields.empty()) return;
     layout_ = io::csv_layout_of(file_.address(), file_.path, fields);
     layout_.separator = named_separator().value_or(layout_.separator);
-    io::FileFields declared(fields);
+    io::FileFields declared(fields, false);
     if (layout_.header) {
       io::read_header(feed_, name_, declared, !named_separator(), layout_);
     } else {

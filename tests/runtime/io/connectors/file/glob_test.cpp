@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "runtime/io/bindings.hpp"
+#include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
-#include "runtime/io/outlet.hpp"
 #include "tests/runtime/io/support.hpp"
 
 namespace cleave::io {
@@ -92,7 +92,7 @@ TEST_F(Glob, AJobsOutputIsNotItsInput) {
 
 TEST_F(Glob, GzipMayBePaddedWithZeros) {
   const std::string zeros(100'000, '\0');
-  save("f.gz", gzip_member("n\n1\n") + zeros + gzip_member("2\n") + zeros);
+  save("f.gz", pack_member(gzip_codec, "n\n1\n") + zeros + pack_member(gzip_codec, "2\n") + zeros);
   EXPECT_EQ(collect(*open_source("f.gz", fields, {}, wake), fields), "2 1\n3 2\n");
 }
 
