@@ -9,6 +9,7 @@
 
 #include "runtime/columns/decimal.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io {
 namespace {
@@ -161,6 +162,11 @@ std::string hint(const TextLayout& layout, const ir::Field& field, std::string_v
   return "mend it, name it with `null=` if it means null, or pass over such rows with `bad=skip`";
 }
 
+std::optional<std::int64_t> read_time(const TextLayout& layout, std::string_view text) {
+  const calendar::Zone* const zone = zone_with(layout.zone);
+  return layout.time.empty() ? columns::parse_time(text, zone) : columns::parse_time_cell(text, layout.time, zone);
+}
+
 }  // namespace
 
 bool spells_null(const TextLayout& layout, const ir::Type& type, std::string_view text) {
@@ -178,8 +184,7 @@ bool read_scalar(const TextLayout& layout, Scalar scalar, std::string_view text,
     case Scalar::F64: return read_number(layout, scalar, columns::parse_f64, text, to);
     case Scalar::Decimal: return read_number(layout, scalar, parse_units, text, to);
     case Scalar::Duration: return store(columns::parse_duration(text), to);
-    case Scalar::Time:
-      return store(layout.time.empty() ? columns::parse_time(text) : columns::parse_time_cell(text, layout.time), to);
+    case Scalar::Time: return store(read_time(layout, text), to);
     case Scalar::Str: break;
   }
   return store(std::optional(columns::Text(text)), to);

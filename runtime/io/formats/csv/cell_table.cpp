@@ -7,6 +7,7 @@
 
 #include "runtime/io/text/cells.hpp"
 #include "runtime/io/text/quick.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io {
 namespace {
@@ -170,7 +171,7 @@ void read_run(const Run& run, const ir::Type& type, bool spread, const CsvLayout
       case Scalar::Decimal:
         return read_run<std::int64_t>(run, quick::DecimalReader{layout.decimal, scale_of(type.scalar)}, general);
       case Scalar::Time:
-        if (layout.time.empty()) return read_run<std::int64_t>(run, quick::TimeReader(), general);
+        if (layout.time.empty()) return read_run<std::int64_t>(run, quick::TimeReader(zone_with(layout.zone)), general);
         break;
       case Scalar::Bool:
       case Scalar::Duration: break;
