@@ -1,5 +1,6 @@
 #include "runtime/io/cutter.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "planner/ir/error.hpp"
@@ -16,11 +17,12 @@ std::vector<Split> Cutter::next() {
   try {
     while (std::optional<Split> section = source_->next()) {
       std::vector<Split> full;
-      if (bytes_ + section->bytes.size() > piece_bytes_ || (keeps_sections_apart_ && !section->first_line)) {
+      const std::uint64_t bytes = std::max<std::uint64_t>(section->bytes.size(), section->unpacked_bytes);
+      if (bytes_ + bytes > piece_bytes_ || (keeps_sections_apart_ && !section->first_line)) {
         full = std::exchange(piece_, {});
         bytes_ = 0;
       }
-      bytes_ += section->bytes.size();
+      bytes_ += bytes;
       piece_.push_back(std::move(*section));
       if (!full.empty()) return full;
     }

@@ -61,8 +61,8 @@ struct Bundle {
 struct Split {
   std::string name;    ///< Of its file, for messages.
   std::string layout;  ///< An encoded Layout, which names the format. Only that format knows the rest.
-  std::string bytes;
-  std::string path;  ///< Where a shard finds the file, through its connector. Empty if the split has `bytes`.
+  std::string bytes;   ///< With a `path`, at most what the format must know of that range.
+  std::string path;    ///< Where a shard finds the file, through its connector. Empty if its records are in `bytes`.
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   /// Set in the first split of a file, whose `begin` is no guess: the line on which it starts, from 1.
@@ -73,6 +73,8 @@ struct Split {
   std::optional<HashedSpan> hashed{};  ///< What its `bytes` were made of, unless an earlier split says.
   /// If it has one, it has nothing else, and stands for the splits of those files. No parser sees it.
   std::optional<Bundle> bundle{};
+  /// If its `bytes` are packed: about as many as its records would take as text. Only a Cutter needs it.
+  std::uint64_t unpacked_bytes = 0;
   void serialize(auto& archive) {
     archive(name, layout, bytes, path, begin, end, first_line, counts_records, after, version, hashed);
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/file_fields.hpp"
@@ -64,6 +65,23 @@ class SplitWriter {
   void write_copy(std::string bytes, std::optional<std::uint64_t> after);
   /// Ranges of `step` bytes, from `first_offset` to `end`.
   void write_ranges(std::uint64_t end, std::uint64_t step);
+
+  /// For a format whose cursors count rows: the row from which splits are wanted, in a file of so many.
+  [[nodiscard]] std::uint64_t first_row(std::uint64_t rows) const {
+    if (from_.offset > rows) fail_shortened(name);
+    return from_.offset;
+  }
+  /// For such a format: a split with its `bytes`, and with its range if the file `allows_ranges`.
+  void write_rows(Split split, std::uint64_t next_row) {
+    split.after = {from_.place, next_row};
+    if (allows_ranges()) {
+      split.path = file_.path;
+      split.version = file_.version;
+    } else {
+      split.hashed = hash_up_to(next_row);
+    }
+    write(std::move(split));
+  }
 
   /// Consumes what earlier splits held, and gives the last byte of that.
   std::optional<char> skip_to_cursor();

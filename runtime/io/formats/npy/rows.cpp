@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "planner/ir/error.hpp"
+#include "runtime/columns/half_float.hpp"
 #include "runtime/io/formats/npy/npy.hpp"
 #include "runtime/io/split_writer.hpp"
 
@@ -25,13 +26,7 @@ auto stored_value(auto number) { return number; }
 
 bool stored_value(StoredBool flag) { return flag.byte != 0; }
 
-float stored_value(StoredHalf half) {
-  const int exponent = half.bits >> 10 & 31;
-  const auto fraction = static_cast<float>(half.bits & 1023);
-  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return half.bits >> 15 != 0 ? -size : size;
-}
+float stored_value(StoredHalf half) { return columns::half_to_f32(half.bits); }
 
 void with_stored_type(const Dtype& dtype, auto use) {
   const auto is = [&](char kind, auto sample) {

@@ -16,4 +16,9 @@ class Unreadable : public std::runtime_error {
   throw Unreadable("the file is damaged: " + cause + "; write or copy it again");
 }
 
+/// Gives what `read` does, and puts the column's name before any cause that it throws.
+decltype(auto) in_column(const std::string& path, auto read) try { return read(); } catch (const Unreadable& error) {
+  throw Unreadable("column `" + path + "`: " + error.what());
+}
+
 }  // namespace cleave::io::parquet

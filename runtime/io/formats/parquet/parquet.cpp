@@ -1,6 +1,9 @@
-#include "planner/ir/error.hpp"
 #include "runtime/io/format.hpp"
+#include "runtime/io/formats/parquet/decoder.hpp"
 #include "runtime/io/formats/parquet/encoder.hpp"
+#include "runtime/io/formats/parquet/metadata.hpp"
+#include "runtime/io/formats/parquet/splitting.hpp"
+#include "runtime/io/schema/survey.hpp"
 
 namespace cleave::io {
 namespace {
@@ -9,25 +12,26 @@ class ParquetFormat final : public FileFormat {
  public:
   ParquetFormat()
       : FileFormat({.names = {"parquet"},
-                    .extensions = {"parquet"},
+                    .extensions = {"parquet", "pq", "parq"},
                     .part_extensions = {".parquet"},
                     .noun = "Parquet file",
                     .sink_options = {"level"}}) {}
 
   void check_fields(const Address& /*address*/, const std::vector<ir::Field>& /*fields*/) const override {}
-  void check_source(const Address& /*address*/, std::string_view /*path*/) const override { refuse_reading(); }
-  void split(SplitWriter& /*file*/) const override { refuse_reading(); }
-  [[nodiscard]] std::unique_ptr<Decoder> decoder(const Layout& /*layout*/) const override { refuse_reading(); }
-  [[nodiscard]] bool recognises(std::string_view /*start*/) const override { return false; }
-  void survey(schema::SurveyedFile& /*file*/) const override { refuse_reading(); }
+  void check_source(const Address& /*address*/, std::string_view /*path*/) const override {}
+  void split(SplitWriter& file) const override { parquet::split_row_groups(file, name()); }
+  [[nodiscard]] std::unique_ptr<Decoder> decoder(const Layout& layout) const override {
+    return parquet::make_decoder(layout);
+  }
+  [[nodiscard]] bool recognises(std::string_view start) const override { return start.starts_with(parquet::magic); }
+  void survey(schema::SurveyedFile& file) const override {
+    file.refuse("declare the fields of a Parquet file yourself");
+  }
 
   [[nodiscard]] std::unique_ptr<Encoder> encoder(const Address& address,
                                                  const std::vector<ir::Field>& fields) const override {
     return parquet::make_encoder(address, fields);
   }
-
- private:
-  [[noreturn]] static void refuse_reading() { throw RunError("error: Parquet can only be written"); }
 };
 
 }  // namespace

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "runtime/io/file_fields.hpp"
+#include "runtime/io/formats/parquet/layout.hpp"
+#include "runtime/io/formats/parquet/schema.hpp"
+
+namespace cleave::io::parquet {
+
+/// The nodes that a field can name: the file's columns and what their structs hold, by their paths.
+struct NamedNodes {
+  explicit NamedNodes(const Schema& schema);
+
+  std::vector<std::size_t> nodes;
+  std::vector<std::string> names;
+};
+
+/// Leaves out the fields that the file may lack, and gives the layout the nodes of the others. Throws Unreadable.
+void match_fields(const Schema& schema, FileFields& fields, FileLayout& layout);
+
+}  // namespace cleave::io::parquet
