@@ -90,6 +90,9 @@ const std::vector<Expressions::Rule>& Expressions::row_rules() {
       {all | any_shape, {"(if {bool} then {T} else null)", "try({T})"}, Null},
 
       {one(Bool), {"({S} == {S})", "({S} != {S})", "({S} < {S})", "({S} <= {S})", "({S} > {S})", "({S} >= {S})"}},
+      {one(Bool),
+       {"({S} in ({S}, {S}, {S}))", "({N} not in (0, 1.5, 2))",
+        "({N} in (7, 0, 1, 2, 3, 5, 8, 9, 10, 12, 14, 15, 17, 20, 21, 25, 30, 42, 50, 99, -1, -2, -4, -7, 3))"}},
       {one(Bool), {"({N} < {f64})", "({i32} == {N})", "({N} >= 2)", "is_nan({f64})", "is_nan({f32})"}},
       {one(Bool), {"({I} == {f32})", "({f32} < {I})", "({i64} >= {f64})", "({f64} != {i64})", "({f32} > 16777217)"}},
       {one(Bool),

@@ -10,7 +10,7 @@
 #include "tests/jobs/random_expressions.hpp"
 #include "tests/jobs/random_programs.hpp"
 
-// What writes a random program: its items and loops in random_programs.cpp, and its operators in random_operators.cpp.
+// What writes a random program: its items and loops in random_programs.cpp, and its operators in the other files.
 namespace cleave::tests::generator {
 
 using ir::Field;
@@ -61,9 +61,11 @@ struct Keys {
 struct Side {
   Stream stream;
   Fields keys{};
-  std::string clause{};  ///< ` on ...`, or empty.
+  std::string clause{};      ///< ` on ...`, or empty.
+  bool is_computed = false;  ///< The clause has expressions on both sides, so the keys are appended too.
 
   [[nodiscard]] Fields others() const {
+    if (is_computed) return stream.columns;
     return {stream.columns.begin() + static_cast<std::ptrdiff_t>(keys.size()), stream.columns.end()};
   }
 };
@@ -86,8 +88,12 @@ class Generator {
   // Items.
   void declare_locations();
   void declare_source();
+  /// A few rows of constants.
+  void declare_table();
   void declare_pipeline(bool is_output);
   void extend(Stream& stream, int operators);
+  /// The same, through a named pipeline that it declares. Not in a loop.
+  void extend_by_name(Stream& stream, int operators);
   void declare(Stream stream, bool is_output);
 
   // Loops.
@@ -123,9 +129,11 @@ class Generator {
   void select(Stream& stream);
   void set(Stream& stream);
   void drop(Stream& stream);
+  void rename(Stream& stream);
   void explode(Stream& stream);
 
   // Operators that need or make order.
+  /// Or a rank.
   void number(Stream& stream);
   void scan(Stream& stream);
   /// Text and integers are kept small, and folded in a way that shows any change in the order of the rows.
@@ -144,11 +152,15 @@ class Generator {
   /// In random_grids.cpp.
   void halo(Stream& stream);
 
-  // Operators with two inputs. The other is any earlier stream, which makes diamonds and self-joins.
+  // Operators with two inputs, in random_two_inputs.cpp.
   void join(Stream& stream);
   void lookup(Stream& stream);
+  /// Or `within`.
   void without(Stream& stream);
   void unite(Stream& stream);
+  Side choose_side(Stream& left, bool mixes_types = true);
+  /// ` else ...`, which may make the appended columns optional.
+  std::string fallback(const Stream& left, Fields& appended);
 
   // Their parts.
   Keys choose_keys(const Stream& stream);
@@ -157,7 +169,6 @@ class Generator {
   /// The first column of times, which it makes if there is none.
   std::string time_column(Stream& stream);
   static bool is_watermarked(const Field& field) { return field.name.starts_with(watermarked); }
-  Side choose_side(Stream& left);
   std::string assign(const Field& field, const Fields& scope);
   std::string value(const Type& type, const Fields& scope);
   /// From one to `most` of the fields, in any order.

@@ -7,8 +7,8 @@ namespace cleave::tests::generator {
 /// The rows are numbered, and laid out in a grid by their numbers.
 void Generator::halo(Stream& stream) {
   const int depth = random_.pick({1, 2, 2, 3});
-  // Counting the rows repeats their text.
-  const bool wraps = stream.text.size() < 1500 && random_.one_in(2);
+  // Counting the rows repeats their text, which in a named pipeline has no source.
+  const bool wraps = stream.text.size() < 1500 && !stream.text.starts_with('\n') && random_.one_in(2);
   const Field place{fresh("c"), {I64}};
   if (!stream.ordered) sort(stream);
   stream.pipe("number " + place.name);

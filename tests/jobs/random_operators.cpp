@@ -130,6 +130,21 @@ void Generator::drop(Stream& stream) {
   stream.columns.erase(dropped);
 }
 
+void Generator::rename(Stream& stream) {
+  Words olds = names(some(stream.columns, 3));
+  // The columns pass their names round, and the last may take a new one.
+  Words news = olds;
+  std::ranges::rotate(news, news.begin() + 1);
+  if (random_.one_in(2)) news.back() = fresh("c");
+  Words items;
+  for (std::size_t at = 0; at < olds.size(); ++at) items.push_back(news[at] + " = " + olds[at]);
+  for (Field& column : stream.columns) {
+    if (const auto old = std::ranges::find(olds, column.name); old != olds.end())
+      column.name = news[old - olds.begin()];
+  }
+  stream.pipe(fmt::format("rename {{ {} }}", list(items)));
+}
+
 void Generator::explode(Stream& stream) {
   if (stream.max_rows * 4 > row_limit()) return;
   const auto operand = [&](const Type& type) { return expressions_.row(type, stream.columns, 1); };
@@ -158,7 +173,10 @@ void Generator::number(Stream& stream) {
   if (!stream.ordered) sort(stream);
   const Keys keys = choose_keys(stream);
   const Field index{fresh("c"), {I64}};
-  stream.pipe("number " + index.name + keys.clause);
+  Words tied = names(some(scalars(stream), 2));
+  if (tied.empty() || random_.one_in(4)) tied.push_back(value({random_scalar(random_), {}, true}, stream.columns));
+  const std::string word = random_.pick({"number", "number", "rank", "dense_rank"});
+  stream.pipe(word + " " + index.name + (word == "number" ? "" : " on " + list(tied)) + keys.clause);
   append(stream, keys.computed);
   stream.columns.push_back(index);
 }
@@ -192,6 +210,12 @@ std::string Generator::next_state(const Field& state, const Fields& scope) {
 
 void Generator::sort(Stream& stream) {
   Words keys = names(some(stream.columns, 3));
+  if (random_.one_in(5)) {
+    const Type type = random_type(random_);
+    // A key may not be a bare literal.
+    keys[random_.below(keys.size())] =
+        fmt::format("(if true then {0} else {0})", expressions_.row(type, stream.columns, 1));
+  }
   for (std::string& key : keys) key += random_.one_in(3) ? " desc" : "";
   stream.pipe("sort " + list(keys));
   stream.ordered = stream.has_own_order = true;
@@ -293,60 +317,6 @@ void Generator::distinct(Stream& stream) {
   stream.ordered = false;
 }
 
-// Operators with two inputs. The other is any earlier stream, which makes diamonds and self-joins.
-
-void Generator::join(Stream& stream) {
-  Side right = choose_side(stream);
-  const std::size_t room = std::max<std::size_t>(row_limit() / (stream.max_rows + 1), 1);
-  if (right.stream.max_rows > room) limit(right.stream, room);
-  stream.pipe("join " + right.stream.as_operand() + right.clause);
-  append(stream, right.others());
-  stream.ordered = false;
-  stream.max_rows *= right.stream.max_rows;
-}
-
-void Generator::lookup(Stream& stream) {
-  Side right = random_.one_in(6) ? Side{beside(stream)} : choose_side(stream);
-  if (right.keys.empty() || !dares()) {
-    group_by(right.stream, {right.keys.empty() ? "" : " by " + list(names(right.keys)), right.keys});
-  }
-  Fields appended = right.others();
-  std::string otherwise;
-  if (!right.keys.empty() && !dares()) {
-    Words defaults;
-    for (Field& field : appended) {
-      field.type.optional |= random_.one_in(3);
-      const bool is_null = field.type.optional && random_.one_in(2);
-      defaults.push_back(field.name + " = " + (is_null ? "null" : expressions_.row(field.type, stream.columns, 1)));
-    }
-    otherwise = defaults.empty() || random_.one_in(4) ? " else drop" : fmt::format(" else {{ {} }}", list(defaults));
-  }
-  stream.pipe("lookup " + right.stream.as_operand() + right.clause + otherwise);
-  append(stream, appended);
-}
-
-void Generator::without(Stream& stream) {
-  Side right = choose_side(stream);
-  sort(right.stream);
-  right.stream.pipe(fmt::format("take {}", random_.pick({1, 4, 20, 100'000'000})));
-  stream.pipe("without " + right.stream.as_operand() + right.clause);
-}
-
-void Generator::unite(Stream& stream) {
-  Stream other = beside(stream);
-  Words items;
-  for (Field& column : stream.columns) {
-    column.type.optional |= random_.one_in(6);
-    Type type = column.type;
-    if (!type.is_array() && random_.one_in(3)) type.scalar = narrower(type.scalar);
-    items.push_back(column.name + " = " + expressions_.row(type, other.columns, 0));
-  }
-  other.pipe(fmt::format("select {{ {} }}", list(random_.shuffled(items))));
-  stream.pipe("union " + other.as_operand());
-  stream.ordered = false;
-  stream.max_rows += other.max_rows;
-}
-
 // Their parts.
 
 Keys Generator::choose_keys(const Stream& stream) {
@@ -390,29 +360,6 @@ std::string Generator::time_column(Stream& stream) {
   const Field time{fresh("c"), {Time, {}, random_.one_in(3)}};
   stream.pipe(fmt::format("set {{ {} }}", assign(time, stream.columns)));
   return stream.columns.emplace_back(time).name;
-}
-
-Side Generator::choose_side(Stream& left) {
-  while (scalars(left).empty()) set(left);
-  Side right{beside(left)};
-  Words items;
-  Words pairs;
-  for (const Field& column : some(scalars(left), random_.one_in(4) ? 2 : 1)) {
-    Field key{fresh("c"), {column.type.scalar, {}, true}};
-    if (ir::is_number(key.type.scalar) && random_.one_in(3)) key.type.scalar = random_.pick({I32, I64, F32, F64});
-    items.push_back(key.name + " = " + expressions_.row(key.type, right.stream.columns, 0));
-    pairs.push_back(column.name + " == " + key.name);
-    right.keys.push_back(key);
-  }
-  Fields columns = right.keys;
-  for (const Field& column : some(right.stream.columns, 2)) {
-    columns.push_back({fresh("c"), column.type});
-    items.push_back(columns.back().name + " = " + column.name);
-  }
-  right.stream.pipe(fmt::format("select {{ {} }}", list(items)));
-  right.stream.columns = columns;
-  right.clause = " on " + list(pairs);
-  return right;
 }
 
 std::string Generator::assign(const Field& field, const Fields& scope) {

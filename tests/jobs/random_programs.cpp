@@ -9,6 +9,7 @@ namespace cleave::tests::generator {
 
 RandomProgram Generator::generate(bool with_loop) && {
   if (random_.one_in(2)) declare_locations();
+  if (random_.one_in(5)) declare_table();
   for (int count = random_.between(1, 2); count > 0; --count) declare_source();
   program_.has_loop = with_loop;
   if (with_loop) declare_loop_and_outputs();
@@ -60,9 +61,28 @@ void Generator::declare_source() {
   streams_.push_back(stream);
 }
 
+void Generator::declare_table() {
+  Stream stream{.location = random_.pick(locations_), .has_own_order = true};
+  for (int count = random_.between(1, 3); count > 0; --count)
+    stream.columns.push_back({fresh("c"), random_type(random_)});
+  Words rows(random_.pick({1, 3, 7, 30}));
+  for (std::string& row : rows) {
+    Words cells;
+    for (const Field& column : stream.columns) {
+      const bool is_null = column.type.optional && &row != rows.data() && random_.one_in(4);
+      cells.push_back(column.name + " = " + (is_null ? "null" : expressions_.row(column.type, {}, 0)));
+    }
+    row = fmt::format("{{ {} }}", list(&row == rows.data() ? cells : random_.shuffled(cells)));
+  }
+  stream.text = fmt::format("table [{}] at {}", list(rows), stream.location.name);
+  stream.max_rows = rows.size() * std::max<std::size_t>(stream.location.members, 1);
+  declare(stream, false);
+}
+
 void Generator::declare_pipeline(bool is_output) {
   Stream stream = random_.one_in(3) ? random_.pick(streams_) : streams_.back();
-  extend(stream, random_.between(1, 4));
+  const int operators = random_.between(1, 4);
+  random_.one_in(6) ? extend_by_name(stream, operators) : extend(stream, operators);
   declare(stream, is_output);
 }
 
@@ -74,7 +94,8 @@ void Generator::extend(Stream& stream, int operators) {
          &Generator::number, &Generator::explode, &Generator::scan,   &Generator::scan,     &Generator::group,
          &Generator::group,  &Generator::group,   &Generator::join,   &Generator::join,     &Generator::lookup,
          &Generator::lookup, &Generator::without, &Generator::unite,  &Generator::distinct, &Generator::sort,
-         &Generator::take,   &Generator::stack,   &Generator::quorum, &Generator::halo,     &Generator::window});
+         &Generator::take,   &Generator::stack,   &Generator::quorum, &Generator::halo,     &Generator::window,
+         &Generator::rename, &Generator::number,  &Generator::without});
     if (is_watermarked(stream.columns[0]) && random_.one_in(3)) {
       apply = random_.pick<Operator>({&Generator::window, &Generator::window, &Generator::sort_by_time});
     }
@@ -86,6 +107,16 @@ void Generator::extend(Stream& stream, int operators) {
     (this->*apply)(stream);
     if (random_.one_in(15)) assertion(stream);
   }
+}
+
+void Generator::extend_by_name(Stream& stream, int operators) {
+  const std::string name = fresh("steps");
+  const std::string before = std::exchange(stream.text, "");
+  stream.columns.push_back({fresh("c"), {I64}});
+  stream.pipe(fmt::format("set {{ {} = argument }}", stream.columns.back().name));
+  extend(stream, operators);
+  program_.text += fmt::format("pipeline {}(argument: i64) ={}\n", name, std::exchange(stream.text, before));
+  stream.pipe(name + "(LIMIT + 1)");
 }
 
 void Generator::declare(Stream stream, bool is_output) {
