@@ -23,6 +23,15 @@ def purchases(session: Session, rows: int, customers: int) -> str:
         FROM range({rows}) AS t(i)""")
 
 
+def billed_lines(session: Session, rows: int) -> str:
+    """Six kinds, prices below 100,000 and two rates below a tenth, each with two decimals."""
+    return session.data(f"billed-{rows}.csv", f"""
+        SELECT hash(i) % 6 AS kind, ((hash(i + {rows}) % 10000000)::INTEGER * 0.01)::DECIMAL(7, 2) AS price,
+               ((hash(i + {2 * rows}) % 10)::INTEGER * 0.01)::DECIMAL(3, 2) AS discount,
+               ((hash(i + {3 * rows}) % 9)::INTEGER * 0.01)::DECIMAL(3, 2) AS tax
+        FROM range({rows}) AS t(i)""")
+
+
 def customers(session: Session, rows: int) -> str:
     return session.data(f"customers-{rows}.csv", f"""
         SELECT {customer_id("i")} AS customer, 'region-' || hash(i + {rows}) % {REGIONS} AS region

@@ -54,6 +54,10 @@ def sales(session: Session, rows: int) -> Inputs:
             "customers": datasets.customers(session, many_keys(rows))}
 
 
+def billed(session: Session, rows: int) -> Inputs:
+    return {"lines": datasets.billed_lines(session, rows)}
+
+
 def prose(session: Session, rows: int) -> Inputs:
     return {"text": datasets.text(session, rows)}
 
@@ -83,6 +87,11 @@ JOBS = {
         GROUP BY region ORDER BY region"""),
     "top": Job("top 3 of each of {stations:,} keys, {rows:,} rows", HERE / "hottest.clv", few_stations, 0.8, f"""
         SELECT station, unnest(max(temp, 3)) AS high FROM {READINGS} GROUP BY station ORDER BY high DESC, station"""),
+    "decimals": Job("sums of decimals and their products, {rows:,} rows", HERE / "billing.clv", billed, 0.5, f"""
+        SELECT kind, sum(price), sum(price * (1 - discount)), sum(price * (1 - discount) * (1 + tax))
+        FROM {read_csv("lines", kind="INTEGER", price="DECIMAL(15, 2)", discount="DECIMAL(15, 2)",
+                       tax="DECIMAL(15, 2)")}
+        GROUP BY kind ORDER BY kind"""),
     "words": Job("word count, {rows:,} words", ROOT / "examples" / "words.clv", prose, 0.8, """
         SELECT word, count(*) AS n
         FROM (SELECT unnest(string_split(lower(line), ' ')) AS word

@@ -27,6 +27,15 @@ def top(readings: str) -> pl.LazyFrame:
             .sort("temp", "station", descending=[True, False]))
 
 
+def decimals(lines: str) -> pl.LazyFrame:
+    """A product has only the larger scale of its factors, so the price is widened first."""
+    money = pl.Decimal(15, 2)
+    net = pl.col("price").cast(pl.Decimal(38, 6)) * (1 - pl.col("discount"))
+    return (pl.scan_csv(lines, schema={"kind": pl.Int32, "price": money, "discount": money, "tax": money})
+            .group_by("kind").agg(listed=pl.col("price").sum(), total=net.sum(),
+                                  charged=(net * (1 + pl.col("tax"))).sum()).sort("kind"))
+
+
 def words(text: str) -> pl.LazyFrame:
     return (pl.scan_csv(text, has_header=False, quote_char=None, schema={"line": pl.String})
             .select(word=pl.col("line").str.to_lowercase().str.split(" ")).explode("word", empty_as_null=False)
@@ -34,7 +43,7 @@ def words(text: str) -> pl.LazyFrame:
 
 
 JOBS: dict[str, Callable[..., pl.LazyFrame]] = {
-    "stations": summary, "keys": summary, "join": join, "top": top, "words": words}
+    "stations": summary, "keys": summary, "join": join, "top": top, "decimals": decimals, "words": words}
 
 if __name__ == "__main__":
     if sys.argv[1] == "--version":

@@ -59,6 +59,20 @@ TEST(Library, ValuesComeBackToTheBit) {
   for (std::size_t row = 0; row < rows.size(); ++row) ASSERT_TRUE(same[row] == rows[row]) << row;
 }
 
+TEST(Library, ADecimalIsRescaledButNeverRounded) {
+  Tables tables;
+  Job job = start("input all { x: decimal(2) }\noutput same = all", tables);
+  for (const Value& value : std::vector<Value>{Decimal{15, 1}, Decimal{-1250, 3}, 7})
+    job.push("all", Row({value}, {"x"}));
+  for (const Value& value : std::vector<Value>{Decimal{1, 3}, INT64_MAX, 0.5}) {
+    EXPECT_THROW(job.push("all", Row({value}, {"x"})), BadRow);
+  }
+  job.finish();
+  std::vector<Decimal> found;
+  for (const std::vector<Value>& row : tables["same"]) found.push_back(row[0].as_decimal());
+  EXPECT_TRUE(found == (std::vector<Decimal>{{150, 2}, {-125, 2}, {700, 2}}));
+}
+
 TEST(Library, ANanKeepsItsSign) {
   Tables tables;
   Job job = start("input all { a: f32, b: f64, c: f64[1] }\noutput same = all", tables, {.shards = 2});
