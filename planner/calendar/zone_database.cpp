@@ -76,18 +76,33 @@ std::optional<Zone> fixed_zone(const std::string& name) {
   return Zone({{.offset = offset, .abbreviation = std::string(scanning::without_blanks(name))}}, false);
 }
 
+struct KnownZones {
+  std::mutex mutex;
+  std::map<std::string, Zone, std::less<>> zones;
+};
+
+KnownZones& known_zones() {
+  static KnownZones known;
+  return known;
+}
+
 }  // namespace
 
 const Zone* find_zone(std::string_view name) {
   if (name == "UTC") return &Zone::utc();
-  static std::mutex mutex;
-  static std::map<std::string, Zone, std::less<>> zones;
+  auto& [mutex, zones] = known_zones();
   const std::lock_guard lock(mutex);
   if (const auto found = zones.find(name); found != zones.end()) return &found->second;
   std::string key(name);
   std::optional<Zone> zone = fixed_zone(key);
   if (!zone) zone = read_zone(key);
   return zone ? &zones.emplace(std::move(key), std::move(*zone)).first->second : nullptr;
+}
+
+void adopt_zone(const std::string& name, const Zone& zone) {
+  auto& [mutex, zones] = known_zones();
+  const std::lock_guard lock(mutex);
+  zones.try_emplace(name, zone);
 }
 
 const Zone& zone_named(std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "planner/calendar/zone.hpp"
@@ -13,6 +14,9 @@ const Zone* find_zone(std::string_view name);
 
 /// The same for a name that has been found before.
 const Zone& zone_named(std::string_view name);
+
+/// Gives a name its meaning without the database, unless this process has met the name before.
+void adopt_zone(const std::string& name, const Zone& zone);
 
 /// For messages about a name that is not found.
 inline constexpr std::string_view zone_hint =

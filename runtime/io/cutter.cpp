@@ -5,13 +5,15 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/connectors/file/file_source.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io {
 
 Cutter::Cutter(const SourceRequest& request, const Bundle& bundle, Wake wake)
-    : source_(open_bundle(request, bundle.files, std::move(wake))),
-      piece_bytes_(bundle.piece_bytes),
-      keeps_sections_apart_(request.rows.has_value()) {}
+    : piece_bytes_(bundle.piece_bytes), keeps_sections_apart_(request.rows.has_value()) {
+  adopt_zone_rules(request.address, bundle.zone);
+  source_ = open_bundle(request, bundle.files, std::move(wake));
+}
 
 std::vector<Split> Cutter::next() {
   try {

@@ -53,7 +53,8 @@ struct Bundle {
   std::vector<WholeFile> files;
   std::uint64_t piece_bytes = 0;  ///< What suits one piece.
   bool is_small = false;          ///< It is likely to give just one.
-  void serialize(auto& archive) { archive(files, piece_bytes, is_small); }
+  std::string zone{};             ///< The rules that the launcher has for the input's `zone=`.
+  void serialize(auto& archive) { archive(files, piece_bytes, is_small, zone); }
 };
 
 /// A piece of an input that one shard parses: either bytes that hold whole records, or the records of a stored file

@@ -14,4 +14,8 @@ std::string zone_rules_of(const Address& address) {
   return zone->rules();
 }
 
+void adopt_zone_rules(const Address& address, const std::string& rules) {
+  if (const auto name = address.option("zone")) calendar::adopt_zone(*name, calendar::Zone::with_rules(rules));
+}
+
 }  // namespace cleave::io

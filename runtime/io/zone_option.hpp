@@ -11,6 +11,9 @@ namespace cleave::io {
 /// Empty without the option. The address is refused if there is no such zone.
 std::string zone_rules_of(const Address& address);
 
+/// For a shard that splits files itself: makes `zone_rules_of` give what it gave in the launcher.
+void adopt_zone_rules(const Address& address, const std::string& rules);
+
 /// Null if they are empty.
 inline const calendar::Zone* zone_with(const std::string& rules) {
   return rules.empty() ? nullptr : &calendar::Zone::with_rules(rules);

@@ -9,6 +9,7 @@
 #include "runtime/io/connectors/file/optional_fields.hpp"
 #include "runtime/io/queued_source.hpp"
 #include "runtime/io/split_writer.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io {
 namespace {
@@ -99,6 +100,7 @@ class Splitter {
   }
 
   void push(Bundle bundle) {
+    bundle.zone = zone_rules_of(request_.address);
     Split split;
     split.bundle = std::move(bundle);
     queue_.push(std::move(split));

@@ -9,7 +9,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "runtime/columns/calendar.hpp"
+#include "planner/calendar/arithmetic.hpp"
+#include "planner/calendar/dates.hpp"
+#include "planner/calendar/parsing.hpp"
 #include "runtime/columns/decimal.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/parquet/bits.hpp"
@@ -142,16 +144,16 @@ Kernel from_float(const LeafType& from) {
                               [=](const std::byte* value, Cell& cell) { return convert(float_of(from, value), cell); });
 }
 
-Kernel to_microseconds(const LeafType& from, const LocalTimes& local_times) {
+Kernel to_microseconds(const LeafType& from, const calendar::Zone* zone) {
   const auto times = [](std::int64_t factor) {
     return [=](std::int64_t count, std::int64_t& cell) { return !__builtin_mul_overflow(count, factor, &cell); };
   };
-  if (!local_times && from.kind == Kind::Date)
-    return for_each_number<std::int32_t, std::int64_t>(times(columns::calendar::day));
-  if (!local_times && from.physical == Physical::Int64 && from.per_second == 1000) {
+  if (zone == nullptr && from.kind == Kind::Date)
+    return for_each_number<std::int32_t, std::int64_t>(times(calendar::day));
+  if (zone == nullptr && from.physical == Physical::Int64 && from.per_second == 1000) {
     return for_each_number<std::int64_t, std::int64_t>(times(1000));
   }
-  if (!local_times && from.physical == Physical::Int64 && from.per_second > columns::calendar::second) {
+  if (zone == nullptr && from.physical == Physical::Int64 && from.per_second > calendar::second) {
     return for_each_number<std::int64_t, std::int64_t>([](std::int64_t nanoseconds, std::int64_t& cell) {
       cell = whole_microseconds(nanoseconds);
       return true;
@@ -159,14 +161,14 @@ Kernel to_microseconds(const LeafType& from, const LocalTimes& local_times) {
   }
   return for_each_value<std::int64_t>(from.width, [=](const std::byte* value, std::int64_t& cell) {
     std::optional<std::int64_t> time = microseconds_of(from, value);
-    if (time && local_times) time = local_times(*time);
+    if (time && zone != nullptr) time = calendar::from_local(*time, *zone);
     cell = time.value_or(0);
     return time.has_value();
   });
 }
 
 /// Any other conversion means what it would in a CSV file.
-Kernel through_text(const LeafType& from, Scalar to) {
+Kernel through_text(const LeafType& from, Scalar to, const calendar::Zone* zone) {
   return [=](const std::byte* values, std::size_t count, std::byte* cells, Arena& texts) {
     std::string spelt;
     for (; count > 0; --count, values += from.width, cells += byte_width(to)) {
@@ -175,6 +177,10 @@ Kernel through_text(const LeafType& from, Scalar to) {
       if (to == Scalar::Str) {
         if (!is_utf8(text)) return false;
         *reinterpret_cast<columns::Text*>(cells) = texts.copy(text);
+      } else if (zone != nullptr) {
+        const std::optional<std::int64_t> time = calendar::parse_time(text, zone);
+        if (!time) return false;
+        std::memcpy(cells, &*time, sizeof *time);
       } else if (!columns::parse_scalar(to, text, cells)) {
         return false;
       }
@@ -192,7 +198,7 @@ Kernel copying(std::size_t width, bool has_texts) {
 }
 
 /// Nothing if the conversion has no kernel of its own.
-Kernel direct_kernel(const LeafType& from, Scalar to, const LocalTimes& local_times) {
+Kernel direct_kernel(const LeafType& from, Scalar to, const calendar::Zone* zone) {
   if (from.kind == Kind::Null)
     return [](const std::byte*, std::size_t count, std::byte*, Arena&) { return count == 0; };
   if (is_exact(from.kind)) {
@@ -206,7 +212,7 @@ Kernel direct_kernel(const LeafType& from, Scalar to, const LocalTimes& local_ti
     if (to == Scalar::F32) return from_float<float>(from);
     if (to == Scalar::F64) return from_float<double>(from);
   } else if (is_temporal(to) && !is_textual(from.kind)) {
-    return to_microseconds(from, local_times);
+    return to_microseconds(from, zone);
   }
   return {};
 }
@@ -219,7 +225,7 @@ bool has_same_bytes(const LeafType& from, Scalar to) {
     case Kind::Decimal: return is_word && !is_float(to) && from.width == byte_width(to) && from.scale == scale_of(to);
     case Kind::Float: return is_float(to) && from.width == byte_width(to);
     case Kind::Timestamp:
-    case Kind::TimeOfDay: return is_temporal(to) && from.width == 8 && from.per_second == columns::calendar::second;
+    case Kind::TimeOfDay: return is_temporal(to) && from.width == 8 && from.per_second == calendar::second;
     case Kind::Text:
     case Kind::Bytes: return to == Scalar::Str && from.physical == Physical::ByteArray;
     default: return false;
@@ -230,7 +236,7 @@ bool always_fits(const LeafType& from, Scalar to) {
   if (to == Scalar::Str || from.kind == Kind::Null) return from.kind != Kind::Bytes;
   if (from.kind == Kind::Bool) return to == Scalar::Bool;
   if (from.kind == Kind::Float) return is_float(to) && from.width <= byte_width(to);
-  if (!is_exact(from.kind)) return from.per_second >= columns::calendar::second;
+  if (!is_exact(from.kind)) return from.per_second >= calendar::second;
   const int value_bits = from.bits - (from.kind == Kind::Signed ? 1 : 0);
   const int digits = from.kind == Kind::Decimal ? from.precision : value_bits * 31 / 100 + 1;
   if (is_float(to)) return digits <= 38;
@@ -263,12 +269,12 @@ bool converts(const LeafType& from, Scalar to) {
   return is_exact(from.kind) || from.kind == Kind::Float;
 }
 
-Conversion::Conversion(const LeafType& from, Scalar to, LocalTimes local_times) : from_(from), to_(to) {
-  if (to != Scalar::Time || !from.is_local) local_times = nullptr;
-  is_identity_ = !local_times && has_same_bytes(from, to);
-  is_total_ = !local_times && always_fits(from, to);
-  kernel_ = is_identity_ ? copying(from.width, to == Scalar::Str) : direct_kernel(from, to, local_times);
-  if (!kernel_) kernel_ = through_text(from, to);
+Conversion::Conversion(const LeafType& from, Scalar to, const calendar::Zone* zone) : from_(from), to_(to) {
+  if (to != Scalar::Time || !(from.is_local || is_textual(from.kind))) zone = nullptr;
+  is_identity_ = zone == nullptr && has_same_bytes(from, to);
+  is_total_ = zone == nullptr && always_fits(from, to);
+  kernel_ = is_identity_ ? copying(from.width, to == Scalar::Str) : direct_kernel(from, to, zone);
+  if (!kernel_) kernel_ = through_text(from, to, zone);
 }
 
 void Conversion::run(const std::byte* values, std::size_t count, std::byte* cells, Arena& texts, Misfits& misfits,

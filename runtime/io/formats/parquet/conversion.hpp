@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "planner/calendar/zone.hpp"
 #include "runtime/columns/arena.hpp"
 #include "runtime/columns/batch.hpp"
 #include "runtime/io/formats/parquet/schema.hpp"
@@ -20,10 +21,6 @@ struct Misfit {
 /// In order.
 using Misfits = std::vector<Misfit>;
 
-/// Gives the instant of a local time, in microseconds, or nothing if that is out of range. If it is empty, local times
-/// are those of UTC.
-using LocalTimes = std::function<std::optional<std::int64_t>(std::int64_t)>;
-
 /// Whether a leaf can give values of this type at all.
 bool converts(const LeafType& from, ir::Scalar to);
 
@@ -34,8 +31,8 @@ class Conversion {
   /// False if any of the values does not fit.
   using Kernel = std::function<bool(const std::byte* values, std::size_t count, std::byte* cells, columns::Arena&)>;
 
-  /// The types must be such that it `converts`.
-  Conversion(const LeafType& from, ir::Scalar to, LocalTimes local_times = {});
+  /// The types must be such that it `converts`. The zone is that of local times; null is UTC.
+  Conversion(const LeafType& from, ir::Scalar to, const calendar::Zone* zone = nullptr);
 
   [[nodiscard]] const LeafType& from() const { return from_; }
   [[nodiscard]] ir::Scalar to() const { return to_; }

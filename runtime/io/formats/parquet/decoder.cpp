@@ -11,6 +11,7 @@
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/field_reader.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io::parquet {
 namespace {
@@ -66,7 +67,10 @@ columns::Column filler_column(const ir::Type& type, std::size_t rows) {
 class GroupDecoder final : public Decoder {
  public:
   explicit GroupDecoder(const Layout& layout)
-      : layout_(layout.as<FileLayout>()), metadata_(metadata_of(layout_)), schema_(metadata_.schema) {}
+      : layout_(layout.as<FileLayout>()),
+        metadata_(metadata_of(layout_)),
+        schema_(metadata_.schema),
+        zone_(zone_with(layout_.zone)) {}
 
   ParsedSplit decode(const SplitInput& input, std::optional<std::uint64_t> /*start*/, Collector collector) override {
     std::string_view bytes = input.split.bytes;
@@ -105,7 +109,7 @@ class GroupDecoder final : public Decoder {
       return std::move(*kept);
     }
     OpenGroup group{split.name, split.version, stretch.group_start};
-    const GroupInput input{schema_, stretch, source_, local_times_};
+    const GroupInput input{schema_, stretch, source_, zone_};
     for (std::size_t number = 0; number < collector.fields.size(); ++number) {
       const ir::Field& field = collector.fields[number];
       const std::span<const std::size_t> nodes = layout_.nodes_of(number);
@@ -164,7 +168,7 @@ class GroupDecoder final : public Decoder {
   FileLayout layout_;
   FileMetaData metadata_;
   Schema schema_;
-  LocalTimes local_times_;
+  const calendar::Zone* zone_;
   PageSource source_;
   std::optional<OpenGroup> kept_;
   std::vector<columns::Column> fillers_;

@@ -36,7 +36,7 @@ const ColumnMetaData& GroupInput::chunk(std::size_t leaf) const {
 
 std::unique_ptr<LeafReader> GroupInput::open(std::size_t leaf, ir::Scalar scalar) const {
   return std::make_unique<LeafReader>(schema, leaf, chunk(leaf), stretch.group_rows, source,
-                                      Conversion(schema.leaf(leaf).type, scalar, local_times));
+                                      Conversion(schema.leaf(leaf).type, scalar, zone));
 }
 
 std::string mismatch(const Schema& schema, std::span<const std::size_t> nodes, const ir::Field& field) {
@@ -51,7 +51,7 @@ bool all_fit(const GroupInput& group, std::span<const std::size_t> nodes, const 
   const Node& node = group.schema.nodes[nodes.front()];
   const std::optional<Statistics>& statistics = group.chunk(node.first_leaf).statistics;
   return (field.type.optional || node.max_definition == 0 || (statistics && statistics->null_count == 0)) &&
-         Conversion(node.type, field.type.scalar, group.local_times).is_total();
+         Conversion(node.type, field.type.scalar, group.zone).is_total();
 }
 
 std::unique_ptr<FieldReader> make_field_reader(const GroupInput& group, std::span<const std::size_t> nodes,

@@ -20,7 +20,7 @@ struct GroupInput {
   const Schema& schema;
   const Stretch& stretch;
   PageSource& source;
-  const LocalTimes& local_times;
+  const calendar::Zone* zone;
 
   /// The chunk of a leaf that some field reads.
   [[nodiscard]] const ColumnMetaData& chunk(std::size_t leaf) const;

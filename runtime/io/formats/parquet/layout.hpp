@@ -18,6 +18,7 @@ struct FileLayout {
   /// The nodes of the schema that each field matches, one field after another, and where each field's end.
   std::vector<std::size_t> nodes{};
   std::vector<std::size_t> node_ends{};
+  std::string zone{};  ///< The rules of the zone of dates and local timestamps; empty for UTC.
 
   [[nodiscard]] std::span<const std::size_t> nodes_of(std::size_t field) const {
     return std::span(nodes).first(node_ends[field]).subspan(field == 0 ? 0 : node_ends[field - 1]);
@@ -27,6 +28,7 @@ struct FileLayout {
     visit("footer", &FileLayout::footer);
     visit("nodes", &FileLayout::nodes);
     visit("node_ends", &FileLayout::node_ends);
+    visit("zone", &FileLayout::zone);
   }
 };
 

@@ -10,6 +10,7 @@
 #include "runtime/io/formats/parquet/matching.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io::parquet {
 namespace {
@@ -194,7 +195,7 @@ void split_row_groups(SplitWriter& file, std::string_view format) try {
   const StoredFile& stored = copy.file ? *copy.file : *file.plain_file();
   const Footer footer = read_footer(stored, copy.file ? copy.size : file.plain_bytes());
 
-  FileLayout layout;
+  FileLayout layout{.zone = zone_rules_of(file.request.address)};
   match_fields(footer.schema, file.fields, layout);
   const FileMetaData& all = footer.metadata;
   thrift::write(layout.footer, FileMetaData{.version = all.version,

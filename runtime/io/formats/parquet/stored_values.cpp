@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "runtime/columns/calendar.hpp"
+#include "planner/calendar/dates.hpp"
 #include "runtime/columns/half_float.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/parquet/bits.hpp"
@@ -52,7 +52,7 @@ std::string spell_decimal(const LeafType& type, const std::byte* value) {
 }
 
 std::string spell_time_of_day(std::int64_t time) {
-  using namespace columns::calendar;
+  using namespace calendar;
   if (time < 0 || time > day) return spell_cell(ir::Scalar::Duration, time);
   const std::string seconds = fmt::format("{:02}:{:02}:{:02}", time / hour, time / minute % 60, time / second % 60);
   return time % second == 0 ? seconds : fmt::format("{}.{:06}", seconds, time % second);
@@ -91,8 +91,8 @@ double float_of(const LeafType& type, const std::byte* value) {
 }
 
 std::optional<std::int64_t> microseconds_of(const LeafType& type, const std::byte* value) {
-  using columns::calendar::day;
-  using columns::calendar::second;
+  using calendar::day;
+  using calendar::second;
   __int128 time = 0;
   if (type.kind == Kind::Interval) {
     if (load<std::uint32_t>(value) != 0) return {};
