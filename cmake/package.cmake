@@ -40,7 +40,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # the system's certificates. Pictures of plans need dot, and --hosts needs ssh.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev, libcurl4 (>= 7.88), libexpat1, ca-certificates")
 # A codec of files or of Parquet pages is loaded by a job that meets it.
-string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libisal2, libzstd1, libbz2-1.0, liblzma5, libsnappy1v5, liblz4-1, libbrotli1")
+string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libisal2, libzstd1, libbz2-1.0, liblzma5, liblz4-1, libbrotli1")
 # The launcher of a job that names a time zone loads its rules.
 string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libcctz2, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)

@@ -3,7 +3,6 @@
 #include <brotli/decode.h>
 #include <fmt/format.h>
 #include <lz4.h>
-#include <snappy-c.h>
 #include <zlib.h>
 
 #include <boost/endian/conversion.hpp>
@@ -13,15 +12,11 @@
 #include "planner/ir/error.hpp"
 #include "runtime/io/codecs/zstd_library.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
+#include "runtime/io/formats/parquet/snappy.hpp"
 #include "runtime/io/shared_library.hpp"
 
 namespace cleave::io::parquet {
 namespace {
-
-struct SnappyLibrary {
-  SharedLibrary library{"libsnappy.so.1", "libsnappy1v5"};
-  CLEAVE_LOADED(snappy_uncompress);
-};
 
 struct Lz4Library {
   SharedLibrary library{"liblz4.so.1", "liblz4-1"};
@@ -37,12 +32,6 @@ template <class Library>
 const Library& loaded() {
   static const Library library;
   return library;
-}
-
-bool unpack_snappy(std::string_view packed, std::span<char> to) {
-  std::size_t size = to.size();
-  return loaded<SnappyLibrary>().snappy_uncompress(packed.data(), packed.size(), to.data(), &size) == SNAPPY_OK &&
-         size == to.size();
 }
 
 /// A page may hold several members.
