@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <mutex>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -119,9 +120,12 @@ const Zone& Zone::with_rules(std::string_view rules) {
   ensure(rules.size() > sizeof(Digest), "the rules of a zone are whole");
   Digest digest = 0;
   std::memcpy(&digest, rules.data(), sizeof digest);
-  thread_local std::map<Digest, Zone> made;
-  if (const auto found = made.find(digest); found != made.end()) return found->second;
-  return made.emplace(digest, decode_rules(digest, rules.substr(sizeof digest))).first->second;
+  thread_local std::map<Digest, const Zone*> seen;
+  if (const auto found = seen.find(digest); found != seen.end()) return *found->second;
+  static std::mutex mutex;
+  static std::map<Digest, Zone> made;
+  const std::lock_guard lock(mutex);
+  return *(seen[digest] = &made.try_emplace(digest, decode_rules(digest, rules.substr(sizeof digest))).first->second);
 }
 
 std::optional<std::int64_t> Zone::instant_of(std::int64_t local, std::string_view abbreviation) const {

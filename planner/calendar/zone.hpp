@@ -37,7 +37,7 @@ class Zone {
   Zone(std::vector<Period> periods, bool repeat);
 
   static const Zone& utc();
-  /// The zone whose `rules` these are. It is made once in a thread, so this is quick enough for each value.
+  /// The zone whose `rules` these are. It lasts as long as the process, and is found quickly enough for each value.
   static const Zone& with_rules(std::string_view rules);
 
   /// What travels with plans and splits, and is stored in checkpoints.

@@ -38,6 +38,15 @@ def customers(session: Session, rows: int) -> str:
         FROM range({rows}) AS t(i)""")
 
 
+def visits(session: Session, rows: int) -> str:
+    """Times in random order over ten years, so that no row says anything of the next one's day or offset."""
+    return session.data(f"visits-{rows}.csv", f"""
+        SELECT strftime(TIMESTAMP '2015-01-01' + to_seconds((hash(i) % {3653 * 86400})::BIGINT),
+                        '%Y-%m-%dT%H:%M:%SZ') AS ts,
+               hash(i + {rows}) % 100000 AS bytes
+        FROM range({rows}) AS t(i)""")
+
+
 def customer_id(number: str) -> str:
     """Scatters the numbers one to one over nine digits, so that no engine can use them as places in an array."""
     return f"({number})::BIGINT * 387420489 % 1000000000"

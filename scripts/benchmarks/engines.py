@@ -58,6 +58,10 @@ def billed(session: Session, rows: int) -> Inputs:
     return {"lines": datasets.billed_lines(session, rows)}
 
 
+def visits(session: Session, rows: int) -> Inputs:
+    return {"visits": datasets.visits(session, rows)}
+
+
 def prose(session: Session, rows: int) -> Inputs:
     return {"text": datasets.text(session, rows)}
 
@@ -97,6 +101,9 @@ JOBS = {
         FROM (SELECT unnest(string_split(lower(line), ' ')) AS word
               FROM read_csv('{text}', header = false, auto_detect = false, columns = struct_pack(line := 'VARCHAR')))
         GROUP BY word ORDER BY n DESC, word LIMIT 50""", source_options="?format=lines"),
+    "days": Job("a group by local day, {rows:,} rows", HERE / "days.clv", visits, 0.5, f"""
+        SELECT timezone('America/New_York', ts)::DATE AS day, count(*), sum(bytes)
+        FROM {read_csv("visits", ts="TIMESTAMPTZ", bytes="BIGINT")} GROUP BY day ORDER BY day"""),
     "sensors": Job("sensors, {rows:,} rows, {sensors:,} sensors", ROOT / "examples" / "sensors.clv", sensors, 1.25),
 }
 

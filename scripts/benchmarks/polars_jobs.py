@@ -36,6 +36,12 @@ def decimals(lines: str) -> pl.LazyFrame:
                                   charged=(net * (1 + pl.col("tax"))).sum()).sort("kind"))
 
 
+def days(visits: str) -> pl.LazyFrame:
+    return (pl.scan_csv(visits, schema={"ts": pl.Datetime("us", "UTC"), "bytes": pl.Int64})
+            .group_by(day=pl.col("ts").dt.convert_time_zone("America/New_York").dt.date())
+            .agg(n=pl.len(), total=pl.col("bytes").sum()).sort("day"))
+
+
 def words(text: str) -> pl.LazyFrame:
     return (pl.scan_csv(text, has_header=False, quote_char=None, schema={"line": pl.String})
             .select(word=pl.col("line").str.to_lowercase().str.split(" ")).explode("word", empty_as_null=False)
@@ -43,7 +49,8 @@ def words(text: str) -> pl.LazyFrame:
 
 
 JOBS: dict[str, Callable[..., pl.LazyFrame]] = {
-    "stations": summary, "keys": summary, "join": join, "top": top, "decimals": decimals, "words": words}
+    "stations": summary, "keys": summary, "join": join, "top": top, "decimals": decimals, "words": words,
+    "days": days}
 
 if __name__ == "__main__":
     if sys.argv[1] == "--version":
