@@ -27,7 +27,7 @@ constexpr auto other_kinds = std::to_array<OtherKind>({
     {"\xfe\xff", "UTF-16 text", "add `encoding=utf-16`"},
     {"PK\x03\x04", "a zip archive, as .xlsx, .ods and .npz files are", "unpack it, or save the sheet as CSV"},
     {"\xd0\xcf\x11\xe0", "an .xls workbook or another Office file", "save the sheet as CSV"},
-    {"PAR1\x15", "a Parquet file", "export it as CSV or JSON Lines"},
+    {"PAR1\x15", "a Parquet file", "add `format=parquet`"},
     {"\x1f\x8b", "gzip data", "end its name in .gz, or pipe it through `gzip -dc`"},
     {"\x28\xb5\x2f\xfd", "Zstandard data", "end its name in .zst, or pipe it through `zstd -dc`"},
     {"BZh91A", "bzip2 data", "end its name in .bz2, or pipe it through `bzip2 -dc`"},
