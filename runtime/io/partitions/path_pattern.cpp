@@ -9,11 +9,10 @@
 #include <filesystem>
 
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/folder_values.hpp"
 
 namespace cleave::io {
 namespace {
-
-constexpr std::string_view hive_null = "__HIVE_DEFAULT_PARTITION__";
 
 struct Braces {
   std::size_t begin;
@@ -131,12 +130,12 @@ void PathPattern::append_path(std::string& path, const columns::Batch& batch, st
     const columns::Column& column = batch.columns[slot.column];
     // No value is spelled as these are, since its `%` would be escaped.
     if (column.is_null(row)) {
-      path += slot.starts_name ? "%null" : hive_null;
+      path += slot.starts_name ? "%null" : null_folder_value;
       continue;
     }
     const std::string text = spell_key(column, row);
     if (text.empty() && slot.starts_name) path += "%empty";
-    const bool escapes_first = text == hive_null || (slot.starts_name && text.find_first_of("._") == 0);
+    const bool escapes_first = text == null_folder_value || (slot.starts_name && text.find_first_of("._") == 0);
     for (std::size_t at = 0; at < text.size(); ++at) {
       if (hive_escapes(text[at]) || text[at] == slot.fence || (at == 0 && escapes_first)) {
         path += fmt::format("%{:02X}", static_cast<unsigned char>(text[at]));

@@ -121,7 +121,7 @@ class PartitionFolder final : public PartitionStore {
       if (!old.doubtful.empty()) warn_of_unreplaced(pattern_.folder() + std::ranges::min(old.doubtful));
       sync_to_disk(root_);
     }
-    sync_to_disk(top_.parent_path());
+    if (!hidden_.is_inside()) sync_to_disk(top_.parent_path());
   } catch (const fs::filesystem_error& failure) {
     fail(failure.code());
   }
