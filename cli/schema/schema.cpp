@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/schema/names.hpp"
+#include "cli/schema/wide_arrays.hpp"
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/schema/survey.hpp"
@@ -12,9 +13,6 @@
 
 namespace cleave::schema {
 namespace {
-
-/// A file with no header and more columns than this, all of them numbers, is taken for a matrix.
-constexpr std::size_t max_separate_numbers = 16;
 
 /// The `time=` format that some column proves, unless it would cost another column its type. Otherwise empty.
 std::string time_format_to_adopt(const Survey& survey) {
@@ -60,12 +58,26 @@ std::string field_lines(const Survey& survey, const Context& context) {
   if (const auto row = matrix_row(survey, context)) {
     return fmt::format("  values: {},  # an element for each column\n", to_string(*row));
   }
+  std::vector<Verdict> verdicts(survey.columns.size());
+  std::ranges::transform(survey.columns, verdicts.begin(), [&](const Column& column) {
+    return column.fixed ? Verdict{*column.fixed} : column.profile.judge(survey.layout, context);
+  });
+  std::vector<std::string> names(survey.columns.size());
+  std::ranges::transform(survey.columns, names.begin(), &Column::name);
+  std::vector<bool> is_later_element(survey.columns.size());
+  for (const auto& [field, elements] : find_wide_arrays(survey, verdicts)) {
+    const auto label = [&](std::size_t index) { return columns::describe_text(survey.columns[index].label); };
+    for (const std::size_t index : elements) is_later_element[index] = index != elements.front();
+    names[elements.front()] = field.name;
+    verdicts[elements.front()] = {field.type, fmt::format("{} to {}", label(elements.front()), label(elements.back()))};
+  }
   std::string lines;
   bool any_field = false;
   for (std::size_t index = 0; index < survey.columns.size(); ++index) {
     const Column& column = survey.columns[index];
-    const Verdict verdict = column.fixed ? Verdict{*column.fixed} : column.profile.judge(survey.layout, context);
-    const auto name = format_name(column.name);
+    if (is_later_element[index]) continue;
+    const Verdict& verdict = verdicts[index];
+    const auto name = format_name(names[index]);
     if (name) {
       lines += fmt::format("  {}: {},{}{}\n", *name, to_string(verdict.type), verdict.note.empty() ? "" : "  # ",
                            verdict.note);

@@ -19,8 +19,10 @@ void add_cells(const io::CsvLayout& layout, std::set<std::string>& extra) {
   io::Record header{.max_cells = SIZE_MAX};
   io::split_record(layout.header_line, 0, true, layout, header);
   std::vector<std::string> names = io::names_in(layout.header_line, header, layout);
-  for (const std::size_t cell : layout.field_cells) {
-    if (cell < names.size()) names[cell].clear();
+  for (const auto* const cells : {&layout.field_cells, &layout.element_cells}) {
+    for (const std::size_t cell : *cells) {
+      if (cell < names.size()) names[cell].clear();
+    }
   }
   for (const std::string& name : names) {
     if (!io::fold_name(name).empty()) extra.insert(name);
@@ -35,11 +37,19 @@ void add_keys(const std::string& address, const std::vector<ir::Field>& fields, 
     while (!taken.contains(path) && path.find('.') != std::string::npos) path.erase(path.rfind('.'));
     return taken.contains(path);
   };
-  for (const schema::Column& column : schema::survey_files(address, schema::program_naming()).columns) {
-    const std::string path = io::fold_name(column.label);
+  std::vector<std::string> labels;
+  for (schema::Column& column : schema::survey_files(address, schema::program_naming()).columns) {
+    labels.push_back(std::move(column.label));
+  }
+  const io::ColumnRuns runs = io::column_runs(io::Address(address), fields);
+  for (const std::vector<std::size_t>& elements : io::match_names(labels, fields, runs).element_cells) {
+    for (const std::size_t element : elements) taken.insert(io::fold_name(labels[element]));
+  }
+  for (const std::string& label : labels) {
+    const std::string path = io::fold_name(label);
     // The survey lists an object whole if it is ever null or empty, although fields may reach into it.
     const auto within = taken.lower_bound(path + '.');
-    if (!is_taken(path) && (within == taken.end() || !within->starts_with(path + '.'))) extra.insert(column.label);
+    if (!is_taken(path) && (within == taken.end() || !within->starts_with(path + '.'))) extra.insert(label);
   }
 }
 

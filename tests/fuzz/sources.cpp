@@ -34,7 +34,7 @@ struct Declaration {
   const char* sample;
 };
 
-const std::array<Declaration, 5> csv_declarations{{
+const std::array<Declaration, 6> csv_declarations{{
     {{{"a", {Scalar::Str}}, {"b", {Scalar::Str, {}, true}}},
      "a,b\nx,\n\"two\nlines\",\"say \"\"hi\"\"\"\r\n\n\"\",a text that is not short\n\xc3\xa9,\",\"\n"},
     {{{"a", {Scalar::Str}}},
@@ -46,6 +46,7 @@ const std::array<Declaration, 5> csv_declarations{{
      "t,d,b\n2024-02-29T23:59:59.5Z,90s,true\n1969-12-31 01:02:03+05:30,,0\n2024-01-01,250ms,FALSE\n"},
     {{{"v", {Scalar::F64, {2}}}, {"m", {Scalar::I32, {2, 1}, true}}},
      "v,m\n\"[1.5, 2]\",\"[[1],[2]]\"\n\"[0,-1e9]\",\n"},
+    {{{"w", {Scalar::F64, {3}, true}}, {"w9", {Scalar::I32}}}, "w_2,w9,w_1,W 3\n1.5,9,2,3\n,9,,\n"},
 }};
 
 constexpr std::array csv_options{
@@ -80,7 +81,7 @@ std::vector<std::string> csv_seeds() {
 }
 
 /// The samples are lines of JSON Lines.
-const std::array<Declaration, 5> json_declarations{{
+const std::array<Declaration, 6> json_declarations{{
     {{{"u.n", {Scalar::I64, {}, true}}, {"v", {Scalar::Str}}},
      R"({"u":{"n":1,"m":NaN},"v":[1, {"k":"\ud83d"}]}
 {"u":null,"v":18446744073709551616})"},
@@ -96,6 +97,9 @@ const std::array<Declaration, 5> json_declarations{{
     {{{"v", {Scalar::F64, {2}}}, {"m", {Scalar::I32, {2, 1}, true}}},
      R"({"v":[1.5, 2],"m":null}
 {"v":[0,-1e9],"m":[[1],[2]]})"},
+    {{{"w", {Scalar::F64, {2}, true}}, {"k", {Scalar::I32, {}, true}}},
+     R"({"w0":1.5,"k":1,"w1":2}
+{"w1":null,"w0":null})"},
 }};
 
 constexpr std::array json_options{"?bad=skip", "?bad=skip&null=NA", "?bad=skip&time=unix", "?bad=skip&time=%d/%m/%Y"};
@@ -118,8 +122,11 @@ std::string read_lines(const std::string& options, const io::Fields& fields, std
 std::string run_json(std::string_view bytes) {
   const io::Fields& fields = json_declarations[take_choice(bytes, json_declarations.size())].fields;
   const char* const options = json_options[take_choice(bytes, json_options.size())];
-  const bool is_array = take_choice(bytes, 2) == 1;
-  return is_array ? read_every_way("in.json", options, fields, bytes) : read_lines(options, fields, bytes);
+  switch (take_choice(bytes, 3)) {
+    case 1: return read_every_way("in.json", options, fields, bytes);
+    case 2: return read_every_way("in.json", options + std::string("&rows=a.1.b"), fields, bytes);
+    default: return read_lines(options, fields, bytes);
+  }
 }
 
 std::vector<std::string> json_seeds() {
@@ -129,6 +136,8 @@ std::vector<std::string> json_seeds() {
     seeds.push_back(std::string{static_cast<char>(index), '\0', '\0', '\0'} + rows);
     seeds.push_back(std::string{static_cast<char>(index), '\0', '\1', '\0', '['} + rows.insert(rows.find('\n'), ",") +
                     "]");
+    seeds.push_back(std::string{static_cast<char>(index), '\0', '\2', '\0'} + R"({"n":-1e5,"a":[{"b":[]},{"b":[)" +
+                    rows + R"(],"c":"]"}]} {"a.1":{"b":null}})");
   }
   return seeds;
 }

@@ -8,6 +8,7 @@
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/json/array.hpp"
+#include "runtime/io/formats/json/element_keys.hpp"
 #include "runtime/io/formats/json/keys.hpp"
 #include "runtime/io/formats/json/layout.hpp"
 #include "runtime/io/formats/json/pattern.hpp"
@@ -34,7 +35,11 @@ TextRecord take_element(const InputSlice& window, std::size_t& at, std::int64_t&
 class ObjectReader {
  public:
   ObjectReader(const JsonLayout& layout, const std::vector<ir::Field>& fields)
-      : layout_(layout), members_(fields), values_(fields.size()) {}
+      : layout_(layout),
+        members_(fields),
+        element_keys_(fields, layout),
+        values_(fields.size()),
+        elements_(fields.size()) {}
 
   /// Forgets the pattern, so that each window's keys are seen and noticed in a row of its own.
   void begin_window(Collector& collector) {
@@ -53,6 +58,12 @@ class ObjectReader {
     BadRow bad{position, record.line, members_.open(record.text, always_loose_).value_or("")};
     if (bad.reason.empty()) choose_values(bad, collector);
     for (std::size_t field = 0; bad.reason.empty() && field < values_.size(); ++field) {
+      if (!elements_[field].empty()) {
+        const auto misfit = read_json_spread(layout_, elements_[field], batch.columns[field], row);
+        const ir::Field& array = collector.fields[field];
+        if (misfit) bad.reason = bad_json_value(layout_, {array.name, {array.type.scalar}}, *misfit);
+        continue;
+      }
       const std::string_view value = values_[field].empty() ? "null" : values_[field];
       if ((utf8 || is_utf8(value)) && read_json_cell(layout_, value, texts, batch.columns[field], row)) continue;
       bad.reason = bad_json_value(layout_, collector.fields[field], value);
@@ -63,7 +74,8 @@ class ObjectReader {
     }
     // Ever more rarely, so that rows with no pattern in common are not slowed.
     ++parsed_;
-    if (parsed_ > 1 && std::has_single_bit(parsed_)) pattern_.learn(record.text, members_.free_values(), values_);
+    if (parsed_ > 1 && std::has_single_bit(parsed_))
+      pattern_.learn(record.text, members_.free_values(), values_, elements_);
   }
 
  private:
@@ -72,14 +84,31 @@ class ObjectReader {
   void choose_values(BadRow& row, Collector& collector) {
     for (std::size_t field = 0; field < values_.size(); ++field) {
       const auto [exact, loose] = members_.found()[field];
+      const Spelling spelling = layout_.spellings.empty() ? Spelling::Unseen : layout_.spellings.at(field);
+      if (collector.fields[field].type.is_array()) {
+        elements_[field].clear();
+        const bool is_named =
+            !exact.empty() || !loose.empty() || spelling == Spelling::Exact || spelling == Spelling::Loose;
+        if (!is_named || element_keys_.has_run(field)) {
+          choose_elements(field, row, collector);
+          continue;
+        }
+      }
       values_[field] = exact;
       if (!loose.empty()) {
-        const Spelling spelling = layout_.spellings.empty() ? Spelling::Unseen : layout_.spellings.at(field);
         if (exact.empty() && spelling != Spelling::Exact) values_[field] = loose;
         if (exact.empty() == (spelling == Spelling::Exact)) doubt_spelling(field, spelling, row, collector);
       }
       if (!values_[field].empty()) collector.keyed[field] = 1;
     }
+  }
+
+  void choose_elements(std::size_t field, BadRow& row, Collector& collector) {
+    values_[field] = {};
+    const ElementColumns& found = element_keys_.find(field, members_.top());
+    for (const std::size_t member : found.columns) elements_[field].push_back(members_.top()[member].value);
+    if (!found.columns.empty()) collector.keyed[field] = 1;
+    if (row.reason.empty()) row.reason = found.fault;
   }
 
   void doubt_spelling(std::size_t index, Spelling spelling, BadRow& row, Collector& collector) {
@@ -102,8 +131,10 @@ class ObjectReader {
 
   const JsonLayout& layout_;
   Members members_;
+  ElementKeys element_keys_;
   std::vector<std::string_view> values_;  ///< For each field, in the row in hand. Empty if it has no key.
-  std::vector<bool> noticed_;             ///< For each field.
+  std::vector<std::vector<std::string_view>> elements_;  ///< Likewise, of an array that has a key for each.
+  std::vector<bool> noticed_;                            ///< For each field.
   bool always_loose_ = true;
   JsonPattern pattern_;
   std::size_t parsed_ = 0;  ///< Good rows that did not fit the pattern.

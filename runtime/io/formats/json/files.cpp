@@ -6,6 +6,7 @@
 #include "runtime/io/formats/json/array.hpp"
 #include "runtime/io/formats/json/key_survey.hpp"
 #include "runtime/io/formats/json/opening.hpp"
+#include "runtime/io/formats/json/rows_path.hpp"
 #include "runtime/io/text/line_format.hpp"
 #include "runtime/io/text/opening.hpp"
 
@@ -30,12 +31,12 @@ bool split_elements(SplitWriter& file, bool unlisted) {
 }
 
 /// A split holds elements, each with the `,` or `]` after it. One array may follow another, as pages of results do.
-void split_arrays(SplitWriter& file) {
+void split_arrays(SplitWriter& file, RowsPath& path) {
   bool closed = !open_json_array(file.feed, file.name);
   if (const auto last = file.skip_to_cursor()) closed = last == ']';
   while (true) {
     while (!closed) closed = split_elements(file, false);
-    if (skip_json_blanks(file.feed) != '[') return require_end_of_json(file.feed, file.name);
+    if (!path.next_array()) return;
     closed = !open_json_array(file.feed, file.name);
   }
 }
@@ -45,7 +46,7 @@ void split_unlisted_objects(SplitWriter& file) {
   while (!file.feed.final() || !value_of_element(file.feed.text(), true).empty()) split_elements(file, true);
 }
 
-void survey_elements(schema::SurveyedFile& file, bool unlisted, const auto& see_object) {
+void survey_elements(schema::SurveyedFile& file, RowsPath& path, bool unlisted, const auto& see_object) {
   const auto is_spent = [&] { return file.feed.final() && value_of_element(file.feed.text(), true).empty(); };
   do {
     for (bool closed = !unlisted && !open_json_array(file.feed, file.name); !closed;) {
@@ -61,8 +62,7 @@ void survey_elements(schema::SurveyedFile& file, bool unlisted, const auto& see_
         await_rest_of_record(file.feed, file.name);
       }
     }
-  } while (skip_json_blanks(file.feed) == '[');
-  require_end_of_json(file.feed, file.name);
+  } while (path.next_array());
 }
 
 void open_json_text(Feed& feed, const std::string& name, const JsonLayout& layout) {
@@ -85,22 +85,35 @@ void leave_out_unseen(FileFields& fields, JsonLayout& layout) {
   layout.spellings = std::move(kept);
 }
 
+void adopt_rows_path(schema::SurveyedFile& file, JsonLayout& layout) {
+  const std::optional<std::string> path = rows_path_of_lone_object(file.feed);
+  if (!path) return;
+  layout.rows = *path;
+  file.survey.add_option("rows", *path);
+  file.survey.notes.emplace_back("The file is one object. If that is itself a row, ask again with `format=jsonl`.");
+}
+
 }  // namespace
 
 void split_json(SplitWriter& file, JsonLayout layout) {
   open_json_text(file.feed, file.name, layout);
-  open_json(file.feed, file.name, file.fields.list(), file.request.address.live(), layout);
+  RowsPath path(file.feed, file.name, layout.rows);
+  if (!path.next_array()) return;
+  open_json(file.feed, file.name, file.request.address, file.fields.list(), layout);
   leave_out_unseen(file.fields, layout);
   if (!layout.array) {
     RecordScanner scanner(Layout::of(layout.format(), layout));
     return split_lines(file, scanner);
   }
   file.set_layout(Layout::of(layout.format(), layout), true);
-  layout.unlisted ? split_unlisted_objects(file) : split_arrays(file);
+  layout.unlisted ? split_unlisted_objects(file) : split_arrays(file, path);
 }
 
 void survey_json(schema::SurveyedFile& file, JsonLayout layout) {
   open_json_text(file.feed, file.name, layout);
+  if (file.is_first() && layout.array && layout.rows.empty()) adopt_rows_path(file, layout);
+  RowsPath path(file.feed, file.name, layout.rows);
+  if (!path.next_array()) return;
   settle_json_format(file.feed, layout);
   file.refuse_binary_data();
   if (file.is_blank()) return;
@@ -115,7 +128,7 @@ void survey_json(schema::SurveyedFile& file, JsonLayout layout) {
     }
     return complaint;
   };
-  if (layout.array) return survey_elements(file, layout.unlisted, see_object);
+  if (layout.array) return survey_elements(file, path, layout.unlisted, see_object);
   file.read_lines(layout.comment, [&](std::string_view line) {
     return columns::trim_blanks(line).empty() ? schema::Complaint() : see_object(line);
   });

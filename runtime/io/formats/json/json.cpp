@@ -1,6 +1,8 @@
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/element_columns.hpp"
 #include "runtime/io/formats/json/decoder.hpp"
 #include "runtime/io/formats/json/files.hpp"
+#include "runtime/io/formats/json/rows_path.hpp"
 #include "runtime/io/text/line_format.hpp"
 #include "runtime/io/text/lines.hpp"
 
@@ -46,7 +48,12 @@ class JsonFormat : public Base {
  public:
   explicit JsonFormat(FormatInfo info) : Base(std::move(info)) {}
 
-  void check_fields(const Address& /*address*/, const std::vector<ir::Field>& /*fields*/) const override {}
+  void check_fields(const Address& address, const std::vector<ir::Field>& fields) const override {
+    if (address.is_socket() && (address.option("rows") || !column_runs(address, fields).empty())) {
+      address.refuse("`rows=` and `FIELD=FIRST..LAST` need a JSON file or pipe, not a socket");
+    }
+  }
+
   void check_source(const Address& address, std::string_view /*path*/) const override { layout_of(address); }
   void split(SplitWriter& file) const override { split_json(file, layout_of(file.request.address)); }
 
@@ -60,7 +67,9 @@ class JsonFormat : public Base {
   }
 
   [[nodiscard]] bool recognises(std::string_view start) const override {
-    return fold(start.substr(0, 256), " \t\r\n" + std::string(byte_order_mark)).starts_with(Array ? "[{" : "{\"");
+    const std::string marks = fold(start.substr(0, 256), " \t\r\n" + std::string(byte_order_mark));
+    if (!marks.starts_with("{\"")) return Array && marks.starts_with("[{");
+    return !Array || may_enclose_rows(start.substr(start.find('{')));
   }
 
   void survey(schema::SurveyedFile& file) const override { survey_json(file, layout_of(file.address())); }
@@ -69,6 +78,12 @@ class JsonFormat : public Base {
   static JsonLayout layout_of(const Address& address) {
     JsonLayout layout{text_layout_of(address), Array};
     if (Array && !layout.comment.empty()) address.refuse("a JSON array has no comments");
+    if (const auto path = address.option("rows")) {
+      if (path->empty() || !layout.comment.empty())
+        address.refuse("`rows=` takes a path such as `data.items`, and no `comment=`");
+      layout.rows = *path;
+      layout.array = true;
+    }
     return layout;
   }
 };
@@ -90,12 +105,14 @@ std::vector<const Format*> json_formats() {
                                .extensions = {"jsonl", "ndjson"},
                                .part_extensions = {".jsonl"},
                                .noun = "JSON Lines file",
-                               .is_text = true}),
+                               .is_text = true,
+                               .source_options = {"rows"}}),
           new JsonFormat<FileFormat, true>({.names = {"json"},
                                             .extensions = {"json"},
                                             .part_extensions = {".json"},
                                             .noun = "JSON array",
-                                            .is_text = true})};
+                                            .is_text = true,
+                                            .source_options = {"rows"}})};
 }
 
 }  // namespace cleave::io

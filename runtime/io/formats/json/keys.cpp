@@ -161,6 +161,8 @@ std::optional<std::string> Members::open(std::string_view row, bool always_loose
   return {};
 }
 
+std::span<const JsonMember> Members::top() const { return top_->members; }
+
 std::vector<std::string_view> Members::free_values() const {
   std::vector<std::string_view> values;
   top_->list_free_values(values);

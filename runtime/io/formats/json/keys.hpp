@@ -30,6 +30,8 @@ class Members {
 
   /// For each field.
   [[nodiscard]] std::span<const Found> found() const { return found_; }
+  /// Those of the object itself.
+  [[nodiscard]] std::span<const JsonMember> top() const;
   /// In order, the values that could be any others without changing which values are found.
   [[nodiscard]] std::vector<std::string_view> free_values() const;
 

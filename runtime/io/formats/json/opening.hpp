@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,12 @@ namespace cleave::io {
 /// laid out otherwise.
 void settle_json_format(Feed& feed, JsonLayout& layout);
 
-/// Settles the format, and how the keys are spelled, for which a `live` file waits for just one row. Throws a RunError
+/// Settles the format, and how the keys are spelled, for which a live file waits for just one row. Throws a RunError
 /// for a `.json` file that is an object around the rows.
-void open_json(Feed& feed, const std::string& name, const std::vector<ir::Field>& fields, bool live,
+void open_json(Feed& feed, const std::string& name, const Address& address, const std::vector<ir::Field>& fields,
                JsonLayout& layout);
+
+/// If the file is one object with an array of objects in it: what `rows=` would be.
+std::optional<std::string> rows_path_of_lone_object(Feed& feed);
 
 }  // namespace cleave::io

@@ -8,6 +8,7 @@
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/json/scanner.hpp"
 #include "runtime/io/text/cells.hpp"
+#include "runtime/io/zone_option.hpp"
 
 namespace cleave::io {
 namespace {
@@ -176,7 +177,8 @@ class JsonPattern::Cursor {
 };
 
 void JsonPattern::learn(std::string_view object, std::span<const std::string_view> free,
-                        std::span<const std::string_view> taken) {
+                        std::span<const std::string_view> taken,
+                        std::span<const std::vector<std::string_view>> elements) {
   members_.clear();
   absent_.clear();
   std::vector<Member> members;
@@ -187,15 +189,19 @@ void JsonPattern::learn(std::string_view object, std::span<const std::string_vie
     done = value.data() + value.size();
   }
   tail_.assign(done, object.data() + object.size());
+  const auto give = [&](std::string_view text, std::size_t field, std::optional<std::size_t> element) {
+    const auto value = std::ranges::lower_bound(free, text.data(), {}, [](std::string_view one) { return one.data(); });
+    if (value == free.end() || value->data() != text.data()) return false;
+    Member& member = members[value - free.begin()];
+    member.element = element;
+    return !std::exchange(member.field, field);
+  };
   for (std::size_t field = 0; field < taken.size(); ++field) {
-    if (taken[field].empty()) {
-      absent_.push_back(field);
-      continue;
+    for (std::size_t element = 0; element < elements[field].size(); ++element) {
+      if (!give(elements[field][element], field, element)) return;
     }
-    const auto value =
-        std::ranges::lower_bound(free, taken[field].data(), {}, [](std::string_view text) { return text.data(); });
-    if (value == free.end() || value->data() != taken[field].data()) return;
-    if (std::exchange(members[value - free.begin()].field, field)) return;
+    if (taken[field].empty() && elements[field].empty()) absent_.push_back(field);
+    if (!taken[field].empty() && !give(taken[field], field, {})) return;
   }
   members_ = std::move(members);
 }
@@ -212,10 +218,11 @@ bool JsonPattern::read(std::string_view object, const TextLayout& layout, column
   const auto read_member = [&](Member& member) {
     const columns::Column& column = batch.columns[*member.field];
     const ir::Type& type = column.type;
-    if (cursor.next() == 'n') return cursor.take("null") && read_null(*member.field);
+    if (cursor.next() == 'n') return !member.element && cursor.take("null") && read_null(*member.field);
     if (cursor.at_null_spelling()) return false;
     if (type.is_array()) {
       std::byte* to = column.as<std::byte*>()[row];
+      if (member.element) return cursor.read_bare(type.scalar, to + *member.element * byte_width(type.scalar));
       return cursor.read_elements(type.scalar, type.shape, to);
     }
     std::byte* const to = column.cells.get() + row * byte_width(type.scalar);
@@ -234,7 +241,8 @@ bool JsonPattern::read(std::string_view object, const TextLayout& layout, column
       return true;
     }
     const bool is_plain_time = in_window && type.scalar == Scalar::Time && layout.time.empty();
-    return (is_plain_time && member.times(text.data(), text.size(), column.as<std::int64_t>()[row])) ||
+    return (is_plain_time &&
+            member.times.read(text.data(), text.size(), column.as<std::int64_t>()[row], zone_with(layout.zone))) ||
            read_scalar(layout, type.scalar, text, to);
   };
   for (Member& member : members_) {

@@ -17,8 +17,10 @@ namespace cleave::io {
 /// to it: for an unusual number, and for whatever is wrong.
 class JsonPattern {
  public:
-  /// From a valid object, those of its values that may vary, in order, and the value that each field took, if any.
-  void learn(std::string_view object, std::span<const std::string_view> free, std::span<const std::string_view> taken);
+  /// From a valid object, those of its values that may vary, in order, and the value that each field took, if any,
+  /// or else the value that each of its `elements` took.
+  void learn(std::string_view object, std::span<const std::string_view> free, std::span<const std::string_view> taken,
+             std::span<const std::vector<std::string_view>> elements);
   void forget() { members_.clear(); }
 
   /// The object must be UTF-8, inside a window. After a refusal some cells of the row are written, but none is null.
@@ -30,6 +32,7 @@ class JsonPattern {
   struct Member {
     std::string lead;  ///< What stands between the value before and its own.
     std::optional<std::size_t> field;
+    std::optional<std::size_t> element{};  ///< Of an array that has a member for each.
     quick::TimeReader times{};
   };
 

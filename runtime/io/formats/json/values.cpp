@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -90,6 +91,25 @@ bool read_json_cell(const TextLayout& layout, std::string_view value, columns::A
     return read_json_scalar(layout, type.scalar, value, column.cells.get() + row * byte_width(type.scalar));
   std::byte* to = column.as<std::byte*>()[row];
   return read_json_elements(layout, type.scalar, type.shape, value, to);
+}
+
+std::optional<std::string_view> read_json_spread(const TextLayout& layout, std::span<const std::string_view> values,
+                                                 const columns::Column& column, std::size_t row) {
+  const ir::Type& type = column.type;
+  const auto is_null = [&](std::string_view value) {
+    const std::optional<std::string_view> text = value.front() == '"' ? text_of_string(value) : value;
+    return value == "null" || (text && spells_null(layout, type, *text));
+  };
+  if (type.optional && std::ranges::all_of(values, is_null)) {
+    set_null(column, row);
+    return {};
+  }
+  std::byte* to = column.as<std::byte*>()[row];
+  for (const std::string_view value : values) {
+    if (is_null(value) || !read_json_scalar(layout, type.scalar, value, to)) return value;
+    to += byte_width(type.scalar);
+  }
+  return {};
 }
 
 std::string bad_json_value(const TextLayout& layout, const ir::Field& field, std::string_view value) {

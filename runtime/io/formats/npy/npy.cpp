@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/element_columns.hpp"
 #include "runtime/io/schema/survey.hpp"
 #include "runtime/io/split_writer.hpp"
 
@@ -114,6 +115,7 @@ class NpyFormat final : public FileFormat {
   NpyFormat() : FileFormat({.names = {"npy"}, .extensions = {"npy"}, .noun = "npy file"}) {}
 
   void check_fields(const Address& address, const std::vector<ir::Field>& fields) const override {
+    if (!column_runs(address, fields).empty()) address.refuse("the columns of an npy file have no names to give a run");
     for (const ir::Field& field : fields) {
       const ir::Type& type = field.type;
       if ((is_number(type.scalar) || type.scalar == ir::Scalar::Bool) && type.elements() != 0) continue;

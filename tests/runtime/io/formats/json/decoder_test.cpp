@@ -53,7 +53,7 @@ TEST_F(Texts, JsonIsReadByWhatItHolds) {
       expect({numbers[0]}, name, text, "{'a':1}{'a':2}");
     }
   }
-  expect({numbers[0]}, "f.json", R"({"rows":[{"a":1}]})", "failed", "take the array of rows out of it");
+  expect({numbers[0]}, "f.json", R"({"rows":[{"a":1}]})", "failed", "add `rows=rows` for the array");
   expect({numbers[0]}, "f.json", "{\n\"a\":1}{", "failed", "the input ends inside a JSON object");
 }
 
