@@ -12,6 +12,7 @@
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/row_groups.hpp"
+#include "runtime/io/partitions/protection.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
 #include "runtime/launch/signals.hpp"
@@ -24,6 +25,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point began) { return std::chrono::duration<double>(Clock::now() - began).count(); }
+
+void protect_from_partitions(const ir::Graph& graph, const io::Bindings& bindings) {
+  for (std::size_t output = 0; output < bindings.sinks.size(); ++output) {
+    io::protect_inputs_from_partitions(bindings.sources, {bindings.sinks[output], graph.outputs[output].fields});
+  }
+}
 
 }  // namespace
 
@@ -91,6 +98,7 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
   const Clock::time_point began = Clock::now();
   io::Bindings bindings = given;
   launch::Options launching = options;
+  protect_from_partitions(job.graph(), bindings);
   const Ports ports(job.graph(), bindings, &launching.status);
   launching.ready = [&ports, then = std::move(launching.ready)] {
     ports.announce();
@@ -144,6 +152,7 @@ Report run_reference(const ir::Graph& graph, const io::Bindings& given, const Be
     if (before_commit) before_commit(report_of(dropped));
   };
   io::Bindings bindings = given;
+  protect_from_partitions(graph, bindings);
   const Ports ports(graph, bindings);
   return report_of(reference::run(graph, bindings, tell, [&] { ports.announce(); }));
 }
