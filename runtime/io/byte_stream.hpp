@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "runtime/io/address.hpp"
 #include "runtime/io/system.hpp"
@@ -18,10 +19,18 @@ class ByteStream {
   virtual std::optional<std::size_t> read(std::span<char> to, Deadline deadline) = 0;
 };
 
+struct ByteRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  bool operator==(const ByteRange&) const = default;
+};
+
 /// A file whose bytes can be read at any offset.
 class StoredFile {
  public:
   virtual ~StoredFile() = default;
+  /// At most once, before any read: what is likely to be read, in any order. A file on a server starts to fetch it.
+  virtual void expect(const std::vector<ByteRange>& /*ranges*/) {}
   /// Up to `size` bytes: fewer only at the end of the file.
   virtual std::size_t read(char* to, std::size_t size, std::uint64_t offset) const = 0;
   /// Throws a RunError if it was replaced, shortened or rewritten since its reading began.

@@ -37,6 +37,11 @@ class Decoder {
   virtual ParsedSplit decode(const SplitInput& input, std::optional<std::uint64_t> start, Collector collector) = 0;
   /// Gives each of the rows the text of its record, if the format has such texts. A file must prove unchanged first.
   virtual void copy_texts(const SplitInput& input, std::int64_t base, const Extent& extent, std::span<BadRow> rows) = 0;
+  /// What `decode` is likely to read of the file that a split is a range of. By default that is all of the range, with
+  /// the byte before it and what its last record may overhang.
+  [[nodiscard]] virtual std::vector<ByteRange> ranges_of(const Split& split, const Projection& /*projection*/) {
+    return {{split.begin == 0 ? 0 : split.begin - 1, split.end + range_overhang}};
+  }
 };
 
 /// What stands before so many bytes of rows. Its own size does not depend on their number.

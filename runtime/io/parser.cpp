@@ -23,14 +23,24 @@ void Parser::adopt_layout(const Split& split) {
   encoded_layout_ = split.layout;
 }
 
+std::vector<ByteRange> Parser::ranges_of(const Split& split) {
+  adopt_layout(split);
+  return decoder_->ranges_of(split, stored());
+}
+
+std::unique_ptr<StoredFile> Parser::open(const Split& split) {
+  std::unique_ptr<StoredFile> file = open_file_of(split);
+  if (connector_of(split.path).info().remote) file->expect(ranges_of(split));
+  return file;
+}
+
 ParsedSplit Parser::parse(const Split& split, std::int64_t base, std::optional<std::uint64_t> start,
                           const StoredFile* file) {
   adopt_layout(split);
-  const std::unique_ptr<StoredFile> opened = file == nullptr ? open_file_of(split) : nullptr;
+  const std::unique_ptr<StoredFile> opened = file == nullptr ? open(split) : nullptr;
   if (opened) file = opened.get();
   if (!start && split.first_line) start = split.begin;
-  const Projection& stored = supplier_ ? supplier_->stored() : projection_;
-  ParsedSplit parsed = decoder_->decode({split, file}, start, Collector(stored, skips_bad_rows_, base));
+  ParsedSplit parsed = decoder_->decode({split, file}, start, Collector(stored(), skips_bad_rows_, base));
   if (supplier_) supplier_->complete(parsed, base, skips_bad_rows_);
   // Only afterwards does this vouch for what was read.
   if (file != nullptr) file->require_unchanged();
@@ -41,7 +51,7 @@ void Parser::copy_texts(const Split& split, std::int64_t base, const Extent& ext
                         const StoredFile* file) {
   if (rows.empty()) return;
   adopt_layout(split);
-  const std::unique_ptr<StoredFile> opened = file == nullptr ? open_file_of(split) : nullptr;
+  const std::unique_ptr<StoredFile> opened = file == nullptr ? open(split) : nullptr;
   if (opened) file = opened.get();
   decoder_->copy_texts({split, file}, base, extent, rows);
 }

@@ -17,6 +17,9 @@ class Parser {
   /// `needed` has a flag for each field, as in a Projection. If it is empty, all are.
   explicit Parser(std::vector<ir::Field> fields, std::vector<bool> needed = {}, ir::Condition wanted = {});
 
+  /// The bytes that `parse` is likely to read of the file that the split is a range of.
+  std::vector<ByteRange> ranges_of(const Split& split);
+
   /// `start` replaces the guess. It may lie past the split's end, when one record covers the whole split.
   /// `file` replaces the one that the split is a range of.
   ParsedSplit parse(const Split& split, std::int64_t base, std::optional<std::uint64_t> start = {},
@@ -28,6 +31,9 @@ class Parser {
 
  private:
   void adopt_layout(const Split& split);
+  [[nodiscard]] const Projection& stored() const { return supplier_ ? supplier_->stored() : projection_; }
+  /// Null if the split holds its bytes.
+  std::unique_ptr<StoredFile> open(const Split& split);
 
   Projection projection_;
   std::string encoded_layout_;

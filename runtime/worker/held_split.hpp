@@ -16,7 +16,7 @@ struct HeldSplit {
   std::int64_t number = 0;
   std::vector<io::Split> sections{};
   std::optional<io::ServedRange> served{};   ///< If it is a range of a file that the shard does not see.
-  std::unique_ptr<io::StoredFile> remote{};  ///< If it is a range of a file on a server, until it is confirmed.
+  std::shared_ptr<io::StoredFile> remote{};  ///< If it is a range of a file on a server, until it is confirmed.
   bool awaits_bytes = false;
 
   std::vector<columns::Batch> batches{};

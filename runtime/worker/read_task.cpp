@@ -90,7 +90,8 @@ class ReadTask final : public Task {
   bool parse(HeldSplit& held, std::optional<std::uint64_t> start) try {
     std::vector<message::SectionSummary> sections = held.parse(parser_, start);
     for (message::SectionSummary& section : sections) copy_texts(held, section.bad_rows);
-    if (bundles_.request().hashes && !held.sections.front().path.empty()) {
+    // The extent of a range that has an index counts no bytes, so the launcher hashes its file.
+    if (bundles_.request().hashes && !held.sections.front().path.empty() && held.sections.front().bytes.empty()) {
       sections.front().hashed = held.hash(sections.front().extent);
     }
     const std::int64_t newest = input_.watermark ? newest_time(held.batches, *input_.watermark) : earliest_time;
@@ -163,8 +164,18 @@ class ReadTask final : public Task {
       held.served.emplace(range);
       fetch(held);
     } else if (io::connector_of(range.path).info().remote) {
-      held.remote = io::open_file_of(range);
+      held.remote = open_remote(range);
     }
+  }
+
+  /// Splits that share a row group want the same bytes, which are fetched once.
+  std::shared_ptr<io::StoredFile> open_remote(const io::Split& range) {
+    std::vector<io::ByteRange> ranges = parser_.ranges_of(range);
+    if (fetched_.version != range.version || fetched_.ranges != ranges) {
+      fetched_ = {range.version, std::move(ranges), io::open_file_of(range)};
+      fetched_.file->expect(fetched_.ranges);
+    }
+    return fetched_.file;
   }
 
   void obey(message::Piece& piece) {
@@ -230,6 +241,7 @@ class ReadTask final : public Task {
       parsed_ = confirmed_;
       true_start_.reset();
       bundles_.clear();
+      fetched_ = {};
     }
   }
 
@@ -240,11 +252,19 @@ class ReadTask final : public Task {
     std::optional<std::string> own_version;
   };
 
+  /// What was last asked of a server. The version names the file too.
+  struct Fetched {
+    std::string version;
+    std::vector<io::ByteRange> ranges;
+    std::shared_ptr<io::StoredFile> file;
+  };
+
   const ir::Input& input_;
   std::int64_t first_split_;  ///< Of any shard, in this attempt.
   io::Parser parser_;
   BundleQueue bundles_;
   Proof proof_;
+  Fetched fetched_;
   std::deque<HeldSplit> splits_;
   std::size_t parsed_ = 0;     ///< How many of the leading splits are parsed.
   std::size_t confirmed_ = 0;  ///< How many of those are confirmed.

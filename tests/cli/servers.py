@@ -68,6 +68,16 @@ class Reply:
 Answerer = Callable[[Request], "Reply | None"]
 
 
+def serve_bytes(request: Request, contents: bytes, headers: dict[str, str], ranges: bool) -> Reply:
+    if not (ranges and "range" in request.headers):
+        return Reply(200, contents, headers)
+    first, last = (int(end) for end in request.headers["range"].removeprefix("bytes=").split("-"))
+    if first >= len(contents):
+        return Reply(416)
+    part = contents[first:last + 1]
+    return Reply(206, part, {**headers, "content-range": f"bytes {first}-{first + len(part) - 1}/{len(contents)}"})
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

@@ -8,7 +8,7 @@ import os
 import struct
 import threading
 
-from servers import MIB, ON_HOSTS, RemoteTest, Reply, Request, Server, make_authority, wide_rows
+from servers import MIB, ON_HOSTS, RemoteTest, Reply, Request, Server, make_authority, serve_bytes, wide_rows
 from support import ANSWER, PATIENCE, ROWS
 
 WIDE = wide_rows(4000)
@@ -37,13 +37,7 @@ class Https(RemoteTest):
         headers = {"etag": f'"{hashlib.md5(contents).hexdigest()}"'} if self.tags else {}
         if self.conditions and request.headers.get("if-match", headers.get("etag")) != headers.get("etag"):
             return Reply(412)
-        if not (self.ranges and "range" in request.headers):
-            return Reply(200, contents, headers)
-        first, last = (int(end) for end in request.headers["range"].removeprefix("bytes=").split("-"))
-        if first >= len(contents):
-            return Reply(416)
-        part = contents[first:last + 1]
-        return Reply(206, part, {**headers, "content-range": f"bytes {first}-{first + len(part) - 1}/{len(contents)}"})
+        return serve_bytes(request, contents, headers, self.ranges)
 
     def test_shards_read_few_ranges_on_connections_that_they_keep(self) -> None:
         self.write("lines.clv", "input rows { text: str }\noutput copy = rows\n")

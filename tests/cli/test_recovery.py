@@ -48,7 +48,7 @@ def sums_of(count: int) -> str:
     return "key,n,total\n" + "".join(f"k{n % 7},{n},{sum(range(n % 7, n + 1, 7))}\n" for n in range(count))
 
 
-class RecoveryTest(CommandTest):
+class KilledJobs(CommandTest):
     def setUp(self) -> None:
         super().setUp()
         self.library("pace", PACE)
@@ -89,6 +89,8 @@ class RecoveryTest(CommandTest):
         self.assertEqual(self.read("out.csv"), sums_of(COUNT))
         self.assertEqual(os.listdir(self.state), ["finished.cleave"])
 
+
+class RecoveryTest(KilledJobs):
     def test_resume_with_nothing_saved_starts_from_the_beginning(self) -> None:
         self.assertEqual(self.cleave(f"{FILES} --resume"), (0, "", ""))
         self.assert_finished()

@@ -40,6 +40,8 @@ SurveyedFile::SurveyedFile(Survey& survey, std::string path, io::OpenFile file)
       path(std::move(path)),
       name(std::move(file.name)),
       feed(std::move(file.bytes), false),
+      stored(std::move(file.stored)),
+      plain_bytes(file.plain_bytes),
       skips_bad_rows_(address().option("bad") == "skip") {
   while (!feed.final() && (feed.text().size() < sampled_bytes || io::count_line_breaks(feed.text()) < 2)) {
     if (feed.text().size() > 8 * sampled_bytes) break;

@@ -67,6 +67,9 @@ class SurveyedFile {
   const std::string path;
   const std::string name;  ///< For messages.
   io::Feed feed;
+  /// As in an OpenFile.
+  const std::unique_ptr<io::StoredFile> stored;
+  const std::uint64_t plain_bytes;
 
   [[nodiscard]] io::Address address() const { return io::Address(survey.address); }
   [[nodiscard]] bool is_first() const { return survey.format.empty(); }

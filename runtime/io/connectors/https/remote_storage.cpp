@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <future>
 
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/file_source.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
+#include "runtime/io/connectors/https/stored_files.hpp"
 #include "runtime/io/split_writer.hpp"
 #include "transport/wire.hpp"
 
@@ -49,83 +49,6 @@ class FileStream final : public ByteStream {
   std::uint64_t at_ = 0;
   std::optional<std::uint64_t> window_end_;
   std::optional<Download> download_;
-};
-
-/// Every answer is checked to be of the version, so whatever was read is unchanged.
-class FileOfVersion : public StoredFile {
- public:
-  FileOfVersion(Request request, Version version) : request_(std::move(request)), version_(std::move(version)) {}
-
-  void require_unchanged() const final {}
-
- protected:
-  Request request_;
-  Version version_;
-};
-
-/// For a shard. A thread fetches at once all that a decoder is likely to read, so that a shard which opens its next
-/// splits early parses one while the others arrive.
-class SplitRange final : public FileOfVersion {
- public:
-  SplitRange(Request request, Version version, const Split& split)
-      : FileOfVersion(std::move(request), std::move(version)),
-        begin_(split.begin - std::min<std::uint64_t>(split.begin, 1)),
-        bytes_(split.end + range_overhang - begin_, '\0'),
-        fetching_([this] { return fetch(bytes_, begin_); }),
-        thread_(start_thread([this] { fetching_(); })) {}
-  SplitRange(const SplitRange&) = delete;
-  SplitRange& operator=(const SplitRange&) = delete;
-  ~SplitRange() override { stop_.raise(); }
-
-  std::size_t read(char* to, std::size_t size, std::uint64_t offset) const override {
-    const std::string_view fetched(bytes_.data(), fetched_.get());
-    const bool inside = offset >= begin_ && offset - begin_ <= fetched.size();
-    const std::size_t copied = inside ? fetched.copy(to, size, offset - begin_) : 0;
-    return copied + fetch({to + copied, size - copied}, offset + copied);
-  }
-
- private:
-  [[nodiscard]] std::size_t fetch(std::span<char> to, std::uint64_t offset) const {
-    Download download(request_, version_, offset, offset + to.size(), &stop_);
-    std::size_t filled = 0;
-    while (const std::size_t got = download.read(to.subspan(filled)).value_or(0)) filled += got;
-    return filled;
-  }
-
-  const Event stop_;
-  std::uint64_t begin_;
-  std::string bytes_;
-  std::packaged_task<std::size_t()> fetching_;
-  std::shared_future<std::size_t> fetched_ = fetching_.get_future();
-  std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
-};
-
-/// For a format that reads a little here and there, as of an array in Fortran order. The first read fetches it all.
-class TemporaryCopy final : public FileOfVersion {
- public:
-  TemporaryCopy(Request request, Version version, const Event& stop)
-      : FileOfVersion(std::move(request), std::move(version)), stop_(stop) {}
-
-  std::size_t read(char* to, std::size_t size, std::uint64_t offset) const override {
-    if (!copy_) copy_ = fetch();
-    return read_at(copy_->file, copy_->name, to, size, offset);
-  }
-
- private:
-  [[nodiscard]] Temporary fetch() const {
-    Temporary copy = open_temporary();
-    Download download(request_, version_, 0, {}, &stop_);
-    std::string piece(usual_split_bytes, '\0');
-    for (std::uint64_t at = 0;;) {
-      const std::size_t got = download.read(piece).value_or(0);
-      if (got == 0) return copy;
-      write_at(copy.file, copy.name, {piece.data(), got}, at);
-      at += got;
-    }
-  }
-
-  const Event& stop_;
-  mutable std::optional<Temporary> copy_;
 };
 
 }  // namespace
@@ -188,7 +111,7 @@ OpenFile RemoteStorage::open_file(const Address& address, const std::string& pat
   opened.bytes = read_contents(std::make_unique<FileStream>(request, file.version, plain && may_leave_rest, end, stop),
                                address, path, path);
   if (!plain) return opened;
-  opened.stored = std::make_unique<TemporaryCopy>(request, file.version, stop);
+  opened.stored = open_for_probing(request, file.version, stop);
   opened.plain_bytes = file.version.size.value_or(0);
   opened.path = path;
   opened.version = transport::encode(file);
@@ -198,8 +121,7 @@ OpenFile RemoteStorage::open_file(const Address& address, const std::string& pat
 
 std::unique_ptr<StoredFile> RemoteStorage::open_range(const Split& split) const {
   auto file = transport::decode<RemoteFile>(split.version);
-  return std::make_unique<SplitRange>(Request{service(), std::move(file.url), split.name}, std::move(file.version),
-                                      split);
+  return open_for_ranges({service(), std::move(file.url), split.name}, std::move(file.version));
 }
 
 std::unique_ptr<Source> RemoteStorage::open_source(const SourceRequest& request, Wake wake) const {

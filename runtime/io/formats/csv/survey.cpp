@@ -27,31 +27,6 @@ std::string plainest_match(std::string_view cell, const Naming& naming) {
                                                                                                                : name;
 }
 
-/// For each cell of a header, a name that a program can write and that matches this cell alone, or else an empty one.
-std::vector<std::string> field_names(const std::vector<std::string>& header, const Naming& naming) {
-  const std::vector<std::string> repeats = io::number_repeats(header);
-  std::map<std::string_view, std::size_t> exact;
-  std::map<std::string, std::size_t> folded;
-  std::map<std::string, std::size_t> numbered;
-  for (std::size_t index = 0; index < header.size(); ++index) {
-    ++exact[header[index]];
-    ++folded[io::fold_name(header[index])];
-    ++numbered[io::fold_name(repeats[index])];
-  }
-  std::vector<std::string> names;
-  names.reserve(header.size());
-  for (std::size_t index = 0; index < header.size(); ++index) {
-    const std::string& cell = header[index];
-    std::string name = exact[cell] == 1 ? cell : "";
-    if (folded[io::fold_name(cell)] == 1) name = plainest_match(cell, naming);
-    if (const std::string key = io::fold_name(repeats[index]); !key.empty() && numbered[key] + folded[key] == 1) {
-      name = plainest_match(repeats[index], naming);
-    }
-    names.push_back(naming.is_writable(name) ? name : "");
-  }
-  return names;
-}
-
 /// The first file that holds anything settles the options and the columns.
 class CsvSurvey {
  public:
@@ -257,6 +232,30 @@ class CsvSurvey {
 };
 
 }  // namespace
+
+std::vector<std::string> field_names(const std::vector<std::string>& header, const Naming& naming) {
+  const std::vector<std::string> repeats = io::number_repeats(header);
+  std::map<std::string_view, std::size_t> exact;
+  std::map<std::string, std::size_t> folded;
+  std::map<std::string, std::size_t> numbered;
+  for (std::size_t index = 0; index < header.size(); ++index) {
+    ++exact[header[index]];
+    ++folded[io::fold_name(header[index])];
+    ++numbered[io::fold_name(repeats[index])];
+  }
+  std::vector<std::string> names;
+  names.reserve(header.size());
+  for (std::size_t index = 0; index < header.size(); ++index) {
+    const std::string& cell = header[index];
+    std::string name = exact[cell] == 1 ? cell : "";
+    if (folded[io::fold_name(cell)] == 1) name = plainest_match(cell, naming);
+    if (const std::string key = io::fold_name(repeats[index]); !key.empty() && numbered[key] + folded[key] == 1) {
+      name = plainest_match(repeats[index], naming);
+    }
+    names.push_back(naming.is_writable(name) ? name : "");
+  }
+  return names;
+}
 
 void survey_csv(SurveyedFile& file) { CsvSurvey(file).read(); }
 
