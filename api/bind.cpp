@@ -193,7 +193,7 @@ void require_known_extensions(const std::vector<std::string>& sinks) {
     }
   }
   // The parts in a folder have extensions of their own, so its name misleads only if other tools name datasets so.
-  static constexpr std::array datasets{".parquet", ".arrow", ".feather", ".avro", ".orc", ".zarr"};
+  static constexpr std::array datasets{".arrow", ".feather", ".avro", ".orc", ".zarr"};
   for (const std::string& sink : sinks) {
     const io::Address address(sink);
     const bool folder = io::names_folder(sink);

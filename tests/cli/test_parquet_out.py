@@ -110,10 +110,10 @@ print(json.dumps([{name: [value if value is None else format(value, "f") if name
             with open(os.dup(job.stdout.fileno()), "rb") as pipe:
                 self.assertTrue(pipe.read() == expected, way)
             self.assertEqual(self.finish(job), (0, "", ""))
-        self.run_job("long.clv --out parts/?format=parquet --shards 2")
+        self.run_job("long.clv --out parts.parquet/ --shards 2")
         seen = self.python("""
             footer = pq.read_metadata("one.parquet")
-            whole, parts = (pq.read_table(name)["i"].to_pylist() for name in ("one.parquet", "parts"))
+            whole, parts = (pq.read_table(name)["i"].to_pylist() for name in ("one.parquet", "parts.parquet"))
             print(json.dumps([[footer.row_group(at).num_rows for at in range(footer.num_row_groups)],
                               whole == sorted(parts) == list(range(300000))]))""")
         self.assertEqual(seen, [[131072, 131072, 37856], True])

@@ -36,7 +36,7 @@ class Extensions(CommandTest):
                 self.assertEqual(self.cleave(f"{RUN} --out {name}{options}{cure}"), (0, "", ""))
                 self.assertEqual(self.read(name), ANSWER)
                 (self.folder / name).unlink()
-        for name, extension in ("o.tar.gz", ".tar"), ("o.parquet/", ".parquet"):
+        for name, extension in ("o.tar.gz", ".tar"), ("o.orc/", ".orc"):
             self.assertIn(f"no format with the extension `{extension}`", self.cleave(f"{RUN} --out {name}").err)
 
     def test_names_that_promise_no_other_format_get_csv(self) -> None:

@@ -12,7 +12,7 @@ class ParquetFormat final : public FileFormat {
  public:
   ParquetFormat()
       : FileFormat({.names = {"parquet"},
-                    .extensions = {"parquet", "pq", "parq"},
+                    .extensions = {"parquet", "pq", "parq", "parquet/"},  // The last is a folder of parts.
                     .part_extensions = {".parquet"},
                     .noun = "Parquet file",
                     .sink_options = {"level"}}) {}
