@@ -60,6 +60,8 @@ class EntryTable {
     return static_cast<std::uint32_t>(entries_.size() - 1);
   }
 
+  [[nodiscard]] bool has(const Cell& value) { return find(value) != 0; }
+
  private:
   /// A collision costs a wrong branch, so most slots are empty.
   static constexpr std::size_t slots_for_entry = 4;
@@ -81,6 +83,21 @@ class EntryTable {
   std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(std::size_t{1} << bits_);
 };
 
+/// Whether the values seem to have far more than `most` entries, when the table has the first `seen`. If they have only
+/// `most`, then one value in `most / seen` is among those. Values in runs repeat at once, and those in a cycle only
+/// later.
+template <class Cell>
+bool has_too_many(std::span<const Cell> values, std::size_t seen, std::size_t entries, EntryTable<Cell>& table,
+                  std::size_t most) {
+  constexpr std::size_t probes = 1024;
+  if (seen > most || 4 * most * (seen - entries) >= seen * seen) return false;
+  std::size_t hits = 0;
+  for (std::size_t probe = 0; probe < probes; ++probe) {
+    hits += table.has(values[seen + mix_word(probe) % (values.size() - seen)]) ? 1 : 0;
+  }
+  return 2 * most * hits < probes * seen;
+}
+
 }  // namespace
 
 template <class Cell>
@@ -93,10 +110,10 @@ std::optional<Dictionary<Cell>> make_dictionary(std::span<const Cell> values, st
     const std::size_t end = std::min(first + stretch, values.size());
     dictionary.indices.resize(end);
     for (std::size_t at = first; at < end; ++at) dictionary.indices[at] = table.index_of(values[at]);
-    // Of n values that are drawn from `most`, about n * n / (2 * most) repeat. These show less than half of that.
-    const std::size_t repeats = end - dictionary.entries.size();
-    const bool is_hopeless = end <= most && 4 * most * repeats < end * end;
-    if (dictionary.entries.size() > most || is_hopeless) return std::nullopt;
+    const std::size_t entries = dictionary.entries.size();
+    if (entries > most) return std::nullopt;
+    const bool takes_stock = end < values.size() && std::has_single_bit(end);
+    if (takes_stock && has_too_many(values, end, entries, table, most)) return std::nullopt;
   }
   return dictionary;
 }

@@ -13,7 +13,7 @@ struct Dictionary {
   std::vector<std::uint32_t> indices;  ///< One for each value.
 };
 
-/// Nothing if the values need more than `most` entries, or if their start shows that they will. Floats are told apart
+/// Nothing if the values need more than `most` entries, or if a sample shows that they will. Floats are told apart
 /// by their bits.
 template <class Cell>
 std::optional<Dictionary<Cell>> make_dictionary(std::span<const Cell> values, std::size_t most);

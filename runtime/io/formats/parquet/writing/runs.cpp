@@ -93,7 +93,7 @@ struct DeltaBlock {
   std::size_t count;
   Integer least = 0;
   std::array<std::uint8_t, miniblocks> widths{};
-  std::array<Bits, places> deltas;
+  std::array<Bits, places> deltas{};
 };
 
 template <class Integer>

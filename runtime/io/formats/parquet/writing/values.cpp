@@ -79,7 +79,8 @@ ChunkValues<Cell>::ChunkValues(std::span<const Cell> values, Physical physical, 
 template <class Cell>
 void ChunkValues<Cell>::choose_for_integers() {
   if constexpr (std::is_same_v<Cell, std::int32_t> || std::is_same_v<Cell, std::int64_t>) {
-    constexpr double dense_bits = 10;  // Past these, entries cost more than the one bit that a dictionary surely saves.
+    // An index is about one bit shorter than a difference of the same values. Past this, the entries cost more.
+    constexpr double dense_bits = 12;
     const double bits = delta_bits(values_);
     const double most =
         std::min(std::exp2(bits - (bits > dense_bits ? 3 : 0.5)), static_cast<double>(values_.size()) / least_uses);
