@@ -32,6 +32,7 @@ Naming program_naming() {
 }
 
 std::string input_name(std::string_view target) {
+  if (target.ends_with('/')) target.remove_suffix(1);
   target.remove_prefix(target.rfind('/') + 1);
   std::string name;
   for (const char letter : io::fold(target.substr(0, target.find_first_of(".*?[")))) {

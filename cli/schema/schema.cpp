@@ -60,7 +60,7 @@ std::string field_lines(const Survey& survey, const Context& context) {
   }
   std::vector<Verdict> verdicts(survey.columns.size());
   std::ranges::transform(survey.columns, verdicts.begin(), [&](const Column& column) {
-    return column.fixed ? Verdict{*column.fixed} : column.profile.judge(survey.layout, context);
+    return column.fixed ? Verdict{*column.fixed, column.note} : column.profile.judge(survey.layout, context);
   });
   std::vector<std::string> names(survey.columns.size());
   std::ranges::transform(survey.columns, names.begin(), &Column::name);

@@ -66,6 +66,15 @@ const FileFormat& choose_file_format(const Address& address, std::string_view pa
                              fmt::join(names.begin(), names.end() - 1, ", "), names.back()));
 }
 
+std::vector<const FileFormat*> formats_of_files(const Address& address, const std::vector<std::string>& paths) {
+  std::vector<const FileFormat*> formats;
+  for (const std::string& path : paths) {
+    const FileFormat* const format = &choose_file_format(address, path);
+    if (std::ranges::count(formats, format) == 0) formats.push_back(format);
+  }
+  return formats;
+}
+
 bool names_format(std::string_view path) {
   return find_file_format(&FormatInfo::extensions, extension_of(path)) != nullptr;
 }

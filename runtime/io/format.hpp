@@ -132,6 +132,8 @@ std::vector<const FileFormat*> file_formats();
 
 /// The format that `format=` names, or else the one that the path's extension chooses, or else CSV.
 const FileFormat& choose_file_format(const Address& address, std::string_view path);
+/// Those that it chooses for any of these files, each once.
+std::vector<const FileFormat*> formats_of_files(const Address& address, const std::vector<std::string>& paths);
 /// Whether the path's extension chooses one.
 bool names_format(std::string_view path);
 /// Of one of the address's files, or of its place.

@@ -127,12 +127,10 @@ class Run(CommandTest):
         self.assertEqual(self.cleave("run totals.clv --in rows.csv --out rows.csv"), (0, "", ""))
         self.assertEqual(self.read("rows.csv"), ANSWER)
 
-    def test_a_folder_or_another_kind_of_url_is_no_source(self) -> None:
-        for source, message in [
-            (".", "this is a folder; name its files with a glob, as in './*.csv'"),
-            ("ftp://host/rows.csv", "a URL starts with s3:// or https://; download any other, or pipe it to `--in -`"),
-        ]:
-            self.assertEqual(self.cleave(f"run totals.clv --in {source}"), (1, "", f"{source}: error: {message}\n"))
+    def test_another_kind_of_url_is_no_source(self) -> None:
+        source = "ftp://host/rows.csv"
+        message = "a URL starts with s3:// or https://; download any other, or pipe it to `--in -`"
+        self.assertEqual(self.cleave(f"run totals.clv --in {source}"), (1, "", f"{source}: error: {message}\n"))
 
     def test_report_and_rejects(self) -> None:
         self.write("rows.csv", ROWS + "c,many\n")

@@ -26,7 +26,7 @@ int rename(const char* from, const char* to) { dprintf(2, "rename\\n"); return r
 
 class Extensions(CommandTest):
     def test_an_unknown_one_is_refused_and_the_cure_works(self) -> None:
-        for name, extension in [("o.xlsx", ".xlsx"), ("o.csv.zst", ".zst"), ("O.H5", ".h5"), ("o.cvs", ".cvs")]:
+        for name, extension in [("o.xlsx", ".xlsx"), ("o.csv.lz4", ".lz4"), ("O.H5", ".h5"), ("o.cvs", ".cvs")]:
             for options, cure in ("", "?format=csv"), ("?sep=,", "&format=csv"):
                 status, _, err = self.cleave(f"{RUN} --out {name}{options}")
                 self.assertEqual(status, 2)

@@ -7,6 +7,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/schema/merging.hpp"
 #include "runtime/io/split_writer.hpp"
 #include "runtime/io/text/lines.hpp"
 #include "runtime/io/text/utf8.hpp"
@@ -53,11 +54,12 @@ bool SurveyedFile::is_blank() const { return feed.final() && columns::trim_blank
 
 void SurveyedFile::read() {
   const io::FileFormat& format = io::choose_file_format(address(), path);
-  io::check_source_options(format, address(), path);
+  io::check_source_options(format, address(), path, survey.formats);
   format.survey(*this);
 }
 
 void SurveyedFile::settle(std::string_view format, const io::TextLayout& layout) {
+  ++survey.files;
   if (is_first()) {
     survey.format = format;
     survey.layout = layout;
@@ -105,20 +107,37 @@ Survey survey_files(const std::string& address, Naming naming) {
   const io::Address given(address);
   const io::Storage* const storage = io::storage_of(given.target());
   if (storage == nullptr) given.refuse("a socket has no end; save some of its rows to a file");
-  io::check_source_options(io::format_of(given, given.target()), given, given.target());
+  io::check_source_options(io::format_of(given, given.target()), given, given.target(), io::file_formats());
   io::check_encoding(given);
-  Survey survey{address, naming};
+  const std::vector<std::string> paths = storage->list(given);
+  const std::vector<const io::FileFormat*> formats = io::formats_of_files(given, paths);
+  std::vector<Part> parts(formats.size());
+  for (Part& part : parts) part.survey = {address, naming, formats};
+  std::string settled = address;
   const io::Event never;
-  for (const std::string& path : storage->list(given)) {
-    SurveyedFile file(survey, path, storage->open(given, path, never, never));
-    if (file.is_first()) settle_format(file);
+  for (const std::string& path : paths) {
+    Part& part = parts[std::ranges::find(formats, &io::choose_file_format(given, path)) - formats.begin()];
+    part.survey.address = settled;
+    SurveyedFile file(part.survey, path, storage->open(given, path, never, never));
+    if (file.is_first() && formats.size() == 1) settle_format(file);
     file.read();
+    settled = part.survey.address;
+    part.paths.resize(part.survey.files, path);
   }
-  if (survey.format.empty()) {
+  for (Part& part : parts) {
+    if (const auto pending = std::move(part.survey.pending)) part.survey.columns = pending->finish();
+  }
+  std::erase_if(parts, [](const Part& part) { return part.paths.empty(); });
+  if (parts.empty()) {
     throw RunError(
         fmt::format("{}: error: it is empty, so there is nothing to declare", io::name_of_input(given.target())));
   }
-  if (survey.pending) survey.columns = survey.pending->finish();
+  Survey survey = merge_parts(std::move(parts));
+  survey.address = settled;
+  if (const auto field = given.option("file")) {
+    std::erase_if(survey.columns, [&](const Column& column) { return column.name == *field; });
+    survey.columns.push_back({.label = *field, .name = *field, .fixed = ir::Type{ir::Scalar::Str}});
+  }
   return survey;
 }
 

@@ -22,7 +22,9 @@ struct Column {
   std::string label;  ///< As the file has it.
   std::string name;   ///< Empty if no field can name it.
   Profile profile;
-  std::optional<ir::Type> fixed;  ///< The type, where the format leaves no choice.
+  std::optional<ir::Type> fixed;       ///< The type, where the format leaves no choice.
+  std::string note{};                  ///< On that type.
+  std::vector<std::size_t> holders{};  ///< The files of its survey that have it, by their numbers. If empty, all do.
 };
 
 /// Which names a program can write.
@@ -38,11 +40,13 @@ class PendingColumns {
   virtual std::vector<Column> finish() = 0;
 };
 
-/// What one pass over all the files at an address found.
+/// What one pass over the files at an address found, or over those of one format.
 struct Survey {
   std::string address;  ///< With the options that the files turned out to need.
   Naming naming;
-  std::string format{};  ///< What the first file that is not blank holds.
+  std::vector<const io::FileFormat*> formats{};  ///< Of all the files at the address.
+  std::size_t files = 0;                         ///< Those so far that are not blank.
+  std::string format{};                          ///< What the first file that is not blank holds.
   io::TextLayout layout{};
   char separator = ',';  ///< Of a table's cells, which hints at the decimal mark.
   std::vector<Column> columns{};

@@ -23,20 +23,14 @@ void split_file(const SourceRequest& request, const std::string& path, OpenFile 
 
 void check_files(const SourceRequest& request, const std::vector<std::string>& files) {
   const Address& address = request.address;
-  std::vector<const FileFormat*> formats;
-  // Files of one folder and one format fare alike.
-  std::vector<std::pair<const FileFormat*, const std::string*>> samples;
-  const auto folder_of = [](std::string_view path) { return path.substr(0, path.rfind('/') + 1); };
+  const std::vector<const FileFormat*> formats = formats_of_files(address, files);
+  std::pair<const FileFormat*, std::string_view> checked;
   for (const std::string& file : files) {
-    const FileFormat* const format = &choose_file_format(address, file);
-    if (std::ranges::count(formats, format) == 0) formats.push_back(format);
-    if (samples.empty() || samples.back().first != format || folder_of(*samples.back().second) != folder_of(file)) {
-      samples.emplace_back(format, &file);
-    }
-  }
-  for (const auto& [format, file] : samples) {
-    format->check_fields(address, fields_held_by(address, request.fields, *file));
-    check_source_options(*format, address, *file, formats);
+    // Files of one format and one folder fare alike.
+    const std::pair kind(&choose_file_format(address, file), std::string_view(file).substr(0, file.rfind('/') + 1));
+    if (std::exchange(checked, kind) == kind) continue;
+    kind.first->check_fields(address, fields_held_by(address, request.fields, file));
+    check_source_options(*kind.first, address, file, formats);
   }
 }
 

@@ -126,16 +126,17 @@ class HeaderSearch {
     }
   }
 
-  void run() {
+  std::vector<std::string> run() && {
     const std::uint64_t limit = feed_.offset() + searched_bytes;
     try {
       while (!(feed_.final() && feed_.text().empty()) && (!nearest_ || feed_.offset() < limit)) {
-        if (try_line()) return;
+        if (try_line()) return std::move(header_);
       }
     } catch (const Ended&) {
       if (!nearest_) throw;
     }
     if (nearest_) fail_at(name_, nearest_->line, explain_missing());
+    return {};
   }
 
  private:
@@ -177,7 +178,7 @@ class HeaderSearch {
   }
 
   bool try_record(std::string_view line) {
-    const std::vector<std::string> names = names_in(feed_.text(), record_, layout_);
+    std::vector<std::string> names = names_in(feed_.text(), record_, layout_);
     const std::size_t named =
         std::ranges::count_if(names, [&](const std::string& name) { return wanted_.contains(fold_name(name)); });
     // Matching costs as much as there are fields, which is too much for each of many short lines.
@@ -187,6 +188,7 @@ class HeaderSearch {
     const std::vector<std::string> required = lacking_required(match);
     if (required.empty() && record_.kind == Record::Kind::Cells && !has_rival(match, line)) {
       accept(std::move(match));
+      header_ = std::move(names);
       return true;
     }
     if (!required.empty() || record_.kind != Record::Kind::Cells) match.missing = required;
@@ -282,6 +284,7 @@ class HeaderSearch {
   std::size_t max_named_ = 0;
   Record record_{.max_cells = SIZE_MAX};
   std::optional<Nearest> nearest_;
+  std::vector<std::string> header_;
 };
 
 }  // namespace
@@ -299,8 +302,9 @@ std::optional<char> take_separator_line(Feed& feed) {
   return separator;
 }
 
-void read_header(Feed& feed, const std::string& name, FileFields& fields, bool any_separator, CsvLayout& layout) {
-  HeaderSearch(feed, name, fields, any_separator, layout).run();
+std::vector<std::string> read_header(Feed& feed, const std::string& name, FileFields& fields, bool any_separator,
+                                     CsvLayout& layout) {
+  return HeaderSearch(feed, name, fields, any_separator, layout).run();
 }
 
 void read_without_header(Feed& feed, FileFields& file_fields, CsvLayout& layout) {

@@ -16,8 +16,9 @@ std::optional<char> take_separator_line(Feed& feed);
 
 /// Consumes a CSV file up to the end of its header, which completes the layout. A file with nothing but blank lines
 /// and comments is consumed whole. Throws a RunError if no line names every field that has no fallback, or if that line
-/// is ambiguous or comes after rows. `any_separator` lets the header choose one.
-void read_header(Feed& feed, const std::string& name, FileFields& fields, bool any_separator, CsvLayout& layout);
+/// is ambiguous or comes after rows. `any_separator` lets the header choose one. Gives the header's cells.
+std::vector<std::string> read_header(Feed& feed, const std::string& name, FileFields& fields, bool any_separator,
+                                     CsvLayout& layout);
 
 /// Completes the layout of a CSV file that has no header, by its first rows. Consumes nothing.
 void read_without_header(Feed& feed, FileFields& fields, CsvLayout& layout);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "runtime/columns/value_text.hpp"
@@ -27,7 +28,7 @@ std::string plainest_match(std::string_view cell, const Naming& naming) {
                                                                                                                : name;
 }
 
-/// The first file that holds anything settles the options and the columns.
+/// The first file that holds anything settles the options.
 class CsvSurvey {
  public:
   explicit CsvSurvey(SurveyedFile& file)
@@ -140,19 +141,28 @@ class CsvSurvey {
 
   /// The readers' own search finds the header, so each column is judged by just the cells that its field will get.
   void read_table() {
-    const std::vector<ir::Field> fields = named_fields();
-    std::vector<Profile*> profiles;
-    for (Column& column : survey_.columns) {
-      if (!column.name.empty()) profiles.push_back(&column.profile);
-    }
+    std::vector<ir::Field> fields = named_fields();
     if (fields.empty()) return;
     layout_ = io::csv_layout_of(file_.address(), file_.path, fields);
     layout_.separator = named_separator().value_or(layout_.separator);
-    io::FileFields declared(fields, false);
+    for (ir::Field& field : fields) field.type.optional = survey_.files > 1 && layout_.header;
+    io::FileFields declared(fields, true);
+    std::vector<std::string> header;
     if (layout_.header) {
-      io::read_header(feed_, name_, declared, !named_separator(), layout_);
+      header = io::read_header(feed_, name_, declared, !named_separator(), layout_);
     } else {
       io::read_without_header(feed_, declared, layout_);
+    }
+    fields = declared.list();
+    add_new_columns(header, fields);
+    std::map<std::string_view, Column*> by_name;
+    for (Column& column : survey_.columns) by_name.emplace(column.name, &column);
+    std::vector<Profile*> profiles;
+    for (ir::Field& field : fields) {
+      field.type.optional = false;
+      Column& column = *by_name.at(field.name);
+      column.holders.push_back(survey_.files - 1);
+      profiles.push_back(&column.profile);
     }
     io::Record record{.max_cells = layout_.cells};
     while (file_.more_text()) {
@@ -162,6 +172,22 @@ class CsvSurvey {
       } else {
         file_.finish_record(record.end, see_record(record, fields, profiles));
       }
+    }
+  }
+
+  /// Those of a later file's header that no file before it had.
+  void add_new_columns(const std::vector<std::string>& header, std::vector<ir::Field>& fields) {
+    if (survey_.files == 1 || header.size() == fields.size()) return;
+    std::set<std::string> known;
+    for (const Column& column : survey_.columns) known.insert(io::fold_name(column.name));
+    const std::vector<std::string> names = field_names(header, survey_.naming);
+    for (std::size_t cell = 0; cell < std::min(names.size(), layout_.cells); ++cell) {
+      if (names[cell].empty() || !known.insert(io::fold_name(names[cell])).second) continue;
+      if (survey_.columns.size() == max_columns)
+        file_.refuse(fmt::format("the files have more than {} columns", max_columns));
+      survey_.columns.push_back({header[cell], names[cell]});
+      fields.push_back({names[cell], {ir::Scalar::Str}});
+      layout_.field_cells.push_back(cell);
     }
   }
 
@@ -198,7 +224,7 @@ class CsvSurvey {
       return {};
     }
     // Databases write the null of a lone column as a blank line.
-    if (after_blank_line_) profiles.front()->see_null();
+    if (after_blank_line_ && !profiles.empty()) profiles.front()->see_null();
     if (io::repeats_header(io::without_line_break(text), layout_)) return {};
     if (record.kind != io::Record::Kind::Cells) {
       const io::BadRow bad = io::bad_quotes(text, record.culprit, record.kind);
