@@ -23,8 +23,9 @@ std::uint32_t largest_index(std::span<const std::uint32_t> indices) {
 template <std::size_t width>
 void gather_by_index(const std::byte* __restrict from, std::span<const std::uint32_t> indices,
                      std::byte* __restrict to) {
+  const std::size_t count = indices.size();
 #pragma GCC unroll 8
-  for (std::size_t at = 0; at < indices.size(); ++at) std::memcpy(to + at * width, from + indices[at] * width, width);
+  for (std::size_t at = 0; at < count; ++at) std::memcpy(to + at * width, from + indices[at] * width, width);
 }
 
 }  // namespace
