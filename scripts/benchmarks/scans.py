@@ -58,16 +58,18 @@ def measure_scan(session: Session, name: str, writer: str) -> Figure:
     (FOLDER / "scan.clv").write_text(f"input rows {{ {scan.fields} }}\noutput totals = rows | group {{ {totals} }}\n")
     sums = ", ".join(f"sum({term.replace('len(', 'length(')}) AS total{n}" for n, term in enumerate(scan.sums))
     query = f"SELECT {sums} FROM read_parquet('{file}')"
+    polars = session.polars_python, HERE / "polars_scans.py"
     peers = [Peer("DuckDB", partial(seconds, session.duckdb, "-c",
                                     f"SET threads = {THREADS}; COPY ({query}) TO 'duckdb.csv' (HEADER)"), "duckdb.csv"),
-             Peer("Polars", partial(seconds, session.polars_python, HERE / "polars_scans.py", "query", query, "polars.csv",
+             Peer("Polars", partial(seconds, *polars, "query", query, "polars.csv",
                                     environment={"POLARS_MAX_THREADS": str(THREADS)}), "polars.csv")]
     on_two = partial(seconds, session.cleave, "run", "scan.clv", "--shards", str(THREADS), "--threads", "1",
                      "--in", file, "--out", "one.csv")
     ours, *theirs = session.medians(on_two, *(peer.time for peer in peers))
     for peer in peers:
         check_agreement(name, peer)
-    return Figure(f"{name}, {rows:,} rows from {writer}, {THREADS} shards", f"{ours:.3f} s ({ours / min(theirs):.2f} times)",
+    return Figure(f"{name}, {rows:,} rows from {writer}, {THREADS} shards",
+                  f"{ours:.3f} s ({ours / min(theirs):.2f} times)",
                   "; ".join(f"{peer.name}: {took:.3f} s" for peer, took in zip(peers, theirs)),
                   f"at most {TARGET} times", ours <= TARGET * min(theirs))
 
