@@ -23,6 +23,7 @@ void settle_format(SurveyedFile& file) {
   const io::Address given = file.address();
   const io::Format& named = io::format_of(given, file.path);
   if (given.option("format") || given.option("sep") || given.option("header")) return;
+  if (io::choose_file_format(given, file.path).recognises(file.feed.text())) return;
   for (const io::FileFormat* const format : io::file_formats()) {
     if (!format->recognises(file.feed.text())) continue;
     if (format != &named) file.survey.add_option("format", std::string(format->name()));
