@@ -22,6 +22,8 @@ Target csv();
 Target json();
 /// A byte each to choose the field's type and the rows of a split; then a file.
 Target npy();
+/// Likewise.
+Target parquet();
 /// The body of an answer from S3.
 Target answers();
 /// A message from another process.

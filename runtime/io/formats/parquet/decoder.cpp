@@ -10,6 +10,7 @@
 #include "planner/ir/error.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/field_reader.hpp"
+#include "runtime/io/formats/parquet/statistics.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
 #include "runtime/io/zone_option.hpp"
 
@@ -64,6 +65,14 @@ columns::Column filler_column(const ir::Type& type, std::size_t rows) {
   return column;
 }
 
+void add_ranges(const GroupInput& group, const Node& node, std::vector<ByteRange>& ranges) {
+  for (std::size_t leaf = node.first_leaf; leaf < node.first_leaf + node.leaf_count; ++leaf) {
+    const ColumnMetaData& chunk = group.chunk(leaf);
+    const auto start = static_cast<std::uint64_t>(chunk.data_page_offset);
+    ranges.push_back({start, start + chunk.total_compressed_size});
+  }
+}
+
 class GroupDecoder final : public Decoder {
  public:
   explicit GroupDecoder(const Layout& layout)
@@ -92,6 +101,21 @@ class GroupDecoder final : public Decoder {
   void copy_texts(const SplitInput& /*input*/, std::int64_t /*base*/, const Extent& /*extent*/,
                   std::span<BadRow> /*rows*/) override {}
 
+  std::vector<ByteRange> ranges_of(const Split& split, const Projection& projection) override {
+    std::string_view bytes = split.bytes;
+    const auto piece = take_struct<Piece>(bytes);
+    std::vector<ByteRange> ranges;
+    for (const Stretch& stretch : piece.stretches) {
+      const GroupInput group{schema_, stretch, source_, zone_};
+      if (is_ruled_out(group, projection.fields, projection.wanted)) continue;
+      for (std::size_t field = 0; field < projection.fields.size(); ++field) {
+        if (!projection.needed[field] && all_fit(group, layout_.nodes_of(field), projection.fields[field])) continue;
+        for (const std::size_t node : layout_.nodes_of(field)) add_ranges(group, schema_.nodes[node], ranges);
+      }
+    }
+    return ranges;
+  }
+
  private:
   /// A row group that is read up to some row. It is kept for a later split that has more of its rows.
   struct OpenGroup {
@@ -101,6 +125,19 @@ class GroupDecoder final : public Decoder {
     std::int64_t row = 0;
     std::vector<std::unique_ptr<FieldReader>> readers{};  ///< Null for a field that need not be read.
   };
+
+  /// Whether the group is sure to have neither a row that is wanted nor a bad one.
+  [[nodiscard]] bool is_ruled_out(const GroupInput& group, const std::vector<ir::Field>& fields,
+                                  const ir::Condition& wanted) const {
+    const auto range = [&](std::size_t field) {
+      return range_of(group, schema_.nodes[layout_.nodes_of(field).front()], fields[field].type);
+    };
+    if (may_hold(wanted, range)) return false;
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      if (!all_fit(group, layout_.nodes_of(field), fields[field])) return false;
+    }
+    return true;
+  }
 
   OpenGroup open(const Split& split, const Stretch& stretch, const Collector& collector) {
     std::optional<OpenGroup> kept = std::exchange(kept_, std::nullopt);
@@ -121,6 +158,10 @@ class GroupDecoder final : public Decoder {
 
   void decode_stretch(const Split& split, const Stretch& stretch, Collector& collector) {
     if (collector.stopped()) return;
+    if (is_ruled_out({schema_, stretch, source_, zone_}, collector.fields, collector.wanted)) {
+      collector.records += stretch.end - stretch.begin;
+      return;
+    }
     OpenGroup group = open(split, stretch, collector);
     for (const auto& reader : group.readers) {
       if (reader && stretch.begin != group.row) reader->skip(stretch.begin - group.row);

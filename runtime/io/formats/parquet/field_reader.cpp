@@ -7,6 +7,10 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/formats/parquet/leaf_reader.hpp"
+#include "runtime/io/formats/parquet/nested/readers.hpp"
+#include "runtime/io/formats/parquet/nested/shape.hpp"
+#include "runtime/io/formats/parquet/own_scalar.hpp"
+#include "runtime/io/formats/parquet/statistics.hpp"
 
 namespace cleave::io::parquet {
 namespace {
@@ -39,25 +43,53 @@ std::unique_ptr<LeafReader> GroupInput::open(std::size_t leaf, ir::Scalar scalar
                                       Conversion(schema.leaf(leaf).type, scalar, zone));
 }
 
-std::string mismatch(const Schema& schema, std::span<const std::size_t> nodes, const ir::Field& field) {
-  const Node& node = schema.nodes[nodes.front()];
-  if (!node.is_leaf() || node.max_repetition != 0) return "it is nested; declare the fields inside it";
-  if (node.type.kind == Kind::Unknown) return fmt::format("it holds {}; leave the field out", describe(node.type));
-  if (!field.type.is_array() && converts(node.type, field.type.scalar)) return "";
-  return fmt::format("it holds {}; `cleave schema` gives a type that suits it", describe(node.type));
+std::string mismatch(const Schema& schema, const Node& node, const ir::Type& type) {
+  constexpr std::string_view cure = "; `cleave schema` gives a type that suits it";
+  if (type.scalar == ir::Scalar::Str) {
+    if (node.leaf_count == 0) return "it is a group of no columns; leave the field out";
+    for (std::size_t leaf = node.first_leaf; leaf < node.first_leaf + node.leaf_count; ++leaf) {
+      const LeafType& held = schema.leaf(leaf).type;
+      if (!own_scalar(held)) return fmt::format("it holds {}; leave the field out", describe(held));
+    }
+    return "";
+  }
+  const Shape shape = shape_of(schema, node);
+  const std::vector<const Shape*> levels = list_levels(shape);
+  if (levels.back()->form != Shape::Form::Value) {
+    return "it holds structs or maps; declare it as `str` to have it as JSON, or declare the members of a struct";
+  }
+  const LeafType& held = levels.back()->node->type;
+  const std::size_t depth = levels.size() - 1;
+  if (depth == type.shape.size() && converts(held, type.scalar)) return "";
+  if (depth == 0) return fmt::format("it holds {}{}", describe(held), cure);
+  return fmt::format("it holds lists of {}{}{}", describe(held), depth > 1 ? fmt::format(", {} deep", depth) : "",
+                     cure);
 }
 
 bool all_fit(const GroupInput& group, std::span<const std::size_t> nodes, const ir::Field& field) {
-  const Node& node = group.schema.nodes[nodes.front()];
-  const std::optional<Statistics>& statistics = group.chunk(node.first_leaf).statistics;
-  return (field.type.optional || node.max_definition == 0 || (statistics && statistics->null_count == 0)) &&
-         Conversion(node.type, field.type.scalar, group.zone).is_total();
+  const ir::Type& type = field.type;
+  return std::ranges::all_of(nodes, [&](std::size_t number) {
+    const Node& node = group.schema.nodes[number];
+    // No statistic tells how long lists are, or whether the columns of an array are null together.
+    if ((!type.optional || type.is_array()) && !is_never_null(group, node)) return false;
+    if (node.is_flat()) return values_fit(group, node, type.scalar);
+    if (type.is_array()) return false;
+    return std::ranges::all_of(std::span(group.schema.leaves).subspan(node.first_leaf, node.leaf_count),
+                               [&](std::size_t place) {
+                                 const Node& leaf = group.schema.nodes[place];
+                                 return values_fit(group, leaf, own_scalar(leaf.type).value());
+                               });
+  });
 }
 
 std::unique_ptr<FieldReader> make_field_reader(const GroupInput& group, std::span<const std::size_t> nodes,
                                                const ir::Field& field) {
+  const ir::Type& type = field.type;
   const Node& node = group.schema.nodes[nodes.front()];
-  return std::make_unique<ScalarReader>(group.open(node.first_leaf, field.type.scalar), field.type.optional);
+  if (!node.is_flat())
+    return type.is_array() ? make_list_reader(group, node, type) : make_json_reader(group, node, type);
+  if (type.is_array()) return make_wide_reader(group, nodes, type);
+  return std::make_unique<ScalarReader>(group.open(node.first_leaf, type.scalar), type.optional);
 }
 
 std::string null_reason(const ir::Type& type) {

@@ -37,8 +37,8 @@ class FieldReader {
   virtual void skip(std::uint64_t rows) = 0;
 };
 
-/// Why the nodes that a field matches cannot give it values, or nothing.
-std::string mismatch(const Schema& schema, std::span<const std::size_t> nodes, const ir::Field& field);
+/// Why a node cannot give values of this type, or nothing.
+std::string mismatch(const Schema& schema, const Node& node, const ir::Type& type);
 
 /// Whether types and statistics show that all of the row group's values fit the field.
 bool all_fit(const GroupInput& group, std::span<const std::size_t> nodes, const ir::Field& field);

@@ -48,9 +48,9 @@ NamedNodes::NamedNodes(const Schema& schema) {
   }
 }
 
-void match_fields(const Schema& schema, FileFields& fields, FileLayout& layout) {
+void match_fields(const Schema& schema, const Address& address, FileFields& fields, FileLayout& layout) {
   const NamedNodes named(schema);
-  const NameMatch match = match_names(named.names, fields.list());
+  const NameMatch match = match_names(named.names, fields.list(), column_runs(address, fields.list()));
   std::vector<std::string> missing;
   for (std::size_t at = 0; at < match.lacking.size(); ++at) {
     if (fields.fallback(match.lacking[at]) == Fallback::None) missing.push_back(match.missing[at]);
@@ -61,13 +61,16 @@ void match_fields(const Schema& schema, FileFields& fields, FileLayout& layout) 
 
   for (std::size_t number = 0; number < fields.list().size(); ++number) {
     const ir::Field& field = fields.list()[number];
-    const std::size_t column = match.field_cells[number];
-    layout.nodes.push_back(named.nodes[column]);
-    layout.node_ends.push_back(layout.nodes.size());
-    if (const std::string cause = mismatch(schema, layout.nodes_of(number), field); !cause.empty()) {
+    const std::vector<std::size_t>& elements = match.element_cells[number];
+    const ir::Type taken = elements.empty() ? field.type : ir::Type{field.type.scalar};
+    for (const std::size_t column : elements.empty() ? std::vector{match.field_cells[number]} : elements) {
+      layout.nodes.push_back(named.nodes[column]);
+      const std::string cause = mismatch(schema, schema.nodes[named.nodes[column]], taken);
+      if (cause.empty()) continue;
       throw Unreadable(fmt::format("column `{}` cannot be read as `{}: {}`: {}", named.names[column], field.name,
                                    to_string(field.type), cause));
     }
+    layout.node_ends.push_back(layout.nodes.size());
   }
 }
 

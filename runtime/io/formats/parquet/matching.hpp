@@ -19,6 +19,6 @@ struct NamedNodes {
 };
 
 /// Leaves out the fields that the file may lack, and gives the layout the nodes of the others. Throws Unreadable.
-void match_fields(const Schema& schema, FileFields& fields, FileLayout& layout);
+void match_fields(const Schema& schema, const Address& address, FileFields& fields, FileLayout& layout);
 
 }  // namespace cleave::io::parquet

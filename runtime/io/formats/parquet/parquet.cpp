@@ -3,7 +3,7 @@
 #include "runtime/io/formats/parquet/encoder.hpp"
 #include "runtime/io/formats/parquet/metadata.hpp"
 #include "runtime/io/formats/parquet/splitting.hpp"
-#include "runtime/io/schema/survey.hpp"
+#include "runtime/io/formats/parquet/survey.hpp"
 
 namespace cleave::io {
 namespace {
@@ -24,9 +24,7 @@ class ParquetFormat final : public FileFormat {
     return parquet::make_decoder(layout);
   }
   [[nodiscard]] bool recognises(std::string_view start) const override { return start.starts_with(parquet::magic); }
-  void survey(schema::SurveyedFile& file) const override {
-    file.refuse("declare the fields of a Parquet file yourself");
-  }
+  void survey(schema::SurveyedFile& file) const override { parquet::survey_columns(file, name()); }
 
   [[nodiscard]] std::unique_ptr<Encoder> encoder(const Address& address,
                                                  const std::vector<ir::Field>& fields) const override {

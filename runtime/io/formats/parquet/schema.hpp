@@ -58,6 +58,8 @@ struct Node {
   LeafType type{};  ///< Of a leaf.
 
   [[nodiscard]] bool is_leaf() const { return children.empty() && leaf_count == 1; }
+  /// It has one value, or null, in each row.
+  [[nodiscard]] bool is_flat() const { return is_leaf() && max_repetition == 0; }
   [[nodiscard]] bool is_repeated() const { return element.repetition_type == Repetition::Repeated; }
   /// Whether it is annotated as one.
   [[nodiscard]] bool is_list() const;

@@ -9,6 +9,7 @@
 #include "runtime/io/formats/parquet/footer.hpp"
 #include "runtime/io/formats/parquet/matching.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
+#include "runtime/io/formats/parquet/statistics.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
 #include "runtime/io/zone_option.hpp"
 
@@ -59,7 +60,7 @@ class GroupSplitter {
     std::int64_t start = 0;
     for (const RowGroup& group : footer_.metadata.row_groups) {
       if (group.num_rows != 0 && start + group.num_rows > first) {
-        add(whole_group(group, start), std::max<std::int64_t>(first - start, 0));
+        add(whole_group(footer_, group, start, leaves_), std::max<std::int64_t>(first - start, 0));
       }
       start += group.num_rows;
     }
@@ -67,25 +68,6 @@ class GroupSplitter {
   }
 
  private:
-  [[nodiscard]] Stretch whole_group(const RowGroup& group, std::int64_t start) const {
-    Stretch stretch{start, group.num_rows, 0, group.num_rows, leaves_};
-    for (const std::int32_t leaf : leaves_) {
-      ColumnMetaData& chunk = stretch.chunks.emplace_back(footer_.chunk(group, leaf));
-      chunk.data_page_offset = chunk_start(chunk);
-      chunk.dictionary_page_offset.reset();
-      chunk.path_in_schema.clear();
-    }
-    if (stored_size(stretch) > footer_.offset) fail_damaged("the chunks of a row group overlap");
-    if (undercounts_chunks(footer_.metadata)) {
-      constexpr std::int64_t header_bytes = 100;
-      for (ColumnMetaData& chunk : stretch.chunks) {
-        const auto room = static_cast<std::int64_t>(footer_.offset) - chunk.data_page_offset;
-        chunk.total_compressed_size = std::min(chunk.total_compressed_size + header_bytes, room);
-      }
-    }
-    return stretch;
-  }
-
   /// About the memory that a row of the group takes once it is decoded.
   [[nodiscard]] std::uint64_t row_weight(const Stretch& group) const {
     std::uint64_t bytes = 0;
@@ -108,6 +90,8 @@ class GroupSplitter {
     if (const std::uint64_t share = file_.usual_range_bytes(); share < usual_split_bytes) {
       pieces = std::max(pieces, std::min(stored / (4 * share), rows / least_piece_rows));
     }
+    // Each shard that had a piece would fetch the whole group.
+    if (connector_of(file_.path).info().remote) pieces = 1;
     if (file_.request.rows) pieces = divide_up(rows, std::max<std::uint64_t>(*file_.request.rows, 1));
     // Each piece has a copy of the whole group then.
     if (!file_.allows_ranges()) pieces = std::min(pieces, 4 * usual_split_bytes / stored);
@@ -189,6 +173,27 @@ class GroupSplitter {
 
 }  // namespace
 
+Stretch whole_group(const Footer& footer, const RowGroup& group, std::int64_t start,
+                    const std::vector<std::int32_t>& leaves) {
+  Stretch stretch{start, group.num_rows, 0, group.num_rows, leaves};
+  for (const std::int32_t leaf : leaves) {
+    ColumnMetaData& chunk = stretch.chunks.emplace_back(footer.chunk(group, leaf));
+    chunk.data_page_offset = chunk_start(chunk);
+    chunk.dictionary_page_offset.reset();
+    chunk.path_in_schema.clear();
+    chunk.statistics = reliable_statistics(footer, leaf, chunk);
+  }
+  if (stored_size(stretch) > footer.offset) fail_damaged("the chunks of a row group overlap");
+  if (undercounts_chunks(footer.metadata)) {
+    constexpr std::int64_t header_bytes = 100;
+    for (ColumnMetaData& chunk : stretch.chunks) {
+      const auto room = static_cast<std::int64_t>(footer.offset) - chunk.data_page_offset;
+      chunk.total_compressed_size = std::min(chunk.total_compressed_size + header_bytes, room);
+    }
+  }
+  return stretch;
+}
+
 void split_row_groups(SplitWriter& file, std::string_view format) try {
   Spooled copy;
   if (file.plain_file() == nullptr) copy = spool(file.feed);
@@ -196,12 +201,9 @@ void split_row_groups(SplitWriter& file, std::string_view format) try {
   const Footer footer = read_footer(stored, copy.file ? copy.size : file.plain_bytes());
 
   FileLayout layout{.zone = zone_rules_of(file.request.address)};
-  match_fields(footer.schema, file.fields, layout);
+  match_fields(footer.schema, file.request.address, file.fields, layout);
   const FileMetaData& all = footer.metadata;
-  thrift::write(layout.footer, FileMetaData{.version = all.version,
-                                            .schema = all.schema,
-                                            .created_by = all.created_by,
-                                            .column_orders = all.column_orders});
+  thrift::write(layout.footer, FileMetaData{.version = all.version, .schema = all.schema});
   file.set_layout(Layout::of(format, layout), true);
   if (!file.allows_ranges()) file.begin_bytes();
   GroupSplitter(file, stored, footer, layout).run();
