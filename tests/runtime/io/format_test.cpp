@@ -28,8 +28,8 @@ TEST(Formats, ARefusalNamesItsCause) {
       {"f.npy?null=NA", "the option `null` is for text formats only"},
       {"f.json?comment=#", "a JSON array has no comments"},
       {"f?seq=1",
-       "no option is named `seq` here; there are format, encoding, bad, comment, null, time, live, late, skip, "
-       "header, sep, quote, escape, decimal, blank"},
+       "no option is named `seq` here; there are format, encoding, bad, comment, null, time, zone, live, late, skip, "
+       "file, header, sep, quote, escape, decimal, blank"},
       {"tcp://127.0.0.1:1?format=npy", "a socket carries no npy file"},
       {"library://0", "only the C++ library makes such addresses"}};
   for (const auto& refusal : cases) {

@@ -28,7 +28,7 @@ TEST_F(Variants, MessagesNameWhatSettlesIt) {
               {"f", "n\xb0\n", "as in `encoding=windows-1252` or `encoding=utf-16le`"},
               {"f.xlsx", "PK\x03\x04\x14", "as .xlsx, .ods and .npz files are; unpack it, or save the sheet as CSV"},
               {"f.npy", "PK\x03\x04\x14", "as .xlsx, .ods and .npz files are; unpack it, or save the sheet as CSV"},
-              {"f.parquet", "PAR1\x15\x04", "this is a Parquet file; add `format=parquet`"},
+              {"f", "PAR1\x15\x04", "this is a Parquet file; add `format=parquet`"},
               {"f", "\x1f\x8b\x08", "this is gzip data; end its name in .gz, or pipe it through `gzip -dc`"},
               {"f", "{\"n\":1}\n", "for JSON objects add `format=jsonl`"},
               {"f.jsonl", "{\"n\":1}\n{\n\"n\":1}", "put each object on one line, as with `jq -c .`"},

@@ -22,7 +22,7 @@ TEST_F(Texts, ARowIsNotTakenForTheHeader) {
 TEST_F(Texts, TheHintWithoutAHeaderWorks) {
   expect_hint(numbers, "f", "1,2\n", "header=no", "{'a':1,'b':2}");
   expect_hint(numbers, "f", "1;2\n", "header=no&sep=;", "{'a':1,'b':2}");
-  expect_hint({{"x", {Scalar::I64, {3}}}}, "f", "x0,x1,x2\n1,2,3\n", "header=no&skip=1", "{'x':[1,2,3]}");
+  expect_hint({{"x", {Scalar::I64, {3}}}}, "f", "p,q,r\n1,2,3\n", "header=no&skip=1", "{'x':[1,2,3]}");
   expect(numbers, "f", "1,2,3\n", "failed", "or have `cleave schema` declare every column");
   expect(numbers, "f?header=no", "1,2,3\n", "failed", "declare a field for every cell");
 }
