@@ -61,7 +61,7 @@ class FolderWalk {
       std::string path = folder + entry.name;
       struct stat status{};
       unsigned type = entry.type;
-      if (type == DT_UNKNOWN) type = ::lstat(path.c_str(), &status) == 0 ? IFTODT(status.st_mode) : DT_REG;
+      if (type == DT_UNKNOWN) type = ::lstat(path.c_str(), &status) == 0 ? IFTODT(status.st_mode) : unsigned{DT_REG};
       if (type == DT_DIR) walk(path + '/');
       if (type == DT_LNK && ::stat(path.c_str(), &status) == 0) {
         type = IFTODT(status.st_mode);
