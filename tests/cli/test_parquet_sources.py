@@ -80,8 +80,10 @@ class S3(OnServer, S3Test):
     def test_shards_fetch_only_the_chunks_that_they_need(self) -> None:
         self.put({"lake/wide.parquet": self.make_wide()})
         self.assert_reads_needed_chunks(f"{self.url}/lake/wide.parquet", self.proxy)
-        self.assert_prints(f"run sums.clv --in {self.url}/lake/ --checkpoint state --fault kill:main@90000 --shards 2",
-                           total_from(0))
+        status, out, err = self.cleave(
+            f"run sums.clv --in {self.url}/lake/ --checkpoint state --fault kill:main@90000 --shards 2")
+        self.assertEqual((status, out), (0, total_from(0)), err)
+        self.assertIn("restarting from the last checkpoint", err)
 
 
 class Killed(PeerTest, KilledJobs):

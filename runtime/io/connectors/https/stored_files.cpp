@@ -100,11 +100,11 @@ class ProbedFile final : public FileOfVersion {
   ProbedFile(Request request, Version version, const Event& stop)
       : FileOfVersion(std::move(request), std::move(version)),
         stop_(stop),
-        probes_left_(version_.size > usual_split_bytes ? most_probes : 0) {}
+        tail_(version_.size > usual_split_bytes ? version_.size : std::nullopt) {}
 
   std::size_t read(char* to, std::size_t size, std::uint64_t offset) const override {
-    if (probes_left_ != 0) {
-      --probes_left_;
+    if (!copy_ && offset + size == tail_) {
+      tail_ = offset;
       return fetch({to, size}, offset, stop_);
     }
     if (!copy_) copy_ = fetch_all();
@@ -112,8 +112,6 @@ class ProbedFile final : public FileOfVersion {
   }
 
  private:
-  static constexpr int most_probes = 4;
-
   [[nodiscard]] Temporary fetch_all() const {
     Temporary copy = open_temporary();
     Download download(request_, version_, 0, {}, &stop_);
@@ -127,7 +125,7 @@ class ProbedFile final : public FileOfVersion {
   }
 
   const Event& stop_;
-  mutable int probes_left_;
+  mutable std::optional<std::uint64_t> tail_;  ///< Where what was read from the end starts. Nothing for a small file.
   mutable std::optional<Temporary> copy_;
 };
 

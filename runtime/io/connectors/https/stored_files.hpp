@@ -12,8 +12,8 @@ namespace cleave::io::http {
 /// splits early parses one while the others arrive. Any other read is a request of its own.
 std::unique_ptr<StoredFile> open_for_ranges(Request request, Version version);
 
-/// For a format that reads a little here and there. A few reads, as of a footer, are requests of their own. The next
-/// fetches the whole file, as for an array in Fortran order.
+/// For a format that reads a little here and there. Reads backwards from the end, as of a footer, are requests of their
+/// own. Any other fetches the whole file, as for an array in Fortran order.
 std::unique_ptr<StoredFile> open_for_probing(Request request, Version version, const Event& stop);
 
 }  // namespace cleave::io::http
