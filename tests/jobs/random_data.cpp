@@ -67,7 +67,7 @@ class Values {
       case Scalar::Str: return {text(), true};
       case Scalar::Time: return {time(), true};
       case Scalar::Duration: return {random_.pick({"0s", "1s", "90.5s", "250ms", "5m", "1h", "7d", "-2s"}), true};
-      case Scalar::Decimal: return {random_.pick({"0", "1", "-7"})};
+      case Scalar::Decimal: return {decimal(scale_of(scalar))};
     }
     throw InternalError("unknown scalar");
   }
@@ -75,6 +75,11 @@ class Values {
   std::string integer(std::initializer_list<const char*> extremes) {
     if (temper_.extreme && random_.one_in(8)) return random_.pick(extremes);
     return std::to_string(random_.one_in(4) ? random_.between(-60, 60) : random_.between(-2, 6));
+  }
+
+  std::string decimal(int scale) {
+    if (random_.one_in(2)) return random_.pick({"0", "1", "-7", "0.5", "-2.50", "1e2"});
+    return fmt::format("{}e-{}", integer({"9223372036854775807", "-9223372036854775808", "9007199254740993"}), scale);
   }
 
   Cell real(std::initializer_list<const char*> extremes) {
@@ -164,7 +169,8 @@ std::string record(Format format, const Fields& fields, const std::vector<Cell>&
 
 Scalar random_scalar(Random& random) {
   using enum Scalar;
-  return random.pick({Bool, I32, I32, I64, I64, I64, F32, F64, F64, F64, Str, Str, Str, Time, Duration});
+  return random.pick({Bool, I32, I32, I64, I64, I64, F32, F64, F64, F64, Str, Str, Str, Time, Duration,
+                      ir::decimal_of(2), ir::decimal_of(5)});
 }
 
 std::vector<std::int64_t> random_shape(Random& random) {
@@ -173,7 +179,8 @@ std::vector<std::int64_t> random_shape(Random& random) {
 
 Type random_type(Random& random) {
   Type type{.scalar = random_scalar(random), .optional = random.one_in(3)};
-  if (ir::is_number(type.scalar) && random.one_in(5)) type.shape = random_shape(random);
+  const bool is_numeric = ir::is_number(type.scalar) || ir::is_decimal(type.scalar);
+  if (is_numeric && random.one_in(5)) type.shape = random_shape(random);
   return type;
 }
 

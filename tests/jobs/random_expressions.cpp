@@ -21,14 +21,14 @@ using enum ir::Scalar;
 
 /// A set of types: a bit for each scalar, and one for each shape.
 using Kinds = unsigned;
-constexpr Kinds kind(Scalar scalar) { return 1U << static_cast<unsigned>(scalar); }
+constexpr Kinds kind(Scalar scalar) { return 1U << static_cast<unsigned>(without_scale(scalar)); }
 constexpr Kinds integers = kind(I32) | kind(I64);
 constexpr Kinds floats = kind(F32) | kind(F64);
 constexpr Kinds numbers = integers | floats;
-constexpr Kinds all = numbers | kind(Bool) | kind(Str) | kind(Time) | kind(Duration);
-constexpr Kinds single = 1U << 8U;
-constexpr Kinds vector = 1U << 9U;
-constexpr Kinds matrix = 1U << 10U;
+constexpr Kinds all = numbers | kind(Bool) | kind(Str) | kind(Time) | kind(Duration) | kind(Decimal);
+constexpr Kinds single = 1U << 9U;
+constexpr Kinds vector = 1U << 10U;
+constexpr Kinds matrix = 1U << 11U;
 constexpr Kinds arrays = vector | matrix;
 constexpr Kinds any_shape = single | arrays;
 constexpr Kinds one(Scalar scalar) { return kind(scalar) | single; }
@@ -74,10 +74,10 @@ bool contains(std::string_view text, std::string_view part) { return text.find(p
 
 }  // namespace
 
-/// In a pattern, `$` is a new index, and `{NAME}` an expression of a type. NAME is a scalar's name, or T: the result's
-/// type; E, V, M: its scalar, alone or as a vector or a matrix; N, I, S: one number, integer or scalar type, the same
-/// throughout the pattern; A: a vector of N. It is optional if the result is, unless `!` or `?` follows to say never or
-/// always. A `$` there lets it read the index.
+/// In a pattern, `$` is a new index, `#` is the scale of the result, and `{NAME}` an expression of a type. NAME is a
+/// scalar's name, or T: the result's type; E, V, M: its scalar, alone or as a vector or a matrix; N, I, D, S: one
+/// number, integer, decimal or scalar type, the same throughout the pattern; A: a vector of N. It is optional if the
+/// result is, unless `!` or `?` follows to say never or always. A `$` there lets it read the index.
 struct Expressions::Rule {
   Kinds gives;
   std::vector<std::string_view> patterns;
@@ -147,6 +147,16 @@ const std::vector<Expressions::Rule>& Expressions::row_rules() {
       {one(F64), {"f64({str})"}, Fault},
       {one(F32), {"f32({str})"}, Fault},
 
+      {kind(Decimal) | any_shape,
+       {"({T} + {T})", "({T} - {E})", "(-{T})", "abs({T})", "({T} * {i32})", "({T} + 0.5)", "min({T}, {I})",
+        "round({T} * {D}, #)", "({T} % 0.7)", "(floor({T}) + {E})", "(ceil({T}) - {E})", "(round({T}, -1) + {E})"},
+       Overflow},
+      {one(Decimal), {"decimal({D}, #)", "decimal({I}, #)", "({T?} ?? 0.25)", "sum({T$} for $ in 0..9)"}, Overflow},
+      {one(Decimal), {"decimal({N}, #)", "decimal({str}, #)", "({T} % {T})"}, Fault},
+      {one(Bool), {"({D} < {N})", "({decimal} == {D})", "({D} >= 0.06 + 0.01)", "({i64} != {D})"}},
+      {one(F64), {"f64({D})", "({decimal} / {D})", "({D} * f64({N}))"}},
+      {one(I64), {"i64({D})", "({D} // 0.5)"}},
+
       {one(Str), {"({str} + {str})", "lower({str})", "upper({str})", "trim({str})", "label({str!}, {i32?})"}},
       {one(Str), {"substr({str}, {i64}, {i64})", R"(replace({str}, "a", {str}))", R"(replace({str}, {str}, "é"))"}},
       {one(Str), {"str({S})", "sha256({str})"}},
@@ -192,7 +202,13 @@ const std::vector<Expressions::Rule>& Expressions::aggregate_rules() {
       {one(I64), {"(count() // count_if({bool}))"}, Fault},
       {one(F64), {"sum({f64?})", "sum({f32?})"}},
       {one(F64), {"mean({N})", "(count_if({bool}) / count())"}},
-      {one(F64), {"variance({N})", "stddev({N})"}, Null},
+      {one(F64), {"variance({N})", "stddev({N})", "variance({D})", "median({N})", "median({D})", "mean({D})"}, Null},
+      {one(F64),
+       {"covariance({N}, {f64})", "covariance({D}, {N})", "correlation({f64}, {N})", "correlation({N}, {D})"},
+       Null},
+      {kind(F64) | arrays, {"variance({T})", "stddev({T})"}, Null},
+      {kind(Decimal) | any_shape, {"sum({T?})"}, Overflow},
+      {one(Str), {R"(concat({str}, ", "))", R"(concat({str}, ""))"}},
       {kind(F64) | arrays, {"sum({T?})", "mean({T})"}},
       {kind(I64) | arrays, {"sum({T?})"}, Overflow},
       {kind(F64) | vector, {"bins(3, {i64} % 3, {f64})"}},
@@ -228,7 +244,7 @@ std::string Expressions::apply(const Rule& rule, const Type& type, const Fields&
   const std::string_view pattern = random_.pick(rule.patterns);
   const auto has = [&](std::string_view part) { return contains(pattern, part); };
   const bool calls = std::ranges::any_of(all_definitions(), has, &Definition::use);
-  const bool numeric = std::ranges::none_of(std::array{"?", "{S", "{str", "{time", "{duration"}, has);
+  const bool numeric = std::ranges::none_of(std::array{"?", "{S", "{str", "{time", "{duration", "{D", "{decimal"}, has);
   if ((site_ != Site::Row && calls) || (site_ == Site::Kernel && !numeric)) return leaf(type, scope);
 
   std::string text = expand(pattern, type, scope, depth);
@@ -247,6 +263,8 @@ std::string Expressions::expand(std::string_view pattern, const Type& type, cons
       {"N", {number}},
       {"A", {number, {3}}},
       {"I", {random_.pick({I32, I64})}},
+      {"D", {ir::decimal_of(random_.pick({1, 2, 5}))}},
+      {"decimal", {ir::decimal_of(2)}},
       {"S", {random_scalar(random_)}},
       {"bool", {Bool}},
       {"i32", {I32}},
@@ -260,6 +278,10 @@ std::string Expressions::expand(std::string_view pattern, const Type& type, cons
   const std::string index = fmt::format("n{}", ++indexes_);
   std::string text;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '#') {
+      text += std::to_string(scale_of(type.scalar));
+      continue;
+    }
     if (pattern[at] != '{' || std::isspace(pattern[at + 1]) != 0) {
       text += pattern[at] == '$' ? index : std::string(1, pattern[at]);
       continue;
@@ -300,6 +322,9 @@ std::string Expressions::leaf(const Type& type, const Fields& scope) {
       return fmt::format("{}({})", name, read(field));
     }
     if (ir::is_integer(type.scalar) && ir::is_integer(from)) return fmt::format("{}({} % 50)", name, read(field));
+    if (ir::is_decimal(type.scalar) && (ir::is_integer(from) || ir::is_decimal(from))) {
+      return fmt::format("decimal({} % 50, {})", read(field), scale_of(type.scalar));
+    }
     if (type.scalar == Bool) return fmt::format("({} >= {})", read(field), literal({from}));
   }
   return literal(type);
@@ -321,7 +346,8 @@ std::string Expressions::literal(const Type& type) {
       return random_.pick({R"("")", R"("a")", R"("b")", R"("7")", R"("ü\n\"*/\\%s")", R"("longer than a view")"});
     case Time: return random_.pick({R"(time("2001-01-31T14:00:00Z"))", R"(time("2024-03-03"))"});
     case Duration: return random_.pick({"0s", "250ms", "5m", "1h", "7d"});
-    case Decimal: return fmt::format("decimal({}, {})", literal({I64}), scale_of(type.scalar));
+    case Decimal:
+      return fmt::format("decimal({}, {})", random_.pick({"0", "1", "-7", "0.5", "2.675"}), scale_of(type.scalar));
   }
   throw InternalError("unknown scalar");
 }

@@ -384,6 +384,7 @@ Fields Generator::scalars(const Stream& stream) {
 }
 
 ir::Scalar Generator::narrower(ir::Scalar scalar) {
+  if (ir::is_decimal(scalar)) return ir::decimal_of(2);
   if (scalar == F64) return random_.pick({I32, I64, F32});
   return ir::is_number(scalar) ? I32 : scalar;
 }

@@ -64,6 +64,8 @@ Side Generator::choose_side(Stream& left, bool mixes_types) {
   Words pairs;
   for (const Field& column : some(scalars(left), random_.one_in(4) ? 2 : 1)) {
     Field key{fresh("c"), {column.type.scalar, {}, true}};
+    if (mixes_types && ir::is_decimal(key.type.scalar))
+      key.type.scalar = random_.pick({ir::decimal_of(2), ir::decimal_of(5), I64});
     if (mixes_types && ir::is_number(key.type.scalar) && random_.one_in(3))
       key.type.scalar = random_.pick({I32, I64, F32, F64});
     items.push_back(key.name + " = " + expressions_.row(key.type, right.stream.columns, 0));
