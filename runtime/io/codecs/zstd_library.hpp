@@ -3,7 +3,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "runtime/io/shared_library.hpp"
+#include "planner/ir/shared_library.hpp"
 
 namespace cleave::io {
 

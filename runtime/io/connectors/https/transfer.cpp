@@ -9,9 +9,9 @@
 #include <array>
 #include <mutex>
 
+#include "planner/ir/shared_library.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/address.hpp"
-#include "runtime/io/shared_library.hpp"
 
 // These only check the number of their arguments.
 #undef curl_easy_getinfo

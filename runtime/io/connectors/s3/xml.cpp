@@ -6,8 +6,8 @@
 #include <climits>
 #include <memory>
 
+#include "planner/ir/shared_library.hpp"
 #include "runtime/columns/value_text.hpp"
-#include "runtime/io/shared_library.hpp"
 
 namespace cleave::io::s3 {
 namespace {

@@ -10,10 +10,10 @@
 #include <new>
 
 #include "planner/ir/error.hpp"
+#include "planner/ir/shared_library.hpp"
 #include "runtime/io/codecs/zstd_library.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/snappy.hpp"
-#include "runtime/io/shared_library.hpp"
 
 namespace cleave::io::parquet {
 namespace {
