@@ -13,8 +13,8 @@ namespace {
 
 using namespace std::string_literals;
 
-const std::array all_targets{programs(), csv(),    json(),   npy(),         parquet(),
-                             answers(),  frames(), routes(), checkpoints(), faults()};
+const std::array all_targets{programs(), csv(),    json(),        npy(),    parquet(), answers(),
+                             frames(),   routes(), checkpoints(), faults(), texts()};
 
 TEST(Seeds, AreAccepted) {
   for (const Target& target : all_targets) {

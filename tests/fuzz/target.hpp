@@ -34,6 +34,8 @@ Target routes();
 Target checkpoints();
 /// The text of a fault.
 Target faults();
+/// A byte to choose a function that parses text; then a line with its path, format or replacement, and the text.
+Target texts();
 
 enum class Stored : char {
   Records,   ///< A whole file, checksums included.
