@@ -74,6 +74,7 @@ class SplitWriter {
   /// For such a format: a split with its `bytes`, and with its range if the file `allows_ranges`.
   void write_rows(Split split, std::uint64_t next_row) {
     split.after = {from_.place, next_row};
+    if (std::exchange(first_, false)) split.first_line = 1;
     if (allows_ranges()) {
       split.path = file_.path;
       split.version = file_.version;

@@ -97,6 +97,10 @@ print(json.dumps(table.to_pylist(), default=float))""")
             "ns": ("pa.array([-1], pa.timestamp('ns', 'UTC'))", "time", "1969-12-31T23:59:59.999999Z"),
             "clock": ("pa.array([3723000], pa.time32('ms'))", "str", "01:02:03"),
             "since": ("pa.array([90 * 10**9], pa.time64('ns'))", "duration", "90s"),
+            "took_ns": ("pa.array([90 * 10**9], pa.duration('ns'))", "duration", "90s"),
+            "took_ms": ("pa.array([90000], pa.duration('ms'))", "duration", "90s"),
+            "took_s": ("pa.array([90, 2**62], pa.duration('s'))", "duration", "90s"),
+            "took": ("pa.array([90 * 10**6])", "duration", "90s"),
             "id": ("pa.array([bytes(range(16))], pa.uuid())", "str", "00010203-0405-0607-0809-0a0b0c0d0e0f"),
             "raw": ("pa.array(['é'.encode(), b'\\xc3'])", "str", "é"),
             "fixed": ("pa.array([b'abc', b'ab\\xff'], pa.binary(3))", "str", "abc"),
@@ -110,6 +114,7 @@ print(json.dumps(table.to_pylist(), default=float))""")
             bad = [name for name, array in arrays.items() if len(array) == 2]
             table = pa.table({{name: array.take([0] + [int(name == other) for other in bad] + [0])
                               for name, array in arrays.items()}})
+            table = table.add_column(0, "undeclared", pa.array([{{"a": [1], "b": 2}}] * len(table)))
             pq.write_table(table, "dictionary.parquet")
             pq.write_table(table, "plain.parquet", use_dictionary=False, store_decimal_as_integer=True)
             print(json.dumps(bad))""")
@@ -123,8 +128,16 @@ print(json.dumps(table.to_pylist(), default=float))""")
                 rejects = self.read("rejects.jsonl").splitlines()
                 self.assertEqual([line.split("`")[1] for line in rejects], bad)
         self.refuses(["plain.parquet:2: error: field `u64`: 9223372036854775808 does not fit"], fields, "plain.parquet")
+        (self.folder / "plain.parquet.gz").write_bytes(gzip.compress((self.folder / "plain.parquet").read_bytes()))
+        self.refuses(["plain.parquet.gz:2: error: field `u64`"], fields, "plain.parquet.gz", "--shards 2")
         self.refuses(["plain.parquet: error: column `day` cannot be read as `day: i64`", "dates"],
                      "day: i64", "plain.parquet")
+
+    def test_a_small_file_cannot_ask_for_much_memory(self):
+        self.python("""
+            pq.write_table(pa.table({"text": ["x" * (260 << 20)]}), "packed.parquet", compression="zstd",
+                           use_dictionary=False, write_statistics=False)""")
+        self.refuses(["packed.parquet", "column `text`", "more than 256 MiB"], "text: str", "packed.parquet")
 
     def test_names_zones_and_bad_files(self):
         self.python("""

@@ -29,6 +29,12 @@ using Kernel = Conversion::Kernel;
 bool is_exact(Kind kind) { return kind == Kind::Signed || kind == Kind::Unsigned || kind == Kind::Decimal; }
 bool is_textual(Kind kind) { return kind == Kind::Text || kind == Kind::Bytes; }
 
+/// Integers that are durations in another unit than ours.
+bool changes_unit(const LeafType& from, Scalar to) {
+  return from.kind == Kind::Signed && to == Scalar::Duration && from.per_second != 0 &&
+         from.per_second != calendar::second;
+}
+
 /// `convert(value, cell)` says whether the value fits. `width` is a constant where the loop should have vectors.
 template <class Cell>
 Kernel for_each_value(auto width, auto convert) {
@@ -201,6 +207,7 @@ Kernel copying(std::size_t width, bool has_texts) {
 Kernel direct_kernel(const LeafType& from, Scalar to, const calendar::Zone* zone) {
   if (from.kind == Kind::Null)
     return [](const std::byte*, std::size_t count, std::byte*, Arena&) { return count == 0; };
+  if (changes_unit(from, to)) return to_microseconds(from, nullptr);
   if (is_exact(from.kind)) {
     if (to == Scalar::I32) return exact_to_exact<std::int32_t>(from, 0);
     if (info(to).storage == ir::Storage::I64) return exact_to_exact<std::int64_t>(from, scale_of(to));
@@ -219,6 +226,7 @@ Kernel direct_kernel(const LeafType& from, Scalar to, const calendar::Zone* zone
 
 bool has_same_bytes(const LeafType& from, Scalar to) {
   const bool is_word = from.physical == Physical::Int32 || from.physical == Physical::Int64;
+  if (changes_unit(from, to)) return false;
   switch (from.kind) {
     case Kind::Bool: return to == Scalar::Bool;
     case Kind::Signed:
@@ -236,7 +244,7 @@ bool always_fits(const LeafType& from, Scalar to) {
   if (to == Scalar::Str || from.kind == Kind::Null) return from.kind != Kind::Bytes;
   if (from.kind == Kind::Bool) return to == Scalar::Bool;
   if (from.kind == Kind::Float) return is_float(to) && from.width <= byte_width(to);
-  if (!is_exact(from.kind)) return from.per_second >= calendar::second;
+  if (!is_exact(from.kind) || changes_unit(from, to)) return from.per_second >= calendar::second;
   const int value_bits = from.bits - (from.kind == Kind::Signed ? 1 : 0);
   const int digits = from.kind == Kind::Decimal ? from.precision : value_bits * 31 / 100 + 1;
   if (is_float(to)) return digits <= 38;

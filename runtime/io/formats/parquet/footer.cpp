@@ -5,6 +5,7 @@
 #include <boost/endian/conversion.hpp>
 #include <utility>
 
+#include "runtime/io/formats/parquet/arrow_schema.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
@@ -104,6 +105,7 @@ Footer read_footer(const StoredFile& file, std::uint64_t size) {
   } catch (const thrift::CutShort&) {
     fail_damaged("its footer ends too early");
   }
+  adopt_arrow_durations(metadata);
   Schema schema(metadata.schema);
   check_counts(metadata, schema);
   return {std::move(metadata), std::move(schema), offset};

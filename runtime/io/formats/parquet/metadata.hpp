@@ -179,6 +179,7 @@ struct SchemaElement {
   std::optional<std::int32_t> scale{};
   std::optional<std::int32_t> precision{};
   std::optional<LogicalType> logical_type{};
+  std::optional<std::int32_t> duration_per_second{};  ///< Not of the format, but of layouts: see arrow_schema.hpp.
 
   static void fields(auto& self, auto visit) {
     visit(1, "type", self.type);
@@ -190,6 +191,7 @@ struct SchemaElement {
     visit(7, "scale", self.scale);
     visit(8, "precision", self.precision);
     visit(10, "logical_type", self.logical_type);
+    visit(63, "duration_per_second", self.duration_per_second);
   }
 };
 

@@ -48,6 +48,7 @@ void Allowance::renew(std::uint64_t stored_bytes) {
   constexpr std::uint64_t most_growth = 32;
   limit_ = least + stored_bytes * most_growth;
   kept_ = 0;
+  ++split_;
 }
 
 void Allowance::require(std::uint64_t bytes) const {
@@ -58,17 +59,21 @@ void Allowance::require(std::uint64_t bytes) const {
       limit_ >> 20));
 }
 
+void PageBytes::release() {
+  if (owner_.use_count() > 1 && split_ == allowance_.split_) allowance_.kept_ += size_;
+  allowance_.held_ -= std::exchange(size_, 0);
+  owner_.reset();
+}
+
 char* PageBytes::make(std::size_t size) {
-  const bool is_shared = owner_.use_count() > 1;
-  if (is_shared || !owner_ || size > size_ || size < size_ / 4) {
-    if (is_shared) allowance_.kept_ += size_;
-    allowance_.held_ -= std::exchange(size_, 0);
-    owner_.reset();
+  if (owner_.use_count() != 1 || size > size_ || size < size_ / 4) {
+    release();
     allowance_.require(size);
     owner_ = columns::allocate(size + page_padding);
     size_ = size;
     allowance_.held_ += size;
   }
+  split_ = allowance_.split_;
   std::memset(owner_.get() + size, 0, page_padding);
   return reinterpret_cast<char*>(owner_.get());
 }
@@ -99,7 +104,7 @@ std::string_view PageReader::fetch(std::uint64_t offset, std::size_t size, std::
   if (offset < window_offset_ || offset + size > window_offset_ + window_.size()) {
     size = std::min<std::uint64_t>(size + ahead, end_ - offset);
     window_ = {};
-    char* const to = window_memory_.make(std::max(size, least_read + usual_header_bytes));
+    char* const to = window_memory_.make(size);
     read_exactly(to, size, offset);
     window_ = {to, size};
     window_offset_ = offset;

@@ -31,6 +31,7 @@ class Allowance {
  private:
   friend class PageBytes;
 
+  std::uint64_t split_ = 0;  ///< Counts the renewals.
   std::uint64_t limit_ = 0;
   std::uint64_t kept_ = 0;
   std::uint64_t held_ = 0;  ///< By readers, which may outlast a split.
@@ -48,14 +49,17 @@ class PageBytes {
   explicit PageBytes(Allowance& allowance) : allowance_(allowance) {}
   PageBytes(const PageBytes&) = delete;
   PageBytes& operator=(const PageBytes&) = delete;
-  ~PageBytes() { allowance_.held_ -= size_; }
+  ~PageBytes() { release(); }
 
   /// Uninitialised, and aligned to 16 bytes. It is the same memory as before if that suits and no column points at it.
   char* make(std::size_t size);
   [[nodiscard]] const std::shared_ptr<std::byte>& owner() const { return owner_; }
 
  private:
+  void release();
+
   Allowance& allowance_;
+  std::uint64_t split_ = 0;  ///< The last for which it was filled.
   std::shared_ptr<std::byte> owner_;
   std::size_t size_ = 0;
 };

@@ -104,6 +104,10 @@ LeafType leaf_type(const SchemaElement& element) {
   LeafType type{element.type.value(), Kind::Unknown, decoded_width(element)};
   if (type.width == 0) return type;
   if (bare_kind(type.physical) == Kind::Signed) type.bits = static_cast<int>(type.width) * 8;
+  if (const std::int32_t unit = element.duration_per_second.value_or(0);
+      type.bits == 64 && (unit == 1 || unit == 1'000 || unit == 1'000'000 || unit == 1'000'000'000)) {
+    type.per_second = unit;
+  }
   if (element.logical_type) type.kind = annotated_kind(*element.logical_type, type);
   if (type.kind != Kind::Unknown) return type;
   if (element.converted_type == Converted::Interval) {
