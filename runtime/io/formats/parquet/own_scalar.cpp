@@ -9,7 +9,7 @@ ir::Scalar nearest_scalar(const LeafType& type) {
   using enum ir::Scalar;
   switch (type.kind) {
     case Kind::Bool: return Bool;
-    case Kind::Signed: return type.bits <= 32 ? I32 : I64;
+    case Kind::Signed: return type.per_second != 0 ? Duration : type.bits <= 32 ? I32 : I64;
     case Kind::Unsigned: return type.bits < 32 ? I32 : I64;
     case Kind::Float: return type.physical == Physical::Double ? F64 : F32;
     case Kind::Decimal: return type.scale >= 0 && type.scale <= ir::max_scale ? ir::decimal_of(type.scale) : F64;
