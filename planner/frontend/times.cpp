@@ -50,7 +50,8 @@ Expr temporal_product(Op op, std::string_view name, const Values& operands, Sour
   if (!result) {
     misapplied(
         name, operands, span,
-        "a duration `*` or `//` an integer is a duration, and one `/` another is a number, as is `seconds(...)`");
+        "a duration can be multiplied by an integer or divided by a duration; `seconds(...)` makes a number of a "
+        "duration, and `i64(...)` of a time");
   }
   const Scalar working = op == Op::Divide ? Scalar::F64 : Scalar::I64;
   const auto number = [&](const Value& value) { return convert({convert(value, Scalar::I64, span)}, working, span); };

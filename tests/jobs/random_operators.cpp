@@ -150,7 +150,7 @@ void Generator::explode(Stream& stream) {
   const auto operand = [&](const Type& type) { return expressions_.row(type, stream.columns, 1); };
   Field element{fresh("c"), {Str}};
   std::string pieces;
-  switch (random_.below(4)) {
+  switch (random_.below(5)) {
     case 0: pieces = fmt::format("words({})", operand({Str, {}, true})); break;
     case 1:
       pieces = operand({Str, {}, true});
@@ -159,6 +159,11 @@ void Generator::explode(Stream& stream) {
     case 2:
       element.type = {random_.pick({I32, I64, F32, F64})};
       pieces = operand({element.type.scalar, random_shape(random_), true});
+      break;
+    case 3:
+      element.type.optional = true;
+      pieces = fmt::format(R"(elements("[null, \"longer than a view\", [ 1 ], " + str({}) + "]"))",
+                           operand({I64, {}, true}));
       break;
     default: element.type = {I64}; pieces = fmt::format("-1..({} % 4)", operand({I64, {}, true}));
   }

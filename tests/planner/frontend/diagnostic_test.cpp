@@ -188,7 +188,8 @@ TEST(Diagnostics, Operators) {
            "give both sides the same columns with `select`"},
           {"$lookup$ (rows | select { p = n, q = x }) else { p = 0 }", "`else` gives no value for `q`",
            "add one, such as `q = null`"},
-          {"explode e in $name$", "cannot explode str", "give a range, an array, `split(s, sep)` or `words(s)`"},
+          {"explode e in $name$", "cannot explode str",
+           "give a range, an array, `split(s, sep)`, `words(s)` or `elements(s)`"},
       });
 }
 

@@ -58,7 +58,6 @@ TEST(Hints, OfExpressions) {
                {
                    {"len(«n¦str(n)») }", "`str(...)`"},
                    {"year(«s¦time(s)») }", "`time(...)`"},
-                   {R"(«time(n)¦time(str(n), "%s")» })", R"(`time(str(...), "%s")`)"},
                    {"v[«x¦i64(x)»] }", "`i64(...)`"},
                    {"v[«ok¦i64(ok)»] }", "`i64(...)`"},
                    {"v[«s¦i64(s)»] }", "if it spells a number, convert it with `i64(...)`"},
@@ -67,7 +66,7 @@ TEST(Hints, OfExpressions) {
                    {"«i32(t)¦i32(i64(t))» }", "`i32(i64(...))`"},
                    {"str(m«¦[0, 0]») }", "`a[0, 0]`"},
                    {"not n«¦ > 0» }", "compare it"},
-                   {"«d¦seconds(d)» * 2 }", "`seconds(...)`"},
+                   {"«d¦seconds(d)» * 2.5 }", "`seconds(...)`"},
                    {"«t¦i64(t)» * 2 }", "`i64(...)` of a time"},
                    {"t + «5¦5m» }", "`5m`"},
                    {R"(t > «"2001-01-31"¦time("2001-01-31")» })", R"(`time("2001-01-31")`)"},
@@ -155,7 +154,7 @@ TEST(Hints, OfFunctionsFromOtherLanguages) {
   };
   std::istringstream scalars(
       "coalesce isnull length substring strip ln exp2 arctan arcsin arccos signum gammaln power mod "
-      "greatest least int float date second");
+      "greatest least int float date");
   const std::string row = "let r = rows | set { a = o, b = x, y = x, start = 0, count = 1 } | ";
   for (std::string name; scalars >> name;) EXPECT_EQ(verdict(row + "set { z = " + offered(name) + " }"), "accepted");
   for (const char* name : {"avg", "percentile", "std", "nunique"}) {

@@ -316,7 +316,7 @@ TEST(Checker, SettingsKeepTheParamsType) {
                                                       {"1h", "90.5s", "90500000"},
                                                       {"true", "false", "0"},
                                                       {"[0.5, 1]", "[1, 2]", "stack(1, 2)"},
-                                                      {"time(\"2001-01-01\")", "2002-02-02", "time(2002-02-02)"}};
+                                                      {"time(\"2001-01-01\")", "2002-02-02", "1012608000000000"}};
   for (const auto& [first, setting, spelling] : table) {
     const std::string text = "param P = " + first + " output r = rows | select { y = P }";
     const Graph graph = checked(text, {{"P", setting}});
