@@ -65,14 +65,14 @@ enum class Op : std::uint8_t {
   IsNan,
   Round,  ///< A number, and optionally an i64 of digits. See runtime/columns/rounding.hpp.
   // Each of these has one integer operand, and gives a float.
-  Excess,      ///< Of an i64 and an f64, in either order: an f64 with the sign of their exact difference, or NaN.
+  Excess,      ///< An f64 with the sign of the exact difference, or NaN. It also takes two decimals.
   Promote,     ///< Convert, with `inexact_fault` where it would round.
   PromoteMin,  ///< Min of an integer and a float, in either order. It faults like Promote if the integer is the less.
   PromoteMax,
   // All else that is done with decimals is done on their units, as i64.
   Retype,       ///< A decimal as its units, or an i64 as the units of a decimal.
-  ToDecimal,    ///< The exact value of an f64, with a half going away from zero. Fault::DoesNotFit.
-  FromDecimal,  ///< The nearest f64.
+  ToDecimal,    ///< Of an f64 or a longer decimal, with an exact half going away from zero. Fault::DoesNotFit.
+  FromDecimal,  ///< The nearest f64, or the i64 toward zero.
 
   BitAnd,
   BitOr,

@@ -40,8 +40,13 @@ const std::array<Declaration, 6> csv_declarations{{
     {{{"a", {Scalar::Str}}},
      "\xef\xbb\xbf"
      "Title\n\nb;A\n1;x\n2;\"y;z\"\n# note\n3;NA"},
-    {{{"i", {Scalar::I32}}, {"n", {Scalar::I64, {}, true}}, {"x", {Scalar::F64}}, {"y", {Scalar::F32, {}, true}}},
-     "i,n,x,y\n1,-9223372036854775808,1.5e-3,nan\n-2147483648,,-0.0,\n\"7\", 8 ,12345678.25,-inf\n"},
+    {{{"i", {Scalar::I32}},
+      {"n", {Scalar::I64, {}, true}},
+      {"x", {Scalar::F64}},
+      {"y", {Scalar::F32, {}, true}},
+      {"p", {ir::decimal_of(2)}}},
+     "i,n,x,y,p\n1,-9223372036854775808,1.5e-3,nan,-123456789.50\n-2147483648,,-0.0,,.5\n\"7\", 8 "
+     ",12345678.25,-inf,1e3\n"},
     {{{"t", {Scalar::Time}}, {"d", {Scalar::Duration, {}, true}}, {"b", {Scalar::Bool}}},
      "t,d,b\n2024-02-29T23:59:59.5Z,90s,true\n1969-12-31 01:02:03+05:30,,0\n2024-01-01,250ms,FALSE\n"},
     {{{"v", {Scalar::F64, {2}}}, {"m", {Scalar::I32, {2, 1}, true}}},
