@@ -26,14 +26,16 @@ int zstd_level_of(const Address& address) {
 /// A step is one column. The note is the group's part of the footer, as if the group stood at offset 0.
 class ColumnByColumn final : public GroupEncoding {
  public:
-  ColumnByColumn(std::vector<columns::Batch> rows, const std::vector<WrittenLeaf>& leaves, const ChunkOptions& options)
+  ColumnByColumn(std::vector<columns::Batch> rows, const std::vector<writing::Leaf>& leaves,
+                 const writing::ChunkOptions& options)
       : rows_(std::move(rows)), leaves_(leaves), options_(options) {
     for (const columns::Batch& batch : rows_) group_.num_rows += static_cast<std::int64_t>(batch.rows);
   }
 
   std::optional<EncodedGroup> step() override {
     const std::size_t column = group_.columns.size();
-    group_.columns.push_back({.meta_data = put_chunk(encoded_.bytes, rows_, column, leaves_[column], options_)});
+    group_.columns.push_back(
+        {.meta_data = writing::put_chunk(encoded_.bytes, rows_, column, leaves_[column], options_)});
     group_.total_byte_size += group_.columns.back().meta_data->total_uncompressed_size;
     for (columns::Batch& batch : rows_) batch.columns[column] = {};
     if (group_.columns.size() < leaves_.size()) return std::nullopt;
@@ -44,8 +46,8 @@ class ColumnByColumn final : public GroupEncoding {
 
  private:
   std::vector<columns::Batch> rows_;
-  const std::vector<WrittenLeaf>& leaves_;
-  const ChunkOptions& options_;
+  const std::vector<writing::Leaf>& leaves_;
+  const writing::ChunkOptions& options_;
   RowGroup group_;
   EncodedGroup encoded_;
 };
@@ -68,7 +70,7 @@ class ParquetEncoder final : public GroupEncoder {
                         .schema = {{.name = "schema", .num_children = static_cast<std::int32_t>(leaves_.size())}},
                         .created_by = "cleave",
                         .column_orders = std::vector(leaves_.size(), ColumnOrder{.type_order = Empty{}})};
-    for (const WrittenLeaf& leaf : leaves_) {
+    for (const writing::Leaf& leaf : leaves_) {
       footer.schema.insert(footer.schema.end(), leaf.schema.begin(), leaf.schema.end());
     }
     for (std::int64_t offset = std::ssize(magic); !notes.empty();) {
@@ -85,7 +87,7 @@ class ParquetEncoder final : public GroupEncoder {
     if (bytes.size() > INT32_MAX) {
       throw RunError(options_.output + ": error: the footer would be larger than 2 GiB; write a folder of parts");
     }
-    put_length(bytes, static_cast<std::uint32_t>(bytes.size()));
+    writing::put_length(bytes, static_cast<std::uint32_t>(bytes.size()));
     return bytes.append(magic);
   }
 
@@ -99,8 +101,8 @@ class ParquetEncoder final : public GroupEncoder {
     }
   }
 
-  ChunkOptions options_;
-  std::vector<WrittenLeaf> leaves_;
+  writing::ChunkOptions options_;
+  std::vector<writing::Leaf> leaves_;
 };
 
 }  // namespace

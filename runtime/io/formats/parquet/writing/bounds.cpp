@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 namespace {
 
 constexpr std::size_t longest_bound = 64;
@@ -52,4 +52,4 @@ Statistics bounds_of(std::span<const columns::Text> values, Physical /*physical*
   return bounds.max_value ? bounds : Statistics();
 }
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

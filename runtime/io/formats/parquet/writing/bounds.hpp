@@ -7,7 +7,7 @@
 #include "runtime/io/formats/parquet/writing/plain.hpp"
 
 // The least and greatest value of a column chunk, of which there is at least one.
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 
 /// A long text is cut to a shorter one that still bounds it.
 Statistics bounds_of(std::span<const columns::Text> values, Physical physical);
@@ -34,4 +34,4 @@ Statistics bounds_of(std::span<const Number> values, Physical physical) {
   return bounds;
 }
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

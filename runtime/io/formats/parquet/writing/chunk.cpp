@@ -14,7 +14,7 @@
 #include "runtime/io/formats/parquet/writing/runs.hpp"
 #include "runtime/io/formats/parquet/writing/values.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 namespace {
 
 /// A page has whole rows: at most so many, and of about so many bytes before they are encoded.
@@ -74,7 +74,7 @@ struct FlatColumn {
 /// Appends the pages of a chunk, and keeps its metadata.
 class PageWriter {
  public:
-  PageWriter(std::string& out, const WrittenLeaf& leaf, const ChunkOptions& options)
+  PageWriter(std::string& out, const Leaf& leaf, const ChunkOptions& options)
       : out_(out), leaf_(leaf), options_(options), row_repetitions_(leaf.repetitions()) {}
 
   template <class Cell>
@@ -164,7 +164,7 @@ class PageWriter {
   }
 
   std::string& out_;
-  const WrittenLeaf& leaf_;
+  const Leaf& leaf_;
   const ChunkOptions& options_;
   const std::vector<std::uint8_t> row_repetitions_;
   ColumnMetaData metadata_;
@@ -175,11 +175,11 @@ class PageWriter {
 
 }  // namespace
 
-ColumnMetaData put_chunk(std::string& out, std::span<const columns::Batch> rows, std::size_t column,
-                         const WrittenLeaf& leaf, const ChunkOptions& options) {
+ColumnMetaData put_chunk(std::string& out, std::span<const columns::Batch> rows, std::size_t column, const Leaf& leaf,
+                         const ChunkOptions& options) {
   return columns::with_cell_type(leaf.field.type.scalar, [&]<class Cell>(Cell) {
     return PageWriter(out, leaf, options).write(FlatColumn<Cell>(rows, column));
   });
 }
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

@@ -8,7 +8,7 @@
 
 #include "runtime/columns/text.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 namespace {
 
 using columns::Text;
@@ -124,4 +124,4 @@ template std::optional<Dictionary<float>> make_dictionary(std::span<const float>
 template std::optional<Dictionary<double>> make_dictionary(std::span<const double>, std::size_t);
 template std::optional<Dictionary<Text>> make_dictionary(std::span<const Text>, std::size_t);
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 
 template <class Cell>
 struct Dictionary {
@@ -18,4 +18,4 @@ struct Dictionary {
 template <class Cell>
 std::optional<Dictionary<Cell>> make_dictionary(std::span<const Cell> values, std::size_t most);
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 namespace {
 
 SchemaElement element_for(ir::Scalar scalar) {
@@ -36,7 +36,7 @@ SchemaElement element_for(ir::Scalar scalar) {
 
 }  // namespace
 
-WrittenLeaf::WrittenLeaf(ir::Field stored) : field(std::move(stored)) {
+Leaf::Leaf(ir::Field stored) : field(std::move(stored)) {
   const ir::Type& type = field.type;
   for (std::size_t dimension = 0; dimension < type.shape.size(); ++dimension) {
     schema.push_back({.repetition_type = Repetition::Required,
@@ -62,7 +62,7 @@ WrittenLeaf::WrittenLeaf(ir::Field stored) : field(std::move(stored)) {
   }
 }
 
-std::vector<std::uint8_t> WrittenLeaf::repetitions() const {
+std::vector<std::uint8_t> Leaf::repetitions() const {
   const std::vector<std::int64_t>& shape = field.type.shape;
   std::vector<std::uint8_t> levels(levels_in_row);
   std::size_t stride = 1;
@@ -74,4 +74,4 @@ std::vector<std::uint8_t> WrittenLeaf::repetitions() const {
   return levels;
 }
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

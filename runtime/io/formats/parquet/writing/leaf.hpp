@@ -7,15 +7,15 @@
 #include "planner/ir/type.hpp"
 #include "runtime/io/formats/parquet/metadata.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 
 /// A decimal has up to 19 digits, and an INT64 may hold only 18.
 inline constexpr std::int32_t decimal_digits = 19;
 inline constexpr std::int32_t decimal_bytes = 9;
 
 /// How one field is stored. An array is a list for each of its dimensions, and only the outermost may be null.
-struct WrittenLeaf {
-  explicit WrittenLeaf(ir::Field stored);
+struct Leaf {
+  explicit Leaf(ir::Field stored);
 
   ir::Field field;
   std::vector<SchemaElement> schema;  ///< From the field down to the leaf.
@@ -30,4 +30,4 @@ struct WrittenLeaf {
   [[nodiscard]] std::vector<std::uint8_t> repetitions() const;
 };
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

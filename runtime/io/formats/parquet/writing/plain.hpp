@@ -9,7 +9,7 @@
 #include "runtime/columns/text.hpp"
 #include "runtime/io/formats/parquet/writing/leaf.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 
 inline void put_length(std::string& out, std::uint32_t length) {
   out.append(reinterpret_cast<const char*>(&length), sizeof length);
@@ -42,4 +42,4 @@ void put_plain(std::string& out, std::span<const Cell> values, Physical physical
   }
 }
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

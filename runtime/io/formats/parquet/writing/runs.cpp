@@ -8,7 +8,7 @@
 
 #include "runtime/io/formats/parquet/thrift.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 namespace {
 
 /// Packs the values from the lowest bit up, and pads them with zeros to `places` values, a multiple of 8.
@@ -143,4 +143,4 @@ void put_deltas(std::string& out, std::span<const std::int64_t> values) { put_de
 double delta_bits(std::span<const std::int32_t> values) { return sample_delta_bits(values); }
 double delta_bits(std::span<const std::int64_t> values) { return sample_delta_bits(values); }
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

@@ -11,7 +11,7 @@
 #include "runtime/io/formats/parquet/writing/plain.hpp"
 #include "runtime/io/formats/parquet/writing/runs.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 namespace {
 
 /// A dictionary pays if its entries occur so often on average.
@@ -130,4 +130,4 @@ template class ChunkValues<float>;
 template class ChunkValues<double>;
 template class ChunkValues<columns::Text>;
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing

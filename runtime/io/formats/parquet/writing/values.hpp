@@ -8,7 +8,7 @@
 #include "runtime/io/formats/parquet/metadata.hpp"
 #include "runtime/io/formats/parquet/writing/dictionary.hpp"
 
-namespace cleave::io::parquet {
+namespace cleave::io::parquet::writing {
 
 /// The values of a column chunk, with the encoding that suits them. It goes by the values and the level alone.
 template <class Cell>
@@ -32,4 +32,4 @@ class ChunkValues {
   std::optional<Dictionary<Cell>> dictionary_;
 };
 
-}  // namespace cleave::io::parquet
+}  // namespace cleave::io::parquet::writing
