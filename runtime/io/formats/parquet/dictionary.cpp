@@ -30,7 +30,7 @@ void gather_by_index(const std::byte* __restrict from, std::span<const std::uint
 
 }  // namespace
 
-Dictionary::Dictionary(PageReader& pages, const Conversion& conversion, Allowance& allowance)
+ChunkDictionary::ChunkDictionary(PageReader& pages, const Conversion& conversion, Allowance& allowance)
     : conversion_(conversion), page_(allowance), converted_(allowance) {
   const Page page = pages.unpack_dictionary(page_);
   size_ = page.entries;
@@ -62,8 +62,8 @@ Dictionary::Dictionary(PageReader& pages, const Conversion& conversion, Allowanc
   }
 }
 
-void Dictionary::gather(std::span<const std::uint32_t> indices, std::byte* cells, Misfits& misfits,
-                        std::size_t first_index) const {
+void ChunkDictionary::gather(std::span<const std::uint32_t> indices, std::byte* cells, Misfits& misfits,
+                             std::size_t first_index) const {
   if (indices.empty()) return;
   if ((quick::has_avx2() ? largest_index_avx2(indices) : largest_index(indices)) >= size_) {
     fail_damaged("an index lies outside its dictionary");

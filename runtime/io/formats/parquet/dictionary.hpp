@@ -13,10 +13,10 @@
 namespace cleave::io::parquet {
 
 /// The dictionary of a chunk, converted and checked once for all its rows. Throws Unreadable.
-class Dictionary {
+class ChunkDictionary {
  public:
   /// The conversion must outlast it.
-  Dictionary(PageReader& pages, const Conversion& conversion, Allowance& allowance);
+  ChunkDictionary(PageReader& pages, const Conversion& conversion, Allowance& allowance);
 
   /// As `Conversion::run`, for the values at these indices.
   void gather(std::span<const std::uint32_t> indices, std::byte* cells, Misfits& misfits,

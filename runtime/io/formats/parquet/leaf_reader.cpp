@@ -73,7 +73,7 @@ void LeafReader::read_values(std::size_t count, std::byte* cells, std::size_t fi
     if (owner && (target.owners.empty() || target.owners.back() != owner)) target.owners.push_back(owner);
   };
   if (!values_) {
-    if (!dictionary_) dictionary_ = std::make_unique<Dictionary>(pages_, conversion_, source_.allowance);
+    if (!dictionary_) dictionary_ = std::make_unique<ChunkDictionary>(pages_, conversion_, source_.allowance);
     std::array<std::uint32_t, entry_step> indices;
     for (std::size_t done = 0; done < count; done += entry_step) {
       const std::size_t some = std::min(entry_step, count - done);

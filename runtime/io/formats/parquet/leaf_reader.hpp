@@ -65,7 +65,7 @@ class LeafReader {
   std::size_t cell_bytes_;
   PageSource& source_;
   PageReader pages_;
-  std::unique_ptr<Dictionary> dictionary_;
+  std::unique_ptr<ChunkDictionary> dictionary_;
 
   // The page in hand.
   PageBytes page_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/io/empty_batch.hpp"
+#include "runtime/io/formats/parquet/field_reader.hpp"
 #include "runtime/io/formats/parquet/leaf_reader.hpp"
 #include "runtime/io/formats/parquet/nested/shape.hpp"
 #include "runtime/io/formats/parquet/own_scalar.hpp"
