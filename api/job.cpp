@@ -9,10 +9,9 @@
 #include "planner/frontend/program_file.hpp"
 #include "planner/plan/layout.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
-#include "runtime/columns/value_text.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
-#include "runtime/io/row_groups.hpp"
 #include "runtime/io/partitions/protection.hpp"
+#include "runtime/io/row_groups.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
 #include "runtime/launch/signals.hpp"
@@ -35,8 +34,7 @@ void protect_from_partitions(const ir::Graph& graph, const io::Bindings& binding
 }  // namespace
 
 ir::Graph check(ir::SourceText source, const frontend::Settings& settings, const frontend::Taps& taps) {
-  return planner::check(
-      std::move(source), settings, [](std::string_view text) { return columns::parse_time(text).has_value(); }, taps);
+  return planner::check(std::move(source), settings, taps);
 }
 
 ir::Graph load(const std::string& path, const frontend::Settings& settings, const frontend::Taps& taps) {

@@ -109,7 +109,9 @@ Graph run_passes(Graph graph, std::span<const Pass> passes) {
 }
 
 void check_disabled(const std::set<std::string>& disabled) {
-  static constexpr std::array optional_passes{"combine", "pin", "fuse", "unroll", "reorder", "tile", "reuse", "skip"};
+  static constexpr std::array optional_passes{
+      "combine",      "pin",   "fuse",        "unroll",     "reorder",     "tile",  "reuse",        "skip",
+      "push-filters", "share", "order-joins", "build-side", "push-groups", "sieve", "scan-filters", "spread-keys"};
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(
@@ -137,9 +139,8 @@ std::vector<std::size_t> shard_counts(const Graph& graph, const Options& options
 
 }  // namespace
 
-Graph check(ir::SourceText source, const frontend::Settings& settings, const frontend::TimeTest& is_time,
-            const frontend::Taps& taps) {
-  Graph graph = kernels::check_subscripts(frontend::check(std::move(source), settings, is_time, taps));
+Graph check(ir::SourceText source, const frontend::Settings& settings, const frontend::Taps& taps) {
+  Graph graph = kernels::check_subscripts(frontend::check(std::move(source), settings, taps));
   ir::verify(graph, first_pass);
   return graph;
 }
@@ -164,6 +165,7 @@ plan::Plan plan_optimised(const Graph& graph, const Options& options) {
   plan::Plan plan = lower(graph, shard_counts(graph, options), is_on(options, "pin"), options.recoverable,
                           {is_on(options, "tile"), is_on(options, "reuse")});
   deal_row_groups(plan, options.grouped_outputs);
+  plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
   plan.workload = estimate_workload(graph, options.input_bytes);
   return plan;
 }

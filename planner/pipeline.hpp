@@ -29,8 +29,7 @@ struct Options {
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.
-ir::Graph check(ir::SourceText source, const frontend::Settings& settings = {}, const frontend::TimeTest& is_time = {},
-                const frontend::Taps& taps = {});
+ir::Graph check(ir::SourceText source, const frontend::Settings& settings = {}, const frontend::Taps& taps = {});
 
 /// The graph as it stands after the pass of this name, whether or not the options let that pass run. `check` comes
 /// first, and leaves the graph as it is. Throws a ProgramError that lists the passes if none has the name.

@@ -126,6 +126,15 @@ std::string exchanges_text(const plan::Plan& plan) {
   return text;
 }
 
+std::string choices_text(const plan::Plan& plan) {
+  std::string text = plan.choices.empty() ? "" : "\nChoices\n";
+  for (const ir::Choice& choice : plan.choices) {
+    text += fmt::format("  {:<9} {}: {}\n{:14}why: {}\n", ir::name_line(plan.source, choice.span.line), choice.rule,
+                        choice.what, "", choice.why);
+  }
+  return text;
+}
+
 std::string skipping_text(const plan::Plan& plan) {
   std::string text;
   for (const ir::Input& input : plan.inputs) {
@@ -245,15 +254,15 @@ Json hot_loop_json(const plan::Plan& plan, const plan::HotLoop& loop) {
 
 std::string as_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts,
                     const std::vector<plan::HotLoop>& hot_loops) {
-  return fmt::format("Plan for {}\n{}{}{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
-                     skipping_text(plan), loops_text(plan), kernels_text(plan), hot_loops_text(plan, hot_loops),
-                     placement_text(plan, hosts));
+  return fmt::format("Plan for {}\n{}{}{}{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
+                     choices_text(plan), skipping_text(plan), loops_text(plan), kernels_text(plan),
+                     hot_loops_text(plan, hot_loops), placement_text(plan, hosts));
 }
 
 std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts,
                     const std::vector<plan::HotLoop>& hot_loops) {
   Json document;
-  for (const char* list : {"locations", "exchanges", "skipping", "loops", "kernels", "hot_loops"})
+  for (const char* list : {"locations", "exchanges", "choices", "skipping", "loops", "kernels", "hot_loops"})
     document[list] = Json::array();
   for (const plan::Location& location : plan.locations) {
     document["locations"].push_back(
@@ -269,6 +278,12 @@ std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hos
                                      {"in_loop", plan.stages[move.stage].loop.has_value()},
                                      {"line", move.line},
                                      {"why", move.exchange->why}});
+  }
+  for (const ir::Choice& choice : plan.choices) {
+    document["choices"].push_back({{"rule", choice.rule},
+                                   {"line", ir::program_line(plan.source, choice.span.line)},
+                                   {"what", choice.what},
+                                   {"why", choice.why}});
   }
   for (const ir::Input& input : plan.inputs) {
     if (input.wanted.is_always()) continue;

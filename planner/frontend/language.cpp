@@ -31,8 +31,8 @@ std::string resolve_source(const std::string& from, const ir::SourceText& source
 
 class ProgramChecker {
  public:
-  ProgramChecker(Context& context, const Settings& settings, const TimeTest& is_time)
-      : graph_(context.graph), settings_(settings), is_time_(is_time), scope_{context} {}
+  ProgramChecker(Context& context, const Settings& settings)
+      : graph_(context.graph), settings_(settings), scope_{context} {}
 
   void check(const syntax::Program& program, const Taps& taps) {
     check_setting_names(program, settings_);
@@ -48,9 +48,7 @@ class ProgramChecker {
   }
 
  private:
-  void check(const syntax::Param& param, const syntax::Name& /*keyword*/) {
-    declare_param(scope_, param, settings_, is_time_);
-  }
+  void check(const syntax::Param& param, const syntax::Name& /*keyword*/) { declare_param(scope_, param, settings_); }
 
   template <class Definition>
     requires requires(Definition definition) { definition.signature; }
@@ -170,7 +168,6 @@ class ProgramChecker {
 
   ir::Graph& graph_;
   const Settings& settings_;
-  const TimeTest& is_time_;
   Scope scope_;
   Names<NodeId> streams_;
   std::unordered_set<std::string> outputs_;
@@ -178,7 +175,7 @@ class ProgramChecker {
 
 }  // namespace
 
-ir::Graph check(ir::SourceText source, const Settings& settings, const TimeTest& is_time, const Taps& taps) {
+ir::Graph check(ir::SourceText source, const Settings& settings, const Taps& taps) {
   constexpr std::size_t spare_expressions = 500'000;
   Context context;
   context.graph.source = std::move(source);
@@ -186,7 +183,7 @@ ir::Graph check(ir::SourceText source, const Settings& settings, const TimeTest&
     const syntax::Program program = parse_with_imports(context.graph.source);
     context.expressions_left = spare_expressions + 4 * context.graph.source.text.size();
     for (const ir::ImportedText& file : context.graph.source.imports) context.expressions_left += 4 * file.text.size();
-    ProgramChecker(context, settings, is_time).check(program, taps);
+    ProgramChecker(context, settings).check(program, taps);
   } catch (const Diagnostic& diagnostic) {
     throw ProgramError(ir::format_diagnostic(context.graph.source, diagnostic.span, diagnostic.cause, diagnostic.hint));
   }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <utility>
 
+#include "planner/calendar/parsing.hpp"
 #include "planner/frontend/expression_parser.hpp"
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/parser.hpp"
@@ -56,7 +57,7 @@ void check_setting_names(const syntax::Program& program, const Settings& setting
   }
 }
 
-void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings, const TimeTest& is_time) {
+void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings) {
   const syntax::Name& name = written.name;
   if (scope.context.column_names.contains(name.text)) {
     fail(name.span, fmt::format("`{}` is the name of a column", name.text), "choose another");
@@ -71,7 +72,7 @@ void declare_param(Scope& scope, const syntax::Param& written, const Settings& s
                   fmt::format("a param keeps the type that {} gives it{}",
                               ir::name_line(scope.context.graph.source, name.span.line), spelling_of(type)));
     };
-    if (type.scalar == Scalar::Time && is_time && !is_time(setting.second)) refuse();
+    if (type.scalar == Scalar::Time && !calendar::parse_time(setting.second)) refuse();
     try {
       param.definition = parse_setting(setting.second, type, name.span);
       param.value = param_value(scope.context, param);

@@ -9,7 +9,7 @@ namespace cleave::frontend {
 void check_setting_names(const syntax::Program& program, const Settings& settings);
 
 /// Declares a param, with the value of the last setting that names it if there is one.
-void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings, const TimeTest& is_time);
+void declare_param(Scope& scope, const syntax::Param& written, const Settings& settings);
 
 /// The value, with variables that no other use of the param has.
 Expr param_value(Context& context, const Param& param);

@@ -71,7 +71,9 @@ struct Input {
   /// From the planner: a good row that does not meet it cannot change what the job does, so its source may leave it
   /// out.
   Condition wanted{};
-  void serialize(auto& archive) { archive(name, fields, from, span, watermark, wanted); }
+  /// From the planner: it is one more reading of this earlier input's files. That one alone counts and reports rows.
+  std::optional<std::size_t> rereads{};
+  void serialize(auto& archive) { archive(name, fields, from, span, watermark, wanted, rereads); }
 };
 
 struct Output {
@@ -80,6 +82,14 @@ struct Output {
   SourceSpan span{};
   bool is_tap = false;  ///< The program has it as a `let`, and the caller asked for its rows. Workers are not told.
   void serialize(auto& archive) { archive(name, fields, span); }
+};
+
+/// Something that the planner decided, for `cleave plan`.
+struct Choice {
+  std::string rule;  ///< Its name for `--disable`.
+  SourceSpan span{};
+  std::string what;
+  std::string why;
 };
 
 /// A checked program. It holds only the nodes and inputs that an output depends on.
@@ -96,6 +106,7 @@ struct Graph {
   std::vector<std::string> lets;  ///< The other streams that could be taps.
   std::vector<Loop> loops;        ///< Each has a Carry, and comes after its parent.
   std::vector<Node> nodes;
+  std::vector<Choice> choices{};  ///< From the planner.
 
   const Variable& operator[](VariableId id) const { return variables[static_cast<std::size_t>(id)]; }
   VariableId add(Variable variable) {

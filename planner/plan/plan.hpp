@@ -121,7 +121,8 @@ struct Plan {
   /// For each extern, the contents of its library, for hosts that lack the file. Empty if it is to be loaded by name.
   std::vector<std::string> libraries{};
   bool recoverable = false;  ///< It takes checkpoints. Only `Location::shards` then depends on the shard counts.
-  Workload workload{};       ///< Only the launcher has it.
+  Workload workload{};       ///< Only the launcher has it, and the choices.
+  std::vector<ir::Choice> choices{};
 
   /// The fields that a port gives its stage.
   [[nodiscard]] std::vector<ir::Field> fields(const Port& port) const;

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random_programs.hpp"
@@ -17,12 +18,17 @@ Job make_job(const RandomProgram& program, std::uint64_t seed) {
   return {{"random.clv", program.text}, program.inputs, seed % 4 == 0 ? "jsonl" : "csv"};
 }
 
+constexpr std::array planning_rules{"push-filters", "share", "order-joins",  "build-side",
+                                    "push-groups",  "sieve", "scan-filters", "spread-keys"};
+
 std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uint64_t seed) {
   std::vector<Trial> all;
   for (const std::size_t shards : {1, 2, 3, 8, 3})
     all.push_back(random_trial(shards, seed * 8 + all.size(), job.locations()));
   all.back().options.disabled = {"combine"};
   if (program.has_loop) all[1 + seed % 2].options.disabled = {"pin"};
+  all[3].options.disabled = {planning_rules[seed % planning_rules.size()]};
+  if (seed % 2 == 0) all[0].options.disabled = {planning_rules.begin(), planning_rules.end()};
   if (seed % 15 == 0) all.push_back(random_trial(130, seed, job.locations()));
   for (Trial& trial : all) {
     trial.sizes_known = seed % 3 == 1;
