@@ -5,10 +5,11 @@
 
 namespace cleave::io {
 
-Collector::Collector(const Projection& projection, bool skips_bad_rows, std::int64_t base)
+Collector::Collector(const Projection& projection, RowFilter& filter, bool skips_bad_rows, std::int64_t base)
     : fields(projection.fields),
       needed(projection.needed),
       wanted(projection.wanted),
+      filter(filter),
       skips_bad_rows(skips_bad_rows),
       base(base),
       capacity(rows_to_a_batch(fields)) {}

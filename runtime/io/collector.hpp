@@ -9,6 +9,7 @@
 
 #include "planner/ir/condition.hpp"
 #include "planner/ir/type.hpp"
+#include "runtime/io/row_filter.hpp"
 #include "runtime/io/split.hpp"
 
 // What the decoders of all formats fill.
@@ -19,17 +20,19 @@ namespace cleave::io {
 struct Projection {
   std::vector<ir::Field> fields;
   std::vector<bool> needed;
-  ir::Condition wanted{};  ///< Good rows that do not meet it may be left out.
+  ir::Condition wanted{};                ///< Good rows that do not meet it may be left out.
+  std::vector<KeyFilter> key_filters{};  ///< So may those that fail any of these.
 };
 
 /// Gathers the batches and the bad rows of one split.
 class Collector {
  public:
-  Collector(const Projection& projection, bool skips_bad_rows, std::int64_t base);
+  Collector(const Projection& projection, RowFilter& filter, bool skips_bad_rows, std::int64_t base);
 
   const std::vector<ir::Field>& fields;
   const std::vector<bool>& needed;
   const ir::Condition& wanted;
+  RowFilter& filter;  ///< Of the projection. It lasts as long as the decoder, or is replaced between splits.
   const bool skips_bad_rows;
   const std::int64_t base;
   /// Rows that a batch may have.
@@ -48,6 +51,10 @@ class Collector {
   void notice(std::int64_t position, std::int64_t line, std::string_view text);
   /// Takes the batch in hand without its rejected rows, and without any after one that stops the run.
   void add(columns::Batch batch);
+  /// Counts good rows that the filter has left out.
+  void leave_out(std::size_t rows) { parsed_.left_out += rows; }
+  /// Whether a row of the batch in hand has been rejected.
+  [[nodiscard]] bool has_rejected() const { return !pending_.empty(); }
   /// No later row is of use.
   [[nodiscard]] bool stopped() const { return stopped_; }
 

@@ -12,6 +12,12 @@ Parser::Parser(std::vector<ir::Field> fields, std::vector<bool> needed, ir::Cond
   projection_.needed.resize(projection_.fields.size(), true);
 }
 
+void Parser::narrow(ir::Condition bounds, std::vector<KeyFilter> filters) {
+  projection_.wanted = ir::all_of({std::move(projection_.wanted), std::move(bounds)});
+  for (KeyFilter& filter : filters) projection_.key_filters.push_back(std::move(filter));
+  decoder_.reset();
+}
+
 void Parser::adopt_layout(const Split& split) {
   if (decoder_ && split.layout == encoded_layout_) return;
   Layout layout = decode_layout(split.layout);
@@ -19,6 +25,7 @@ void Parser::adopt_layout(const Split& split) {
   decoder_ = format_of(layout).decoder(layout);
   supplier_.reset();
   if (!supplement.values.empty()) supplier_.emplace(projection_, supplement);
+  filter_.emplace(stored().wanted, stored().key_filters, stored().needed);
   skips_bad_rows_ = layout.skips_bad_rows;
   encoded_layout_ = split.layout;
 }
@@ -40,7 +47,8 @@ ParsedSplit Parser::parse(const Split& split, std::int64_t base, std::optional<s
   const std::unique_ptr<StoredFile> opened = file == nullptr ? open(split) : nullptr;
   if (opened) file = opened.get();
   if (!start && split.first_line) start = split.begin;
-  ParsedSplit parsed = decoder_->decode({split, file}, start, Collector(stored(), skips_bad_rows_, base));
+  ParsedSplit parsed =
+      decoder_->decode({split, file}, start, Collector(stored(), filter_.value(), skips_bad_rows_, base));
   if (supplier_) supplier_->complete(parsed, base, skips_bad_rows_);
   // Only afterwards does this vouch for what was read.
   if (file != nullptr) file->require_unchanged();

@@ -17,6 +17,9 @@ class Parser {
   /// `needed` has a flag for each field, as in a Projection. If it is empty, all are.
   explicit Parser(std::vector<ir::Field> fields, std::vector<bool> needed = {}, ir::Condition wanted = {});
 
+  /// From now on, good rows may also be left out if they do not meet the condition, or fail one of the filters.
+  void narrow(ir::Condition bounds, std::vector<KeyFilter> filters);
+
   /// The bytes that `parse` is likely to read of the file that the split is a range of.
   std::vector<ByteRange> ranges_of(const Split& split);
 
@@ -39,6 +42,7 @@ class Parser {
   std::string encoded_layout_;
   bool skips_bad_rows_ = false;
   std::optional<Supplier> supplier_;  ///< If the file lacks any fields.
+  std::optional<RowFilter> filter_;   ///< Of the stored fields.
   std::unique_ptr<Decoder> decoder_;
 };
 

@@ -121,7 +121,8 @@ struct ParsedSplit {
   std::vector<BadRow> bad_rows;
   Extent extent;
   Remarks remarks{};
-  bool stopped = false;  ///< At its last bad row.
+  bool stopped = false;        ///< At its last bad row.
+  std::uint64_t left_out = 0;  ///< Good rows that were read, and found not to be wanted.
 };
 
 }  // namespace cleave::io

@@ -105,7 +105,13 @@ Supplier::Supplier(const Projection& input, const Supplement& supplement) : cell
     ++value;
   }
   ensure(value == supplement.values.end(), "a supplement is of the input's fields");
-  if (fault_.empty()) stored_.wanted = for_stored(input.wanted);
+  if (!fault_.empty()) return;
+  stored_.wanted = for_stored(input.wanted);
+  for (const KeyFilter& filter : input.key_filters) {
+    const auto place = std::ranges::find(places_, filter.field);
+    if (place != places_.end())
+      stored_.key_filters.push_back({static_cast<std::size_t>(place - places_.begin()), filter.test});
+  }
 }
 
 ir::Condition Supplier::for_stored(const ir::Condition& condition) const {

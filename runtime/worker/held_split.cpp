@@ -10,12 +10,14 @@ namespace cleave::worker {
 std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::optional<std::uint64_t> start) {
   batches.clear();
   extents.clear();
+  left_out = 0;
   std::vector<message::SectionSummary> summaries;
   std::int64_t position = number * io::split_positions;
   for (const io::Split& section : sections) {
     io::ParsedSplit parsed = parser.parse(section, position, start, file());
     const bool is_range = !section.path.empty();
     std::ranges::move(parsed.batches, std::back_inserter(batches));
+    left_out += parsed.left_out;
     extents.emplace_back(position, parsed.extent);
     summaries.push_back({.position = position,
                          .first_line = section.first_line,

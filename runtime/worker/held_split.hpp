@@ -20,6 +20,7 @@ struct HeldSplit {
   bool awaits_bytes = false;
 
   std::vector<columns::Batch> batches{};
+  std::uint64_t left_out = 0;  ///< Rows that were read and are not wanted, until they are counted.
   /// The first position and the extent of each section that is parsed.
   std::vector<std::pair<std::int64_t, io::Extent>> extents{};
 

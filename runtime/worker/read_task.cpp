@@ -112,6 +112,7 @@ class ReadTask final : public Task {
   }
 
   void emit(HeldSplit& held) {
+    shard_.mailbox.counters().rows_in += std::exchange(held.left_out, 0);
     if (held.emitted < held.batches.size()) {
       columns::Batch& batch = held.batches[held.emitted++];
       shard_.mailbox.counters().rows_in += batch.rows;
