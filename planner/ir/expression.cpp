@@ -9,9 +9,9 @@
 namespace cleave::ir {
 namespace {
 
-bool is_positive_constant(const Expression& expression) {
+bool is_safe_divisor(const Expression& expression) {
   const auto* whole = std::get_if<std::int64_t>(&expression.constant);
-  return expression.op == Op::Constant && whole != nullptr && *whole > 0;
+  return expression.op == Op::Constant && whole != nullptr && *whole != 0 && *whole != -1;
 }
 
 }  // namespace
@@ -37,6 +37,8 @@ bool is_loop_or_call(const Expression& expression) {
 }
 
 bool faults_itself(const Expression& expression) {
+  // A decimal always fits one with fewer digits after the point.
+  if (expression.op == Op::ToDecimal && is_decimal(expression.operands[0]->type.scalar)) return false;
   const bool integral = !is_float(expression.type.scalar);
   switch (info(expression.op).faults) {
     case Faults::Never: return false;
@@ -44,7 +46,7 @@ bool faults_itself(const Expression& expression) {
     case Faults::OnIntegers: return integral;
     case Faults::Unproven: return !expression.proven;
     case Faults::Overflow: return integral && !expression.proven;
-    case Faults::Division: return integral && !expression.proven && !is_positive_constant(*expression.operands[1]);
+    case Faults::Division: return integral && !expression.proven && !is_safe_divisor(*expression.operands[1]);
     case Faults::Conversion:
       return !expression.proven && conversion_may_fault(expression.operands[0]->type.scalar, expression.type.scalar);
   }

@@ -270,7 +270,7 @@ constexpr OpInfo op_row(Op op) {
     case Op::EndsWith: return scalar("ends_with", {{Str, Str}, Bool}, Faults::Never);
     case Op::Substring: return scalar("substr", {{Str, I64, I64}, Str}, Faults::Never, costs::library);
     case Op::Replace: return scalar("replace", {{Str, Str, Str}, Str}, Faults::Never, costs::library).in_host();
-    case Op::Matches: return scalar("matches", {{Str, {Str, Syntax::Regex}}, Bool}, Faults::Always);
+    case Op::Matches: return scalar("matches", {{Str, {Str, Syntax::Regex}}, Bool}, Faults::Unproven);
     case Op::Extract:
       return scalar("extract", {.parameters = {Str, {Str, Syntax::Regex}}, .result = Str, .nullable = true},
                     Faults::Always, costs::library);

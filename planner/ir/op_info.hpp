@@ -37,7 +37,7 @@ enum class Faults : std::uint8_t {
   OnIntegers,  ///< Where its result is no float.
   Unproven,    ///< Unless the expression is `proven`.
   Overflow,    ///< Where its result is no float, unless it is `proven`.
-  Division,    ///< As Overflow, but never by a positive constant.
+  Division,    ///< As Overflow, but never by a constant other than 0 and -1.
   Conversion,  ///< From text, or to an integer that may not hold the value, unless it is `proven`.
 };
 

@@ -25,7 +25,7 @@ Value count_code_points(Use use, std::string_view afresh, std::string_view with_
 
 std::string search_regex(Use use, std::string_view group) {
   std::string found = use.body.local("int", fmt::format("cl_host.search(call, {}, {})", use.arguments(), group));
-  use.fail_with_text(found + " == -1", ir::Fault::BadRegex, 1);
+  if (!use.expression.proven) use.fail_with_text(found + " == -1", ir::Fault::BadRegex, 1);
   return found;
 }
 
