@@ -19,7 +19,12 @@ struct Bindings {
   bool shared_files = true;  ///< The shards need no proof that they see the launcher's input files.
   Access access{};           ///< For the workers. See `grant_access`.
   bool census = false;       ///< The shards count the key of every row that is hashed or combined, which slows them.
-  void serialize(auto& archive) { archive(sources, sinks, rejects, batch_rows, threads, shared_files, access, census); }
+  std::optional<std::uint64_t>
+      memory{};         ///< For the workers of each machine, in bytes. Without it, most of what that has.
+  std::string spill{};  ///< The folder that takes the rest. If it is empty, TMPDIR does.
+  void serialize(auto& archive) {
+    archive(sources, sinks, rejects, batch_rows, threads, shared_files, access, census, memory, spill);
+  }
 
   /// Some source is, and so the job is.
   [[nodiscard]] bool is_live() const;

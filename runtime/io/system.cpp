@@ -91,9 +91,13 @@ void resize_file(const Descriptor& file, std::string_view name, std::uint64_t si
   if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) fail_system(name, "write");
 }
 
-Temporary open_temporary() {
+std::string temporary_folder() {
   const char* const folder = std::getenv("TMPDIR");
-  std::string name = std::filesystem::path(folder != nullptr && *folder != '\0' ? folder : "/tmp") / "cleave-XXXXXX";
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
+}
+
+Temporary open_temporary() {
+  std::string name = std::filesystem::path(temporary_folder()) / "cleave-XXXXXX";
   Descriptor file(::mkostemp(name.data(), O_CLOEXEC));
   if (!file) fail_system(name, "write");
   ::unlink(name.c_str());

@@ -45,6 +45,9 @@ struct Temporary {
   Descriptor file;
 };
 
+/// $TMPDIR, or else /tmp.
+std::string temporary_folder();
+
 /// A file in $TMPDIR that is already unlinked.
 Temporary open_temporary();
 

@@ -18,6 +18,10 @@ namespace cleave::compiled {
 class Library;
 }
 
+namespace cleave::spill {
+class Budget;
+}
+
 namespace cleave::operators {
 
 /// A row that stops the run.
@@ -104,8 +108,9 @@ struct Context {
   const compiled::Library* library = nullptr;
   std::span<const std::int64_t> counters{};  ///< Of each loop. They change between rounds.
   std::size_t threads = 1;
-  bool recoverable = false;      ///< It may be saved.
-  std::uint64_t generation = 0;  ///< How often its state has been restored, since the job began.
+  bool recoverable = false;         ///< It may be saved.
+  std::uint64_t generation = 0;     ///< How often its state has been restored, since the job began.
+  spill::Budget* budget = nullptr;  ///< Without one, nothing spills.
 
   /// The leading fields of a port.
   [[nodiscard]] columns::Fields keys(std::size_t port, std::size_t count) const {

@@ -45,6 +45,7 @@ void CheckpointAgent::restore(RestoredPart part) {
   task->open_account();
   columns::Batch batch = filter_.value().rows_of(label, std::move(part));
   if (batch.rows != 0) task->restore(label, std::move(batch));
+  shard_.budget->enforce();
 }
 
 void CheckpointAgent::obey(const message::Probe& probe) {

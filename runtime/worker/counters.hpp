@@ -46,9 +46,10 @@ struct Counters {
   double main_cpu_seconds = 0;       ///< The part in the thread that runs its tasks.
   double waited_seconds = 0;         ///< For which that thread was ready to run, and had no core.
   std::uint64_t resident_bytes = 0;  ///< Of its process.
+  std::uint64_t spilled_bytes = 0;
   void serialize(auto& archive) {
     archive(rows_in, bytes_sent, stages, busy_seconds, cpu_seconds, start_cpu_seconds, link_cpu_seconds,
-            main_cpu_seconds, waited_seconds, resident_bytes);
+            main_cpu_seconds, waited_seconds, resident_bytes, spilled_bytes);
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/worker/merge.hpp"
+#include "runtime/columns/merge.hpp"
 
 namespace cleave::worker {
 namespace {

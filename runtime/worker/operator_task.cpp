@@ -59,7 +59,8 @@ class OperatorTask final : public Task, private operators::Emitter {
                  shard.counters,
                  shard.bindings.threads,
                  shard.plan.recoverable && !stage_.loop,
-                 shard.generation},
+                 shard.generation,
+                 shard.budget.get()},
         open_(stage_.inputs.size()) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
     if (stage_.kept_in) shard.loops[*stage_.kept_in].keepers.push_back(this);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/columns/compaction.hpp"
-#include "runtime/worker/merge.hpp"
+#include "runtime/columns/merge.hpp"
 
 namespace cleave::worker {
 namespace {

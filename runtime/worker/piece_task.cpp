@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "runtime/columns/merge.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/frame.hpp"
 #include "runtime/worker/blocks.hpp"
 #include "runtime/worker/inbox.hpp"
-#include "runtime/worker/merge.hpp"
 #include "runtime/worker/pieces.hpp"
 #include "runtime/worker/row_group_queue.hpp"
 #include "runtime/worker/tasks.hpp"

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
-#include "runtime/worker/merge.hpp"
 
 namespace cleave::worker {
 
@@ -41,7 +41,7 @@ std::vector<columns::Batch> RestoredRowMerger::release(std::vector<columns::Batc
   std::vector<columns::Batch> due;
   while (!rows_.empty() && move_below(rows_.front(), frontier, due)) rows_.pop_front();
   std::vector<columns::Batch> merged;
-  merge_runs({std::move(next), std::move(due)}, merged);
+  columns::merge_runs({std::move(next), std::move(due)}, merged);
   return merged;
 }
 

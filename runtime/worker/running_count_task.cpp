@@ -2,10 +2,10 @@
 #include <deque>
 #include <numeric>
 
+#include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/io/row_groups.hpp"
 #include "runtime/worker/blocks.hpp"
-#include "runtime/worker/merge.hpp"
 #include "runtime/worker/running_sum.hpp"
 #include "runtime/worker/tasks.hpp"
 

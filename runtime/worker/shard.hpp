@@ -3,9 +3,11 @@
 #include <deque>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "runtime/spill/budget.hpp"
 #include "runtime/worker/input_queue.hpp"
 #include "runtime/worker/mailbox.hpp"
 #include "runtime/worker/meter.hpp"
@@ -62,6 +64,8 @@ struct Shard {
   Credit credit;
   Mailbox mailbox;
   Prove prove = io::prove_file;
+  std::unique_ptr<spill::Budget> budget =
+      std::make_unique<spill::Budget>(credit.state_bytes, bindings.spill, plan.stages.size());
   std::vector<Rounds> loops{plan.loops.size()};
   std::vector<std::int64_t> counters = std::vector<std::int64_t>(plan.loops.size());
   std::map<std::size_t, Carried> carried{};  ///< By slot.

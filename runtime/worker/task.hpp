@@ -29,6 +29,7 @@ class Task {
     if (!is_runnable()) return false;
     open_account();
     awake_ = step();
+    shard_.budget->enforce();
     charge();
     return awake_;
   }

@@ -24,6 +24,7 @@ struct Credit {
   std::size_t splits = 2;  ///< Of each input, that a shard may have asked for and not yet parsed.
   /// A range outside loops reports each batch, and waits for the answer. Its rows then count as read.
   bool paces_ranges = false;
+  std::size_t state_bytes = SIZE_MAX;  ///< What its stages may allocate before they spill.
 };
 
 using Prove = std::function<std::optional<std::string>(const std::string& path, const std::string& version)>;

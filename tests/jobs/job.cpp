@@ -110,16 +110,18 @@ Trial random_trial(std::size_t shards, std::uint64_t seed, const std::vector<std
     trial.options.shards_at[location] = shards == 1 ? 1 : random.pick({1, 2, 2, 3, 4});
   }
   if (random.one_in(3)) trial.blind_hosts = random.bits();
+  trial.credit.state_bytes = random.pick<std::size_t>({1, 1024, 16384, SIZE_MAX, SIZE_MAX});
   return trial;
 }
 
 std::string describe(const Trial& trial) {
   return fmt::format(
       "{} shards but {}, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}, {} "
-      "threads",
+      "threads, {} bytes of state",
       trial.options.shards, trial.options.shards_at, trial.options.disabled, trial.sizes_known ? "known" : "unknown",
       trial.credit.exchange_bytes, trial.credit.splits,
-      trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed, trial.threads);
+      trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed, trial.threads,
+      trial.credit.state_bytes);
 }
 
 Job::Job(ir::SourceText source, const std::vector<InputFile>& inputs, std::string format)

@@ -4,9 +4,9 @@
 #include <array>
 #include <map>
 
+#include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/worker/blocks.hpp"
-#include "runtime/worker/merge.hpp"
 
 namespace cleave::worker {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/worker/merge.hpp"
+#include "runtime/columns/merge.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,10 +9,8 @@
 
 #include "runtime/columns/position.hpp"
 
-namespace cleave::worker {
+namespace cleave::columns {
 namespace {
-
-using columns::Batch;
 
 /// A row, with the first 8 bytes of its position after the common prefix as a number. They settle most comparisons.
 struct Entry {
@@ -49,7 +47,7 @@ std::vector<Entry> merge_entries(std::vector<Entry> entries, std::vector<std::si
 }
 
 /// How many leading bytes all the texts have in common. Each run ascends, so only its first and last are read.
-std::size_t shared_prefix(const columns::Text* texts, const std::vector<std::size_t>& bounds) {
+std::size_t shared_prefix(const Text* texts, const std::vector<std::size_t>& bounds) {
   std::string_view prefix = texts[0].view();
   for (std::size_t run = 0; run + 1 < bounds.size(); ++run) {
     if (bounds[run] == bounds[run + 1]) continue;
@@ -60,16 +58,16 @@ std::size_t shared_prefix(const columns::Text* texts, const std::vector<std::siz
   return prefix.size();
 }
 
-std::vector<Entry> merge_by_comparing(const columns::Column& positions, std::vector<std::size_t> bounds) {
+std::vector<Entry> merge_by_comparing(const Column& positions, std::vector<std::size_t> bounds) {
   std::vector<Entry> entries(bounds.back());
-  if (positions.type.scalar != columns::Scalar::Str) {
+  if (positions.type.scalar != Scalar::Str) {
     for (std::uint32_t row = 0; row < entries.size(); ++row) entries[row] = {positions.as<std::int64_t>()[row], row};
     return merge_entries(std::move(entries), std::move(bounds), [](Entry a, Entry b) { return a.lead < b.lead; });
   }
-  const columns::Text* const texts = positions.as<columns::Text>();
+  const Text* const texts = positions.as<Text>();
   const std::size_t shared = shared_prefix(texts, bounds);
   for (std::uint32_t row = 0; row < entries.size(); ++row) {
-    entries[row] = {columns::leading_position(texts[row].view().substr(shared)), row};
+    entries[row] = {leading_position(texts[row].view().substr(shared)), row};
   }
   return merge_entries(std::move(entries), std::move(bounds), [texts](Entry a, Entry b) {
     if (a.lead == b.lead) [[unlikely]]
@@ -117,8 +115,8 @@ std::optional<std::vector<std::uint32_t>> merge_by_placing(const std::int64_t* p
   return order;
 }
 
-std::vector<std::uint32_t> order_of(const columns::Column& positions, std::vector<std::size_t> bounds) {
-  if (positions.type.scalar != columns::Scalar::Str) {
+std::vector<std::uint32_t> order_of(const Column& positions, std::vector<std::size_t> bounds) {
+  if (positions.type.scalar != Scalar::Str) {
     if (auto order = merge_by_placing(positions.as<const std::int64_t>(), bounds)) return std::move(*order);
   }
   std::vector<std::uint32_t> order(bounds.back());
@@ -134,11 +132,10 @@ void interleave(const std::vector<std::vector<Batch>>& runs, std::vector<Batch>&
     for (const Batch& batch : run) bounds.back() += batch.rows;
     parts.insert(parts.end(), run.begin(), run.end());
   }
-  const Batch whole = columns::concatenate(parts);
+  const Batch whole = concatenate(parts);
   const std::vector<std::uint32_t> order = order_of(*whole.position, std::move(bounds));
-  for (std::size_t first = 0; first < order.size(); first += columns::batch_rows) {
-    merged.push_back(
-        columns::gather(whole, std::span(order).subspan(first, std::min(columns::batch_rows, order.size() - first))));
+  for (std::size_t first = 0; first < order.size(); first += batch_rows) {
+    merged.push_back(gather(whole, std::span(order).subspan(first, std::min(batch_rows, order.size() - first))));
   }
 }
 
@@ -150,7 +147,7 @@ std::optional<std::string> frontier_within(const std::vector<std::span<Batch>>& 
     auto batch = run.begin();
     for (; batch != run.end() && batch->rows <= left; ++batch) left -= batch->rows;
     if (batch == run.end()) continue;
-    std::string frontier = columns::position_bytes(*batch->position, left) + '\0';
+    std::string frontier = position_bytes(*batch->position, left) + '\0';
     if (!lowest || frontier < *lowest) lowest = std::move(frontier);
   }
   return lowest;
@@ -158,7 +155,7 @@ std::optional<std::string> frontier_within(const std::vector<std::span<Batch>>& 
 
 /// Takes a slab of all the runs at a time, so that the passes over it stay in cache.
 void interleave_by_slabs(std::vector<std::vector<Batch>>& runs, std::vector<Batch>& merged) {
-  constexpr std::size_t slab_rows = 4 * columns::batch_rows;
+  constexpr std::size_t slab_rows = 4 * batch_rows;
   constexpr std::size_t least_share = 128;
   std::vector<std::span<Batch>> rests(runs.begin(), runs.end());
   while (!rests.empty()) {
@@ -178,7 +175,7 @@ void interleave_by_slabs(std::vector<std::vector<Batch>>& runs, std::vector<Batc
 void pass_stretches(std::vector<std::vector<Batch>>& runs, std::vector<Batch>& merged) {
   constexpr std::size_t shortest_stretch = 32;
   using Head = std::pair<std::string, std::size_t>;
-  const auto head = [&](std::size_t run) { return Head(columns::position_bytes(*runs[run].front().position, 0), run); };
+  const auto head = [&](std::size_t run) { return Head(position_bytes(*runs[run].front().position, 0), run); };
   std::vector<Head> heads;
   heads.reserve(runs.size());
   for (std::size_t run = 0; run < runs.size(); ++run) heads.push_back(head(run));
@@ -190,8 +187,8 @@ void pass_stretches(std::vector<std::vector<Batch>>& runs, std::vector<Batch>& m
       merged.push_back(std::move(run.front()));
       run.erase(run.begin());
     } else if (rows >= shortest_stretch) {
-      merged.push_back(columns::slice(run.front(), 0, rows));
-      run.front() = columns::slice(run.front(), rows, run.front().rows - rows);
+      merged.push_back(slice(run.front(), 0, rows));
+      run.front() = slice(run.front(), rows, run.front().rows - rows);
     } else {
       break;
     }
@@ -204,10 +201,10 @@ void pass_stretches(std::vector<std::vector<Batch>>& runs, std::vector<Batch>& m
 }  // namespace
 
 std::size_t rows_below(const Batch& batch, std::string_view frontier) {
-  const columns::Column& positions = *batch.position;
+  const Column& positions = *batch.position;
   const auto is_below = [&](std::size_t row) {
-    if (positions.type.scalar == columns::Scalar::Str) return positions.as<columns::Text>()[row].view() < frontier;
-    return columns::position_bytes(positions, row) < frontier;
+    if (positions.type.scalar == Scalar::Str) return positions.as<Text>()[row].view() < frontier;
+    return position_bytes(positions, row) < frontier;
   };
   if (is_below(batch.rows - 1)) return batch.rows;
   return *std::ranges::partition_point(std::views::iota(std::size_t{0}, batch.rows), is_below);
@@ -220,14 +217,14 @@ bool move_below(Batch& batch, std::optional<std::string_view> frontier, std::vec
     return true;
   }
   if (rows != 0) {
-    run.push_back(columns::slice(batch, 0, rows));
-    batch = columns::slice(batch, rows, batch.rows - rows);
+    run.push_back(slice(batch, 0, rows));
+    batch = slice(batch, rows, batch.rows - rows);
   }
   return false;
 }
 
 std::string frontier_after(const Batch& batch) {
-  std::string bytes = columns::position_bytes(*batch.position, batch.rows - 1);
+  std::string bytes = position_bytes(*batch.position, batch.rows - 1);
   const std::size_t carry = bytes.find_last_not_of('\xff');
   if (carry == std::string::npos) return bytes + '\xff';
   bytes.resize(carry + 1);
@@ -247,4 +244,4 @@ void merge_runs(std::vector<std::vector<Batch>> runs, std::vector<Batch>& merged
   }
 }
 
-}  // namespace cleave::worker
+}  // namespace cleave::columns

@@ -1,11 +1,11 @@
-#include "runtime/worker/merge.hpp"
+#include "runtime/columns/merge.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-namespace cleave::worker {
+namespace cleave::columns {
 namespace {
 
 columns::Batch batch_at(const std::vector<std::int64_t>& positions) {
@@ -37,4 +37,4 @@ TEST(Merge, OrdersPositionsThatAreCloseOrFarApart) {
 }
 
 }  // namespace
-}  // namespace cleave::worker
+}  // namespace cleave::columns

@@ -6,18 +6,18 @@
 
 #include "runtime/columns/batch.hpp"
 
-namespace cleave::worker {
+namespace cleave::columns {
 
 /// How many of a batch's rows, which ascend by position, have position bytes below the frontier.
-std::size_t rows_below(const columns::Batch& batch, std::string_view frontier);
+std::size_t rows_below(const Batch& batch, std::string_view frontier);
 
 /// Moves those rows to the end of a run, or all of them if there is no frontier. True if none is left.
-bool move_below(columns::Batch& batch, std::optional<std::string_view> frontier, std::vector<columns::Batch>& run);
+bool move_below(Batch& batch, std::optional<std::string_view> frontier, std::vector<Batch>& run);
 
 /// The lowest frontier that lies past the batch's last row, and past every row that `explode` may make of it.
-std::string frontier_after(const columns::Batch& batch);
+std::string frontier_after(const Batch& batch);
 
 /// Appends the rows of several runs, each of which ascends by position, as one such run. No batch is empty.
-void merge_runs(std::vector<std::vector<columns::Batch>> runs, std::vector<columns::Batch>& merged);
+void merge_runs(std::vector<std::vector<Batch>> runs, std::vector<Batch>& merged);
 
-}  // namespace cleave::worker
+}  // namespace cleave::columns
