@@ -71,6 +71,14 @@ class Operator {
   /// False: it has no `kept_port` and nothing worth keeping, and a new one takes its place.
   virtual bool rewind() { return false; }
 
+  /// Whether it has put rows aside until its input ends, so that the frontiers of that input do not hold for it.
+  [[nodiscard]] virtual bool defers() const { return false; }
+  /// The same stage on another shard defers an ordered stream. No merge will take rows until that ends, so this one
+  /// must defer too.
+  virtual void defer() {}
+  /// A failure upstream has cut the port short. One that defers emits what it would have emitted by now.
+  virtual void cut(std::size_t /*port*/) {}
+
   /// False while it is in the middle of a batch. One that is `busy` and can be saved is held still for a checkpoint.
   [[nodiscard]] virtual bool can_save() const { return !busy(); }
   /// A checkpoint is coming, and there is room for a batch. A combiner may emit one that it would else have to save,
@@ -111,6 +119,7 @@ struct Context {
   bool recoverable = false;         ///< It may be saved.
   std::uint64_t generation = 0;     ///< How often its state has been restored, since the job began.
   spill::Budget* budget = nullptr;  ///< Without one, nothing spills.
+  bool may_defer = false;           ///< Nothing needs its rows before its input ends, as a live job or a `take` may.
 
   /// The leading fields of a port.
   [[nodiscard]] columns::Fields keys(std::size_t port, std::size_t count) const {

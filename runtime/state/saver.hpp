@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "planner/ir/error.hpp"
 #include "runtime/columns/batch.hpp"
 
 namespace cleave::state {
@@ -48,6 +49,10 @@ class Saver {
   virtual void broadcast_state(const SavedTable& table, columns::Batch batch) = 0;
   /// Rows that the operator has yet to emit, in order and as it would. They go straight to its readers.
   virtual void pending_output(columns::Batch batch) = 0;
+  /// Rows that the operator was given and has put aside. They are given to it again.
+  virtual void pending_input(std::size_t /*port*/, columns::Batch /*batch*/) {
+    throw InternalError("an operator saved rows that nothing can give it again");
+  }
   /// Only in a segment: keys whose rows in older segments no longer count.
   virtual void erased_keys(const SavedTable& table, columns::Batch keys) = 0;
 

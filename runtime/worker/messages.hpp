@@ -170,6 +170,12 @@ struct Abandon {
   void serialize(auto& archive) { archive(stage, position); }
 };
 
+/// A shard has begun to put aside the rows of an ordered stage.
+struct Defer {
+  plan::StageId stage = 0;
+  void serialize(auto& archive) { archive(stage); }
+};
+
 /// A worker gives one to a Fold when its part of a round is done.
 struct Vote {
   std::size_t loop = 0;
@@ -316,10 +322,11 @@ using Recovery = std::variant<Start, Restored, Unreadable, Probe, Quiet, Save, S
 
 }  // namespace message
 
-using Envelope = std::variant<message::Rows, message::CreditGrant, message::InputOrders, message::InputReport,
-                              message::InputWatermark, message::InputEnd, message::Failed, message::Abandon,
-                              message::Vote, message::Round, message::CountersReport, message::Finished,
-                              message::Dismiss, message::Recovery, message::Writing, message::LimitProgress,
-                              message::RunSizes, message::RunOffsets, message::Ends, message::RangeBatch>;
+using Envelope =
+    std::variant<message::Rows, message::CreditGrant, message::InputOrders, message::InputReport,
+                 message::InputWatermark, message::InputEnd, message::Failed, message::Abandon, message::Vote,
+                 message::Round, message::CountersReport, message::Finished, message::Dismiss, message::Recovery,
+                 message::Writing, message::LimitProgress, message::RunSizes, message::RunOffsets, message::Ends,
+                 message::RangeBatch, message::Defer>;
 
 }  // namespace cleave::worker

@@ -26,6 +26,9 @@ class OperatorSaver final : public state::Saver {
     snapshot_.add(Holder::BroadcastState, stage_, table.port, table.kind, batch, version_, table.names);
   }
   void pending_output(columns::Batch batch) override { pending_output_(batch); }
+  void pending_input(std::size_t port, columns::Batch batch) override {
+    snapshot_.add(Holder::Queue, stage_, port, 0, batch);
+  }
   void erased_keys(const state::SavedTable& table, columns::Batch keys) override {
     snapshot_.add(Holder::ErasedKeys, stage_, table.port, table.kind, keys, version_, table.names);
   }
