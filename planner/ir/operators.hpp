@@ -372,9 +372,9 @@ struct Halo {
   }
 };
 
-using Operator =
-    std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup, Without, Union,
-                 Distinct, Sort, Exchange, Renumber, Carry, Next, Leave, Repeat, Pin, Write, Assert, Stack, Emit, Halo>;
+using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
+                              Without, Union, Distinct, Sort, Exchange, Renumber, Carry, Next, Leave, Repeat, Pin,
+                              Write, Assert, Stack, Emit, Halo, SieveKeys, Sieve>;
 
 Traits traits_of(const Operator& op);
 

@@ -125,6 +125,62 @@ struct Without {
   }
 };
 
+/// From the planner: turns the values of a column into the codes that a Sieve takes. The scope is `code` alone.
+struct SieveKeys {
+  VariableId key{};        ///< A scalar.
+  VariableId code{};       ///< An optional i64.
+  double sifted_rows = 0;  ///< About how many rows the codes will be tried on.
+
+  [[nodiscard]] Traits traits() const {
+    return {.keyword = "keys",
+            .ports = {{.distribution = Distribution::Any,
+                       .key = {},
+                       .reads = {key},
+                       .needs_order = false,
+                       .blocking = Blocking::No,
+                       .released_by = {},
+                       .watermarks = Watermarks::Dropped,
+                       .copies = {}}},
+            .passes = Passes::None,
+            .binds = {code},
+            .order = RowOrder::Lost,
+            .may_fail = false,
+            .combines = false,
+            .unique = Unique::Unknown,
+            .cardinality = {Cardinality::Of::FirstInput}};
+  }
+};
+
+/// From the planner: an approximate `within`, whose second input is a SieveKeys. It passes every row whose key is among
+/// those, and may pass any other. A failure that cuts the second input makes it pass them all.
+struct Sieve {
+  VariableId key{};
+  VariableId code{};
+  double share = 1;  ///< Of the rows, about how many pass.
+
+  [[nodiscard]] Traits traits() const {
+    const auto side = [](VariableId column, Blocking blocking, Watermarks watermarks) -> PortTraits {
+      return {.distribution = Distribution::Matched,
+              .key = {},
+              .reads = {column},
+              .needs_order = false,
+              .blocking = blocking,
+              .released_by = {},
+              .watermarks = watermarks,
+              .copies = {}};
+    };
+    return {.keyword = "sieve",
+            .ports = {side(key, Blocking::No, Watermarks::Forwarded), side(code, Blocking::Yes, Watermarks::Dropped)},
+            .passes = Passes::All,
+            .binds = {},
+            .order = RowOrder::Kept,
+            .may_fail = false,
+            .combines = false,
+            .unique = Unique::AsInput,
+            .cardinality = {Cardinality::Of::FirstInput, share}};
+  }
+};
+
 /// The scope is `merged` alone. The three lists pair up, and their types differ at most in `optional`.
 struct Union {
   Columns left;

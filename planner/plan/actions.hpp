@@ -133,8 +133,11 @@ struct Window {
   std::int64_t size = 1;
   /// Its last phase slides the values of `quantile` and `count_distinct` from one window to the next.
   bool slides = false;
+  /// Unless 0, a key numbers runs of so many windows. The Partial phase makes it, as a last column.
+  std::int64_t block_windows = 0;
   void serialize(auto& archive) {
-    archive(tagged("group", group), tagged("every", every), tagged("size", size), tagged("slides", slides));
+    archive(tagged("group", group), tagged("every", every), tagged("size", size), tagged("slides", slides),
+            tagged("block_windows", block_windows));
   }
 };
 
@@ -159,7 +162,11 @@ struct Join {
   static constexpr std::string_view stored_as = "join";
   std::size_t keys = 0;
   bool outer = false;  ///< A left row that has no match is emitted too, with false in that bool.
-  void serialize(auto& archive) { archive(tagged("keys", keys), tagged("outer", outer)); }
+  /// Unless 0: once the right input has more rows in all, the left is looked at too, in case it is the smaller.
+  std::uint64_t doubt_rows = 0;
+  void serialize(auto& archive) {
+    archive(tagged("keys", keys), tagged("outer", outer), tagged("doubt_rows", doubt_rows));
+  }
 };
 
 /// Makes the columns of the right input that follow its keys, and with `Flag` a bool after them.
@@ -178,6 +185,19 @@ struct Without {
   std::size_t keys = 0;
   bool within = false;  ///< It keeps the rows that have a match, instead of the others.
   void serialize(auto& archive) { archive(tagged("keys", keys), tagged("within", within)); }
+};
+
+/// Emits a code for each value of its one column, but may leave out repeats. A null code says that it has given up.
+struct SieveKeys {
+  static constexpr std::string_view stored_as = "sieve_keys";
+  double sifted_rows = 0;
+  void serialize(auto& archive) { archive(tagged("sifted_rows", sifted_rows)); }
+};
+
+/// May drop the rows whose key has no code in its second input. The key is the first column, and is not emitted.
+struct Sieve {
+  static constexpr std::string_view stored_as = "sieve";
+  void serialize(auto& /*archive*/) {}
 };
 
 /// A column may be optional in the stage's `fields` and not in an input.
@@ -283,10 +303,12 @@ struct Exchange {
   bool orders = false;
   bool extends_positions = false;  ///< The receiver appends its own member's number to the positions, after the merge.
   ir::Grid grid{};                 ///< Of Hash.
+  bool splits_hot_keys = false;    ///< Of Hash. Its one reader matches rows: see runtime/worker/hot_keys.
   void serialize(auto& archive) {
     archive(tagged("route", route), tagged("key", key), tagged("combined", combined), tagged("why", why),
             tagged("audience", audience), tagged("appends_sender", appends_sender), tagged("uncombined", uncombined),
-            tagged("orders", orders), tagged("extends_positions", extends_positions), tagged("grid", grid));
+            tagged("orders", orders), tagged("extends_positions", extends_positions), tagged("grid", grid),
+            tagged("splits_hot_keys", splits_hot_keys));
   }
 };
 
@@ -376,7 +398,7 @@ struct RunningCount {
 using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
                             Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
                             GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
-                            Assert, Emit, Stack, Edges, Halo>;
+                            Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve>;
 
 // The action of each operator that becomes one stage. Lowering lays out its columns from its traits. A port has its
 // `key`, then its `reads`, and the first port then has the other columns that are passed on. The stage emits the first
@@ -424,6 +446,8 @@ inline Action action_for(const ir::Lookup& op, const Site& site) {
   return Lookup{op.match.left.size(), op.unmatched, site.scattered};
 }
 inline Action action_for(const ir::Without& op, const Site&) { return Without{op.match.left.size(), op.within}; }
+inline Action action_for(const ir::SieveKeys& op, const Site&) { return SieveKeys{op.sifted_rows}; }
+inline Action action_for(const ir::Sieve&, const Site&) { return Sieve{}; }
 inline Action action_for(const ir::Union&, const Site&) { return Union{}; }
 inline Action action_for(const ir::Distinct&, const Site&) { return Distinct{}; }
 inline Action action_for(const ir::Sort& op, const Site& site) {

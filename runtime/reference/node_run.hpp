@@ -74,6 +74,8 @@ class NodeRun {
   void apply(const ir::Exchange& exchange);
   void apply(const ir::Pin& pin);
   void apply(const ir::Renumber& renumber);
+  void apply(const ir::SieveKeys& keys);
+  void apply(const ir::Sieve& sieve);
   void apply(const ir::Carry& carry);
   void apply(const ir::Next& next);
   void apply(const ir::Repeat& repeat);

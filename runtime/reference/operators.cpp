@@ -46,6 +46,10 @@ void NodeRun::apply(const ir::Pin& /*pin*/) { pass_through(); }
 
 void NodeRun::apply(const ir::Renumber& /*renumber*/) { pass_through(); }
 
+/// A sieve may pass any row, so here it needs no keys.
+void NodeRun::apply(const ir::SieveKeys& /*keys*/) {}
+void NodeRun::apply(const ir::Sieve& /*sieve*/) { pass_through(); }
+
 /// The rows of the first round.
 void NodeRun::apply(const ir::Carry& carry) { keep_for_round(carry.from); }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <ranges>
 
@@ -7,6 +8,7 @@
 #include "runtime/worker/bundle_queue.hpp"
 #include "runtime/worker/held_split.hpp"
 #include "runtime/worker/lateness.hpp"
+#include "runtime/worker/sieve_task.hpp"
 #include "runtime/worker/tasks.hpp"
 
 namespace cleave::worker {
@@ -29,7 +31,7 @@ std::vector<bool> needed_fields(const plan::Plan& plan, plan::StageId read) {
 /// Parses this shard's splits of an input from a guessed start, and emits each once the coordinator has confirmed it.
 /// It parses a split ahead, so that the confirmation is usually there by the time it is needed, and a few more while a
 /// slower shard holds that up. It also cuts the bundles that it is given.
-class ReadTask final : public Task {
+class ReadTask final : public Task, public SiftedSource {
  public:
   ReadTask(Shard& shard, plan::StageId id, std::size_t input)
       : Task(shard, id),
@@ -45,6 +47,21 @@ class ReadTask final : public Task {
     for (const HeldSplit& held : splits_ | std::views::take(confirmed_)) {
       for (const columns::Batch& batch : held.batches | std::views::drop(held.emitted)) save_unemitted(snapshot, batch);
     }
+  }
+
+  void await_mask() override { ++masks_due_; }
+
+  void sift(std::size_t field, std::shared_ptr<const state::KeyMask> mask) override {
+    --masks_due_;
+    wake();
+    // Every row moves a watermark on, and may be late.
+    if (!mask || input_.watermark) return;
+    ir::Condition bounds;
+    if (const auto span = mask->bounds()) {
+      using enum ir::Condition::Test;
+      bounds = ir::all_of({{GreaterEqual, field, {span->first}}, {LessEqual, field, {span->second}}});
+    }
+    parser_.narrow(std::move(bounds), {{field, std::bind_front(&state::KeyMask::test, std::move(mask))}});
   }
 
  private:
@@ -77,7 +94,7 @@ class ReadTask final : public Task {
 
   [[nodiscard]] bool can_parse() const {
     const std::size_t most = shard_.credit.splits * (confirmed_ == 0 ? 2 : 1);
-    return parsed_ < std::min(splits_.size(), most) && !splits_[parsed_].awaits_bytes;
+    return masks_due_ == 0 && parsed_ < std::min(splits_.size(), most) && !splits_[parsed_].awaits_bytes;
   }
 
   void report(auto news) { shard_.mailbox.send(shard_.layout.launcher(), message::InputReport{id_, std::move(news)}); }
@@ -267,6 +284,7 @@ class ReadTask final : public Task {
   Proof proof_;
   Fetched fetched_;
   std::deque<HeldSplit> splits_;
+  std::size_t masks_due_ = 0;
   std::size_t parsed_ = 0;     ///< How many of the leading splits are parsed.
   std::size_t confirmed_ = 0;  ///< How many of those are confirmed.
   std::map<std::int64_t, std::vector<io::Split>> early_pieces_;

@@ -64,7 +64,8 @@ bool Task::has_room() {
   constexpr std::size_t max_overfilled = 256;
   const bool has = std::ranges::all_of(readers_, [](const Reader& reader) {
     const Input& input = reader.task->inputs_[reader.port];
-    return !input.queue.has_batches() || (input.elastic && !reader.task->wants(reader.port));
+    // An elastic second input is always wanted, and piles up only if its reader has no room.
+    return !input.queue.has_batches() || (input.elastic && (reader.port == 1 || !reader.task->wants(reader.port)));
   });
   if (has) overfilled_ = 0;
   return has || (is_held() && !can_save() && overfilled_++ < max_overfilled);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "runtime/worker/checkpoint_agent.hpp"
+#include "runtime/worker/sieve_task.hpp"
 #include "runtime/worker/tasks.hpp"
 #include "runtime/worker/topology.hpp"
 
@@ -26,10 +27,10 @@ struct Worker::State {
   void start() {
     const Topology topology(shard.plan);
     for (plan::StageId id = 0; id < halves.size(); ++id) {
-      add_tasks(id);
+      add_tasks(id, topology);
       const std::vector<plan::Port>& inputs = shard.plan.stages[id].inputs;
       for (std::size_t port = 0; halves[id].taking != nullptr && port < inputs.size(); ++port) {
-        const bool elastic = port == 0 && inputs.size() == 2 && !topology.can_hold_back(inputs[0].stage);
+        const bool elastic = topology.piles_up(id, port);
         halves[inputs[port].stage].emitting->connect(*halves[id].taking, port, elastic);
       }
     }
@@ -40,7 +41,14 @@ struct Worker::State {
     for (Message& message : std::exchange(early, {})) dispatch(std::move(message));
   }
 
-  void add_tasks(plan::StageId id) {
+  std::unique_ptr<Task> make_sieve(plan::StageId id, const Topology& topology) {
+    const std::optional<Topology::Field> field = topology.sifted_field(id);
+    return make_sieve_task(shard, id, topology.sieve_waits(id),
+                           field ? dynamic_cast<SiftedSource*>(halves[field->read].emitting) : nullptr,
+                           field ? field->index : 0);
+  }
+
+  void add_tasks(plan::StageId id, const Topology& topology) {
     const plan::Stage& stage = shard.plan.stages[id];
     const auto add = [&](std::unique_ptr<Task> task) {
       return task ? tasks.emplace_back(std::move(task)).get() : nullptr;
@@ -53,6 +61,7 @@ struct Worker::State {
         ir::Overloaded{[&](const plan::Exchange&) { halves[id].emitting = add(make_receive_task(shard, id)); },
                        [&](const plan::Read&) { both(make_read_task(shard, id)); },
                        [&](const plan::Write&) { both(make_write_task(shard, id)); },
+                       [&](const plan::Sieve&) { both(make_sieve(id, topology)); },
                        [&](const plan::Limit&) { both(make_limit_task(shard, id)); },
                        [&](const plan::RunningCount&) { both(make_running_count_task(shard, id)); },
                        [&](const plan::Loop&) { both(make_loop_task(shard, id)); },
