@@ -86,6 +86,9 @@ struct Exchange {
   std::optional<Send> send{};
   bool orders = false;  ///< It only puts rows in order for an output.
   Grid grid{};          ///< Of Hash.
+  /// Of Hash, before a step that matches rows. Of a key that proves hot, left rows stay where they are, and right rows
+  /// that only repeat it are dropped.
+  bool splits_hot_keys = false;
 
   [[nodiscard]] Traits traits() const {
     return {.keyword = send ? "send" : "exchange",

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -61,6 +63,27 @@ std::uint64_t rank_in_bands(std::span<const std::int64_t> point, std::span<const
   return rank;
 }
 
+/// A step by which so many places are all visited, and any run of steps is spread over them: their golden section.
+std::uint64_t scattering_step(std::uint64_t places) {
+  std::uint64_t step = places * 618 / 1000;
+  while (std::gcd(step, places) != 1) ++step;
+  return step;
+}
+
+/// A column of so many rows, which goes through the values again and again and stays on each for `repeats` rows.
+Column cycle_through(const ir::KeyValues& values, Scalar scalar, std::size_t rows, std::size_t repeats) {
+  Column column = Column::make({scalar}, rows);
+  const auto arena = std::make_shared<Arena>();
+  column.payload = arena;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t index = row / repeats % values.size();
+    if (scalar == Scalar::Str) column.as<Text>()[row] = arena->copy(values.texts.at(index));
+    with_number_type(scalar,
+                     [&]<class Cell>(Cell) { column.as<Cell>()[row] = static_cast<Cell>(values.integers.at(index)); });
+  }
+  return column;
+}
+
 }  // namespace
 
 // Flattened, so that XXH3 of a fixed length comes down to a few instructions.
@@ -102,12 +125,20 @@ Router::Router(ir::Grid grid) : grid_(std::move(grid)) {
     size *= static_cast<double>(extent);
   }
   spacing_ = UINT64_MAX / std::max<std::uint64_t>(points, 1);
-  if (!grid_.empty() && size <= most_known_points) known_.resize(points);
+  if (!grid_.extents.empty() && size <= most_known_points) known_.resize(points);
 }
 
 void Router::hash(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
   route_hashes(keys, hashes);
   if (grid_.empty()) return;
+  if (!grid_.listed.empty()) {
+    if (listed_.empty()) list(keys);
+    for (std::uint64_t& hash : hashes) {
+      const std::uint64_t upper = entry_of(hash).upper_half;
+      if (upper != 0) hash = upper << 32 | (hash & UINT32_MAX);
+    }
+    return;
+  }
   ensure(keys.size() == grid_.extents.size(), "a grid does not fit its key");
   std::vector<std::int64_t> point(keys.size());
   for (std::size_t row = 0; row < hashes.size(); ++row) {
@@ -120,6 +151,36 @@ void Router::hash(std::span<const Column> keys, std::span<std::uint64_t> hashes)
     const std::uint64_t upper = known_.empty() ? upper_half(point) : known_[index];
     hashes[row] = upper << 32 | (hashes[row] & UINT32_MAX);
   }
+}
+
+void Router::list(std::span<const Column> keys) {
+  constexpr std::size_t most_points = std::size_t{1} << 16;
+  ensure(keys.size() == grid_.listed.size(), "a grid does not fit its key");
+  std::size_t points = 1;
+  for (const ir::KeyValues& values : grid_.listed) {
+    points *= values.size();
+    ensure(points != 0 && points <= most_points, "a grid lists a few keys");
+  }
+  std::vector<Column> all;
+  for (std::size_t axis = 0, repeats = points; axis < keys.size(); ++axis) {
+    repeats /= grid_.listed[axis].size();
+    all.push_back(cycle_through(grid_.listed[axis], keys[axis].type.scalar, points, repeats));
+  }
+  std::vector<std::uint64_t> hashes(points);
+  route_hashes(all, hashes);
+  listed_.resize(std::bit_ceil(std::max<std::size_t>(8 * points, 256)));
+  const std::uint64_t step = scattering_step(points);
+  for (std::uint64_t point = 0; point < points; ++point) {
+    const std::uint64_t place = point * step % points;
+    entry_of(hashes[point]) = {hashes[point], static_cast<std::uint32_t>(((2 * place + 1) << 31) / points)};
+  }
+}
+
+Router::Listed& Router::entry_of(std::uint64_t hash) {
+  const std::size_t mask = listed_.size() - 1;
+  std::size_t at = hash & mask;
+  while (listed_[at].hash != hash && listed_[at].upper_half != 0) at = (at + 1) & mask;
+  return listed_[at];
 }
 
 std::uint32_t Router::upper_half(std::span<std::int64_t> point) {

@@ -22,12 +22,20 @@ class Router {
   void hash(std::span<const Column> keys, std::span<std::uint64_t> hashes);
 
  private:
+  struct Listed {
+    std::uint64_t hash = 0;
+    std::uint32_t upper_half = 0;  ///< 0 in an empty entry.
+  };
+
   std::uint32_t upper_half(std::span<std::int64_t> point);
+  void list(std::span<const Column> keys);
+  Listed& entry_of(std::uint64_t hash);
 
   ir::Grid grid_;
   std::uint64_t spacing_ = 0;          ///< Between the hashes of consecutive points.
   std::vector<std::uint32_t> known_;   ///< For a small grid, the upper half of each point in row-major order, or 0.
   std::vector<std::int64_t> extents_;  ///< Scratch.
+  std::vector<Listed> listed_;         ///< A table of the grid's listed keys, by their ordinary hashes.
 };
 
 /// A cell of an i32 or i64 column.

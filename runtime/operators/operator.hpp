@@ -79,6 +79,10 @@ class Operator {
   /// A failure upstream has cut the port short. One that defers emits what it would have emitted by now.
   virtual void cut(std::size_t /*port*/) {}
 
+  /// True: from now on it emits all that it has to say of a first-port batch before it takes the next, and keeps no
+  /// trace of it. Rows that agree on their key get the same columns appended.
+  [[nodiscard]] virtual bool answers_at_once() const { return false; }
+
   /// False while it is in the middle of a batch. One that is `busy` and can be saved is held still for a checkpoint.
   [[nodiscard]] virtual bool can_save() const { return !busy(); }
   /// A checkpoint is coming, and there is room for a batch. A combiner may emit one that it would else have to save,

@@ -163,6 +163,23 @@ struct RunOffsets {
   void serialize(auto& archive) { archive(stage, offsets, is_last, total); }
 };
 
+/// Asks a shard what its stage makes of a left row with a hot key; without a row, only whether it could tell.
+struct HotKeyQuestion {
+  plan::StageId stage = 0;
+  std::uint64_t number = 0;
+  std::string row{};
+  void serialize(auto& archive) { archive(stage, number, row); }
+};
+
+/// The columns that the stage appends to that row, once for each row that it makes of it. Empty if it makes none.
+struct HotKeyAnswer {
+  plan::StageId stage = 0;
+  std::uint64_t number = 0;
+  bool declined = false;
+  std::string rows{};
+  void serialize(auto& archive) { archive(stage, number, declined, rows); }
+};
+
 /// None of the stage's rows after this position is needed. An empty position means that no more rows are.
 struct Abandon {
   plan::StageId stage = 0;
@@ -327,6 +344,6 @@ using Envelope =
                  message::InputWatermark, message::InputEnd, message::Failed, message::Abandon, message::Vote,
                  message::Round, message::CountersReport, message::Finished, message::Dismiss, message::Recovery,
                  message::Writing, message::LimitProgress, message::RunSizes, message::RunOffsets, message::Ends,
-                 message::RangeBatch, message::Defer>;
+                 message::RangeBatch, message::Defer, message::HotKeyQuestion, message::HotKeyAnswer>;
 
 }  // namespace cleave::worker

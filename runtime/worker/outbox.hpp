@@ -26,6 +26,7 @@ class Outbox : public Task {
   void restart() override;
 
  protected:
+  bool step() override;
   /// Calls `send` for the receivers that get rows of the batches, at most once for each.
   virtual void route(std::span<columns::Batch> batches) = 0;
   void send(std::size_t receiver, columns::Batch batch);
@@ -52,7 +53,6 @@ class Outbox : public Task {
     std::uint64_t spent = 0;
   };
 
-  bool step() override;
   void take(columns::Batch batch, std::size_t cost);
   void take(Frontier frontier);
   void take(Watermark watermark);

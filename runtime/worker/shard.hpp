@@ -14,6 +14,7 @@
 
 namespace cleave::worker {
 
+class BorrowedAnswers;
 class Task;
 
 /// Buffers a whole stream where it enters a loop, or passes from one round to the next.
@@ -73,6 +74,7 @@ struct Shard {
   std::vector<std::int64_t> first_splits = std::vector<std::int64_t>(plan.inputs.size());
   bool held = false;                             ///< The job is quiescing for a checkpoint.
   std::map<plan::StageId, std::string> leads{};  ///< The frontiers that stages are to reach even so.
+  std::map<plan::StageId, std::shared_ptr<BorrowedAnswers>> borrowed{};  ///< By the stage that matches rows.
   Stopwatch stopwatch{};
   CpuShare cpu_share{};
 

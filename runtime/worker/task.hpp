@@ -88,6 +88,8 @@ class Task {
   /// Null if the queue is empty, or its backlog is held.
   [[nodiscard]] const Item* peek(std::size_t port) const;
   Item pop(std::size_t port);
+  /// For a task that has ceased to want an elastic input, whose rows may now pile up.
+  void wake_writer(std::size_t port) { inputs_[port].writer->wake(); }
   /// Splits the batch at the head of a queue if its `weight`, in bytes, is too much to copy at once.
   bool split_if_heavy(std::size_t port, std::size_t weight);
   /// Whether its readers can take a batch. While a checkpoint waits, a task that cannot be saved in the middle of a
