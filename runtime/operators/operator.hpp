@@ -57,6 +57,8 @@ class Operator {
   virtual ~Operator() = default;
   /// False holds back the port's rows, and its end.
   [[nodiscard]] virtual bool wants(std::size_t /*port*/) const { return true; }
+  /// The port is wanted, but other work should go first: it is served only when the worker has nothing else to do.
+  [[nodiscard]] virtual bool can_wait(std::size_t /*port*/) const { return false; }
   /// The batch is not empty, but may be of any size. It has positions if the stage that made it is `positioned`.
   virtual void accept(std::size_t port, columns::Batch batch, Emitter& out) = 0;
   /// The port has no more rows. Never called once a failure upstream has cut an input short.
