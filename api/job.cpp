@@ -12,6 +12,7 @@
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/partitions/protection.hpp"
 #include "runtime/io/row_groups.hpp"
+#include "runtime/io/sampling.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
 #include "runtime/launch/signals.hpp"
@@ -44,10 +45,13 @@ ir::Graph load(const std::string& path, const frontend::Settings& settings, cons
 planner::Options with_sources(planner::Options options, const ir::Graph& graph,
                               const std::vector<std::string>& sources) {
   options.evaluate = reference::evaluate_constant;
+  options.statistics.evaluate = reference::evaluate_rows;
   for (std::size_t input = 0; input < sources.size(); ++input) {
     if (sources[input].empty()) continue;
     if (io::is_live(sources[input])) options.live_inputs.insert(graph.inputs[input].name);
-    if (const auto bytes = io::source_bytes(sources[input])) options.input_bytes[graph.inputs[input].name] = *bytes;
+    const ir::Input& declared = graph.inputs[input];
+    if (const auto bytes = io::source_bytes(sources[input])) options.statistics.input_bytes[declared.name] = *bytes;
+    options.statistics.samples.try_emplace(declared.name, io::sample_source(sources[input], declared.fields));
   }
   return options;
 }

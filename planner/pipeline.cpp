@@ -57,7 +57,7 @@ std::vector<Pass> list_passes(const Options& options) {
     return passes::mark_live(std::move(graph), options.live_inputs, options.until_end);
   };
   const auto place_exchanges = [&options, combine, pin](Graph graph) {
-    return passes::place_exchanges(std::move(graph), {options.input_bytes, combine, pin, options.parted_outputs});
+    return passes::place_exchanges(std::move(graph), {options.statistics, combine, pin, options.parted_outputs});
   };
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
   return {
@@ -166,7 +166,7 @@ plan::Plan plan_optimised(const Graph& graph, const Options& options) {
                           {is_on(options, "tile"), is_on(options, "reuse")});
   deal_row_groups(plan, options.grouped_outputs);
   plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
-  plan.workload = estimate_workload(graph, options.input_bytes);
+  plan.workload = estimate_workload(graph, options.statistics.input_bytes);
   return plan;
 }
 

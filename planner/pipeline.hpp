@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <map>
 #include <set>
 #include <string>
@@ -9,6 +9,7 @@
 
 #include "planner/frontend/language.hpp"
 #include "planner/ir/graph.hpp"
+#include "planner/passes/estimates/statistics.hpp"
 #include "planner/passes/relational/implications.hpp"
 #include "planner/plan/plan.hpp"
 
@@ -19,7 +20,7 @@ struct Options {
   std::map<std::string, std::size_t> shards_at{};  ///< By location; overrides `shards`.
   std::set<std::string> disabled{};
   bool unsorted = false;
-  std::map<std::string, std::uint64_t> input_bytes{};  ///< By input, where its size is known.
+  passes::Statistics statistics{};
   std::set<std::string> live_inputs{};
   bool until_end = false;
   bool recoverable = false;                 ///< See plan::Plan.

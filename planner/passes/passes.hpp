@@ -4,7 +4,7 @@
 #include <string>
 
 #include "planner/ir/graph.hpp"
-#include "planner/passes/sharding/sizes.hpp"
+#include "planner/passes/estimates/statistics.hpp"
 
 // None of these passes knows a shard count, so what they decide holds at any.
 namespace cleave::passes {
@@ -40,7 +40,7 @@ ir::Graph split_heavy_maps(ir::Graph graph);
 ir::Graph prune_columns(ir::Graph graph);
 
 struct Placing {
-  InputBytes input_bytes;
+  Statistics statistics;
   bool combine = true;  ///< An operator that can do so pre-aggregates or drops rows before its exchange.
   bool pin = true;      ///< A stream from outside a loop is exchanged outside it.
   std::set<std::string> parted_outputs{};  ///< Each shard writes a file of its own, from whatever rows it has.

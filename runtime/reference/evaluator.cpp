@@ -9,11 +9,6 @@ namespace {
 
 using ir::Fault;
 
-Value constant_value(const ir::Constant& constant) {
-  return std::visit(ir::Overloaded{[](std::monostate) { return Value(); }, [](const auto& x) { return Value(x); }},
-                    constant);
-}
-
 bool any_null(Operands values) { return std::ranges::any_of(values, &Value::is_null); }
 
 /// One array of the parts' scalars.
@@ -47,6 +42,11 @@ Value worst(Extreme extreme, Scalar scalar) {
 }
 
 }  // namespace
+
+Value constant_value(const ir::Constant& constant) {
+  return std::visit(ir::Overloaded{[](std::monostate) { return Value(); }, [](const auto& x) { return Value(x); }},
+                    constant);
+}
 
 Evaluator::Evaluator(const ir::Graph& graph)
     : graph_(graph), variables_(graph.variables.size()), counters_(graph.loops.size()) {

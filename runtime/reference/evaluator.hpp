@@ -12,6 +12,8 @@
 
 namespace cleave::reference {
 
+Value constant_value(const ir::Constant& constant);
+
 /// The meaning of expressions and kernels. Each variable is bound at one place and nothing recurses, so one slot for
 /// each serves as the whole environment.
 class Evaluator {

@@ -152,7 +152,8 @@ std::vector<std::string> Job::locations() const {
 plan::Plan Job::plan(const Trial& trial) const {
   planner::Options options = trial.options;
   for (std::size_t input = 0; trial.sizes_known && input < sources_.size(); ++input) {
-    if (const auto bytes = io::source_bytes(sources_[input])) options.input_bytes[graph_.inputs[input].name] = *bytes;
+    if (const auto bytes = io::source_bytes(sources_[input]))
+      options.statistics.input_bytes[graph_.inputs[input].name] = *bytes;
   }
   for (std::size_t input = 0; input < sources_.size(); ++input) {
     if (io::is_live(sources_[input])) options.live_inputs.insert(graph_.inputs[input].name);

@@ -7,9 +7,12 @@
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
 #include "planner/ir/source.hpp"
+#include "planner/passes/estimates/estimates.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/sharding/grids.hpp"
 #include "planner/passes/sharding/keys.hpp"
+#include "planner/passes/sharding/replication.hpp"
+#include "planner/passes/sharding/sizes.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -47,9 +50,10 @@ class Placer {
       : graph_(before),
         after_(after),
         lineage_(before),
-        keys_(before, lineage_, choose_grids(before, placing.input_bytes)),
+        keys_(before, lineage_, choose_grids(before, placing.statistics.input_bytes)),
         readers_(readers(before)),
-        small_(find_small_streams(before, placing.input_bytes)),
+        small_(find_small_streams(before, placing.statistics.input_bytes)),
+        estimates_(before, placing.statistics),
         placing_(placing),
         live_(std::ranges::any_of(before.nodes, &Node::live)) {}
 
@@ -283,7 +287,8 @@ class Placer {
     if (is_hashed_within(node.inputs[0], match.left)) {
       key = left.key;
       grid = left.grid;
-    } else if (match.left.empty() || (small_[original[1]] && !outlasts(node.inputs[0], node.inputs[1]))) {
+    } else if (match.left.empty() || (small_[original[1]] && !outlasts(node.inputs[0], node.inputs[1])) ||
+               (!live_ && is_worth_replicating(graph_, estimates_, id))) {
       const char* const reason = match.left.empty() ? "has no key" : "has a small right side";
       move(node, 1,
            {.route = Route::Replicate,
@@ -380,6 +385,7 @@ class Placer {
   KeyChooser keys_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<bool> small_;
+  Estimates estimates_;
   const Placing& placing_;
   bool live_;
   std::map<std::size_t, CarriedKey> carried_keys_;  ///< By slot.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "planner/passes/estimates/estimates.hpp"
+
+namespace cleave::passes {
+
+/// Whether it is likely to cost less to give every shard the right side of this `join`, `lookup` or `without` than to
+/// exchange its left side.
+bool is_worth_replicating(const ir::Graph& graph, const Estimates& estimates, ir::NodeId matching);
+
+}  // namespace cleave::passes
