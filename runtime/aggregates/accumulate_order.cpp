@@ -4,11 +4,13 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "runtime/aggregates/accumulator.hpp"
 #include "runtime/aggregates/value_list.hpp"
 #include "runtime/aggregates/with_bytes.hpp"
 #include "runtime/columns/encoding.hpp"
+#include "runtime/columns/selection.hpp"
 #include "runtime/state/key_table.hpp"
 
 namespace cleave::aggregates {
@@ -239,6 +241,16 @@ class CountDistinct final : public WithBytes {
     flush();
   }
 
+  void prepare_to_save() override {
+    if (std::exchange(lists_, true)) return;
+    columns::in_runs(pairs_.size(), columns::batch_rows, [&](std::size_t first, std::size_t count) {
+      const std::vector<Column> pairs = pairs_.keys(SlotRun{first, count});
+      const Rows slots(pairs[0].as<const std::uint32_t>(), count);
+      const columns::EncodedRows values({&pairs[1], columns::Collation::Key}, count);
+      fetch(slots);
+      for (std::size_t row = 0; row < count; ++row) append(slots[row], listed(values[row]));
+    });
+  }
   void save(States /*states*/, Groups groups, std::vector<Column>& out) const override {
     out.push_back(saved(groups, false));
   }

@@ -68,6 +68,8 @@ class Accumulator {
   /// Appends the columns of `plan::partial_types`.
   virtual void save(States states, Groups groups, std::vector<columns::Column>& out) const = 0;
   [[nodiscard]] virtual columns::Column result(States states, Groups groups) const = 0;
+  /// It is about to be saved, though it may have been made without that in mind.
+  virtual void prepare_to_save() {}
   /// Whether all that it saves is a value list for each group, which only grows. If so, `list` gives it.
   [[nodiscard]] virtual bool saves_lists() const { return false; }
   [[nodiscard]] virtual std::string_view list(std::size_t /*slot*/) const { return {}; }
@@ -88,7 +90,7 @@ std::unique_ptr<Accumulator> make_quantile(const plan::Aggregate& aggregate);
 std::unique_ptr<Accumulator> make_median(const plan::Aggregate& aggregate);
 /// Concat and SortedConcat.
 std::unique_ptr<Accumulator> make_concat(const plan::Aggregate& aggregate);
-/// Only one that `saves` can be asked to.
+/// One that `saves` needs no `prepare_to_save`.
 std::unique_ptr<Accumulator> make_count_distinct(const plan::Aggregate& aggregate, bool saves);
 
 }  // namespace cleave::aggregates

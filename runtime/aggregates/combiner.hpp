@@ -9,10 +9,10 @@
 namespace cleave::aggregates {
 
 inline constexpr std::size_t max_combined_keys = std::size_t{1} << 22;
+inline constexpr std::size_t max_combined_bytes = std::size_t{1} << 29;
 
 inline bool combiner_is_full(std::size_t keys, std::size_t bytes) {
-  constexpr std::size_t max_bytes = std::size_t{1} << 29;
-  return keys >= max_combined_keys || bytes >= max_bytes;
+  return keys >= max_combined_keys || bytes >= max_combined_bytes;
 }
 
 /// Of the rows that made a table's keys. Any table starts with mostly new keys, so a small one is not judged: a million
@@ -52,6 +52,11 @@ class Bypass {
     }
     known_keys_ = keys;
     rows_ = 0;
+  }
+
+  /// The table has run out of room with so many keys, from so many rows.
+  void note_full(std::size_t rows, std::size_t keys) {
+    if (rows < keys + keys / 3) owed_rows_ = rows * passed_for_each;
   }
 
  private:
@@ -121,14 +126,15 @@ class CombinerPolicy {
     return (judge_ && judge_->takes(rows)) || given_up_ || (bypass_ && bypass_->takes(rows));
   }
 
-  /// These rows entered the table, which now has so many keys and bytes. `max_keys` also counts the keys of a table
+  /// These rows entered the table, which now has so many keys. `max_keys` also counts the keys of a table
   /// that an aggregate has of its own.
-  bool must_flush(std::size_t rows, std::size_t keys, std::size_t max_keys, std::size_t bytes) {
+  bool must_flush(std::size_t rows, std::size_t keys, std::size_t max_keys, bool is_full) {
     rows_ += rows;
     if (bypass_) bypass_->note(rows, max_keys);
+    if (bypass_ && is_full) bypass_->note_full(rows_, max_keys);
     if (judge_) judge_->note(rows, keys - std::exchange(keys_, keys));
     given_up_ = combiner_is_futile(keys, rows_, in_loop_);
-    return given_up_ || combiner_is_full(keys, bytes);
+    return given_up_ || is_full || keys >= max_combined_keys;
   }
 
   void note_flushed() { rows_ = keys_ = 0; }

@@ -11,6 +11,7 @@
 #include "runtime/compiled/library.hpp"
 #include "runtime/compiled/team.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -249,7 +250,7 @@ class Compute final : public Operator {
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Compute& action, const Context& context) {
   ensure(context.library != nullptr, "a stage computes, but no code is loaded");
-  return std::make_unique<Compute>(action, context);
+  return spilling<Compute>(action, context, action.scans ? action.keys : 0);
 }
 
 }  // namespace cleave::operators

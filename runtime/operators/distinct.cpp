@@ -1,5 +1,7 @@
 #include "runtime/aggregates/combiner.hpp"
+#include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/key_set.hpp"
 
 namespace cleave::operators {
@@ -8,7 +10,7 @@ namespace {
 class Distinct final : public Operator {
  public:
   Distinct(const plan::Distinct& action, const Context& context)
-      : seen_(context.inputs[0], {.rewinds = context.rewinds()}) {
+      : seen_(context.inputs[0], {.rewinds = context.rewinds()}), room_(context, context.inputs[0].size()) {
     if (action.combiner) {
       combiner_.emplace(aggregates::CombinerPolicy::Setting{true, context.stage.loop.has_value(), context.shards});
     }
@@ -20,11 +22,11 @@ class Distinct final : public Operator {
     seen_.insert(batch);
     columns::Batch fresh = seen_.keys(state::SlotRun{known, seen_.size() - known});
     if (combiner_) {
-      bytes_ += columns::weigh(fresh);
-      if (combiner_->must_flush(batch.rows, seen_.size(), seen_.size(), bytes_)) {
+      room_.note(fresh, fresh.rows);
+      if (combiner_->must_flush(batch.rows, seen_.size(), seen_.size(), room_.is_full(0))) {
         seen_.clear();
         combiner_->note_flushed();
-        bytes_ = 0;
+        room_.clear();
       }
     }
     out.emit(std::move(fresh));
@@ -33,7 +35,7 @@ class Distinct final : public Operator {
   bool rewind() override {
     seen_.rewind();
     if (combiner_) combiner_->rewind();
-    bytes_ = 0;
+    room_.clear();
     return true;
   }
 
@@ -47,15 +49,16 @@ class Distinct final : public Operator {
 
  private:
   state::KeySet seen_;
+  CombinerRoom room_;
   std::optional<aggregates::CombinerPolicy> combiner_;
-  std::size_t bytes_ = 0;  ///< Of a combiner's keys.
 };
 
 }  // namespace
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Distinct& action, const Context& context) {
-  return std::make_unique<Distinct>(action, context);
+  if (action.combiner) return std::make_unique<Distinct>(action, context);
+  return spilling<Distinct>(action, context, context.inputs[0].size());
 }
 
 }  // namespace cleave::operators

@@ -2,6 +2,7 @@
 
 #include "runtime/aggregates/group_table.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/row_log.hpp"
 
 namespace cleave::operators {
@@ -132,7 +133,7 @@ template <>
 std::unique_ptr<Operator> make_operator(const plan::Group& action, const Context& context) {
   ensure(action.phase != plan::Phase::Partial, "the Partial phase of a group is a GroupCombiner");
   if (action.keys == 0 && context.worker_id.shard == 0) return std::make_unique<GlobalGroup>(action, context);
-  return std::make_unique<Group>(action, context);
+  return spilling<Group>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

@@ -2,6 +2,7 @@
 
 #include "runtime/aggregates/combiner.hpp"
 #include "runtime/aggregates/group_table.hpp"
+#include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
 
 namespace cleave::operators {
@@ -17,6 +18,7 @@ class GroupCombiner final : public Operator {
         keys_(columns::joined(context.keys(0, group_.keys), {})),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         policy_({passes_cheaply(action, context), context.stage.loop.has_value(), context.shards}),
+        room_(context, group_.keys),
         table_(new_table()) {
     // A lone shard has a combiner only so that its checkpoints fit other counts.
     if (passes_cheaply(action, context) && !context.stage.loop && context.recoverable && context.shards == 1)
@@ -25,8 +27,11 @@ class GroupCombiner final : public Operator {
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
     if (!policy_.passes(batch.rows)) {
+      const std::size_t known = table_.size();
       table_.add(batch);
-      if (policy_.must_flush(batch.rows, table_.size(), table_.max_keys(), table_.values().bytes())) start_flushing();
+      room_.note(batch, table_.size() - known);
+      const bool is_full = room_.is_full(table_.values().bytes());
+      if (policy_.must_flush(batch.rows, table_.size(), table_.max_keys(), is_full)) start_flushing();
     } else if (passes_rows_) {
       batch.uncombined = true;
       out.emit(std::move(batch));
@@ -48,6 +53,7 @@ class GroupCombiner final : public Operator {
   bool rewind() override {
     table_.rewind();
     policy_.rewind();
+    room_.clear();
     finished_ = false;
     return true;
   }
@@ -95,6 +101,7 @@ class GroupCombiner final : public Operator {
     if (unflushed_ == 0 && !(finished_ && rewinds_)) {
       table_ = new_table();
       policy_.note_flushed();
+      room_.clear();
     }
     return batch;
   }
@@ -119,6 +126,7 @@ class GroupCombiner final : public Operator {
   std::vector<ir::Field> keys_;
   std::size_t batch_rows_;
   aggregates::CombinerPolicy policy_;
+  CombinerRoom room_;
   aggregates::GroupTable table_;
   std::size_t unflushed_ = 0;  ///< While it flushes: the last groups of the table, which it has yet to emit.
   bool finished_ = false;

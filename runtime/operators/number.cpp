@@ -1,5 +1,6 @@
 
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -33,7 +34,7 @@ class Number final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Number& action, const Context& context) {
-  return std::make_unique<Number>(action, context);
+  return spilling<Number>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

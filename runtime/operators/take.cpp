@@ -1,5 +1,7 @@
 
+#include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -11,15 +13,22 @@ class Take final : public Operator {
       : stage_(context.stage),
         count_(action.count),
         combiner_(action.combiner),
+        room_(context, action.keys),
         seen_(context.keys(0, action.keys), state::Records::of_integers<std::int64_t>("rows")) {}
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
     drop_unused_positions(batch, stage_);
+    const std::size_t known = seen_.size();
     const columns::Rows slots = seen_.insert(batch);
+    if (combiner_) room_.note(batch, seen_.size() - known);
     auto* const seen = seen_.values().as<std::int64_t>();
     const columns::RowList kept =
         columns::rows_where(batch.rows, [&](std::size_t row) { return seen[slots[row]]++ < count_; });
     out.emit(columns::keep_rows(std::move(batch), kept));
+    if (combiner_ && room_.is_full(seen_.size() * sizeof(std::int64_t))) {
+      seen_.clear();
+      room_.clear();
+    }
   }
 
   void save(state::Saver& out) override {
@@ -34,6 +43,7 @@ class Take final : public Operator {
   const plan::Stage& stage_;
   std::int64_t count_;
   bool combiner_;
+  CombinerRoom room_;
   state::KeyedState<state::Records> seen_;  ///< How many rows each key has had.
 };
 
@@ -41,7 +51,8 @@ class Take final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Take& action, const Context& context) {
-  return std::make_unique<Take>(action, context);
+  if (action.combiner) return std::make_unique<Take>(action, context);
+  return spilling<Take>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

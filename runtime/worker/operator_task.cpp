@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/worker/deferral.hpp"
 #include "runtime/worker/key_sketch.hpp"
 #include "runtime/worker/tasks.hpp"
 
@@ -63,7 +64,8 @@ class OperatorTask final : public Task, private operators::Emitter {
                  shard.bindings.threads,
                  shard.plan.recoverable && !stage_.loop,
                  shard.generation,
-                 shard.budget.get()},
+                 shard.budget.get(),
+                 may_defer(shard.plan, id, shard.bindings.is_live())},
         open_(stage_.inputs.size()) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
     if (stage_.kept_in) shard.loops[*stage_.kept_in].keepers.push_back(this);
@@ -112,11 +114,19 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   bool step() override {
     if (ended()) return discard();
+    const bool worked = step_operator();
+    // One that has failed must not be asked to spill.
+    if (has_failed_ && context_.may_defer) operator_.reset();
+    return worked;
+  }
+
+  bool step_operator() {
     if (abandon_at_ && (abandon_at_->empty() || frontier() > *abandon_at_)) {
       push_ending(Ending::Cut);
       if (!operator_->can_save()) operator_.reset();
       return true;
     }
+    if (stage_.positioned && !all_defer_ && operator_->defers()) have_all_defer();
     if (operator_->busy()) {
       if (is_held() && operator_->can_save() && !lags()) return flush_operator();
       if (awaits_coordinator_ || !has_room() || has_outlasted_hold()) return false;
@@ -125,19 +135,43 @@ class OperatorTask final : public Task, private operators::Emitter {
     }
     if (!withholds_rows_) forward_watermarks();
     if (open_ == 0) {
+      push_frontier(std::exchange(withheld_frontier_, {}));
       push_ending(cut_ ? Ending::Cut : Ending::Whole);
       if (context_.recoverable && operator_->saves_after_end()) return true;
       if (cut_ || !stage_.kept_in || !operator_->rewind()) operator_.reset();
       return true;
     }
     for (std::size_t port = stage_.inputs.size(); port-- > 0;) {
-      const Item* const item = peek(port);
-      if (item == nullptr || !operator_->wants(port)) continue;
-      if (std::holds_alternative<columns::Batch>(*item) && !has_room()) continue;
+      if (!can_take(port) || (operator_->can_wait(port) && !std::exchange(is_idle_, false))) continue;
       std::visit([&](auto taken) { take(port, std::move(taken)); }, pop(port));
       return true;
     }
     return flush_operator();
+  }
+
+  bool can_take(std::size_t port) {
+    const Item* const item = peek(port);
+    if (item == nullptr || !operator_->wants(port)) return false;
+    return !std::holds_alternative<columns::Batch>(*item) || operator_->defers() || has_room();
+  }
+
+  /// The worker has little else to do, so a port that can wait has its turn.
+  bool flush() override {
+    if (ended() || !operator_ || is_idle_ || operator_->busy()) return false;
+    for (std::size_t port = 0; port < stage_.inputs.size(); ++port) {
+      is_idle_ = is_idle_ || (operator_->can_wait(port) && can_take(port));
+    }
+    if (is_idle_) wake();
+    return is_idle_;
+  }
+
+  /// A merge of its rows now waits for the end of its input. That would never come if other shards waited for the
+  /// merge.
+  void have_all_defer() {
+    all_defer_ = true;
+    const plan::Location& location = shard_.plan.locations[stage_.location];
+    shard_.mailbox.broadcast(shard_.layout.first(stage_.location), location.members * location.shards,
+                             message::Defer{id_});
   }
 
   /// Whether a checkpoint has waited too long for the end of a batch, and must be passed over. In a job that a `take`
@@ -161,7 +195,12 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
   void take(std::size_t port, Frontier frontier) {
-    if (port == 0 && stage_.origin != id_) push_frontier(std::move(frontier.bytes));
+    if (port != 0 || stage_.origin == id_) return;
+    if (operator_->defers()) {
+      withheld_frontier_ = std::move(frontier.bytes);
+    } else {
+      push_frontier(std::move(frontier.bytes));
+    }
   }
 
   void take(std::size_t port, Watermark watermark) {
@@ -171,6 +210,7 @@ class OperatorTask final : public Task, private operators::Emitter {
   void take(std::size_t port, Ending ending) {
     --open_;
     cut_ |= ending == Ending::Cut;
+    if (operator_->defers()) return ending == Ending::Cut ? operator_->cut(port) : operator_->finish(port, *this);
     if (!cut_) {
       operator_->finish(port, *this);
       if (!stage_.interleaves || open_ == 0) return;
@@ -199,6 +239,11 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
   void receive(Message&& message) override {
+    if (std::holds_alternative<message::Defer>(message.envelope)) {
+      all_defer_ = true;
+      if (operator_ && !ended() && open_ != 0) operator_->defer();
+      return;
+    }
     if (!std::holds_alternative<message::RangeBatch>(message.envelope)) return Task::receive(std::move(message));
     awaits_coordinator_ = false;
   }
@@ -218,6 +263,7 @@ class OperatorTask final : public Task, private operators::Emitter {
     if (!ir::is_from_right(fault.fault)) push_frontier(fault.position);
     shard_.mailbox.send(shard_.layout.launcher(), message::Failed{id_, std::move(fault)});
     push_ending(Ending::Cut);
+    has_failed_ = true;
   }
 
   void fail_at_end(operators::RowFault fault) override {
@@ -230,7 +276,11 @@ class OperatorTask final : public Task, private operators::Emitter {
   std::unique_ptr<operators::Operator> operator_;
   std::size_t open_;
   bool cut_ = false;
-  bool withholds_rows_ = false;  ///< It has failed and reads on, so its watermarks would be false promises.
+  bool is_idle_ = false;
+  bool has_failed_ = false;
+  bool all_defer_ = false;         ///< Every shard has been told to.
+  std::string withheld_frontier_;  ///< Of its input, while the operator defers.
+  bool withholds_rows_ = false;    ///< It has failed and reads on, so its watermarks would be false promises.
   bool paced_ = shard_.credit.paces_ranges && !stage_.loop && std::holds_alternative<plan::Range>(stage_.action);
   bool awaits_coordinator_ = false;  ///< For the answer to a RangeBatch.
   std::size_t held_steps_ = 0;

@@ -19,7 +19,7 @@ std::size_t keys_at_first_bypass(std::size_t shards, std::size_t hits) {
   std::size_t keys = 0;
   while (!policy.passes(rows)) {
     keys += rows - hits;
-    policy.must_flush(rows, keys, keys, 0);
+    policy.must_flush(rows, keys, keys, false);
   }
   return keys;
 }
@@ -33,7 +33,7 @@ TEST(Combiner, OnManyShardsIsJudgedEarlyByWhatASmallTableCanFind) {
 /// Runs a round in which rows that enter the table make so many keys. True if they entered it.
 bool combines_round(CombinerPolicy& policy, std::size_t rows, std::size_t keys) {
   const bool combines = !policy.passes(rows);
-  if (combines) policy.must_flush(rows, keys, keys, 0);
+  if (combines) policy.must_flush(rows, keys, keys, false);
   policy.rewind();
   return combines;
 }
