@@ -22,6 +22,7 @@
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
+#include "planner/passes/sieves/sieves.hpp"
 
 namespace cleave::planner {
 namespace {
@@ -59,6 +60,9 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto place_exchanges = [&options, combine, pin](Graph graph) {
     return passes::place_exchanges(std::move(graph), {options.statistics, combine, pin, options.parted_outputs});
   };
+  const auto place_sieves = [&options](Graph graph) {
+    return passes::place_sieves(std::move(graph), options.statistics, options.sieves_everywhere);
+  };
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
   return {
       {"mark-limits", Streams, true, ir::mark_limits},
@@ -90,6 +94,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs},
       {"limit-sorts", Streams, combine, passes::limit_sorts},
       {"spread-distinct", Streams, combine, passes::spread_distinct_counts},
+      {"sieve", Streams, is_on(options, "sieve"), place_sieves},
       {"split-maps", Streams, true, passes::split_heavy_maps},
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},

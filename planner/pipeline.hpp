@@ -27,6 +27,7 @@ struct Options {
   std::set<std::string> parted_outputs{};   ///< Those that go to a folder of parts.
   passes::ConstantEvaluator evaluate{};     ///< For the constants that only the runtime can compute, such as times.
   std::set<std::string> grouped_outputs{};  ///< Those that go to one file of row groups.
+  bool sieves_everywhere = false;           ///< Whether or not they pay, so that small tests meet them.
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.
