@@ -124,7 +124,10 @@ std::unique_ptr<Encoder> make_encoder(const std::string& address, const std::vec
   if (auto pattern = PathPattern::of(parsed, fields)) return make_run_encoder(address, std::move(*pattern));
   const Format& format = format_of(parsed, parsed.target());
   format.check_fields(parsed, fields);
-  check_option_names(format, parsed, {"format"}, &FormatInfo::sink_options);
+  // Each file of a partitioned output has the whole output's address.
+  Names general{"format"};
+  if (parsed.target().find('{') != std::string::npos) general.emplace_back("others");
+  check_option_names(format, parsed, std::move(general), &FormatInfo::sink_options);
   return format.encoder(parsed, fields);
 }
 

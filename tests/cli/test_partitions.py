@@ -74,8 +74,18 @@ class Partitions(CommandTest):
         self.assertEqual(tree(self.out), {"2024-02-29-x%2Dy-z.csv": b"n\n1\n", "2024-02-29-x-y-z.csv": b"n\n2\n",
                                           "2024-02-29T10%3A00%3A00Z-x-y.csv": b"n\n3\n"})
 
+    def test_a_rerun_neither_loses_nor_mixes_in_partitions_unasked(self) -> None:
+        run = "run count.clv --out out/key={key}/rows.csv"
+        self.succeed(run + " --set KEYS=4")
+        self.succeed(run + " --set KEYS=5")
+        self.refuse(1, run + " --set KEYS=3", "out/key=3/rows.csv: error: this partition is from an earlier run")
+        self.assertEqual(tree(self.out), counted(5))
+        self.succeed(run + "?others=keep --set KEYS=3")
+        self.assertEqual(tree(self.out), counted(5) | counted(3))
+        self.refuse(2, run + "?others=drop", "remove")
+
     def test_a_rerun_removes_only_its_own_files(self) -> None:
-        run = "run count.clv --out out/key={key}/rows.csv --set KEYS="
+        run = "run count.clv --out out/key={key}/rows.csv?others=remove --set KEYS="
         self.succeed(run + "5")
         self.succeed(run + "4")
         self.assertEqual(tree(self.out), counted(4))
@@ -159,8 +169,9 @@ class PartitionsInS3(S3Test):
         self.put({"out/key=7/rows.csv.gz": "old", "out/key=7/notes": "kept"})
         run = f"run count.clv --shards 2 --out {self.url}/out/key={{key}}/rows.csv.gz"
         self.assertEqual(self.cleave(run + " --set BAD=2990").status, 1)
+        self.assertIn("key=7/rows.csv.gz: error: this partition is from an earlier run", self.cleave(run).err)
         self.assertEqual(self.keys(), ["out/key=7/notes", "out/key=7/rows.csv.gz"])
-        self.assertEqual(self.cleave(run).status, 0)
+        self.assertEqual(self.cleave(run + "?others=remove").status, 0)
         self.assertEqual(self.keys(), [f"out/key={key}/rows.csv.gz" for key in range(3)] + ["out/key=7/notes"])
         self.assertEqual(gzip.decompress(self.get("out/key=1/rows.csv.gz")), counted(3)["key=1/rows.csv"])
         self.assertEqual(self.open_uploads(), 0)

@@ -144,6 +144,13 @@ void for_each_partition(std::size_t count, std::size_t threads, const std::funct
   }
 }
 
+void refuse_other_partition(const std::string& file) {
+  throw RunError(
+      file +
+      ": error: this partition is from an earlier run, and this run has no rows for it; nothing was changed. "
+      "Give the output the option others=keep to add to the folder, or others=remove to replace it");
+}
+
 void warn_of_unreplaced(const std::string& file) {
   warn(file + ": this fits the output's path but is not known to be from an earlier run, so it and any like it stay");
 }

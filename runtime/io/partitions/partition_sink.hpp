@@ -23,9 +23,9 @@ class PartitionStore {
   [[nodiscard]] virtual Temporary open_spill() const { return open_temporary(); }
   /// Threads may call it at once. The outlet is finished, and is not committed.
   [[nodiscard]] virtual std::shared_ptr<Outlet> open(const std::string& path) = 0;
-  /// After the last file.
-  virtual void finish() {}
-  /// Makes the files visible, and removes those of earlier runs that they do not replace.
+  /// After the last file, and before any output is committed.
+  virtual void finish() = 0;
+  /// Makes the files visible, and removes the others if the pattern says so.
   virtual void commit() = 0;
 };
 
@@ -38,6 +38,10 @@ std::unique_ptr<Sink> make_partition_sink(const SinkGroup& group, std::size_t in
 
 /// Calls `work` with each number below `count`, in up to so many threads. Throws what the lowest that failed threw.
 void for_each_partition(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work);
+
+/// For an earlier run's file that this one does not replace. To remove it unasked could lose data, and to leave it
+/// could mix two results.
+[[noreturn]] void refuse_other_partition(const std::string& file);
 
 /// For a file that fits the pattern, but is not known to be from an earlier run.
 void warn_of_unreplaced(const std::string& file);

@@ -71,6 +71,9 @@ std::optional<PathPattern> PathPattern::of(const Address& address, const std::ve
   pattern.tail_ = path.substr(at);
   pattern.settle_slots(address, fields);
   pattern.make_globs();
+  if (address.option("others")) {
+    pattern.others_ = address.choice("others", "remove", "keep", false) ? Others::Remove : Others::Keep;
+  }
   if (path.ends_with('/')) address.refuse(fmt::format("name the file in each folder too, as in '{}rows.csv'", path));
   for (const std::string& glob : pattern.globs_) {
     if (glob.empty() || glob == "." || glob == "..")

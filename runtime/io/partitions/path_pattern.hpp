@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "runtime/io/address.hpp"
 
 namespace cleave::io {
+
+/// What becomes of an earlier run's files that a run does not replace: the option `others`.
+enum class Others : std::uint8_t { Refuse, Keep, Remove };
 
 /// The path of an output that is partitioned by value, such as `out/day={day}/rows.csv`: a folder, and the names below
 /// that, in which columns stand in braces. No column that is left in the files is named in braces, so with those as
@@ -39,6 +43,7 @@ class PathPattern {
   [[nodiscard]] bool fits(std::string_view path) const;
   /// Whether each value follows a `=`, so that a path which fits does not do so by chance.
   [[nodiscard]] bool is_labelled() const;
+  [[nodiscard]] Others others() const { return others_; }
 
  private:
   /// A column, and the text before it.
@@ -61,6 +66,7 @@ class PathPattern {
   std::vector<std::size_t> keys_;
   std::vector<std::size_t> kept_;
   std::vector<ir::Field> kept_fields_;
+  Others others_ = Others::Refuse;
 };
 
 /// If the path has a word in braces that is none of the fields: a sentence that says so, and lists them.

@@ -103,22 +103,32 @@ class PartitionFolder final : public PartitionStore {
     return std::make_shared<PartitionFile>(std::move(name), std::move(file));
   }
 
-  void finish() override {
+  void finish() override try {
+    if (pattern_.others() == Others::Refuse) {
+      const Old old = survey_root();
+      if (!old.stale.empty()) refuse_other_partition(pattern_.folder() + std::ranges::min(old.stale));
+    }
     const std::vector<std::string> paths(made_.begin(), made_.end());
     for_each_partition(paths.size(), writers(), [&](std::size_t index) { sync_to_disk(staged_ / paths[index]); });
+  } catch (const fs::filesystem_error& failure) {
+    fail(failure.code());
   }
 
   void commit() override try {
-    Old old;
-    if (fs::is_directory(root_)) survey("", 0, old);
-    if (!old.has_others && top_ == root_ && !hidden_.is_inside()) {
+    const Old old = survey_root();
+    const bool removes = pattern_.others() == Others::Remove;
+    if (!old.has_others && (removes || old.stale.empty()) && top_ == root_ && !hidden_.is_inside()) {
       hidden_.replace_target();
     } else {
       Moves moves;
       plan_moves(hidden_.path(), top_, moves);
       for (const auto& [from, to] : moves) fs::rename(from, to);
-      for (const std::string& path : old.stale) remove_stale(path);
-      if (!old.doubtful.empty()) warn_of_unreplaced(pattern_.folder() + std::ranges::min(old.doubtful));
+      if (removes) {
+        for (const std::string& path : old.stale) remove_stale(path);
+      }
+      if (!old.doubtful.empty() && pattern_.others() != Others::Keep) {
+        warn_of_unreplaced(pattern_.folder() + std::ranges::min(old.doubtful));
+      }
       sync_to_disk(root_);
     }
     if (!hidden_.is_inside()) sync_to_disk(top_.parent_path());
@@ -147,6 +157,12 @@ class PartitionFolder final : public PartitionStore {
     if (std::error_code ignored; fs::is_directory(root_ / path, ignored)) {
       copy_permissions(root_ / path, open_to_change(staged_ / path));
     }
+  }
+
+  [[nodiscard]] Old survey_root() const {
+    Old old;
+    if (fs::is_directory(root_)) survey("", 0, old);
+    return old;
   }
 
   /// Follows no link, and enters only the folders that fit.

@@ -30,14 +30,21 @@ class PartitionPrefix final : public PartitionStore {
     return uploads_.emplace_back(upload);
   }
 
+  void finish() override {
+    stale_ = list_fitting();
+    std::erase_if(stale_, [&](const std::string& path) { return paths_.contains(path); });
+    if (!stale_.empty() && pattern_.is_labelled() && pattern_.others() == Others::Refuse) {
+      refuse_other_partition(object_at(stale_.front()).text());
+    }
+  }
+
   void commit() override {
-    std::vector<std::string> stale = list_fitting();
-    std::erase_if(stale, [&](const std::string& path) { return paths_.contains(path); });
     for_each_partition(uploads_.size(), writers(), [&](std::size_t index) { uploads_[index]->commit(); });
+    if (stale_.empty() || pattern_.others() == Others::Keep) return;
     if (pattern_.is_labelled()) {
-      for_each_partition(stale.size(), writers(), [&](std::size_t index) { delete_object(object_at(stale[index])); });
-    } else if (!stale.empty()) {
-      warn_of_unreplaced(object_at(stale.front()).text());
+      for_each_partition(stale_.size(), writers(), [&](std::size_t index) { delete_object(object_at(stale_[index])); });
+    } else {
+      warn_of_unreplaced(object_at(stale_.front()).text());
     }
   }
 
@@ -60,6 +67,7 @@ class PartitionPrefix final : public PartitionStore {
   bool resumable_;
   std::mutex mutex_;
   std::set<std::string> paths_;
+  std::vector<std::string> stale_;  ///< They fit the pattern, and this run does not replace them.
   std::vector<std::shared_ptr<Outlet>> uploads_;
 };
 
