@@ -73,7 +73,7 @@ void cut_short(const char* start, std::size_t size, Text& piece) {
 }
 
 /// Writes a view of part of a text.
-void cut(std::string_view text, std::size_t start, std::size_t end, Text& piece) {
+void cut_piece(std::string_view text, std::size_t start, std::size_t end, Text& piece) {
   const std::size_t size = end - start;
   if (size > Text::inline_limit || start + Text::inline_limit > text.size()) {
     piece = Text(text.substr(start, size));
@@ -109,7 +109,7 @@ std::size_t cut_words(std::string_view text, std::size_t& at, Text* out, std::si
     if (at != base) continue;
     // One word fills the window.
     while (at < text.size() && columns::space_size(text.substr(at)) == 0) ++at;
-    cut(text, base, at, out[count++]);
+    cut_piece(text, base, at, out[count++]);
   }
   return count;
 }
@@ -225,7 +225,7 @@ class Explode final : public StatelessOperator {
     std::size_t count = 0;
     for (; count < room && offset_ <= whole.size(); ++count) {
       const std::size_t end = std::min(columns::find_part(whole, separator, offset_), whole.size());
-      cut(whole, offset_, end, out[count]);
+      cut_piece(whole, offset_, end, out[count]);
       offset_ = end + separator.size();
     }
     return count;

@@ -29,7 +29,7 @@ class Edges final : public StatelessOperator {
 
   [[nodiscard]] bool busy() const override { return !waiting_.empty(); }
 
-  void resume(Emitter& out) override { out.emit(cut(waiting_.next())); }
+  void resume(Emitter& out) override { out.emit(edges_of(waiting_.next())); }
 
   bool rewind() override { return true; }
 
@@ -40,7 +40,7 @@ class Edges final : public StatelessOperator {
     return bytes;
   }
 
-  [[nodiscard]] columns::Batch cut(const columns::Batch& tiles) const {
+  [[nodiscard]] columns::Batch edges_of(const columns::Batch& tiles) const {
     const columns::Batch keys = tile_keys(tiles, margin_);
     columns::Batch edges;
     for (const ir::Field& field : fields_) {
