@@ -16,9 +16,11 @@
 #include "planner/kernels/transforms/passes.hpp"
 #include "planner/kernels/transforms/speculation.hpp"
 #include "planner/kernels/transforms/tabulation.hpp"
+#include "planner/lowering/doubts.hpp"
 #include "planner/lowering/estimate.hpp"
 #include "planner/lowering/lower.hpp"
 #include "planner/lowering/row_groups.hpp"
+#include "planner/passes/joins/passes.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
@@ -63,6 +65,13 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto place_sieves = [&options](Graph graph) {
     return passes::place_sieves(std::move(graph), options.statistics, options.sieves_everywhere);
   };
+  const auto push_groups = [&options](Graph graph) {
+    return passes::push_groups(std::move(graph), options.statistics);
+  };
+  const passes::JoinFreedom freedom{is_on(options, "order-joins"), is_on(options, "build-side")};
+  const auto order_joins = [&options, freedom](Graph graph) {
+    return passes::order_joins(std::move(graph), options.statistics, freedom);
+  };
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
   return {
       {"mark-limits", Streams, true, ir::mark_limits},
@@ -91,6 +100,8 @@ std::vector<Pass> list_passes(const Options& options) {
       {"select", Kernels, unroll, kernels::make_selects},
       {"carry", Kernels, unroll, kernels::replace_carried_elements},
       {"mark-live", Streams, true, mark_live},
+      {"push-groups", Streams, is_on(options, "push-groups"), push_groups},
+      {"order-joins", Streams, freedom.order || freedom.sides, order_joins},
       {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs},
       {"limit-sorts", Streams, combine, passes::limit_sorts},
       {"spread-distinct", Streams, combine, passes::spread_distinct_counts},
@@ -169,6 +180,7 @@ Graph optimise(Graph graph, const Options& options) {
 plan::Plan plan_optimised(const Graph& graph, const Options& options) {
   plan::Plan plan = lower(graph, shard_counts(graph, options), is_on(options, "pin"), options.recoverable,
                           {is_on(options, "tile"), is_on(options, "reuse")});
+  set_join_doubts(plan, graph, options.statistics, is_on(options, "build-side"));
   deal_row_groups(plan, options.grouped_outputs);
   plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
   plan.workload = estimate_workload(graph, options.statistics.input_bytes);

@@ -103,6 +103,10 @@ double Estimates::matched_share(NodeId left, NodeId right, const Match& match) c
   return share_with_match(profiles_->of(left), profiles_->of(right), match);
 }
 
+double Estimates::pairs_per_match(NodeId left, NodeId right, const Match& match) const {
+  return passes::pairs_per_match(profiles_->of(left), profiles_->of(right), match);
+}
+
 double Estimates::selectivity(NodeId stream, const Expr& condition) const {
   Profile profile = profiles_->of(stream);
   apply_filter(profile, condition, profiles_->statistics().evaluate);

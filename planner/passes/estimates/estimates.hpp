@@ -43,6 +43,8 @@ class Estimates {
   [[nodiscard]] std::vector<FrequentKey> frequent(ir::NodeId stream, const ir::Columns& key, double least_share) const;
   /// The share of the left stream's rows that have a match in the right one.
   [[nodiscard]] double matched_share(ir::NodeId left, ir::NodeId right, const ir::Match& match) const;
+  /// Of how many pairs of their rows one matches.
+  [[nodiscard]] double pairs_per_match(ir::NodeId left, ir::NodeId right, const ir::Match& match) const;
   /// The share of the stream's rows for which the condition is true.
   [[nodiscard]] double selectivity(ir::NodeId stream, const ir::Expr& condition) const;
 

@@ -2,13 +2,15 @@
 #include "runtime/io/formats/parquet/decoder.hpp"
 #include "runtime/io/formats/parquet/encoder.hpp"
 #include "runtime/io/formats/parquet/metadata.hpp"
+#include "runtime/io/formats/parquet/sample.hpp"
 #include "runtime/io/formats/parquet/splitting.hpp"
 #include "runtime/io/formats/parquet/survey.hpp"
+#include "runtime/io/sampling.hpp"
 
 namespace cleave::io {
 namespace {
 
-class ParquetFormat final : public FileFormat {
+class ParquetFormat final : public FileFormat, public SelfDescribing {
  public:
   ParquetFormat()
       : FileFormat({.names = {"parquet"},
@@ -25,6 +27,11 @@ class ParquetFormat final : public FileFormat {
   }
   [[nodiscard]] bool recognises(std::string_view start) const override { return start.starts_with(parquet::magic); }
   void survey(schema::SurveyedFile& file) const override { parquet::survey_columns(file, name()); }
+
+  [[nodiscard]] std::unique_ptr<ir::InputSample> sample(const SourceRequest& request, const std::string& path,
+                                                        OpenFile file, std::size_t rows) const override {
+    return parquet::sample_footer(request, path, std::move(file), rows);
+  }
 
   [[nodiscard]] std::unique_ptr<Encoder> encoder(const Address& address,
                                                  const std::vector<ir::Field>& fields) const override {
