@@ -21,24 +21,26 @@ class Table {
   Table() { lines_.grow_to(std::size_t{1} << (64 - shift_)); }
 
   /// Takes over the keys of another table, with their slots.
-  template <class Narrow>
-  explicit Table(Table<Narrow>&& narrow) : keys_{std::move(narrow.keys())}, slots_(narrow.slots()) {
+  Table(Keys keys, SlotAllocator slots) : keys_(std::move(keys)), slots_(std::move(slots)) {
     while (is_crowded(slots_.used())) --shift_;
     lines_.grow_to(std::size_t{1} << (64 - shift_));
-    slots_.visit(stretch, [this](columns::Rows slots) {
-      for (const std::uint32_t slot : slots) place(Keys::image(keys_.kept(slot)), slot + 1);
+    slots_.visit(stretch, [this](columns::Rows some) {
+      for (const std::uint32_t slot : some) place(Keys::image(keys_.kept(slot)), slot + 1);
     });
   }
 
   void locate(const std::vector<Type>& types, const Batch& batch, bool inserts, std::uint32_t* slots) {
-    const Key* const keys = keys_.pack(types, batch);
-    for (std::size_t first = 0; first < batch.rows; first += stretch) {
-      const std::size_t rows = std::min(stretch, batch.rows - first);
+    locate({keys_.pack(types, batch), batch.rows}, inserts, slots);
+  }
+
+  void locate(std::span<const Key> keys, bool inserts, std::uint32_t* slots) {
+    for (std::size_t first = 0; first < keys.size(); first += stretch) {
+      const std::size_t rows = std::min(stretch, keys.size() - first);
       while (inserts && is_crowded(slots_.used() + rows)) grow();
-      (this->*(inserts ? &Table::locate_stretch<true> : &Table::locate_stretch<false>))(keys + first, rows,
+      (this->*(inserts ? &Table::locate_stretch<true> : &Table::locate_stretch<false>))(&keys[first], rows,
                                                                                         slots + first);
     }
-    asked_ += batch.rows;
+    asked_ += keys.size();
   }
 
   void erase(columns::Rows slots) {

@@ -5,11 +5,13 @@
 #include <variant>
 
 #include "runtime/state/hash_table.hpp"
+#include "runtime/state/key_codes.hpp"
+#include "runtime/state/word_table.hpp"
 
 namespace cleave::state {
 namespace hashing {
 
-using AnyTable = std::variant<Table<PackedKeys<1>>, Table<PackedKeys<3>>, Table<ShortTexts>, Table<LongTexts>>;
+using AnyTable = std::variant<WordTable, Table<PackedKeys<3>>, Table<ShortTexts>, Table<LongTexts>>;
 
 /// How many bytes PackedKeys would need, if it can hold these types at all.
 std::optional<std::size_t> packed_bytes(const std::vector<Type>& types) {
@@ -24,15 +26,28 @@ std::optional<std::size_t> packed_bytes(const std::vector<Type>& types) {
 AnyTable table_for(const std::vector<Type>& types) {
   const std::optional<std::size_t> bytes = packed_bytes(types);
   if (!bytes) return Table<ShortTexts>();
-  if (*bytes <= sizeof(PackedKeys<1>::Key)) return Table<PackedKeys<1>>();
+  if (*bytes <= sizeof(PackedKeys<1>::Key)) return WordTable();
   return Table<PackedKeys<3>>();
 }
 
-/// In a key of several columns each text stands as its slot in a table of its own, if the key can then be packed.
+/// In a key of several columns each text stands as its code, if the key can then be packed.
 std::vector<Type> stored_types(const std::vector<Type>& types) {
   std::vector<Type> numbered = types;
   std::ranges::replace_if(numbered, [](const Type& type) { return type.scalar == Scalar::Str; }, Type{Scalar::I32});
   return types.size() > 1 && packed_bytes(numbered) ? numbered : types;
+}
+
+/// Integers are held in 32 bits, for as long as they all fit, if that makes for a smaller kind of table.
+std::vector<Type> narrowest_types(const std::vector<Type>& types) {
+  std::vector<Type> narrow = types;
+  for (Type& type : narrow) {
+    if (type.scalar == Scalar::I64 && !type.is_array()) type.scalar = Scalar::I32;
+  }
+  const auto words = [](const std::vector<Type>& some) {
+    const std::optional<std::size_t> bytes = packed_bytes(stored_types(some));
+    return !bytes ? SIZE_MAX : *bytes <= sizeof(PackedKeys<1>::Key) ? 1 : 3;
+  };
+  return words(narrow) < words(types) ? narrow : types;
 }
 
 }  // namespace hashing
@@ -42,31 +57,52 @@ using namespace hashing;
 struct KeyTable::Index {
   struct Dictionary {
     std::size_t column;
-    KeyTable texts;
+    TextCodes texts;
   };
 
-  std::vector<Type> types;
+  std::vector<Type> key_types;
+  std::vector<Type> types;  ///< As they are stored.
   AnyTable table;
   std::vector<Dictionary> dictionaries;
+  std::vector<std::size_t> narrowed;  ///< The i64 columns that are stored as i32.
   std::vector<std::uint32_t> slots;
   std::size_t erased = 0;  ///< Since the dictionaries were last swept.
 
-  explicit Index(const std::vector<Type>& given) : types(stored_types(given)), table(table_for(types)) {
+  Index(const std::vector<Type>& given, bool narrows)
+      : key_types(given), types(stored_types(narrows ? narrowest_types(given) : given)), table(table_for(types)) {
     for (std::size_t column = 0; column < types.size(); ++column) {
-      if (types[column].scalar != given[column].scalar) dictionaries.push_back({column, KeyTable({given[column]})});
+      if (types[column].scalar == given[column].scalar) continue;
+      if (given[column].scalar == Scalar::I64) {
+        narrowed.push_back(column);
+      } else {
+        dictionaries.push_back({column, TextCodes(given[column])});
+      }
     }
   }
 
   columns::Rows locate(const Batch& batch, bool inserts) {
-    if (dictionaries.empty() || batch.rows == 0) return locate_stored(batch, inserts);
+    if ((dictionaries.empty() && narrowed.empty()) || batch.rows == 0) return locate_stored(batch, inserts);
     Batch numbered{batch.rows, {batch.columns.begin(), batch.columns.begin() + std::ssize(types)}};
+    for (const std::size_t column : narrowed) {
+      if (narrow_integers(numbered.columns[column], batch.rows)) continue;
+      widen();
+      return locate(batch, inserts);
+    }
     for (auto& [column, texts] : dictionaries) {
-      const Batch alone{batch.rows, {batch.columns[column]}};
-      numbered.columns[column] = Column::make(types[column], batch.rows);
-      std::ranges::copy(inserts ? texts.insert(alone) : texts.find(alone),
-                        numbered.columns[column].as<std::uint32_t>());
+      numbered.columns[column] = texts.encode(batch.columns[column], batch.rows, inserts);
     }
     return locate_stored(numbered, inserts);
+  }
+
+  /// No key has been erased, so they get the same slots when they are inserted in order.
+  void widen() {
+    Index wide(key_types, false);
+    columns::in_runs(allocator().end(), columns::batch_rows, [&](std::size_t first, std::size_t count) {
+      wide.locate({count, unpack(SlotRun{first, count})}, true);
+    });
+    // The caller may still be reading the slots that it was last given.
+    wide.slots = std::move(slots);
+    *this = std::move(wide);
   }
 
   columns::Rows locate_stored(const Batch& batch, bool inserts) {
@@ -77,7 +113,7 @@ struct KeyTable::Index {
     if (batch.rows != 0) std::visit([&](auto& any) { any.locate(types, asked, inserts, slots.data()); }, table);
     if (types.empty() && batch.rows != 0) std::fill_n(slots.begin(), batch.rows, std::uint32_t{slots[0]});
     if (auto* const narrow = std::get_if<Table<ShortTexts>>(&table); narrow != nullptr && narrow->is_too_narrow()) {
-      table = Table<LongTexts>(std::move(*narrow));
+      table = Table<LongTexts>({std::move(narrow->keys())}, narrow->slots());
     }
     return {slots.data(), batch.rows};
   }
@@ -87,6 +123,7 @@ struct KeyTable::Index {
   }
 
   void erase(columns::Rows chosen) {
+    if (!narrowed.empty() && !chosen.empty()) widen();
     std::visit([&](auto& any) { any.erase(chosen); }, table);
     erased += chosen.size();
     if (dictionaries.empty() || 2 * erased <= allocator().end()) return;
@@ -96,16 +133,12 @@ struct KeyTable::Index {
 
   /// Erases the texts that no key has any more. Counting each text's keys instead would slow down every insertion.
   void sweep(Dictionary& dictionary) {
-    std::vector<bool> is_used(dictionary.texts.slot_end());
-    allocator().visit(columns::batch_rows, [&](columns::Rows some) {
-      const Column numbers = unpack_stored(some)[dictionary.column];
-      for (std::size_t row = 0; row < some.size(); ++row) is_used[numbers.as<std::uint32_t>()[row]] = true;
+    dictionary.texts.keep_only([&](const SlotVisitor& keep) {
+      allocator().visit(columns::batch_rows, [&](columns::Rows some) {
+        const Column codes = unpack_stored(some)[dictionary.column];
+        keep({codes.as<const std::uint32_t>(), some.size()});
+      });
     });
-    columns::RowList unused;
-    dictionary.texts.visit_slots(columns::batch_rows, [&](columns::Rows some) {
-      std::ranges::copy_if(some, std::back_inserter(unused), [&](std::uint32_t slot) { return !is_used[slot]; });
-    });
-    dictionary.texts.erase(unused);
   }
 
   template <class Slots>
@@ -116,14 +149,14 @@ struct KeyTable::Index {
   [[nodiscard]] std::vector<Column> unpack(const auto& chosen) {
     std::vector<Column> columns = unpack_stored(chosen);
     for (const auto& [column, texts] : dictionaries) {
-      columns[column] =
-          texts.keys(columns::Rows(columns[column].template as<const std::uint32_t>(), chosen.size())).front();
+      columns[column] = texts.decode({columns[column].template as<const std::uint32_t>(), chosen.size()});
     }
+    for (const std::size_t column : narrowed) widen_integers(columns[column], key_types[column], chosen.size());
     return columns;
   }
 };
 
-KeyTable::KeyTable(const std::vector<Type>& types) : index_(std::make_unique<Index>(types)) {}
+KeyTable::KeyTable(const std::vector<Type>& types) : index_(std::make_unique<Index>(types, true)) {}
 KeyTable::~KeyTable() = default;
 KeyTable::KeyTable(KeyTable&&) noexcept = default;
 KeyTable& KeyTable::operator=(KeyTable&&) noexcept = default;

@@ -55,6 +55,11 @@ class PackedKeys {
     kept_.grow_to(std::size_t{slot} + 1);
     kept_[slot] = key;
   }
+  /// The keys of so many slots, to be written in place.
+  Key* room_for(std::size_t slots) {
+    kept_.grow_to(slots);
+    return kept_.data();
+  }
   [[nodiscard]] const Key& kept(std::size_t slot) const { return kept_[slot]; }
   void release(columns::Rows /*slots*/) {}
 

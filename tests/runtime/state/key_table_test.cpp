@@ -1,3 +1,4 @@
+#include <functional>
 #include <map>
 #include <numeric>
 #include <random>
@@ -31,6 +32,9 @@ TEST(KeyTable, KnowsWhichKeysAreEqual) {
       {{f32, maybe(boolean)}, {"-0.0,0", "0.0,null", "0.0,0"}, {0, 1, 0}, {"0.0,false", "0.0,null"}},
       {{str, str}, {"ab,c", "a,bc", "ab,c"}, {0, 1, 0}, {"ab,c", "a,bc"}},
       {{i64, maybe(str)}, {"0,", "0,null", "1,", "0,"}, {0, 1, 2, 0}, {"0,", "0,null", "1,"}},
+      {{str, maybe(str)}, {"abc,", "abcd,null", "abc,\0"s, "abc,"}, {0, 1, 2, 0}, {"abc,", "abcd,null", "abc,\0"s}},
+      {{i64, i64}, {"-1,0", "0,-2147483648", "-1,0"}, {0, 1, 0}, {"-1,0", "0,-2147483648"}},
+      {{i64, i64}, {"-1,0", "4294967295,0", "-1,0"}, {0, 1, 0}, {"-1,0", "4294967295,0"}},
       {{i64, i64, i64}, {"0,0,0", "0,0,1", "0,1,0", "0,0,0"}, {0, 1, 2, 0}, {"0,0,0", "0,0,1", "0,1,0"}},
       {{i64, i64, i64, str}, {"1,2,3,a", "1,2,3,b", "1,2,3,a"}, {0, 1, 0}, {"1,2,3,a", "1,2,3,b"}},
       {{maybe(array_of(f64, 2))}, {"-0.0 nan", "null", "0.0 -nan"}, {0, 1, 0}, {"[0.0,nan]", "null"}},
@@ -94,6 +98,48 @@ TEST(KeyTable, KeepsSlotsAsItGrowsAndAsTextsGetLonger) {
       ASSERT_EQ(listed(keys.insert(rows)), inserted);
     }
     EXPECT_EQ(spelled({keys.size(), keys.keys(SlotRun{0, keys.size()})}), in_order);
+  }
+}
+
+/// Each trial moves its keys in another way, so that the table passes through its forms with keys in it.
+TEST(KeyTable, KeepsSlotsAsIntegersTurnDenseOrSparse) {
+  std::mt19937_64 random(7);
+  const std::function<std::uint64_t(std::uint64_t)> trials[] = {
+      [](std::uint64_t row) { return row / 3; },
+      [](std::uint64_t row) { return 500 - row * 2; },
+      [](std::uint64_t row) { return row / 4 * 1000; },
+      [](std::uint64_t row) { return INT64_MAX - 2000 + row; },
+      [&](std::uint64_t row) { return row < 3000 ? row : random(); },
+      [&](std::uint64_t row) { return row << (row < 3000 ? 0 : 32); },
+      [&](std::uint64_t) { return random() % 9000; },
+      [&](std::uint64_t) { return random() % 3000 * 70 - 100000; },
+  };
+  for (std::size_t trial = 0; trial < std::size(trials) * 3; ++trial) {
+    const std::size_t width = trial % 3 == 1 ? 2 : 1;
+    KeyTable keys(Types(width, i64));
+    std::map<std::uint64_t, std::uint32_t> known;
+    const auto draw = [&](std::uint64_t first, std::size_t rows) {
+      const Column column = Column::make(i64, rows);
+      for (std::size_t row = 0; row < rows; ++row) column.as<std::uint64_t>()[row] = trials[trial / 3](first + row);
+      return Batch{rows, std::vector(width, column)};
+    };
+    for (std::uint64_t first = 0; first < 6000; first += 200) {
+      const Batch rows = draw(first, 200);
+      const columns::RowList slots = listed(keys.insert(rows));
+      for (std::size_t row = 0; row < rows.rows; ++row) {
+        ASSERT_EQ(known.try_emplace(rows.columns[0].as<std::uint64_t>()[row], slots[row]).first->second, slots[row]);
+      }
+      if (trial % 3 == 2) keys.erase({&known.extract(rows.columns[0].as<std::uint64_t>()[7]).mapped(), 1});
+      ASSERT_EQ(keys.size(), known.size()) << trial;
+      if (first % 1400 != 0) continue;
+      const Batch asked = draw(first - 4000, 8000);
+      const columns::Rows found = keys.find(asked);
+      for (std::size_t row = 0; row < asked.rows; ++row) {
+        const auto entry = known.find(asked.columns[0].as<std::uint64_t>()[row]);
+        ASSERT_EQ(found[row], entry == known.end() ? absent : entry->second) << trial;
+      }
+    }
+    for (const auto& [key, slot] : known) ASSERT_EQ(keys.keys(SlotRun{slot, 1}).back().as<std::uint64_t>()[0], key);
   }
 }
 
