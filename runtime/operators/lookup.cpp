@@ -3,6 +3,7 @@
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/operators/matching.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
@@ -82,7 +83,7 @@ class Lookup final : public RightSideFirst<state::KeyedState<state::UniqueRows>>
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Lookup& action, const Context& context) {
-  return std::make_unique<Lookup>(action, context);
+  return spilling<Lookup>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

@@ -30,6 +30,8 @@ class RightSideFirst : public Operator {
 
   void finish(std::size_t port, Emitter& /*out*/) final { right_finished_ = right_finished_ || port == 1; }
 
+  [[nodiscard]] bool answers_at_once() const final { return right_finished_; }
+
   bool rewind() final {
     stage_.kept_port ? right_.rewind_keeping_keys() : right_.rewind();
     right_finished_ = stage_.kept_port.has_value();

@@ -1,5 +1,6 @@
 
 #include "runtime/operators/matching.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/key_set.hpp"
 
 namespace cleave::operators {
@@ -32,7 +33,7 @@ class Without final : public RightSideFirst<state::KeySet> {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Without& action, const Context& context) {
-  return std::make_unique<Without>(action, context);
+  return spilling<Without>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

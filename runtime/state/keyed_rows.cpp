@@ -1,9 +1,19 @@
 #include "runtime/state/keyed_rows.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace cleave::state {
+namespace {
+
+bool counts_from(columns::Rows slots, std::uint32_t first) {
+  std::uint32_t differences = 0;
+  for (const std::uint32_t slot : slots) differences |= slot ^ first++;
+  return differences == 0;
+}
+
+}  // namespace
 
 void UniqueRows::save(columns::Rows slots, const ValueSink& sink) const {
   const columns::Rows stored = slots.first(std::ranges::lower_bound(slots, size()) - slots.begin());
@@ -14,17 +24,28 @@ void UniqueRows::save(columns::Rows slots, const ValueSink& sink) const {
 
 void RowChains::add(columns::Rows slots, std::span<const columns::Column> columns) {
   auto row = static_cast<std::uint32_t>(rows_.size());
-  std::uint32_t* link = links_.extend(slots.size());
-  for (const std::uint32_t slot : slots) {
-    rows_are_slots_ = rows_are_slots_ && slot == row;
-    *link++ = std::exchange(heads_[slot], ++row);
+  if (rows_are_slots_ && !counts_from(slots, row)) {
+    rows_are_slots_ = false;
+    heads_.grow_to(slots_);
+    std::iota(heads_.data(), heads_.data() + row, 1);
+    links_.grow_to(row);
+  }
+  if (!rows_are_slots_) {
+    std::uint32_t* link = links_.extend(slots.size());
+    for (const std::uint32_t slot : slots) *link++ = std::exchange(heads_[slot], ++row);
   }
   rows_.append(columns, slots.size());
   if (owners_) owners_->insert(owners_->end(), slots.begin(), slots.end());
 }
 
+void RowChains::grow_to(std::size_t slots) {
+  slots_ = std::max(slots_, slots);
+  if (!rows_are_slots_) heads_.grow_to(slots);
+}
+
 void RowChains::clear() {
   rows_.clear();
+  slots_ = 0;
   heads_.clear();
   links_.clear();
   rows_are_slots_ = true;

@@ -50,7 +50,7 @@ class RowChains {
   [[nodiscard]] std::uint32_t next(std::uint32_t link) const { return rows_are_slots_ ? 0 : links_[link - 1]; }
   [[nodiscard]] const RowStore& rows() const { return rows_; }
 
-  void grow_to(std::size_t slots) { heads_.grow_to(slots); }
+  void grow_to(std::size_t slots);
   /// Drops the rows, but keeps the room for them.
   void clear();
   /// Drops the rows, and frees their memory.
@@ -66,6 +66,8 @@ class RowChains {
 
   std::vector<ir::Field> fields_;
   RowStore rows_;
+  std::size_t slots_ = 0;
+  // These two are empty while rows are slots.
   columns::Buffer<std::uint32_t> heads_;
   columns::Buffer<std::uint32_t> links_;
   bool rows_are_slots_ = true;

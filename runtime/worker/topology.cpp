@@ -20,7 +20,8 @@ bool is_sieve(const plan::Stage& stage) { return std::holds_alternative<plan::Si
 
 /// Such a join is meant to hold all of its right input, but may change its mind.
 bool builds_on_right(const plan::Stage& stage) {
-  return stage.inputs.size() == 2 && stage.inputs[1].blocking == ir::Blocking::IfItEnds && !stage.loop;
+  return std::holds_alternative<plan::Join>(stage.action) && stage.inputs[1].blocking != ir::Blocking::No &&
+         !stage.loop;
 }
 
 }  // namespace
