@@ -8,10 +8,12 @@ namespace cleave::api {
 
 std::string with_option_names(std::string message) {
   using Spellings = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array<Spellings, 6> names{{{"`late=skip`", "JobOptions::skip_late_rows"},
+  static constexpr std::array<Spellings, 8> names{{{"`late=skip`", "JobOptions::skip_late_rows"},
                                                    {"add `--resume`", "set JobOptions::resume"},
                                                    {"`--resume`", "JobOptions::resume"},
                                                    {"with --resume", "with JobOptions::resume"},
+                                                   {"--memory", "JobOptions::memory"},
+                                                   {"--spill", "JobOptions::spill"},
                                                    {"--listen", "JobOptions::listen"},
                                                    {"--worker-binary", "JobOptions::worker_binary"}}};
   for (const auto& [option, member] : names) {

@@ -206,7 +206,8 @@ class Job::State {
   }
 
   [[nodiscard]] io::Bindings bind_channels() const {
-    io::Bindings bindings{.threads = 0};
+    io::Bindings bindings{.threads = 0, .spill = options_.spill};
+    if (options_.memory != 0) bindings.memory = options_.memory;
     // Whatever the plan, the sources are live: then a failure ends them all, and need not wait for `finish`.
     for (const io::InputChannel& input : inputs_) {
       const char* const late = options_.skip_late_rows ? "skip" : "stop";

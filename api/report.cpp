@@ -18,7 +18,8 @@ std::string as_json(const Report& report) {
                        {"rows_in", worker.rows_in},
                        {"bytes_sent", worker.bytes_sent},
                        {"cpu_seconds", worker.cpu_seconds},
-                       {"peak_rss_bytes", worker.peak_rss_bytes}});
+                       {"peak_rss_bytes", worker.peak_rss_bytes},
+                       {"spilled_bytes", worker.spilled_bytes}});
   }
   Json checkpoint_bytes = Json::array();
   Json checkpoint_pauses = Json::array();

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <map>
@@ -16,6 +19,24 @@ namespace {
 
 constexpr std::size_t max_threads = 4096;
 constexpr std::size_t max_batch_rows = 1'000'000'000;
+
+/// A number and a unit. KB and the like are powers of 1000; KiB, and a bare K as for Slurm or Docker, of 1024.
+std::uint64_t parse_size(std::string_view option, std::string_view text) {
+  constexpr double largest = 0x1p62;
+  double bytes = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), bytes, std::chars_format::fixed);
+  std::string unit(end + (end != text.end() && *end == ' ' ? 1 : 0), text.end());
+  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  bool is_known = unit.empty() || unit == "b";
+  if (const std::size_t power = is_known ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+      power != std::string_view::npos) {
+    unit.erase(0, 1);
+    is_known = unit.empty() || unit == "b" || unit == "i" || unit == "ib";
+    bytes *= std::pow(unit == "b" ? 1000 : 1024, power + 1);
+  }
+  if (error == std::errc() && is_known && bytes >= 0 && bytes <= largest) return static_cast<std::uint64_t>(bytes);
+  throw ProgramError(fmt::format("error: {} takes a size, such as 512MiB or 1.5GB, not `{}`", option, text));
+}
 
 }  // namespace
 
@@ -93,7 +114,8 @@ std::chrono::microseconds checkpoint_period(const Arguments& arguments) {
 }
 
 io::Bindings bind_inputs(const ir::Graph& graph, const Arguments& arguments) {
-  io::Bindings bindings{.rejects = arguments.rejects, .threads = 0};
+  io::Bindings bindings{.rejects = arguments.rejects, .threads = 0, .spill = arguments.spill};
+  if (arguments.memory) bindings.memory = parse_size("--memory", *arguments.memory);
   if (arguments.threads) bindings.threads = parse_count("--threads", *arguments.threads, max_threads);
   if (arguments.batch) bindings.batch_rows = parse_count("--batch", *arguments.batch, max_batch_rows);
   bindings.sources = api::bind_sources(graph, arguments.inputs);

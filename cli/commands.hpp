@@ -22,6 +22,8 @@ struct Arguments {
   std::vector<std::string> faults;
   std::optional<std::string> threads;
   std::optional<std::string> batch;
+  std::optional<std::string> memory;
+  std::string spill;
   std::optional<std::string> repeats;
   bool live = false;
   std::optional<std::string> forecast;
@@ -82,7 +84,7 @@ std::vector<deploy::Host> listed_hosts(const Arguments& arguments);
 launch::Options launching_options(const Arguments& arguments);
 /// From `--checkpoint-every`.
 std::chrono::microseconds checkpoint_period(const Arguments& arguments);
-/// From `--in`, `--rejects`, `--threads` and `--batch`; it has no sinks yet.
+/// From `--in`, `--rejects`, `--threads`, `--batch`, `--memory` and `--spill`; it has no sinks yet.
 io::Bindings bind_inputs(const ir::Graph& graph, const Arguments& arguments);
 /// The same with the sinks of `--out`, checked against each other and against the job's other files.
 io::Bindings bind_streams(const ir::Graph& graph, const Arguments& arguments);

@@ -14,6 +14,7 @@
 #include "runtime/io/access.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/launch/local/binary.hpp"
+#include "runtime/launch/local/memory_share.hpp"
 #include "runtime/launch/remote/orders.hpp"
 
 namespace cleave::cli {
@@ -162,6 +163,9 @@ void deploy(const Arguments& arguments) {
   const planner::Options planning =
       planning_options(graph, arguments, std::vector<deploy::Host>(demand.nodes.value_or(1)));
   demand.workers = plan::Layout(api::make_plan(std::move(graph), bindings.sources, planning)).workers();
+  // Without --nodes, Slurm chooses how many there are.
+  const std::size_t nodes = demand.nodes.value_or(arguments.scheduler == "slurm" ? demand.workers : 1);
+  launch::require_memory(bindings.memory, (demand.workers + nodes - 1) / nodes);
   print(arguments.scheduler == "slurm" ? for_slurm(job, demand, arguments) : for_kubernetes(job, demand, arguments));
 }
 

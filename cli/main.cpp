@@ -76,6 +76,9 @@ class Command {
 
   void running() {
     option("--batch", "ROWS", arguments_.batch, "About how many rows a shard reads at a time");
+    option("--memory", "SIZE", arguments_.memory,
+           "Memory for the shards of each machine (default: 3/4 of what it has)");
+    option("--spill", "DIR", arguments_.spill, "Where they put what does not fit (default: TMPDIR)");
     option("--worker-binary", "PATH", arguments_.launching.worker_binary,
            "The cleave that workers run (default: this)");
   }

@@ -192,6 +192,11 @@ struct JobOptions {
   std::vector<std::string> faults{};
   /// Gets what the command would print as a warning, on a thread of the job's. The rules of a `Job::Callback` apply.
   std::function<void(std::string_view text)> on_warning{};
+
+  /// The bytes of memory for the workers on each machine. 0 is most of what the machine or its cgroup has.
+  std::uint64_t memory = 0;
+  /// The folder to which they spill what does not fit. By default, TMPDIR.
+  std::string spill{};
 };
 
 struct JobSummary {

@@ -9,10 +9,13 @@
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
+#include <filesystem>
 #include <memory>
 
+#include "planner/deploy/placement.hpp"
 #include "runtime/coordinator/coordinator.hpp"
 #include "runtime/launch/faults/fault_injector.hpp"
+#include "runtime/launch/local/memory_share.hpp"
 #include "runtime/launch/signals.hpp"
 #include "runtime/launch/status/progress_line.hpp"
 #include "runtime/launch/status/status_publisher.hpp"
@@ -271,10 +274,30 @@ class Restarts {
   std::size_t checkpoints_ = 0;  ///< Committed before the last restart.
 };
 
+/// Refuses too small a budget. Nodes divide that of their machine, and a host may have another working folder.
+io::Bindings fit_to_hosts(io::Bindings bindings, const plan::Plan& plan, const Options& options) {
+  const std::size_t workers = plan::Layout(plan).workers();
+  if (options.launcher == Launcher::Local || options.launcher == Launcher::Nodes)
+    require_memory(bindings.memory, workers);
+  if (options.launcher == Launcher::Local) return bindings;
+  if (!bindings.spill.empty()) bindings.spill = std::filesystem::absolute(bindings.spill);
+  if (!bindings.memory && options.launcher != Launcher::Nodes) return bindings;
+  std::vector<std::size_t> counts(options.hosts.size());
+  for (const std::size_t host : deploy::place(plan, options.hosts)) ++counts[host];
+  const std::size_t most = std::ranges::max(counts);
+  require_memory(bindings.memory, most);
+  if (options.launcher == Launcher::Nodes) {
+    const std::size_t busy = counts.size() - std::ranges::count(counts, 0);
+    bindings.memory = (bindings.memory ? *bindings.memory : default_memory()) / busy;
+  }
+  return bindings;
+}
+
 }  // namespace
 
 Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
             checkpoint::CheckpointStore* checkpoint_store, const BeforeCommit& before_commit) {
+  const io::Bindings on_hosts = fit_to_hosts(bindings, plan, options);
   std::optional<FaultInjector> fault_injector;
   if (options.faults) fault_injector.emplace(*options.faults, plan, options.hosts, checkpoint_store);
   Interruptions interruptions(bindings.is_live());
@@ -296,7 +319,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
         const plan::Cpu common = host_pool->connect(plan, needs.busy_host);
         if (std::exchange(target, common) != common) compile(plan, common);
       }
-      io::Bindings fitted = bindings;
+      io::Bindings fitted = on_hosts;
       if (!fitted.batch_rows) fitted.batch_rows = needs.range_batch_rows;
       const worker::Credit credit{.paces_ranges = needs.range_batch_rows.has_value()};
       const AttemptSpec spec{plan, fitted, options, number, host_pool ? &*host_pool : nullptr, credit};

@@ -59,6 +59,7 @@ struct WorkerFigures {
   std::uint64_t bytes_sent = 0;
   double cpu_seconds = 0;
   std::uint64_t peak_rss_bytes = 0;
+  std::uint64_t spilled_bytes = 0;
 };
 
 /// The launcher's own work, from the start of the first attempt. The parts of its CPU time leave out supervision.

@@ -86,6 +86,7 @@ std::vector<WorkerFigures> WorkerSet::finish(const std::vector<worker::Counters>
     WorkerFigures& figures = worker_directory_[worker];
     figures.rows_in = counters.at(worker).rows_in;
     figures.bytes_sent = counters.at(worker).bytes_sent;
+    figures.spilled_bytes = counters.at(worker).spilled_bytes;
     figures.cpu_seconds = usages.at(worker).cpu_seconds;
     figures.peak_rss_bytes = usages.at(worker).peak_rss_bytes;
   }

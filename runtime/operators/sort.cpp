@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <map>
 
 #include "runtime/columns/compaction.hpp"
+#include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/spill/merger.hpp"
+#include "runtime/spill/sorting.hpp"
 #include "runtime/state/sorted_run.hpp"
 #include "runtime/state/top_k.hpp"
 
@@ -17,15 +21,18 @@ class Backlog {
  public:
   void add(columns::Batch batch) {
     const std::int64_t earliest = times(batch).front();
+    rows_ += batch.rows;
     batches_.emplace(earliest, std::move(batch));
   }
 
   [[nodiscard]] bool empty() const { return batches_.empty(); }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] bool has_below(std::int64_t time) const { return !empty() && batches_.begin()->first < time; }
 
   void move_below(std::int64_t time, state::SortedRun& run) {
     while (has_below(time)) {
       columns::Batch batch = std::move(batches_.extract(batches_.begin()).mapped());
+      rows_ -= batch.rows;
       const std::size_t count = std::ranges::lower_bound(times(batch), time) - times(batch).begin();
       if (count < batch.rows) add(columns::slice(batch, count, batch.rows - count));
       batch.rows = count;
@@ -42,6 +49,7 @@ class Backlog {
 
   void move_all(state::SortedRun& run) {
     for (; !empty(); batches_.erase(batches_.begin())) run.add(batches_.begin()->second);
+    rows_ = 0;
   }
 
  private:
@@ -50,6 +58,7 @@ class Backlog {
   }
 
   std::multimap<std::int64_t, columns::Batch> batches_;
+  std::size_t rows_ = 0;
   state::BatchLog log_;
 };
 
@@ -73,10 +82,15 @@ class Sort final : public Operator {
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned),
         arrivals_(first_arrival(context)),
-        saved_{0, 0, columns::names_of(context.inputs[0])} {
+        saved_{0, 0, columns::names_of(context.inputs[0])},
+        budget_(context.budget),
+        claim_(budget_, [this] { spill(); }) {
     saved_.names.emplace_back("position");
-    if (action.limit)
-      top_k_.emplace(context.inputs[0], action.limit_keys, *action.limit, graded_column(action, context));
+    if (!action.limit) return;
+    start_top_k_ = [this, action, fields = context.inputs[0], graded = graded_column(action, context)] {
+      top_k_.emplace(fields, action.limit_keys, *action.limit, graded);
+    };
+    start_top_k_();
   }
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& /*out*/) override {
@@ -87,32 +101,32 @@ class Sort final : public Operator {
 
   void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) override {
     if (column != 0) return;
-    if (positioned_) frontier_ = std::string(types_[0].optional ? 1 : 0, '\1').append(columns::position_bytes(time));
-    if (earliest_in_run() >= time && !backlog_.has_below(time)) return settle(out);
-    if (run_) hold_back(time);
-    backlog_.move_below(time, run());
-    run_->sort();
-    sorted_ = true;
+    limit_ = std::string(types_[0].optional ? 1 : 0, '\1').append(columns::position_bytes(time));
+    if (positioned_) frontier_ = *limit_;
+    const bool has_due = earliest_in_run() < time || backlog_.has_below(time);
+    if (has_due) {
+      if (run_) hold_back(time);
+      backlog_.move_below(time, run());
+    }
+    release(has_due);
+    if (!busy()) settle(out);
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
+    limit_.reset();
     if (!backlog_.empty()) backlog_.move_all(run());
-    if (!run_) return;
-    if (top_k_) top_k_->thin(*run_, true);
+    if (run_ && top_k_) top_k_->thin(*run_, true);
     top_k_.reset();
-    run_->sort();
-    sorted_ = true;
+    release(run_.has_value());
   }
 
-  [[nodiscard]] bool busy() const override { return sorted_; }
+  [[nodiscard]] bool busy() const override { return sorted_ || merging_; }
 
   void resume(Emitter& out) override {
+    if (merging_) return emit_merged(out);
     out.emit(run_->release(std::min(batch_rows_, run_->unreleased()), positioned_));
     if (run_->unreleased() == 0) {
-      run_.reset();
-      sorted_ = false;
-      scanned_ = 0;
-      earliest_ = never;
+      drop_run();
       settle(out);
     } else if (positioned_) {
       out.advance(std::string(run_->next_position()));
@@ -123,6 +137,7 @@ class Sort final : public Operator {
 
   void save(state::Saver& out) override {
     backlog_.save(out, saved_);
+    if (merger_) save_spilled(out);
     if (!run_) return;
     if (sorted_) {
       run_->save_unreleased(out.output_segments(), batch_rows_, positioned_,
@@ -162,6 +177,80 @@ class Sort final : public Operator {
     if (types_.size() < batch.columns.size()) types_.push_back(batch.columns.back().type);
     run().add(batch);
     if (top_k_) top_k_->thin(*run_, false);
+    added_rows_ += batch.rows;
+    added_bytes_ += columns::weigh(batch);
+    claim();
+  }
+
+  /// It counts the keys too, and what sorting them will take. Rows that are being released stay in memory.
+  void claim() {
+    constexpr std::size_t sorting_bytes = 40;
+    const std::size_t rows = sorted_ ? 0 : backlog_.rows() + (run_ ? run_->size() : 0);
+    claim_.hold(rows == 0 ? 0 : rows * (2 * added_bytes_ / added_rows_ + sorting_bytes));
+  }
+
+  /// A top-k starts again, and the `take` after it chooses among the best of each run.
+  void spill() {
+    backlog_.move_all(run());
+    if (top_k_) top_k_->thin(*run_, true);
+    write_run();
+    if (top_k_) start_top_k_();
+  }
+
+  void write_run() {
+    columns::Batch rows{run_->size()};
+    for (std::size_t column = 0; column < types_.size(); ++column) rows.columns.push_back(run_->view(column));
+    if (!merger_) merger_.emplace(*budget_);
+    spill::Run sorted = spill::sorted_run(*budget_, rows, descending_, true);
+    rows = {};
+    drop_run();
+    merger_->add(std::move(sorted));
+  }
+
+  void drop_run() {
+    run_.reset();
+    sorted_ = false;
+    scanned_ = 0;
+    earliest_ = never;
+    claim();
+  }
+
+  /// Starts to emit the spilled rows that are due, and those of the run if it `is_due`.
+  void release(bool is_due) {
+    if (merger_ && !merger_->empty()) {
+      if (is_due) write_run();
+      merging_ = has_spilled_due();
+    } else if (is_due) {
+      run_->sort();
+      sorted_ = true;
+    }
+    claim();
+  }
+
+  bool has_spilled_due() { return limit_ ? merger_->has_below(*limit_) : !merger_->empty(); }
+
+  void emit_merged(Emitter& out) {
+    columns::Batch batch = merger_->take();
+    batch.columns.pop_back();
+    std::string after = columns::frontier_after(batch);
+    if (!positioned_) batch.position.reset();
+    out.emit(std::move(batch));
+    if (positioned_) out.advance(std::move(after));
+    merging_ = has_spilled_due();
+    if (!merging_) settle(out);
+  }
+
+  /// Even those that are due are saved as state, so that each piece is saved once.
+  void save_spilled(state::Saver& out) {
+    std::vector<spill::Piece> pieces;
+    std::vector<columns::Batch> batches;
+    merger_->list(pieces, batches);
+    const auto save_rows = [&](columns::Batch batch) {
+      batch.position.reset();
+      out.keyed_state(saved_, std::move(batch));
+    };
+    std::ranges::for_each(batches, save_rows);
+    piece_log_.save(out.state_segments(0), pieces, [&](std::size_t piece) { save_rows(pieces[piece].read()); });
   }
 
   state::SortedRun& run() { return run_ ? *run_ : run_.emplace(types_, descending_); }
@@ -201,6 +290,7 @@ class Sort final : public Operator {
   std::int64_t arrivals_;
   state::SavedTable saved_;  ///< The rows, each with what breaks its ties.
   std::optional<state::TopK> top_k_;
+  std::function<void()> start_top_k_;
   std::optional<state::SortedRun> run_;  ///< Made for the first row, which shows the type of the positions.
   bool sorted_ = false;
 
@@ -208,6 +298,15 @@ class Sort final : public Operator {
   std::int64_t earliest_ = never;  ///< The least time in the first `scanned_` rows of the run.
   std::size_t scanned_ = 0;
   std::string frontier_;  ///< Of a watermark whose rows are still being released.
+
+  spill::Budget* budget_;
+  spill::Claim claim_;
+  std::size_t added_rows_ = 0;
+  std::size_t added_bytes_ = 0;
+  std::optional<spill::Merger> merger_;  ///< The spilled rows, with their keys as positions.
+  std::optional<std::string> limit_;     ///< Those below it are due. After the end, all are.
+  bool merging_ = false;
+  spill::PieceLog piece_log_;
 };
 
 }  // namespace

@@ -28,9 +28,10 @@ void Budget::enforce() {
     // A holder may make and end claims as it spills.
     Claim* const largest = std::ranges::max(claims_, {}, offer);
     if (offer(largest) < piece_bytes()) break;
-    largest->asked_ = true;
     columns::memory_tracker.open(largest->account_);
+    const std::size_t before = held_;
     largest->spill_();
+    if (held_ >= before && std::ranges::count(claims_, largest) != 0) largest->asked_ = true;
   } while (is_exceeded());
   columns::memory_tracker.open(running);
 }

@@ -11,31 +11,48 @@
 
 namespace cleave::spill {
 
-Merger::Merger(Budget& budget, std::vector<Run> runs) {
-  const std::size_t most = 2 * budget.fan_out();
-  std::erase_if(runs, std::mem_fn(&Run::empty));
-  while (runs.size() > most) {
-    std::ranges::sort(runs, std::greater(), &Run::bytes);
-    const auto shortest = runs.end() - static_cast<std::ptrdiff_t>(std::min(most, runs.size() - most + 1));
-    Merger some(budget, {std::make_move_iterator(shortest), std::make_move_iterator(runs.end())});
-    runs.erase(shortest, runs.end());
-    Run& merged = runs.emplace_back(budget);
-    while (!some.empty()) merged.add(some.take());
-    merged.flush();
+Merger::Merger(Budget& budget, std::vector<Run> runs) : budget_(&budget) {
+  for (Run& run : runs) add(std::move(run));
+}
+
+void Merger::add(Run run) {
+  if (run.empty()) return;
+  sources_.push_back({std::move(run)});
+  if (sources_.size() > 2 * budget_->fan_out()) merge_shortest();
+}
+
+/// Only runs of about one length are merged, so that a row is not written once for each run that comes after it.
+void Merger::merge_shortest() {
+  const auto length = [](const Source& source) { return source.run.rows() + source.head.rows; };
+  std::ranges::sort(sources_, std::greater(), length);
+  auto first = sources_.end() - 2;
+  for (std::size_t rows = length(first[0]) + length(first[1]);
+       first != sources_.begin() && length(first[-1]) <= rows;) {
+    rows += length(*--first);
   }
-  for (Run& run : runs) sources_.push_back({std::move(run)});
+  Merger some(*budget_);
+  some.sources_.assign(std::make_move_iterator(first), std::make_move_iterator(sources_.end()));
+  sources_.erase(first, sources_.end());
+  Run merged(*budget_);
+  while (!some.empty()) merged.add(some.take());
+  merged.flush();
+  sources_.push_back({std::move(merged)});
+}
+
+bool Merger::has_below(std::string_view limit) {
+  if (ready_.empty()) merge_heads(std::string(limit));
+  return !ready_.empty();
 }
 
 columns::Batch Merger::take() {
-  if (ready_.empty()) merge_heads();
+  if (ready_.empty()) merge_heads(std::nullopt);
   columns::Batch batch = std::move(ready_.front());
   ready_.pop_front();
   return batch;
 }
 
-/// Merges the rows up to the lowest of the heads' last ones. That uses up at least one head.
-void Merger::merge_heads() {
-  std::optional<std::string> frontier;
+/// Merges the rows below the frontier, but none past the lowest of the heads' last ones.
+void Merger::merge_heads(std::optional<std::string> frontier) {
   for (auto& [run, head] : sources_) {
     if (head.rows == 0) head = *run.take();
     if (run.empty()) continue;

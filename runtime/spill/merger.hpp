@@ -2,6 +2,8 @@
 
 #include <deque>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/spill/run.hpp"
@@ -12,7 +14,12 @@ namespace cleave::spill {
 /// first merges some into longer ones.
 class Merger {
  public:
-  Merger(Budget& budget, std::vector<Run> runs);
+  explicit Merger(Budget& budget, std::vector<Run> runs = {});
+
+  /// None of its rows may come before one that `has_below` or `take` has found.
+  void add(Run run);
+  /// Whether the next batch lies below these position bytes. They must never fall from one call to the next.
+  bool has_below(std::string_view limit);
 
   [[nodiscard]] bool empty() const { return ready_.empty() && sources_.empty(); }
   /// The next rows. It must not be empty.
@@ -26,8 +33,10 @@ class Merger {
     columns::Batch head{};  ///< Its rows come before those of the run.
   };
 
-  void merge_heads();
+  void merge_shortest();
+  void merge_heads(std::optional<std::string> frontier);
 
+  Budget* budget_;
   std::vector<Source> sources_;  ///< Each has rows.
   std::deque<columns::Batch> ready_;
 };

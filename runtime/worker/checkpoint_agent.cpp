@@ -61,7 +61,7 @@ void CheckpointAgent::obey(const message::Probe& probe) {
 void CheckpointAgent::obey(const message::Save& save) {
   paused_ = true;
   columns::memory_tracker.open(columns::MemoryTracker::nobody);
-  Snapshot snapshot(shard_.plan, shard_.worker_id.member, save.copies, history_);
+  Snapshot snapshot(shard_.plan, shard_.worker_id.member, save.copies, history_, *shard_.budget);
   for (const std::unique_ptr<Task>& task : tasks_) task->save(snapshot);
   taken_ = snapshot.finish();
   tell_launcher(message::Saved{});

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "runtime/spill/run.hpp"
 #include "runtime/worker/messages.hpp"
 #include "runtime/worker/restored_row_merger.hpp"
 
@@ -29,9 +30,13 @@ using Item = std::variant<columns::Batch, Frontier, Watermark, Ending>;
 /// What waits at one port of a task.
 ///
 /// Its *backlog* is the leading batches that were restored, or that piled up while the task wanted another port. A
-/// checkpoint saves the backlog as it is, but waits for any other batches to be taken.
+/// checkpoint saves the backlog as it is, but waits for any other batches to be taken. A backlog may spill, but
+/// its first batch is always in memory.
 class InputQueue {
  public:
+  /// From now on it must not move.
+  void spill_under(spill::Budget& budget) { budget_ = &budget; }
+
   /// With `piles_up`, the task is not taking from this queue for now.
   void push(Item item, bool piles_up);
   /// Null if it is empty.
@@ -42,7 +47,7 @@ class InputQueue {
 
   [[nodiscard]] bool has_batches() const { return batches_ != 0; }
   [[nodiscard]] bool has_backlog() const { return backlog_ != 0; }
-  /// About how much has piled up.
+  /// About how much has piled up in memory.
   [[nodiscard]] std::size_t piled_bytes() const { return piled_bytes_; }
 
   /// Notes a watermark that the task has taken. False if that tells nothing new.
@@ -50,13 +55,29 @@ class InputQueue {
   [[nodiscard]] std::int64_t watermark(std::size_t column) const;
   void forget_watermarks() { watermarks_.clear(); }
 
-  void for_each_batch(const std::function<void(const columns::Batch&)>& show) const;
+  /// Appends all its rows to two lists.
+  void list(std::vector<spill::Piece>& pieces, std::vector<columns::Batch>& batches);
+  /// For saving the pieces.
+  [[nodiscard]] spill::PieceLog& piece_log() { return overflow_->log; }
   /// The restored rows of an `ordered` stream are merged back by position, as the rows before them arrive.
   void restore(columns::Batch batch, bool ordered);
 
  private:
+  struct Overflow {
+    Overflow(spill::Budget& budget, InputQueue& queue);
+
+    spill::Claim claim;
+    spill::Run run;
+    std::size_t place = 0;  ///< How many items come before the run, if it has rows.
+    spill::PieceLog log{};
+  };
+
   void append(Item item);
   void merge_with_restored(Item item);
+  [[nodiscard]] bool has_spilled() const { return overflow_ && !overflow_->run.empty(); }
+  void claim();
+  void spill_backlog();
+  void load();
 
   std::deque<Item> items_;
   std::size_t batches_ = 0;
@@ -65,6 +86,9 @@ class InputQueue {
   RestoredRowMerger restored_;
   std::vector<Watermark> withheld_;                 ///< Until the restored rows have all been merged.
   std::map<std::size_t, std::int64_t> watermarks_;  ///< By column.
+  bool has_frontiers_ = false;
+  spill::Budget* budget_ = nullptr;
+  std::unique_ptr<Overflow> overflow_;  ///< From the first backlog on.
 };
 
 }  // namespace cleave::worker

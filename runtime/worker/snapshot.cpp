@@ -1,6 +1,7 @@
 #include "runtime/worker/snapshot.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "planner/plan/stored_names.hpp"
 #include "runtime/columns/position.hpp"
@@ -56,9 +57,39 @@ void Snapshot::add(Holder holder, plan::StageId stage, std::size_t port, std::ui
   std::string part =
       pack({holder, stage, port, kind, member_, version, owner.stream, owner.title, std::move(names)}, batch);
   if (is_broadcast) return contents_.broadcast.push_back(std::move(part));
-  if (!open_) return loose_.push_back(std::move(part));
-  open_bytes_ += part.size();
-  contents_.segments[*open_].push_back(std::move(part));
+  (open_ ? open_bytes_ : loose_bytes_) += part.size();
+  (open_ ? contents_.segments[*open_] : loose_).push_back(set_aside(std::move(part)));
+  // A segment is filed in memory.
+  if (loose_bytes_ >= state::ChangeLog::usual_segment_bytes) close_loose();
+}
+
+void Snapshot::add_queued(plan::StageId stage, std::size_t port, std::span<const spill::Piece> pieces,
+                          spill::PieceLog& log) {
+  std::size_t rows = 0;
+  for (const spill::Piece& piece : pieces) rows += piece.rows();
+  if (!takes(stage, port, rows)) return;
+  log.save(this, pieces, [&](std::size_t piece) { add(Holder::Queue, stage, port, 0, pieces[piece].read()); });
+}
+
+Snapshot::Part Snapshot::set_aside(std::string bytes) {
+  if (bytes.size() > room_) return {.spilled = store_->write(bytes)};
+  room_ -= bytes.size();
+  return {std::move(bytes)};
+}
+
+std::string Snapshot::Part::take() {
+  if (spilled) {
+    bytes.resize(spilled->size());
+    std::exchange(spilled, nullptr)->read(bytes.data());
+  }
+  return std::move(bytes);
+}
+
+void Snapshot::close_loose() {
+  if (loose_.empty()) return;
+  contents_.segments[++history_->last] = std::exchange(loose_, {});
+  keep({&history_->last, 1}, std::nullopt);
+  loose_bytes_ = 0;
 }
 
 void Snapshot::note_waiting(plan::StageId stage, std::size_t port, const columns::Batch& batch) {
@@ -112,10 +143,7 @@ Snapshot::Contents Snapshot::finish() {
       add(Holder::Queue, id.first, id.second, 0, batch);
     });
   }
-  if (!loose_.empty()) {
-    contents_.segments[++history_->last] = std::move(loose_);
-    keep({&history_->last, 1}, std::nullopt);
-  }
+  close_loose();
   history_->kept.clear();
   for (const Contents::Kept& chain : contents_.chains)
     history_->kept.insert(chain.segments.begin(), chain.segments.end());

@@ -2,12 +2,16 @@
 
 // A checkpoint's parts: batches, each with a label that says whose rows they are. They are a stored format.
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 
+#include "runtime/spill/budget.hpp"
+#include "runtime/spill/piece.hpp"
 #include "runtime/state/row_log.hpp"
 #include "runtime/worker/messages.hpp"
 
@@ -80,12 +84,20 @@ class Snapshot final : public state::Segments {
     std::map<PortId, state::BatchLog> queues{};
   };
 
+  /// A part that waits to be filed, in memory or else in the spill file.
+  struct Part {
+    std::string bytes{};
+    std::shared_ptr<const spill::Extent> spilled{};
+
+    std::string take();
+  };
+
   struct Contents {
     struct Kept {
       std::vector<state::SegmentId> segments;
       std::optional<std::size_t> keys{};
     };
-    std::map<state::SegmentId, std::vector<std::string>> segments{};  ///< The parts of each new one that has any.
+    std::map<state::SegmentId, std::vector<Part>> segments{};  ///< The parts of each new one that has any.
     std::vector<Kept> chains{};
     std::vector<std::string> broadcast{};  ///< Parts that every shard needs, which the launcher keeps.
   };
@@ -93,13 +105,21 @@ class Snapshot final : public state::Segments {
   /// A *survey*, which saves nothing, and only finds the `copies` and `leads`.
   Snapshot(const plan::Plan& plan, std::size_t member) : plan_(plan), member_(member) {}
   /// Saves a replicated input only for the stages in `copies`, since other shards save the rest.
-  Snapshot(const plan::Plan& plan, std::size_t member, std::vector<plan::StageId> copies, History& history)
-      : plan_(plan), member_(member), chosen_(std::move(copies)), history_(&history) {}
+  Snapshot(const plan::Plan& plan, std::size_t member, std::vector<plan::StageId> copies, History& history,
+           spill::Budget& budget)
+      : plan_(plan),
+        member_(member),
+        chosen_(std::move(copies)),
+        history_(&history),
+        store_(&budget.store()),
+        room_(std::max(budget.room(), budget.bytes() / 8)) {}
 
   /// An operator's state has a `version` and the `names` of its columns. Queued rows get their port's names. They must
   /// own their memory, by which they are known again if they are still there at the next checkpoint.
   void add(Holder holder, plan::StageId stage, std::size_t port, std::uint8_t kind, const columns::Batch& batch,
            std::uint32_t version = 1, std::vector<std::string> names = {});
+  /// Queued rows that have been spilled.
+  void add_queued(plan::StageId stage, std::size_t port, std::span<const spill::Piece> pieces, spill::PieceLog& log);
 
   [[nodiscard]] bool is_survey() const { return history_ == nullptr; }
   [[nodiscard]] bool saves(plan::StageId stage, std::size_t port) const;
@@ -122,6 +142,8 @@ class Snapshot final : public state::Segments {
     std::string frontier{};
   };
 
+  Part set_aside(std::string bytes);
+  void close_loose();
   void note_waiting(plan::StageId stage, std::size_t port, const columns::Batch& batch);
   [[nodiscard]] bool is_copy(plan::StageId stage, std::size_t port) const;
 
@@ -129,6 +151,8 @@ class Snapshot final : public state::Segments {
   std::size_t member_;
   std::vector<plan::StageId> chosen_;
   History* history_ = nullptr;
+  spill::Store* store_ = nullptr;
+  std::size_t room_ = 0;  ///< For more parts in memory.
   std::map<plan::StageId, std::uint64_t> copied_rows_;
   std::map<plan::StageId, Waiting> waiting_;  ///< By origin.
 
@@ -136,7 +160,8 @@ class Snapshot final : public state::Segments {
   std::optional<state::SegmentId> open_;
   std::size_t open_bytes_ = 0;
   std::map<PortId, std::vector<columns::Batch>> queued_;
-  std::vector<std::string> loose_;  ///< State that was saved outside any segment.
+  std::vector<Part> loose_;  ///< State that was saved outside any segment.
+  std::size_t loose_bytes_ = 0;
 };
 
 }  // namespace cleave::worker

@@ -12,6 +12,7 @@ Task::Task(Shard& shard, plan::StageId id, ir::LoopId loop)
       inputs_(stage_.inputs.size()),
       pushed_watermarks_(stage_.watermarks.size(), earliest_time) {
   open_account();
+  for (Input& input : inputs_) input.queue.spill_under(*shard.budget);
   if (!loop) return;
   rounds_ = &shard.loops[*loop];
   shard.loops[*loop].body.push_back(this);
@@ -153,8 +154,11 @@ bool Task::can_save() const {
 
 void Task::save(Snapshot& snapshot) {
   for (std::size_t port = 0; port < inputs_.size(); ++port) {
-    inputs_[port].queue.for_each_batch(
-        [&](const columns::Batch& batch) { snapshot.add(Holder::Queue, id_, port, 0, batch); });
+    std::vector<spill::Piece> pieces;
+    std::vector<columns::Batch> batches;
+    inputs_[port].queue.list(pieces, batches);
+    for (const columns::Batch& batch : batches) snapshot.add(Holder::Queue, id_, port, 0, batch);
+    if (!pieces.empty()) snapshot.add_queued(id_, port, pieces, inputs_[port].queue.piece_log());
   }
 }
 

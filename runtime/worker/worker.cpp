@@ -21,6 +21,8 @@ struct Worker::State {
       : shard(std::move(made)),
         halves(shard.plan.stages.size()),
         agent(shard, tasks, [this](plan::StageId stage) { return halves.at(stage).taking; }, std::move(disk)) {
+    // A folder that was named and cannot be used is reported at once, and not when the job has grown.
+    if (!shard.bindings.spill.empty()) shard.budget->store().open();
     if (!shard.plan.recoverable) start();
   }
 
@@ -142,6 +144,7 @@ struct Worker::State {
       counters.link_cpu_seconds = std::max(counters.cpu_seconds - counters.main_cpu_seconds, 0.0);
     }
     counters.resident_bytes = resident_bytes();
+    counters.spilled_bytes = shard.budget->store().written_bytes();
     return counters;
   }
 

@@ -8,6 +8,7 @@
 
 #include "runtime/launch/local/binary.hpp"
 #include "runtime/launch/local/machine.hpp"
+#include "runtime/launch/local/memory_share.hpp"
 #include "runtime/launch/local/sibling.hpp"
 #include "runtime/launch/signals.hpp"
 #include "transport/wire.hpp"
@@ -92,6 +93,7 @@ Child* LocalWorkers::child(std::size_t index) {
 void LocalWorkers::assign(Assignment assignment) {
   std::size_t& threads = assignment.bindings.threads;
   if (threads == 0) threads = std::max<std::size_t>(cores_at_hand() / numbers_.size(), 1);
+  assignment.bindings.memory = share_of_memory(assignment.bindings.memory, numbers_.size());
   control_.send(numbers_, layout_.parent(), transport::encode(assignment));
 }
 

@@ -55,11 +55,14 @@ void reserve_descriptors(std::size_t other_hosts) {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void keep_freed_memory() {
+void keep_freed_memory(std::uint64_t share) {
   if (Guest::is_this_thread()) return;
-  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  ::mallopt(M_TOP_PAD, 4 << 20);
+  const auto limit = [](int option, std::uint64_t most, std::uint64_t part) {
+    ::mallopt(option, static_cast<int>(std::min(most, part)));
+  };
+  limit(M_MMAP_THRESHOLD, 32 << 20, share / 8);
+  limit(M_TRIM_THRESHOLD, 256 << 20, share / 2);
+  limit(M_TOP_PAD, 4 << 20, share / 32);
 }
 
 /// With a heap each, a worker's five idle threads would each have a huge page cleared for them.

@@ -10,6 +10,7 @@
 #include "runtime/launch/local/binary.hpp"
 #include "runtime/launch/local/local_workers.hpp"
 #include "runtime/launch/local/machine.hpp"
+#include "runtime/launch/local/memory_share.hpp"
 #include "runtime/launch/local/parent_link.hpp"
 #include "runtime/launch/local/sibling.hpp"
 #include "runtime/launch/signals.hpp"
@@ -89,14 +90,19 @@ void start_gateway(const Assignment& assignment, const std::shared_ptr<transport
   memory_profile.emplace(plan);
   if (!library) library.emplace(plan);
   transport::HostNetwork network(queues, assignment.wiring, self);
+  MemoryShare share(assignment.bindings.memory.value());
+  worker::Credit credit = share.credit();
+  credit.paces_ranges = assignment.paces_ranges;
   std::optional<worker::Worker> worker;
   try {
-    worker.emplace(plan, assignment.bindings, *library, self, network,
-                   worker::Credit{.paces_ranges = assignment.paces_ranges},
+    worker.emplace(plan, assignment.bindings, *library, self, network, credit,
                    worker::Disk{.wake = [&network] { network.wake(); }});
     for (std::size_t steps = 1; !worker->done(); ++steps) {
       if (!worker->step() && !worker->done()) network.wait();
-      if (steps % steps_between_readings == 0) parent.beat_if_grown(memory_profile->read());
+      if (steps % steps_between_readings != 0) continue;
+      const std::size_t allocated = memory_profile->read();
+      parent.beat_if_grown(allocated);
+      share.trim(allocated);
     }
   } catch (const std::bad_alloc&) {
     // The figures are read now. Formatting them allocates, so that waits until the worker's memory is freed.

@@ -75,6 +75,8 @@ class Exposition {
     by_worker("worker_rows_in_total", "Rows that a shard took from inputs and from other shards.", &Counters::rows_in);
     by_worker("worker_cpu_seconds_total", "CPU time of a shard.", &Counters::cpu_seconds);
     by_worker("worker_resident_bytes", "Memory of a shard.", &Counters::resident_bytes);
+    by_worker("worker_spilled_bytes_total", "Bytes that a shard has written to its spill file.",
+              &Counters::spilled_bytes);
   }
 
   void add_stages() {

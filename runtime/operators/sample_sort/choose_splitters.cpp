@@ -4,6 +4,7 @@
 #include "runtime/columns/routing.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/sample_sort/shared.hpp"
+#include "runtime/spill/budget.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -40,6 +41,7 @@ class ChooseSplitters final : public Operator {
   ChooseSplitters(const plan::ChooseSplitters& action, const Context& context)
       : shards_(context.shards),
         least_bucket_bytes_(action.spreads ? 1 : context.epoch_rows * usual_row_bytes),
+        most_for_each_shard_(context.budget != nullptr ? context.budget->bytes() / least_spilled_bytes : SIZE_MAX),
         saved_{0, 0, columns::names_of(context.inputs[0])} {}
 
   void accept(std::size_t port, columns::Batch batch, Emitter& /*out*/) override { restore(port, 0, std::move(batch)); }
@@ -79,6 +81,8 @@ class ChooseSplitters final : public Operator {
 
  private:
   static constexpr std::size_t usual_row_bytes = 32;
+  /// A spill writes a piece of every bucket, and smaller pieces would not be worth their entries.
+  static constexpr std::size_t least_spilled_bytes = std::size_t{32} << 10;
 
   /// A bucket is sorted in cache. Every shard gets the same number of them, and several, unless they would be too small
   /// to be worth their messages.
@@ -88,12 +92,14 @@ class ChooseSplitters final : public Operator {
     constexpr std::size_t least_samples_in_each = 8;
     constexpr std::size_t most = std::size_t{1} << 15;
     const std::size_t cached = std::min({bytes / cached_bytes, samples / least_samples_in_each, most});
-    const std::size_t for_each_shard = std::max(cached / shards_, shards_ == 1 ? 1 : least_for_each_shard);
+    const std::size_t for_each_shard =
+        std::max(std::min(cached / shards_, most_for_each_shard_), shards_ == 1 ? 1 : least_for_each_shard);
     return std::clamp<std::size_t>(bytes / least_bucket_bytes_, 1, for_each_shard * shards_);
   }
 
   std::size_t shards_;
   std::size_t least_bucket_bytes_;
+  std::size_t most_for_each_shard_;
   state::SavedTable saved_;
   std::vector<columns::Batch> samples_;
 };

@@ -3,6 +3,7 @@
 
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/sample_sort/shared.hpp"
+#include "runtime/spill/run.hpp"
 #include "runtime/state/row_log.hpp"
 #include "runtime/state/splitters.hpp"
 
@@ -17,7 +18,9 @@ class LabelBuckets final : public Operator {
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         scatter_(context.worker_id.shard),
         saved_rows_{0, 0, columns::names_of(context.stage.fields)},
-        saved_splitters_{1, 0, columns::names_of(context.inputs[1])} {
+        saved_splitters_{1, 0, columns::names_of(context.inputs[1])},
+        claim_(context.budget, [this] { spill(); }) {
+    if (context.budget != nullptr) spilled_.emplace(*context.budget);
     saved_rows_.names.pop_back();
   }
 
@@ -29,6 +32,7 @@ class LabelBuckets final : public Operator {
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
     if (--open_ != 0) return;
     join_arrived();
+    claim_.hold(held_bytes_);
     std::map<std::int64_t, std::string_view> by_label;
     for (const columns::Batch& batch : chosen_) {
       for (std::size_t row = 0; row < batch.rows; ++row) {
@@ -43,11 +47,12 @@ class LabelBuckets final : public Operator {
     splitters_.emplace(keys);
   }
 
-  [[nodiscard]] bool busy() const override { return splitters_ && !held_.empty(); }
+  [[nodiscard]] bool busy() const override {
+    return splitters_ && (!held_.empty() || (spilled_ && !spilled_->empty()));
+  }
 
   void resume(Emitter& out) override {
-    columns::Batch batch = std::move(held_.front());
-    held_.pop_front();
+    columns::Batch batch = take_next();
     const columns::Column ties = has_ties_ ? batch.columns.back() : scatter_.ties(batch.rows);
     const columns::RowList ranks = splitters_->rank(state::encode_sort_keys(batch, descending_, &ties), batch.rows);
     auto* label =
@@ -62,6 +67,12 @@ class LabelBuckets final : public Operator {
     std::vector<columns::Batch> rows = arrived_.batches();
     rows.insert(rows.end(), held_.begin(), held_.end());
     log_.save(out.state_segments(0), rows, [&](const columns::Batch& batch) { out.keyed_state(saved_rows_, batch); });
+    if (spilled_ && out.takes(0, spilled_->rows())) {
+      std::vector<spill::Piece> pieces;
+      spilled_->list(pieces);
+      piece_log_.save(out.state_segments(0), pieces,
+                      [&](std::size_t piece) { out.keyed_state(saved_rows_, pieces[piece].read()); });
+    }
     std::size_t splitters = 0;
     for (const columns::Batch& batch : chosen_) splitters += batch.rows;
     if (!out.takes(1, splitters)) return;
@@ -77,12 +88,32 @@ class LabelBuckets final : public Operator {
       arrived_.add(columns::slice(batch, first, count));
       if (arrived_.bytes() >= held_batch_bytes) join_arrived();
     });
+    claim_.hold(held_bytes_ + arrived_.bytes());
   }
 
  private:
   /// The copy holds no more memory than its rows need.
   void join_arrived() {
-    if (!arrived_.batches().empty()) held_.push_back(columns::compact(columns::concatenate(arrived_.take())));
+    if (arrived_.batches().empty()) return;
+    held_.push_back(columns::compact(columns::concatenate(arrived_.take())));
+    held_bytes_ += columns::weigh(held_.back());
+  }
+
+  /// Rows in memory go first, which makes room for their buckets.
+  columns::Batch take_next() {
+    if (held_.empty()) return *spilled_->take();
+    columns::Batch batch = std::move(held_.front());
+    held_.pop_front();
+    claim_.hold(held_bytes_ -= columns::weigh(batch));
+    return batch;
+  }
+
+  /// Writes a part, and is asked again if that was not enough.
+  void spill() {
+    join_arrived();
+    for (const std::size_t kept = held_bytes_ - held_bytes_ / 8; !held_.empty() && held_bytes_ >= kept;)
+      spilled_->add(take_next());
+    claim_.hold(held_bytes_);
   }
 
   std::vector<std::uint8_t> descending_;
@@ -92,9 +123,13 @@ class LabelBuckets final : public Operator {
   state::SavedTable saved_rows_;
   state::SavedTable saved_splitters_;
   state::BatchLog log_;
+  spill::PieceLog piece_log_;
+  spill::Claim claim_;
 
   GatheredBatches arrived_;
   std::deque<columns::Batch> held_;
+  std::size_t held_bytes_ = 0;
+  std::optional<spill::Run> spilled_;
   std::vector<columns::Batch> chosen_;  ///< The splitters as they came.
   std::size_t open_ = 2;
   std::optional<state::Splitters> splitters_;

@@ -1,5 +1,8 @@
 #include "runtime/worker/checkpoints/state_writer.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "runtime/worker/checkpoints/filing.hpp"
 
 namespace cleave::worker {
@@ -9,16 +12,30 @@ StateWriter::StateWriter(Shard& shard, std::string attempt, const io::FileStore*
 
 void StateWriter::write(Snapshot::Contents snapshot) {
   ensure(!snapshot_, "a snapshot is taken when the one before is filed");
+  snapshot_ = std::move(snapshot);
+  names_.clear();
+  is_posted_ = false;
+  post_more();
+}
+
+/// Files for the launcher wait in memory for credit, so only a few are made ahead.
+void StateWriter::post_more() {
+  constexpr std::size_t most_waiting = 2;
   const StateShare share{shard_.worker_id.shard, shard_.shards()};
-  std::vector<std::string> names;
-  for (auto& [segment, parts] : snapshot_.emplace(std::move(snapshot)).segments) {
-    const std::string& name = names.emplace_back(state_file_name(attempt_, shard_.self(), segment));
-    background_.post([this, share, name, &saved = parts, &file = drafts_.emplace_back(Draft{segment}).file] {
+  auto& segments = snapshot_->segments;
+  while (!segments.empty() && (folder_ != nullptr || drafts_.size() < most_waiting)) {
+    auto entry = segments.extract(segments.begin());
+    const std::string& name = names_.emplace_back(state_file_name(attempt_, shard_.self(), entry.key()));
+    background_.post([this, share, name, parts = std::move(entry.mapped()),
+                      &file = drafts_.emplace_back(Draft{entry.key()}).file]() mutable {
+      std::vector<std::string> saved(parts.size());
+      std::ranges::transform(parts, saved.begin(), &Snapshot::Part::take);
       file = encode_state_file(name, file_parts(shard_.plan, share, std::move(saved)));
       if (folder_ != nullptr) folder_->put(name, std::exchange(file.bytes, {}));
     });
   }
-  background_.post([this, names] { require_token(names); });
+  if (segments.empty() && !std::exchange(is_posted_, true))
+    background_.post([this, names = names_] { require_token(names); });
 }
 
 /// A worker that has been given up for lost leaves nothing behind.
@@ -36,10 +53,11 @@ bool StateWriter::step() try { return snapshot_ && take_finished(); } catch (con
 }
 
 bool StateWriter::take_finished() {
-  // The last job makes no draft.
   const std::size_t unfinished = background_.unfinished();
   bool any = unfinished != 0 && !background_.has_thread();
-  while (!drafts_.empty() && drafts_.size() >= unfinished && unacknowledged_bytes_ < shard_.credit.exchange_bytes) {
+  // The last job makes no draft.
+  const std::size_t unmade = unfinished - (is_posted_ && unfinished != 0 ? 1 : 0);
+  while (drafts_.size() > unmade && unacknowledged_bytes_ < shard_.credit.exchange_bytes) {
     auto& [listing, bytes] = drafts_.front().file;
     if (folder_ == nullptr) {
       unacknowledged_bytes_ += bytes.size();
@@ -48,6 +66,10 @@ bool StateWriter::take_finished() {
     listed_[drafts_.front().segment] = std::move(listing);
     drafts_.pop_front();
     any = true;
+  }
+  if (!is_posted_) {
+    post_more();
+    return any;
   }
   if (unfinished != 0 || !drafts_.empty()) return any;
   report();

@@ -30,6 +30,7 @@ class StateWriter {
     EncodedFile file{};
   };
 
+  void post_more();
   void require_token(const std::vector<std::string>& written) const;
   bool take_finished();
   void report();
@@ -38,6 +39,8 @@ class StateWriter {
   std::string attempt_;
   const io::FileStore* folder_;
   std::optional<Snapshot::Contents> snapshot_;
+  std::vector<std::string> names_;                ///< Of its files so far.
+  bool is_posted_ = false;                        ///< All its jobs are.
   std::deque<Draft> drafts_;                      ///< Each belongs to its job until that has ended.
   std::map<state::SegmentId, StateFile> listed_;  ///< The files that the latest snapshot keeps.
   std::uint64_t unacknowledged_bytes_ = 0;
