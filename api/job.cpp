@@ -11,6 +11,7 @@
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/partitions/protection.hpp"
+#include "runtime/io/rereading.hpp"
 #include "runtime/io/row_groups.hpp"
 #include "runtime/io/sampling.hpp"
 #include "runtime/io/source.hpp"
@@ -51,6 +52,7 @@ planner::Options with_sources(planner::Options options, const ir::Graph& graph,
     if (io::is_live(sources[input])) options.live_inputs.insert(graph.inputs[input].name);
     const ir::Input& declared = graph.inputs[input];
     if (const auto bytes = io::source_bytes(sources[input])) options.statistics.input_bytes[declared.name] = *bytes;
+    if (io::is_cheap_to_reread(sources[input])) options.rereadable_inputs.insert(declared.name);
     options.statistics.samples.try_emplace(declared.name, io::sample_source(sources[input], declared.fields));
   }
   return options;
@@ -62,7 +64,14 @@ plan::Plan make_plan(ir::Graph graph, const std::vector<std::string>& sources, p
 
 plan::Plan JobBuilder::plan(const std::vector<std::string>& sources, planner::Options options) {
   options = with_sources(std::move(options), graph_, sources);
-  if (!std::exchange(optimised_, true)) graph_ = planner::optimise(std::move(graph_), options);
+  if (options.recoverable && checked_) {
+    graph_ = *std::exchange(checked_, std::nullopt);
+    optimised_ = false;
+  }
+  if (!std::exchange(optimised_, true)) {
+    if (!options.recoverable && !options.rereadable_inputs.empty()) checked_ = graph_;
+    graph_ = planner::optimise(std::move(graph_), options);
+  }
   plan::Plan plan = planner::plan_optimised(graph_, options);
   const std::size_t workers = plan::Layout(plan).workers();
   if (workers > max_shards) {

@@ -56,6 +56,7 @@ class JobBuilder {
   };
 
   ir::Graph graph_;
+  std::optional<ir::Graph> checked_;  ///< While `graph_` may read an input twice, which a recoverable plan must not.
   bool optimised_ = false;
   std::optional<Compiled> compiled_;
 };

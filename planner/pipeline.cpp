@@ -20,10 +20,12 @@
 #include "planner/lowering/estimate.hpp"
 #include "planner/lowering/lower.hpp"
 #include "planner/lowering/row_groups.hpp"
+#include "planner/passes/filters/passes.hpp"
 #include "planner/passes/joins/passes.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
+#include "planner/passes/sharing/passes.hpp"
 #include "planner/passes/sieves/sieves.hpp"
 
 namespace cleave::planner {
@@ -50,11 +52,19 @@ std::vector<Pass> list_passes(const Options& options) {
   const bool unroll = is_on(options, "unroll");
   const bool combine = is_on(options, "combine");
   const bool pin = is_on(options, "pin");
+  const bool share = is_on(options, "share");
+  const bool push_filters = is_on(options, "push-filters");
   const auto schedule = [&options](Graph graph) {
     return kernels::schedule(std::move(graph), {is_on(options, "reorder"), is_on(options, "tile")});
   };
   const auto find_wanted = [&options](Graph graph) {
     return passes::find_wanted_rows(std::move(graph), options.evaluate);
+  };
+  const auto reread = [&options](Graph graph) {
+    return passes::reread_inputs(std::move(graph), options.rereadable_inputs);
+  };
+  const auto narrow_columns = [](Graph graph) {
+    return passes::narrow_columns(passes::prune_columns(std::move(graph)));
   };
   const auto mark_live = [&options](Graph graph) {
     return passes::mark_live(std::move(graph), options.live_inputs, options.until_end);
@@ -75,7 +85,6 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
   return {
       {"mark-limits", Streams, true, ir::mark_limits},
-      {"find-wanted", Streams, is_on(options, "skip"), find_wanted},
       {"extract-kernels", Both, unroll, kernels::extract_kernels},
       {"prove", Kernels, true, kernels::prove_arithmetic},
       {"share-constants", Both, true, kernels::share_constants},
@@ -100,6 +109,12 @@ std::vector<Pass> list_passes(const Options& options) {
       {"select", Kernels, unroll, kernels::make_selects},
       {"carry", Kernels, unroll, kernels::replace_carried_elements},
       {"mark-live", Streams, true, mark_live},
+      {"share", Streams, share, passes::share_nodes},
+      {"reread", Streams, share && !options.recoverable, reread},
+      {"push-filters", Streams, push_filters, passes::push_filters},
+      {"find-wanted", Streams, is_on(options, "skip"), find_wanted},
+      {"share-expressions", Streams, share, passes::share_expressions},
+      {"narrow-columns", Streams, push_filters, narrow_columns},
       {"push-groups", Streams, is_on(options, "push-groups"), push_groups},
       {"order-joins", Streams, freedom.order || freedom.sides, order_joins},
       {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs},

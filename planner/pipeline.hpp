@@ -23,11 +23,12 @@ struct Options {
   passes::Statistics statistics{};
   std::set<std::string> live_inputs{};
   bool until_end = false;
-  bool recoverable = false;                 ///< See plan::Plan.
-  std::set<std::string> parted_outputs{};   ///< Those that go to a folder of parts.
-  passes::ConstantEvaluator evaluate{};     ///< For the constants that only the runtime can compute, such as times.
-  std::set<std::string> grouped_outputs{};  ///< Those that go to one file of row groups.
-  bool sieves_everywhere = false;           ///< Whether or not they pay, so that small tests meet them.
+  bool recoverable = false;                   ///< See plan::Plan.
+  std::set<std::string> parted_outputs{};     ///< Those that go to a folder of parts.
+  passes::ConstantEvaluator evaluate{};       ///< For the constants that only the runtime can compute, such as times.
+  std::set<std::string> grouped_outputs{};    ///< Those that go to one file of row groups.
+  bool sieves_everywhere = false;             ///< Whether or not they pay, so that small tests meet them.
+  std::set<std::string> rereadable_inputs{};  ///< Those that cost less to read again than to hold.
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

@@ -70,6 +70,8 @@ struct PortRenamer {
   void operator()(Op& /*op*/) const {}
 };
 
+}  // namespace
+
 void rename_port(Node& node, std::size_t port, const Renames& renames) {
   if (renames.empty()) return;
   std::visit(PortRenamer{renames, port}, node.op);
@@ -77,8 +79,6 @@ void rename_port(Node& node, std::size_t port, const Renames& renames) {
   for (Expr* const expression : expressions_of(node.op)) *expression = renamed(*expression, renames);
   node.columns = renamed(std::move(node.columns), renames);
 }
-
-}  // namespace
 
 Expr renamed(const Expr& expression, const Renames& renames) {
   if (expression->op == Op::Variable) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <map>
 
@@ -13,6 +14,8 @@ using Renames = std::map<VariableId, VariableId>;
 
 Expr renamed(const Expr& expression, const Renames& renames);
 Columns renamed(Columns columns, const Renames& renames);
+/// Renames what a node reads from one port, and for the first port what it passes on too.
+void rename_port(Node& node, std::size_t port, const Renames& renames);
 
 /// As `rewrite_nodes`, but the node that `rewrite` gives may emit other variables than the one that it was given. It
 /// has as many columns, and each stands for the one that had its place.

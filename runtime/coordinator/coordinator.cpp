@@ -20,8 +20,9 @@ checkpoint::SourcesAndSinks open_sources_and_sinks(const plan::Plan& plan, const
   checkpoint::SourcesAndSinks ends;
   ends.sources.reserve(plan.inputs.size());
   for (const ir::Input& input : plan.inputs) {
-    ends.sources.push_back(io::open_source(bindings.sources[ends.sources.size()], input.fields, bindings.batch_rows,
-                                           wake, {}, io::Splitting::Bundles, input.wanted));
+    const std::string& address = bindings.sources[input.rereads.value_or(ends.sources.size())];
+    ends.sources.push_back(
+        io::open_source(address, input.fields, bindings.batch_rows, wake, {}, io::Splitting::Bundles, input.wanted));
   }
   const bool live = bindings.is_live();
   std::vector<io::SinkRequest> requests;
@@ -94,7 +95,7 @@ struct Coordinator::State {
     const plan::StageId origin =
         fault.position.empty() ? failed.stage : context.plan.stages[stage.inputs[from_right ? 1 : 0].stage].origin;
     context.failures.push_back(
-        {failed.stage, from_right, origin, fault.position, fault.span,
+        {failed.stage, from_right, first_reading(context.plan, origin), fault.position, fault.span,
          ir::describe(context.plan.source, fault.span, fault.fault, fault.detail, name_row(origin, fault)), member,
          fault.rank});
     if (!fault.position.empty()) abandon(origin, fault.position);

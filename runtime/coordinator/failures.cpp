@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <variant>
 
 namespace cleave::worker {
 
@@ -20,6 +21,16 @@ const Failure& earliest(const std::vector<Failure>& failures, const Topology& to
     return std::tuple(is_unreached, failure.origin, std::string_view(failure.position), failure.span, failure.member,
                       std::string_view(failure.rank));
   });
+}
+
+plan::StageId first_reading(const plan::Plan& plan, plan::StageId stage) {
+  const auto* const read = std::get_if<plan::Read>(&plan.stages[stage].action);
+  if (read == nullptr || !plan.inputs[read->input].rereads) return stage;
+  const auto first = std::ranges::find_if(plan.stages, [&](const plan::Stage& other) {
+    const auto* const earlier = std::get_if<plan::Read>(&other.action);
+    return earlier != nullptr && earlier->input == plan.inputs[read->input].rereads;
+  });
+  return static_cast<plan::StageId>(first - plan.stages.begin());
 }
 
 }  // namespace cleave::worker

@@ -23,4 +23,7 @@ struct Failure {
 /// count.
 const Failure& earliest(const std::vector<Failure>& failures, const Topology& topology);
 
+/// For a Read that reads an input again, the Read whose rows it repeats. Any other stage is given back.
+plan::StageId first_reading(const plan::Plan& plan, plan::StageId stage);
+
 }  // namespace cleave::worker

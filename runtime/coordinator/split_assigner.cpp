@@ -19,7 +19,7 @@ SplitAssigner::SplitAssigner(CoordinatorContext& context, plan::StageId stage, s
       stage_(stage),
       input_number_(std::get<plan::Read>(context.plan.stages[stage].action).input),
       input_(context.plan.inputs[input_number_]),
-      live_(io::is_live(bindings.sources[input_number_])),
+      live_(io::is_live(bindings.sources[input_.rereads.value_or(input_number_)])),
       first_shard_(context.layout.first(context.plan.stages[stage].location)),
       shards_(context.plan.locations[context.plan.stages[stage].location].shards),
       // Which rows a part has must not depend on how fast the shards are.
@@ -54,7 +54,7 @@ bool SplitAssigner::step() {
   if (const std::optional<std::string>& failure = supply_.failure()) {
     fail(confirmed_splits_ * io::split_positions, *failure);
   } else {
-    warnings_.finish();
+    if (!input_.rereads) warnings_.finish();
     end(Ending::Whole);
   }
   return true;
@@ -138,17 +138,18 @@ void SplitAssigner::confirm(message::SectionSummary& section) {
   const SectionStarts::Start& start = starts_.add(section);
   cursor_ = std::move(section.after);
   if (section.hashed) hashed_.push_back(*section.hashed);
-  context_.progress.bytes_read += section.bytes;
-  context_.progress.rows_read += static_cast<std::uint64_t>(section.extent.records);
 
   std::vector<io::BadRow>& bad = section.bad_rows;
   const auto last =
       std::ranges::find_if(bad, [&](const io::BadRow& row) { return row.fatal || !supply_.source().skips_bad_rows(); });
-  warnings_.take(*start.file, start.line, section.extent.records, section.remarks,
-                 last == bad.end() ? INT64_MAX : last->position);
   if (last != bad.end()) {
     fail(last->position, fmt::format("{}:{}: error: {}", *start.file, start.line + last->line, last->reason));
   }
+  if (input_.rereads) return;
+  context_.progress.bytes_read += section.bytes;
+  context_.progress.rows_read += static_cast<std::uint64_t>(section.extent.records);
+  warnings_.take(*start.file, start.line, section.extent.records, section.remarks,
+                 last == bad.end() ? INT64_MAX : last->position);
   std::move(bad.begin(), last, std::back_inserter(unsettled_.back().bad_rows));
 }
 
@@ -186,7 +187,7 @@ const SectionStarts::Start& SplitAssigner::start_of(const io::BadRow& row) const
 }
 
 void SplitAssigner::fail(std::int64_t position, std::string message) {
-  context_.failures.push_back({stage_, false, stage_, columns::position_bytes(position),
+  context_.failures.push_back({stage_, false, first_reading(context_.plan, stage_), columns::position_bytes(position),
                                context_.plan.stages[stage_].span, std::move(message)});
   cut();
 }

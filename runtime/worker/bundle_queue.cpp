@@ -8,7 +8,7 @@
 namespace cleave::worker {
 
 io::SourceRequest bundle_request(const plan::Plan& plan, const io::Bindings& bindings, std::size_t input) {
-  const std::string& address = bindings.sources[input];
+  const std::string& address = bindings.sources[plan.inputs[input].rereads.value_or(input)];
   // A server's word for the version of a file spares hashing it.
   return {.address = io::Address(address),
           .fields = plan.inputs[input].fields,

@@ -128,11 +128,15 @@ class ReadTask final : public Task, public SiftedSource {
     if (!shard_.bindings.rejects.empty()) held.copy_texts(parser_, rows);
   }
 
+  void count_rows(std::size_t rows) {
+    if (!input_.rereads) shard_.mailbox.counters().rows_in += rows;
+  }
+
   void emit(HeldSplit& held) {
-    shard_.mailbox.counters().rows_in += std::exchange(held.left_out, 0);
+    count_rows(std::exchange(held.left_out, 0));
     if (held.emitted < held.batches.size()) {
       columns::Batch& batch = held.batches[held.emitted++];
-      shard_.mailbox.counters().rows_in += batch.rows;
+      count_rows(batch.rows);
       push(std::move(batch));
     }
     if (held.emitted < held.batches.size()) return;

@@ -169,6 +169,10 @@ Outcome Job::run_reference() const {
   return observe([&](const io::Bindings& bindings) { return reference::run(graph_, bindings); });
 }
 
+Outcome Job::run_reference(const std::function<ir::Graph(ir::Graph)>& rewrite) const {
+  return observe([&](const io::Bindings& bindings) { return reference::run(rewrite(graph_), bindings); });
+}
+
 plan::Plan Job::compile(const Trial& trial) const {
   plan::Plan compiled = plan(trial);
   if (!compiled.code.empty()) compiled.object = codegen::compile(compiled.code);

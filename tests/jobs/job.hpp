@@ -73,6 +73,8 @@ class Job {
   /// The plan with its object.
   [[nodiscard]] plan::Plan compile(const Trial& trial) const;
   [[nodiscard]] Outcome run_reference() const;
+  /// On the graph that `rewrite` makes of the checked one.
+  [[nodiscard]] Outcome run_reference(const std::function<ir::Graph(ir::Graph)>& rewrite) const;
   /// On the simulated network.
   [[nodiscard]] Outcome run(const Trial& trial) const { return run(compile(trial), trial); }
   [[nodiscard]] Outcome run(const plan::Plan& compiled, const Trial& trial) const;

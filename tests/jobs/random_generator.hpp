@@ -162,6 +162,16 @@ class Generator {
   /// ` else ...`, which may make the appended columns optional.
   std::string fallback(const Stream& left, Fields& appended);
 
+  // What the planner rewrites, in random_rewrites.cpp.
+  void invite_rewrite(Stream& stream);
+  /// A filter whose parts read one column each, and mostly cannot fail.
+  void movable_where(Stream& stream);
+  std::string simple_test(const Fields& columns);
+  /// The union of the stream and of its own text again.
+  void repeat_work(Stream& stream);
+  void repeat_expression(Stream& stream);
+  void summarise_text(Stream& stream);
+
   // Their parts.
   Keys choose_keys(const Stream& stream);
   void group_by(Stream& stream, const Keys& keys);

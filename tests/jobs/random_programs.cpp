@@ -105,6 +105,7 @@ void Generator::extend(Stream& stream, int operators) {
     if (locations_.size() > 1 && random_.one_in(2)) random_.one_in(4) ? relay(stream) : send(stream);
     while (stream.columns.size() > column_limit) drop(stream);
     (this->*apply)(stream);
+    if (counters_.empty() && random_.one_in(3)) invite_rewrite(stream);
     if (random_.one_in(15)) assertion(stream);
   }
 }

@@ -29,6 +29,9 @@ std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uin
   if (program.has_loop) all[1 + seed % 2].options.disabled = {"pin"};
   all[3].options.disabled = {planning_rules[seed % planning_rules.size()]};
   if (seed % 2 == 0) all[0].options.disabled = {planning_rules.begin(), planning_rules.end()};
+  for (const InputFile& input : program.inputs) {
+    all[2].options.rereadable_inputs.insert(input.address.substr(0, input.address.find('.')));
+  }
   if (seed % 15 == 0) all.push_back(random_trial(130, seed, job.locations()));
   for (Trial& trial : all) {
     trial.sizes_known = seed % 3 == 1;
