@@ -103,6 +103,18 @@ class Namespaces(CommandTest):
         cleave = self.isolated("mount -t tmpfs -o ro none /dev/shm")
         self.assertEqual(self.cleave("run totals.clv --in rows.csv --shards 16", executable=cleave), (0, ANSWER, ""))
 
+    def test_a_cgroup_sets_the_default_budget(self) -> None:
+        cleave = self.isolated("mount --bind cgroup /proc/$$/cgroup; mount --bind mountinfo /proc/$$/mountinfo")
+        self.write("cgroup", "0::/\n")
+        self.write("mountinfo", f"1 0 0:1 / {self.folder} rw shared:9 - cgroup2 cgroup2 rw\n")
+        self.write("sort.clv", "output o = range i in 0..1000000 | sort i desc | number place | where place == 7 "
+                               "| select { late = i > 999990 }")
+        for limit, spills in ("max", False), (str(24 << 20), True):
+            self.write("memory.max", limit + "\n")
+            outcome = self.cleave("run sort.clv --shards 1 --report r.json", executable=cleave)
+            self.assertEqual(outcome, (0, "late\ntrue\n", ""))
+            self.assertEqual(json.loads(self.read("r.json"))["workers"][0]["spilled_bytes"] > 0, spills)
+
     def test_a_cpu_quota_bounds_the_default_shards(self) -> None:
         cores = len(os.sched_getaffinity(0))
         if cores == 1:
