@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tests/jobs/false_statistics.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random_programs.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -39,6 +40,7 @@ std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uin
     const std::size_t max_blocks = trial.options.shards > 8 ? 4 : 100;
     if (trial.batch_rows) trial.batch_rows = std::max(*trial.batch_rows, program.largest_input / max_blocks);
   }
+  for (const std::size_t at : {2, 3}) give_false_statistics(all[at], program.inputs, all[at].seed);
   return all;
 }
 

@@ -182,6 +182,9 @@ struct Derivation {
       };
       profile.columns[key].facts = std::make_shared<ColumnFacts>(graph[key].type, possible, summarise);
     }
+    for (const VariableId result : traits_of(node.op).binds) {
+      profile.columns[result].facts = std::make_shared<ColumnFacts>(graph[result].type, possible);
+    }
     return profile;
   }
 

@@ -11,6 +11,7 @@ namespace {
 using namespace ir;
 
 constexpr double work_to_hold_a_row = 4;
+constexpr double work_to_make_a_tested_row = 16;
 constexpr double work_to_emit_a_row = 1;
 constexpr double bytes_copied_for_one_look = 24;
 /// A larger table misses the cache, and is likely to make the other side cross between shards.
@@ -130,9 +131,10 @@ double JoinCosts::cost(Relations left, Relations right) {
   const Size made = size_of(left | right);
   const bool is_cached = held.rows * (held.row_bytes + table_bytes_per_key) <= cached_table_bytes;
   const double looks = looking.rows * (is_cached ? 1 : work_of_a_far_look);
-  // The right side of a test is held wherever it stands.
-  const double holding =
-      is_test(right) ? 0 : held.rows * work_to_hold_a_row * (1 + held.row_bytes / bytes_copied_for_one_look);
+  // A sieve leaves no more of a test's right side than the left asks for, and spares the work of making the rest.
+  const double holding = is_test(right)
+                             ? std::min(held.rows, looking.rows) * work_to_make_a_tested_row
+                             : held.rows * work_to_hold_a_row * (1 + held.row_bytes / bytes_copied_for_one_look);
   return holding + looks + made.rows * (work_to_emit_a_row + made.row_bytes / bytes_copied_for_one_look);
 }
 

@@ -76,6 +76,10 @@ class JoinFlattener {
   }
 
   void take_step(const RowStep& step, NodeId map, Part& part) {
+    if (std::holds_alternative<Filter>(step) && expression_of(step)->op == Op::And) {
+      for (const Expr& conjunct : expression_of(step)->operands) take_step(Filter{conjunct}, map, part);
+      return;
+    }
     const Expr value = renamed(expression_of(step), part.attributes);
     VariableSet reads;
     add_reads(value, reads);

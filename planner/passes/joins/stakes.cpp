@@ -9,6 +9,7 @@
 
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
+#include "planner/passes/filters/predicates.hpp"
 #include "planner/passes/sharding/sizes.hpp"
 
 namespace cleave::passes {
@@ -24,15 +25,14 @@ bool has_joins_worth_planning(const Graph& graph, const Statistics& statistics) 
     const Node& node = graph.nodes[id];
     if (rows[id] >= least_rows && (node.inputs.empty() || std::holds_alternative<Explode>(node.op))) return true;
   }
-  return false;
+  // A small Parquet file may hold many rows.
+  return std::ranges::any_of(statistics.samples, [&](const auto& input) { return input.second->rows() >= least_rows; });
 }
 
 bool has_only_movable_steps(const Node& node) {
   const auto* const map = std::get_if<Map>(&node.op);
-  return map != nullptr && std::ranges::all_of(map->steps, [](const RowStep& step) {
-           return !may_fault(step) &&
-                  !has_part(expression_of(step), [](const Expression& part) { return is_loop_or_call(part); });
-         });
+  return map != nullptr &&
+         std::ranges::all_of(map->steps, [](const RowStep& step) { return is_movable(expression_of(step)); });
 }
 
 NodeId append_like(Graph& graph, const Node& model, Operator op, std::vector<NodeId> inputs, Columns columns) {

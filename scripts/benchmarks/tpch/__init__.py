@@ -27,7 +27,8 @@ def tables(session: Session, kind: str) -> dict[str, Path]:
     folder, draft = FOLDER / f"tpch-{session.scale}-{kind}", FOLDER / "tpch-unfinished"
     if not folder.exists():
         if kind == "csv":
-            script = "".join(f"COPY (FROM '{path}') TO '{name}.csv';" for name, path in tables(session, "parquet").items())
+            sources = tables(session, "parquet")
+            script = "".join(f"COPY (FROM '{path}') TO '{name}.csv';" for name, path in sources.items())
         else:
             script = f"SET VARIABLE size = {session.scale}; {(HERE / 'generate.sql').read_text()}"
         print(f"making {folder}", file=sys.stderr)
@@ -79,8 +80,8 @@ def measure(session: Session) -> Iterator[Figure]:
         for query in sorted((HERE / "queries").glob("*.sql")):
             ours, theirs = race(session, query, files, views)
             ratios.append(ours / theirs)
-            yield Figure(f"TPC-H {query.stem}, {label}", f"{ours:.3f} s ({ratios[-1]:.2f} times)", f"DuckDB: {theirs:.3f} s",
-                         f"at most {MOST_FOR_A_QUERY} times", ratios[-1] <= MOST_FOR_A_QUERY)
+            yield Figure(f"TPC-H {query.stem}, {label}", f"{ours:.3f} s ({ratios[-1]:.2f} times)",
+                         f"DuckDB: {theirs:.3f} s", f"at most {MOST_FOR_A_QUERY} times", ratios[-1] <= MOST_FOR_A_QUERY)
         mean = statistics.geometric_mean(ratios)
         yield Figure(f"TPC-H, {label}, geometric mean", f"{mean:.2f} times", "DuckDB",
                      f"at most {MOST_ON_AVERAGE[kind]} times", mean <= MOST_ON_AVERAGE[kind])
