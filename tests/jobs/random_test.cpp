@@ -33,6 +33,7 @@ std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uin
   for (const InputFile& input : program.inputs) {
     all[2].options.rereadable_inputs.insert(input.address.substr(0, input.address.find('.')));
   }
+  for (const std::size_t at : {1, 4}) all[at].options.sieves_everywhere = true;
   if (seed % 15 == 0) all.push_back(random_trial(130, seed, job.locations()));
   for (Trial& trial : all) {
     trial.sizes_known = seed % 3 == 1;
@@ -109,6 +110,7 @@ void expect_recovery(const RandomProgram& program, const Job& job, const Outcome
   trial.sizes_known = seed % 3 == 1;
   trial.batch_rows = std::max(trial.batch_rows.value_or(1), program.largest_input / 20);
   if (way % 5 == 3) trial.options.disabled = {program.has_loop ? "pin" : "combine"};
+  trial.options.sieves_everywhere = way % 2 == 1;
   std::string fault;
   try {
     fault = job.difference(reference, job.run_with_crashes(trial, recoveries));

@@ -1,7 +1,6 @@
 #include "planner/passes/sieves/key_paths.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <variant>
 
 namespace cleave::passes {
@@ -14,6 +13,22 @@ bool has(const Columns& columns, VariableId column) { return std::ranges::find(c
 std::optional<VariableId> source_of(const std::vector<Copy>& copies, VariableId column) {
   const auto copy = std::ranges::find(copies, column, &Copy::to);
   return copy == copies.end() ? std::nullopt : std::optional(copy->from);
+}
+
+/// The copies that an operator makes, and the i32s that it widens: those keep their codes.
+std::vector<Copy> copies_of(const Operator& op, const PortTraits& port) {
+  std::vector<Copy> copies = port.copies;
+  const auto* const map = std::get_if<Map>(&op);
+  if (map == nullptr) return copies;
+  for (const RowStep& step : map->steps) {
+    const auto* const define = std::get_if<Define>(&step);
+    if (define == nullptr || define->value->op != Op::Convert || define->value->type.scalar != Scalar::I64) continue;
+    const Expression& narrow = *define->value->operands[0];
+    if (narrow.op == Op::Variable && narrow.type.scalar == Scalar::I32) {
+      copies.push_back({narrow.variables[0], define->targets[0]});
+    }
+  }
+  return copies;
 }
 
 /// A top-k is a sort and a `take`, which must stay its only reader.
@@ -53,9 +68,8 @@ std::optional<VariableId> KeyPaths::on_port(NodeId id, VariableId column, std::s
   const Traits traits = traits_of(node.op);
   if (traits.ports[0].distribution != Distribution::Matched) {
     const Columns& arriving = graph_.nodes[node.inputs[port]].columns;
-    for (const Copy& copy : traits.ports[port].copies | std::views::reverse) {
-      if (copy.to == column && graph_[copy.from].type.scalar == graph_[column].type.scalar) column = copy.from;
-    }
+    const std::vector<Copy> copies = copies_of(node.op, traits.ports[port]);
+    while (const auto earlier = source_of(copies, column)) column = *earlier;
     return has(arriving, column) && !has(traits.binds, column) ? std::optional(column) : std::nullopt;
   }
   const Columns& left = traits.ports[0].key;

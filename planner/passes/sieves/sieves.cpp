@@ -155,14 +155,14 @@ class SieveChooser {
 };
 
 Choice explain_sifting(const Graph& graph, const Sifting& sifting) {
-  const auto stream_name = [&](NodeId id) {
+  const auto place = [&](NodeId id) {
     const Node& node = graph.nodes[id];
-    return node.name.empty() ? "the rows of " + name_line(graph.source, node.span.line) : "`" + node.name + "`";
+    return node.name.empty() ? "at " + name_line(graph.source, node.span.line) : "of `" + node.name + "`";
   };
   const auto [reader, column] = sifting.target;
   return {"sieve", graph.nodes[sifting.match].span,
-          fmt::format("the keys of {} sift {} by {}", stream_name(sifting.source.node),
-                      stream_name(graph.nodes[reader.node].inputs[reader.port]), graph[column].name),
+          fmt::format("the keys {} sift the rows {} by {}", place(sifting.source.node),
+                      place(graph.nodes[reader.node].inputs[reader.port]), graph[column].name),
           fmt::format("about {:.2g}% of {:.0f} rows will match", 100 * sifting.share, sifting.rows)};
 }
 
