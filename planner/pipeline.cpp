@@ -25,6 +25,7 @@
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
+#include "planner/passes/sharding/hot_keys.hpp"
 #include "planner/passes/sharing/passes.hpp"
 #include "planner/passes/sieves/sieves.hpp"
 
@@ -69,8 +70,16 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto mark_live = [&options](Graph graph) {
     return passes::mark_live(std::move(graph), options.live_inputs, options.until_end);
   };
+  const auto spread_distinct = [&options](Graph graph) {
+    return passes::spread_distinct_counts(std::move(graph),
+                                          is_on(options, "spread-keys") ? &options.statistics : nullptr);
+  };
   const auto place_exchanges = [&options, combine, pin](Graph graph) {
-    return passes::place_exchanges(std::move(graph), {options.statistics, combine, pin, options.parted_outputs});
+    return passes::place_exchanges(
+        std::move(graph), {options.statistics, combine, pin, options.parted_outputs, is_on(options, "spread-keys")});
+  };
+  const auto split_hot_keys = [&options, combine](Graph graph) {
+    return passes::split_hot_keys(std::move(graph), options.statistics, combine);
   };
   const auto place_sieves = [&options](Graph graph) {
     return passes::place_sieves(std::move(graph), options.statistics, options.sieves_everywhere);
@@ -119,12 +128,13 @@ std::vector<Pass> list_passes(const Options& options) {
       {"order-joins", Streams, freedom.order || freedom.sides, order_joins},
       {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs},
       {"limit-sorts", Streams, combine, passes::limit_sorts},
-      {"spread-distinct", Streams, combine, passes::spread_distinct_counts},
+      {"spread-distinct", Streams, combine, spread_distinct},
       {"sieve", Streams, is_on(options, "sieve"), place_sieves},
       {"split-maps", Streams, true, passes::split_heavy_maps},
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},
       {"place-exchanges", Streams, true, place_exchanges},
+      {"split-hot-keys", Streams, is_on(options, "spread-keys"), split_hot_keys},
       {"enter-loops", Streams, true, add_pins},
       {"prune-exchanges", Streams, true, passes::prune_columns},
   };

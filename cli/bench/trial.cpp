@@ -52,6 +52,7 @@ void find_hot_keys(const plan::Plan& plan, plan::StageId id, const launch::Figur
   exchange.pinned_share =
       std::max(greatest(hot_keys_of(id, figures, &worker::StageCounters::hot_pairs)),
                greatest(exchange.hot_keys) / static_cast<double>(plan.locations[stage.location].members));
+  if (std::get<plan::Exchange>(stage.action).splits_hot_keys) exchange.pinned_share = 0;
   const plan::StageId before = stage.inputs.front().stage;
   if (exchange.combined && worker::CombinerCensus::suits(plan, before))
     exchange.hot_keys = hot_keys_of(before, figures);

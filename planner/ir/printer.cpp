@@ -128,6 +128,7 @@ class GraphPrinter {
   void print_details(const Exchange& exchange) {
     line(fmt::format("route {}{}", route_name(exchange.route), exchange.combined ? ", combined" : ""));
     line("why", exchange.why);
+    if (exchange.splits_hot_keys) line("splits hot keys");
     if (exchange.send && exchange.send->in_order) line("in order");
     if (exchange.send && exchange.send->extends_positions) line("each member appends its number to the positions");
   }

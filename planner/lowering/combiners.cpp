@@ -74,6 +74,29 @@ bool Lowering::may_pass_rows(const plan::Group& group) const {
          !std::ranges::all_of(group.aggregates, reads_only_keys) && std::ranges::all_of(group.aggregates, is_plain);
 }
 
+/// Whether the current node is a window without keys whose blocks of windows are dealt out to the shards.
+bool Lowering::deals_windows() const {
+  const auto* const window = std::get_if<Window>(&node().op);
+  return window != nullptr && window->group.keys.empty() && runs_combiner() &&
+         combined_exchange()->route == Route::Hash;
+}
+
+/// The combiner, which was added last, makes each pane's block. That is hashed, and leads the rows that this gives.
+Rows Lowering::route_by_block(Rows panes) {
+  const Field block{"block of windows", {Scalar::I64}};
+  const std::size_t last = panes.port.columns.size();
+  panes.port.columns.push_back(last);
+  plan_.stages.back().fields.push_back(block);
+  Rows moved = add_combined_exchange(panes, false);
+  std::get<plan::Exchange>(plan_.stages.back().action).key = {last};
+  std::ranges::rotate(moved.port.columns, moved.port.columns.end() - 1);
+  moved.port.names.insert(moved.port.names.begin(), block.name);
+  moved.port.key = {0};
+  for (std::size_t& column : moved.port.watermarks) ++column;
+  moved.columns.insert(moved.columns.begin(), graph_.add({block.name, block.type}));
+  return moved;
+}
+
 /// `make` wraps each phase of the aggregation as the action of a stage.
 Stream Lowering::lower_aggregation(const Columns& keys, const std::vector<Aggregate>& aggregates,
                                    const std::function<plan::Action(const plan::Group&)>& make) {
@@ -94,6 +117,11 @@ Stream Lowering::lower_aggregation(const Columns& keys, const std::vector<Aggreg
       }
     }
     group.phase = plan::Phase::Final;
+  }
+  if (deals_windows()) {
+    rows = route_by_block(std::move(rows));
+    ++group.keys;
+    return add(make(group), {rows}, Columns{rows.columns[0]} + traits_.binds, title());
   }
   if (combined_exchange() != nullptr) {
     rows = add_combined_exchange(rows, !runs_combiner() && positioned_[node().inputs[0]]);
@@ -116,8 +144,11 @@ Stream Lowering::lower(const Window& window) {
   constexpr std::int64_t max_copied_overlap = 32;
   const bool slides = window.size / window.every > max_copied_overlap &&
                       std::ranges::any_of(window.group.aggregates, keeps_every_value, &Aggregate::reducer);
+  // A pane near the start of a block is needed by the one before too. That is so for under a quarter of them.
+  const std::int64_t further_windows = std::min((window.size - 1) / window.every, std::int64_t{1} << 60);
+  const std::int64_t block_windows = deals_windows() ? 4 * further_windows + 1 : 0;
   const auto make = [&](const plan::Group& phase) -> plan::Action {
-    return plan::Window{phase, window.every, window.size, slides};
+    return plan::Window{phase, window.every, window.size, slides, block_windows};
   };
   return lower_aggregation(window.group.keys + Columns{window.time}, window.group.aggregates, make);
 }

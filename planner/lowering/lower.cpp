@@ -147,6 +147,7 @@ Stream Lowering::lower(const Exchange& exchange) {
   action.appends_sender = !sender.empty();
   action.orders = exchange.orders;
   action.grid = exchange.grid;
+  action.splits_hot_keys = exchange.splits_hot_keys;
   action.extends_positions = exchange.send && exchange.send->extends_positions && positioned_[id_];
   if (exchange.send) action.audience = exchange.send->member ? plan::Audience::Named : plan::Audience::All;
   if (action.audience == plan::Audience::Named) taken.push_back(*exchange.send->member);

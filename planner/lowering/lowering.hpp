@@ -92,6 +92,8 @@ class Lowering {
   Stream lower(const ir::Window& window);
   Stream lower_aggregation(const ir::Columns& keys, const std::vector<ir::Aggregate>& aggregates,
                            const std::function<plan::Action(const plan::Group&)>& make);
+  [[nodiscard]] bool deals_windows() const;
+  Rows route_by_block(Rows panes);
   Rows thin_out(plan::Action combiner, Rows rows);
   Rows add_combiner(plan::Action combiner, const Rows& rows, const ir::Columns& emitted, bool positioned);
   Rows add_combined_exchange(const Rows& rows, bool positioned);

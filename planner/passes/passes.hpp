@@ -14,8 +14,8 @@ namespace cleave::passes {
 ir::Graph mark_live(ir::Graph graph, const std::set<std::string>& live_inputs, bool until_end);
 
 /// Rewrites each `count_distinct` of a Group without keys as a Distinct and a count, so that the values are spread over
-/// the shards instead of being gathered on one.
-ir::Graph spread_distinct_counts(ir::Graph graph);
+/// the shards instead of being gathered on one. With `statistics`, it does the same where they show a hot key.
+ir::Graph spread_distinct_counts(ir::Graph graph, const Statistics* statistics = nullptr);
 
 /// Puts a Sort before each Write of an unordered stream that is not live, so that its bytes do not depend on the shard
 /// count. The sort keys are the shortest prefix of the output's columns that is known to be unique.
@@ -44,6 +44,7 @@ struct Placing {
   bool combine = true;  ///< An operator that can do so pre-aggregates or drops rows before its exchange.
   bool pin = true;      ///< A stream from outside a loop is exchanged outside it.
   std::set<std::string> parted_outputs{};  ///< Each shard writes a file of its own, from whatever rows it has.
+  bool spread_keys = true;                 ///< Keys with few values are spread evenly, and windows without keys too.
 };
 
 /// Adds an Exchange wherever a stream does not already have the distribution that its reader's traits ask for.

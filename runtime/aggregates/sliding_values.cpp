@@ -114,6 +114,7 @@ SlidingValues::SlidingValues(const plan::Window& action, columns::Fields fields)
       size_(action.size),
       others_{action.group.keys, {}},
       panes_(fields.first(action.group.keys - 1), state::OrderedLists(pane_fields(action.group, fields))) {
+  if (action.block_windows != 0) blocks_.emplace(every_, action.block_windows);
   std::size_t result_column = action.group.keys;
   std::size_t list_column = action.group.keys;
   for (const plan::Aggregate& aggregate : action.group.aggregates) {
@@ -163,8 +164,9 @@ columns::Batch SlidingValues::complete(columns::Batch windows) {
     frame.values.resize(kept_.size());
     count(slot, std::exchange(frame.end, starts[row] + size_), starts[row] + size_, 1);
     for (std::size_t index = 0; index < kept_.size(); ++index) results[index].set(row, frame.values[index]);
-    count(slot, std::numeric_limits<std::int64_t>::min(), starts[row] + every_, -1);
-    panes_.values().erase_below(slot, starts[row] + every_);
+    const bool is_last = blocks_ && blocks_->ends_block(starts[row]);
+    if (!is_last) count(slot, std::numeric_limits<std::int64_t>::min(), starts[row] + every_, -1);
+    panes_.values().erase_below(slot, starts[row] + (is_last ? size_ : every_));
     if (!panes_.values().empty(slot)) continue;
     frame = {};
     ended.push_back(slot);

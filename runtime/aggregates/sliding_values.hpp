@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <limits>
 #include "planner/plan/plan.hpp"
 #include "runtime/aggregates/value_list.hpp"
+#include "runtime/aggregates/window_blocks.hpp"
 #include "runtime/columns/batch.hpp"
 #include "runtime/state/ordered_lists.hpp"
 
@@ -73,6 +75,7 @@ class SlidingValues {
 
   std::int64_t every_;
   std::int64_t size_;
+  std::optional<WindowBlocks> blocks_;
   plan::Group others_;
   std::vector<ir::Field> other_results_;
   std::vector<Kept> kept_;

@@ -3,6 +3,7 @@
 #include "runtime/aggregates/combiner.hpp"
 #include "runtime/aggregates/pane_table.hpp"
 #include "runtime/aggregates/sliding_values.hpp"
+#include "runtime/aggregates/window_blocks.hpp"
 #include "runtime/aggregates/window_grid.hpp"
 #include "runtime/aggregates/window_tree.hpp"
 #include "runtime/columns/position.hpp"
@@ -38,6 +39,7 @@ class Window final : public Operator {
         time_type_(context.stage.fields[time_column_].type),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned) {
+    if (action.block_windows != 0) blocks_.emplace(action.every, action.block_windows);
     const auto in_phase = [&](plan::Phase phase) {
       return plan::Group{action.group.keys, action.group.aggregates, phase};
     };
@@ -164,7 +166,10 @@ class Window final : public Operator {
     std::vector<std::int64_t> starts(batch.rows);
     std::vector<std::int64_t> counts(batch.rows);
     std::size_t located = 0;
-    batch = locate(std::move(batch), [&](const WindowGrid::Pane& pane) {
+    // Blocks come only with panes, of which none is left out.
+    const auto* const blocks = blocks_ ? batch.columns[0].as<const std::int64_t>() : nullptr;
+    batch = locate(std::move(batch), [&](WindowGrid::Pane pane) {
+      if (blocks != nullptr) pane = blocks_->within(pane, blocks[located]);
       starts[located] = pane.latest;
       counts[located++] = pane.windows;
     });
@@ -184,6 +189,24 @@ class Window final : public Operator {
 
   [[nodiscard]] columns::Batch as_partials(columns::Batch panes) const {
     panes.columns[time_column_] = columns::widen(std::move(panes.columns[time_column_]), time_type_, panes.rows);
+    return blocks_ ? for_each_block(std::move(panes)) : panes;
+  }
+
+  /// Repeats each pane for each block in which it has windows, and appends that block.
+  [[nodiscard]] columns::Batch for_each_block(columns::Batch panes) const {
+    columns::RowList rows;
+    std::vector<std::int64_t> blocks;
+    for (std::uint32_t row = 0; row < panes.rows; ++row) {
+      const WindowGrid::Pane pane = grid_.pane_at(panes.columns[time_column_].as<const std::int64_t>()[row]);
+      for (std::int64_t block = blocks_->first_of(pane); block <= blocks_->last_of(pane); ++block) {
+        rows.push_back(row);
+        blocks.push_back(block);
+      }
+    }
+    if (rows.size() != panes.rows) panes = columns::gather(panes, rows);
+    const columns::Column& column =
+        panes.columns.emplace_back(columns::Column::make({columns::Scalar::I64}, panes.rows));
+    std::ranges::copy(blocks, column.as<std::int64_t>());
     return panes;
   }
 
@@ -228,6 +251,7 @@ class Window final : public Operator {
   }
 
   WindowGrid grid_;
+  std::optional<aggregates::WindowBlocks> blocks_;
   std::int64_t size_;
   std::size_t time_column_;
   columns::Type time_type_;  ///< As it is emitted. That of a pane is optional if the rows' is.

@@ -5,6 +5,7 @@
 #include "runtime/worker/batch_coalescer.hpp"
 #include "runtime/worker/blocks.hpp"
 #include "runtime/worker/fold.hpp"
+#include "runtime/worker/hot_keys/splitter.hpp"
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/key_sketch.hpp"
 #include "runtime/worker/outbox.hpp"
@@ -55,6 +56,7 @@ class SendTask final : public Outbox {
         exchange_(std::get<plan::Exchange>(stage_.action)),
         to_(to),
         turns_(to.shards, shard.worker_id.shard) {
+    if (exchange_.splits_hot_keys && to.shards > 1) splitter_.emplace(shard, id, *this);
     const Side from = senders_of(shard, stage_);
     if (!folds_ends(stage_, from)) return;
     ends_.emplace(shard.mailbox, from.peers(), to.peers(), [this](message::Ends& all) { route_relayed(all); });
@@ -66,7 +68,20 @@ class SendTask final : public Outbox {
   }
 
  private:
+  bool step() override {
+    if (!wants(0)) return false;
+    if (const auto* batch = splitter_ ? std::get_if<columns::Batch>(peek(0)) : nullptr) {
+      if (std::exchange(observed_, counters_.rows_taken) != counters_.rows_taken) splitter_->observe(*batch);
+    }
+    if (wants(0)) return Outbox::step();
+    wake_writer(0);
+    return true;
+  }
+
+  [[nodiscard]] bool wants(std::size_t /*port*/) const override { return !splitter_ || !splitter_->waits(); }
+
   void route(std::span<columns::Batch> batches) override {
+    if (splitter_) splitter_->drop_repeats(batches);
     if (exchange_.route == plan::Route::Blocks) {
       return send_parts(Blocks(shard_.plan, stage_.inputs[0]).deal(batches, to_.shards), true);
     }
@@ -89,6 +104,7 @@ class SendTask final : public Outbox {
         batch.columns.pop_back();
       }
       if (hashes) choose_shards(batch, receivers);
+      if (splitter_) splitter_->keep_hot(batch, receivers);
       if (hashes && shard_.bindings.census) count_pairs(members);
       for (std::size_t row = 0; members && row < batch.rows; ++row) {
         receivers[row] += static_cast<std::uint32_t>(members->as<std::int64_t>()[row] * to_.shards);
@@ -182,6 +198,8 @@ class SendTask final : public Outbox {
   KeySketch sketch_ = shard_.bindings.census ? KeySketch::census(key_fields(stage_))
                                              : KeySketch::sample(key_fields(stage_), shard_.shards());
   KeySketch pairs_ = KeySketch::census({});
+  std::optional<HotKeySplitter> splitter_;
+  std::optional<std::uint64_t> observed_;  ///< The rows before the last batch that the splitter was shown.
   std::optional<Fold<message::Ends>> ends_;
   std::vector<std::uint32_t> parcels_;  ///< For `Ends::parcels`.
 };

@@ -19,7 +19,10 @@ void sort_hottest_first(std::vector<HotKey>& keys) {
 }
 
 bool is_combiner(const plan::Action& action) {
-  if (const auto* window = std::get_if<plan::Window>(&action)) return window->group.phase == plan::Phase::Partial;
+  if (const auto* window = std::get_if<plan::Window>(&action)) {
+    // The rows that it takes have no block yet.
+    return window->group.phase == plan::Phase::Partial && window->block_windows == 0;
+  }
   if (const auto* take = std::get_if<plan::Take>(&action)) return take->combiner;
   if (const auto* distinct = std::get_if<plan::Distinct>(&action)) return distinct->combiner;
   return std::holds_alternative<plan::GroupCombiner>(action);

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "runtime/worker/deferral.hpp"
+#include "runtime/worker/hot_keys/borrowed_answers.hpp"
+#include "runtime/worker/hot_keys/lender.hpp"
 #include "runtime/worker/key_sketch.hpp"
 #include "runtime/worker/tasks.hpp"
 
@@ -87,7 +89,9 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   [[nodiscard]] bool done() const override { return ended() && open_ == 0; }
 
-  [[nodiscard]] bool can_save() const override { return Task::can_save() && (!operator_ || operator_->can_save()); }
+  [[nodiscard]] bool can_save() const override {
+    return Task::can_save() && !has_borrowed_work() && (!operator_ || operator_->can_save());
+  }
 
   void save(Snapshot& snapshot) override {
     Task::save(snapshot);
@@ -113,6 +117,7 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
   bool step() override {
+    if (lender_.step(ended() ? nullptr : operator_.get(), shard_.mailbox)) return true;
     if (ended()) return discard();
     const bool worked = step_operator();
     // One that has failed must not be asked to spill.
@@ -127,6 +132,11 @@ class OperatorTask final : public Task, private operators::Emitter {
       return true;
     }
     if (stage_.positioned && !all_defer_ && operator_->defers()) have_all_defer();
+    if (has_borrowed_work()) {
+      if (!has_room()) return false;
+      borrowed_->resume(*this);
+      return true;
+    }
     if (operator_->busy()) {
       if (is_held() && operator_->can_save() && !lags()) return flush_operator();
       if (awaits_coordinator_ || !has_room() || has_outlasted_hold()) return false;
@@ -185,12 +195,15 @@ class OperatorTask final : public Task, private operators::Emitter {
     return ++held_steps_ > patience_ && std::ranges::any_of(shard_.plan.stages, is_limit);
   }
 
+  [[nodiscard]] bool has_borrowed_work() const { return borrowed_ && borrowed_->busy() && !ended(); }
+
   [[nodiscard]] bool lags() const { return shard_.leads.contains(id_) && frontier() < shard_.leads.at(id_); }
 
   bool flush_operator() { return is_held() && has_room() && operator_->flush(*this); }
 
   void take(std::size_t port, columns::Batch batch) {
     if (census_) census_->observe(batch);
+    if (borrowed_ && port == 0) return borrowed_->accept(*operator_, std::move(batch), *this);
     operator_->accept(port, std::move(batch), *this);
   }
 
@@ -239,6 +252,12 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
   void receive(Message&& message) override {
+    if (auto* question = std::get_if<message::HotKeyQuestion>(&message.envelope)) {
+      return lender_.receive(message.from, std::move(*question));
+    }
+    if (auto* answer = std::get_if<message::HotKeyAnswer>(&message.envelope); answer != nullptr && borrowed_) {
+      return borrowed_->receive(std::move(*answer));
+    }
     if (std::holds_alternative<message::Defer>(message.envelope)) {
       all_defer_ = true;
       if (operator_ && !ended() && open_ != 0) operator_->defer();
@@ -287,6 +306,8 @@ class OperatorTask final : public Task, private operators::Emitter {
   std::size_t patience_ = 1024;  ///< In steps, of about a batch each.
   std::optional<std::string> abandon_at_;
   std::optional<CombinerCensus> census_;
+  std::shared_ptr<BorrowedAnswers> borrowed_ = BorrowedAnswers::of(shard_, id_);
+  Lender lender_;
 };
 
 }  // namespace

@@ -50,10 +50,11 @@ class Placer {
       : graph_(before),
         after_(after),
         lineage_(before),
-        keys_(before, lineage_, choose_grids(before, placing.statistics.input_bytes)),
+        estimates_(before, placing.statistics),
+        keys_(before, lineage_, choose_grids(before, placing.statistics.input_bytes),
+              placing.spread_keys ? std::optional(KeyDomains(before, lineage_, estimates_)) : std::nullopt),
         readers_(readers(before)),
         small_(find_small_streams(before, placing.statistics.input_bytes)),
-        estimates_(before, placing.statistics),
         placing_(placing),
         live_(std::ranges::any_of(before.nodes, &Node::live)) {}
 
@@ -79,6 +80,7 @@ class Placer {
     if (const auto* halo = std::get_if<Halo>(&node.op)) return place_tiles(node, *halo);
     if (is_sample_sort(id, node)) return {Route::Blocks};
     if (std::holds_alternative<Sort>(node.op)) shorten_positions(node);
+    if (deal_windows(node)) return {};
     spread_stacked(node);
     switch (traits.ports[0].distribution) {
       case Distribution::Matched: place_pair(id, node, {traits.ports[0].key, traits.ports[1].key}); break;
@@ -88,6 +90,19 @@ class Placer {
     }
     const Placement& kept = placements_[node.inputs[0]];
     return kept.route == Route::Blocks && (node.loop || traits.order != RowOrder::Kept) ? Placement() : kept;
+  }
+
+  /// A window without keys is sharded by time instead. Its combiner makes the panes that are routed.
+  bool deal_windows(Node& node) {
+    const auto* const window = std::get_if<Window>(&node.op);
+    if (window == nullptr || !window->group.keys.empty() || node.loop) return false;
+    if (!placing_.spread_keys || !placing_.combine || placements_[node.inputs[0]].route == Route::Gather) return false;
+    move(node, 0,
+         {.route = Route::Hash,
+          .key = {window->time},
+          .combined = true,
+          .why = fmt::format("{} has no key, so each shard gets some of the windows", subject(node))});
+    return true;
   }
 
   /// One shard makes the rows of a `stack`, but all share the work on them, which may also follow a match.
@@ -231,7 +246,7 @@ class Placer {
     const Columns& key = traits.ports[0].key;
     const Placement& now = placements_[node.inputs[0]];
     const bool stays_single = now.route == Route::Gather && (key.empty() || small_[graph_.nodes[id].inputs[0]]);
-    if (stays_single || is_hashed_within(node.inputs[0], key)) return;
+    if (stays_single || is_in_place(id, node, key)) return;
     if (counts_by_blocks(id, node)) {
       if (now.route == Route::Blocks) return;
       return move(node, 0,
@@ -284,7 +299,7 @@ class Placer {
 
     Columns key;
     Grid grid;
-    if (is_hashed_within(node.inputs[0], match.left)) {
+    if (is_in_place(id, node, match.left)) {
       key = left.key;
       grid = left.grid;
     } else if (match.left.empty() || (small_[original[1]] && !outlasts(node.inputs[0], node.inputs[1])) ||
@@ -295,7 +310,8 @@ class Placer {
             .why = fmt::format("{} {}, so every shard gets a copy of that side and the left stays put", subject(node),
                                reason)});
       return;
-    } else if (is_hashed_within(node.inputs[1], match.right)) {
+    } else if (is_hashed_within(node.inputs[1], match.right) &&
+               !keys_.crowds(original[0], lineage_.translate(right.key, match.right, match.left), match.left)) {
       key = lineage_.translate(right.key, match.right, match.left);
       grid = right.grid;
     } else {
@@ -335,6 +351,13 @@ class Placer {
     return placements_[stream].route == Route::Hash && lineage_.within(placements_[stream].key, key);
   }
 
+  /// Whether the first input may stay where it is. Outside a loop it moves on from a part of the key that crowds it.
+  [[nodiscard]] bool is_in_place(NodeId id, const Node& node, const Columns& key) const {
+    if (!is_hashed_within(node.inputs[0], key)) return false;
+    const Columns part = lineage_.translate(placements_[node.inputs[0]].key, key, key);
+    return node.loop || !keys_.crowds(graph_.nodes[id].inputs[0], part, key);
+  }
+
   /// Puts an exchange on a reader's port. Readers that need a stream placed alike share one, unless it is combined
   /// or serves an output.
   void move(Node& reader, std::size_t port, Exchange exchange) {
@@ -365,14 +388,20 @@ class Placer {
 
   [[nodiscard]] std::string explain(const Placement& placement) const {
     switch (placement.route) {
-      case Route::Hash:
-        return "sharded by " + names(graph_, placement.key) + (placement.grid.empty() ? "" : ", neighbours together");
+      case Route::Hash: return "sharded by " + names(graph_, placement.key) + explain(placement.grid);
       case Route::Replicate: return "copied to every shard";
       case Route::Gather: return "on one shard, since a step with no key had to see every row";
       case Route::Any:
       case Route::Blocks: break;
     }
     return "spread over the shards";
+  }
+
+  static std::string explain(const Grid& grid) {
+    if (grid.listed.empty()) return grid.empty() ? "" : ", neighbours together";
+    std::size_t keys = 1;
+    for (const KeyValues& values : grid.listed) keys *= values.size();
+    return fmt::format(", with {} likely values dealt out evenly", keys);
   }
 
   [[nodiscard]] std::string subject(const Node& node) const {
@@ -382,10 +411,10 @@ class Placer {
   const Graph& graph_;
   Graph& after_;
   Lineage lineage_;
+  Estimates estimates_;
   KeyChooser keys_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<bool> small_;
-  Estimates estimates_;
   const Placing& placing_;
   bool live_;
   std::map<std::size_t, CarriedKey> carried_keys_;  ///< By slot.

@@ -4,12 +4,15 @@
 #include <map>
 #include <utility>
 
+#include "planner/passes/sharding/sizes.hpp"
+
 namespace cleave::passes {
 
 using namespace ir;
 
-KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage, const std::map<NodeId, Grid>& grids)
-    : graph_(graph), lineage_(lineage), preferred_keys_(graph.nodes.size()) {
+KeyChooser::KeyChooser(const Graph& graph, const Lineage& lineage, const std::map<NodeId, Grid>& grids,
+                       std::optional<KeyDomains> domains)
+    : graph_(graph), lineage_(lineage), domains_(std::move(domains)), preferred_keys_(graph.nodes.size()) {
   // A halo that wraps can use no grid but its own, so it has the first choice.
   for (const bool wraps : {true, false}) {
     for (const auto& [id, grid] : grids) {
@@ -70,13 +73,22 @@ void KeyChooser::gather_preferred_keys() {
 }
 
 Grid KeyChooser::grid_of(const Columns& key) const {
+  Grid tiles = tile_grid_of(key);
+  return tiles.empty() && domains_ ? domains_->list(key) : std::move(tiles);
+}
+
+KeyDomains::Loss KeyChooser::loss_of(NodeId stream, const Columns& part, const Columns& whole) const {
+  return domains_ && part.size() < whole.size() ? domains_->loss_of(stream, part, whole) : KeyDomains::Loss::None;
+}
+
+Grid KeyChooser::tile_grid_of(const Columns& key) const {
   if (grids_.empty()) return {};
   const auto found = grids_.find(lineage_.roots(key));
   return found == grids_.end() ? Grid() : found->second;
 }
 
 void KeyChooser::pass_on_grid(const Columns& from, const Columns& to) {
-  if (Grid grid = grid_of(from); !grid.empty() && to.size() == from.size()) {
+  if (Grid grid = tile_grid_of(from); !grid.empty() && to.size() == from.size()) {
     grids_.try_emplace(lineage_.roots(to), std::move(grid));
   }
 }
@@ -87,23 +99,28 @@ Columns KeyChooser::in_terms_of_input(const Columns& key, const Traits& traits, 
   return port == 0 ? key : lineage_.translate(key, traits.ports[0].key, input.key);
 }
 
-/// A key is never narrowed to bools and senders' numbers alone, which have too few values to spread the rows. The
-/// key of a grid is taken whole and in its own order, since tiles are dear to move.
-Columns KeyChooser::narrow(Columns allowed, const std::vector<Columns>& preferred_keys) const {
+/// A key is never narrowed to a part with too few values to spread the `rows`, such as bools and senders' numbers
+/// alone. Heavy rows are seldom many, so theirs is narrowed only if that is known to be safe. The key of a grid is
+/// taken whole and in its own order, since tiles are dear to move.
+Columns KeyChooser::narrow(Columns allowed, NodeId rows, const std::vector<Columns>& preferred_keys) const {
   for (const Columns& preferred_key : preferred_keys) {
-    if (grid_of(preferred_key).empty() || !lineage_.within(preferred_key, allowed)) continue;
+    if (tile_grid_of(preferred_key).empty() || !lineage_.within(preferred_key, allowed)) continue;
     return lineage_.translate(preferred_key, allowed, allowed);
   }
   const auto has_many_values = [&](VariableId column) {
     return graph_[column].type.scalar != Scalar::Bool && !senders_.contains(lineage_.root(column));
   };
+  constexpr double heavy_row_bytes = 1024;
+  const bool is_heavy = row_bytes(graph_, graph_.nodes[rows]) >= heavy_row_bytes;
   for (const Columns& preferred_key : preferred_keys) {
     const auto indices = lineage_.find(allowed, preferred_key);
     Columns shared;
     for (std::size_t part = 0; part < allowed.size(); ++part) {
       if (indices[part]) shared.push_back(allowed[part]);
     }
-    if (std::ranges::any_of(shared, has_many_values)) allowed = std::move(shared);
+    if (std::ranges::none_of(shared, has_many_values)) continue;
+    const KeyDomains::Loss loss = loss_of(rows, shared, allowed);
+    if (loss == KeyDomains::Loss::None || (loss == KeyDomains::Loss::Unknown && !is_heavy)) allowed = std::move(shared);
   }
   return allowed;
 }
@@ -113,8 +130,13 @@ Columns KeyChooser::preferred(NodeId stream) const {
   std::vector<Columns> whole = preferred_keys_[stream];
   std::erase_if(whole, [&](const Columns& preferred_key) { return !lineage_.within(preferred_key, columns); });
   if (whole.empty()) return {};
-  const auto of_tiles = std::ranges::find_if(whole, [&](const Columns& key) { return !grid_of(key).empty(); });
-  return narrow(lineage_.translate(of_tiles != whole.end() ? *of_tiles : whole.front(), columns, columns), whole);
+  const auto of_tiles = std::ranges::find_if(whole, [&](const Columns& key) { return !tile_grid_of(key).empty(); });
+  // The nearest may be only that part of a key which the rows have yet, so it starts from the widest around that.
+  const Columns* widest = &whole.front();
+  for (const Columns& key : whole) {
+    if (domains_ && key.size() > widest->size() && lineage_.within(*widest, key)) widest = &key;
+  }
+  return narrow(lineage_.translate(of_tiles != whole.end() ? *of_tiles : *widest, columns, columns), stream, whole);
 }
 
 }  // namespace cleave::passes

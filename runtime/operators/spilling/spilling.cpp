@@ -28,6 +28,7 @@ class Spilling final : public Operator {
 
   [[nodiscard]] bool wants(std::size_t port) const override { return defers() || inner_->wants(port); }
   [[nodiscard]] bool can_wait(std::size_t port) const override { return !defers() && inner_->can_wait(port); }
+  [[nodiscard]] bool answers_at_once() const override { return !defers() && inner_->answers_at_once(); }
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
     if (division_) return division_->pending_input(port, std::move(batch));
@@ -53,6 +54,8 @@ class Spilling final : public Operator {
   }
 
   [[nodiscard]] bool defers() const override { return results_.has_value(); }
+
+  [[nodiscard]] Emitter& results() { return results_.value(); }
 
   void defer() override {
     if (!defers()) spill();
@@ -134,6 +137,7 @@ class Spilling final : public Operator {
       // An operator that waits for its end emits nothing from a cut stream.
       if (ports_[0].end == End::Whole || stage_.inputs[0].blocking != ir::Blocking::Yes) division_->finish(parts_);
       division_.reset();
+      results_->end_run();
     } else if (!parts_.empty()) {
       start_part();
     } else {
@@ -230,6 +234,8 @@ class Spilling final : public Operator {
 };
 
 }  // namespace
+
+Emitter& emitter_of(Operator& op, Emitter& out) { return op.defers() ? dynamic_cast<Spilling&>(op).results() : out; }
 
 std::unique_ptr<Operator> spilling(const Context& context, std::size_t keys, OperatorMaker make) {
   const bool is_bounded = context.budget != nullptr && context.budget->bytes() != spill::Budget::unlimited;

@@ -18,7 +18,11 @@ using OperatorMaker = std::function<std::unique_ptr<Operator>()>;
 /// result is just what `make` gives.
 std::unique_ptr<Operator> spilling(const Context& context, std::size_t keys, OperatorMaker make);
 
-/// The same for an operator that is made from its action and the context.
+/// Takes rows that were made beside an operator, while its input is open, and belong in its order. That is `out` unless
+/// it defers.
+Emitter& emitter_of(Operator& op, Emitter& out);
+
+/// Calls `spilling` for an operator that is made from its action and the context.
 template <class Keyed, class Action>
 std::unique_ptr<Operator> spilling(const Action& action, const Context& context, std::size_t keys) {
   return spilling(context, keys, [action, &context] { return std::make_unique<Keyed>(action, context); });
