@@ -28,9 +28,11 @@ def measure(session: Session) -> Iterator[Figure]:
     key = " || ".join(f"md5((i % {rows - rows // 16} + {part * rows})::VARCHAR)" for part in range(3))
     file = session.data(f"long-keys-{rows}.csv",
                         f"SELECT i AS id, {key} AS key, (hash(i) % 1000)::BIGINT AS n FROM range({rows}) AS t(i)")
+    # DuckDB's usual buffers for CSV would alone exceed the limit.
+    source = read_csv("file", id="BIGINT", key="VARCHAR", n="BIGINT").format(file=file)
+    source = source.removesuffix(")") + ", buffer_size = 4000000)"
     for name, (pipeline, query) in JOBS.items():
         (FOLDER / "spilling.clv").write_text(f"input rows {{ id: i64, key: str, n: i64 }}\noutput o = {pipeline}\n")
-        source = read_csv("file", id="BIGINT", key="VARCHAR", n="BIGINT").format(file=file)
         yield from compare(session, f"{name} of {rows:,} rows", file, query.format(rows=source))
 
 

@@ -69,7 +69,7 @@ TEST(SpillRun, GivesBackRowsOfAnyLayoutInOrder) {
     run.add(table({str, array_of(i32, 3), maybe(i64)}, wide));
     run.add(table({i64}, {"8"}));
     run.add(table({i64}, {"9"}));
-    const Lines all{wide[0], wide[1], "8", "9"};
+    const Lines all{"a text that is too long for its cell,[1,2,3],null", "short,[4,5,6],7", "8", "9"};
     EXPECT_EQ(drained(run), all);
     EXPECT_EQ(drained(std::move(run)), all);
   }
