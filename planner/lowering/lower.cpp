@@ -113,6 +113,8 @@ std::string Lowering::title() const {
           [&](const Take& take) -> Title { return fmt::format("take {}{}", take.count, keys); },
           [&](const Explode& explode) -> Title { return "explode " + graph_[explode.element].name; },
           [&](const Join& join) -> Title { return (join.matched ? "left join" : "join") + keys; },
+          [&](const SieveKeys& codes) -> Title { return "keys of " + graph_[codes.key].name + ", for a sieve"; },
+          [&](const Sieve& sieve) -> Title { return "sieve by " + graph_[sieve.key].name; },
           [&](const Distinct&) -> Title { return "distinct"; },
           [&](const Sort& sort) -> Title {
             return "sort " + names(graph_, key) +

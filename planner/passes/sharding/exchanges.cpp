@@ -304,7 +304,8 @@ class Placer {
       grid = left.grid;
     } else if (match.left.empty() || (small_[original[1]] && !outlasts(node.inputs[0], node.inputs[1])) ||
                (!live_ && is_worth_replicating(graph_, estimates_, id))) {
-      const char* const reason = match.left.empty() ? "has no key" : "has a small right side";
+      const char* reason = match.left.empty() ? "has no key" : "has a small right side";
+      if (std::holds_alternative<Sieve>(node.op)) reason = "needs all the keys of its right side";
       move(node, 1,
            {.route = Route::Replicate,
             .why = fmt::format("{} {}, so every shard gets a copy of that side and the left stays put", subject(node),

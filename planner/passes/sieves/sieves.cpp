@@ -136,13 +136,16 @@ class SieveChooser {
 
   [[nodiscard]] bool adds_enough(Sifting candidate) const {
     const auto [reader, column] = candidate.target;
+    const NodeId stream = paths_.stream(candidate.target);
     for (const Sifting& earlier : chosen_) {
-      if (earlier.target.reader.node != reader.node || earlier.target.reader.port != reader.port) continue;
+      const Reader place = earlier.target.reader;
+      const bool is_beside = place.node == reader.node && place.port == reader.port;
       const auto [first, second] = std::minmax(earlier.source.node, candidate.source.node);
-      if (earlier.target.column == column && feeds(first, second)) return false;
-      candidate.rows *= earlier.share;
+      if (is_beside && earlier.target.column == column && feeds(first, second)) return false;
+      // The estimates know of the rows that a sieve drops only once they have passed its match.
+      if (is_beside || (feeds(place.node, stream) && !feeds(earlier.match, stream))) candidate.rows *= earlier.share;
     }
-    return everywhere_ || candidate.gain() > 0;
+    return everywhere_ || (candidate.rows >= least_sifted_rows && candidate.gain() > 0);
   }
 
   const Graph& graph_;
