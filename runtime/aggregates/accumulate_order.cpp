@@ -50,7 +50,17 @@ class Extreme final : public Accumulator {
     if (result_.optional) states.at<Score>(0)[1] = 1;
   }
 
+  [[nodiscard]] bool adds_listed() const override { return !result_.is_array(); }
+  void add_listed(States states, std::size_t slot, Rows rows, Columns arguments) override {
+    const Cell* const values = arguments[0].as<const Cell>();
+    Score best = *states.at<Score>(slot);
+    for (const std::uint32_t row : rows) raise(best, values[row], flip_);
+    *states.at<Score>(slot) = best;
+    if (result_.optional) states.at<Score>(slot)[1] = 1;
+  }
+
   void merge(States states, Rows slots, Columns partials) override {
+    if (!partials[0].type.is_array() && !partials[0].type.optional) return add(states, slots, partials);
     const Score flip = flip_;
     const std::size_t size = size_;
     for (std::size_t row = 0; row < slots.size(); ++row) {
@@ -69,11 +79,13 @@ class Extreme final : public Accumulator {
   [[nodiscard]] Column result(States states, Groups groups) const override {
     columns::DenseColumn made(result_, groups.count);
     auto* out = reinterpret_cast<Cell*>(made.elements);
-    for (std::size_t row = 0; row < groups.count; ++row) {
-      const Score* const scores = states.at<Score>(groups[row]);
-      for (std::size_t index = 0; index < size_; ++index) *out++ = columns::from_ordered<Cell>(scores[index] ^ flip_);
-      if (result_.optional && scores[size_] == 0) made.set_null(row);
-    }
+    with_elements(result_, [&, flip = flip_, optional = result_.optional](auto size) {
+      for (std::size_t row = 0; row < groups.count; ++row) {
+        const Score* const scores = states.at<Score>(groups[row]);
+        for (std::size_t index = 0; index < size; ++index) *out++ = columns::from_ordered<Cell>(scores[index] ^ flip);
+        if (optional && scores[size] == 0) made.set_null(row);
+      }
+    });
     return std::move(made.column);
   }
 

@@ -34,27 +34,28 @@ class IntegerSums final : public Sums {
     });
   }
 
-  /// The halves of the values are summed apart, in vectors. A batch is too short for either sum to overflow.
   void add_to_only(States states, Rows slots, Columns arguments) override {
     const Column& values = arguments.back();
     if (binned_ || values.type.is_array()) return add(states, slots, arguments);
-    columns::with_number_type(values.type.scalar, [&]<class Cell>(Cell) {
-      if constexpr (std::is_integral_v<Cell>) {
-        std::uint64_t uppers = 0;
-        std::uint64_t lowers = 0;
-        for (const Cell value : std::span(values.as<const Cell>(), slots.size())) {
-          const std::uint64_t raised = columns::to_ordered(std::int64_t{value});  // By 2^63.
-          uppers += raised >> 32;
-          lowers += raised & 0xFFFFFFFF;
-        }
-        const __uint128_t sum = (__uint128_t{uppers} << 32) + lowers - (__uint128_t{slots.size()} << 63);
-        auto* const sums = states.at<std::uint64_t>(0);
-        add_wide(sums[0], sums[1], static_cast<std::uint64_t>(sum >> 64), static_cast<std::uint64_t>(sum));
-      }
-    });
+    add_at_once(states.at<std::uint64_t>(0), values, slots.size(), [](std::size_t row) { return row; });
+  }
+
+  [[nodiscard]] bool adds_listed() const override { return !binned_ && !result_.is_array(); }
+  void add_listed(States states, std::size_t slot, Rows rows, Columns arguments) override {
+    add_at_once(states.at<std::uint64_t>(slot), arguments.back(), rows.size(),
+                [rows](std::size_t index) { return rows[index]; });
   }
 
   void merge(States states, Rows slots, Columns partials) override {
+    if (!result_.is_array()) {
+      const auto* high = partials[0].as<const std::uint64_t>();
+      const auto* low = partials[1].as<const std::uint64_t>();
+      for (const std::uint32_t slot : slots) {
+        auto* const sums = states.at<std::uint64_t>(slot);
+        add_wide(sums[0], sums[1], *high++, *low++);
+      }
+      return;
+    }
     for (std::size_t row = 0; row < slots.size(); ++row) {
       auto* const sums = states.at<std::uint64_t>(slots[row]);
       const auto* const high = columns::elements_of<std::uint64_t>(partials[0], row);
@@ -72,15 +73,17 @@ class IntegerSums final : public Sums {
   [[nodiscard]] Column result(States states, Groups groups) const override {
     columns::DenseColumn made({result_.scalar, result_.shape, true}, groups.count);
     auto* out = reinterpret_cast<std::int64_t*>(made.elements);
-    for (std::size_t row = 0; row < groups.count; ++row) {
-      bool fits = true;
-      for (std::size_t index = 0; index < size_; ++index) {
-        const __int128_t sum = whole(states, groups[row], index);
-        *out = static_cast<std::int64_t>(sum);
-        fits = *out++ == sum && fits;
+    with_elements(result_, [&](auto size) {
+      for (std::size_t row = 0; row < groups.count; ++row) {
+        const auto* const high = states.at<std::int64_t>(groups[row]);
+        bool fits = true;
+        for (std::size_t index = 0; index < size; ++index) {
+          const std::int64_t low = *out++ = high[size + index];
+          fits = high[index] == low >> 63 && fits;
+        }
+        if (!fits) made.set_null(row);
       }
-      if (!fits) made.set_null(row);
-    }
+    });
     return std::move(made.column);
   }
 
@@ -89,6 +92,25 @@ class IntegerSums final : public Sums {
   }
 
  private:
+  /// The upper halves of the values are summed apart, and with a sum that wraps they give that of the lower ones. A
+  /// batch is too short for either to overflow.
+  static void add_at_once(std::uint64_t* sums, const Column& values, std::size_t count, auto row_at) {
+    columns::with_number_type(values.type.scalar, [&]<class Cell>(Cell) {
+      if constexpr (std::is_integral_v<Cell>) {
+        const Cell* const cells = values.as<const Cell>();
+        std::uint64_t uppers = 0;
+        std::uint64_t wrapped = 0;
+        for (std::size_t index = 0; index < count; ++index) {
+          const std::uint64_t raised = columns::to_ordered(std::int64_t{cells[row_at(index)]});  // By 2^63.
+          uppers += raised >> 32;
+          wrapped += raised;
+        }
+        const __uint128_t sum = (__uint128_t{uppers} << 32) + (wrapped - (uppers << 32)) - (__uint128_t{count} << 63);
+        add_wide(sums[0], sums[1], static_cast<std::uint64_t>(sum >> 64), static_cast<std::uint64_t>(sum));
+      }
+    });
+  }
+
   /// The carry comes from bit operations, which vectorise where comparisons of 64 bits do not.
   static void add_wide(std::uint64_t& high, std::uint64_t& low, std::uint64_t more_high, std::uint64_t more_low) {
     const std::uint64_t before = low;
@@ -124,6 +146,11 @@ class Mean final : public Counted<SumsOf> {
   void add_to_only(States states, Rows slots, Columns arguments) override {
     this->sums_.add_to_only(states, slots, arguments);
     this->count_.add_to_only(this->counts(states), slots, {});
+  }
+  [[nodiscard]] bool adds_listed() const override { return this->sums_.adds_listed(); }
+  void add_listed(States states, std::size_t slot, Rows rows, Columns arguments) override {
+    this->sums_.add_listed(states, slot, rows, arguments);
+    this->count_.add_listed(this->counts(states), slot, rows, {});
   }
   [[nodiscard]] Column result(States states, Groups groups) const override {
     return this->results(states, groups, 1, [&](std::size_t slot, std::size_t element, std::int64_t count) {

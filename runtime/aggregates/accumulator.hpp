@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "planner/plan/plan.hpp"
@@ -47,6 +48,12 @@ class Groups {
 
 using Columns = std::span<const columns::Column>;
 
+/// Calls `use` with the number of a value's elements, which is a constant unless it is an array.
+template <class Use>
+void with_elements(const Type& type, Use use) {
+  type.is_array() ? use(type.elements()) : use(std::integral_constant<std::size_t, 1>());
+}
+
 /// One aggregate of many groups, called once a batch. What it gives depends on the rows alone: not on their order, nor
 /// on how they were divided between partial accumulators.
 class Accumulator {
@@ -63,6 +70,10 @@ class Accumulator {
   virtual void add(States states, columns::Rows slots, Columns arguments) = 0;
   /// The same where there is only one group, so that each row need not wait for the update of the row before.
   virtual void add_to_only(States states, columns::Rows slots, Columns arguments) { add(states, slots, arguments); }
+  /// Whether it has `add_listed`, which adds these rows of arguments without nulls to one group, and does not store
+  /// after each.
+  [[nodiscard]] virtual bool adds_listed() const { return false; }
+  virtual void add_listed(States /*states*/, std::size_t /*slot*/, columns::Rows /*rows*/, Columns /*arguments*/) {}
   /// As `add`, for rows of `plan::partial_types`.
   virtual void merge(States states, columns::Rows slots, Columns partials) = 0;
   /// Appends the columns of `plan::partial_types`.

@@ -1,6 +1,7 @@
 #include "runtime/aggregates/aggregates.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/selection.hpp"
@@ -42,6 +43,24 @@ constexpr std::size_t cached_stretch = 256;
 constexpr std::size_t distant_stretch = 16;  ///< Short, so that prefetches are spread between the updates.
 constexpr std::size_t cached_bytes = std::size_t{1} << 20;
 
+/// With so few groups, and so many aggregates that can use them, it pays to list the rows of each group.
+constexpr std::size_t most_listed_groups = 16;
+constexpr std::size_t fewest_listing_aggregates = 3;
+constexpr std::size_t listed_stretch = 1024;
+
+/// How far apart the slots of a sample lie. New keys, and those that come in order, have slots close together.
+std::size_t spread_of(columns::Rows slots) {
+  constexpr std::size_t step = 32;
+  if (slots.size() < 8 * step) return state::absent;
+  std::uint32_t lowest = slots[0];
+  std::uint32_t highest = slots[0];
+  for (std::size_t row = 0; row < slots.size(); row += step) {
+    lowest = std::min(lowest, slots[row]);
+    highest = std::max(highest, slots[row]);
+  }
+  return highest - lowest;
+}
+
 }  // namespace
 
 /// The rows of one batch for one accumulator, read a stretch at a time.
@@ -67,6 +86,9 @@ class Aggregates::Feed {
     return slots_.subspan(first, std::min(stretch, slots_.size() - first));
   }
   [[nodiscard]] Columns columns() const { return view_; }
+  [[nodiscard]] std::size_t rows() const { return slots_.size(); }
+  /// Leaves it with no rows.
+  void clear() { slots_ = {}; }
 
  private:
   std::vector<columns::Column> whole_;
@@ -127,11 +149,40 @@ void Aggregates::add(const columns::Batch& batch, columns::Rows slots, Form form
   feeds.reserve(parts_.size());
   for (const plan::Aggregate& aggregate : action_->aggregates)
     feeds.push_back(Feed::of_arguments(aggregate, batch, slots));
-  if (stride_ == 0 || records_.size() != stride_) return update(slots, feeds, false);
+  if (stride_ == 0 || records_.size() != stride_) {
+    if (records_.size() <= most_listed_groups * stride_) add_by_lists(slots, feeds);
+    return update(slots, feeds, false);
+  }
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     const columns::Rows all = feeds[index].seek(0, slots.size());
     if (!all.empty()) parts_[index].accumulator->add_to_only(states(parts_[index]), all, feeds[index].columns());
   }
+}
+
+/// Uses up the feeds of the aggregates that can take a group's rows at once.
+void Aggregates::add_by_lists(columns::Rows slots, std::span<Feed> feeds) {
+  if (parts_.size() < fewest_listing_aggregates || slots.size() < listed_stretch / 4) return;
+  std::vector<std::size_t> chosen;
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    if (parts_[index].accumulator->adds_listed() && feeds[index].rows() == slots.size()) chosen.push_back(index);
+  }
+  if (chosen.size() < fewest_listing_aggregates) return;
+  // The padding keeps the lists in different sets of the cache.
+  std::array<std::array<std::uint32_t, listed_stretch + 16>, most_listed_groups> lists;
+  columns::in_runs(slots.size(), listed_stretch, [&](std::size_t first, std::size_t count) {
+    std::array<std::uint32_t*, most_listed_groups> ends;
+    for (std::size_t slot = 0; slot < ends.size(); ++slot) ends[slot] = lists[slot].data();
+    for (std::uint32_t row = 0; row < count; ++row) *ends[slots[first + row]]++ = row;
+    for (const std::size_t index : chosen) {
+      feeds[index].seek(first, count);
+      for (std::size_t slot = 0; slot < ends.size(); ++slot) {
+        const columns::Rows rows(lists[slot].data(), ends[slot]);
+        if (!rows.empty())
+          parts_[index].accumulator->add_listed(states(parts_[index]), slot, rows, feeds[index].columns());
+      }
+    }
+  });
+  for (const std::size_t index : chosen) feeds[index].clear();
 }
 
 void Aggregates::merge(columns::Rows slots, Columns partials) {
@@ -148,7 +199,7 @@ void Aggregates::update(columns::Rows slots, std::span<Feed> feeds, bool merges)
   const std::byte* const records = records_.data();
   const std::size_t stride = stride_;
   const bool straddles = stride != 0 && columns::cache_line % stride != 0;
-  const bool cached = records_.size() <= cached_bytes;
+  const bool cached = records_.size() <= cached_bytes || spread_of(slots) * stride <= cached_bytes;
   const std::size_t stretch = cached ? cached_stretch : distant_stretch;
   std::size_t fetched = cached ? slots.size() : 0;
   // Every accumulator passes over the records of one stretch while they are in the nearest cache.
@@ -221,6 +272,10 @@ std::size_t Aggregates::bytes() const {
   std::size_t bytes = records_.size();
   for (const Part& part : parts_) bytes += part.accumulator->bytes_aside();
   return bytes;
+}
+
+bool Aggregates::keeps_values() const {
+  return std::ranges::any_of(parts_, [](const Part& part) { return part.accumulator->saves_lists(); });
 }
 
 std::size_t Aggregates::max_keys_aside() const {

@@ -39,6 +39,8 @@ class Aggregates {
   void emit(Groups groups, std::vector<columns::Column>& out, Form form = Form::OfPhase) const;
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] std::size_t max_keys_aside() const;
+  /// Whether some aggregate keeps its values, so that combining rows hardly shrinks them.
+  [[nodiscard]] bool keeps_values() const;
 
   [[nodiscard]] std::vector<ir::Field> fields() const;
   /// Leaves out the pieces of long lists.
@@ -60,6 +62,7 @@ class Aggregates {
   class Feed;
 
   void merge(columns::Rows slots, Columns partials);
+  void add_by_lists(columns::Rows slots, std::span<Feed> feeds);
   void update(columns::Rows slots, std::span<Feed> feeds, bool merges);
   [[nodiscard]] States states(const Part& part) const { return {records_.data() + part.offset, stride_}; }
 

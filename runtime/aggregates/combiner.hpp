@@ -121,6 +121,9 @@ class CombinerPolicy {
     if (setting.passes_cheaply && !in_loop_) bypass_.emplace(setting.shards);
   }
 
+  /// Whether there are so many keys that runs of them are worth looking for.
+  [[nodiscard]] bool seeks_runs() const { return has_many_keys_ && !in_loop_; }
+
   /// Whether these rows should go past the table.
   bool passes(std::size_t rows) {
     return (judge_ && judge_->takes(rows)) || given_up_ || (bypass_ && bypass_->takes(rows));
@@ -130,6 +133,7 @@ class CombinerPolicy {
   /// that an aggregate has of its own.
   bool must_flush(std::size_t rows, std::size_t keys, std::size_t max_keys, bool is_full) {
     rows_ += rows;
+    has_many_keys_ = has_many_keys_ || keys >= many_keys;
     if (bypass_) bypass_->note(rows, max_keys);
     if (bypass_ && is_full) bypass_->note_full(rows_, max_keys);
     if (judge_) judge_->note(rows, keys - std::exchange(keys_, keys));
@@ -147,7 +151,10 @@ class CombinerPolicy {
   }
 
  private:
+  static constexpr std::size_t many_keys = 4096;
+
   bool in_loop_;
+  bool has_many_keys_ = false;
   bool given_up_ = false;
   std::size_t rows_ = 0;  ///< That the table has taken since it was empty.
   std::size_t keys_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <optional>
@@ -15,12 +16,13 @@ namespace cleave::aggregates {
 /// A column of the values that stand at the start of each state.
 inline Column copy_states(States states, Groups groups, const Type& type) {
   columns::DenseColumn made(type, groups.count);
-  const std::size_t words = type.elements();
   auto* out = reinterpret_cast<std::uint64_t*>(made.elements);
-  for (std::size_t row = 0; row < groups.count; ++row) {
-    const std::byte* const state = states.at<std::byte>(groups[row]);
-    for (std::size_t word = 0; word < words; ++word) *out++ = columns::load<std::uint64_t>(state + 8 * word);
-  }
+  with_elements(type, [&](auto count) {
+    for (std::size_t row = 0; row < groups.count; ++row) {
+      const std::byte* const state = states.at<std::byte>(groups[row]);
+      for (std::size_t word = 0; word < count; ++word) *out++ = columns::load<std::uint64_t>(state + 8 * word);
+    }
+  });
   return std::move(made.column);
 }
 
@@ -37,6 +39,11 @@ class Count final : public Accumulator {
     const std::uint8_t* const flags = conditional_ ? arguments[0].as<const std::uint8_t>() : nullptr;
     *states.at<std::int64_t>(0) +=
         conditional_ ? std::accumulate(flags, flags + slots.size(), std::int64_t{0}) : std::ssize(slots);
+  }
+  [[nodiscard]] bool adds_listed() const override { return true; }
+  void add_listed(States states, std::size_t slot, Rows rows, Columns arguments) override {
+    const auto holds = [&](std::uint32_t row) { return arguments[0].as<const std::uint8_t>()[row] != 0; };
+    *states.at<std::int64_t>(slot) += conditional_ ? std::ranges::count_if(rows, holds) : std::ssize(rows);
   }
   void merge(States states, Rows slots, Columns partials) override {
     add_each(states, slots, partials[0].as<const std::int64_t>());

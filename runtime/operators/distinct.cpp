@@ -1,4 +1,5 @@
 #include "runtime/aggregates/combiner.hpp"
+#include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
@@ -17,6 +18,9 @@ class Distinct final : public Operator {
   }
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
+    if (combiner_ && combiner_->seeks_runs() && runs_.find(batch, batch.columns.size())) {
+      batch = columns::gather(batch, runs_.members());
+    }
     if (combiner_ && combiner_->passes(batch.rows)) return out.emit(std::move(batch));
     const std::size_t known = seen_.size();
     seen_.insert(batch);
@@ -50,6 +54,7 @@ class Distinct final : public Operator {
  private:
   state::KeySet seen_;
   CombinerRoom room_;
+  aggregates::KeyRuns runs_;
   std::optional<aggregates::CombinerPolicy> combiner_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/aggregates/combiner.hpp"
 #include "runtime/aggregates/group_table.hpp"
+#include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
 
@@ -26,12 +27,21 @@ class GroupCombiner final : public Operator {
   }
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
-    if (!policy_.passes(batch.rows)) {
+    // Keys that repeat only in runs need no table, so a run is judged as one row.
+    const bool has_runs = policy_.seeks_runs() && runs_.find(batch, group_.keys);
+    const std::size_t rows = has_runs ? runs_.size() : batch.rows;
+    if (!policy_.passes(rows)) {
       const std::size_t known = table_.size();
       table_.add(batch);
       room_.note(batch, table_.size() - known);
       const bool is_full = room_.is_full(table_.values().bytes());
-      if (policy_.must_flush(batch.rows, table_.size(), table_.max_keys(), is_full)) start_flushing();
+      if (policy_.must_flush(rows, table_.size(), table_.max_keys(), is_full)) start_flushing();
+      // Lists of all the values are no smaller than the rows, and would only be copied again and again.
+      if (is_full && passes_rows_ && table_.values().keeps_values() && table_.values().max_keys_aside() == 0) {
+        policy_.give_up();
+      }
+    } else if (has_runs && rows <= batch_rows_ && !table_.values().keeps_values()) {
+      out.emit(combine(batch, runs_.slots(), columns::gather(keys_of(batch), runs_.members())));
     } else if (passes_rows_) {
       batch.uncombined = true;
       out.emit(std::move(batch));
@@ -109,15 +119,22 @@ class GroupCombiner final : public Operator {
   /// Makes each row a group of its own.
   columns::Batch next_single_rows() {
     const std::size_t rows = std::min(batch_rows_, passing_.rows);
-    columns::Batch batch = columns::slice(passing_, 0, rows);
+    const columns::Batch batch = columns::slice(passing_, 0, rows);
     passing_ = rows == passing_.rows ? columns::Batch() : columns::slice(passing_, rows, passing_.rows - rows);
-    aggregates::Aggregates singles(group_);
-    singles.grow_to(rows);
-    singles.add(batch, columns::row_run(0, rows));
-    batch.columns.resize(group_.keys);
-    batch.position.reset();
-    singles.emit(state::SlotRun{0, rows}, batch.columns);
-    return batch;
+    return combine(batch, columns::row_run(0, rows), keys_of(batch));
+  }
+
+  [[nodiscard]] columns::Batch keys_of(const columns::Batch& batch) const {
+    return {batch.rows, {batch.columns.begin(), batch.columns.begin() + std::ssize(keys_)}};
+  }
+
+  /// Appends accumulators to the keys of some groups. `slots` has the group of each row.
+  [[nodiscard]] columns::Batch combine(const columns::Batch& batch, columns::Rows slots, columns::Batch groups) const {
+    aggregates::Aggregates values(group_);
+    values.grow_to(groups.rows);
+    values.add(batch, slots);
+    values.emit(state::SlotRun{0, groups.rows}, groups.columns);
+    return groups;
   }
 
   plan::Group group_;
@@ -127,6 +144,7 @@ class GroupCombiner final : public Operator {
   std::size_t batch_rows_;
   aggregates::CombinerPolicy policy_;
   CombinerRoom room_;
+  aggregates::KeyRuns runs_;
   aggregates::GroupTable table_;
   std::size_t unflushed_ = 0;  ///< While it flushes: the last groups of the table, which it has yet to emit.
   bool finished_ = false;
