@@ -80,7 +80,7 @@ class JoinOrder(CommandTest):
         self.assertEqual(self.choices("sales | join (items | where kind == 3) on item | join shops on shop"), {})
 
     def test_a_test_goes_where_there_are_few_rows(self) -> None:
-        steps = "sales | join items on item | within (shops | where shop < 2) on kind == shop"
+        steps = 'sales | join items on item | within (shops | where town == "t0") on kind == shop'
         self.assertIn("`within` tests items", self.choices(steps))
 
     def test_counts_are_taken_before_a_left_join(self) -> None:
