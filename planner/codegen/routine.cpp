@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "planner/codegen/across.hpp"
@@ -10,6 +11,7 @@
 #include "planner/codegen/kernel.hpp"
 #include "planner/codegen/lanes/loop.hpp"
 #include "planner/codegen/lanes/rows.hpp"
+#include "planner/codegen/plain_filters.hpp"
 #include "planner/codegen/scalar.hpp"
 #include "planner/codegen/state.hpp"
 #include "planner/codegen/summary.hpp"
@@ -120,7 +122,7 @@ class RoutineWriter {
     run_steps();
     for (std::size_t output = 0; output < routine_.outputs.size(); ++output) emit(output);
     if (filters_) body_.line("kept_rows[kept] = row;");
-    body_.line("++kept;");
+    body_.line("kept += {};", passes_);
     if (filters_) body_.line("dropped:;");
     save_state();
     body_.close();
@@ -268,6 +270,17 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
                        fmt::format("({})call->outputs[{}].elements + kept * {}", pointer, output, type.elements()));
   }
 
+  /// They take one branch, or none if a row that passes them has nothing more to do.
+  void run_plain_filters(std::span<const ir::RowStep> filters, bool are_last) {
+    const std::string passes = write_plain_filters(body_, filters);
+    if (are_last && routine_.outputs.empty()) {
+      passes_ = passes;
+    } else {
+      body_.line("if (!{}) goto dropped;", passes);
+    }
+    filters_ = true;
+  }
+
   void run_steps() {
     std::map<VariableId, const StateCell*> cell_of;
     for (const StateCell& cell : cells_) cell_of.try_emplace(cell.state.next, &cell);
@@ -284,7 +297,11 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
     body_.live = lifetimes.live_at(0);
     for (std::size_t index = 0; index < routine_.steps.size(); ++index) {
       if (strip_ && index == strip_->first_step) take_lane(body_, *strip_);
-      if (const auto* filter = std::get_if<ir::Filter>(&routine_.steps[index])) {
+      const auto rest = std::span(routine_.steps).subspan(index);
+      if (const std::size_t plain = strip_ || lanes_ ? 0 : count_plain_filters(rest); plain != 0) {
+        run_plain_filters(rest.first(plain), plain == rest.size());
+        for (const std::size_t last = index + plain - 1; index < last; ++index) lifetimes.pass(index, body_.live);
+      } else if (const auto* filter = std::get_if<ir::Filter>(&routine_.steps[index])) {
         ensure(index >= routine_.scan_steps, "codegen: a filter stands among a scan's steps");
         const Value condition = evaluate(body_, filter->condition);
         body_.line("if ({} || !{}) goto dropped;", condition.null_flag(), condition.code);
@@ -335,6 +352,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
   std::vector<int> stores_;
   std::string shares_ = "0, ";  ///< The initialiser of that table, which names the entries that are not 0.
   bool filters_ = false;
+  std::string passes_ = "1";  ///< Whether a row that has come through the steps is kept.
 };
 
 }  // namespace

@@ -18,6 +18,7 @@
 #include "runtime/columns/unicode.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/compiled/host_functions.hpp"
+#include "runtime/compiled/pattern.hpp"
 
 // sleef.h declares these only for code that is itself compiled for their instructions. Only their addresses are taken.
 // clang-format off
@@ -88,7 +89,8 @@ struct Host::Memory {
   std::deque<std::string> temporaries;
   std::deque<std::string> states;
   std::shared_ptr<columns::Arena> kept;
-  std::map<std::string, RE2, std::less<>> regexes;
+  std::map<std::string, Pattern, std::less<>> patterns;
+  const std::pair<const std::string, Pattern>* last_pattern = nullptr;
 };
 
 struct Host::Services {
@@ -171,9 +173,25 @@ struct Host::Services {
     return out.c_str();
   }
 
-  static int search(cl_call* call, cl_text text, cl_text pattern, cl_text* group) {
-    const RE2& compiled = regex(call, view(pattern));
+  static const Pattern& pattern_of(cl_call* call, std::string_view source) {
+    auto& patterns = memory(call).patterns;
+    auto& last = memory(call).last_pattern;
+    if (last != nullptr && last->first == source) return last->second;
+    auto found = patterns.find(source);
+    if (found == patterns.end()) {
+      last = nullptr;
+      if (patterns.size() == max_regexes) patterns.clear();
+      found = patterns.try_emplace(std::string(source), source).first;
+    }
+    last = &*found;
+    return found->second;
+  }
+
+  static int search(cl_call* call, cl_text text, cl_text source, cl_text* group) {
+    const Pattern& pattern = pattern_of(call, view(source));
+    const RE2& compiled = pattern.regex();
     if (!compiled.ok()) return -1;
+    if (!pattern.may_match(view(text))) return 0;
     std::array<re2::StringPiece, 2> groups;
     const int wanted = group == nullptr ? 0 : compiled.NumberOfCapturingGroups() == 0 ? 1 : 2;
     if (!compiled.Match(view(text), 0, text.size, RE2::UNANCHORED, groups.data(), wanted)) return 0;
@@ -220,12 +238,7 @@ cl_text Host::push(cl_call* call, std::string_view bytes) {
   return text_of(bytes);
 }
 
-const RE2& Host::regex(cl_call* call, std::string_view pattern) {
-  auto& regexes = Services::memory(call).regexes;
-  if (const auto found = regexes.find(pattern); found != regexes.end()) return found->second;
-  if (regexes.size() == max_regexes) regexes.clear();
-  return regexes.try_emplace(std::string(pattern), re2::StringPiece(pattern), RE2::Quiet).first->second;
-}
+const RE2& Host::regex(cl_call* call, std::string_view pattern) { return Services::pattern_of(call, pattern).regex(); }
 
 columns::Owner Host::take_kept() { return std::exchange(memory_->kept, nullptr); }
 

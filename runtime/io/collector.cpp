@@ -10,6 +10,7 @@ Collector::Collector(const Projection& projection, RowFilter& filter, bool skips
       needed(projection.needed),
       wanted(projection.wanted),
       filter(filter),
+      packs(projection.packs),
       skips_bad_rows(skips_bad_rows),
       base(base),
       capacity(rows_to_a_batch(fields)) {}
@@ -33,7 +34,7 @@ void Collector::notice(std::int64_t position, std::int64_t line, std::string_vie
   parsed_.remarks.notices.push_back({position, line, *noticed_.emplace(text).first});
 }
 
-void Collector::add(columns::Batch batch) {
+void Collector::add(columns::Batch batch, Packing packing) {
   if (!pending_.empty()) {
     std::vector<std::uint32_t> kept;
     std::uint32_t row = 0;
@@ -51,7 +52,9 @@ void Collector::add(columns::Batch batch) {
     pending_.clear();
     batch = kept.empty() ? columns::Batch() : columns::gather(batch, kept);
   }
-  if (batch.rows != 0) parsed_.batches.push_back(std::move(batch));
+  if (batch.rows == 0) return;
+  parsed_.batches.push_back(std::move(batch));
+  if (packs) parsed_.packings.push_back(std::move(packing));
 }
 
 ParsedSplit Collector::finish(std::uint64_t start, std::uint64_t stop) && {

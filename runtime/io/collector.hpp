@@ -22,6 +22,7 @@ struct Projection {
   std::vector<bool> needed;
   ir::Condition wanted{};                ///< Good rows that do not meet it may be left out.
   std::vector<KeyFilter> key_filters{};  ///< So may those that fail any of these.
+  bool packs = false;                    ///< Whether a batch may come with a Packing.
 };
 
 /// Gathers the batches and the bad rows of one split.
@@ -33,6 +34,7 @@ class Collector {
   const std::vector<bool>& needed;
   const ir::Condition& wanted;
   RowFilter& filter;  ///< Of the projection. It lasts as long as the decoder, or is replaced between splits.
+  const bool packs;
   const bool skips_bad_rows;
   const std::int64_t base;
   /// Rows that a batch may have.
@@ -50,7 +52,8 @@ class Collector {
   /// In order. The split keeps the first of each text.
   void notice(std::int64_t position, std::int64_t line, std::string_view text);
   /// Takes the batch in hand without its rejected rows, and without any after one that stops the run.
-  void add(columns::Batch batch);
+  /// It may be packed only if the collector `packs`, and none of its rows is rejected.
+  void add(columns::Batch batch, Packing packing = {});
   /// Counts good rows that the filter has left out.
   void leave_out(std::size_t rows) { parsed_.left_out += rows; }
   /// Whether a row of the batch in hand has been rejected.

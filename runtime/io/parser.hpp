@@ -17,6 +17,8 @@ class Parser {
   /// `needed` has a flag for each field, as in a Projection. If it is empty, all are.
   explicit Parser(std::vector<ir::Field> fields, std::vector<bool> needed = {}, ir::Condition wanted = {});
 
+  /// Before the first split. The caller must then unpack each batch that has a Packing.
+  void allow_packing() { projection_.packs = true; }
   /// From now on, good rows may also be left out if they do not meet the condition, or fail one of the filters.
   void narrow(ir::Condition bounds, std::vector<KeyFilter> filters);
 

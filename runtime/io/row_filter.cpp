@@ -132,11 +132,7 @@ columns::RowList RowFilter::apply(Clause& clause, std::size_t rows, std::optiona
   std::vector<columns::Column> cells;
   for (const std::size_t field : clause.fields) {
     const FieldValues& values = values_of(field);
-    if (chosen) {
-      cells.push_back(values.cells_of(*chosen));
-    } else {
-      cells.push_back(values.indices.empty() ? values.cells : columns::gather(values.cells, values.indices));
-    }
+    cells.push_back(chosen ? values.cells_of(*chosen) : values.all_cells());
   }
   clause.test(cells, count, passes);
   if (!chosen) return flagged_rows(passes, rows);

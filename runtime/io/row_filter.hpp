@@ -21,6 +21,7 @@ struct FieldValues {
 
   /// A cell for each of these rows.
   [[nodiscard]] columns::Column cells_of(columns::Rows rows) const;
+  [[nodiscard]] columns::Column all_cells() const { return indices.empty() ? cells : columns::gather(cells, indices); }
 };
 
 /// Finds the rows that a decoder may leave out. It decides a dictionary once, tries the most telling tests first, and

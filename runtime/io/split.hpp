@@ -8,6 +8,7 @@
 
 #include "planner/ir/tagged.hpp"
 #include "runtime/columns/batch.hpp"
+#include "runtime/io/packing.hpp"
 
 // The pieces into which an input is cut, and what parsing one gives.
 namespace cleave::io {
@@ -121,8 +122,9 @@ struct ParsedSplit {
   std::vector<BadRow> bad_rows;
   Extent extent;
   Remarks remarks{};
-  bool stopped = false;        ///< At its last bad row.
-  std::uint64_t left_out = 0;  ///< Good rows that were read, and found not to be wanted.
+  bool stopped = false;             ///< At its last bad row.
+  std::uint64_t left_out = 0;       ///< Good rows that were read, and found not to be wanted.
+  std::vector<Packing> packings{};  ///< One for each batch, if the parser allows packing.
 };
 
 }  // namespace cleave::io

@@ -1,6 +1,7 @@
 #include "runtime/worker/held_split.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/hashed_span.hpp"
@@ -9,6 +10,7 @@ namespace cleave::worker {
 
 std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::optional<std::uint64_t> start) {
   batches.clear();
+  packings.clear();
   extents.clear();
   left_out = 0;
   std::vector<message::SectionSummary> summaries;
@@ -16,6 +18,8 @@ std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::o
   for (const io::Split& section : sections) {
     io::ParsedSplit parsed = parser.parse(section, position, start, file());
     const bool is_range = !section.path.empty();
+    if (!parsed.packings.empty()) packings.resize(batches.size());
+    std::ranges::move(parsed.packings, std::back_inserter(packings));
     std::ranges::move(parsed.batches, std::back_inserter(batches));
     left_out += parsed.left_out;
     extents.emplace_back(position, parsed.extent);
@@ -34,6 +38,10 @@ std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::o
     position += std::max(parsed.extent.lines + 1, parsed.extent.records);
   }
   return summaries;
+}
+
+columns::Batch HeldSplit::unpack(columns::Batch batch, std::size_t place) const {
+  return place < packings.size() ? packings[place].unpack(std::move(batch)) : std::move(batch);
 }
 
 io::HashedSpan HeldSplit::hash(const io::Extent& extent) const {

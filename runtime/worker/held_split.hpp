@@ -20,7 +20,8 @@ struct HeldSplit {
   bool awaits_bytes = false;
 
   std::vector<columns::Batch> batches{};
-  std::uint64_t left_out = 0;  ///< Rows that were read and are not wanted, until they are counted.
+  std::vector<io::Packing> packings{};  ///< Of the leading batches.
+  std::uint64_t left_out = 0;           ///< Rows that were read and are not wanted, until they are counted.
   /// The first position and the extent of each section that is parsed.
   std::vector<std::pair<std::int64_t, io::Extent>> extents{};
 
@@ -34,6 +35,8 @@ struct HeldSplit {
   /// Replaces the batches, as far as the first row that stops the run. `start` replaces the guess of a range. Throws
   /// io::ServedRange::Wanting.
   std::vector<message::SectionSummary> parse(io::Parser& parser, std::optional<std::uint64_t> start);
+  /// Gives a batch its missing columns. It is the one that has, or had, this place.
+  [[nodiscard]] columns::Batch unpack(columns::Batch batch, std::size_t place) const;
   /// Of a range that was parsed to this extent.
   [[nodiscard]] io::HashedSpan hash(const io::Extent& extent) const;
   /// Gives each of these rows, which are in order, its text.

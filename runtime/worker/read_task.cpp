@@ -38,14 +38,19 @@ class ReadTask final : public Task, public SiftedSource {
         input_(shard.plan.inputs[input]),
         first_split_(shard.first_splits.at(input)),
         parser_(stage_.fields, needed_fields(shard.plan, id), input_.wanted),
-        bundles_(bundle_request(shard.plan, shard.bindings, input), shard.credit.exchange_bytes) {}
+        bundles_(bundle_request(shard.plan, shard.bindings, input), shard.credit.exchange_bytes) {
+    // Late rows are found, and taken out, before a split is emitted.
+    if (!input_.watermark) parser_.allow_packing();
+  }
 
   [[nodiscard]] bool done() const override { return ended() && ending_ && pieces_due_ == 0; }
 
   /// The splits that are not confirmed will be assigned again after a restore.
   void save(Snapshot& snapshot) override {
     for (const HeldSplit& held : splits_ | std::views::take(confirmed_)) {
-      for (const columns::Batch& batch : held.batches | std::views::drop(held.emitted)) save_unemitted(snapshot, batch);
+      for (std::size_t place = held.emitted; place < held.batches.size(); ++place) {
+        save_unemitted(snapshot, held.unpack(held.batches[place], place));
+      }
     }
   }
 
@@ -135,7 +140,8 @@ class ReadTask final : public Task, public SiftedSource {
   void emit(HeldSplit& held) {
     count_rows(std::exchange(held.left_out, 0));
     if (held.emitted < held.batches.size()) {
-      columns::Batch& batch = held.batches[held.emitted++];
+      columns::Batch batch = held.unpack(std::move(held.batches[held.emitted]), held.emitted);
+      ++held.emitted;
       count_rows(batch.rows);
       push(std::move(batch));
     }

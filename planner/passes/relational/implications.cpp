@@ -1,6 +1,7 @@
 #include "planner/passes/relational/implications.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -48,6 +49,31 @@ Condition for_integers(const Condition& test) {
   }
   if (!is_list || !whole.values.empty()) return whole;
   return test.test == Test::OneOf ? only_if(false) : Condition{Test::NotNull};
+}
+
+/// The test of a time that this one of its year in UTC implies.
+Condition for_times(const Condition& test) {
+  constexpr std::int64_t last_year = 9999;
+  std::vector<Condition> choices;
+  for (const Condition::Value& value : test.values) {
+    const std::int64_t year = std::get<std::int64_t>(value);
+    if (year < 0 || year > last_year) return {};
+    const auto against = [](Test comparison, std::int64_t start) {
+      const std::chrono::sys_days day(std::chrono::year(static_cast<int>(start)) / 1 / 1);
+      return Condition{.test = comparison, .values = {std::chrono::microseconds(day.time_since_epoch()).count()}};
+    };
+    switch (test.test) {
+      case Test::Less: return against(Test::Less, year);
+      case Test::LessEqual: return against(Test::Less, year + 1);
+      case Test::Greater: return against(Test::GreaterEqual, year + 1);
+      case Test::GreaterEqual: return against(Test::GreaterEqual, year);
+      case Test::OneOf:
+        choices.push_back(all_of({against(Test::GreaterEqual, year), against(Test::Less, year + 1)}));
+        break;
+      default: return {};
+    }
+  }
+  return choices.empty() ? test : any_of(std::move(choices));
 }
 
 /// Whether the result is held as the same number as the operand is.
@@ -168,6 +194,10 @@ Condition Implications::when_passes(const Expr& value, Condition test) {
   if (value->op == Op::Convert && value->type.scalar == Scalar::F64 && is_integer(value->operands[0]->type.scalar)) {
     Condition whole = for_integers(test);
     return whole.is_always() || whole.is_never() ? whole : when_passes(value->operands[0], std::move(whole));
+  }
+  if (value->op == Op::Year && value->operands.size() == 1) {
+    return replace_tests(for_times(test),
+                         [&](Condition bound) { return when_passes(value->operands[0], std::move(bound)); });
   }
   if (value->type.scalar == Scalar::Bool && test.test == Test::OneOf && test.values.size() == 1) {
     return when(value, {std::get<std::int64_t>(test.values[0]) != 0});

@@ -169,6 +169,8 @@ class TimeReader {
   /// The zone is that of times without an offset; null is UTC.
   explicit TimeReader(const calendar::Zone* zone = nullptr) : zone_(zone) {}
 
+  [[nodiscard]] bool is_utc() const { return zone_ == nullptr; }
+
   bool operator()(const char* cell, std::size_t size, std::int64_t& value) { return read(cell, size, value, zone_); }
 
   bool read(const char* cell, std::size_t size, std::int64_t& value, const calendar::Zone* zone) {

@@ -1,9 +1,8 @@
 #include "runtime/io/formats/csv/cell_table.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
-#include <limits>
+#include <optional>
+#include <utility>
 
 #include "runtime/io/text/cells.hpp"
 #include "runtime/io/text/quick.hpp"
@@ -14,133 +13,27 @@ namespace {
 
 using ir::Scalar;
 
-/// Cells of one column of the file, and where their values go.
-struct Run {
-  const char* text;
-  const Span* spans;
-  std::size_t rows;
-  std::byte* values;
-  std::size_t stride;  ///< In values.
-  /// Cells of these sizes may be null.
-  std::size_t empty_size;
-  std::size_t null_size;
-};
-
-/// In each lane, the number that its eight digit values spell.
-[[gnu::target("avx2")]] __m256i integers_of(__m256i digits) {
-  const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(10 + (1 << 8)));
-  const __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(100 + (1 << 16)));
-  return _mm256_mul_epu32(fours, _mm256_set1_epi64x(10'000)) + _mm256_srli_epi64(fours, 32);
-}
-
-[[gnu::target("avx2")]] __m256d values_of(__m256i digits) {
-  const __m256d unit_spaced = _mm256_set1_pd(0x1p52);
-  return _mm256_castsi256_pd(integers_of(digits) | _mm256_castpd_si256(unit_spaced)) - unit_spaced;
-}
-
-/// For four cells, the eight bytes that start so far before the end of each.
-[[gnu::target("avx2")]] __m256i words_before_ends(const char* text, const Span* spans, std::size_t distance) {
-  const auto word = [&](int lane) { return static_cast<long long>(quick::load(text + spans[lane].end - distance)); };
-  return _mm256_setr_epi64x(word(0), word(1), word(2), word(3));
-}
-
-[[gnu::target("avx2")]] __m256i sizes_of(const Span* spans) {
-  const __m256i bounds = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(spans));
-  return _mm256_srli_epi64(bounds, 32) - (bounds & 0xFFFFFFFF);
-}
-
-/// As quick::IntegerReader does, but four rows at a time, while no cell is longer than 16 bytes. Gives the next row.
-/// If they are `Marked`, they are decimals with all their digits, of which there are from 1 to 7 after the mark.
-template <class Integer, bool Marked = false>
-[[gnu::target("avx2")]] std::size_t read_integers_avx2(const Run run, std::size_t row, quick::DecimalReader form = {}) {
-  const auto fraction = static_cast<long long>(~quick::low_bytes(8 - form.scale));
-  const __m256i mark_byte = _mm256_set1_epi64x(static_cast<long long>(quick::low_bytes(1) << 8 * (7 - form.scale)));
-  const __m256i zero = _mm256_setzero_si256();
-  const __m256i nines = _mm256_set1_epi8(9);
-  for (; row + 4 <= run.rows; row += 4) {
-    const Span* const spans = run.spans + row;
-    __m256i low_text = words_before_ends(run.text, spans, 8);
-    __m256i high_text = words_before_ends(run.text, spans, 16);
-    __m256i bits = _mm256_slli_epi64(sizes_of(spans), 3);
-    __m256i misshapen = _mm256_cmpgt_epi64(bits, _mm256_set1_epi64x(128));
-    if constexpr (Marked) {
-      misshapen |= ((low_text ^ _mm256_set1_epi8(form.decimal)) & mark_byte) |
-                   _mm256_cmpgt_epi64(_mm256_set1_epi64x(8 * (form.scale + 2)), bits);
-      // What stands before the mark moves up over it.
-      low_text =
-          (low_text & fraction) | ((_mm256_slli_epi64(low_text, 8) | _mm256_srli_epi64(high_text, 56)) & ~fraction);
-      high_text = _mm256_slli_epi64(high_text, 8);
-      bits -= 8;
-    }
-    // Masks of bytes. A shift by 64 or more, or by a negative count, leaves none.
-    const __m256i low_cell = ~_mm256_srlv_epi64(~zero, bits);
-    const __m256i high_cell = _mm256_sllv_epi64(~zero, 128 - bits);
-    const __m256i first = _mm256_set1_epi64x(0xFF);
-    const __m256i low_minus = _mm256_cmpeq_epi8(low_text, _mm256_set1_epi8('-')) & _mm256_sllv_epi64(first, 64 - bits);
-    const __m256i high_minus =
-        _mm256_cmpeq_epi8(high_text, _mm256_set1_epi8('-')) & _mm256_sllv_epi64(first, 128 - bits);
-    const __m256i low_figures = low_cell & ~low_minus;
-    const __m256i low = (low_text ^ _mm256_set1_epi8('0')) & low_figures;
-    const __m256i high = (high_text ^ _mm256_set1_epi8('0')) & high_cell & ~high_minus;
-    const __m256i positive = _mm256_cmpeq_epi64(low_minus | high_minus, zero);
-    const __m256i whole = _mm256_mul_epu32(integers_of(high), _mm256_set1_epi64x(100'000'000)) + integers_of(low);
-    const __m256i faults = _mm256_subs_epu8(_mm256_max_epu8(low, high), nines) | _mm256_cmpeq_epi64(low_figures, zero) |
-                           misshapen | (whole & ~static_cast<long long>(std::numeric_limits<Integer>::max()));
-    if (_mm256_testz_si256(faults, faults) == 0) break;
-
-    const __m256i values = positive - (whole ^ positive);
-    Integer* const to = reinterpret_cast<Integer*>(run.values) + row * run.stride;
-    for (int lane = 0; lane < 4; ++lane) to[lane * run.stride] = static_cast<Integer>(values[lane]);
-  }
-  return row;
-}
-
-/// As quick::FloatReader does, but four rows at a time, while no cell is longer than 8 bytes. Gives the next row.
-template <class Float>
-[[gnu::target("avx2")]] std::size_t read_floats_avx2(const Run run, std::size_t row, char decimal) {
-  const __m256i zero = _mm256_setzero_si256();
-  const __m256i nines = _mm256_set1_epi8(9);
-  for (; row + 4 <= run.rows; row += 4) {
-    const Span* const spans = run.spans + row;
-    const __m256i text = words_before_ends(run.text, spans, 8);
-    const __m256i sizes = sizes_of(spans);
-    // Masks of bytes. That of an empty or a long cell is empty.
-    const __m256i cell = _mm256_sllv_epi64(~zero, 64 - _mm256_slli_epi64(sizes, 3));
-    const __m256i minus = _mm256_cmpeq_epi8(text, _mm256_set1_epi8('-')) & cell & ~_mm256_slli_epi64(cell, 8);
-    const __m256i mark = _mm256_cmpeq_epi8(text, _mm256_set1_epi8(decimal)) & cell;
-    const __m256i figures = cell & ~(minus | mark);
-    const __m256i digits = (text ^ _mm256_set1_epi8('0')) & figures;
-    const __m256i mark_bit = mark & _mm256_set1_epi8(1);
-    const __m256i below = mark_bit - 1;
-    const __m256i faults = _mm256_subs_epu8(digits, nines) | _mm256_cmpeq_epi64(figures, zero) | (mark_bit & below);
-    if (_mm256_testz_si256(faults, faults) == 0) break;
-
-    const __m256i moved = below & ~_mm256_cmpeq_epi64(mark, zero);
-    const __m256d whole = values_of(_mm256_slli_epi64(digits & moved, 8) | (digits & ~moved));
-    const __m256d divisor = values_of(nines & ~(below | mark)) + 1;
-    const __m256i sign = _mm256_slli_epi64(~_mm256_cmpeq_epi64(minus, zero), 63);
-    const __m256d values = _mm256_or_pd(whole / divisor, _mm256_castsi256_pd(sign));
-    // A double has over twice the digits of a float, so rounding this quotient again does no harm.
-    Float* const to = reinterpret_cast<Float*>(run.values) + row * run.stride;
-    for (int lane = 0; lane < 4; ++lane) to[lane * run.stride] = static_cast<Float>(values[lane]);
+/// Goes as far as a vector reader can, and gives the next row.
+template <class Value, class Reader>
+std::size_t read_in_fours(const CellRun& run, std::size_t row, const Reader& reader) {
+  const std::size_t first_size = row < run.rows ? run.spans[row].end - run.spans[row].begin : 0;
+  if constexpr (std::is_floating_point_v<Value>) {
+    if (first_size <= 8) return read_four_floats<Value>(run, row, reader.decimal);
+  } else if constexpr (std::is_same_v<Reader, quick::IntegerReader>) {
+    return read_four_integers<Value>(run, row);
+  } else if constexpr (std::is_same_v<Reader, quick::DecimalReader>) {
+    if (reader.scale == 0) return read_four_integers<Value>(run, row);
+    if (reader.scale < 8) return read_four_decimals(run, row, reader);
+  } else if constexpr (std::is_same_v<Reader, quick::TimeReader>) {
+    if (first_size == 10 && reader.is_utc()) return read_four_dates(run, row);
   }
   return row;
 }
 
 /// Reads rows until one needs the general reader, and gives that row.
 template <class Value, bool Nullable, class Reader>
-[[gnu::noinline]] std::size_t read_quickly(const Run run, std::size_t row, Reader reader) {
-  if constexpr (std::is_floating_point_v<Value>) {
-    const bool starts_short = row < run.rows && run.spans[row].end - run.spans[row].begin <= 8;
-    if (starts_short && run.null_size == SIZE_MAX && quick::has_avx2())
-      row = read_floats_avx2<Value>(run, row, reader.decimal);
-  } else if constexpr (std::is_same_v<Reader, quick::IntegerReader>) {
-    if (run.null_size == SIZE_MAX && quick::has_avx2()) row = read_integers_avx2<Value>(run, row);
-  } else if constexpr (std::is_same_v<Reader, quick::DecimalReader>) {
-    if (run.null_size == SIZE_MAX && quick::has_avx2() && reader.scale < 8) {
-      row = reader.scale == 0 ? read_integers_avx2<Value>(run, row) : read_integers_avx2<Value, true>(run, row, reader);
-    }
-  }
+[[gnu::noinline]] std::size_t read_quickly(const CellRun run, std::size_t row, Reader reader) {
+  if (run.null_size == SIZE_MAX && quick::has_avx2()) row = read_in_fours<Value>(run, row, reader);
   Value* value = reinterpret_cast<Value*>(run.values) + row * run.stride;
   for (; row < run.rows; ++row, value += run.stride) {
     const Span span = run.spans[row];
@@ -153,14 +46,14 @@ template <class Value, bool Nullable, class Reader>
 
 /// `general` reads the rows that `reader` cannot, and says whether to go on.
 template <class Value, class Reader, class General>
-void read_run(const Run& run, Reader reader, General general) {
+void read_run(const CellRun& run, Reader reader, General general) {
   const bool nullable = run.empty_size != SIZE_MAX || run.null_size != SIZE_MAX;
   const auto read = nullable ? read_quickly<Value, true, Reader> : read_quickly<Value, false, Reader>;
   for (std::size_t row = 0; (row = read(run, row, reader)) < run.rows && general(row);) ++row;
 }
 
 template <class General>
-void read_run(const Run& run, const ir::Type& type, bool spread, const CsvLayout& layout, General general) {
+void read_run(const CellRun& run, const ir::Type& type, bool spread, const CsvLayout& layout, General general) {
   if (!type.is_array() || spread) {
     switch (without_scale(type.scalar)) {
       case Scalar::Str: return read_run<columns::Text>(run, quick::TextReader(), general);
@@ -207,13 +100,13 @@ void read_field(const CsvLayout& layout, const InputSlice& window, std::span<Spa
            read_scalar(layout, type.scalar, text_at(cells, row), values + row * width);
   };
   for (std::size_t element = 0; element < spans.size(); ++element) {
-    const Run run{window.bytes,
-                  spans[element],
-                  batch.rows,
-                  values + element * width,
-                  spans.size(),
-                  type.optional ? 0 : SIZE_MAX,
-                  layout.null.empty() ? SIZE_MAX : layout.null.size()};
+    const CellRun run{window.bytes,
+                      spans[element],
+                      batch.rows,
+                      values + element * width,
+                      spans.size(),
+                      type.optional ? 0 : SIZE_MAX,
+                      layout.null.empty() ? SIZE_MAX : layout.null.size()};
     read_run(run, type, spread, layout, [&](std::size_t row) {
       const std::string_view text = text_at(run.spans, row);
       if (spread ? read_element(element, row) : read_quoted(run.spans, row) || read_cell(layout, text, column, row))
@@ -228,10 +121,14 @@ void read_field(const CsvLayout& layout, const InputSlice& window, std::span<Spa
 }  // namespace
 
 void CellTable::prepare(const CsvLayout& layout, const Collector& collector) {
+  if (!columns_.empty()) return;
+  // Any cell is a text, so one that is not needed takes no check.
+  const auto cells_read = [&](std::size_t field) {
+    const ir::Type& type = collector.fields[field].type;
+    return collector.needed[field] || type.scalar != Scalar::Str ? layout.cells_of(field, type) : 0;
+  };
   std::size_t used = 0;
-  for (std::size_t field = 0; field < collector.fields.size(); ++field) {
-    used += layout.cells_of(field, collector.fields[field].type);
-  }
+  for (std::size_t field = 0; field < collector.fields.size(); ++field) used += cells_read(field);
   // The odd stride keeps the columns of one row out of the same cache set.
   const std::size_t stride = collector.capacity + 8;
   spans_.resize((used + 1) * stride);
@@ -239,31 +136,58 @@ void CellTable::prepare(const CsvLayout& layout, const Collector& collector) {
   Span* next = spans_.data();
   columns_.assign(layout.cells, next);
   for (std::size_t field = 0; field < collector.fields.size(); ++field) {
-    for (std::size_t element = 0; element < layout.cells_of(field, collector.fields[field].type); ++element) {
+    for (std::size_t element = 0; element < cells_read(field); ++element) {
       columns_[layout.cell_of(field, element)] = next += stride;
     }
   }
+  fillers_ = filler_columns(collector.fields, collector.needed, collector.capacity);
 }
 
-void CellTable::convert(const CsvLayout& layout, const InputSlice& window, std::size_t rows,
-                        Collector& collector) const {
+columns::Column CellTable::convert_field(const CsvLayout& layout, const InputSlice& window, std::size_t index,
+                                         const columns::Batch& batch, Collector& collector) const {
+  const ir::Field& field = collector.fields[index];
+  std::vector<Span*> spans(layout.cells_of(index, field.type));
+  for (std::size_t element = 0; element < spans.size(); ++element) {
+    spans[element] = columns_[layout.cell_of(index, element)];
+  }
+  columns::Column column = make_empty_column(field.type, batch.rows, window.owner);
+  read_field(layout, window, spans, field.type.is_array() && layout.spreads(index), field, column, batch, collector);
+  return column;
+}
+
+void CellTable::convert(const CsvLayout& layout, const InputSlice& window, std::size_t rows, Collector& collector) {
   if (rows == 0) return collector.add({});
-  columns::Batch batch = collector.make_batch(rows, window.owner);
+  columns::Batch batch{rows, {}, columns::Column::make({Scalar::I64}, rows)};
   std::copy_n(positions_.data(), rows, batch.position->as<std::int64_t>());
-  std::vector<Span*> spans;
-  for (std::size_t index = 0; index < collector.fields.size(); ++index) {
-    const ir::Field& field = collector.fields[index];
-    // Any cell is a text, so this skips no check.
-    if (!collector.needed[index] && field.type.scalar == Scalar::Str) {
-      std::fill_n(batch.columns[index].as<columns::Text>(), rows, columns::Text());
-      continue;
+  std::vector<FieldValues> values(collector.fields.size());
+  const auto values_of = [&](std::size_t field) -> const FieldValues& {
+    if (!values[field].cells.cells) values[field].cells = convert_field(layout, window, field, batch, collector);
+    return values[field];
+  };
+  // Every cell that can be bad is checked, in every row. Texts wait until it is known which rows are wanted.
+  for (std::size_t field = 0; field < values.size(); ++field) {
+    if (collector.fields[field].type.scalar == Scalar::Str) continue;
+    values_of(field);
+    if (!collector.needed[field]) values[field] = {};
+  }
+  std::optional<columns::RowList> chosen;
+  if (!collector.has_rejected()) chosen = collector.filter.select(rows, values_of);
+  if (chosen && chosen->size() != rows) {
+    collector.leave_out(rows - chosen->size());
+    if (chosen->empty()) return;
+    batch = columns::gather(batch, *chosen);
+    for (std::size_t field = 0; field < values.size(); ++field) {
+      if (values[field].cells.cells) {
+        values[field].cells = values[field].cells_of(*chosen);
+      } else if (collector.needed[field]) {
+        Span* const spans = columns_[layout.cell_of(field, 0)];
+        for (std::size_t row = 0; row < batch.rows; ++row) spans[row] = spans[(*chosen)[row]];
+      }
     }
-    spans.resize(layout.cells_of(index, field.type));
-    for (std::size_t element = 0; element < spans.size(); ++element) {
-      spans[element] = columns_[layout.cell_of(index, element)];
-    }
-    read_field(layout, window, spans, field.type.is_array() && layout.spreads(index), field, batch.columns[index],
-               batch, collector);
+  }
+  batch.columns.reserve(values.size());
+  for (std::size_t field = 0; field < values.size(); ++field) {
+    batch.columns.push_back(collector.needed[field] ? values_of(field).cells : fillers_[field]);
   }
   collector.add(std::move(batch));
 }

@@ -1,15 +1,13 @@
 #include "runtime/io/formats/csv/decoder.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <numeric>
 #include <utility>
 
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/csv/faults.hpp"
+#include "runtime/io/formats/csv/marks.hpp"
 #include "runtime/io/text/quick.hpp"
 #include "runtime/io/text/utf8.hpp"
 
@@ -59,74 +57,7 @@ class OddLines {
 namespace {
 
 constexpr std::size_t chunk_bytes = std::size_t{16} << 10;
-constexpr std::size_t step_bytes = 64;
-static_assert(step_bytes <= InputSlice::padding);
-
-/// The bytes that are marked, beside line breaks.
-struct Marked {
-  char separator;
-  char quote;
-};
-
-/// A bit for each separator, quote and line break among 64 bytes.
-template <bool Blanks>
-std::uint64_t find_marks(const char* text, Marked marked) {
-  std::uint64_t bits = 0;
-  for (std::size_t part = 0; part < step_bytes; part += sizeof(__m128i)) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text + part));
-    const auto equal = [&](char letter) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(letter)); };
-    __m128i found = _mm_or_si128(_mm_or_si128(equal('\n'), equal(marked.quote)), equal(marked.separator));
-    if (Blanks) found = _mm_or_si128(found, equal('\t'));
-    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(found)) << part;
-  }
-  return bits;
-}
-
-template <bool Blanks>
-[[gnu::target("avx2")]] std::uint64_t find_marks_avx2(const char* text, Marked marked) {
-  std::uint64_t bits = 0;
-  for (std::size_t part = 0; part < step_bytes; part += sizeof(__m256i)) {
-    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(text + part));
-    __m256i found = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')) |
-                    _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(marked.quote)) |
-                    _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(marked.separator));
-    if (Blanks) found |= _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\t'));
-    bits |= std::uint64_t{static_cast<std::uint32_t>(_mm256_movemask_epi8(found))} << part;
-  }
-  return bits;
-}
-
-/// Both give anything for 0, without a branch.
-std::uint64_t lowest_bit(std::uint64_t bits) { return __builtin_ctzll(bits | std::uint64_t{1} << 63); }
-[[gnu::target("bmi")]] std::uint64_t lowest_bit_bmi(std::uint64_t bits) { return _tzcnt_u64(bits); }
-
-/// Writes the offsets of the marks in `at`..`end`, and rubbish after them. Gives the end of the offsets.
-template <auto FindMarks, auto LowestBit = lowest_bit>
-std::uint32_t* list_marks(const char* text, std::size_t at, std::size_t end, Marked marked, std::uint32_t* out) {
-  // Marks are written a fixed number at a time, since a loop that stopped at the last would be mispredicted.
-  constexpr std::size_t group = 12;
-  for (; at < end; at += step_bytes) {
-    std::uint64_t bits = FindMarks(text + at, marked);
-    if (end - at < step_bytes) bits &= (std::uint64_t{1} << (end - at)) - 1;
-    std::uint32_t* const after = out + std::popcount(bits);
-    do {
-#pragma GCC unroll 12
-      for (std::size_t index = 0; index < group; ++index, bits &= bits - 1) {
-        out[index] = static_cast<std::uint32_t>(at + LowestBit(bits));
-      }
-      out += group;
-    } while (bits != 0);
-    out = after;
-  }
-  return out;
-}
-
-template <bool Blanks>
-[[gnu::target("avx2,bmi,popcnt"), gnu::flatten]] std::uint32_t* list_marks_avx2(const char* text, std::size_t at,
-                                                                                std::size_t end, Marked marked,
-                                                                                std::uint32_t* out) {
-  return list_marks<find_marks_avx2<Blanks>, lowest_bit_bmi>(text, at, end, marked, out);
-}
+static_assert(mark_slack <= InputSlice::padding);
 
 /// Finds the cells of records from their marks.
 template <bool Blanks>
@@ -220,13 +151,10 @@ std::size_t CsvDecoder::read(const InputSlice& window, std::size_t at, Collector
 }
 
 void CsvDecoder::mark(const InputSlice& window, std::size_t at) {
-  const char separator = layout_.separator;
-  const Marked marked{separator, layout_.quoting ? '"' : '\n'};
-  marks_.resize(chunk_bytes + step_bytes);
+  marks_.resize(chunk_bytes + mark_slack);
   marked_until_ = std::min(at + chunk_bytes, window.limit);
-  auto list = separator == ' ' ? list_marks<find_marks<true>> : list_marks<find_marks<false>>;
-  if (quick::has_avx2()) list = separator == ' ' ? list_marks_avx2<true> : list_marks_avx2<false>;
-  *list(window.bytes, at, marked_until_, marked, marks_.data()) = static_cast<std::uint32_t>(window.size);
+  const Marked marked{layout_.separator, layout_.quoting ? '"' : '\n'};
+  *write_marks(window.bytes, at, marked_until_, marked, marks_.data()) = static_cast<std::uint32_t>(window.size);
   next_mark_ = marks_.data();
 }
 

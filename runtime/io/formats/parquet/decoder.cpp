@@ -1,15 +1,12 @@
 #include "runtime/io/formats/parquet/decoder.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/empty_batch.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
-#include "runtime/io/formats/parquet/field_reader.hpp"
+#include "runtime/io/formats/parquet/group_reader.hpp"
 #include "runtime/io/formats/parquet/statistics.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
 #include "runtime/io/zone_option.hpp"
@@ -50,21 +47,6 @@ class HeldChunks final : public StoredFile {
   std::string_view bytes_;
 };
 
-/// Valid cells for a field that nothing reads.
-columns::Column filler_column(const ir::Type& type, std::size_t rows) {
-  columns::Column column = columns::Column::make(type, rows);
-  std::memset(column.cells.get(), 0, rows * columns::cell_width(type));
-  if (type.optional) {
-    std::memset(column.nulls(), 1, rows);
-  } else if (type.is_array()) {
-    const auto zeros = columns::allocate(type.bytes());
-    std::memset(zeros.get(), 0, type.bytes());
-    std::fill_n(column.as<std::byte*>(), rows, zeros.get());
-    column.payload = zeros;
-  }
-  return column;
-}
-
 void add_ranges(const GroupInput& group, const Node& node, std::vector<ByteRange>& ranges) {
   for (std::size_t leaf = node.first_leaf; leaf < node.first_leaf + node.leaf_count; ++leaf) {
     const ColumnMetaData& chunk = group.chunk(leaf);
@@ -86,16 +68,25 @@ class GroupDecoder final : public Decoder {
     const auto piece = take_struct<Piece>(bytes);
     const HeldChunks held(bytes);
     source_.file = input.file != nullptr ? input.file : &held;
-    source_.allowance.renew(input.file != nullptr ? input.split.end - input.split.begin : bytes.size());
-    try {
-      for (const Stretch& stretch : piece.stretches) decode_stretch(input.split, stretch, collector);
-    } catch (const Unreadable& error) {
-      collector.reject({collector.base + collector.records, collector.records, error.what(), true});
+    if (fillers_.empty()) fillers_ = filler_columns(collector.fields, collector.needed, collector.capacity);
+    // A run of rows fails as a whole. To name the very row, however the rows were cut, the split is read again.
+    for (std::optional<std::int64_t> suspect;;) {
+      source_.allowance.renew(input.file != nullptr ? input.split.end - input.split.begin : bytes.size());
+      Collector attempt = collector;
+      try {
+        for (const Stretch& stretch : piece.stretches) decode_stretch(input.split, stretch, suspect, attempt);
+      } catch (const Unreadable& error) {
+        if (!suspect || attempt.records < *suspect) {
+          suspect = attempt.records;
+          continue;
+        }
+        attempt.reject({attempt.base + attempt.records, attempt.records, error.what(), true});
+      }
+      attempt.lines = attempt.records;
+      const Stretch& first = piece.stretches.at(0);
+      const Stretch& last = piece.stretches.back();
+      return std::move(attempt).finish(first.group_start + first.begin, last.group_start + last.end);
     }
-    collector.lines = collector.records;
-    const Stretch& first = piece.stretches.at(0);
-    const Stretch& last = piece.stretches.back();
-    return std::move(collector).finish(first.group_start + first.begin, last.group_start + last.end);
   }
 
   void copy_texts(const SplitInput& /*input*/, std::int64_t /*base*/, const Extent& /*extent*/,
@@ -122,8 +113,7 @@ class GroupDecoder final : public Decoder {
     std::string name;
     std::string version;
     std::int64_t start = 0;
-    std::int64_t row = 0;
-    std::vector<std::unique_ptr<FieldReader>> readers{};  ///< Null for a field that need not be read.
+    GroupReader reader;
   };
 
   /// Whether the group is sure to have neither a row that is wanted nor a bad one.
@@ -142,68 +132,31 @@ class GroupDecoder final : public Decoder {
   OpenGroup open(const Split& split, const Stretch& stretch, const Collector& collector) {
     std::optional<OpenGroup> kept = std::exchange(kept_, std::nullopt);
     if (kept && kept->name == split.name && kept->version == split.version && kept->start == stretch.group_start &&
-        kept->row <= stretch.begin) {
+        kept->reader.row() <= stretch.begin) {
       return std::move(*kept);
     }
-    OpenGroup group{split.name, split.version, stretch.group_start};
-    const GroupInput input{schema_, stretch, source_, zone_};
-    for (std::size_t number = 0; number < collector.fields.size(); ++number) {
-      const ir::Field& field = collector.fields[number];
-      const std::span<const std::size_t> nodes = layout_.nodes_of(number);
-      const bool is_read = collector.needed[number] || !all_fit(input, nodes, field);
-      group.readers.push_back(is_read ? make_field_reader(input, nodes, field) : nullptr);
-    }
-    return group;
+    return {split.name, split.version, stretch.group_start,
+            GroupReader({schema_, stretch, source_, zone_}, layout_, collector, ++groups_opened_)};
   }
 
-  void decode_stretch(const Split& split, const Stretch& stretch, Collector& collector) {
+  /// With a `suspect` it leaves out no row, and takes one row at a time from that row of the split on.
+  void decode_stretch(const Split& split, const Stretch& stretch, std::optional<std::int64_t> suspect,
+                      Collector& collector) {
     if (collector.stopped()) return;
     if (is_ruled_out({schema_, stretch, source_, zone_}, collector.fields, collector.wanted)) {
       collector.records += stretch.end - stretch.begin;
       return;
     }
     OpenGroup group = open(split, stretch, collector);
-    for (const auto& reader : group.readers) {
-      if (reader && stretch.begin != group.row) reader->skip(stretch.begin - group.row);
-    }
-    for (group.row = stretch.begin; group.row < stretch.end && !collector.stopped();) {
-      const std::size_t rows = std::min<std::uint64_t>(stretch.end - group.row, collector.capacity);
-      decode_batch(group, rows, collector);
-      group.row += static_cast<std::int64_t>(rows);
-    }
-    if (group.row < stretch.group_rows) kept_ = std::move(group);
-  }
-
-  void decode_batch(const OpenGroup& group, std::size_t rows, Collector& collector) {
-    columns::Batch batch{rows};
-    batch.columns.reserve(group.readers.size());
-    std::vector<BadRow> bad_rows;
-    Misfits misfits;
-    for (std::size_t field = 0; field < group.readers.size(); ++field) {
-      FieldReader* const reader = group.readers[field].get();
-      if (reader != nullptr) {
-        columns::Column column = reader->read(rows, misfits);
-        if (collector.needed[field]) batch.columns.push_back(std::move(column));
+    GroupReader& reader = group.reader;
+    for (std::int64_t row = stretch.begin; row < stretch.end && !collector.stopped(); row = reader.row()) {
+      auto rows = std::min(stretch.end - row, static_cast<std::int64_t>(reader.suitable_rows()));
+      if (suspect && collector.records < *suspect + static_cast<std::int64_t>(reader.most_rows())) {
+        rows = std::clamp<std::int64_t>(*suspect - collector.records, 1, rows);
       }
-      if (!collector.needed[field]) batch.columns.push_back(filler(field, collector));
-      for (const Misfit& misfit : std::exchange(misfits, {})) {
-        const std::int64_t row = collector.records + static_cast<std::int64_t>(misfit.index);
-        bad_rows.push_back(
-            {collector.base + row, row, fmt::format("field `{}`{}", collector.fields[field].name, misfit.reason)});
-      }
+      reader.read(row, rows, !suspect, fillers_, collector);
     }
-    for (BadRow& row : bad_rows) collector.reject(std::move(row));
-    batch.position = columns::Column::make({ir::Scalar::I64}, rows);
-    auto* const positions = batch.position->as<std::int64_t>();
-    std::iota(positions, positions + rows, collector.base + collector.records);
-    collector.records += static_cast<std::int64_t>(rows);
-    collector.add(std::move(batch));
-  }
-
-  const columns::Column& filler(std::size_t field, const Collector& collector) {
-    fillers_.resize(collector.fields.size());
-    if (!fillers_[field].cells) fillers_[field] = filler_column(collector.fields[field].type, collector.capacity);
-    return fillers_[field];
+    if (reader.row() < stretch.group_rows) kept_ = std::move(group);
   }
 
   FileLayout layout_;
@@ -212,6 +165,7 @@ class GroupDecoder final : public Decoder {
   const calendar::Zone* zone_;
   PageSource source_;
   std::optional<OpenGroup> kept_;
+  std::uint64_t groups_opened_ = 0;
   std::vector<columns::Column> fillers_;
 };
 

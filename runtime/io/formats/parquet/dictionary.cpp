@@ -62,12 +62,26 @@ ChunkDictionary::ChunkDictionary(PageReader& pages, const Conversion& conversion
   }
 }
 
-void ChunkDictionary::gather(std::span<const std::uint32_t> indices, std::byte* cells, Misfits& misfits,
-                             std::size_t first_index) const {
-  if (indices.empty()) return;
+void ChunkDictionary::check(columns::Rows indices) const {
   if ((quick::has_avx2() ? largest_index_avx2(indices) : largest_index(indices)) >= size_) {
     fail_damaged("an index lies outside its dictionary");
   }
+}
+
+FieldValues ChunkDictionary::values_at(columns::Rows indices) {
+  check(indices);
+  if (!lasting_.cells) {
+    lasting_ = columns::Column::make({conversion_.to()}, size_);
+    std::memcpy(lasting_.cells.get(), cells_, size_ * byte_width(conversion_.to()));
+    lasting_.payload = owner_;
+  }
+  return {.cells = lasting_, .indices = indices, .dictionary_size = size_};
+}
+
+void ChunkDictionary::gather(std::span<const std::uint32_t> indices, std::byte* cells, Misfits& misfits,
+                             std::size_t first_index) const {
+  if (indices.empty()) return;
+  check(indices);
   columns::with_cell_type(conversion_.to(),
                           [&]<class Cell>(Cell) { gather_by_index<sizeof(Cell)>(cells_, indices, cells); });
   if (misfits_.empty()) return;

@@ -9,6 +9,7 @@
 #include "runtime/io/formats/parquet/conversion.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
 #include "runtime/io/formats/parquet/values.hpp"
+#include "runtime/io/row_filter.hpp"
 
 namespace cleave::io::parquet {
 
@@ -18,6 +19,9 @@ class ChunkDictionary {
   /// The conversion must outlast it.
   ChunkDictionary(PageReader& pages, const Conversion& conversion, Allowance& allowance);
 
+  [[nodiscard]] bool all_fit() const { return misfits_.empty(); }
+  /// The values at these indices, which it checks. They must all fit.
+  [[nodiscard]] FieldValues values_at(columns::Rows indices);
   /// As `Conversion::run`, for the values at these indices.
   void gather(std::span<const std::uint32_t> indices, std::byte* cells, Misfits& misfits,
               std::size_t first_index) const;
@@ -25,6 +29,8 @@ class ChunkDictionary {
   [[nodiscard]] const columns::Owner& owner() const { return owner_; }
 
  private:
+  void check(columns::Rows indices) const;
+
   const Conversion& conversion_;
   PageBytes page_;
   std::size_t size_ = 0;
@@ -33,6 +39,7 @@ class ChunkDictionary {
   PageBytes converted_;
   const std::byte* cells_ = nullptr;
   columns::Owner owner_;
+  columns::Column lasting_;    ///< A copy of the cells that may outlast it, once one is needed.
   std::vector<bool> misfits_;  ///< Empty if all values fit.
 };
 

@@ -23,6 +23,9 @@ class ScalarReader final : public FieldReader {
   columns::Column read(std::size_t rows, Misfits& misfits) override {
     return leaf_->read_column(rows, optional_, misfits);
   }
+  FieldValues read_values(std::size_t rows, Misfits& misfits, columns::RowList& indices) override {
+    return leaf_->read_indexed(rows, optional_, misfits, indices);
+  }
   void skip(std::uint64_t rows) override { leaf_->skip(rows); }
 
  private:

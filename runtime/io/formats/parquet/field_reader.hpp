@@ -9,6 +9,7 @@
 #include "runtime/io/formats/parquet/conversion.hpp"
 #include "runtime/io/formats/parquet/layout.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
+#include "runtime/io/row_filter.hpp"
 
 // How the columns of a row group become the values of a field.
 namespace cleave::io::parquet {
@@ -34,6 +35,10 @@ class FieldReader {
   virtual ~FieldReader() = default;
   /// Adds the rows whose values do not fit. Their cells must still be valid.
   virtual columns::Column read(std::size_t rows, Misfits& misfits) = 0;
+  /// The same, or else indices into a dictionary, which it keeps in the list. A dictionary's column is not optional.
+  virtual FieldValues read_values(std::size_t rows, Misfits& misfits, columns::RowList& /*indices*/) {
+    return {read(rows, misfits)};
+  }
   virtual void skip(std::uint64_t rows) = 0;
 };
 

@@ -67,20 +67,25 @@ void LeafReader::unpack_page() {
   }
 }
 
+const ChunkDictionary& LeafReader::dictionary() {
+  if (!dictionary_) dictionary_ = std::make_unique<ChunkDictionary>(pages_, conversion_, source_.allowance);
+  return *dictionary_;
+}
+
 void LeafReader::read_values(std::size_t count, std::byte* cells, std::size_t first_index, Target& target) {
   if (count == 0) return;
   const auto hold = [&](const columns::Owner& owner) {
     if (owner && (target.owners.empty() || target.owners.back() != owner)) target.owners.push_back(owner);
   };
   if (!values_) {
-    if (!dictionary_) dictionary_ = std::make_unique<ChunkDictionary>(pages_, conversion_, source_.allowance);
+    const ChunkDictionary& known = dictionary();
     std::array<std::uint32_t, entry_step> indices;
     for (std::size_t done = 0; done < count; done += entry_step) {
       const std::size_t some = std::min(entry_step, count - done);
       indices_.read(indices.data(), some);
-      dictionary_->gather({indices.data(), some}, cells + done * cell_bytes_, target.misfits, first_index + done);
+      known.gather({indices.data(), some}, cells + done * cell_bytes_, target.misfits, first_index + done);
     }
-    return hold(dictionary_->owner());
+    return hold(known.owner());
   }
   const bool gives_texts = conversion_.to() == ir::Scalar::Str;
   const bool is_identity = conversion_.is_identity();
@@ -133,10 +138,35 @@ void LeafReader::read_among_nulls(std::size_t count, std::size_t first_row, cons
   }
 }
 
-void LeafReader::fill_column(std::size_t rows, columns::Column& column, Misfits& misfits) {
+/// Goes as far as the rows have indices into a dictionary whose values all fit.
+columns::Rows LeafReader::read_indices(std::size_t rows, columns::RowList& indices) {
+  std::size_t done = 0;
+  while (done < rows) {
+    if (entries_left_ == 0) open_page();
+    const std::size_t count = std::min(rows - done, entries_left_);
+    Hybrid after = definitions_;
+    if (values_ || !after.take_run(max_definition_, count) || !dictionary().all_fit()) break;
+    definitions_ = after;
+    if (indices.size() < rows) indices.resize(rows);
+    indices_.read(indices.data() + done, count);
+    entries_left_ -= count;
+    done += count;
+  }
+  return {indices.data(), done};
+}
+
+/// The indices of the `leading` rows have been read.
+columns::Column LeafReader::fill_column(std::size_t rows, bool optional, columns::Rows leading, Misfits& misfits) {
+  columns::Column column{{conversion_.to(), {}, optional}};
   Target target{misfits};
-  if (column.type.optional) column.null_flags = columns::allocate(rows);
-  for (std::size_t row = 0; row < rows;) {
+  if (optional) column.null_flags = columns::allocate(rows);
+  if (!leading.empty()) {
+    column.cells = columns::allocate(rows * cell_bytes_);
+    if (optional) std::memset(column.nulls(), 0, leading.size());
+    dictionary_->gather(leading, column.cells.get(), misfits, 0);
+    target.owners.push_back(dictionary_->owner());
+  }
+  for (std::size_t row = leading.size(); row < rows;) {
     if (entries_left_ == 0) open_page();
     std::size_t count = std::min(rows - row, entries_left_);
     const bool all_present = definitions_.take_run(max_definition_, count);
@@ -153,12 +183,19 @@ void LeafReader::fill_column(std::size_t rows, columns::Column& column, Misfits&
     row += count;
   }
   column.payload = columns::join_owners(std::move(target.owners));
+  return column;
 }
 
 columns::Column LeafReader::read_column(std::size_t rows, bool optional, Misfits& misfits) {
-  columns::Column column{{conversion_.to(), {}, optional}};
-  in_column(path_, [&] { fill_column(rows, column, misfits); });
-  return column;
+  return in_column(path_, [&] { return fill_column(rows, optional, {}, misfits); });
+}
+
+FieldValues LeafReader::read_indexed(std::size_t rows, bool optional, Misfits& misfits, columns::RowList& indices) {
+  return in_column(path_, [&] {
+    const columns::Rows leading = read_indices(rows, indices);
+    return leading.size() == rows ? dictionary_->values_at(leading)
+                                  : FieldValues{fill_column(rows, optional, leading, misfits)};
+  });
 }
 
 /// Appends levels of the page in hand, and gives their number. It counts down the rows that they start, and has

@@ -34,6 +34,8 @@ class LeafReader {
 
   /// Of a leaf that is not repeated: a cell for each row. Unless it is `optional`, a null is a misfit.
   columns::Column read_column(std::size_t rows, bool optional, Misfits& misfits);
+  /// The same, but as indices into the chunk's dictionary if every row has one. They are kept in the list.
+  FieldValues read_indexed(std::size_t rows, bool optional, Misfits& misfits, columns::RowList& indices);
   /// Of any leaf. It replaces the entries, and reuses their memory.
   void read_entries(std::size_t rows, Entries& entries);
   /// Where it can, it passes over pages without reading them.
@@ -52,7 +54,9 @@ class LeafReader {
   bool share_values(std::size_t count, columns::Column& column);
   void read_values(std::size_t count, std::byte* cells, std::size_t first_index, Target& target);
   void read_among_nulls(std::size_t count, std::size_t first_row, const columns::Column& column, Target& target);
-  void fill_column(std::size_t rows, columns::Column& column, Misfits& misfits);
+  const ChunkDictionary& dictionary();
+  columns::Rows read_indices(std::size_t rows, columns::RowList& indices);
+  columns::Column fill_column(std::size_t rows, bool optional, columns::Rows leading, Misfits& misfits);
   std::size_t read_repetitions(std::size_t& rows, std::vector<std::uint8_t>& repetitions, bool& ended);
   void fill_entries(std::size_t rows, Entries& entries);
   void skip_flat(std::uint64_t rows);
