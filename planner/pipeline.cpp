@@ -151,8 +151,8 @@ Graph run_passes(Graph graph, std::span<const Pass> passes) {
 
 void check_disabled(const std::set<std::string>& disabled) {
   static constexpr std::array optional_passes{
-      "combine",      "pin",   "fuse",        "unroll",     "reorder",     "tile",  "reuse",        "skip",
-      "push-filters", "share", "order-joins", "build-side", "push-groups", "sieve", "scan-filters", "spread-keys"};
+      "combine",      "pin",   "fuse",        "unroll",     "reorder",     "tile",  "reuse",      "skip",
+      "push-filters", "share", "order-joins", "build-side", "push-groups", "sieve", "spread-keys"};
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(

@@ -19,8 +19,8 @@ Job make_job(const RandomProgram& program, std::uint64_t seed) {
   return {{"random.clv", program.text}, program.inputs, seed % 4 == 0 ? "jsonl" : "csv"};
 }
 
-constexpr std::array planning_rules{"push-filters", "share", "order-joins",  "build-side",
-                                    "push-groups",  "sieve", "scan-filters", "spread-keys"};
+constexpr std::array planning_rules{"push-filters", "share", "order-joins", "build-side",
+                                    "push-groups",  "sieve", "spread-keys"};
 
 std::vector<Trial> trials(const RandomProgram& program, const Job& job, std::uint64_t seed) {
   std::vector<Trial> all;
