@@ -289,6 +289,13 @@ class Placer {
     return node.ordered && traits_of(node.op).order == RowOrder::Kept ? stacked_sorts_[node.inputs[0]] : 0;
   }
 
+  [[nodiscard]] bool copies_right_side(NodeId id, const Node& node) const {
+    const NodeId right = graph_.nodes[id].inputs[1];
+    const bool seems_small = small_[right] && !outlasts(node.inputs[0], node.inputs[1]);
+    if (live_ || node.loop) return seems_small;
+    return seems_small ? fits_every_shard(estimates_, right) : is_worth_replicating(graph_, estimates_, id);
+  }
+
   /// Places both sides of a `join`, `lookup` or `without`. Only the right side is ever replicated, since every copy of
   /// a left row without a match could be emitted.
   void place_pair(NodeId id, Node& node, const Match& match) {
@@ -302,8 +309,7 @@ class Placer {
     if (is_in_place(id, node, match.left)) {
       key = left.key;
       grid = left.grid;
-    } else if (match.left.empty() || (small_[original[1]] && !outlasts(node.inputs[0], node.inputs[1])) ||
-               (!live_ && is_worth_replicating(graph_, estimates_, id))) {
+    } else if (match.left.empty() || copies_right_side(id, node)) {
       const char* reason = match.left.empty() ? "has no key" : "has a small right side";
       if (std::holds_alternative<Sieve>(node.op)) reason = "needs all the keys of its right side";
       move(node, 1,

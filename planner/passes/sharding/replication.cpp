@@ -31,9 +31,13 @@ double share_after_sieves(const Graph& graph, NodeId stream) {
 
 }  // namespace
 
+bool fits_every_shard(const Estimates& estimates, NodeId stream) {
+  return estimates.bytes(stream) <= largest_copy_bytes;
+}
+
 bool is_worth_replicating(const Graph& graph, const Estimates& estimates, NodeId matching) {
   const Node& node = graph.nodes[matching];
-  if (node.loop || !estimates.is_known(node.inputs[1])) return false;
+  if (!estimates.is_known(node.inputs[1])) return false;
   const auto bytes = [&](NodeId stream, double more_per_row) {
     return (estimates.bytes(stream) + more_per_row * estimates.rows(stream)) * share_after_sieves(graph, stream);
   };
