@@ -6,6 +6,9 @@ namespace cleave::tests::generator {
 
 /// The rows are numbered, and laid out in a grid by their numbers.
 void Generator::halo(Stream& stream) {
+  // The reference sums each padded tile element by element.
+  constexpr std::size_t most_tiles = 2000;
+  if (stream.max_rows > most_tiles) limit(stream, most_tiles);
   const int depth = random_.pick({1, 2, 2, 3});
   // Counting the rows repeats their text, which in a named pipeline has no source.
   const bool wraps = stream.text.size() < 1500 && !stream.text.starts_with('\n') && random_.one_in(2);

@@ -22,6 +22,9 @@ namespace {
 
 using namespace ir;
 
+/// Each column is followed by itself, so wider rows would take quadratic time.
+constexpr std::size_t most_columns = 256;
+
 bool is_wide(const Type& type) { return type.scalar == Scalar::Str || type.is_array(); }
 
 bool lists(const Columns& columns, VariableId column) { return std::ranges::find(columns, column) != columns.end(); }
@@ -51,6 +54,7 @@ class ColumnNarrower {
       if (node.loop || (appended_by(node.op) == nullptr && !std::holds_alternative<Sort>(node.op))) continue;
       for (std::size_t port = 0; port < node.inputs.size(); ++port) {
         const Columns carried = port == 0 ? graph_.nodes[node.inputs[0]].columns : sources_of(*appended_by(node.op));
+        if (carried.size() > most_columns) continue;
         for (const VariableId column : carried) {
           if (is_wide(graph_[column].type)) narrow({{id, port}, column});
         }
