@@ -67,6 +67,8 @@ void KeyChooser::gather_preferred_keys() {
       std::erase_if(preferred_keys, [](const Columns& preferred_key) { return preferred_key.empty(); });
       std::vector<Columns>& upstream = preferred_keys_[node.inputs[port]];
       upstream.insert(upstream.begin(), preferred_keys.begin(), preferred_keys.end());
+      std::set<Columns> met;
+      std::erase_if(upstream, [&](const Columns& key) { return !met.insert(key).second; });
       upstream.resize(std::min(upstream.size(), max_preferred_keys));
     }
   }
