@@ -98,7 +98,9 @@ TEST(HotKeys, StayWhereTheyAre) {
        {"rows | join users on k == user", "rows | lookup users on k == user else drop",
         "rows | without users on k == user", "users | within rows on label == name | rename { name = label }"}) {
     const Job job = skewed_job(step + std::string(" | group { last = max(name) }"), 1);
-    Trial trial{.options = {.shards = 4, .disabled = {"sieve", "combine"}}, .sizes_known = false, .batch_rows = 16};
+    Trial trial{.options = {.shards = 4, .disabled = {"sieve", "combine", "push-groups"}},
+                .sizes_known = false,
+                .batch_rows = 16};
     const std::size_t split = job.run(trial).load.bytes;
     trial.options.disabled.insert("spread-keys");
     EXPECT_LT(split, job.run(trial).load.bytes * 3 / 4) << step;
