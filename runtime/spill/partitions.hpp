@@ -31,13 +31,23 @@ class Partitions {
   /// Writes the rows that wait.
   void flush();
 
-  Run& operator[](std::size_t partition) { return runs_[partition]; }
+  Run& operator[](std::size_t partition) {
+    divide_waiting();
+    return runs_[partition];
+  }
   /// Flushes, and appends the pieces of all to a list, as for a PieceLog.
   void list(std::vector<Piece>& pieces);
 
  private:
+  void divide_waiting();
+  void divide(std::span<const columns::Batch> batches, columns::Rows partitions);
+
   std::size_t level_;
   std::vector<Run> runs_;
+  /// Rows are divided once there are enough to make a piece of each partition's share.
+  std::size_t divided_bytes_;
+  WaitingRows waiting_;
+  columns::RowList waiting_partitions_;
 };
 
 }  // namespace cleave::spill

@@ -9,6 +9,7 @@
 #include "runtime/columns/batch.hpp"
 #include "runtime/spill/budget.hpp"
 #include "runtime/spill/piece.hpp"
+#include "runtime/spill/waiting_rows.hpp"
 
 namespace cleave::spill {
 
@@ -28,7 +29,7 @@ class Run {
   [[nodiscard]] bool empty() const { return rows_ == 0; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   /// About what its rows would weigh in memory.
-  [[nodiscard]] std::size_t bytes() const { return bytes_ + waiting_bytes_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_ + waiting_.bytes(); }
   /// Flushes, and appends its pieces to a list, as for a PieceLog.
   void list(std::vector<Piece>& pieces);
 
@@ -38,8 +39,7 @@ class Run {
   Budget* budget_;
   std::vector<std::optional<Piece>> pieces_;  ///< Those before `next_` have been taken.
   std::size_t next_ = 0;
-  std::vector<columns::Batch> waiting_;
-  std::size_t waiting_bytes_ = 0;
+  WaitingRows waiting_;
   std::size_t rows_ = 0;
   std::size_t bytes_ = 0;
 };
