@@ -8,14 +8,16 @@ namespace cleave::state::hashing {
 namespace {
 
 // How many numbers their range may have for each key. A hash table takes the memory of 6 to 12 in the array.
-constexpr std::uint64_t sparsest_new_array = 10;
-constexpr std::uint64_t sparsest_array = 20;
+constexpr std::uint64_t sparsest_new_array = 12;
+constexpr std::uint64_t sparsest_array = 24;
 constexpr std::uint64_t sparsest_bits = 128;
 constexpr std::uint64_t longest_array = std::uint64_t{1} << 31;
 /// Bits for a range this long fit in cache, however few the keys.
 constexpr std::uint64_t cached_bits = std::uint64_t{1} << 23;
 /// About so many numbers of a range cost as much to make bits for as one search saves.
 constexpr std::uint64_t bits_per_search = 64;
+
+std::uint64_t longest_array_for(std::size_t keys) { return std::min(sparsest_array * keys, longest_array); }
 
 /// Whether at least every other one of the first keys repeats the key before it.
 bool has_runs(std::span<const PackedKeys<1>::Key> keys) {
@@ -52,12 +54,17 @@ KeyRange WordTable::range_with(KeyList more) {
 void WordTable::locate(const std::vector<Type>& types, const Batch& batch, bool inserts, std::uint32_t* slots) {
   if (inserts && hashed_ && this->slots().used() >= next_review_) consider_array();
   KeyList asked(keys().pack(types, batch), batch.rows);
-  if (!hashed_ && !inserts) return find_direct(asked, slots);
-  while (!hashed_) {
-    const std::size_t done = insert_direct(asked, slots);
-    if (done == asked.size()) return;
+  const auto has_done_all = [&](std::size_t done) {
     asked = asked.subspan(done);
     slots += done;
+    return asked.empty();
+  };
+  const bool may_append = ascends_ && inserts && slots_.end() + asked.size() < longest_array;
+  if (may_append && has_done_all(append_ascending(asked, slots))) return;
+  if (ascends_) choose_form(inserts ? asked : KeyList());
+  if (!hashed_ && !inserts) return find_direct(asked, slots);
+  while (!hashed_) {
+    if (has_done_all(insert_direct(asked, slots))) return;
     make_room(asked);
   }
   if (!inserts && !bits_) consider_bits(asked.size());
@@ -68,10 +75,29 @@ void WordTable::locate(const std::vector<Type>& types, const Batch& batch, bool 
 }
 
 void WordTable::erase(columns::Rows slots) {
+  if (ascends_) choose_form({});
   forget_bits();
   if (hashed_) return hashed_->erase(slots);
   for (const std::uint32_t slot : slots) numbers_[keys_.kept(slot)[0] - low_] = 0;
   slots_.release(slots);
+}
+
+/// Stops at the first key that is lower than the one before, and tells how many came before it.
+std::size_t WordTable::append_ascending(KeyList keys, std::uint32_t* slots) {
+  Key* const kept = keys_.room_for(slots_.end() + keys.size() + 1);
+  if (slots_.end() == 0) kept[slots_.take()] = keys[0];
+  auto last = static_cast<std::uint32_t>(slots_.end() - 1);
+  auto previous = static_cast<std::int64_t>(kept[last][0]);
+  std::size_t row = 0;
+  for (; row < keys.size(); ++row) {
+    const auto key = static_cast<std::int64_t>(keys[row][0]);
+    if (key < previous) break;
+    last += key != std::exchange(previous, key) ? 1 : 0;
+    kept[last][0] = static_cast<std::uint64_t>(key);
+    slots[row] = last;
+  }
+  slots_ = SlotAllocator(std::size_t{last} + 1);
+  return row;
 }
 
 void WordTable::find_direct(KeyList keys, std::uint32_t* slots) const {
@@ -117,15 +143,21 @@ std::size_t WordTable::insert_direct(KeyList keys, std::uint32_t* slots) {
 
 /// Stretches the array over these keys, or gives it up for hashing.
 void WordTable::make_room(KeyList keys) {
-  const std::uint64_t longest = std::min(sparsest_array * (slots_.end() + keys.size()), longest_array);
   std::uint64_t last = 0;
   for (const Key& key : keys) last = std::max(last, key[0] - low_);
-  if (last < longest) {
+  if (last < longest_array_for(slots_.end() + keys.size())) {
     end_ = last + 1;
     return numbers_.grow_to(end_ + 1);
   }
-  // Whatever follows looks at every key, so it must leave slack for many more: below them, if they have come down.
-  const KeyRange range = range_with(keys);
+  choose_form(keys);
+}
+
+/// This looks at every key, so an array must leave slack for many more: below them, if they have come down.
+void WordTable::choose_form(KeyList coming) {
+  ascends_ = false;
+  if (slots_.used() + coming.size() == 0) return;
+  const std::uint64_t longest = longest_array_for(slots_.end() + coming.size());
+  const KeyRange range = range_with(coming);
   const std::uint64_t slack = end_ != 0 && range.low - low_ >= end_ ? range.last / 2 : 0;
   if (range.last < longest / 2) return fill_array({range.low - slack, range.last + slack});
   next_review_ = std::max(next_review_, 2 * slots_.used() + 1);
@@ -160,7 +192,7 @@ void WordTable::locate_hashed(KeyList keys, bool inserts, std::uint32_t* slots) 
 /// Keys that come in no order look sparse at first.
 void WordTable::consider_array() {
   const std::size_t count = slots().used();
-  next_review_ = 2 * count;
+  next_review_ = count + count / 2;
   const KeyRange range = range_with({});
   if (range.last >= std::min(sparsest_new_array * count, longest_array / 2)) return;
   keys_ = std::move(hashed_->keys());

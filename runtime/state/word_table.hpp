@@ -11,7 +11,8 @@
 namespace cleave::state::hashing {
 
 /// A table of keys that fit in a word. Where they are dense as integers, a key is an index into an array of slots.
-/// Otherwise they are hashed. It changes from one form to the other as keys come, and slots stay as they are.
+/// Otherwise they are hashed. It changes from one form to the other as keys come, and slots stay as they are. While
+/// keys are only inserted, and in ascending order, it needs neither.
 class WordTable {
  public:
   using Keys = PackedKeys<1>;
@@ -32,6 +33,9 @@ class WordTable {
   void visit_keys(Use use);
   [[nodiscard]] KeyRange range_with(KeyList more);
 
+  [[nodiscard]] std::size_t append_ascending(KeyList keys, std::uint32_t* slots);
+  void choose_form(KeyList coming);
+
   void find_direct(KeyList keys, std::uint32_t* slots) const;
   [[nodiscard]] std::size_t insert_direct(KeyList keys, std::uint32_t* slots);
   void make_room(KeyList keys);
@@ -45,6 +49,7 @@ class WordTable {
   // Unless the keys are hashed:
   Keys keys_;
   SlotAllocator slots_;
+  bool ascends_ = true;
   std::uint64_t low_ = 0;
   std::uint64_t end_ = 0;                   ///< Of the array's indices. The number there is always 0.
   columns::Buffer<std::uint32_t> numbers_;  ///< The slot plus one, by key less `low_`.
