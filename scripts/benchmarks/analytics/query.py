@@ -38,7 +38,7 @@ class Query:
     pipeline: str
     sql: str
     budget_mib: int = 0
-    """If it is set, the query is also timed in this much memory, which is about a fifth of what it takes."""
+    """If it is set, the query is also timed in this much memory, which is a third to a fifth of what it takes."""
 
 
 def measure_query(session: Session, query: Query) -> list[Figure]:
