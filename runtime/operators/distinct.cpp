@@ -3,6 +3,7 @@
 #include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
+#include "runtime/state/hot_keys.hpp"
 #include "runtime/state/key_set.hpp"
 
 namespace cleave::operators {
@@ -14,6 +15,8 @@ class Distinct final : public Operator {
       : seen_(context.inputs[0], {.rewinds = context.rewinds()}), room_(context, context.inputs[0].size()) {
     if (action.combiner) {
       combiner_.emplace(aggregates::CombinerPolicy::Setting{true, context.stage.loop.has_value(), context.shards});
+      if (context.shards > 1 && !context.stage.loop)
+        hot_.emplace(seen_.fields().size(), context.shards, context.epoch_rows);
     }
   }
 
@@ -21,7 +24,11 @@ class Distinct final : public Operator {
     if (combiner_ && combiner_->seeks_runs() && runs_.find(batch, batch.columns.size())) {
       batch = columns::gather(batch, runs_.members());
     }
-    if (combiner_ && combiner_->passes(batch.rows)) return out.emit(std::move(batch));
+    if (combiner_ && combiner_->passes(batch.rows)) {
+      // An earlier row has had each hot key.
+      if (hot_) hot_->take_from(batch);
+      return out.emit(std::move(batch));
+    }
     const std::size_t known = seen_.size();
     seen_.insert(batch);
     columns::Batch fresh = seen_.keys(state::SlotRun{known, seen_.size() - known});
@@ -55,6 +62,7 @@ class Distinct final : public Operator {
   state::KeySet seen_;
   CombinerRoom room_;
   aggregates::KeyRuns runs_;
+  std::optional<state::HotRows> hot_;
   std::optional<aggregates::CombinerPolicy> combiner_;
 };
 

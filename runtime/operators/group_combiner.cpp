@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <optional>
 
 #include "runtime/aggregates/combiner.hpp"
 #include "runtime/aggregates/group_table.hpp"
 #include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/state/hot_keys.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -24,6 +26,9 @@ class GroupCombiner final : public Operator {
     // A lone shard has a combiner only so that its checkpoints fit other counts.
     if (passes_cheaply(action, context) && !context.stage.loop && context.recoverable && context.shards == 1)
       policy_.give_up();
+    if (context.shards > 1 && !context.stage.loop && !table_.values().keeps_values()) {
+      hot_.emplace(group_.keys, context.shards, context.epoch_rows);
+    }
   }
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
@@ -31,10 +36,7 @@ class GroupCombiner final : public Operator {
     const bool has_runs = policy_.seeks_runs() && runs_.find(batch, group_.keys);
     const std::size_t rows = has_runs ? runs_.size() : batch.rows;
     if (!policy_.passes(rows)) {
-      const std::size_t known = table_.size();
-      table_.add(batch);
-      room_.note(batch, table_.size() - known);
-      const bool is_full = room_.is_full(table_.values().bytes());
+      const bool is_full = enter(batch);
       if (policy_.must_flush(rows, table_.size(), table_.max_keys(), is_full)) start_flushing();
       // Lists of all the values are no smaller than the rows, and would only be copied again and again.
       if (is_full && passes_rows_ && table_.values().keeps_values() && table_.values().max_keys_aside() == 0) {
@@ -42,12 +44,8 @@ class GroupCombiner final : public Operator {
       }
     } else if (has_runs && rows <= batch_rows_ && !table_.values().keeps_values()) {
       out.emit(combine(batch, runs_.slots(), columns::gather(keys_of(batch), runs_.members())));
-    } else if (passes_rows_) {
-      batch.uncombined = true;
-      out.emit(std::move(batch));
     } else {
-      passing_ = std::move(batch);
-      resume(out);
+      pass(std::move(batch), out);
     }
   }
 
@@ -101,6 +99,29 @@ class GroupCombiner final : public Operator {
     return {keys_, aggregates::Aggregates(group_), {.rewinds = rewinds_}};
   }
 
+  /// True if that fills the table.
+  bool enter(const columns::Batch& batch) {
+    const std::size_t known = table_.size();
+    table_.add(batch);
+    room_.note(batch, table_.size() - known);
+    return room_.is_full(table_.values().bytes());
+  }
+
+  /// The rows of a hot key still enter the table, or they would all go to one shard.
+  void pass(columns::Batch batch, Emitter& out) {
+    if (hot_) {
+      const columns::Batch hot = hot_->take_from(batch);
+      if (hot.rows != 0 && enter(hot)) start_flushing();
+      if (batch.rows == 0) return;
+    }
+    if (passes_rows_) {
+      batch.uncombined = true;
+      return out.emit(std::move(batch));
+    }
+    passing_ = std::move(batch);
+    resume(out);
+  }
+
   void start_flushing() { unflushed_ = table_.size(); }
 
   columns::Batch next_groups() {
@@ -145,6 +166,7 @@ class GroupCombiner final : public Operator {
   aggregates::CombinerPolicy policy_;
   CombinerRoom room_;
   aggregates::KeyRuns runs_;
+  std::optional<state::HotRows> hot_;
   aggregates::GroupTable table_;
   std::size_t unflushed_ = 0;  ///< While it flushes: the last groups of the table, which it has yet to emit.
   bool finished_ = false;

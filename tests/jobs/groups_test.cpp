@@ -41,5 +41,17 @@ TEST(KeysInRuns, AreCombinedWithoutATable) {
   EXPECT_EQ(outcome.outputs.at("sides"), "n,known\n200000,100000\n");
 }
 
+TEST(HotKey, IsCombinedWhileOtherRowsGoPast) {
+  // The key 7 turns hot once the combiners have found that the others do not repeat.
+  const Job job({"hot.clv",
+                 "let rows = range i in 0..600000 | select { k = if i >= 200000 and i % 2 == 0 then 7 else i }\n"
+                 "output sums = rows | group by k { n = count() } | group { keys = count(), most = max(n) }\n"
+                 "output keys = rows | distinct | group { n = count() }"},
+                {});
+  const Outcome outcome = job.run({.options = {.shards = 4}});
+  EXPECT_EQ(outcome.outputs.at("sums"), "keys,most\n400000,200001\n");
+  EXPECT_EQ(outcome.outputs.at("keys"), "n\n400000\n");
+}
+
 }  // namespace
 }  // namespace cleave::tests
