@@ -86,7 +86,8 @@ Rows Lowering::route_by_block(Rows panes) {
   const Field block{"block of windows", {Scalar::I64}};
   const std::size_t last = panes.port.columns.size();
   panes.port.columns.push_back(last);
-  plan_.stages.back().fields.push_back(block);
+  // A plan says that the exchange is by time, as it does on one shard.
+  plan_.stages.back().fields.push_back({panes.port.names[0], block.type});
   Rows moved = add_combined_exchange(panes, false);
   std::get<plan::Exchange>(plan_.stages.back().action).key = {last};
   std::ranges::rotate(moved.port.columns, moved.port.columns.end() - 1);
