@@ -43,7 +43,8 @@ def view(session: Session, name: str, path: Path) -> str:
     """DuckDB is told the types of a CSV file, as Cleave is, so that it spends no time on guessing them."""
     source = f"'{path}'"
     if path.suffix == ".csv":
-        described = run(session.duckdb, "-json", "-c", f"DESCRIBE FROM '{tables(session, 'parquet')[name]}'")
+        parquet = tables(session, "parquet")[name]
+        described = run(session.duckdb, "-json", "-c", f"FROM (DESCRIBE FROM '{parquet}')")
         types = {column["column_name"]: column["column_type"] for column in json.loads(described)}
         source = f"read_csv({source}, header = true, auto_detect = false, columns = {types})"
     return f"CREATE VIEW {name} AS FROM {source}; "
