@@ -125,7 +125,7 @@ Sample take_sample(std::string_view text, bool final, io::CsvLayout layout, char
   layout.separator = separator;
   Sample plain = split_sample(text, final, layout);
   if (!layout.comment.empty() || std::ranges::none_of(plain.rows, &SampleRow::hashed)) return plain;
-  layout.comment = "#";
+  layout.comment.assign(1, '#');
   Sample commented = split_sample(text, final, layout);
   if (commented.rows.empty()) return plain;
   bool misfit = false;

@@ -37,7 +37,8 @@ std::string digits_of(std::string_view bytes) {
   };
   for (const char byte : bytes) multiply_and_add(256, static_cast<std::uint8_t>(is_negative ? ~byte : byte));
   if (is_negative) multiply_and_add(1, 1);
-  return (is_negative ? "-" : "") + std::string(digits.rbegin(), digits.rend());
+  if (is_negative) digits += '-';
+  return {digits.rbegin(), digits.rend()};
 }
 
 std::string spell_decimal(const LeafType& type, const std::byte* value) {
