@@ -65,7 +65,8 @@ class TimeWriter {
           flags.padding = flag;
         }
       }
-      if (++at == format.size() || (flags.colon && format[at] != 'z') || (flags.digits != 0 && format[at] != 'f')) {
+      ++at;
+      if (at == format.size() || (flags.colon && format[at] != 'z') || (flags.digits != 0 && format[at] != 'f')) {
         return false;
       }
       const std::size_t start = out_.size();

@@ -72,9 +72,9 @@ bool count_the_elements(const std::vector<NumberedColumn>& found, const ir::Type
   std::vector<std::int64_t> next(rank, base);
   return base <= 1 && std::ranges::all_of(found, [&](const NumberedColumn& column) {
            if (column.numbers != next) return false;
-           for (std::size_t axis = rank - 1; ++next[axis] == base + type.shape[axis] && axis != 0; --axis) {
-             next[axis] = base;
-           }
+           std::size_t axis = rank - 1;
+           for (; axis != 0 && next[axis] + 1 == base + type.shape[axis]; --axis) next[axis] = base;
+           ++next[axis];
            return true;
          });
 }

@@ -58,7 +58,7 @@ class BenchTest(CommandTest):
         for hot, step in (
             ("i % 100 == 0", "scan by k with { s = 0 } { s = s + 1 } | where s < 0"),
             ("i >= 59400", "group by k { n = count() } | where n < 0"),
-            ("i % 20000 < 200", "select { k } | distinct | where k < -1"),
+            ("i % 20000 < 200", "select { k } | distinct | group { n = count() }"),
         ):
             with self.subTest(step):
                 program = f"output o = range i in 0..60000 | set {{ k = if {hot} then -1 else i }} | {step}"

@@ -40,6 +40,15 @@ class FolderTest(CommandTest):
 
 
 class Listing(FolderTest):
+    def test_a_table_with_a_log_is_refused(self) -> None:
+        self.put({"d/t/old.csv": "n\n1\n", "d/t/new.csv": "n\n2\n", "d/t/_delta_log/0.json": "{}"})
+        self.assert_fails("d", "n: i64", "d/t/: error: this holds a Delta Lake or Hudi table")
+        self.assert_reads("d/t/*.csv", "n: i64", "2", "1")
+
+    def test_a_file_without_its_header_does_not_become_nulls(self) -> None:
+        self.put({"d/a.csv": "id,note\n1,a\n", "d/b.csv": "3,c\n4,d\n"})
+        self.assert_fails("d", "id: i64?, note: str?", "b.csv: error: its header names none of the fields")
+
     def test_data_files_of_any_format_are_read_in_order(self) -> None:
         self.put({"d/10.tsv.xz": lzma.compress(b"x\tn\n0\t4\n"), "d/2/deep/a.jsonl.bz2": bz2.compress(b'{"n":2}\n'),
                   "d/1": "n\n1\n", "d/3.csv.gz": gzip.compress(b"n\n3\n"), "d/4.csv": ""})

@@ -43,6 +43,25 @@ class ParquetInput(PeerTest):
         for word in words:
             self.assertIn(word, errors)
 
+    def test_a_value_that_the_metadata_rules_out_is_never_skipped(self):
+        self.python("""
+texts = pa.array([b"a", b"\\xff", b"c"]).view(pa.string())
+pq.write_table(pa.table({"n": [1, 2, 3], "s": texts}), "rows.parquet")""")
+        twice = "| select { n } | without (rows | where len(s) > 0 | select { m = n }) on n == m"
+        for options in "--reference", "--shards 2":
+            self.refuses(["damaged", "`s`"], "n: i64, s: str", "rows.parquet?bad=skip", options, twice)
+
+    def test_a_column_of_nulls_is_an_optional_array(self):
+        self.python('pq.write_table(pa.table({"n": [1], "e": [None]}), "rows.parquet")')
+        for options in "--reference", "--shards 2":
+            self.assertEqual(self.rows("n: i64, e: f64[2]?", "rows.parquet", options), [{"n": 1, "e": None}])
+
+    def test_schema_keeps_a_wide_decimal_exact(self):
+        self.python("""
+prices = pa.array([decimal.Decimal("12345678901234567.89")], pa.decimal128(38, 18))
+pq.write_table(pa.table({"price": prices}), "rows.parquet")""")
+        self.assertIn("price: decimal(2)", self.cleave("schema rows.parquet").out)
+
     def test_every_encoding_codec_and_way_in_gives_the_same_rows(self):
         wanted = self.python(TABLE + """
 import polars

@@ -181,7 +181,7 @@ class S3(S3Test):
     def test_the_shards_upload_parquet_together(self) -> None:
         """Random numbers do not compress, so there are three parts, and the footer is in the last."""
         columns = ", ".join(f"x{n} = random(1, {n}, i)" for n in range(4))
-        self.write("noise.clv", f"output o = range i in 0..400000 | select {{ {columns} }}\n")
+        self.write("noise.clv", f"output o = range i in 0..700000 | select {{ {columns} }}\n")
         self.assert_prints("run noise.clv --out o.parquet --shards 1", "")
         self.assert_prints(f"run noise.clv --out {self.url}/o.parquet --shards 3", "")
         self.assert_same(self.get("o.parquet"), (self.folder / "o.parquet").read_bytes())

@@ -87,7 +87,8 @@ class Agreement(VerifyTest):
         status, out, err = self.cleave("verify totals.clv --in none.csv")
         self.assertEqual((status, out), (1, ""))
         self.assertIn("none.csv", err)
-        self.assertRegex(self.cleave("verify totals.clv --in .").err, r"^\.: error: .*(folder|directory)")
+        (self.folder / "empty").mkdir()
+        self.assertRegex(self.cleave("verify totals.clv --in empty").err, r"^empty: error: .*folder")
 
     def test_killing_it_leaves_no_copy_of_the_input(self) -> None:
         job = self.start("verify totals.clv --in -")

@@ -151,7 +151,7 @@ TEST(Rewrites, AWideColumnIsSummedUpBeforeItIsHeld) {
   expect_outlines({
       {"a | join b on k == j | select { k, v = starts_with(t, \"v1\") }", "join(a, b{starts_with(t, \"v1\")})"},
       {"a | join b on k == j | select { t, v = starts_with(t, \"v1\") }", "join(a, b){starts_with(t, \"v1\")}"},
-      {"a | sort k | where len(s) > k // k | select { k }", "sort(a{len(s)})[`summary of s` > (k //! k)]"},
+      {"a | sort k | where len(s) > k // k | select { k }", "sort(a)[len(s) > (k //! k)]"},
   });
 }
 

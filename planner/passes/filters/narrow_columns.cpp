@@ -87,6 +87,8 @@ class ColumnNarrower {
         for (const Expr* const value : expressions_of(node.op)) {
           if (!add_summaries(*value, hop.column, own)) return {};
         }
+        // A failure shows the columns that its steps read.
+        if (!own.empty() && traits_of(node.op).may_fail) return {};
         for (const Expr& summary : own) add_unique(summaries, renamed(summary, {{hop.column, way[0].column}}));
       } else {
         const PortTraits port = traits_of(node.op).ports[hop.reader.port];

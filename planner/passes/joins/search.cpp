@@ -48,6 +48,7 @@ class JoinSearch {
   JoinTree take_smallest() {
     JoinTree tree;
     std::vector<Relations> parts;
+    parts.reserve(costs_.relations());
     for (std::size_t relation = 0; relation < costs_.relations(); ++relation) parts.push_back(only(relation));
     while (parts.size() > 1) {
       std::tuple best(true, impossible, Relations{0}, Relations{0});

@@ -41,11 +41,11 @@ TEST(Combiner, PassesRowsOnOnceItFindsNoRepeats) {
   Rig group(plan::GroupCombiner{{1, {{Reducer::Count, {}, {}, i64}}, Phase::Partial}}, {{i64}}, {i64, i64});
   EXPECT_EQ(columns::concatenate(group.give(0, unique).batches).rows, unique.rows);
   group.batches.clear();
-  EXPECT_EQ(group.give(0, table({i64}, {"7", "7"})).finish(0).lines(), (Lines{"7,1", "7,1"}));
+  EXPECT_EQ(group.give(0, table({i64}, {"7", "8", "7"})).finish(0).lines(), (Lines{"7,1", "8,1", "7,1"}));
 
   Rig distinct(plan::Distinct{true}, {{i64}}, {i64});
   distinct.give(0, unique).batches.clear();
-  EXPECT_EQ(distinct.give(0, table({i64}, {"7", "7"})).lines(), (Lines{"7", "7"}));
+  EXPECT_EQ(distinct.give(0, table({i64}, {"7", "8", "7"})).lines(), (Lines{"7", "8", "7"}));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <memory>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -57,6 +58,7 @@ class FolderWalk {
   void walk(const std::string& folder) {
     if (!enter(folder)) return;
     for (const FolderEntry& entry : entries_of(folder)) {
+      refuse_table_log(folder, entry.name);
       if (is_hidden_name(entry.name)) continue;
       std::string path = folder + entry.name;
       struct stat status{};
@@ -79,6 +81,16 @@ class FolderWalk {
 };
 
 }  // namespace
+
+void refuse_table_log(const std::string& folder, std::string_view path) {
+  for (const auto part : std::views::split(path, '/')) {
+    const std::string_view name(part.begin(), part.end());
+    if (name != "_delta_log" && name != ".hoodie") continue;
+    throw RunError(folder +
+                   ": error: this holds a Delta Lake or Hudi table, whose log says which files count, and Cleave does "
+                   "not read that; export the table, or read every file, outdated ones too, with a glob");
+  }
+}
 
 bool is_data_path(std::string_view path) {
   for (std::size_t slash = 0; (slash = path.find('/')) != std::string_view::npos; path.remove_prefix(slash + 1)) {

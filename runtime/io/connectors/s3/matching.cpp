@@ -26,7 +26,10 @@ http::RemoteFiles files_among(const std::string& bucket, const std::vector<Liste
 
 http::RemoteFiles find_in_folder(const Location& folder) {
   return files_among(folder.bucket, list_objects(folder, false), [&](const std::string& key) {
-    return key.starts_with(folder.key) && is_data_path(std::string_view(key).substr(folder.key.size()));
+    if (!key.starts_with(folder.key)) return false;
+    const std::string_view path = std::string_view(key).substr(folder.key.size());
+    refuse_table_log(folder.text(), path);
+    return is_data_path(path);
   });
 }
 

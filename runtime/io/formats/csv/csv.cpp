@@ -83,7 +83,12 @@ class CsvFormat final : public LineFormat {
     layout.separator = separator.value_or(layout.separator);
     skip_lines(file.feed, layout.skipped_lines);
     if (layout.header) {
-      read_header(file.feed, file.name, file.fields, !separator, layout);
+      const bool has_header = !read_header(file.feed, file.name, file.fields, !separator, layout).empty();
+      if (has_header && file.fields.list().empty() && !file.fields.null_fields()->empty()) {
+        throw RunError(file.name +
+                       ": error: its header names none of the fields, so its rows would hold only nulls; give it a "
+                       "header, name its separator with `sep=`, or leave it out with a glob");
+      }
     } else {
       read_without_header(file.feed, file.fields, layout);
     }

@@ -2,6 +2,7 @@
 
 #include <immintrin.h>
 
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -52,8 +53,8 @@ template <class Integer, bool Marked, bool Long>
   __m256i high_text = Long ? words_before_ends(run.text, spans, 16) : zero;
   __m256i misshapen = Long ? _mm256_cmpgt_epi64(bits, _mm256_set1_epi64x(128)) : zero;
   if constexpr (Marked) {
-    const auto fraction = static_cast<long long>(~quick::low_bytes(8 - form.scale));
-    const auto mark_byte = static_cast<long long>(quick::low_bytes(1) << 8 * (7 - form.scale));
+    const auto fraction = std::bit_cast<long long>(~quick::low_bytes(8 - form.scale));
+    const auto mark_byte = std::bit_cast<long long>(quick::low_bytes(1) << 8 * (7 - form.scale));
     misshapen |= ((low_text ^ _mm256_set1_epi8(form.decimal)) & mark_byte) |
                  _mm256_cmpgt_epi64(_mm256_set1_epi64x(8 * (form.scale + 2)), bits);
     // What stands before the mark moves up over it.

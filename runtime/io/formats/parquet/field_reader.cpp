@@ -64,6 +64,7 @@ std::string mismatch(const Schema& schema, const Node& node, const ir::Type& typ
   const LeafType& held = levels.back()->node->type;
   const std::size_t depth = levels.size() - 1;
   if (depth == type.shape.size() && converts(held, type.scalar)) return "";
+  if (depth == 0 && held.kind == Kind::Null) return "";
   if (depth == 0) return fmt::format("it holds {}{}", describe(held), cure);
   return fmt::format("it holds lists of {}{}{}", describe(held), depth > 1 ? fmt::format(", {} deep", depth) : "",
                      cure);

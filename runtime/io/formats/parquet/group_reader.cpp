@@ -26,6 +26,7 @@ GroupReader::GroupReader(const GroupInput& group, const FileLayout& layout, cons
     if (fits && !collector.needed[place]) continue;
     const bool is_scalar = !field.type.is_array() && group.schema.nodes[nodes.front()].is_flat();
     fields_[place].reader = make_field_reader(group, nodes, field);
+    fields_[place].should_fit = fits;
     // A text that is needed is checked for UTF-8, whatever its type promises.
     fields_[place].may_pass_over = fits && is_scalar && field.type.scalar != ir::Scalar::Str;
     if (!is_scalar) most_rows_ = collector.capacity;
@@ -109,8 +110,13 @@ void GroupReader::reject_misfits(std::size_t begin, std::size_t end, Collector& 
     for (const Misfit& misfit : fields_[field].misfits) {
       if (misfit.index < begin || misfit.index >= end) continue;
       const std::int64_t row = collector.records + static_cast<std::int64_t>(misfit.index);
-      collector.reject(
-          {collector.base + row, row, fmt::format("field `{}`{}", collector.fields[field].name, misfit.reason)});
+      // Another plan might not read this value, so to skip its row would let the plan change the output.
+      const bool is_damage = fields_[field].should_fit;
+      const std::string_view verdict =
+          is_damage ? "the file is damaged, since its metadata rules out this value: " : "";
+      collector.reject({collector.base + row, row,
+                        fmt::format("{}field `{}`{}", verdict, collector.fields[field].name, misfit.reason),
+                        is_damage});
     }
   }
 }

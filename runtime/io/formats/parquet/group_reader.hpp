@@ -32,6 +32,7 @@ class GroupReader {
  private:
   struct Field {
     std::unique_ptr<FieldReader> reader{};  ///< Null if it need not be read.
+    bool should_fit = false;                ///< The file's metadata says that every value does.
     bool may_pass_over = false;             ///< It has no bad row, so its values matter only in rows that are wanted.
     std::int64_t row = 0;                   ///< The reader's next.
     FieldValues values{};

@@ -59,6 +59,10 @@ class ColumnTrial {
     const auto scalar = element.form == Shape::Form::Value ? own_scalar(element.node->type) : std::nullopt;
     std::vector<ir::Type> types;
     if (scalar && levels.size() == 1) {
+      // A writer's default, such as Spark's DECIMAL(38, 18), leaves little room before the point.
+      if (is_decimal(*scalar) && scale_of(*scalar) > 9) {
+        for (const int scale : {2, 4, 6, 9}) types.push_back({ir::decimal_of(scale)});
+      }
       types.push_back({*scalar});
       if (is_decimal(*scalar)) types.push_back({ir::Scalar::F64});
     } else if (scalar && (is_number(*scalar) || is_decimal(*scalar) || scalar == ir::Scalar::Bool)) {

@@ -21,17 +21,25 @@ struct Described {
   Statistics statistics;
   std::function<void(FileMetaData&)> amend{};
 
-  [[nodiscard]] bool is_skipped(Check test, std::vector<ir::Condition::Value> operands = {}) const {
+  /// A page that is cut short is an error unless it is skipped.
+  [[nodiscard]] bool is_skipped(Check test, const std::vector<ir::Condition::Value>& operands = {}) const {
+    const ParsedSplit whole = parse(values, test, operands);
+    const bool skipped = parse(values.substr(0, 1), test, operands).bad_rows.empty();
+    EXPECT_EQ(whole.extent.records, 2);
+    EXPECT_TRUE(!skipped || (whole.batches.empty() && whole.bad_rows.empty()));
+    return skipped;
+  }
+
+  [[nodiscard]] ParsedSplit parse(const std::string& page, Check test,
+                                  std::vector<ir::Condition::Value> operands) const {
     Workbench bench;
     Workbench::save("in.parquet",
-                    made::file_of({column}, {{{0, 0}, {1, 1}, values, Encoding::Plain, statistics}}, amend));
+                    made::file_of({column}, {{{0, 0}, {1, 1}, page, Encoding::Plain, statistics}}, amend));
     const Fields fields{{"a", {scalar, {}, true}}};
     const std::unique_ptr<Source> source = open_source("in.parquet", fields, {}, bench.wake);
     std::optional<Split> split = source->next();
     for (; !split; split = source->next()) bench.await();
-    const ParsedSplit parsed = Parser(fields, {}, {test, 0, std::move(operands)}).parse(*split, 0);
-    EXPECT_EQ(parsed.extent.records, 2);
-    return parsed.batches.empty() && parsed.bad_rows.empty();
+    return Parser(fields, {}, {test, 0, std::move(operands)}).parse(*split, 0);
   }
 };
 
