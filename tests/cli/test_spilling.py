@@ -13,7 +13,7 @@ ROWS = 300_000
 PADDING = "x" * 150
 WIDE = 'let rows = range i in 0..{rows} | set {{ text = str(i * 7919 % 300007) + "' + PADDING + '" }}\n'
 SORT = WIDE + "output o = rows | sort text | number place | where place % 50000 == 0 | select {{ i, n = len(text) }}"
-WAIT = WIDE + "output o = rows | lookup (rows | group {{ top = max(i) }}) | group {{ last = max(text), n = sum(top - i) }}"
+WAIT = WIDE + "output o = rows | lookup (rows | group {{ top = max(i) }}) | group {{ t = max(text), n = sum(top - i) }}"
 
 
 def spill_files(job: Job, folder: Path) -> list[os.stat_result]:
