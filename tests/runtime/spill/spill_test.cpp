@@ -88,7 +88,7 @@ TEST(SpillPartitions, DivideWhatOneShardGetsAndWhatOnePartitionGot) {
   Partitions second(budget, 1);
   while (const std::optional<Batch> batch = first[0].take()) second.add(*batch, 1);
   for (std::size_t part = 1; part < first.size(); ++part) {
-    EXPECT_NEAR(first[part].rows(), keys.rows / first.size(), 100);
+    EXPECT_NEAR(first[part].rows(), static_cast<double>(keys.rows) / first.size(), 100);
     EXPECT_GT(second[part].rows(), 0);
   }
 }
