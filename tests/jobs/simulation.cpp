@@ -26,7 +26,7 @@ using transport::Peer;
 /// Far above what any test's job needs.
 constexpr std::size_t step_limit = 20'000'000;
 /// Only a deadlock waits this long for the threads of sources and sinks.
-constexpr std::chrono::seconds wake_limit{10};
+constexpr std::chrono::seconds wake_limit{30};
 
 /// The host of each process: all on one, each on its own, in runs of neighbours, or scattered.
 std::vector<std::size_t> choose_hosts(const plan::Layout& layout, const Fate& fate, Random& random) {

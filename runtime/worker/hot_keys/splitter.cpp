@@ -3,7 +3,19 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/worker/topology.hpp"
+
 namespace cleave::worker {
+namespace {
+
+/// An answer comes only once the right side has ended. A sender that waits for one holds up the merge of an ordered
+/// stream, and so the other senders and their sources, which the right side may need.
+bool may_wait_for_answers(const plan::Plan& plan, plan::StageId exchange) {
+  const plan::Stage& stage = plan.stages[exchange];
+  return !stage.positioned || Topology(plan).can_hold_back(stage.inputs[0].stage);
+}
+
+}  // namespace
 
 HotKeySplitter::HotKeySplitter(Shard& shard, plan::StageId id, Task& sender)
     : shard_(shard),
@@ -13,7 +25,7 @@ HotKeySplitter::HotKeySplitter(Shard& shard, plan::StageId id, Task& sender)
   for (plan::StageId reader = id + 1; reader < shard.plan.stages.size(); ++reader) {
     const std::vector<plan::Port>& inputs = shard.plan.stages[reader].inputs;
     if (inputs.size() != 2) continue;
-    if (inputs[0].stage == id) answers_ = BorrowedAnswers::of(shard, reader);
+    if (inputs[0].stage == id && may_wait_for_answers(shard.plan, id)) answers_ = BorrowedAnswers::of(shard, reader);
     if (inputs[1].stage != id) continue;
     repeats_.emplace(shard.plan.stages[id].fields.size(), shard.shards(),
                      shard.bindings.batch_rows.value_or(columns::batch_rows));
