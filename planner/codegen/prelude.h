@@ -312,14 +312,26 @@ CL_INLINE cl_i64 cl_continuations(cl_u64 word) {
   return __builtin_popcountll(word & ~(word << 1) & 0x8080808080808080);
 }
 
-static inline cl_i64 cl_length(cl_text text) {
-  cl_i64 length = text.size;
-  if (length <= cl_inline_limit) {
-    return length - cl_continuations(cl_word(&text, 0) >> 32) - cl_continuations(cl_word(&text, 8));
-  }
+/* Of at least eight bytes. */
+static __attribute__((noinline, unused)) cl_i64 cl_code_points(const char* data, cl_size size) {
+  cl_i64 length = size;
   cl_size done = 0;
-  for (; done + 8 < text.size; done += 8) length -= cl_continuations(cl_word(text.data, done));
-  return length - cl_continuations(cl_word(text.data, text.size - 8) >> 8 * (done + 8 - text.size));
+  for (; done + 8 < size; done += 8) length -= cl_continuations(cl_word(data, done));
+  return length - cl_continuations(cl_word(data, size - 8) >> 8 * (done + 8 - size));
+}
+
+CL_INLINE cl_i64 cl_length(cl_text text) {
+  const cl_i64 size = text.size;
+  if (size <= cl_inline_limit) {
+    return size - cl_continuations(cl_word(&text, 0) >> 32) - cl_continuations(cl_word(&text, 8));
+  }
+  /* Words that overlap show a short text to be ASCII, with no loop whose end must be foreseen. */
+  if (size <= 32) {
+    cl_u64 bits = cl_word(text.data, 0) | cl_word(text.data, size - 8);
+    if (size > 16) bits |= cl_word(text.data, 8) | cl_word(text.data, size - 16);
+    if ((bits & 0x8080808080808080) == 0) return size;
+  }
+  return cl_code_points(text.data, size);
 }
 
 /* What one `len` or `substr` has learnt of the long input text that it saw last in this call. With it, going through a
