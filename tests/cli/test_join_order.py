@@ -51,6 +51,14 @@ class JoinOrder(CommandTest):
                 with self.subTest(source=source, steps=steps):
                     self.assertAlmostEqual(self.estimated_sales(source, steps) / rows, 1, delta=0.3)
 
+    def test_a_side_with_a_hot_key_is_not_held(self) -> None:
+        rows = range(150000)
+        self.write("shops.csv", "shop,town\n" + "".join(f"{shop},{'t' * 120}\n" for shop in rows))
+        for hot, choices in (False, ["`join` holds sales, and shops passes by"]), (True, []):
+            sales = (f"{i},{7 if hot and i % 10 else i},0,0\n" for i in rows)
+            self.write("sales.csv", "id,shop,item,day\n" + "".join(sales))
+            self.assertEqual(list(self.choices("sales | join shops on shop | select { id, town }")), choices)
+
     def test_a_packed_file_is_estimated_roughly(self) -> None:
         self.write("sales.csv.gz", "").write_bytes(gzip.compress(self.read("sales.csv").encode()))
         self.assertAlmostEqual(self.estimated_sales("sales.csv.gz") / SALES, 1, delta=0.8)

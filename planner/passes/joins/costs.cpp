@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 namespace cleave::passes {
 namespace {
@@ -19,6 +20,15 @@ constexpr double cached_table_bytes = 2 << 20;
 constexpr double table_bytes_per_key = 16;
 constexpr double work_of_a_far_look = 3;
 constexpr double most_joined_rows = 1e30;
+constexpr double least_hot_share = 1.0 / 16;
+/// The held rows of a hot key are all on one shard, for which about so many others wait.
+constexpr double waiting_shards = 8;
+
+double hot_share_of(NodeId stream, VariableId key, const Estimates& estimates) {
+  if (estimates.bytes(stream) <= cached_table_bytes) return 0;
+  const std::vector<FrequentKey> hot = estimates.frequent(stream, {key}, least_hot_share);
+  return hot.empty() ? 0 : hot.front().share;
+}
 
 double share_passed_by(NodeId node, const Graph& graph, const Estimates& estimates) {
   return std::min(1.0, estimates.rows(node) / estimates.rows(graph.nodes[node].inputs[0]));
@@ -42,10 +52,11 @@ JoinCosts::JoinCosts(const Graph& graph, const JoinGraph& joins, const JoinAssem
     for (const VariableId attribute : equal) {
       const Relations relation = joins.needs.at(attribute);
       const JoinAssembly::Stream& stream = assembly.prepared(std::countr_zero(relation));
-      // Two relations alone need only their rows, which spares their keys a sample.
+      // Two relations alone need only their rows.
       const bool matters = sizes_.size() > 2;
-      members.push_back({relation, matters ? estimates.domain(stream.node, {stream.columns.at(attribute)})
-                                           : estimates.rows(stream.node)});
+      const VariableId key = stream.columns.at(attribute);
+      members.push_back({relation, matters ? estimates.domain(stream.node, {key}) : estimates.rows(stream.node),
+                         hot_share_of(stream.node, key, estimates)});
       for (const VariableId other : equal) neighbours_[std::countr_zero(relation)] |= joins.needs.at(other);
     }
   }
@@ -125,6 +136,21 @@ const JoinCosts::Size& JoinCosts::size_of(Relations set) {
   return size;
 }
 
+double JoinCosts::hot_share(Relations left, Relations right) const {
+  // A key of several columns is no hotter than any of them.
+  std::optional<double> least;
+  for (const std::vector<Member>& members : classes_) {
+    std::optional<double> held;
+    bool is_matched = false;
+    for (const Member& member : members) {
+      is_matched = is_matched || includes(left, member.relation);
+      if (includes(right, member.relation)) held = std::max(held.value_or(0), member.hot_share);
+    }
+    if (is_matched && held) least = std::min(least.value_or(1), *held);
+  }
+  return least.value_or(0);
+}
+
 double JoinCosts::cost(Relations left, Relations right) {
   const Size looking = size_of(left);
   const Size held = size_of(right);
@@ -135,7 +161,8 @@ double JoinCosts::cost(Relations left, Relations right) {
   const double holding = is_test(right)
                              ? std::min(held.rows, looking.rows) * work_to_make_a_tested_row
                              : held.rows * work_to_hold_a_row * (1 + held.row_bytes / bytes_copied_for_one_look);
-  return holding + looks + made.rows * (work_to_emit_a_row + made.row_bytes / bytes_copied_for_one_look);
+  const double skew = is_cached || is_test(right) ? 1 : 1 + waiting_shards * hot_share(left, right);
+  return holding * skew + looks + made.rows * (work_to_emit_a_row + made.row_bytes / bytes_copied_for_one_look);
 }
 
 double JoinCosts::cost(const JoinTree& tree, Relations set) {

@@ -34,6 +34,7 @@ class JoinCosts {
   struct Member {
     Relations relation = 0;
     double values = 1;
+    double hot_share = 0;  ///< Of the rows, which its most frequent value has; 0 unless that is hot.
   };
   /// A factor of the rows of each set that includes these relations.
   struct Factor {
@@ -43,6 +44,8 @@ class JoinCosts {
 
   void add_compound_keys(const JoinAssembly& assembly, const Estimates& estimates);
   const Size& size_of(Relations set);
+  /// Of the hottest key by which the right set would be held for the left.
+  [[nodiscard]] double hot_share(Relations left, Relations right) const;
 
   const JoinGraph& joins_;
   std::vector<Size> sizes_;  ///< Of each relation.
