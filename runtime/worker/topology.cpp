@@ -76,9 +76,6 @@ bool Topology::depends_on(plan::StageId id, const Stages& stalled) const {
 
 bool Topology::piles_up(plan::StageId id, std::size_t port) const {
   const plan::Stage& stage = plan_.stages[id];
-  // Its sender may wait for the right side of the step that follows.
-  const auto* const exchange = std::get_if<plan::Exchange>(&stage.action);
-  if (exchange != nullptr && exchange->splits_hot_keys) return !can_hold_back(stage.inputs[0].stage);
   if (stage.inputs.size() != 2 || can_hold_back(stage.inputs[port].stage)) return false;
   return port == 0 ? !is_sieve(stage) : builds_on_right(stage);
 }

@@ -8,11 +8,10 @@
 namespace cleave::worker {
 namespace {
 
-/// An answer comes only once the right side has ended. A sender that waits for one holds up the merge of an ordered
-/// stream, and so the other senders and their sources, which the right side may need.
+/// An answer comes only once the right side has ended, and a sender that waits for one can stall a source that the
+/// right side needs. In a job with checkpoints, every row goes to the owner of its key, where a restore would put it.
 bool may_wait_for_answers(const plan::Plan& plan, plan::StageId exchange) {
-  const plan::Stage& stage = plan.stages[exchange];
-  return !stage.positioned || Topology(plan).can_hold_back(stage.inputs[0].stage);
+  return !plan.recoverable && Topology(plan).can_hold_back(plan.stages[exchange].inputs[0].stage);
 }
 
 }  // namespace
