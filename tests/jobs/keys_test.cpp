@@ -93,6 +93,17 @@ TEST_P(Skewed, MatchesTheReferenceWithAndWithoutCrashes) {
 INSTANTIATE_TEST_SUITE_P(Jobs, Skewed, testing::ValuesIn(skew_cases),
                          [](const testing::TestParamInfo<SkewCase>& one) { return one.param.name; });
 
+TEST(Spilled, AJoinThatSpillsInItsSleepTakesItsLeftRows) {
+  constexpr std::uint64_t seed = 7015;
+  const Job job = skewed_job("rows | join (rows | take 2 by k | select { k, first = id }) on k", seed);
+  Trial trial = random_trial(4, seed);
+  trial.sizes_known = false;
+  trial.batch_rows = 13;
+  trial.credit.state_bytes = 1024;
+  Recoveries recoveries;
+  EXPECT_EQ(job.difference(job.run_reference(), job.run_with_crashes(trial, recoveries)), "");
+}
+
 TEST(HotKeys, StayWhereTheyAre) {
   for (const char* const step :
        {"rows | join users on k == user", "rows | lookup users on k == user else drop",
