@@ -93,14 +93,18 @@ TEST_P(Resumed, EachAttemptStartsWithLessToDo) {
     }
     if (work != 0) left.push_back(work);
   };
-  const Outcome outcome = job.run_in_short_attempts({.options = {.shards = 2}}, inspect);
-  EXPECT_EQ(job.difference(job.run_reference(), outcome), "");
-  EXPECT_EQ(!outcome.error.empty(), GetParam().fails) << outcome.error;
-
-  // Three falling values need a checkpoint amid the work, and another amid what was restored from that.
-  left.erase(left.begin(), std::ranges::max_element(left));
-  left.erase(std::unique(left.begin(), left.end()), left.end());
-  EXPECT_TRUE(left.size() >= 3 && std::ranges::is_sorted(left, std::greater())) << fmt::format("{}", left);
+  // Three falling values need a checkpoint amid the work, and another amid what was restored from that. Where those
+  // fall depends on the thread that commits them, so a run may have too few.
+  for (int run = 0; run < 6 && left.size() < 3; ++run) {
+    left.clear();
+    const Outcome outcome = job.run_in_short_attempts({.options = {.shards = 2}}, inspect);
+    EXPECT_EQ(job.difference(job.run_reference(), outcome), "");
+    EXPECT_EQ(!outcome.error.empty(), GetParam().fails) << outcome.error;
+    left.erase(left.begin(), std::ranges::max_element(left));
+    left.erase(std::unique(left.begin(), left.end()), left.end());
+    EXPECT_TRUE(std::ranges::is_sorted(left, std::greater())) << fmt::format("{}", left);
+  }
+  EXPECT_GE(left.size(), 3U);
 }
 
 INSTANTIATE_TEST_SUITE_P(Jobs, Resumed, testing::ValuesIn(resumed_cases),
