@@ -70,13 +70,16 @@ bool count_the_elements(const std::vector<NumberedColumn>& found, const ir::Type
   const std::size_t rank = found.front().numbers.size();
   const std::int64_t base = found.front().numbers.front();
   std::vector<std::int64_t> next(rank, base);
-  return base <= 1 && std::ranges::all_of(found, [&](const NumberedColumn& column) {
-           if (column.numbers != next) return false;
-           std::size_t axis = rank - 1;
-           for (; axis != 0 && next[axis] + 1 == base + type.shape[axis]; --axis) next[axis] = base;
-           ++next[axis];
-           return true;
-         });
+  for (const NumberedColumn& column : found) {
+    if (column.numbers != next) return false;
+    std::size_t axis = rank - 1;
+    while (axis != 0 && next[axis] + 1 == base + type.shape[axis]) {
+      next[axis] = base;
+      --axis;
+    }
+    ++next[axis];
+  }
+  return base <= 1;
 }
 
 ElementColumns find_numbered(std::span<const std::string> names, const ir::Field& field,
