@@ -9,6 +9,9 @@
 
 namespace cleave::passes {
 
+/// A value that so many of a sample's rows have would leave the shards uneven.
+inline constexpr double least_hot_share = 1.0 / 16;
+
 /// A value of a key that many rows have.
 struct FrequentKey {
   std::vector<ir::Constant> values;  ///< One for each column of the key.

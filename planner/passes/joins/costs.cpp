@@ -20,7 +20,6 @@ constexpr double cached_table_bytes = 2 << 20;
 constexpr double table_bytes_per_key = 16;
 constexpr double work_of_a_far_look = 3;
 constexpr double most_joined_rows = 1e30;
-constexpr double least_hot_share = 1.0 / 16;
 /// The held rows of a hot key are all on one shard, for which about so many others wait.
 constexpr double waiting_shards = 8;
 

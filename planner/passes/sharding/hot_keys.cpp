@@ -67,8 +67,7 @@ class HotKeyPlanner {
     const Traits traits = traits_of(node.op);
     std::string why = "no later step needs its rows by that key";
     if (!fallout->reliant.empty()) {
-      constexpr double hot_share = 1.0 / 16;
-      const std::vector<FrequentKey> hot = estimates_.frequent(node.inputs[0], traits.ports[0].key, hot_share);
+      const std::vector<FrequentKey> hot = estimates_.frequent(node.inputs[0], traits.ports[0].key, least_hot_share);
       if (hot.empty()) return;
       why = fmt::format("one has {:.0f}% of a sample, which is worth another exchange after it", 100 * hot[0].share);
     }

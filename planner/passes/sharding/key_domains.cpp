@@ -130,12 +130,11 @@ double KeyDomains::count_values(NodeId stream, const Columns& key) const {
 KeyDomains::Loss KeyDomains::loss_of(NodeId stream, const Columns& part, const Columns& whole) const {
   // No pass knows the shard count, so this stands for the largest usual one.
   constexpr double enough_values = 256;
-  constexpr double hot_share = 1.0 / 16;
   constexpr double noticeable = 1.5;
   const double values = count_values(stream, part);
   if (std::isinf(values)) return Loss::Unknown;
   if (values < enough_values) return count_values(stream, whole) > noticeable * values ? Loss::Likely : Loss::None;
-  const std::vector<FrequentKey> hot = estimates_.frequent(stream, part, hot_share);
+  const std::vector<FrequentKey> hot = estimates_.frequent(stream, part, least_hot_share);
   const bool is_divided = !hot.empty() && estimates_.frequent(stream, whole, hot[0].share / noticeable).empty();
   return is_divided ? Loss::Likely : Loss::None;
 }
