@@ -10,8 +10,11 @@
 #include <variant>
 #include <vector>
 
+#include "planner/frontend/lexer.hpp"
 #include "planner/frontend/locations.hpp"
+#include "planner/frontend/operator_builder.hpp"
 #include "planner/ir/source.hpp"
+#include "planner/ir/time_order.hpp"
 
 namespace cleave::frontend {
 namespace {
@@ -91,6 +94,14 @@ std::string how_to_order(Context& context, NodeId stream) {
   const Obstacles obstacles = find_obstacles(context, stream);
   const std::string sort = "put `sort` before it";
   return obstacles.other ? sort : fmt::format("{}, or {}", sort, add_in_order(context, obstacles.sends));
+}
+
+void require_time_order(OperatorBuilder& builder, VariableId column, SourceSpan span) {
+  const std::vector<ir::LeadingColumn> leading = ir::leading_columns(builder.graph, builder.input);
+  if (std::ranges::count(leading, column, &ir::LeadingColumn::column) != 0) return;
+  const std::string& name = builder.graph[column].name;
+  fail(span, fmt::format("`{}` needs a stream that is ordered by `{}` first", builder.keyword.text, name),
+       fmt::format("put `sort {}` before it", format_name(name)));
 }
 
 }  // namespace cleave::frontend
