@@ -24,7 +24,12 @@ bool Timeline::merge_last(bool at_any_cost) {
   Moment* const before = moments_.data() + (breaks_.size() > 1 ? breaks_[breaks_.size() - 2] : 0);
   Moment* const displaced = std::upper_bound(before, middle, *middle);
   if (!at_any_cost && middle - displaced > 2 * (end - middle) + few) return false;
-  std::inplace_merge(displaced, middle, end);
+  const std::vector<Moment> newer(middle, end);
+  Moment* older = middle;
+  Moment* to = end;
+  for (auto next = newer.rbegin(); next != newer.rend();) {
+    *--to = older != displaced && *next < older[-1] ? *--older : *next++;
+  }
   breaks_.pop_back();
   return true;
 }
