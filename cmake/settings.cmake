@@ -20,6 +20,8 @@ target_include_directories(cleave_settings INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/generated)
 # Fused multiply-adds would change the bits of a result.
 target_compile_options(cleave_settings INTERFACE -Wall -Wextra -Werror=switch -Wno-missing-field-initializers -ffp-contract=off)
+# GCC 12 sees overlapping copies where a literal is added to a string, and is wrong.
+target_compile_options(cleave_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(CLEAVE_SANITIZE)
   target_compile_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE})

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "planner/ir/any_operator.hpp"
 #include "planner/ir/condition.hpp"
 #include "planner/ir/expression.hpp"
 #include "planner/ir/kernel.hpp"
-#include "planner/ir/operators.hpp"
 
 namespace cleave::ir {
 
@@ -39,7 +39,8 @@ struct Node {
   Route route = Route::Any;  ///< From the planner: its rows are where an exchange of this route would have put them.
   Columns route_key{};       ///< Of Hash, as lineage roots. The stream need not have these columns any longer.
   Grid route_grid{};
-  bool streams = false;  ///< It blocks, but the column that it is `released_by` has a watermark.
+  bool streams = false;     ///< A watermark releases it.
+  std::size_t release = 0;  ///< If so, by this choice of its ports' `released_by`.
 };
 
 /// A round in which any stream is cut short by a failure is the last, and cuts the streams that leave the loop.
@@ -58,7 +59,7 @@ struct Location {
 
 struct Watermark {
   std::size_t field = 0;
-  std::int64_t allowance = 0;  ///< Microseconds, not negative. A row is late below the newest time less this.
+  std::int64_t allowance = 0;  ///< In the field's units, not negative. A row is late below the newest less this.
   void serialize(auto& archive) { archive(field, allowance); }
 };
 

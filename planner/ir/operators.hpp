@@ -2,12 +2,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "planner/ir/aggregate.hpp"
-#include "planner/ir/boundaries.hpp"
-#include "planner/ir/two_inputs.hpp"
+#include "planner/ir/row_steps.hpp"
+#include "planner/ir/traits.hpp"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
@@ -30,7 +29,8 @@ struct Map {
                        .blocking = Blocking::No,
                        .released_by = {},
                        .watermarks = Watermarks::Forwarded,
-                       .copies = effects.copies}},
+                       .copies = effects.copies,
+                       .derived = effects.derived}},
             .passes = Passes::All,
             .binds = effects.binds,
             .order = RowOrder::Kept,
@@ -82,7 +82,8 @@ struct Scan {
                        .blocking = Blocking::No,
                        .released_by = {},
                        .watermarks = Watermarks::Forwarded,
-                       .copies = effects.copies}},
+                       .copies = effects.copies,
+                       .derived = effects.derived}},
             .passes = Passes::All,
             .binds = effects.binds,
             .order = RowOrder::Kept,
@@ -209,15 +210,18 @@ struct Window {
   VariableId end{};
 
   [[nodiscard]] Traits traits() const {
+    const WatermarkSteps first_start{add_step(-size), floor_step(every), add_step(every)};
+    const WatermarkSteps first_end{add_step(-size), floor_step(every), add_step(every), add_step(size)};
     return {.keyword = "window",
             .ports = {{.distribution = Distribution::ByKey,
                        .key = group.keys,
                        .reads = Columns{time} + arguments_of(group.aggregates),
                        .needs_order = needs_order(group.aggregates),
                        .blocking = Blocking::Yes,
-                       .released_by = time,
-                       .watermarks = Watermarks::Dropped,
-                       .copies = {}}},
+                       .released_by = {{time, Holding::ByValue, first_start}},
+                       .watermarks = Watermarks::Forwarded,
+                       .copies = {},
+                       .derived = {{time, start, first_start}, {time, end, first_end}}}},
             .passes = Passes::Key,
             .binds = Columns{start} + results_of(group.aggregates) + Columns{end},
             .order = RowOrder::Made,
@@ -301,7 +305,7 @@ struct Sort {
                        .reads = {},
                        .needs_order = true,
                        .blocking = Blocking::Yes,
-                       .released_by = ascends ? std::optional(sorted_by[0]) : std::nullopt,
+                       .released_by = releases_of(ascends ? Columns{sorted_by[0]} : Columns{}, Holding::ByValue),
                        .watermarks = Watermarks::Forwarded,
                        .copies = {}}},
             .passes = Passes::All,
@@ -371,12 +375,6 @@ struct Halo {
             .cardinality = {Cardinality::Of::FirstInput}};
   }
 };
-
-using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
-                              Without, Union, Distinct, Sort, Exchange, Renumber, Carry, Next, Leave, Repeat, Pin,
-                              Write, Assert, Stack, Emit, Halo, SieveKeys, Sieve>;
-
-Traits traits_of(const Operator& op);
 
 }  // namespace cleave::ir
 

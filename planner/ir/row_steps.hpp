@@ -30,6 +30,7 @@ struct StepEffects {
   Columns reads;
   Columns binds;
   std::vector<Copy> copies;
+  std::vector<Derived> derived;
   bool may_fault = false;
 };
 StepEffects effects_of(const std::vector<RowStep>& steps);

@@ -27,6 +27,13 @@ std::vector<Copy> pair_up(const Columns& from, const Columns& to) {
   return copies;
 }
 
+std::vector<Release> releases_of(const Columns& columns, Holding holding) {
+  std::vector<Release> choices;
+  choices.reserve(columns.size());
+  for (const VariableId column : columns) choices.push_back({column, holding});
+  return choices;
+}
+
 Cardinality length_of(const Expr& begin, const Expr& end) {
   const auto* first = std::get_if<std::int64_t>(&begin->constant);
   const auto* last = std::get_if<std::int64_t>(&end->constant);

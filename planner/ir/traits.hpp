@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "planner/ir/expression.hpp"
+#include "planner/ir/watermark_steps.hpp"
 
-// All that the passes and the runtime know of an operator in general. No member here has a default, and the headers
-// that define operators make a missing one an error.
+// All that the passes and the runtime know of an operator in general. The headers that define operators make it an
+// error to leave out a member that has no default.
 namespace cleave::ir {
 
 using Columns = std::vector<VariableId>;
@@ -40,10 +40,32 @@ enum class Blocking : std::uint8_t {
 /// What becomes of the watermarks of an input's columns.
 enum class Watermarks : std::uint8_t {
   Dropped,
-  /// They hold for the same columns of the result, and for their `copies`. Where several inputs forward theirs, the
-  /// lowest holds. A blocking operator forwards them only if one releases it.
+  /// They hold for the same columns of the result, and for their `copies` and what is `derived` from them. Where
+  /// several inputs give a column, the lowest holds. A port that blocks forwards them only if a watermark releases it.
   Forwarded,
+  IfReleased,   ///< The same, but only if a watermark releases it.
+  OnlyDerived,  ///< Only what is `derived` straight from a column of the port has one.
 };
+
+/// A variable whose watermark is that of another, put through the steps.
+struct Derived {
+  VariableId from{};
+  VariableId to{};
+  WatermarkSteps steps{};
+};
+
+/// A column whose watermark lets an operator emit rows or forget state. It is a time, a duration, an i64 or an i32, and
+/// a column that has a watermark has no nulls, whatever its type says.
+struct Release {
+  VariableId column{};
+  Holding holding = Holding::No;
+  /// They make the bound of `holding`, from the watermark that releases the other port, or this one if it is alone.
+  WatermarkSteps bound{};
+  bool only_if_live = false;  ///< It is not a choice unless this port's rows come from a live input.
+};
+
+/// A choice for each of the columns.
+std::vector<Release> releases_of(const Columns& columns, Holding holding);
 
 struct PortTraits {
   Distribution distribution;
@@ -51,9 +73,13 @@ struct PortTraits {
   Columns reads;  ///< What else it reads for its own work. A variable that the operator binds itself may be among them.
   bool needs_order;  ///< Of an input that has one, if only to name the earliest row that fails.
   Blocking blocking;
-  std::optional<VariableId> released_by;  ///< The time column whose watermark, if it has one, ends the wait.
+  /// Choices, which pair up with those of the other port. The planner takes one that has a watermark on every port, if
+  /// there is one. That ends the wait of an operator that blocks.
+  std::vector<Release> released_by;
   Watermarks watermarks;
-  std::vector<Copy> copies;  ///< The variables that it binds to a value of this input, unchanged. They may chain.
+  std::vector<Copy> copies;        ///< The variables that it binds to a value of this input, unchanged. They may chain.
+  std::vector<Derived> derived{};  ///< They may chain, also with `copies`.
+  Columns watched{};               ///< Other columns whose watermarks it is told of, if they have any.
 };
 
 /// Which columns of the first input an operator can emit, beside those that it binds.

@@ -113,7 +113,7 @@ class GraphVerifier {
     code_.open_scope(arriving, {});
     for (const VariableId variable : binds) code_.show(variable);
     for (const VariableId column : port.key) code_.require_in_scope(column, "has the key");
-    if (port.released_by) code_.require_in_scope(*port.released_by, "is released by");
+    for (const Release& choice : port.released_by) code_.require_in_scope(choice.column, "is released by");
     for (const Copy& copy : port.copies) code_.require_holds(copy.to, code_.type_of(copy.from));
     for (const VariableId variable : port.reads) {
       // The reads of an expression include the variables that it binds itself, whose scopes are already checked.

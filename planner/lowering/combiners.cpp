@@ -23,6 +23,7 @@ Rows Lowering::add_combiner(plan::Action combiner, const Rows& rows, const Colum
   Traits traits = traits_;
   traits.ports[0].blocking = Blocking::No;
   traits.ports[0].watermarks = Watermarks::Forwarded;
+  traits.ports[0].derived.clear();
   const Stream stream = add(std::move(combiner), {rows}, emitted, title() + ", each shard's part", traits);
   plan_.stages.back().positioned = positioned;
   plan_.stages.back().note = graph_.nodes[graph_.nodes[node().inputs[0]].inputs[0]].note;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "planner/ir/watermarks.hpp"
 #include "planner/lowering/lowering.hpp"
 
 namespace cleave::planner {
@@ -38,6 +39,7 @@ Lowering::Lowering(const Graph& graph, const std::vector<std::size_t>& shards, b
       positioned_(find_positioned(graph)),
       streams_(graph.nodes.size()),
       plan_{graph.source, {}, graph.inputs, graph.outputs, graph.externs} {
+  follow_watermarks(graph_, true);
   find_fused();
   plan_.recoverable = recoverable;
   for (std::size_t at = 0; at < shards.size(); ++at) {
@@ -74,7 +76,7 @@ Stream Lowering::lower(const Op& op) {
 
 plan::Plan Lowering::run(const codegen::Options& options) && {
   for (id_ = 0; id_ < graph_.nodes.size(); ++id_) {
-    traits_ = traits_of(node().op);
+    traits_ = released_traits(node());
     streams_[id_] = std::visit([this](const auto& op) { return lower(op); }, node().op);
     streams_[id_].route = node().route;
     streams_[id_].route_key = node().route_key;

@@ -9,6 +9,7 @@
 #include "planner/codegen/codegen.hpp"
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/lineage.hpp"
+#include "planner/plan/action_for.hpp"
 #include "planner/plan/plan.hpp"
 
 namespace cleave::planner {
@@ -31,7 +32,7 @@ struct Rows {
 /// The columns, and then those of `more` that are not among them.
 ir::Columns including(ir::Columns columns, const ir::Columns& more);
 
-/// Drops each watermark that no blocking stage downstream waits for, so that it is never sent.
+/// Drops each watermark that no stage downstream asks for, so that it is never sent.
 void prune_watermarks(plan::Plan& plan);
 
 /// Gives each stage in the middle of a named stream that stream's name.

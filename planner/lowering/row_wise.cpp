@@ -3,13 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
+#include "planner/ir/watermarks.hpp"
 #include "planner/lowering/lowering.hpp"
 #include "planner/passes/passes.hpp"
 
 namespace cleave::planner {
 
 using namespace ir;
+
+namespace {
+
+/// How the watermarks of the columns that a run of nodes emits follow from those that it takes.
+std::vector<Derived> derived_through(const std::vector<const Node*>& run) {
+  std::vector<Derived> derived;
+  for (const VariableId column : run.back()->columns) derived.push_back({column, column});
+  for (const Node* part : run | std::views::reverse) {
+    const Traits traits = released_traits(*part);
+    for (const Derived& later : std::exchange(derived, {})) {
+      for (WatermarkSource& source : watermark_sources(traits, later.from)) {
+        source.steps.insert(source.steps.end(), later.steps.begin(), later.steps.end());
+        derived.push_back({source.column, later.to, std::move(source.steps)});
+      }
+    }
+  }
+  return derived;
+}
+
+}  // namespace
 
 void Lowering::find_fused() {
   fused_.resize(graph_.nodes.size());
@@ -60,7 +83,9 @@ Stream Lowering::lower_run() {
   std::ranges::reverse(run);
   const Scan* const scan = std::get_if<Scan>(&run.front()->op);
   codegen::Routine routine;
-  Traits traits = traits_of(run.front()->op);
+  Traits traits = released_traits(*run.front());
+  traits.ports[0].watermarks = Watermarks::OnlyDerived;
+  traits.ports[0].derived = derived_through(run);
   VariableSet used;
   if (scan != nullptr) {
     routine = {scan->keys, scan->states, scan->steps.size(), {scan->steps.begin(), scan->steps.end()}};
@@ -69,7 +94,6 @@ Stream Lowering::lower_run() {
     const PortTraits own = traits_of(part->op).ports[0];
     used.insert(own.key.begin(), own.key.end());
     used.insert(own.reads.begin(), own.reads.end());
-    if (part != run.front()) std::ranges::copy(own.copies, std::back_inserter(traits.ports[0].copies));
     if (const auto* map = std::get_if<Map>(&part->op)) {
       routine.steps.insert(routine.steps.end(), map->steps.begin(), map->steps.end());
     }

@@ -1,7 +1,9 @@
 // Adding one stage: its ports, and the traits and watermarks that the runtime goes by.
 
 #include <algorithm>
+#include <optional>
 
+#include "planner/ir/watermarks.hpp"
 #include "planner/lowering/lowering.hpp"
 
 namespace cleave::planner {
@@ -10,31 +12,37 @@ using namespace ir;
 
 namespace {
 
-/// Maps each variable that gets a watermark through a port, directly or as a copy, to that port's column.
-std::map<VariableId, std::size_t> watermark_sources(const Rows& rows, const PortTraits& traits) {
-  std::map<VariableId, std::size_t> sources;
-  for (const std::size_t column : rows.port.watermarks) sources.emplace(rows.columns[column], column);
-  for (const Copy& copy : traits.copies) {
-    if (sources.contains(copy.from)) sources.emplace(copy.to, sources.at(copy.from));
-  }
-  return sources;
+std::optional<std::size_t> watermarked_index(const Rows& rows, VariableId column) {
+  const auto found = std::ranges::find(rows.port.watermarks, column, [&](std::size_t at) { return rows.columns[at]; });
+  return found == rows.port.watermarks.end() ? std::nullopt : std::optional(*found);
 }
 
 std::vector<plan::WatermarkFlow> forwarded_watermarks(const std::vector<Rows>& inputs, const Traits& traits,
                                                       const Columns& emitted) {
-  std::vector<plan::WatermarkFlow> flows(emitted.size());
-  std::size_t forwarding = 0;
-  for (std::size_t port = 0; port < inputs.size(); ++port) {
-    if (traits.ports[port].watermarks == Watermarks::Dropped) continue;
-    ++forwarding;
-    const auto sources = watermark_sources(inputs[port], traits.ports[port]);
-    for (std::size_t column = 0; column < emitted.size(); ++column) {
-      flows[column].column = column;
-      if (sources.contains(emitted[column])) flows[column].sources.push_back({port, sources.at(emitted[column])});
+  std::vector<plan::WatermarkFlow> flows;
+  if (std::ranges::all_of(inputs, [](const Rows& rows) { return rows.port.watermarks.empty(); })) return flows;
+  for (std::size_t column = 0; column < emitted.size(); ++column) {
+    const std::vector<WatermarkSource> sources = watermark_sources(traits, emitted[column]);
+    plan::WatermarkFlow flow{column};
+    for (const auto& [port, from, steps] : sources) {
+      if (const auto index = watermarked_index(inputs[port], from)) flow.sources.push_back({port, *index, steps});
     }
+    if (!sources.empty() && flow.sources.size() == sources.size()) flows.push_back(std::move(flow));
   }
-  std::erase_if(flows, [&](const auto& flow) { return flow.sources.size() < std::max<std::size_t>(forwarding, 1); });
   return flows;
+}
+
+/// Notes in the port which of its watermarks the operator asks for.
+void ask_for_watermarks(Rows& rows, const PortTraits& traits) {
+  for (const Release& release : traits.released_by) {
+    rows.port.released_by = watermarked_index(rows, release.column);
+    ensure(rows.port.released_by.has_value(), "the column that releases a stage has a watermark");
+    rows.port.holding = release.holding;
+    rows.port.bound = release.bound;
+  }
+  for (const VariableId column : traits.watched) {
+    if (const auto index = watermarked_index(rows, column)) rows.port.watched.push_back(*index);
+  }
 }
 
 }  // namespace
@@ -53,11 +61,12 @@ void prune_watermarks(plan::Plan& plan) {
     ensure(stage.watermarks.size() == needed[id].size(), "a stream has each watermark that its readers wait for");
     std::vector<std::set<std::size_t>> used(stage.inputs.size());
     for (const plan::WatermarkFlow& flow : stage.watermarks) {
-      for (const auto& [port, column] : flow.sources) used[port].insert(column);
+      for (const plan::WatermarkFlow::Source& source : flow.sources) used[source.port].insert(source.column);
     }
     for (std::size_t index = 0; index < stage.inputs.size(); ++index) {
       plan::Port& port = stage.inputs[index];
       if (port.released_by) used[index].insert(*port.released_by);
+      used[index].insert(port.watched.begin(), port.watched.end());
       port.watermarks.assign(used[index].begin(), used[index].end());
       for (const std::size_t column : port.watermarks) needed[port.stage].insert(port.columns[column]);
     }
@@ -130,8 +139,7 @@ Stream Lowering::add(plan::Action action, std::vector<Rows> inputs, const Column
       plan::Port& port = inputs[index].port;
       const bool never_ends = graph_.nodes[node().inputs[index]].live;
       port.blocking = own.blocking == Blocking::IfItEnds && never_ends ? Blocking::No : own.blocking;
-      if (node().streams && own.released_by)
-        port.released_by = indices_in(inputs[index].columns, {*own.released_by})[0];
+      ask_for_watermarks(inputs[index], own);
     }
   }
   for (Rows& rows : inputs) stage.inputs.push_back(std::move(rows.port));

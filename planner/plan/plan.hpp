@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "planner/ir/graph.hpp"
-#include "planner/plan/actions.hpp"
+#include "planner/plan/any_action.hpp"
 #include "planner/plan/workload.hpp"
 
 namespace cleave::plan {
@@ -22,15 +22,19 @@ struct Port {
   /// How its rows are distributed over the shards of a member. Rows restored from a checkpoint are routed by this.
   /// Replicate also stands for the row of bounds that every shard computes for itself.
   Route route = Route::Any;
-  std::vector<std::size_t> key{};            ///< For Route::Hash: the hashed indices among `columns`.
-  ir::Blocking blocking = ir::Blocking::No;  ///< `IfItEnds` only for an input that does end.
-  std::vector<std::size_t> watermarks{};     ///< The indices among `columns` whose watermarks the stage needs.
-  std::optional<std::size_t> released_by{};  ///< The one of `watermarks` that lets a blocking stage emit.
-  ir::Grid grid{};                           ///< For Route::Hash.
+  std::vector<std::size_t> key{};              ///< For Route::Hash: the hashed indices among `columns`.
+  ir::Blocking blocking = ir::Blocking::No;    ///< `IfItEnds` only for an input that does end.
+  std::vector<std::size_t> watermarks{};       ///< The indices among `columns` whose watermarks the stage needs.
+  std::optional<std::size_t> released_by{};    ///< The one of `watermarks` that lets the stage emit or forget.
+  ir::Grid grid{};                             ///< For Route::Hash.
+  ir::Holding holding = ir::Holding::ByValue;  ///< With `released_by`, as in ir::Release; so is `bound`.
+  ir::WatermarkSteps bound{};
+  std::vector<std::size_t> watched{};  ///< Those of `watermarks` that the operator has asked to be told of as well.
   void serialize(auto& archive) {
     archive(tagged("stage", stage), tagged("columns", columns), tagged("names", names), tagged("route", route),
             tagged("key", key), tagged("blocking", blocking), tagged("watermarks", watermarks),
-            tagged("released_by", released_by), tagged("grid", grid));
+            tagged("released_by", released_by), tagged("grid", grid), tagged("holding", holding),
+            tagged("bound", bound), tagged("watched", watched));
   }
 };
 
@@ -38,8 +42,9 @@ struct Port {
 struct WatermarkFlow {
   struct Source {
     std::size_t port = 0;
-    std::size_t column = 0;  ///< An index into the port's columns.
-    void serialize(auto& archive) { archive(tagged("port", port), tagged("column", column)); }
+    std::size_t column = 0;      ///< An index into the port's columns.
+    ir::WatermarkSteps steps{};  ///< Applied to its watermark, once the rows that the port holds have lowered that.
+    void serialize(auto& archive) { archive(tagged("port", port), tagged("column", column), tagged("steps", steps)); }
   };
   std::size_t column = 0;  ///< An index into the stage's fields.
   std::vector<Source> sources{};

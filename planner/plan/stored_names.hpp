@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "planner/plan/actions.hpp"
+#include "planner/plan/any_action.hpp"
 
 namespace cleave::ir {
 
@@ -72,6 +72,26 @@ constexpr std::string_view stored_name(Blocking value) {
     case Blocking::No: return "no";
     case Blocking::IfItEnds: return "if_it_ends";
     case Blocking::Yes: return "yes";
+  }
+  return {};
+}
+
+constexpr std::string_view stored_name(Holding value) {
+  switch (value) {
+    case Holding::No: return "no";
+    case Holding::ByValue: return "by_value";
+    case Holding::InOrder: return "in_order";
+  }
+  return {};
+}
+
+constexpr std::string_view stored_name(WatermarkStep::Kind value) {
+  switch (value) {
+    case WatermarkStep::Kind::Add: return "add";
+    case WatermarkStep::Kind::Floor: return "floor";
+    case WatermarkStep::Kind::Multiply: return "multiply";
+    case WatermarkStep::Kind::Divide: return "divide";
+    case WatermarkStep::Kind::StartOf: return "start_of";
   }
   return {};
 }

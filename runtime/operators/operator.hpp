@@ -24,6 +24,8 @@ class Budget;
 
 namespace cleave::operators {
 
+class UnsettledRows;
+
 /// A row that stops the run.
 struct RowFault {
   ir::Fault fault = ir::Fault::Overflow;
@@ -63,15 +65,23 @@ class Operator {
   virtual void accept(std::size_t port, columns::Batch batch, Emitter& out) = 0;
   /// The port has no more rows. Never called once a failure upstream has cut an input short.
   virtual void finish(std::size_t /*port*/, Emitter& /*out*/) {}
-  /// No later row of the port has a time below this in that column. The worker passes watermarks on as the stage says,
-  /// once the operator is no longer `busy`.
+  /// No later row of the port has a value below this in that column, which may be any of `Port::watermarks`. The worker
+  /// passes watermarks on as the stage says, once the operator is no longer `busy`. It lowers them for the rows that
+  /// `Port::holding` describes, which it sees in `accept` and `restore`. So each table that is saved for such a port
+  /// must have the port's watermarked columns where the port has them, unless it has a `kind` above 0.
   virtual void watermark(std::size_t /*port*/, std::size_t /*column*/, std::int64_t /*time*/, Emitter& /*out*/) {}
+  /// No later row of the first port has position bytes below these. Only an operator that makes a new order is told.
+  virtual void frontier(const std::string& /*bytes*/, Emitter& /*out*/) {}
   [[nodiscard]] virtual bool busy() const { return false; }
   virtual void resume(Emitter& /*out*/) {}
   /// Called after a whole round if the stage has `kept_in`. True: it is ready for another, and acts as a new operator
   /// would, but for the rows of its `kept_port`, which still stand; that port will be finished again, with no rows.
   /// False: it has no `kept_port` and nothing worth keeping, and a new one takes its place.
   virtual bool rewind() { return false; }
+
+  /// The rows of its first port that wait for the second's watermark, if it holds any such. They hold back its
+  /// frontier.
+  [[nodiscard]] virtual const UnsettledRows* unsettled() const { return nullptr; }
 
   /// Whether it has put rows aside until its input ends, so that the frontiers of that input do not hold for it.
   [[nodiscard]] virtual bool defers() const { return false; }

@@ -99,17 +99,6 @@ void InputQueue::load() {
   ++backlog_;
 }
 
-bool InputQueue::raise(Watermark watermark) {
-  if (watermark.time <= this->watermark(watermark.column)) return false;
-  watermarks_[watermark.column] = watermark.time;
-  return true;
-}
-
-std::int64_t InputQueue::watermark(std::size_t column) const {
-  const auto found = watermarks_.find(column);
-  return found == watermarks_.end() ? earliest_time : found->second;
-}
-
 void InputQueue::list(std::vector<spill::Piece>& pieces, std::vector<columns::Batch>& batches) {
   for (const Item& item : items_) {
     if (const auto* batch = std::get_if<columns::Batch>(&item)) batches.push_back(*batch);

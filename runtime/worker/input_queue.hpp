@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <string>
 #include <variant>
@@ -50,11 +49,6 @@ class InputQueue {
   /// About how much has piled up in memory.
   [[nodiscard]] std::size_t piled_bytes() const { return piled_bytes_; }
 
-  /// Notes a watermark that the task has taken. False if that tells nothing new.
-  bool raise(Watermark watermark);
-  [[nodiscard]] std::int64_t watermark(std::size_t column) const;
-  void forget_watermarks() { watermarks_.clear(); }
-
   /// Appends all its rows to two lists.
   void list(std::vector<spill::Piece>& pieces, std::vector<columns::Batch>& batches);
   /// For saving the pieces.
@@ -84,8 +78,7 @@ class InputQueue {
   std::size_t backlog_ = 0;
   std::size_t piled_bytes_ = 0;
   RestoredRowMerger restored_;
-  std::vector<Watermark> withheld_;                 ///< Until the restored rows have all been merged.
-  std::map<std::size_t, std::int64_t> watermarks_;  ///< By column.
+  std::vector<Watermark> withheld_;  ///< Until the restored rows have all been merged.
   bool has_frontiers_ = false;
   spill::Budget* budget_ = nullptr;
   std::unique_ptr<Overflow> overflow_;  ///< From the first backlog on.

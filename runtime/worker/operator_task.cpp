@@ -107,6 +107,7 @@ class OperatorTask final : public Task, private operators::Emitter {
       throw RunError("error: another version of Cleave saved the state of `" + label.step +
                      "`; resume with that one, or remove the checkpoint folder to start over");
     }
+    if (label.kind == 0) flows_.restore(label.port, batch);
     operator_->restore(label.port, label.kind, std::move(batch));
   }
 
@@ -208,6 +209,7 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   void take(std::size_t port, columns::Batch batch) {
     if (census_) census_->observe(batch);
+    flows_.accept(port, batch);
     if (borrowed_ && port == 0) return borrowed_->accept(*operator_, std::move(batch), *this);
     operator_->accept(port, std::move(batch), *this);
   }
@@ -231,9 +233,9 @@ class OperatorTask final : public Task, private operators::Emitter {
     if (operator_->defers()) return ending == Ending::Cut ? operator_->cut(port) : operator_->finish(port, *this);
     if (!cut_) {
       operator_->finish(port, *this);
-      if (!stage_.interleaves || open_ == 0) return;
+      if (open_ == 0) return;
       for (const std::size_t column : stage_.inputs[port].watermarks) {
-        take(port, Watermark{column, std::numeric_limits<std::int64_t>::max()});
+        take_watermark(port, {column, std::numeric_limits<std::int64_t>::max()});
       }
     } else if (!stage_.interleaves) {
       push_ending(Ending::Cut);

@@ -93,7 +93,7 @@ void Outbox::take(Frontier frontier) {
 void Outbox::take(Watermark watermark) {
   take_watermark(0, watermark);
   marks_.watermarks.resize(stage_.watermarks.size());
-  for (std::size_t flow = 0; flow < marks_.watermarks.size(); ++flow) marks_.watermarks[flow] = watermark_of(flow);
+  for (std::size_t flow = 0; flow < marks_.watermarks.size(); ++flow) marks_.watermarks[flow] = flows_.value(flow);
   marks_changed_ = true;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/worker/task.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cleave::worker {
 
@@ -20,8 +21,6 @@ Task::Task(Shard& shard, plan::StageId id, ir::LoopId loop)
 
 void Task::restart() {
   frontier_.clear();
-  std::ranges::fill(pushed_watermarks_, earliest_time);
-  for (Input& input : inputs_) input.queue.forget_watermarks();
   awake_ = true;
   ended_ = false;
 }
@@ -119,24 +118,15 @@ void Task::push_watermark(std::size_t flow, std::int64_t time) {
 }
 
 bool Task::take_watermark(std::size_t port, Watermark watermark) {
-  if (!inputs_[port].queue.raise(watermark)) return false;
+  if (!flows_.raise(port, watermark.column, watermark.time)) return false;
+  has_new_watermarks_ = true;
   if (stage_.inputs[port].released_by == watermark.column) counters_.watermark = watermark.time;
   return true;
 }
 
-std::int64_t Task::watermark_of(std::size_t flow) const {
-  std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
-  for (const auto& [port, column] : stage_.watermarks[flow].sources) {
-    // The rows that it has not released yet hold back the watermarks of their other columns too.
-    const InputQueue& queue = inputs_[port].queue;
-    lowest =
-        std::min({lowest, queue.watermark(column), queue.watermark(stage_.inputs[port].released_by.value_or(column))});
-  }
-  return lowest;
-}
-
 void Task::forward_watermarks() {
-  for (std::size_t flow = 0; flow < stage_.watermarks.size(); ++flow) push_watermark(flow, watermark_of(flow));
+  if (!std::exchange(has_new_watermarks_, false)) return;
+  for (std::size_t flow = 0; flow < stage_.watermarks.size(); ++flow) push_watermark(flow, flows_.value(flow));
 }
 
 void Task::push_ending(Ending ending) {

@@ -7,6 +7,7 @@
 #include "runtime/worker/input_queue.hpp"
 #include "runtime/worker/shard.hpp"
 #include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/watermark_flows.hpp"
 
 namespace cleave::worker {
 
@@ -101,9 +102,7 @@ class Task {
   void push_watermark(std::size_t flow, std::int64_t time);
   /// Notes a watermark that it has taken from a port. False if that tells nothing new.
   bool take_watermark(std::size_t port, Watermark watermark);
-  /// The value that `Stage::watermarks[flow]` can have, given the watermarks taken so far.
-  [[nodiscard]] std::int64_t watermark_of(std::size_t flow) const;
-  /// Pushes each of the stage's watermarks at that value.
+  /// Pushes each of the stage's watermarks, as far as those taken so far allow.
   void forward_watermarks();
   void push_ending(Ending ending);
   [[nodiscard]] bool ended() const { return ended_; }
@@ -113,6 +112,7 @@ class Task {
   const plan::StageId id_;
   const plan::Stage& stage_;
   StageCounters& counters_;
+  WatermarkFlows flows_{stage_};
 
  private:
   struct Input {
@@ -135,6 +135,7 @@ class Task {
   std::string frontier_;
   std::vector<std::int64_t> pushed_watermarks_;  ///< For each of `Stage::watermarks`.
   std::size_t overfilled_ = 0;
+  bool has_new_watermarks_ = false;
   bool awake_ = true;
   bool ended_ = false;
 };

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "planner/ir/analysis.hpp"
+#include "planner/ir/watermarks.hpp"
 #include "planner/passes/passes.hpp"
 
 namespace cleave::passes {
@@ -22,6 +25,13 @@ const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t
 }  // namespace
 
 Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool until_end) {
+  // What a watermark releases may depend on what is live, so at first nothing is taken to wait.
+  for (Node& node : graph.nodes) {
+    const auto* const read = std::get_if<Read>(&node.op);
+    node.live = read != nullptr ? live_inputs.contains(graph.inputs[read->input].name)
+                                : std::ranges::any_of(node.inputs, [&](NodeId id) { return graph.nodes[id].live; });
+  }
+  follow_watermarks(graph);
   std::vector<std::string> causes(graph.nodes.size());  // The live input behind each node.
   std::set<SourceSpan> outer_joins;  // A full join is several nodes, which share the span of its left join.
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {

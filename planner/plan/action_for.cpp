@@ -1,4 +1,4 @@
-#include "planner/plan/actions.hpp"
+#include "planner/plan/action_for.hpp"
 
 namespace cleave::plan {
 

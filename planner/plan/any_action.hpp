@@ -1,0 +1,14 @@
+#pragma once
+
+#include <variant>
+
+#include "planner/plan/actions.hpp"
+
+namespace cleave::plan {
+
+using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
+                            Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
+                            GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
+                            Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve>;
+
+}  // namespace cleave::plan
