@@ -110,7 +110,7 @@ class Parser {
 
   NamedPipeline named_pipeline() {
     NamedPipeline named{in_.name("a name for the pipeline"), fields("()", true)};
-    if (find_operator(named.name.text) != nullptr) {
+    if (const OperatorSyntax* found = find_operator(named.name.text); found != nullptr && !found->shares_name) {
       fail(named.name.span, fmt::format("`{}` is the name of an operator", named.name.text), "choose another");
     }
     in_.expect("=");

@@ -1,5 +1,7 @@
 #include "planner/frontend/pipeline_parser.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "planner/frontend/hints.hpp"
@@ -7,6 +9,20 @@
 #include "planner/frontend/operators/table.hpp"
 
 namespace cleave::frontend {
+namespace {
+
+/// Whether the stage is a word and a list in brackets, rather than an operator whose operand starts with a bracket.
+bool is_whole_call(const PipelineParser& in) {
+  if (!in.at("(", 1)) return false;
+  std::size_t ahead = 2;
+  for (int depth = 1; depth != 0 && in.peek(ahead).kind != Token::Kind::End; ++ahead) {
+    depth += (in.at("(", ahead) ? 1 : 0) - (in.at(")", ahead) ? 1 : 0);
+  }
+  return std::ranges::none_of(std::array{"{", "by", "+", "-", "*", "/", "//", "%"},
+                              [&](std::string_view next) { return in.at(next, ahead); });
+}
+
+}  // namespace
 
 syntax::Pipeline PipelineParser::pipeline() {
   syntax::Pipeline whole = source();
@@ -43,7 +59,8 @@ syntax::Pipeline PipelineParser::source() {
 
 syntax::Stage PipelineParser::stage() {
   syntax::Name word = keyword();
-  if (const OperatorSyntax* found = find_operator(word.text); found != nullptr && begins(word.text)) {
+  const OperatorSyntax* const found = find_operator(word.text);
+  if (found != nullptr && !(found->shares_name && is_whole_call(*this)) && begins(word.text)) {
     return {std::move(word), found->parse(*this)};
   }
   if (at("(", 1) && (peek().kind == Token::Kind::Word || peek().kind == Token::Kind::Quoted)) {

@@ -108,6 +108,9 @@ class GraphPrinter {
     if (take.ends_source) line("ends its source");
   }
   void print_details(const Window& window) { line(fmt::format("every {}us size {}us", window.every, window.size)); }
+  void print_details(const Rolling& rolling) {
+    line("size", fmt::format("{}{}", rolling.size, rolling.time ? "us" : " rows"));
+  }
   void print_details(const Quorum& quorum) {
     line("count", quorum.of ? fmt::format("{} of {}", quorum.count, *quorum.of) : fmt::to_string(quorum.count));
   }

@@ -43,6 +43,7 @@ struct PortRenamer {
   void operator()(Explode& op) const { rename(op.arguments); }
   void operator()(Group& op) const { all(op.keys, op.aggregates); }
   void operator()(Window& op) const { all(op.group.keys, op.group.aggregates, op.time); }
+  void operator()(Rolling& op) const { all(op.keys, op.time, op.aggregates); }
   void operator()(Quorum& op) const { all(op.keys, op.when, op.aggregates); }
   void operator()(Join& op) const { all(op.match, op.appended); }
   void operator()(Lookup& op) const { all(op.match, op.appended); }

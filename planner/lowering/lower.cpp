@@ -113,6 +113,9 @@ std::string Lowering::title() const {
   return std::visit(
       Overloaded{
           [&](const Take& take) -> Title { return fmt::format("take {}{}", take.count, keys); },
+          [&](const Rolling& rolling) -> Title {
+            return "rolling " + (rolling.time ? graph_[*rolling.time].name : fmt::to_string(rolling.size)) + keys;
+          },
           [&](const Explode& explode) -> Title { return "explode " + graph_[explode.element].name; },
           [&](const Join& join) -> Title { return (join.matched ? "left join" : "join") + keys; },
           [&](const SieveKeys& codes) -> Title { return "keys of " + graph_[codes.key].name + ", for a sieve"; },

@@ -41,6 +41,10 @@ inline Action action_for(const ir::Take& op, const Site& site) {
   return op.ends_source ? Action(Limit{op.count}) : Take{op.keys.size(), op.count};
 }
 inline Action action_for(const ir::Assert& op, const Site&) { return Assert{op.shown.size()}; }
+inline Action action_for(const ir::Rolling& op, const Site& site) {
+  return Rolling{op.keys.size(), op.time ? std::optional(op.keys.size()) : std::nullopt, op.size,
+                 aggregates_for(op.aggregates, site.graph, site.columns)};
+}
 inline Action action_for(const ir::Explode& op, const Site&) { return Explode{op.pieces}; }
 inline Action action_for(const ir::Quorum& op, const Site& site) {
   return Quorum{op.keys.size(),

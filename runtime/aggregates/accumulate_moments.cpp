@@ -9,31 +9,6 @@
 namespace cleave::aggregates {
 namespace {
 
-/// Whether a double holds the value, and two hold its product with another such.
-bool is_tame(std::int64_t value) { return std::fabs(static_cast<double>(value)) < 0x1p53; }
-bool is_tame(double value) { return std::fabs(value) < 0x1p400 && (std::fabs(value) > 0x1p-400 || value == 0); }
-
-/// A tame value, and its two halves of 26 bits, which multiply without rounding.
-struct Halves {
-  explicit Halves(double value) : whole(value) {
-    const double spread = value * (0x1p27 + 1);
-    upper = spread - (spread - value);
-    lower = value - upper;
-  }
-  /// Dekker's: what rounding takes from the product.
-  [[nodiscard]] double lost_with(const Halves& other) const {
-    return (((upper * other.upper - whole * other.whole) + upper * other.lower) + lower * other.upper) +
-           lower * other.lower;
-  }
-
-  double whole;
-  double upper = 0;
-  double lower = 0;
-};
-
-template <class Cell>
-using Widest = std::conditional_t<std::is_integral_v<Cell>, std::int64_t, double>;
-
 /// A sum of products takes two places: one for the rounded products, and the next for what rounding lost.
 class Moments : public Counted<FloatSums> {
  public:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/aggregates/accumulator.hpp"
+#include "runtime/aggregates/extreme_score.hpp"
 #include "runtime/aggregates/value_list.hpp"
 #include "runtime/aggregates/with_bytes.hpp"
 #include "runtime/columns/encoding.hpp"
@@ -19,8 +20,8 @@ namespace {
 using columns::Text;
 using ir::Reducer;
 
-/// Keeps the highest score of each element. A score is ordered bits, complemented for `min`; all ones for NaN; and at
-/// least the 0 that a group starts with. An optional result has a flag after the scores, which a first value sets.
+/// Keeps the highest score of each element. A score is at least the 0 that a group starts with. An optional
+/// result has a flag after the scores, which a first value sets.
 template <class Cell>
 class Extreme final : public Accumulator {
  public:
@@ -93,7 +94,7 @@ class Extreme final : public Accumulator {
   using Score = columns::Bits<Cell>;
 
   static void raise(Score& best, Cell value, Score flip) {
-    const Score score = (columns::to_ordered(value) ^ flip) | columns::nan_mask(value);
+    const Score score = extreme_score(value, flip);
     const Score before = best;
     best = score > before ? score : before;
   }

@@ -1,6 +1,4 @@
 // Counts, sums and means.
-#include <array>
-#include <cmath>
 #include <span>
 
 #include "planner/ir/decimal.hpp"
@@ -154,12 +152,10 @@ class Mean final : public Counted<SumsOf> {
   }
   [[nodiscard]] Column result(States states, Groups groups) const override {
     return this->results(states, groups, 1, [&](std::size_t slot, std::size_t element, std::int64_t count) {
-      const double sum = this->sums_.rounded(states, slot, element);
-      if constexpr (std::is_same_v<SumsOf, FloatSums>) {
-        if (std::isinf(sum))
-          return this->sums_.exact(states, slot, element).quotient(std::array{static_cast<std::uint64_t>(count)});
-      }
-      return sum / (static_cast<double>(count) * one_);
+      return mean_of(this->sums_.rounded(states, slot, element), count, one_, [&] {
+        if constexpr (std::is_same_v<SumsOf, FloatSums>) return this->sums_.exact(states, slot, element);
+        return Exact();
+      });
     });
   }
 

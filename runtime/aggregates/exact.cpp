@@ -80,6 +80,18 @@ double Exact::rounded() const {
   return columns::canonical(negative ? -absolute.nearest(false) : absolute.nearest(false));
 }
 
+std::optional<std::array<double, 2>> Exact::as_pair() const {
+  Exact rest = *this;
+  std::array<double, 2> pair{};
+  for (double& part : pair) {
+    part = rest.rounded();
+    if (!std::isfinite(part)) return std::nullopt;
+    rest.add(-part);
+  }
+  rest.take_sign();
+  return rest.digits_.empty() ? std::optional(pair) : std::nullopt;
+}
+
 double Exact::quotient(std::span<const std::uint64_t> divisors) const {
   if (not_finite_ != 0) return columns::canonical(not_finite_);
   Exact absolute = *this;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -34,7 +36,9 @@ class Exact {
 
   /// The nearest double, ties to even; never -0.0.
   [[nodiscard]] double rounded() const;
-  /// The same for this number over the product of the divisors.
+  /// Two doubles that add up to it, if its nearest and the nearest to the rest do.
+  [[nodiscard]] std::optional<std::array<double, 2>> as_pair() const;
+  /// The nearest double to this number over the product of the divisors.
   [[nodiscard]] double quotient(std::span<const std::uint64_t> divisors) const;
   /// Its root, even where a double has no room for the quotient itself.
   [[nodiscard]] double root_of_quotient(std::span<const std::uint64_t> divisors) const;
@@ -63,5 +67,14 @@ class Exact {
   std::uint32_t uncarried_ = 0;
   double not_finite_ = 0;  ///< The sum of the infinities and NaNs.
 };
+
+/// The mean of so many values, from their `rounded` sum in units of which `one` make 1. `exact` gives the sum itself,
+/// and is called only if that is too large for a double.
+template <class ExactSum>
+double mean_of(double rounded, std::int64_t count, double one, ExactSum exact) {
+  if (std::isinf(rounded)) [[unlikely]]
+    return exact().quotient(std::array{static_cast<std::uint64_t>(count)});
+  return rounded / (static_cast<double>(count) * one);
+}
 
 }  // namespace cleave::aggregates

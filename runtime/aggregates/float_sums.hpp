@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/aggregates/error_free.hpp"
 #include "runtime/aggregates/exact.hpp"
 #include "runtime/aggregates/sums.hpp"
 
@@ -141,25 +142,6 @@ class FloatSums final : public Sums {
   }
 
  private:
-  template <class Number>
-  struct Pair {
-    Number high;
-    Number low;
-    Number lost{};  ///< What the last addition could not keep; not a number after an overflow.
-
-    [[nodiscard]] Pair plus(Number value) const {
-      const Number sum = high + value;
-      const Number error = error_of(sum, high, value);
-      const Number errors = low + error;
-      return {sum, errors, error_of(errors, low, error)};
-    }
-    /// Knuth's two-sum.
-    static Number error_of(Number sum, Number left, Number right) {
-      const Number right_part = sum - left;
-      return (left - (sum - right_part)) + (right - right_part);
-    }
-  };
-
   static constexpr std::size_t max_in_lanes = 1024;
 
   /// Adds leading values to the only sum, and says how many: none, if a lane's pair could not keep its part.

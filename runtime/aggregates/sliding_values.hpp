@@ -1,40 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <limits>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include <limits>
 #include "planner/plan/plan.hpp"
+#include "runtime/aggregates/ranked_values.hpp"
 #include "runtime/aggregates/value_list.hpp"
 #include "runtime/aggregates/window_blocks.hpp"
 #include "runtime/columns/batch.hpp"
 #include "runtime/state/ordered_lists.hpp"
 
 namespace cleave::aggregates {
-
-/// Values in order, with a cursor that stays near the rank last asked for. They are given as value lists.
-class RankedValues {
- public:
-  /// Adds or removes each value of the list.
-  void count(const ListLayout& layout, std::string_view list, std::int64_t change);
-  /// The value at a rank from 1 to `size`.
-  const std::string& at(std::size_t rank);
-  /// Each value as often as it is there, in order.
-  [[nodiscard]] std::vector<std::string_view> all() const;
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(total_); }
-  [[nodiscard]] std::size_t distinct() const { return counts_.size(); }
-
- private:
-  using Counts = std::map<std::string, std::int64_t, std::less<>>;
-
-  Counts counts_;
-  Counts::iterator cursor_;  ///< Valid unless `counts_` is empty.
-  std::int64_t before_cursor_ = 0;
-  std::int64_t total_ = 0;
-};
 
 /// The aggregates that need every value of a window, where windows overlap so much that each cannot have a copy. A
 /// pane's values enter their key's RankedValues once and leave them once.

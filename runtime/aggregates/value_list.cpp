@@ -22,6 +22,11 @@ double halfway(columns::Scalar scalar, std::uint64_t lower, std::uint64_t upper)
   return middle;
 }
 
+void require_joinable(std::size_t bytes) {
+  if (bytes <= std::numeric_limits<decltype(columns::Text::size)>::max()) return;
+  throw RunError("error: `concat` made a text of 4 GiB or more, which no column can hold; group by more keys");
+}
+
 JoinedTexts::JoinedTexts(const plan::Aggregate& aggregate, std::size_t rows)
     : aggregate_(aggregate), made_(aggregate.result, rows) {
   made_.column.payload = arena_;
@@ -37,9 +42,7 @@ void JoinedTexts::set(std::size_t row, std::span<std::string_view> entries) {
   std::size_t size = (entries.size() - 1) * aggregate_.separator.size();
   const std::span parts(texts.as<const columns::Text>(), entries.size());
   for (const columns::Text& part : parts) size += part.size;
-  if (size > std::numeric_limits<decltype(columns::Text::size)>::max()) {
-    throw RunError("error: `concat` made a text of 4 GiB or more, which no column can hold; group by more keys");
-  }
+  require_joinable(size);
   joined_ = parts.front().view();
   for (const columns::Text& part : parts.subspan(1)) joined_.append(aggregate_.separator).append(part.view());
   made_.column.as<columns::Text>()[row] = arena_->copy(joined_);

@@ -51,6 +51,9 @@ inline std::uint64_t listed_word(const char* value, std::size_t width) {
 /// The double nearest to the mean of two numbers, each of which is given as its `listed_word`.
 double halfway(columns::Scalar scalar, std::uint64_t lower, std::uint64_t upper);
 
+/// Stops the run unless a result of `concat` can have this size.
+void require_joinable(std::size_t bytes);
+
 /// The results of `concat`.
 class JoinedTexts {
  public:

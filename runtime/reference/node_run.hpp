@@ -100,6 +100,9 @@ class NodeRun {
   void apply(const ir::Stack& stack);
   void apply(const ir::Halo& halo);
 
+  // rolling.cpp
+  void apply(const ir::Rolling& rolling);
+
   // two_input_operators.cpp
   void apply(const ir::Join& join);
   void apply(const ir::Lookup& lookup);

@@ -1,4 +1,4 @@
-// The operators that compute aggregates: `group`, `window` and `quorum`.
+// The operators that compute aggregates: `group`, `window`, `rolling` and `quorum`.
 
 #include <functional>
 #include <optional>
@@ -55,6 +55,16 @@ std::int64_t positive_duration(Scope& scope, const syntax::Expr& written, std::s
   return microseconds;
 }
 
+VariableId time_column(const OperatorBuilder& builder, const syntax::Name& name) {
+  const VariableId column = builder.row[name];
+  if (const Type& type = builder.graph[column].type; type.scalar != Scalar::Time) {
+    fail(name.span,
+         fmt::format("`{}` needs a time, but `{}` is {}", builder.keyword.text, name.text, ir::to_string(type)),
+         type.scalar == Scalar::Str ? "make one with `set` and `time(...)` first" : hint_for(type, {Scalar::Time}));
+  }
+  return column;
+}
+
 syntax::OperatorCheck parse_window(PipelineParser& in) {
   const syntax::Name time = in.column();
   in.expect("every");
@@ -63,11 +73,7 @@ syntax::OperatorCheck parse_window(PipelineParser& in) {
   const syntax::Assigns keys = in.keys();
   const syntax::Assigns assigns = in.assigns();
   return [=](OperatorBuilder& builder) {
-    ir::Window window{.group = {}, .time = builder.row[time]};
-    if (const Type& type = builder.graph[window.time].type; type.scalar != Scalar::Time) {
-      fail(time.span, fmt::format("`window` needs a time, but `{}` is {}", time.text, ir::to_string(type)),
-           type.scalar == Scalar::Str ? "make one with `set` and `time(...)` first" : hint_for(type, {Scalar::Time}));
-    }
+    ir::Window window{.group = {}, .time = time_column(builder, time)};
     window.every = positive_duration(builder.scope, every, "the `every` of a window");
     window.size = size ? positive_duration(builder.scope, size, "the `size` of a window") : window.every;
     window.start = builder.scope.new_column({"window_start", builder.keyword.span}, {Scalar::Time});
@@ -116,12 +122,62 @@ syntax::OperatorCheck parse_quorum(PipelineParser& in) {
   };
 }
 
+/// The assignments see the row as well as the aggregates, and each takes the place of any column of its name.
+ir::NodeId add_rolling(OperatorBuilder& builder, ir::Rolling rolling, const syntax::Assigns& assigns) {
+  const ir::Columns passed = builder.row.columns();
+  // No frame is empty, as no group with a key is.
+  Aggregates aggregates(builder.scope, builder.operands, /*keyed=*/true, /*ordered=*/true, std::nullopt);
+  Row assigned(builder.graph);
+  Scope after = builder.streams.scope.with_row(passed);
+  after.aggregates = &aggregates;
+  after.assigned = &assigned;
+  std::vector<ir::RowStep> steps;
+  steps.reserve(assigns.size());
+  for (const syntax::Assign& assign : assigns) steps.emplace_back(define_columns(after, assign, assigned));
+  for (const VariableId column : assigned.columns()) builder.row.set(column);
+  rolling.aggregates = aggregates.all();
+  const ir::NodeId node =
+      builder.add(std::move(rolling), {builder.prepared()}, passed + ir::results_of(aggregates.all()));
+  return builder.add_map(node, std::move(steps), builder.row.columns());
+}
+
+std::int64_t rows_of_frame(Scope& scope, const syntax::Expr& written) {
+  const Value value = check_expression(scope, written);
+  if (value.type().scalar == Scalar::Time || value.type().scalar == Scalar::Duration) {
+    fail(value.span(), fmt::format("the size of a frame of rows must be an integer, but this is {}", describe(value)),
+         "for a frame of time, name the column and the size, as in `rolling ts size 1m`");
+  }
+  return count_at_least(1, scope, written, "the size of a frame");
+}
+
+syntax::OperatorCheck parse_rolling(PipelineParser& in) {
+  const std::optional<syntax::Name> time = in.at("size", 1) ? std::optional(in.column()) : std::nullopt;
+  if (time) in.expect("size");
+  const syntax::Expr size = in.expression();
+  const syntax::Assigns keys = in.keys();
+  const syntax::Assigns assigns = in.assigns();
+  return [=](OperatorBuilder& builder) {
+    ir::Rolling rolling;
+    if (time) {
+      rolling.time = time_column(builder, *time);
+      rolling.size = positive_duration(builder.scope, size, "the `size` of a frame");
+      require_time_order(builder, *rolling.time, time->span);
+    } else {
+      rolling.size = rows_of_frame(builder.scope, size);
+      builder.require_order();
+    }
+    rolling.keys = builder.appended_keys(keys);
+    return add_rolling(builder, std::move(rolling), assigns);
+  };
+}
+
 }  // namespace
 
 OperatorFamily aggregation_operators() {
   return {
       {"group", "group by key { n = count(), total = sum(x) }", parse_group},
       {"window", "window ts every 1m size 5m by key { n = count() }", parse_window},
+      {"rolling", "rolling 10 by key { average = mean(x) }", parse_rolling, /*shares_name=*/true},
       {"quorum", "quorum 2 of 3 by id when agreed", parse_quorum},
   };
 }

@@ -16,6 +16,7 @@ struct OperatorSyntax {
   std::string_view example;  ///< Shown under a syntax error in the operator.
   /// Reads what follows the keyword, and returns the check. Checks run once the whole program has parsed.
   syntax::OperatorCheck (*parse)(PipelineParser& in);
+  bool shares_name = false;  ///< A named pipeline may have its keyword as a name.
 };
 using OperatorFamily = std::vector<OperatorSyntax>;
 

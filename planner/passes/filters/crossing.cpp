@@ -193,7 +193,7 @@ class OperatorCrossing {
 
 bool lets_filters_pass(const Graph& graph, const Node& node) {
   const auto passes = [&]<class Kind>(const Kind& op) {
-    if constexpr (is_one_of<Kind, Group, Window, Distinct, Number, Take, Scan>) {
+    if constexpr (is_one_of<Kind, Group, Window, Distinct, Number, Rolling, Take, Scan>) {
       const Traits traits = op.traits();
       return !traits.may_fail && !traits.ports[0].key.empty();
     } else if constexpr (is_one_of<Kind, Explode>) {

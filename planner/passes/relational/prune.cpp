@@ -71,6 +71,7 @@ void prune_operator(Operator& op, LiveVariables& live) {
                  [&](Map& map) { prune_steps(map, live); },
                  [&](Group& group) { prune_aggregates(group.aggregates); },
                  [&](Window& window) { prune_aggregates(window.group.aggregates); },
+                 [&](Rolling& rolling) { prune_aggregates(rolling.aggregates); },
                  [&](Quorum& quorum) { prune_aggregates(quorum.aggregates); },
                  [&](Join& join) { std::erase_if(join.appended, is_dead); },
                  [&](Lookup& lookup) { std::erase_if(lookup.appended, is_dead); },

@@ -69,6 +69,7 @@ struct Backwards {
   Condition operator()(const Sort& op) { return op.limit ? Condition() : row_by_row(); }
   Condition operator()(const Exchange& /*op*/) { return row_by_row(); }
   Condition operator()(const Number& op) { return key_by_key(op.keys); }
+  Condition operator()(const Rolling& op) { return key_by_key(op.keys); }
   Condition operator()(const Take& op) { return key_by_key(op.keys); }
   Condition operator()(const Group& op) { return key_by_key(op.keys); }
   Condition operator()(const Distinct& op) { return key_by_key(op.keys); }

@@ -54,6 +54,7 @@ bool keeps_values_apart(const Operator& op, std::size_t port, VariableId column)
                                [](const Sort& sort) { return !sort.limit; },
                                [&](const Group& group) { return has(group.keys, column); },
                                [&](const Number& number) { return has(number.keys, column); },
+                               [&](const Rolling& rolling) { return has(rolling.keys, column); },
                                [&](const Take& take) { return has(take.keys, column); },
                                [&](const Lookup& lookup) { return port == 0 && lookup.unmatched != Unmatched::Fail; },
                                []<class Op>(const Op&) { return is_one_of<Op, Distinct, Join, Without, Union>; }},

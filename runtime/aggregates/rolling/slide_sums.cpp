@@ -1,0 +1,127 @@
+// Counts, sums and means of frames.
+#include <cstdint>
+#include <type_traits>
+
+#include "planner/ir/decimal.hpp"
+#include "runtime/aggregates/rolling/running_sums.hpp"
+#include "runtime/aggregates/rolling/slider.hpp"
+#include "runtime/columns/encoding.hpp"
+
+namespace cleave::aggregates::rolling {
+namespace {
+
+class SlidingCount final : public Slider {
+ public:
+  explicit SlidingCount(bool conditional) : conditional_(conditional) {}
+
+  columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
+    counts_.grow_to(movement.slot_end);
+    const auto with = [&](auto worth) {
+      columns::Column result = columns::Column::make({columns::Scalar::I64}, movement.entering.size());
+      std::int64_t* const counts = counts_.data();
+      auto* const out = result.as<std::int64_t>();
+      movement.each([&](std::size_t row, std::size_t slot) { counts[slot] -= worth(leaving, row); },
+                    [&](std::size_t row, std::size_t slot) { out[row] = counts[slot] += worth(entering, row); });
+      return result;
+    };
+    if (entering.empty()) return with([](Arguments /*rows*/, std::size_t /*row*/) { return 1; });
+    if (conditional_) return with([](Arguments rows, std::size_t row) { return rows[0].as<std::uint8_t>()[row]; });
+    return with([](Arguments rows, std::size_t row) { return rows[0].is_null(row) ? 0 : 1; });
+  }
+
+ private:
+  bool conditional_;
+  columns::Buffer<std::int64_t> counts_;
+};
+
+/// A `plain` one has a single number in each row, which is never null.
+template <class Cell, bool averages, bool plain>
+class SlidingSum final : public Slider {
+ public:
+  explicit SlidingSum(const plan::Aggregate& aggregate)
+      : result_(aggregate.result),
+        binned_(aggregate.reducer == ir::Reducer::Bins),
+        one_(static_cast<double>(ir::power_of_ten(scale_of(aggregate.argument_types.back().scalar)))),
+        size_(result_.elements()),
+        terms_(aggregate.argument_types.back().elements()) {}
+
+  [[gnu::flatten]] columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
+    sums_.grow_to(movement.slot_end * size_);
+    if (averages) counts_.grow_to(movement.slot_end);
+    columns::DenseColumn made(result_, movement.answers ? movement.entering.size() : 0);
+    movement.each([&](std::size_t row, std::size_t slot) { change(leaving, row, slot, Way::Out); },
+                  [&](std::size_t row, std::size_t slot) {
+                    change(entering, row, slot, Way::In);
+                    if (movement.answers) answer(made, row, slot);
+                  });
+    return std::move(made.column);
+  }
+
+ private:
+  static constexpr bool of_floats = std::is_floating_point_v<Cell>;
+
+  void change(Arguments rows, std::size_t row, std::size_t slot, Way way) {
+    if constexpr (plain) {
+      sums_.change(slot, rows[0].as<const Cell>()[row], way);
+    } else {
+      if (rows.front().is_null(row) || rows.back().is_null(row)) return;
+      const std::size_t first = slot * size_ + (binned_ ? rows[0].as<const std::size_t>()[row] * terms_ : 0);
+      const Cell* const terms = columns::elements_of<Cell>(rows.back(), row);
+      for (std::size_t at = 0; at < terms_; ++at) sums_.change(first + at, terms[at], way);
+    }
+    if (averages) counts_[slot] += way == Way::In ? 1 : -1;
+  }
+
+  void answer(columns::DenseColumn& made, std::size_t row, std::size_t slot) const {
+    if (averages && !plain && counts_[slot] == 0) return made.set_null(row);
+    using Result = std::conditional_t<averages || of_floats, double, std::int64_t>;
+    const std::size_t size = plain ? 1 : size_;
+    Result* out = reinterpret_cast<Result*>(made.elements) + row * size;
+    for (std::size_t index = slot * size; index < (slot + 1) * size; ++index) {
+      if constexpr (averages) {
+        *out++ = mean_of(sums_.rounded(index), counts_[slot], one_, [&] {
+          if constexpr (of_floats) return sums_.exact(index);
+          return Exact();
+        });
+      } else if constexpr (of_floats) {
+        *out++ = sums_.rounded(index);
+      } else {
+        if (!sums_.fits(index)) return made.set_null(row);
+        *out++ = sums_.wrapped(index);
+      }
+    }
+  }
+
+  columns::Type result_;
+  bool binned_;
+  double one_;         ///< In the units that are summed.
+  std::size_t size_;   ///< The sums of a frame.
+  std::size_t terms_;  ///< Of a row.
+  std::conditional_t<of_floats, RunningFloatSums, RunningIntegerSums> sums_;
+  columns::Buffer<std::int64_t> counts_;
+};
+
+template <class Cell, bool averages>
+std::unique_ptr<Slider> slide_sum_of(const plan::Aggregate& aggregate) {
+  const columns::Type& term = aggregate.argument_types.back();
+  if (term.optional || aggregate.result.is_array())
+    return std::make_unique<SlidingSum<Cell, averages, false>>(aggregate);
+  return std::make_unique<SlidingSum<Cell, averages, true>>(aggregate);
+}
+
+}  // namespace
+
+std::unique_ptr<Slider> slide_count(const plan::Aggregate& aggregate) {
+  return std::make_unique<SlidingCount>(aggregate.reducer == ir::Reducer::CountIf);
+}
+
+std::unique_ptr<Slider> slide_sum(const plan::Aggregate& aggregate) {
+  std::unique_ptr<Slider> made;
+  columns::with_number_type(aggregate.argument_types.back().scalar, [&]<class Cell>(Cell) {
+    made = aggregate.reducer == ir::Reducer::Mean ? slide_sum_of<Cell, true>(aggregate)
+                                                  : slide_sum_of<Cell, false>(aggregate);
+  });
+  return made;
+}
+
+}  // namespace cleave::aggregates::rolling
