@@ -29,6 +29,8 @@ struct Options {
   std::set<std::string> grouped_outputs{};    ///< Those that go to one file of row groups.
   bool sieves_everywhere = false;             ///< Whether or not they pay, so that small tests meet them.
   std::set<std::string> rereadable_inputs{};  ///< Those that cost less to read again than to hold.
+  /// For each output that is partitioned by value: the fields in its path.
+  std::map<std::string, std::vector<std::size_t>> partitioned_outputs{};
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "runtime/io/draft.hpp"
 #include "runtime/io/format.hpp"
 #include "runtime/io/system.hpp"
+#include "runtime/io/unsealed.hpp"
 
 namespace cleave::io {
 
@@ -17,6 +19,8 @@ class Outlet {
   virtual void write(std::string_view bytes, const Event& stop) = 0;
   /// Waits until no byte that a reader should have by now would be lost with this process.
   virtual void flush(const Event& /*stop*/) {}
+  /// Of a live job's partitioned output: what it has yet to write.
+  [[nodiscard]] virtual std::optional<Unsealed> unsealed() const { return std::nullopt; }
   virtual void finish(const Event& stop) = 0;
   /// After `finish`: makes the output visible, if it is not yet.
   virtual void commit() {}

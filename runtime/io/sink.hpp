@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "runtime/io/draft.hpp"
 #include "runtime/io/format.hpp"
 #include "runtime/io/source.hpp"
+#include "runtime/io/unsealed.hpp"
 
 namespace cleave::io {
 
@@ -45,6 +47,7 @@ class Sink {
 struct Delivery {
   std::uint64_t bytes = 0;  ///< Of rows, without what stands around them.
   bool ended = false;       ///< What follows the last row is written too.
+  std::optional<Unsealed> unsealed{};
 };
 
 /// What a sink must know and tell in a job that can be resumed. Its file is synced before it appears.
@@ -57,6 +60,7 @@ struct Resumption {
   Delivery delivered;
   /// Called from the sink's thread after each write, with the bytes of rows that have just left this process.
   std::function<void(Delivery)> passed;
+  bool resumes = false;  ///< An earlier process has run the job.
 };
 
 struct SinkRequest {
