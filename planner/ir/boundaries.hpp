@@ -98,7 +98,7 @@ struct Exchange {
                        .needs_order = false,
                        .blocking = Blocking::No,
                        .released_by = {},
-                       .watermarks = !send || send->keeps_order() ? Watermarks::Forwarded : Watermarks::Dropped,
+                       .watermarks = Watermarks::Forwarded,
                        .copies = {}}},
             .passes = Passes::All,
             .binds = send && send->sender ? Columns{*send->sender} : Columns{},

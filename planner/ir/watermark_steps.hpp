@@ -20,7 +20,7 @@ struct WatermarkStep {
   Kind kind = Kind::Add;
   std::int64_t amount = 0;
   std::string unit{};
-  std::string zone{};  ///< Its rules; empty for UTC.
+  std::string zone{};  ///< Its name in a graph, and its rules in a plan. Empty for UTC.
   void serialize(auto& archive) {
     archive(tagged("kind", kind), tagged("amount", amount), tagged("unit", unit), tagged("zone", zone));
   }
