@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "transport/network.hpp"
 
@@ -19,9 +20,15 @@ namespace cleave::transport {
 class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElision> {
  public:
   explicit Writer(std::string& bytes) : OutputArchive(this), bytes_(bytes) {}
-  void put(const void* from, std::size_t size) { bytes_.append(static_cast<const char*>(from), size); }
+  void put(const void* from, std::size_t size) {
+    // A long field would otherwise fill the string exactly, and be copied again for the short ones after it.
+    if (size > bytes_.capacity() && size > spare_bytes) bytes_.reserve(bytes_.size() + size + spare_bytes);
+    bytes_.append(static_cast<const char*>(from), size);
+  }
 
  private:
+  static constexpr std::size_t spare_bytes = 4096;
+
   std::string& bytes_;
 };
 
@@ -32,10 +39,11 @@ class Reader : public cereal::InputArchive<Reader, cereal::AllowEmptyClassElisio
   void expect(std::size_t size) const {
     if (size > rest_.size()) throw NetworkError("a message is shorter than its lengths say");
   }
-  void get(void* to, std::size_t size) {
+  std::string_view take(std::size_t size) {
     expect(size);
-    rest_.remove_prefix(rest_.copy(static_cast<char*>(to), size));
+    return std::exchange(rest_, rest_.substr(size)).substr(0, size);
   }
+  void get(void* to, std::size_t size) { take(size).copy(static_cast<char*>(to), size); }
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
  private:
@@ -75,6 +83,13 @@ template <class T>
 void load(Reader& reader, cereal::SizeTag<T>& tag) {
   reader(tag.size);
   reader.expect(tag.size);
+}
+
+/// Cereal's own would fill the string with zeros first.
+inline void load(Reader& reader, std::string& text) {
+  cereal::size_type size = 0;
+  reader(cereal::make_size_tag(size));
+  text = reader.take(size);
 }
 
 template <class T>

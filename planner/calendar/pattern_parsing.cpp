@@ -8,6 +8,7 @@
 #include "planner/calendar/dates.hpp"
 #include "planner/calendar/parsing.hpp"
 #include "planner/calendar/text_cursor.hpp"
+#include "planner/calendar/unix_time.hpp"
 #include "planner/ir/time_format.hpp"
 
 // Times that are read by a format.
@@ -18,9 +19,8 @@ using scanning::Cursor;
 using scanning::narrow;
 using scanning::Wide;
 
-/// A count from 1970 that lies outside the years 0 to 9999 is in a smaller unit than was said.
 std::optional<std::int64_t> from_epoch(Wide count) {
-  if (count < -719'528 * calendar::day || count >= 2'932'897 * calendar::day) return {};
+  if (!is_unix_time(count)) return {};
   return static_cast<std::int64_t>(count);
 }
 
@@ -188,8 +188,7 @@ bool agrees_with(std::string_view text, std::string_view format) {
 }  // namespace
 
 std::optional<std::int64_t> parse_time(std::string_view text, std::string_view format, const Zone* zone) {
-  if (format == "unix") return parse_unix(text, calendar::second);
-  if (format == "unix_ms") return parse_unix(text, calendar::second / 1000);
+  if (const auto unit = unix_unit(format)) return parse_unix(text, *unit);
 
   thread_local std::string last_format;
   thread_local TimePattern pattern(last_format);
@@ -202,10 +201,7 @@ std::optional<std::int64_t> parse_time(std::string_view text, std::string_view f
 
 std::optional<std::int64_t> parse_time_cell(std::string_view text, std::string_view format, const Zone* zone) {
   if (format == "unix_ms") {
-    if (const auto time = parse_unix(text, calendar::second / 1000)) {
-      const bool like_seconds = *time >= std::int64_t{1'000'000'000} * 1000 && *time < (std::int64_t{1} << 32) * 1000;
-      return like_seconds ? std::nullopt : time;
-    }
+    if (const auto time = parse_unix(text, millisecond)) return looks_like_seconds(*time) ? std::nullopt : time;
   } else if (const auto time = parse_time(text, format, zone)) {
     return time;
   }

@@ -31,6 +31,7 @@ inline std::size_t find_by_ends(std::string_view text, std::string_view part, st
 inline std::size_t find_part(std::string_view text, std::string_view part, std::size_t from = 0) {
   constexpr std::size_t longest_compared_afresh = 32;
   if (from > text.size()) return std::string_view::npos;
+  if (part.size() == 1) return text.find(part.front(), from);
   if (part.size() <= longest_compared_afresh) {
     const bool suits_vectors = part.size() > 1 && text.size() - from + 1 >= part.size() + sizeof(__m128i);
     return suits_vectors ? find_by_ends(text, part, from) : text.find(part, from);

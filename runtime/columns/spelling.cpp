@@ -1,6 +1,7 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -17,10 +18,24 @@ namespace {
 
 char* put(char* to, std::string_view text) { return std::copy(text.begin(), text.end(), to); }
 
+constexpr auto digit_pairs = [] {
+  std::array<std::array<char, 2>, 100> pairs{};
+  for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+    pairs[pair] = {static_cast<char>('0' + pair / 10), static_cast<char>('0' + pair % 10)};
+  }
+  return pairs;
+}();
+
+/// A number below 10^Digits, with leading zeros.
 template <int Digits>
-char* put_digits(char* to, std::uint64_t value) {
-  for (int index = Digits - 1; index >= 0; --index, value /= 10) to[index] = static_cast<char>('0' + value % 10);
-  return to + Digits;
+char* put_digits(char* to, std::uint32_t value) {
+  if constexpr (Digits > 2) {
+    return put_digits<2>(put_digits<Digits - 2>(to, value / 100), value % 100);
+  } else {
+    static_assert(Digits == 2);
+    std::memcpy(to, digit_pairs[value].data(), Digits);
+    return to + Digits;
+  }
 }
 
 template <class Number>
@@ -83,21 +98,25 @@ char* put_float(char* to, Float value) {
   return looks_whole ? put(end, ".0") : end;
 }
 
-char* put_time(char* to, std::int64_t time) {
-  const bool before_midnight = time % calendar::day < 0;
-  const std::int64_t clock = time % calendar::day + (before_midnight ? calendar::day : 0);
-  const calendar::Date date = calendar::date_of(time / calendar::day - (before_midnight ? 1 : 0));
+char* put_date(char* to, std::int64_t days) {
+  const calendar::Date date = calendar::date_of(days);
   if (date.year >= 0 && date.year <= 9999) {
     to = put_digits<4>(to, date.year);
   } else {
     to = put_digits<6>(put(to, date.year < 0 ? "-" : "+"), std::abs(date.year));
   }
   to = put_digits<2>(put(to, "-"), date.month);
-  to = put_digits<2>(put(to, "-"), date.day);
-  to = put_digits<2>(put(to, "T"), clock / calendar::hour);
-  to = put_digits<2>(put(to, ":"), clock / calendar::minute % 60);
-  to = put_digits<2>(put(to, ":"), clock / calendar::second % 60);
-  if (clock % calendar::second != 0) to = put_digits<6>(put(to, "."), clock % calendar::second);
+  return put_digits<2>(put(to, "-"), date.day);
+}
+
+char* put_time(char* to, std::int64_t time) {
+  const auto [days, clock] = calendar::divide_down(time, calendar::day);
+  const auto seconds = static_cast<std::uint32_t>(static_cast<std::uint64_t>(clock) / calendar::second);
+  const auto fraction = static_cast<std::uint32_t>(clock - seconds * calendar::second);
+  to = put_digits<2>(put(put_date(to, days), "T"), seconds / 3600);
+  to = put_digits<2>(put(to, ":"), seconds / 60 % 60);
+  to = put_digits<2>(put(to, ":"), seconds % 60);
+  if (fraction != 0) to = put_digits<6>(put(to, "."), fraction);
   return put(to, "Z");
 }
 

@@ -62,7 +62,12 @@ cl_text trim(cl_text text) {
 
 /// How many bytes the first `count` code points take.
 std::size_t code_point_bytes(std::string_view bytes, cl_i64 count) {
+  constexpr cl_i64 word = sizeof(std::uint64_t);
   std::size_t end = 0;
+  for (; end + word <= bytes.size(); end += word, count -= word) {
+    if ((columns::load<std::uint64_t>(bytes.data() + end) & 0x8080808080808080) != 0) break;
+    if (count < word) return end + std::max<cl_i64>(count, 0);
+  }
   for (; end < bytes.size(); ++end) {
     if ((bytes[end] & 0xC0) == 0x80) continue;
     if (count <= 0) break;
@@ -82,7 +87,28 @@ void check_text_size(std::size_t bytes) {
   if (bytes > UINT32_MAX) throw RunError("error: the program made a text of 4 GiB or more, which no column can hold");
 }
 
-cl_text text_of(std::string_view bytes) { return std::bit_cast<cl_text>(columns::Text(bytes)); }
+/// It makes the view in two registers, since one that is stored in pieces stalls the load that follows.
+cl_text text_of(std::string_view bytes) {
+  using Word = std::uint64_t;
+  const std::size_t size = bytes.size();
+  const auto four_at = [&](std::size_t at) -> Word { return columns::load<std::uint32_t>(bytes.data() + at); };
+  const auto one_at = [&](std::size_t at) { return Word{static_cast<unsigned char>(bytes[at])} << 8 * at; };
+  Word head = 0;
+  Word tail = 0;
+  if (size >= 4) {
+    head = four_at(0);
+    if (size > cl_inline_limit) {
+      tail = std::bit_cast<Word>(bytes.data());
+    } else if (size >= 8) {
+      tail = four_at(4) | four_at(size - 4) << 8 * (size - 8);
+    } else {
+      tail = four_at(size - 4) >> 8 * (8 - size);
+    }
+  } else if (size != 0) {
+    head = one_at(0) | one_at(size / 2) | one_at(size - 1);
+  }
+  return std::bit_cast<cl_text>(std::array{static_cast<std::uint32_t>(size) | head << 32, tail});
+}
 
 struct Host::Memory {
   // A deque never moves its strings, and each string keeps its capacity for the next text.
@@ -162,9 +188,8 @@ struct Host::Services {
 
   static cl_text spell(cl_call* call, int scalar, const void* value) {
     std::string& out = next_buffer(call);
-    out.clear();
-    columns::format_scalar(out, static_cast<Scalar>(scalar), value);
-    return push(call, out);
+    if (out.size() < columns::longest_scalar) out.resize(columns::longest_scalar);
+    return push(call, {out.data(), columns::put_scalar(out.data(), static_cast<Scalar>(scalar), value)});
   }
 
   static const char* terminate(cl_call* call, cl_text text) {

@@ -1,10 +1,13 @@
 #include "runtime/compiled/host_functions.hpp"
 
 #include <dlfcn.h>
+#include <emmintrin.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -62,10 +65,33 @@ ImportStatus sha256(cl_call* call, cl_text text, cl_text* result) {
   return give_text(call, out, result);
 }
 
+/// Field `number`, from 0, of a text of 16 bytes or more.
+std::optional<std::string_view> field_of(std::string_view text, char separator, cl_i64 number) {
+  constexpr std::size_t block = sizeof(__m128i);
+  std::size_t begin = 0;
+  for (std::size_t done = 0; done < text.size(); done += block) {
+    // The last block overlaps the one before.
+    const std::size_t at = std::min(done, text.size() - block);
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + at));
+    unsigned places = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator))) >> (done - at);
+    for (; places != 0; places &= places - 1, --number) {
+      const std::size_t end = done + std::countr_zero(places);
+      if (number == 0) return text.substr(begin, end - begin);
+      begin = end + 1;
+    }
+  }
+  return number == 0 ? std::optional(text.substr(begin)) : std::nullopt;
+}
+
 ImportStatus split_part(cl_call* call, cl_text text, cl_text separator, cl_i64 number, cl_text* result) {
   if (separator.size == 0) return raise_fault(call, Fault::EmptySeparator);
   if (number < 0) return ImportStatus::Null;
   std::string_view rest = view(text);
+  if (separator.size == 1 && rest.size() >= sizeof(__m128i)) {
+    const std::optional<std::string_view> field = field_of(rest, view(separator).front(), number);
+    if (field) *result = text_of(*field);
+    return field ? ImportStatus::Value : ImportStatus::Null;
+  }
   for (;; --number) {
     const std::size_t end = columns::find_part(rest, view(separator));
     if (number == 0) {

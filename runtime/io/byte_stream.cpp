@@ -204,6 +204,7 @@ void Feed::more() {
     if (end_ == kept) throw;
     failure_ = std::current_exception();
   }
+  if (live_ && end_ == goal) next_bytes_ = backlog_bytes;
 }
 
 }  // namespace cleave::io

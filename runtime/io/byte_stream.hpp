@@ -60,10 +60,12 @@ std::unique_ptr<ByteStream> read_contents(std::unique_ptr<ByteStream> stored, co
 class Feed {
  public:
   static constexpr std::size_t usual_bytes = std::size_t{256} << 10;
+  /// What it reads of a live input that filled its room last time: nearly a split, so that no pieces need be joined.
+  static constexpr std::size_t backlog_bytes = std::size_t{960} << 10;
   /// It reads only into so much room.
   static constexpr std::size_t least_room = 64;
 
-  /// The first `more` reads up to `first_bytes`, and each later one the usual.
+  /// The first `more` reads up to `first_bytes`, and each later one the usual, or `backlog_bytes`.
   Feed(std::unique_ptr<ByteStream> stream, bool live, std::size_t first_bytes = usual_bytes)
       : stream_(std::move(stream)), live_(live), next_bytes_(first_bytes) {}
 

@@ -17,7 +17,8 @@ std::size_t weigh(const Split& split) {
 }  // namespace
 
 void SplitQueue::push(Split split) {
-  const std::int64_t lines = joins_ ? count_line_breaks(split.bytes) : 0;
+  std::optional<std::int64_t> lines;
+  if (joins_ && split.first_line) lines = count_line_breaks(split.bytes);
   Waiting more{std::move(split), lines};
   std::unique_lock lock(mutex_);
   room_.wait(lock, [this] { return abandoned_ || weight_ < max_weight; });
@@ -36,10 +37,10 @@ bool SplitQueue::join(const Waiting& more) {
                                  [&](const Waiting& waiting) { return waiting.split.name == split.name; });
   if (last == waiting_.rend() || last->split.layout != split.layout) return false;
   if (last->split.bytes.size() + split.bytes.size() > usual_split_bytes) return false;
-  if (split.first_line && last->split.first_line != *split.first_line - last->lines) return false;
+  if (split.first_line && (!last->lines || last->split.first_line != *split.first_line - *last->lines)) return false;
   last->split.bytes += split.bytes;
   last->split.after = split.after;
-  last->lines += more.lines;
+  last->lines = last->lines && more.lines ? std::optional(*last->lines + *more.lines) : std::nullopt;
   weight_ += split.bytes.size();
   return true;
 }

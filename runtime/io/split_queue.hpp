@@ -35,7 +35,7 @@ class SplitQueue {
  private:
   struct Waiting {
     Split split;
-    std::int64_t lines;
+    std::optional<std::int64_t> lines;  ///< Counted only if each of its parts came with its first line.
   };
 
   bool join(const Waiting& more);

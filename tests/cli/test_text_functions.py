@@ -35,6 +35,15 @@ class TextFunctions(AnswerTest):
                      'select { a = split_part(s, t, n), b = find(s, t), c = pad(s, n, t), d = pad(s, n, "") }',
                      [expected(*row) for row in rows])
 
+    def test_parts_and_substrings_of_every_length(self):
+        chance = random.Random(1)
+        texts = ["".join(chance.choices(letters, k=size))
+                 for size in range(50) for letters in ("abc/", "abcdefghijklm/", "abcdefghijklmé/")]
+        rows = [(text, n, chance.randrange(20)) for text in texts for n in range(0, len(text) + 2, 1 + len(text) // 16)]
+        self.answers(self.given("s: str, n: i64, count: i64", rows) +
+                     'select { a = split_part(s, "/", n), b = substr(s, n, count), same = substr(s, 0, len(s)) == s }',
+                     [[(text.split("/")[n:] or [None])[0], text[n:n + count], True] for text, n, count in rows])
+
     def test_every_match_is_rewritten(self):
         rules = [(r"(\pL+),(x)?", r"<\2\1>"), ("", "-"), ("^a", r"\0\\"), (",*", "+"), (r"\B", "|")]
         program = self.given("s: str, regex: str, new: str", [("aa,é,,b", *rule) for rule in rules])

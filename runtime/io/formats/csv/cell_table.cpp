@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "planner/calendar/unix_time.hpp"
 #include "runtime/io/text/cells.hpp"
 #include "runtime/io/text/quick.hpp"
 #include "runtime/io/zone_option.hpp"
@@ -12,6 +13,21 @@ namespace cleave::io {
 namespace {
 
 using ir::Scalar;
+
+/// A quick reader of whole counts from 1970.
+struct UnixReader {
+  std::int64_t unit;
+
+  bool operator()(const char* cell, std::size_t size, std::int64_t& value) const {
+    std::int64_t count = 0;
+    return quick::IntegerReader()(cell, size, count) && convert(count, value);
+  }
+
+  bool convert(std::int64_t count, std::int64_t& value) const {
+    return !__builtin_mul_overflow(count, unit, &value) && calendar::is_unix_time(value) &&
+           !(unit == calendar::millisecond && calendar::looks_like_seconds(value));
+  }
+};
 
 /// Goes as far as a vector reader can, and gives the next row.
 template <class Value, class Reader>
@@ -26,6 +42,10 @@ std::size_t read_in_fours(const CellRun& run, std::size_t row, const Reader& rea
     if (reader.scale < 8) return read_four_decimals(run, row, reader);
   } else if constexpr (std::is_same_v<Reader, quick::TimeReader>) {
     if (first_size == 10 && reader.is_utc()) return read_four_dates(run, row);
+  } else if constexpr (std::is_same_v<Reader, UnixReader>) {
+    Value* value = reinterpret_cast<Value*>(run.values) + row * run.stride;
+    const std::size_t end = read_four_integers<Value>(run, row);
+    for (; row < end && reader.convert(*value, *value); value += run.stride) ++row;
   }
   return row;
 }
@@ -65,6 +85,9 @@ void read_run(const CellRun& run, const ir::Type& type, bool spread, const CsvLa
         return read_run<std::int64_t>(run, quick::DecimalReader{layout.decimal, scale_of(type.scalar)}, general);
       case Scalar::Time:
         if (layout.time.empty()) return read_run<std::int64_t>(run, quick::TimeReader(zone_with(layout.zone)), general);
+        if (const auto unit = calendar::unix_unit(layout.time)) {
+          return read_run<std::int64_t>(run, UnixReader{*unit}, general);
+        }
         break;
       case Scalar::Bool:
       case Scalar::Duration: break;

@@ -137,9 +137,16 @@ std::size_t CsvDecoder::read(const InputSlice& window, std::size_t at, Collector
       continue;
     }
     if (window.valid && layout_.cells != 0 && !layout_.padded && layout_.escape == 0) {
-      if (at >= marked_until_) mark(window, at);
+      const std::size_t first = at;
+      const bool is_fresh = at >= marked_until_;
+      if (is_fresh) mark(window, at);
       at = take_regular(window, at, odd, collector);
       if (rows_ == collector.capacity || at >= window.limit) continue;
+      // A line that only runs past the marks is tried again, at the start of the next chunk.
+      if (!(is_fresh && at == first) && window.text().find('\n', at) >= marked_until_) {
+        marked_until_ = at;
+        continue;
+      }
     }
     split_record(window.text(), at, window.final, layout_, record_);
     if (record_.kind == Record::Kind::Incomplete) break;

@@ -1,9 +1,12 @@
 #include "runtime/io/formats/csv/encoder.hpp"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "runtime/columns/encoding.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/csv/layout.hpp"
 #include "runtime/io/text/cells.hpp"
@@ -65,10 +68,54 @@ bool may_spell_its_name(const ir::Field& field) {
   return field.type.is_array() || read_scalar({}, field.type.scalar, field.name, reinterpret_cast<std::byte*>(&unused));
 }
 
+/// Copies texts 16 bytes at a time, and sees on the way whether they hold what `needs_quotes` looks for.
+class BareCopier {
+ public:
+  static constexpr std::size_t block = sizeof(__m128i);
+
+  explicit BareCopier(char separator)
+      : separator_(_mm_set1_epi8(separator)), other_(_mm_set1_epi8(separator == ' ' ? '\t' : separator)) {}
+
+  /// False if the text may need quotes. It writes a whole block, however short the text is.
+  bool copy(const columns::Text& text, char* to) const {
+    const auto copy_block = [this](__m128i bytes, char* at) {
+      columns::store(at, bytes);
+      return marks_in(bytes);
+    };
+    if (text.is_inline()) {
+      return _mm_movemask_epi8(copy_block(_mm_srli_si128(block_at(&text), sizeof text.size), to)) == 0;
+    }
+    const char* const from = text.view().data();
+    if (text.size < block) {
+      const auto head = columns::load<std::int64_t>(from);
+      const auto tail = columns::load<std::int64_t>(from + text.size - sizeof head);
+      columns::store(to, head);
+      columns::store(to + text.size - sizeof tail, tail);
+      return _mm_movemask_epi8(marks_in(_mm_set_epi64x(head, tail))) == 0;
+    }
+    const std::size_t last = text.size - block;
+    __m128i marks = copy_block(block_at(from + last), to + last);
+    for (std::size_t at = 0; at < last; at += block) marks |= copy_block(block_at(from + at), to + at);
+    return _mm_movemask_epi8(marks) == 0;
+  }
+
+ private:
+  static __m128i block_at(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+
+  [[nodiscard]] __m128i marks_in(__m128i bytes) const {
+    const auto places_of = [&](char letter) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(letter)); };
+    return _mm_cmpeq_epi8(bytes, separator_) | _mm_cmpeq_epi8(bytes, other_) | places_of('"') | places_of('\n') |
+           places_of('\r');
+  }
+
+  __m128i separator_;
+  __m128i other_;
+};
+
 /// The end of a string, held in a buffer so that short cells are written without a check for each.
 class TailBuffer {
  public:
-  static constexpr std::size_t longest_cell = 256;
+  static constexpr std::size_t longest_cell = 1024;
 
   explicit TailBuffer(std::string& out) : out_(out) {}
 
@@ -83,7 +130,7 @@ class TailBuffer {
 
  private:
   static constexpr std::size_t usual_bytes = 4096;
-  static_assert(longest_cell >= columns::longest_scalar);
+  static_assert(longest_cell >= std::max(columns::longest_scalar, BareCopier::block));
 
   std::string& out_;
   char buffer_[usual_bytes + longest_cell + 2];
@@ -128,9 +175,6 @@ struct CsvEncoder final : Encoder, CsvStyle {
       doubtful_size = header.size() - 1;
     } else if (fields.size() == 1 && fields.front().type.scalar != Scalar::Str) {
       doubtful_size = 0;
-    }
-    for (std::size_t byte = 0; byte < calls_for_quotes.size(); ++byte) {
-      calls_for_quotes[byte] = needs_quotes(std::string(1, static_cast<char>(byte)), separator) ? 1 : 0;
     }
   }
 
@@ -203,16 +247,11 @@ struct CsvEncoder final : Encoder, CsvStyle {
       if (plain_scalars) to = columns::put_scalar(to, type.scalar, column.cells.get() + row * byte_width(type.scalar));
       return plain_scalars;
     }
-    const std::string_view text = column.as<const columns::Text>()[row].view();
-    if (text.size() - 1 >= longest_plain_text) return false;
-    char* end = to;
-    std::uint8_t quoted = doubtful_starts[static_cast<unsigned char>(text.front())];
-    for (const char letter : text) {
-      quoted |= calls_for_quotes[static_cast<unsigned char>(letter)];
-      *end++ = letter;
-    }
-    if (quoted == 0) to = end;
-    return quoted == 0;
+    const columns::Text& text = column.as<const columns::Text>()[row];
+    if (std::size_t{text.size} - 1 >= longest_plain_text) return false;
+    if (doubtful_starts[static_cast<unsigned char>(text.bytes[0])] != 0 || !copier.copy(text, to)) return false;
+    to += text.size;
+    return true;
   }
 
   void write_cell(std::string& out, const columns::Column& column, std::size_t row) const {
@@ -230,8 +269,8 @@ struct CsvEncoder final : Encoder, CsvStyle {
 
   static constexpr std::size_t rows_ahead = 16;
 
-  std::array<std::uint8_t, 256> calls_for_quotes{};
-  std::array<std::uint8_t, 256> doubtful_starts{};  ///< Of texts that may need quotes for another reason.
+  BareCopier copier{separator};
+  std::array<std::uint8_t, 256> doubtful_starts{};  ///< Of texts that may need quotes whatever else they hold.
   bool plain_scalars;  ///< No number, time or duration holds the separator, or spells null.
   std::size_t longest_plain_text;
   std::size_t doubtful_size = SIZE_MAX;  ///< Of a row that may be the header or a blank line.

@@ -26,6 +26,27 @@ TEST_F(Reading, WhatIsWrittenReadsBack) {
   }
 }
 
+TEST(CsvEncoder, ATextIsQuotedWhereverItsMarkStands) {
+  const auto encoder = make_encoder("o.csv", {{"a", {Scalar::Str}}});
+  const auto written = [&](const std::string& text) {
+    const columns::Batch batch{1, {columns::Column::make({Scalar::Str}, 1)}};
+    *batch.columns[0].as<columns::Text>() = columns::Text(text);
+    std::string out;
+    std::vector<std::size_t> ends;
+    encoder->encode(batch, out, ends);
+    return out;
+  };
+  for (std::string bare = "b"; bare.size() < 50; bare += static_cast<char>('a' + bare.size() % 26)) {
+    ASSERT_EQ(written(bare), bare + "\n");
+    for (std::size_t at = 0; at <= bare.size(); ++at) {
+      for (const std::string mark : {",", "\n", "\r", "\""}) {
+        ASSERT_EQ(written(std::string(bare).insert(at, mark)),
+                  '"' + std::string(bare).insert(at, mark == "\"" ? mark + mark : mark) + "\"\n");
+      }
+    }
+  }
+}
+
 TEST_F(Texts, WhateverIsWrittenReadsBack) {
   const std::vector<std::string> texts = {"null",    R"("")",        R"("a")",      R"("b")",      R"("NA")",
                                           R"(" ")",  R"("\t")",      R"("x\ny,z")", R"("x\n1,z")", R"("x\ny\tz")",
