@@ -68,6 +68,14 @@ void Splitters::pass_lower(const Level& level, std::span<Search> searches) {
   }
 }
 
+std::optional<std::uint32_t> Splitters::shared_rank(std::uint64_t lowest, std::uint64_t highest) const {
+  if (levels_.empty()) return 0;
+  const std::vector<std::uint64_t>& words = levels_[0].words;
+  const auto next = std::ranges::lower_bound(words, lowest);
+  if (next != words.end() && *next <= highest) return std::nullopt;
+  return next - words.begin();
+}
+
 /// What follows a key's end may be read with it. That decides nothing, unless the key equals a splitter.
 columns::RowList Splitters::rank(const columns::EncodedRows& keys, std::size_t rows) const {
   constexpr std::size_t searched_together = 512;

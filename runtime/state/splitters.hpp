@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ class Splitters {
 
   /// For each key, how many splitters are below it. One that equals the key may count or not.
   [[nodiscard]] columns::RowList rank(const columns::EncodedRows& keys, std::size_t rows) const;
+  /// The rank of every key whose first 8 bytes, as a number, lie in this range, if those decide it.
+  [[nodiscard]] std::optional<std::uint32_t> shared_rank(std::uint64_t lowest, std::uint64_t highest) const;
 
  private:
   /// The same eight bytes of every splitter.

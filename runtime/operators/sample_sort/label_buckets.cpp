@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <deque>
 #include <map>
 
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/sample_sort/shared.hpp"
 #include "runtime/spill/run.hpp"
+#include "runtime/state/natural_merge.hpp"
 #include "runtime/state/row_log.hpp"
 #include "runtime/state/splitters.hpp"
 
@@ -53,11 +55,21 @@ class LabelBuckets final : public Operator {
 
   void resume(Emitter& out) override {
     columns::Batch batch = take_next();
-    const columns::Column ties = has_ties_ ? batch.columns.back() : scatter_.ties(batch.rows);
-    const columns::RowList ranks = splitters_->rank(state::encode_sort_keys(batch, descending_, &ties), batch.rows);
-    auto* label =
-        batch.columns.emplace_back(columns::Column::make({columns::Scalar::I64}, batch.rows)).as<std::int64_t>();
-    for (const std::uint32_t rank : ranks) *label++ = labels_[rank];
+    const columns::Column labels = columns::Column::make({columns::Scalar::I64}, batch.rows);
+    auto* const cells = labels.as<std::int64_t>();
+    // Rows that come roughly in order are labelled a stretch at a time. After two failures in a row, none is tried.
+    constexpr std::size_t stretch = 256;
+    std::size_t done = 0;
+    for (std::size_t first = 0; first < batch.rows && first < done + 2 * stretch; first += stretch) {
+      const std::size_t count = std::min(stretch, batch.rows - first);
+      const std::optional<std::uint32_t> rank = shared_rank(batch.columns[0], first, count);
+      if (!rank) continue;
+      label_each(batch, done, first, cells);
+      std::fill_n(cells + first, count, labels_[*rank]);
+      done = first + count;
+    }
+    label_each(batch, done, batch.rows, cells);
+    batch.columns.push_back(labels);
     out.emit(std::move(batch));
   }
 
@@ -92,6 +104,30 @@ class LabelBuckets final : public Operator {
   }
 
  private:
+  /// The rank of all these rows, if their first keys alone show that they have the same.
+  [[nodiscard]] std::optional<std::uint32_t> shared_rank(const columns::Column& key, std::size_t first,
+                                                         std::size_t count) const {
+    if (descending_.empty() || !state::is_plain_integer(key.type)) return std::nullopt;
+    const auto* const cells = key.as<const std::int64_t>() + first;
+    std::int64_t least = cells[0];
+    std::int64_t most = cells[0];
+    for (const std::int64_t cell : std::span(cells, count)) {
+      least = std::min(least, cell);
+      most = std::max(most, cell);
+    }
+    if (descending_[0] != 0) return splitters_->shared_rank(~columns::to_ordered(most), ~columns::to_ordered(least));
+    return splitters_->shared_rank(columns::to_ordered(least), columns::to_ordered(most));
+  }
+
+  void label_each(const columns::Batch& batch, std::size_t first, std::size_t end, std::int64_t* labels) {
+    if (first == end) return;
+    const columns::Batch rows = columns::slice(batch, first, end - first);
+    const columns::Column ties = has_ties_ ? rows.columns.back() : scatter_.ties(rows.rows);
+    for (const std::uint32_t rank : splitters_->rank(state::encode_sort_keys(rows, descending_, &ties), rows.rows)) {
+      labels[first++] = labels_[rank];
+    }
+  }
+
   /// The copy holds no more memory than its rows need.
   void join_arrived() {
     if (arrived_.batches().empty()) return;

@@ -8,6 +8,7 @@
 #include "runtime/spill/merger.hpp"
 #include "runtime/spill/sorting.hpp"
 #include "runtime/state/key_set.hpp"
+#include "runtime/state/natural_merge.hpp"
 #include "runtime/state/row_log.hpp"
 
 namespace cleave::operators {
@@ -183,8 +184,10 @@ class SortBuckets final : public Operator {
     const bool has_ties = rows_.columns.size() > emitted_columns_;
     if (!bucket.pieces.empty() || (bucket.spilled && !bucket.spilled->empty())) return sort_on_disk(bucket, has_ties);
     require_few(rows_.rows);
-    order_ = state::radix_sort(state::encode_sort_keys(rows_, descending_, has_ties ? &rows_.columns.back() : nullptr),
-                               rows_.rows);
+    const columns::Column* const ties = has_ties ? &rows_.columns.back() : nullptr;
+    std::optional<columns::RowList> merged = state::natural_merge(rows_, descending_, ties);
+    order_ =
+        merged ? std::move(*merged) : state::radix_sort(state::encode_sort_keys(rows_, descending_, ties), rows_.rows);
     rows_.columns.resize(emitted_columns_);
     released_ = 0;
   }
