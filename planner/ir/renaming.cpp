@@ -27,6 +27,7 @@ struct PortRenamer {
     for (Aggregate& aggregate : aggregates) rename(aggregate.arguments);
   }
   void rename(Match& match) const { rename(port == 0 ? match.left : match.right); }
+  void rename(MatchInterval& interval) const { rename(port == 0 ? interval.left : interval.right); }
   void rename(std::vector<Copy>& appended) const {
     if (port == 0) return;
     for (Copy& copy : appended) rename(copy.from);
@@ -48,6 +49,8 @@ struct PortRenamer {
   void operator()(Join& op) const { all(op.match, op.appended); }
   void operator()(Lookup& op) const { all(op.match, op.appended); }
   void operator()(Without& op) const { rename(op.match); }
+  void operator()(IntervalJoin& op) const { all(op.match, op.interval, op.appended); }
+  void operator()(IntervalWithout& op) const { all(op.match, op.interval); }
   void operator()(Union& op) const { rename(port == 0 ? op.left : op.right); }
   void operator()(Distinct& op) const { rename(op.keys); }
   void operator()(Sort& op) const {

@@ -59,6 +59,12 @@ inline Action action_for(const ir::Lookup& op, const Site& site) {
   return Lookup{op.match.left.size(), op.unmatched, site.scattered};
 }
 inline Action action_for(const ir::Without& op, const Site&) { return Without{op.match.left.size(), op.within}; }
+inline Action action_for(const ir::IntervalJoin& op, const Site&) {
+  return IntervalJoin{{op.match.left.size(), op.interval.lowest, op.interval.highest}};
+}
+inline Action action_for(const ir::IntervalWithout& op, const Site&) {
+  return IntervalWithout{{op.match.left.size(), op.interval.lowest, op.interval.highest}, op.within};
+}
 inline Action action_for(const ir::SieveKeys& op, const Site&) { return SieveKeys{op.sifted_rows}; }
 inline Action action_for(const ir::Sieve&, const Site&) { return Sieve{}; }
 inline Action action_for(const ir::Union&, const Site&) { return Union{}; }

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "planner/plan/actions.hpp"
+#include "planner/plan/interval_actions.hpp"
 #include "planner/plan/rolling.hpp"
 
 namespace cleave::plan {
@@ -10,6 +11,6 @@ namespace cleave::plan {
 using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
                             Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
                             GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
-                            Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve, Rolling>;
+                            Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout>;
 
 }  // namespace cleave::plan

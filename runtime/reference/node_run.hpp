@@ -109,6 +109,10 @@ class NodeRun {
   void apply(const ir::Without& without);
   void apply(const ir::Union& both);
 
+  // interval_operators.cpp
+  void apply(const ir::IntervalJoin& join);
+  void apply(const ir::IntervalWithout& without);
+
   [[nodiscard]] const Side& left() const { return sides_[0]; }
   [[nodiscard]] const Side& right() const { return sides_[1]; }
 

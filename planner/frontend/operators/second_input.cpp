@@ -71,23 +71,11 @@ bool is_condition(const syntax::Expression& item) {
   return item.form == Form::Not || item.form == Form::IsNull || item.form == Form::In;
 }
 
-void add_pairs(const syntax::Expr& item, std::vector<KeyPair>& pairs) {
-  if (item->form == Form::Binary && item->op == Op::And) {
-    for (const syntax::Expr& part : item->operands) add_pairs(part, pairs);
-  } else if (item->form == Form::Binary && item->op == Op::Equal) {
-    pairs.push_back({item->operands[0], item->operands[1]});
-  } else if (is_condition(*item)) {
-    fail(item->span, "rows can be matched only with `==`",
-         "test the rest with `where`, on either side or after a `join`, which needs no `on`");
-  } else {
-    pairs.push_back({item, item});
-  }
-}
-
-/// The column that a key is, unless it is computed.
-std::optional<VariableId> plain_column(const Scope& scope, const Row& row, const syntax::Expression& key) {
-  if (key.form != Form::Name || scope.param(key.text) != nullptr || scope.is_counter(key.text)) return std::nullopt;
-  return row[{key.text, key.span}];
+KeyPair pair_of(const syntax::Expr& item) {
+  if (item->form == Form::Binary && item->op == Op::Equal) return {item->operands[0], item->operands[1]};
+  if (!is_condition(*item)) return {item, item};
+  fail(item->span, "rows can be matched only with `==`, an interval, or `>=` in a `lookup`",
+       "test the rest with `where`, on either side or after a `join`, which needs no `on`");
 }
 
 Half check_key(Scope& scope, const syntax::Expr& key, Operands& operands) {
@@ -101,11 +89,24 @@ Half check_key(Scope& scope, const syntax::Expr& key, Operands& operands) {
 
 }  // namespace
 
-std::vector<KeyPair> parse_on(PipelineParser& in) {
+std::optional<VariableId> plain_column(const Scope& scope, const Row& row, const syntax::Expression& key) {
+  if (key.form != Form::Name || scope.param(key.text) != nullptr || scope.is_counter(key.text)) return std::nullopt;
+  return row[{key.text, key.span}];
+}
+
+MatchItems parse_on(PipelineParser& in) {
   in.expect("on", "name the columns that must match");
-  std::vector<KeyPair> pairs;
-  for (const syntax::Expr& item : in.list([&] { return in.expression(); })) add_pairs(item, pairs);
-  return pairs;
+  MatchItems items;
+  for (const Conjuncts& element : in.list([&] { return parse_conjuncts(in); })) {
+    for (const syntax::Expr& item : element.others) items.pairs.push_back(pair_of(item));
+    for (const TimeItem& item : element.times) {
+      if (items.time) {
+        fail(item.span, "a match can have only one interval or `>=`", "test the other with `where` after a `join`");
+      }
+      items.time = item;
+    }
+  }
+  return items;
 }
 
 ir::NodeId second_input(OperatorBuilder& builder, const syntax::Pipeline& pipeline) {
@@ -119,13 +120,14 @@ ir::NodeId second_input(OperatorBuilder& builder, const syntax::Pipeline& pipeli
       "bring them to one location with `send` or `broadcast`");
 }
 
-RightSide match_sides(OperatorBuilder& builder, const syntax::Pipeline& pipeline, const std::vector<KeyPair>& pairs) {
+RightSide match_sides(OperatorBuilder& builder, const syntax::Pipeline& pipeline, const MatchItems& items) {
   const ir::NodeId node = second_input(builder, pipeline);
   RightSide side{.columns = builder.graph.nodes[node].columns};
   const Row other(builder.graph, side.columns);
   Scope right_scope = builder.streams.scope.with_row(side.columns);
   Operands right_operands(builder.graph);
-  for (const KeyPair& pair : pairs) {
+  if (items.time) side.time = check_time_item(builder, right_scope, other, right_operands, *items.time);
+  for (const KeyPair& pair : items.pairs) {
     const std::optional<VariableId> left = plain_column(builder.scope, builder.row, *pair.left);
     if (left && pair.left == pair.right && !other.has(pair.right->text)) {
       fail(pair.right->span, fmt::format("the right side has no column named `{}`", pair.right->text),
@@ -137,6 +139,7 @@ RightSide match_sides(OperatorBuilder& builder, const syntax::Pipeline& pipeline
     const WidenedPair widened = widen_pair(left_key, right_key, pair.left->span, PairUse::Key);
     side.match.left.push_back(widened.left);
     side.match.right.push_back(widened.right);
+    if (side.time && right == side.time->named) continue;
     if (right) side.keys.push_back(*right);
     if (!left || !right) continue;
     side.plain.left.push_back(*left);

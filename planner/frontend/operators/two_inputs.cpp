@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "planner/frontend/exactness.hpp"
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/operator_builder.hpp"
 #include "planner/frontend/operators/second_input.hpp"
@@ -23,7 +24,19 @@ Fallback parse_fallback(PipelineParser& in) {
   return in.assigns();
 }
 
-std::vector<KeyPair> parse_any_on(PipelineParser& in) { return in.at("on") ? parse_on(in) : std::vector<KeyPair>(); }
+MatchItems parse_any_on(PipelineParser& in) { return in.at("on") ? parse_on(in) : MatchItems(); }
+
+MatchItems without_as_of(MatchItems items) {
+  if (!items.time || items.time->end) return items;
+  fail(items.time->span, "only a `lookup` can match with `>=`",
+       "give the match both ends, as in `ts in opened..opened + 1h`");
+}
+
+MatchItems without_interval(MatchItems items) {
+  if (!items.time || !items.time->end) return items;
+  fail(items.time->span, "a `lookup` cannot match an interval, which may hold many rows",
+       "use `join` for all of them, or match the latest, as in `ts >= quoted`");
+}
 
 std::vector<ir::Copy> append_right(OperatorBuilder& builder, const ir::Columns& columns) {
   std::vector<ir::Copy> copies;
@@ -39,23 +52,32 @@ std::vector<ir::Copy> append_right(OperatorBuilder& builder, const ir::Columns& 
   return copies;
 }
 
-/// Adds the Map that gives a row with no match the values of `else`. Those see only the left side's columns.
-ir::NodeId add_fallback(OperatorBuilder& builder, ir::NodeId flagged, const std::vector<ir::Copy>& appended,
-                        VariableId matched, const Fallback& fallback) {
+/// An appended column that has an `else`.
+struct Defaulted {
+  VariableId column;  ///< A new one.
+  Value found;
+  Value otherwise;
+  Expr chosen;  ///< The one or the other, by `matched`.
+};
+
+/// The values of `else` see only the left side's columns. The new columns replace the appended ones in the row.
+std::vector<Defaulted> check_fallback(OperatorBuilder& builder, const std::vector<ir::Copy>& appended,
+                                      VariableId matched, const Fallback& fallback) {
   const Row found(builder.graph, ir::targets_of(appended));
   Row given(builder.graph);
-  std::vector<ir::RowStep> steps;
+  std::vector<Defaulted> columns;
   const auto give = [&](const syntax::Name& name, const Value& otherwise) {
     if (builder.row.has(name.text) && !found.has(name.text)) {
       fail(name.span, fmt::format("`{}` does not append `{}`", builder.keyword.text, name.text),
            "`else` gives only what it appends");
     }
-    const Expr value = choose(builder.graph.read(matched, name.span), {builder.graph.read(found[name], name.span)},
-                              otherwise, name.span, fmt::format("the column `{}` and its `else`", name.text));
+    const Value partner{builder.graph.read(found[name], name.span)};
+    const Expr value = choose(builder.graph.read(matched, name.span), partner, otherwise, name.span,
+                              fmt::format("the column `{}` and its `else`", name.text));
     const VariableId column = builder.graph.add({name.text, value->type});
     given.append(column, name.span);
     builder.row.set(column);
-    steps.emplace_back(ir::Define{{column}, value});
+    columns.push_back({column, partner, otherwise, value});
   };
   for (const syntax::Assign& assign : fallback) {
     const Values values = check_assign_apart(builder.scope, assign);
@@ -67,6 +89,16 @@ ir::NodeId add_fallback(OperatorBuilder& builder, ir::NodeId flagged, const std:
     if (given.has(name.text)) continue;
     fail(name.span, fmt::format("`else` gives no value for `{}`", name.text),
          fmt::format("add one, such as `{} = null`", format_name(name.text)));
+  }
+  return columns;
+}
+
+/// Adds the Map that gives a row with no match the values of `else`.
+ir::NodeId add_fallback(OperatorBuilder& builder, ir::NodeId flagged, const std::vector<ir::Copy>& appended,
+                        VariableId matched, const Fallback& fallback) {
+  std::vector<ir::RowStep> steps;
+  for (const Defaulted& one : check_fallback(builder, appended, matched, fallback)) {
+    steps.emplace_back(ir::Define{{one.column}, one.chosen});
   }
   return builder.add_map(flagged, std::move(steps), builder.row.columns());
 }
@@ -92,34 +124,74 @@ ir::NodeId add_unused_right(OperatorBuilder& builder, ir::NodeId flagged, const 
   return builder.add(ir::Without{{join.match.right, join.match.left}}, {right.node, used}, right.columns);
 }
 
-/// A left join, and then the right rows that it did not use. In those the left side's columns are null, but for one
-/// that is matched with a column, whose value it takes.
-ir::NodeId add_full_join(OperatorBuilder& builder, const RightSide& right) {
+/// Adds the right rows that a left join did not use to its rows. In those the left side's columns are null, but for
+/// one that is matched with a column, whose value it takes.
+ir::NodeId add_right_only(OperatorBuilder& builder, ir::NodeId with_left, ir::NodeId unused, const RightSide& right) {
   ir::Graph& graph = builder.graph;
   const SourceSpan span = builder.keyword.span;
-  const ir::Columns left = builder.row.columns();
+  std::map<VariableId, VariableId> partners;
+  for (const ir::Copy& pair : ir::pair_up(right.plain.right, right.plain.left)) partners.emplace(pair.to, pair.from);
+  Operands fillers(graph);
+  for (const VariableId column : graph.nodes[builder.input].columns) {
+    const Expr value =
+        partners.contains(column) ? graph.read(partners.at(column), span) : null_of(graph[column].type, span);
+    fillers.define(graph.add({graph[column].name, value->type}), value);
+  }
+  const ir::Columns others = all_but(right.columns, right.plain.right);
+  return unite(builder, with_left, builder.add_map(unused, fillers.steps(), fillers.defined() + others));
+}
+
+ir::NodeId add_full_join(OperatorBuilder& builder, const RightSide& right) {
+  ir::Graph& graph = builder.graph;
   const ir::Columns others = all_but(right.columns, right.plain.right);
   const ir::Join join{right.match, append_right(builder, others), graph.add({"matched", {Scalar::Bool}})};
   const ir::NodeId flagged =
       builder.add(join, {builder.prepared(), right.node},
                   builder.row.columns() + builder.operands.defined() + ir::Columns{*join.matched});
   const ir::NodeId with_left = add_fallback(builder, flagged, join.appended, *join.matched, {});
+  return add_right_only(builder, with_left, add_unused_right(builder, flagged, join, right), right);
+}
 
-  std::map<VariableId, VariableId> partners;
-  for (const ir::Copy& pair : ir::pair_up(right.plain.right, right.plain.left)) partners.emplace(pair.to, pair.from);
-  Operands fillers(graph);
-  for (const VariableId column : left) {
-    const Expr value =
-        partners.contains(column) ? graph.read(partners.at(column), span) : null_of(graph[column].type, span);
-    fillers.define(graph.add({graph[column].name, value->type}), value);
-  }
-  const ir::NodeId unused = add_unused_right(builder, flagged, join, right);
-  return unite(builder, with_left, builder.add_map(unused, fillers.steps(), fillers.defined() + others));
+ir::MatchInterval interval_of(const RightSide& right) {
+  return {right.time->left, right.time->right, right.time->offsets->lowest, right.time->offsets->highest};
+}
+
+/// With a fallback it is the union of the pairs, and of the left rows `without` a match. A full join adds the right
+/// rows `without` one.
+ir::NodeId add_interval_join(OperatorBuilder& builder, const RightSide& right, bool full,
+                             const std::optional<Fallback>& fallback) {
+  ir::Graph& graph = builder.graph;
+  const ir::Columns own = builder.row.columns();
+  const ir::NodeId left = builder.prepared();
+  const ir::IntervalJoin join{right.match, interval_of(right),
+                              append_right(builder, all_but(right.columns, full ? right.plain.right : right.keys))};
+  const ir::NodeId pairs = builder.add(join, {left, right.node}, builder.row.columns());
+  if (!full && !fallback) return pairs;
+
+  const std::vector<Defaulted> defaulted =
+      check_fallback(builder, join.appended, graph.add({"matched", {Scalar::Bool}}), fallback.value_or(Fallback()));
+  const auto filled = [&](ir::NodeId rows, Value Defaulted::* arm) {
+    Operands values(graph);
+    Row row(graph, builder.row.columns());
+    for (const Defaulted& one : defaulted) {
+      const Expr value = widen_exactly(one.*arm, one.chosen->type);
+      const VariableId column = graph.add({graph[one.column].name, value->type});
+      values.define(column, value);
+      row.set(column);
+    }
+    return builder.add_map(rows, values.steps(), row.columns());
+  };
+  const ir::NodeId matched = filled(pairs, &Defaulted::found);
+  const ir::NodeId alone = builder.add(ir::IntervalWithout{join.match, join.interval}, {left, right.node}, own);
+  const ir::NodeId with_left = unite(builder, matched, filled(alone, &Defaulted::otherwise));
+  if (!full) return with_left;
+  const ir::IntervalWithout unused{{join.match.right, join.match.left}, join.interval.mirrored()};
+  return add_right_only(builder, with_left, builder.add(unused, {right.node, left}, right.columns), right);
 }
 
 syntax::OperatorCheck parse_join(PipelineParser& in) {
   syntax::Pipeline source = in.source();
-  const std::vector<KeyPair> on = parse_any_on(in);
+  const MatchItems on = without_as_of(parse_any_on(in));
   const bool full = in.accept("full");
   if (full && in.at("else"))
     in.expected("the end of `join`", "a full join gives nulls; replace them with `??` after it");
@@ -127,6 +199,7 @@ syntax::OperatorCheck parse_join(PipelineParser& in) {
   if (in.accept("else")) fallback = parse_fallback(in);
   return [=, source = std::move(source)](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
+    if (right.time) return add_interval_join(builder, right, full, fallback);
     if (full) return add_full_join(builder, right);
     ir::Join join{right.match, append_right(builder, all_but(right.columns, right.keys))};
     if (fallback) return add_with_fallback(builder, std::move(join), right.node, *fallback);
@@ -136,12 +209,13 @@ syntax::OperatorCheck parse_join(PipelineParser& in) {
 
 syntax::OperatorCheck parse_lookup(PipelineParser& in) {
   syntax::Pipeline source = in.source();
-  const std::vector<KeyPair> on = parse_any_on(in);
+  const MatchItems on = without_interval(parse_any_on(in));
   ir::Unmatched unmatched = ir::Unmatched::Fail;
   if (in.accept("else")) unmatched = in.accept("drop") ? ir::Unmatched::Drop : ir::Unmatched::Flag;
   const Fallback fallback = unmatched == ir::Unmatched::Flag ? parse_fallback(in) : Fallback();
   return [=, source = std::move(source)](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
+    ensure(!right.time, "a lookup matches equal keys");
     ir::Lookup lookup{right.match, append_right(builder, all_but(right.columns, right.keys)), unmatched};
     if (unmatched == ir::Unmatched::Flag) return add_with_fallback(builder, std::move(lookup), right.node, fallback);
     return builder.add(std::move(lookup), {builder.prepared(), right.node}, builder.row.columns());
@@ -151,9 +225,11 @@ syntax::OperatorCheck parse_lookup(PipelineParser& in) {
 template <bool within>
 syntax::OperatorCheck parse_without(PipelineParser& in) {
   syntax::Pipeline source = in.source();
-  return [source = std::move(source), on = parse_on(in)](OperatorBuilder& builder) {
+  return [source = std::move(source), on = without_as_of(parse_on(in))](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
-    return builder.add(ir::Without{right.match, within}, {builder.prepared(), right.node}, builder.row.columns());
+    ir::Operator op = ir::Without{right.match, within};
+    if (right.time) op = ir::IntervalWithout{right.match, interval_of(right), within};
+    return builder.add(std::move(op), {builder.prepared(), right.node}, builder.row.columns());
   };
 }
 

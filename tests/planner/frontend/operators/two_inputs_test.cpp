@@ -8,8 +8,9 @@ TEST(Matches, Mistakes) {
   expect_all(
       "let b = range k in 0..3 | set { v = k } output r = rows | ",
       {
-          {"join b on n $<$ k", "rows can be matched only with `==`", only_equal},
-          {"within b on n == k and x $!=$ v", "rows can be matched only with `==`", only_equal},
+          {"join b on n $<$ k", "rows can be matched only with `==`, an interval, or `>=` in a `lookup`", only_equal},
+          {"within b on n == k and x $!=$ v", "rows can be matched only with `==`, an interval, or `>=` in a `lookup`",
+           only_equal},
           {"join b on $lower$(name) == k + 1", "`lower(name)` is str on the left, but `k + 1` is i64 on the right",
            "convert one of them with `set` first"},
           {"join b on n == $null$", "null matches nothing", "find such rows with `where x is null`"},
