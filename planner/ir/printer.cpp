@@ -117,6 +117,12 @@ class GraphPrinter {
   void print_details(const Join& join) {
     if (join.matched) line("keeps the left rows that have no match");
   }
+  void print_details(const IntervalJoin& join) { print_interval(join.interval); }
+  void print_details(const IntervalWithout& without) { print_interval(without.interval); }
+  void print_interval(const MatchInterval& interval) {
+    line("interval", fmt::format("{} - {} from {} to {}", code_.name(interval.left), code_.name(interval.right),
+                                 interval.lowest, interval.highest));
+  }
   void print_details(const Lookup& lookup) {
     if (lookup.unmatched == Unmatched::Drop) line("else drop");
   }

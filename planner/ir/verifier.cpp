@@ -198,6 +198,18 @@ class GraphVerifier {
 
   void check_operator(const Node& /*node*/, const Join& join) { check_appended(join.appended); }
   void check_operator(const Node& /*node*/, const Lookup& lookup) { check_appended(lookup.appended); }
+  void check_operator(const Node& /*node*/, const IntervalJoin& join) {
+    check_interval(join.interval);
+    check_appended(join.appended);
+  }
+  void check_operator(const Node& /*node*/, const IntervalWithout& without) { check_interval(without.interval); }
+  void check_interval(const MatchInterval& interval) const {
+    const Scalar left = graph_[interval.left].type.scalar;
+    const Scalar right = graph_[interval.right].type.scalar;
+    demand(left == Scalar::Time ? right == left : is_integer(left) && is_integer(right),
+           "has an interval that is neither of times nor of integers");
+    demand(interval.lowest <= interval.highest, "has an empty interval");
+  }
   void check_appended(const std::vector<Copy>& appended) const {
     for (const Copy& copy : appended) code_.require_holds(copy.to, code_.type_of(copy.from));
   }

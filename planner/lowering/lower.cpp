@@ -110,6 +110,10 @@ std::string Lowering::title() const {
   const bool matches = traits_.ports[0].distribution == Distribution::Matched;
   const std::string keys = key.empty() ? "" : (matches ? " on " : " by ") + names(graph_, key);
   using Title = std::string;
+  const auto by_interval = [&](const MatchInterval& interval) -> Title {
+    return fmt::format("{}{} {} near {}", traits_.keyword, key.empty() ? " on" : keys + ",", graph_[interval.left].name,
+                       graph_[interval.right].name);
+  };
   return std::visit(
       Overloaded{
           [&](const Take& take) -> Title { return fmt::format("take {}{}", take.count, keys); },
@@ -118,6 +122,8 @@ std::string Lowering::title() const {
           },
           [&](const Explode& explode) -> Title { return "explode " + graph_[explode.element].name; },
           [&](const Join& join) -> Title { return (join.matched ? "left join" : "join") + keys; },
+          [&](const IntervalJoin& join) -> Title { return by_interval(join.interval); },
+          [&](const IntervalWithout& without) -> Title { return by_interval(without.interval); },
           [&](const SieveKeys& codes) -> Title { return "keys of " + graph_[codes.key].name + ", for a sieve"; },
           [&](const Sieve& sieve) -> Title { return "sieve by " + graph_[sieve.key].name; },
           [&](const Distinct&) -> Title { return "distinct"; },

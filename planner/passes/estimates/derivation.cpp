@@ -113,6 +113,13 @@ struct Derivation {
     return matched(lookup.match, lookup.appended, lookup.unmatched == Unmatched::Drop);
   }
 
+  /// Nothing tells how many rows an interval holds, so it is taken to hold one.
+  Profile operator()(const IntervalJoin& join) const {
+    Profile profile = matched(join.match, join.appended, true);
+    profile.known = false;
+    return profile;
+  }
+
   /// The join that it serves would drop the same rows, and they must not count twice.
   Profile operator()(const Sieve& /*sieve*/) const { return *inputs[0]; }
 

@@ -86,6 +86,9 @@ class OperatorCrossing {
 
   void cross(Without& without) { cross_match({without.match, {}, without.within, true}); }
 
+  void cross(IntervalJoin& join) { cross_match({join.match, join.appended, true, true}); }
+  void cross(IntervalWithout& without) { cross_match({without.match, {}, without.within, true}); }
+
   /// The others treat each key's rows apart from the rest.
   void cross(auto& /*op*/) {
     const Columns key = traits_of(node_.op).ports[0].key;
@@ -201,7 +204,7 @@ bool lets_filters_pass(const Graph& graph, const Node& node) {
     } else if constexpr (is_one_of<Kind, Lookup>) {
       return op.unmatched != Unmatched::Fail || (op.match.left.empty() && has_one_row(graph, node.inputs[1]));
     } else {
-      return is_one_of<Kind, Sort, Union, Join, Without>;
+      return is_one_of<Kind, Sort, Union, Join, Without, IntervalJoin, IntervalWithout>;
     }
   };
   return !node.loop && std::visit(passes, node.op);

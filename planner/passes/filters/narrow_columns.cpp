@@ -32,6 +32,7 @@ bool lists(const Columns& columns, VariableId column) { return std::ranges::find
 /// Null unless the operator appends columns of its second input.
 std::vector<Copy>* appended_by(Operator& op) {
   if (auto* const join = std::get_if<Join>(&op)) return &join->appended;
+  if (auto* const join = std::get_if<IntervalJoin>(&op)) return &join->appended;
   auto* const lookup = std::get_if<Lookup>(&op);
   return lookup == nullptr ? nullptr : &lookup->appended;
 }

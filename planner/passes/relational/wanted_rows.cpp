@@ -82,6 +82,10 @@ struct Backwards {
     if (op.matched) return {};
     return through_copies(std::move(after), op.appended);
   }
+  Condition operator()(const IntervalJoin& op) {
+    return port == 0 ? row_by_row() : through_copies(std::move(after), op.appended);
+  }
+  Condition operator()(const IntervalWithout& /*op*/) { return port == 0 ? row_by_row() : Condition(); }
   Condition operator()(const Union& op) {
     return through_copies(std::move(after), pair_up(port == 0 ? op.left : op.right, op.merged));
   }

@@ -36,6 +36,7 @@ class RangeFinder {
     }
   }
   void learn(const Join& join) { copy(join.appended); }
+  void learn(const IntervalJoin& join) { copy(join.appended); }
   void learn(const Lookup& lookup) { copy(lookup.appended); }
   void learn(const Union& both) {
     for (std::size_t at = 0; at < both.merged.size(); ++at) {
