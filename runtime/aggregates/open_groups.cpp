@@ -19,7 +19,9 @@ void OpenGroups::clear() {
   compacted_bytes_ = 0;
 }
 
-void OpenGroups::add(const columns::Batch& batch, columns::Rows slots) { current_.add(batch, open(slots)); }
+void OpenGroups::add(const columns::Batch& batch, columns::Rows slots, Form form) {
+  current_.add(batch, open(slots), form);
+}
 
 void OpenGroups::emit(columns::Rows slots, std::vector<columns::Column>& out) const {
   const columns::RowList groups = columns::pick(groups_, slots);

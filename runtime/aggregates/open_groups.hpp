@@ -13,13 +13,13 @@ class OpenGroups {
  public:
   static constexpr bool one_row_a_key = true;
 
-  /// The action's phase is Whole. `results` name its aggregates. Both must outlive it.
+  /// The action's phase is Whole or Final. `results` name its aggregates. Both must outlive it.
   OpenGroups(const plan::Group& action, columns::Fields results);
 
   void grow_to(std::size_t slots) { groups_.resize(slots, state::absent); }
   void clear();
   /// Takes rows for the keys in these slots.
-  void add(const columns::Batch& batch, columns::Rows slots);
+  void add(const columns::Batch& batch, columns::Rows slots, Form form = Form::OfPhase);
   /// Appends the results of these slots, which have had a row.
   void emit(columns::Rows slots, std::vector<columns::Column>& out) const;
   void erase(columns::Rows slots);

@@ -3,9 +3,9 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/routine_runner.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -89,7 +89,7 @@ class Compute final : public Operator {
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Compute& action, const Context& context) {
   ensure(context.library != nullptr, "a stage computes, but no code is loaded");
-  return spilling<Compute>(action, context, action.scans ? action.keys : 0);
+  return forgetting<Compute>(action, context, action.scans ? action.keys : 0);
 }
 
 }  // namespace cleave::operators

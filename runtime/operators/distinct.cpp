@@ -1,8 +1,8 @@
 #include "runtime/aggregates/combiner.hpp"
 #include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/hot_keys.hpp"
 #include "runtime/state/key_set.hpp"
 
@@ -70,8 +70,9 @@ class Distinct final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Distinct& action, const Context& context) {
-  if (action.combiner) return std::make_unique<Distinct>(action, context);
-  return spilling<Distinct>(action, context, context.inputs[0].size());
+  const std::size_t keys = context.inputs[0].size();
+  if (action.combiner) return forgetting_in_memory(context, keys, maker_of<Distinct>(action, context));
+  return forgetting<Distinct>(action, context, keys);
 }
 
 }  // namespace cleave::operators

@@ -2,6 +2,7 @@
 
 #include "runtime/aggregates/group_table.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/released_group.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/row_log.hpp"
 
@@ -133,6 +134,7 @@ template <>
 std::unique_ptr<Operator> make_operator(const plan::Group& action, const Context& context) {
   ensure(action.phase != plan::Phase::Partial, "the Partial phase of a group is a GroupCombiner");
   if (action.keys == 0 && context.worker_id.shard == 0) return std::make_unique<GlobalGroup>(action, context);
+  if (context.stage.inputs[0].released_by) return make_released_group(action, context);
   return spilling<Group>(action, context, action.keys);
 }
 

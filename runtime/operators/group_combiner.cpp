@@ -5,8 +5,10 @@
 #include "runtime/aggregates/group_table.hpp"
 #include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/state/hot_keys.hpp"
+#include "runtime/state/watermarked_keys.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -22,6 +24,7 @@ class GroupCombiner final : public Operator {
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         policy_({passes_cheaply(action, context), context.stage.loop.has_value(), context.shards}),
         room_(context, group_.keys),
+        watermarked_(watermarked_keys(context.stage, group_.keys)),
         table_(new_table()) {
     // A lone shard has a combiner only so that its checkpoints fit other counts.
     if (passes_cheaply(action, context) && !context.stage.loop && context.recoverable && context.shards == 1)
@@ -47,6 +50,12 @@ class GroupCombiner final : public Operator {
     } else {
       pass(std::move(batch), out);
     }
+  }
+
+  /// A group must go ahead of the watermark that passes it.
+  void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& /*out*/) override {
+    watermarked_.raise(column, time);
+    if (watermarked_.has_passed_some()) start_flushing();
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
@@ -103,6 +112,7 @@ class GroupCombiner final : public Operator {
   bool enter(const columns::Batch& batch) {
     const std::size_t known = table_.size();
     table_.add(batch);
+    watermarked_.note(batch);
     room_.note(batch, table_.size() - known);
     return room_.is_full(table_.values().bytes());
   }
@@ -131,6 +141,7 @@ class GroupCombiner final : public Operator {
     // At the end of a round the table is left for `rewind`, which keeps what it has learned of the keys.
     if (unflushed_ == 0 && !(finished_ && rewinds_)) {
       table_ = new_table();
+      watermarked_.clear();
       policy_.note_flushed();
       room_.clear();
     }
@@ -167,6 +178,7 @@ class GroupCombiner final : public Operator {
   CombinerRoom room_;
   aggregates::KeyRuns runs_;
   std::optional<state::HotRows> hot_;
+  state::WatermarkedKeys watermarked_;
   aggregates::GroupTable table_;
   std::size_t unflushed_ = 0;  ///< While it flushes: the last groups of the table, which it has yet to emit.
   bool finished_ = false;

@@ -1,6 +1,6 @@
 
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -34,7 +34,7 @@ class Number final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Number& action, const Context& context) {
-  return spilling<Number>(action, context, action.keys);
+  return forgetting<Number>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

@@ -7,6 +7,7 @@
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/state/tallies.hpp"
 
@@ -121,7 +122,7 @@ class Quorum final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Quorum& action, const Context& context) {
-  return std::make_unique<Quorum>(action, context);
+  return forgetting_in_memory(context, action.keys, maker_of<Quorum>(action, context));
 }
 
 }  // namespace cleave::operators

@@ -105,6 +105,7 @@ class Sort final : public Operator {
     if (positioned_) frontier_ = *limit_;
     const bool has_due = earliest_in_run() < time || backlog_.has_below(time);
     if (has_due) {
+      restart_top_k();
       if (run_) hold_back(time);
       backlog_.move_below(time, run());
     }
@@ -114,9 +115,9 @@ class Sort final : public Operator {
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
     limit_.reset();
-    if (!backlog_.empty()) backlog_.move_all(run());
-    if (run_ && top_k_) top_k_->thin(*run_, true);
+    restart_top_k();
     top_k_.reset();
+    if (!backlog_.empty()) backlog_.move_all(run());
     release(run_.has_value());
   }
 
@@ -176,7 +177,7 @@ class Sort final : public Operator {
   void add(const columns::Batch& batch) {
     if (types_.size() < batch.columns.size()) types_.push_back(batch.columns.back().type);
     run().add(batch);
-    if (top_k_) top_k_->thin(*run_, false);
+    if (top_k_) thin(false);
     added_rows_ += batch.rows;
     added_bytes_ += columns::weigh(batch);
     claim();
@@ -189,12 +190,23 @@ class Sort final : public Operator {
     claim_.hold(rows == 0 ? 0 : rows * (2 * added_bytes_ / added_rows_ + sorting_bytes));
   }
 
-  /// A top-k starts again, and the `take` after it chooses among the best of each run.
+  void thin(bool is_complete) {
+    const std::size_t rows = run_->size();
+    top_k_->thin(*run_, is_complete);
+    if (run_->size() != rows) scanned_ = 0;
+  }
+
+  /// Before rows leave the run. A top-k forgets its keys, and the `take` after it chooses among the best of each run.
+  void restart_top_k() {
+    if (!top_k_ || !run_) return;
+    thin(true);
+    start_top_k_();
+  }
+
   void spill() {
+    restart_top_k();
     backlog_.move_all(run());
-    if (top_k_) top_k_->thin(*run_, true);
     write_run();
-    if (top_k_) start_top_k_();
   }
 
   void write_run() {

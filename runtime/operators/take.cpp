@@ -1,7 +1,7 @@
 
 #include "runtime/operators/combiner_room.hpp"
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -51,8 +51,8 @@ class Take final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Take& action, const Context& context) {
-  if (action.combiner) return std::make_unique<Take>(action, context);
-  return spilling<Take>(action, context, action.keys);
+  if (action.combiner) return forgetting_in_memory(context, action.keys, maker_of<Take>(action, context));
+  return forgetting<Take>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

@@ -20,7 +20,7 @@ bool leads_to_limit(const plan::Plan& plan, plan::StageId id) {
 
 bool may_defer(const plan::Plan& plan, plan::StageId id, bool is_live) {
   const plan::Stage& stage = plan.stages[id];
-  if (stage.loop || stage.inputs.empty() || !stage.watermarks.empty()) return false;
+  if (stage.loop || stage.inputs.empty()) return false;
   const bool waits_anyway = stage.inputs[0].blocking == ir::Blocking::Yes && !stage.inputs[0].released_by;
   return waits_anyway || (!is_live && !leads_to_limit(plan, id));
 }

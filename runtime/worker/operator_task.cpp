@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/worker/deferral.hpp"
 #include "runtime/worker/hot_keys/borrowed_answers.hpp"
 #include "runtime/worker/hot_keys/lender.hpp"
@@ -132,7 +133,7 @@ class OperatorTask final : public Task, private operators::Emitter {
       if (!operator_->can_save()) operator_.reset();
       return true;
     }
-    if (stage_.positioned && !all_defer_ && operator_->defers()) have_all_defer();
+    if (!all_defer_ && operator_->defers() && operators::defers_in_step(stage_)) have_all_defer();
     if (has_borrowed_work()) {
       if (!has_room()) return false;
       borrowed_->resume(*this);
@@ -144,7 +145,7 @@ class OperatorTask final : public Task, private operators::Emitter {
       operator_->resume(*this);
       return true;
     }
-    if (!withholds_rows_) forward_watermarks();
+    if (!withholds_rows_ && !operator_->defers()) forward_watermarks();
     if (open_ == 0) {
       push_frontier(std::exchange(withheld_frontier_, {}));
       push_ending(cut_ ? Ending::Cut : Ending::Whole);
@@ -181,8 +182,8 @@ class OperatorTask final : public Task, private operators::Emitter {
     return is_idle_;
   }
 
-  /// A merge of its rows now waits for the end of its input. That would never come if other shards waited for the
-  /// merge.
+  /// A merge of its rows, or of those that its watermarks release, now waits for the end of its input. That would never
+  /// come if other shards waited for the merge.
   void have_all_defer() {
     all_defer_ = true;
     const plan::Location& location = shard_.plan.locations[stage_.location];
@@ -267,6 +268,7 @@ class OperatorTask final : public Task, private operators::Emitter {
     }
     if (std::holds_alternative<message::Defer>(message.envelope)) {
       all_defer_ = true;
+      if (!stage_.watermarks.empty()) free_other_branches();
       if (operator_ && !ended() && open_ != 0) operator_->defer();
       return;
     }

@@ -52,6 +52,14 @@ Item Task::pop(std::size_t port) {
   return item;
 }
 
+void Task::free_other_branches() {
+  for (const Reader& reader : readers_) {
+    if (reader.task->is_in_loop() || std::exchange(reader.task->may_stall_, true)) continue;
+    for (const Input& input : reader.task->inputs_) input.writer->wake();
+    reader.task->free_other_branches();
+  }
+}
+
 bool Task::split_if_heavy(std::size_t port, std::size_t weight) {
   const auto& batch = std::get<columns::Batch>(*inputs_[port].queue.front());
   if (weight <= columns::max_batch_bytes || batch.rows == 1) return false;
@@ -63,6 +71,7 @@ bool Task::has_room() {
   // In batches. If an operator needs more to finish the batch that it is on, the checkpoint is skipped.
   constexpr std::size_t max_overfilled = 256;
   const bool has = std::ranges::all_of(readers_, [](const Reader& reader) {
+    if (reader.task->never_holds_back()) return true;
     const Input& input = reader.task->inputs_[reader.port];
     // An elastic second input is always wanted, and piles up only if its reader has no room.
     return !input.queue.has_batches() || (input.elastic && (reader.port == 1 || !reader.task->wants(reader.port)));
@@ -77,7 +86,8 @@ void Task::report_waiting_bytes(const InputQueue& queue) const {
 
 void Task::enqueue(const Reader& reader, Item item) {
   Input& input = reader.task->inputs_[reader.port];
-  const bool piles_up = input.elastic && !reader.task->wants(reader.port);
+  const bool piles_up = (input.elastic && !reader.task->wants(reader.port)) ||
+                        (reader.task->never_holds_back() && input.queue.has_batches());
   input.queue.push(std::move(item), piles_up);
   if (piles_up) reader.task->report_waiting_bytes(input.queue);
   reader.task->wake();

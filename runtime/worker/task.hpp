@@ -91,6 +91,9 @@ class Task {
   Item pop(std::size_t port);
   /// For a task that has ceased to want an elastic input, whose rows may now pile up.
   void wake_writer(std::size_t port) { inputs_[port].writer->wake(); }
+  /// For a task that withholds its watermarks until its input ends. Its readers on this shard may stall until then, so
+  /// those that have a second input let rows pile up: holding them back could hold back that end.
+  void free_other_branches();
   /// Splits the batch at the head of a queue if its `weight`, in bytes, is too much to copy at once.
   bool split_if_heavy(std::size_t port, std::size_t weight);
   /// Whether its readers can take a batch. While a checkpoint waits, a task that cannot be saved in the middle of a
@@ -126,6 +129,7 @@ class Task {
   };
 
   [[nodiscard]] columns::Batch as_read_by(const Reader& reader, const columns::Batch& batch) const;
+  [[nodiscard]] bool never_holds_back() const { return may_stall_ && inputs_.size() > 1; }
   void report_waiting_bytes(const InputQueue& queue) const;
   static void enqueue(const Reader& reader, Item item);
 
@@ -138,6 +142,7 @@ class Task {
   bool has_new_watermarks_ = false;
   bool awake_ = true;
   bool ended_ = false;
+  bool may_stall_ = false;  ///< A task before it withholds its watermarks.
 };
 
 }  // namespace cleave::worker

@@ -60,7 +60,7 @@ Graph limit_sorts(Graph graph) {
   const auto read_by = readers(graph);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     auto* const sort = std::get_if<Sort>(&graph.nodes[id].op);
-    if (sort == nullptr || graph.nodes[id].streams || read_by[id].size() != 1) continue;
+    if (sort == nullptr || read_by[id].size() != 1) continue;
     if (auto* take = std::get_if<Take>(&graph.nodes[read_by[id][0].node].op)) {
       take->after_top_k = true;
       sort->limit = *take;

@@ -26,7 +26,8 @@ void PartResults::emit(columns::Batch batch) {
   out_ != nullptr ? out_->emit(std::move(batch)) : run_.add(batch);
 }
 
-void PartResults::advance(std::string /*frontier*/) { throw InternalError("an operator that spills makes an order"); }
+/// One part's frontier says nothing of the others.
+void PartResults::advance(std::string /*frontier*/) {}
 
 void PartResults::fail(RowFault fault) {
   run_has_failed_ = true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,7 @@ class Spilling final : public Operator {
   [[nodiscard]] bool wants(std::size_t port) const override { return defers() || inner_->wants(port); }
   [[nodiscard]] bool can_wait(std::size_t port) const override { return !defers() && inner_->can_wait(port); }
   [[nodiscard]] bool answers_at_once() const override { return !defers() && inner_->answers_at_once(); }
+  [[nodiscard]] const UnsettledRows* unsettled() const override { return defers() ? nullptr : inner_->unsettled(); }
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
     if (division_) return division_->pending_input(port, std::move(batch));
@@ -41,6 +43,18 @@ class Spilling final : public Operator {
     ports_[port].end = End::Whole;
     if (defers()) return;
     inner_->finish(port, out);
+    measure();
+  }
+
+  void watermark(std::size_t port, std::size_t column, std::int64_t time, Emitter& out) override {
+    if (defers()) return;
+    inner_->watermark(port, column, time, out);
+    measure();
+  }
+
+  void frontier(const std::string& bytes, Emitter& out) override {
+    if (defers()) return;
+    inner_->frontier(bytes, out);
     measure();
   }
 
@@ -67,6 +81,8 @@ class Spilling final : public Operator {
     const bool uses_up_copy = busy() && std::ranges::count(stage_.inputs, plan::Route::Replicate, &plan::Port::route);
     return !uses_up_copy && !results_->has_failed() && !has_port(End::Cut) && (!inner_ || inner_->can_save());
   }
+
+  bool flush(Emitter& out) override { return !defers() && inner_->flush(out); }
 
   void save(state::Saver& out) override {
     if (inner_) inner_->save(out);
@@ -105,8 +121,8 @@ class Spilling final : public Operator {
 
   void spill() {
     if (!inner_ || (!defers() && !has_port(End::Open) && !inner_->busy())) return;
-    // An ordered stream may have no room for the rest of a batch until every shard has deferred.
-    if (!stage_.positioned && !inner_->can_save()) return;
+    // There may be no room for the rest of a batch until every shard has deferred.
+    if (!defers_in_step(stage_) && !inner_->can_save()) return;
     if (!results_) results_.emplace(budget_, stage_.positioned);
     while (!results_->run_has_failed() && !inner_->can_save()) inner_->resume(*results_);
     if (!results_->run_has_failed()) {

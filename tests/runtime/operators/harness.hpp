@@ -15,6 +15,7 @@ struct RigSetting {
   bool rewinds = false;
   std::optional<std::size_t> kept_port{};
   bool recoverable = false;
+  std::vector<std::size_t> watermarks{};  ///< Of every port. The first releases it.
 };
 
 /// An operator, driven as a worker drives it, and all that it has said.
@@ -22,18 +23,20 @@ class Rig : public Emitter {
  public:
   template <class Action>
   Rig(const Action& action, const std::vector<Types>& inputs, const Types& outputs, RigSetting setting = {0, 1, 1})
-      : stage_{.action = action, .fields = named(outputs), .positioned = true, .span = {7, 3}} {
+      : stage_{.action = action, .fields = named(outputs), .positioned = true, .span = {7, 3}},
+        context_{stage_, {}, {.shard = setting.shard}, setting.shards, setting.block} {
     if (setting.rewinds) stage_.kept_in = 0;
     stage_.kept_port = setting.kept_port;
-    Context context{stage_, {}, {.shard = setting.shard}, setting.shards, setting.block};
     for (const Types& types : inputs) {
-      context.inputs.push_back(named(types));
+      context_.inputs.push_back(named(types));
       plan::Port& port = stage_.inputs.emplace_back();
       while (port.columns.size() < types.size()) port.columns.push_back(port.columns.size());
+      port.watermarks = setting.watermarks;
+      if (!port.watermarks.empty()) port.released_by = port.watermarks[0];
       if (stage_.inputs.size() == 2) port.blocking = ir::Blocking::IfItEnds;
     }
-    context.recoverable = setting.recoverable;
-    op = make_operator(action, context);
+    context_.recoverable = setting.recoverable;
+    op = make_operator(action, context_);
     drain();
   }
 
@@ -41,8 +44,8 @@ class Rig : public Emitter {
     op->accept(port, batch, *this);
     return drain();
   }
-  Rig& watermark(std::int64_t time) {
-    op->watermark(0, 0, time, *this);
+  Rig& watermark(std::int64_t time, std::size_t column = 0) {
+    op->watermark(0, column, time, *this);
     return drain();
   }
   Rig& finish(std::size_t port) {
@@ -96,6 +99,7 @@ class Rig : public Emitter {
   }
 
   plan::Stage stage_;
+  Context context_;
 };
 
 inline void expect_fault(const Rig& rig, ir::Fault fault, std::int64_t row, const char* detail, const char* values) {
