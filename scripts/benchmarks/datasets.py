@@ -73,3 +73,13 @@ def sensor_readings(session: Session, rows: int, sensors: int) -> str:
                ((2000 + hash(key) % 6000 + hash(i + {rows}) % 200
                  + if(hash(i + {2 * rows}) % 1000 = 0, 1500, 0))::INTEGER * 0.01)::DECIMAL(5, 2) AS value
         FROM (SELECT i, hash(i) % {sensors} AS key FROM range({rows}) AS t(i))""")
+
+
+def prices(session: Session, rows: int, milliseconds_apart: int) -> str:
+    """Rows in the order of their times, no two of which are the same, for a thousand symbols in random order."""
+    return session.data(f"prices-{rows}-{milliseconds_apart}.csv", f"""
+        SELECT strftime(TIMESTAMP '2025-01-01' + to_milliseconds(i * {milliseconds_apart}), '%Y-%m-%dT%H:%M:%S.%gZ')
+                   AS ts,
+               'S' || hash(i + {rows}) % 1000 AS symbol,
+               ((1000 + hash(i + {2 * rows}) % 9000)::INTEGER * 0.01)::DECIMAL(4, 2) AS price
+        FROM range({rows}) AS t(i)""")

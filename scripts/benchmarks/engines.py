@@ -122,11 +122,16 @@ def measure(session: Session, names: Sequence[str] = ()) -> Iterator[Figure]:
 
 
 def peers_of(session: Session, name: str, inputs: Inputs) -> list[Peer]:
-    """Asking for their versions also brings their code into the page cache."""
     if not JOBS[name].query:
         program = compiled(name, "-O3", "-march=native", "-ffp-contract=off")
         return [Peer("C++", partial(seconds, program, *inputs.values(), "single.csv"), "single.csv")]
-    script = f"SET threads = {THREADS}; COPY ({JOBS[name].query.format(**inputs)}) TO 'duckdb.csv' (HEADER)"
+    return database_peers(session, name, inputs, JOBS[name].query.format(**inputs))
+
+
+def database_peers(session: Session, name: str, inputs: Inputs, query: str) -> list[Peer]:
+    """DuckDB and Polars. Asking for their versions also brings their code into the page cache."""
+    # DuckDB takes a CSV file that it does not sample for a tiny one, and would match as-of by a nested loop.
+    script = f"SET threads = {THREADS}; SET asof_loop_join_threshold = 0; COPY ({query}) TO 'duckdb.csv' (HEADER)"
     polars = session.polars_python, HERE / "polars_jobs.py"
     return [Peer(f"DuckDB {run(session.duckdb, '--version').split()[0].lstrip('v')}",
                  partial(seconds, session.duckdb, "-c", script), "duckdb.csv"),

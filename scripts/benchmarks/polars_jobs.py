@@ -1,4 +1,4 @@
-"""The jobs of engines.py in Polars: `polars_jobs.py JOB OUTPUT INPUT...`, or `--version`."""
+"""The jobs of engines.py and series.py in Polars: `polars_jobs.py JOB OUTPUT INPUT...`, or `--version`."""
 
 import sys
 from collections.abc import Callable
@@ -48,9 +48,32 @@ def words(text: str) -> pl.LazyFrame:
             .group_by("word").agg(n=pl.len()).sort("n", "word", descending=[True, False]).head(50))
 
 
+def prices(path: str) -> pl.LazyFrame:
+    return pl.scan_csv(path, schema={"ts": pl.Datetime("us", "UTC"), "symbol": pl.String, "price": pl.Float64})
+
+
+def by_symbol(rows: pl.LazyFrame, value: pl.Expr) -> pl.LazyFrame:
+    return (rows.with_columns(value=value).group_by("symbol")
+            .agg(n=pl.len(), total=pl.col("value").sum(), high=pl.col("value").max()).sort("symbol"))
+
+
+def as_of(trades: str, quotes: str) -> pl.LazyFrame:
+    quoted = prices(quotes).rename({"price": "bid"})
+    matched = prices(trades).join_asof(quoted, on="ts", by="symbol", check_sortedness=False).drop_nulls("bid")
+    return by_symbol(matched, pl.col("price") / pl.col("bid"))
+
+
+def rolling_rows(trades: str) -> pl.LazyFrame:
+    return by_symbol(prices(trades), pl.col("price").rolling_mean(100, min_samples=1).over("symbol"))
+
+
+def rolling_time(trades: str) -> pl.LazyFrame:
+    return by_symbol(prices(trades), pl.col("price").rolling_mean_by("ts", "1m").over("symbol"))
+
+
 JOBS: dict[str, Callable[..., pl.LazyFrame]] = {
     "stations": summary, "keys": summary, "join": join, "top": top, "decimals": decimals, "words": words,
-    "days": days}
+    "days": days, "as-of": as_of, "rolling-rows": rolling_rows, "rolling-time": rolling_time}
 
 if __name__ == "__main__":
     if sys.argv[1] == "--version":

@@ -4,7 +4,7 @@ import json
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 
 from .harness import FOLDER, HERE, BenchmarkError, Figure, Session, compiled, run
@@ -16,7 +16,7 @@ RATE = 100_000
 PACED_ROWS = 5 * RATE
 IDLE_SECONDS = 3
 
-WINDOWED_ROWS = 100_000_000
+FED_ROWS = 100_000_000
 # The shape of event_feed.cpp's rows.
 SLOT_SECONDS = 20
 SLOT_KEYS = 100
@@ -25,7 +25,11 @@ SLOT_ROWS = 1000 * SLOT_SECONDS
 
 def measure(session: Session) -> Iterator[Figure]:
     yield from sockets(session)
-    yield window_memory(session)
+    yield peak_memory(session, "sliding windows", "windows.clv", window_totals)
+
+
+def measure_expiry(session: Session) -> Iterator[Figure]:
+    yield peak_memory(session, "keys that expire", "sessions.clv", session_totals)
 
 
 def check_lines(name: str, expected: Iterable[str]) -> None:
@@ -70,21 +74,28 @@ def window_totals(slots: int) -> Iterator[str]:
             yield f"{first * SLOT_SECONDS},{key},{aggregates[key % SLOT_KEYS]}\n"
 
 
-def window_memory(session: Session) -> Figure:
+def session_totals(slots: int) -> Iterator[str]:
+    """The lines that sessions.clv writes. A key's amounts are the milliseconds at which it comes in each second."""
+    yield "key,n,total\n"
+    for key in range(slots * SLOT_KEYS):
+        yield f"{key},{SLOT_ROWS // SLOT_KEYS},{SLOT_SECONDS * sum(range(key % SLOT_KEYS, 1000, SLOT_KEYS))}\n"
+
+
+def peak_memory(session: Session, title: str, program: str, expected: Callable[[int], Iterable[str]]) -> Figure:
     feed = compiled("event_feed")
 
     def peak_mebibytes(slots: int) -> float:
-        with started(session.cleave, "run", HERE / "windows.clv", "--shards", str(SHARDS), "--report", "report.json",
+        with started(session.cleave, "run", HERE / program, "--shards", str(SHARDS), "--report", "report.json",
                      "--in", "events=-?live=yes&time=unix_ms", "--out", "cleave.csv") as job:
             subprocess.run([feed, str(slots)], stdout=job.launcher.stdin, check=True, timeout=PATIENCE_SECONDS + slots)
             launcher = job.launcher_peak_bytes()
             job.finish()
-        check_lines("cleave.csv", window_totals(slots))
+        check_lines("cleave.csv", expected(slots))
         workers = json.loads((FOLDER / "report.json").read_text())["workers"]
         return (launcher + sum(float(worker["peak_rss_bytes"]) for worker in workers)) / 2**20
 
-    many, few = (session.rows(rows // SLOT_ROWS) for rows in (WINDOWED_ROWS, WINDOWED_ROWS // 10))
-    large, small = session.medians(lambda: peak_mebibytes(many), lambda: peak_mebibytes(few))
-    return Figure(f"peak memory of launcher and workers, sliding windows on a live pipe, {many * SLOT_ROWS:,} rows",
+    many, few = (session.rows(rows // SLOT_ROWS) for rows in (FED_ROWS, FED_ROWS // 10))
+    large, small = session.medians(lambda: peak_mebibytes(many), lambda: peak_mebibytes(few), warm_up=False)
+    return Figure(f"peak memory of launcher and workers, {title} on a live pipe, {many * SLOT_ROWS:,} rows",
                   f"{large:.1f} MiB ({large / small:.2f} times)", f"{few * SLOT_ROWS:,} rows: {small:.1f} MiB",
                   "at most 1.2 times", large <= 1.2 * small)
