@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "planner/ir/limits.hpp"
 #include "planner/ir/verifier.hpp"
+#include "planner/ir/watermarks.hpp"
 #include "planner/kernels/polyhedral/schedule.hpp"
 #include "planner/kernels/tables/tables.hpp"
 #include "planner/kernels/transforms/bounds_checks.hpp"
@@ -24,6 +26,7 @@
 #include "planner/passes/joins/passes.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
+#include "planner/passes/relational/lost_watermarks.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
 #include "planner/passes/sharding/hot_keys.hpp"
 #include "planner/passes/sharing/passes.hpp"
@@ -42,6 +45,7 @@ struct Pass {
   Changes changes;
   bool runs;
   std::function<Graph(Graph)> rewrite;
+  bool is_optional = true;  ///< The plan is right without it.
 };
 
 bool is_on(const Options& options, const char* optimisation) { return !options.disabled.contains(optimisation); }
@@ -117,7 +121,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"hoist-assumptions", Kernels, true, kernels::hoist_assumptions},
       {"select", Kernels, unroll, kernels::make_selects},
       {"carry", Kernels, unroll, kernels::replace_carried_elements},
-      {"mark-live", Streams, true, mark_live},
+      {"mark-live", Streams, true, mark_live, false},
       {"share", Streams, share, passes::share_nodes},
       {"reread", Streams, share && !options.recoverable, reread},
       {"push-filters", Streams, push_filters, passes::push_filters},
@@ -126,23 +130,43 @@ std::vector<Pass> list_passes(const Options& options) {
       {"narrow-columns", Streams, push_filters, narrow_columns},
       {"push-groups", Streams, is_on(options, "push-groups"), push_groups},
       {"order-joins", Streams, freedom.order || freedom.sides, order_joins},
-      {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs},
+      {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs, false},
       {"limit-sorts", Streams, combine, passes::limit_sorts},
       {"spread-distinct", Streams, combine, spread_distinct},
       {"sieve", Streams, is_on(options, "sieve"), place_sieves},
       {"split-maps", Streams, true, passes::split_heavy_maps},
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},
-      {"place-exchanges", Streams, true, place_exchanges},
+      {"place-exchanges", Streams, true, place_exchanges, false},
       {"split-hot-keys", Streams, is_on(options, "spread-keys"), split_hot_keys},
-      {"enter-loops", Streams, true, add_pins},
+      {"enter-loops", Streams, true, add_pins, false},
       {"prune-exchanges", Streams, true, passes::prune_columns},
   };
 }
 
+/// Runs a pass over streams, and follows the watermarks anew. A rewrite that would take one from a live operator is not
+/// made, since that would then wait for ever, or grow.
+Graph rewrite_with_watermarks(Graph graph, const Pass& pass) {
+  const auto is_released_live = [](const ir::Node& node) { return node.live && node.streams; };
+  const std::optional<Graph> before =
+      std::ranges::any_of(graph.nodes, is_released_live) ? std::optional(graph) : std::nullopt;
+  graph = pass.rewrite(std::move(graph));
+  ir::verify(graph, pass.name, pass.changes);
+  ir::follow_watermarks(graph, true);
+  if (!before || !passes::loses_live_watermark(*before, graph)) return graph;
+  ensure(pass.is_optional, "a pass that every plan needs keeps the watermarks");
+  return *before;
+}
+
 Graph run_passes(Graph graph, std::span<const Pass> passes) {
+  const bool has_watermarks =
+      std::ranges::any_of(graph.inputs, [](const ir::Input& input) { return input.watermark.has_value(); });
   for (const Pass& pass : passes) {
     if (!pass.runs) continue;
+    if (has_watermarks && pass.changes != Changes::Kernels) {
+      graph = rewrite_with_watermarks(std::move(graph), pass);
+      continue;
+    }
     graph = pass.rewrite(std::move(graph));
     ir::verify(graph, pass.name, pass.changes);
   }

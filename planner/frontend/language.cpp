@@ -93,14 +93,18 @@ class ProgramChecker {
 
   ir::Watermark check_watermark(const syntax::Watermark& written, const Row& row) {
     const VariableId column = row[written.column];
-    if (const Type& type = graph_[column].type; type != Type{Scalar::Time}) {
+    const Type type = graph_[column].type;
+    const bool fits = !type.is_array() && (type.scalar == Scalar::Time || ir::is_integer(type.scalar));
+    if (!fits || type.optional) {
       fail(written.column.span,
-           fmt::format("a watermark needs a time, but `{}` is {}", written.column.text, ir::to_string(type)),
-           type.scalar == Scalar::Time ? "remove the `?`: every row must have one" : "name a field of type `time`");
+           fmt::format("a watermark needs a time or an integer, but `{}` is {}", written.column.text,
+                       ir::to_string(type)),
+           fits ? "remove the `?`: every row must have one" : "name a field of type `time`, `i64` or `i32`");
     }
     const ir::Columns fields = row.columns();
+    const auto constant = type.scalar == Scalar::Time ? constant_duration : constant_count;
     return {static_cast<std::size_t>(std::ranges::find(fields, column) - fields.begin()),
-            constant_duration(check_expression(scope_, written.lag), "the allowance of a watermark")};
+            constant(check_expression(scope_, written.lag), "the allowance of a watermark")};
   }
 
   void check(const syntax::Let& let, const syntax::Name& /*keyword*/) {

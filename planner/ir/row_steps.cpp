@@ -1,5 +1,10 @@
 #include "planner/ir/row_steps.hpp"
 
+#include <optional>
+#include <utility>
+
+#include "planner/ir/monotone.hpp"
+
 namespace cleave::ir {
 namespace {
 
@@ -20,7 +25,11 @@ void add_definition(const Define& step, StepEffects& effects) {
   const Expression* value = step.value.get();
   // Declaring a copy optional wraps it in an `if true`.
   while (value->op == Op::If && is_true_constant(*value->operands[0])) value = value->operands[1].get();
-  if (value->op == Op::Variable) effects.copies.push_back({value->variables[0], step.targets[0]});
+  if (value->op == Op::Variable) {
+    effects.copies.push_back({value->variables[0], step.targets[0]});
+  } else if (std::optional<Derived> derived = as_monotone(*value, step.targets[0])) {
+    effects.derived.push_back(*std::move(derived));
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "planner/calendar/zone_database.hpp"
 #include "planner/ir/watermarks.hpp"
 #include "planner/lowering/lowering.hpp"
 
@@ -17,6 +18,14 @@ std::optional<std::size_t> watermarked_index(const Rows& rows, VariableId column
   return found == rows.port.watermarks.end() ? std::nullopt : std::optional(*found);
 }
 
+/// A worker's host need not have the database of zones.
+WatermarkSteps with_zone_rules(WatermarkSteps steps) {
+  for (WatermarkStep& step : steps) {
+    if (!step.zone.empty()) step.zone = calendar::zone_named(step.zone).rules();
+  }
+  return steps;
+}
+
 std::vector<plan::WatermarkFlow> forwarded_watermarks(const std::vector<Rows>& inputs, const Traits& traits,
                                                       const Columns& emitted) {
   std::vector<plan::WatermarkFlow> flows;
@@ -25,7 +34,8 @@ std::vector<plan::WatermarkFlow> forwarded_watermarks(const std::vector<Rows>& i
     const std::vector<WatermarkSource> sources = watermark_sources(traits, emitted[column]);
     plan::WatermarkFlow flow{column};
     for (const auto& [port, from, steps] : sources) {
-      if (const auto index = watermarked_index(inputs[port], from)) flow.sources.push_back({port, *index, steps});
+      if (const auto index = watermarked_index(inputs[port], from))
+        flow.sources.push_back({port, *index, with_zone_rules(steps)});
     }
     if (!sources.empty() && flow.sources.size() == sources.size()) flows.push_back(std::move(flow));
   }

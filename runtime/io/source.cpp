@@ -65,16 +65,17 @@ bool is_live(const std::string& address) try { return Address(address).live(); }
   return false;
 }
 
-std::string late_reason(const std::string& field, std::int64_t time, std::int64_t newest, std::int64_t allowance) {
-  const auto spell = [](ir::Scalar scalar, std::int64_t value) {
+std::string late_reason(const ir::Field& field, std::int64_t time, std::int64_t newest, std::int64_t allowance) {
+  const auto spell = [&](ir::Scalar scalar, std::int64_t value) {
     std::string text;
-    columns::format_scalar(text, scalar, &value);
+    columns::format_scalar(text, ir::is_integer(field.type.scalar) ? ir::Scalar::I64 : scalar, &value);
     return text;
   };
   return fmt::format(
       "the row is late: its `{}` is {}, more than {} before {}, the newest so far; allow more in the `watermark`, or "
       "drop such rows with `late=skip`",
-      field, spell(ir::Scalar::Time, time), spell(ir::Scalar::Duration, allowance), spell(ir::Scalar::Time, newest));
+      field.name, spell(ir::Scalar::Time, time), spell(ir::Scalar::Duration, allowance),
+      spell(ir::Scalar::Time, newest));
 }
 
 }  // namespace cleave::io

@@ -73,6 +73,6 @@ bool is_repeatable(const std::string& address);
 bool is_live(const std::string& address);
 
 /// The reason of a row whose time is more than the allowance below the newest before it.
-std::string late_reason(const std::string& field, std::int64_t time, std::int64_t newest, std::int64_t allowance);
+std::string late_reason(const ir::Field& field, std::int64_t time, std::int64_t newest, std::int64_t allowance);
 
 }  // namespace cleave::io

@@ -68,7 +68,8 @@ class Window final : public Operator {
     overflows_ = aggregates::combiner_is_full(panes_->groups(), panes_->aggregate_bytes());
   }
 
-  void watermark(std::size_t /*port*/, std::size_t /*column*/, std::int64_t time, Emitter& out) override {
+  void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) override {
+    if (column != time_column_) return;
     open_pane_ = grid_.pane_at(time).start;
     open_window_ = grid_.first_open(time);
     owes_frontier_ = positioned_ && windows_;

@@ -131,7 +131,7 @@ class Files::Reading {
     const std::int64_t time = row[field].integer();
     newest_ = std::max(newest_, time);
     if (__int128_t{newest_} - time <= allowance) return std::nullopt;
-    return io::late_reason(input_.fields[field].name, time, newest_, allowance);
+    return io::late_reason(input_.fields[field], time, newest_, allowance);
   }
 
   [[nodiscard]] Position next_position() const { return {static_cast<std::int64_t>(stream_.rows.size())}; }

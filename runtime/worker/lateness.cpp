@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/columns/integers.hpp"
+
 namespace cleave::worker {
 
 std::int64_t watermark_after(std::int64_t newest, const ir::Watermark& watermark) {
@@ -11,7 +13,8 @@ std::int64_t watermark_after(std::int64_t newest, const ir::Watermark& watermark
 std::int64_t newest_time(const std::vector<columns::Batch>& batches, const ir::Watermark& watermark) {
   std::int64_t newest = earliest_time;
   for (const columns::Batch& batch : batches) {
-    const std::span times(batch.columns[watermark.field].as<const std::int64_t>(), batch.rows);
+    const columns::Column wide = columns::with_wide_cells(batch.columns[watermark.field], batch.rows);
+    const std::span times(wide.as<const std::int64_t>(), batch.rows);
     newest = std::max(newest, std::ranges::max(times));
   }
   return newest;
@@ -24,7 +27,8 @@ std::vector<io::BadRow> remove_late_rows(std::vector<columns::Batch>& batches, c
   std::vector<io::BadRow> late;
   std::vector<std::uint32_t> kept;
   for (columns::Batch& batch : batches) {
-    const auto* const times = batch.columns[watermark.field].as<const std::int64_t>();
+    const columns::Column wide = columns::with_wide_cells(batch.columns[watermark.field], batch.rows);
+    const auto* const times = wide.as<const std::int64_t>();
     kept.clear();
     for (std::uint32_t row = 0; row < batch.rows && (skipped || late.empty()); ++row) {
       if (times[row] >= watermark_after(newest, watermark)) {
@@ -34,7 +38,7 @@ std::vector<io::BadRow> remove_late_rows(std::vector<columns::Batch>& batches, c
       }
       const std::int64_t position = batch.position->as<std::int64_t>()[row];
       late.push_back({position, position % io::split_positions,
-                      io::late_reason(input.fields[watermark.field].name, times[row], newest, watermark.allowance)});
+                      io::late_reason(input.fields[watermark.field], times[row], newest, watermark.allowance)});
     }
     if (kept.size() < batch.rows) batch = columns::gather(batch, kept);
   }

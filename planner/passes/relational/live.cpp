@@ -5,6 +5,7 @@
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/watermarks.hpp"
 #include "planner/passes/passes.hpp"
+#include "planner/passes/relational/lost_watermarks.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -18,8 +19,10 @@ const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t
   if (std::holds_alternative<Halo>(node.op)) return "any later row could be a neighbour, so read the tiles from a file";
   if (in_outer_join) return "any later row could be a match for one that has none, so read that side from a file";
   if (port == 1) return "use `join`, or read the right side from a file";
-  return traits.order == RowOrder::Made ? "give the input a `watermark` on the time that comes first here"
-                                        : "use `window` or `scan`";
+  if (traits.order == RowOrder::Made) {
+    return "go first, and upwards, by an input's field that has a `watermark`";
+  }
+  return "use `window` or `scan`, or add a key that has a watermark";
 }
 
 }  // namespace
@@ -31,7 +34,7 @@ Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool unti
     node.live = read != nullptr ? live_inputs.contains(graph.inputs[read->input].name)
                                 : std::ranges::any_of(node.inputs, [&](NodeId id) { return graph.nodes[id].live; });
   }
-  follow_watermarks(graph);
+  const std::vector<VariableSet> marked = follow_watermarks(graph);
   std::vector<std::string> causes(graph.nodes.size());  // The live input behind each node.
   std::set<SourceSpan> outer_joins;  // A full join is several nodes, which share the span of its left join.
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
@@ -49,11 +52,13 @@ Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool unti
       if (hint == nullptr) {
         causes[id] = cause;
       } else if (!until_end) {
+        const std::string missing = node.loop ? "" : explain_missing_watermark(graph, marked, node);
         throw ProgramError(
             format_diagnostic(graph.source, node.span,
                               fmt::format("`{}` would wait for the end of the live input `{}`",
                                           in_outer_join ? "join" : traits.keyword, cause),
-                              fmt::format("{}; or pass --until-end to get its rows when the job is stopped", hint)));
+                              fmt::format("{}; or pass --until-end to get its rows when the job is stopped",
+                                          missing.empty() ? hint : missing)));
       }
     }
     node.live = !causes[id].empty();

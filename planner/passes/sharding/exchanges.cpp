@@ -135,7 +135,9 @@ class Placer {
   [[nodiscard]] bool has_blocks(NodeId stream) const {
     while (traits_of(after_.nodes[stream].op).order == RowOrder::Kept) stream = after_.nodes[stream].inputs[0];
     const Node& origin = after_.nodes[stream];
-    if (std::holds_alternative<Sort>(origin.op)) return origin.route == Route::Blocks || origin.streams;
+    if (const auto* sort = std::get_if<Sort>(&origin.op)) {
+      return origin.route == Route::Blocks || (origin.streams && is_temporal(graph_[sort->keys[0].column].type.scalar));
+    }
     return std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Read, Range, Stack, Window>; }, origin.op);
   }
 

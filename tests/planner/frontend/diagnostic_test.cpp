@@ -295,10 +295,11 @@ TEST(Diagnostics, WatermarksWindowsAndQuorums) {
   expect_all(
       "",
       {
-          {"input e { t: time? } watermark $t$ - 5m", "a watermark needs a time, but `t` is time?",
+          {"input e { t: time? } watermark $t$ - 5m", "a watermark needs a time or an integer, but `t` is time?",
            "remove the `?`: every row must have one"},
-          {"input e { t: i64 } watermark $t$ - 5m", "a watermark needs a time, but `t` is i64",
-           "name a field of type `time`"},
+          {"input e { t: f64 } watermark $t$ - 5", "a watermark needs a time or an integer, but `t` is f64",
+           "name a field of type `time`, `i64` or `i32`"},
+          {"input e { t: i64 } watermark t - (1 $-$ 5)", "the allowance of a watermark is -4", "it cannot be negative"},
           {"input e { t: time } watermark t - $5$", "the allowance of a watermark must be a duration, but this is i64",
            "give it a unit, as in `5m`"},
           {"input e { t: time } watermark t - (1m $-$ 5m)", "the allowance of a watermark is negative",

@@ -234,7 +234,9 @@ TEST_F(Reference, WindowsTumbleSlideAndLeaveGaps) {
 TEST_F(Reference, LateRowsAreJudgedInInputOrderAcrossFiles) {
   const std::string program = "input t { ts: time, v: i64 } watermark ts - 2s output o = t | select { v }";
   const auto at = [](int second) { return "1970-01-01T00:00:0" + std::to_string(second) + "Z"; };
-  const auto reason = [](int second) { return io::late_reason("ts", second * 1'000'000L, 5'000'000, 2'000'000); };
+  const auto reason = [](int second) {
+    return io::late_reason({"ts", {ir::Scalar::Time}}, second * 1'000'000L, 5'000'000, 2'000'000);
+  };
   put("a.csv", "ts,v\n" + at(5) + ",1\n" + at(3) + ",2\n");
   put("b.csv", "ts,v\n" + at(2) + ",3\n" + at(9) + ",bad\n" + at(1) + ",4\n" + at(4) + ",5\n");
   put("c.json", R"([{"v": 1, "ts": ")" + at(5) + R"("}, {"v": 2, "ts": ")" + at(0) + R"("}])");
