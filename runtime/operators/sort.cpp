@@ -4,8 +4,10 @@
 #include <map>
 
 #include "runtime/columns/compaction.hpp"
+#include "runtime/columns/integers.hpp"
 #include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
+#include "runtime/columns/times.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/spill/merger.hpp"
 #include "runtime/spill/sorting.hpp"
@@ -20,7 +22,7 @@ namespace {
 class Backlog {
  public:
   void add(columns::Batch batch) {
-    const std::int64_t earliest = times(batch).front();
+    const std::int64_t earliest = columns::time_at(batch.columns[0], 0);
     rows_ += batch.rows;
     batches_.emplace(earliest, std::move(batch));
   }
@@ -33,7 +35,7 @@ class Backlog {
     while (has_below(time)) {
       columns::Batch batch = std::move(batches_.extract(batches_.begin()).mapped());
       rows_ -= batch.rows;
-      const std::size_t count = std::ranges::lower_bound(times(batch), time) - times(batch).begin();
+      const std::size_t count = count_below(batch, time);
       if (count < batch.rows) add(columns::slice(batch, count, batch.rows - count));
       batch.rows = count;
       run.add(batch);
@@ -53,14 +55,28 @@ class Backlog {
   }
 
  private:
-  static std::span<const std::int64_t> times(const columns::Batch& batch) {
-    return {batch.columns[0].as<const std::int64_t>(), batch.rows};
+  static std::size_t count_below(const columns::Batch& batch, std::int64_t time) {
+    const auto count = [&]<class Cell>(const Cell* times) {
+      return std::lower_bound(times, times + batch.rows, time) - times;
+    };
+    const columns::Column& times = batch.columns[0];
+    return times.type.scalar == columns::Scalar::I32 ? count(times.as<std::int32_t>())
+                                                     : count(times.as<std::int64_t>());
   }
 
   std::multimap<std::int64_t, columns::Batch> batches_;
   std::size_t rows_ = 0;
   state::BatchLog log_;
 };
+
+/// The bytes with which the position of a row starts, if its first key is the nearest to this that the type holds.
+std::string key_bytes(const columns::Type& type, std::int64_t time) {
+  using Narrow = std::numeric_limits<std::int32_t>;
+  const std::string flag(type.optional ? 1 : 0, '\1');
+  if (type.scalar != columns::Scalar::I32) return flag + columns::position_bytes(time);
+  const std::int64_t nearest = std::clamp<std::int64_t>(time, Narrow::min(), Narrow::max());
+  return flag + columns::position_bytes(nearest << 32).substr(0, sizeof(std::int32_t));
+}
 
 /// Passes over the columns that sort alike in all the rows of one limit key. Floats do not: -0.0 and 0.0 are one key.
 std::optional<state::TopK::GradedColumn> graded_column(const plan::Sort& action, const Context& context) {
@@ -101,8 +117,9 @@ class Sort final : public Operator {
 
   void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) override {
     if (column != 0) return;
-    limit_ = std::string(types_[0].optional ? 1 : 0, '\1').append(columns::position_bytes(time));
+    limit_ = key_bytes(types_[0], time);
     if (positioned_) frontier_ = *limit_;
+    if (types_[0].scalar == columns::Scalar::I32 && time > std::numeric_limits<std::int32_t>::max()) limit_.reset();
     const bool has_due = earliest_in_run() < time || backlog_.has_below(time);
     if (has_due) {
       restart_top_k();
@@ -274,13 +291,14 @@ class Sort final : public Operator {
   std::int64_t earliest_in_run() {
     if (!run_) return never;
     const columns::Column times = run_->view(0);
-    for (; scanned_ < run_->size(); ++scanned_) earliest_ = std::min(earliest_, times.as<std::int64_t>()[scanned_]);
+    for (; scanned_ < run_->size(); ++scanned_) earliest_ = std::min(earliest_, columns::time_at(times, scanned_));
     return earliest_;
   }
 
   /// Moves the rows that are not below this time from the run to the backlog.
   void hold_back(std::int64_t time) {
-    const auto* const times = run_->view(0).as<const std::int64_t>();
+    const columns::Column wide = columns::with_wide_cells(run_->view(0), run_->size());
+    const auto* const times = wide.as<const std::int64_t>();
     columns::RowList later = columns::rows_where(run_->size(), [&](std::size_t row) { return times[row] >= time; });
     if (later.empty()) return;
     std::ranges::sort(later, {}, [&](std::size_t row) { return times[row]; });

@@ -118,7 +118,8 @@ void Task::push_frontier(std::string frontier) {
 
 void Task::push_watermark(std::size_t flow, std::int64_t time) {
   if (time <= pushed_watermarks_[flow]) return;
-  counters_.watermark = pushed_watermarks_[flow] = time;
+  pushed_watermarks_[flow] = time;
+  if (flow == 0 && !is_released(stage_)) counters_.watermark = time;
   for (const Reader& reader : readers_) {
     const plan::Port& port = reader.task->stage_.inputs[reader.port];
     for (const std::size_t column : port.watermarks) {
@@ -130,7 +131,7 @@ void Task::push_watermark(std::size_t flow, std::int64_t time) {
 bool Task::take_watermark(std::size_t port, Watermark watermark) {
   if (!flows_.raise(port, watermark.column, watermark.time)) return false;
   has_new_watermarks_ = true;
-  if (stage_.inputs[port].released_by == watermark.column) counters_.watermark = watermark.time;
+  if (port == 0 && stage_.inputs[0].released_by == watermark.column) counters_.watermark = watermark.time;
   return true;
 }
 

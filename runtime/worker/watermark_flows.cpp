@@ -60,6 +60,12 @@ std::int64_t after_steps(std::int64_t value, const ir::WatermarkSteps& steps) {
   return clamped(result);
 }
 
+ir::Scalar counted_watermark(const plan::Plan& plan, const plan::Stage& stage) {
+  if (!is_released(stage)) return stage.fields.at(stage.watermarks.at(0).column).type.scalar;
+  const plan::Port& port = stage.inputs[0];
+  return plan.stages[port.stage].fields[port.columns[port.released_by.value()]].type.scalar;
+}
+
 WatermarkFlows::WatermarkFlows(const plan::Stage& stage) : stage_(&stage) {
   for (const plan::Port& port : stage.inputs) {
     inputs_.push_back({std::vector(port.watermarks.empty() ? 0 : port.columns.size(), no_watermark)});

@@ -13,6 +13,11 @@ namespace cleave::worker {
 /// No value from this one up gives less when it is put through the steps.
 std::int64_t after_steps(std::int64_t value, const ir::WatermarkSteps& steps);
 
+inline bool is_released(const plan::Stage& stage) { return !stage.inputs.empty() && stage.inputs[0].released_by; }
+
+/// The type of the watermark in a stage's counters: the one that releases it, or else the first that it emits.
+ir::Scalar counted_watermark(const plan::Plan& plan, const plan::Stage& stage);
+
 /// Works out the watermarks that a stage emits, from those that it has taken and the rows that it holds.
 class WatermarkFlows {
  public:

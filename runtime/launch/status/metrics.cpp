@@ -9,6 +9,7 @@
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/text/utf8.hpp"
 #include "runtime/worker/meter.hpp"
+#include "runtime/worker/watermark_flows.hpp"
 
 namespace cleave::launch {
 namespace {
@@ -91,9 +92,16 @@ class Exposition {
     by_stage("stage_emitted_rows_total", "Rows that a stage emitted on a shard.", &StageCounters::rows_emitted);
     by_stage("stage_busy_seconds_total", "Time that a shard spent in a stage.", &StageCounters::busy_seconds);
     family("stage_watermark_seconds", "The Unix time that no later row of a stage on a shard is before.");
-    each_stage([this](plan::StageId, const std::string& labels, const StageCounters& counters) {
+    add_watermarks(true);
+    family("stage_watermark", "The integer that no later row of a stage on a shard is below.");
+    add_watermarks(false);
+  }
+
+  void add_watermarks(bool of_times) {
+    each_stage([&](plan::StageId id, const std::string& labels, const StageCounters& counters) {
       if (!counters.watermark || *counters.watermark == std::numeric_limits<std::int64_t>::max()) return;
-      sample(labels, static_cast<double>(*counters.watermark) / 1e6);
+      if ((worker::counted_watermark(plan_, plan_.stages[id]) == ir::Scalar::Time) != of_times) return;
+      sample(labels, static_cast<double>(*counters.watermark) / (of_times ? 1e6 : 1));
     });
   }
 
