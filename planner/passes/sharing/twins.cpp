@@ -86,7 +86,8 @@ class TwinFinder {
   std::vector<std::optional<Twin>> run() && {
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_.nodes[id];
-      if (node.loop || node.live || node.streams || !settings_of(node.op)) continue;
+      const bool is_released = node.streams && !std::holds_alternative<Group>(node.op);
+      if (node.loop || node.live || is_released || !settings_of(node.op)) continue;
       std::vector<NodeId> inputs = node.inputs;
       for (NodeId& input : inputs) input = twins_[input] ? twins_[input]->node : input;
       const auto [found, is_first] = siblings_.try_emplace({node.op.index(), inputs}, Siblings{id});
