@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "planner/ir/as_of_lookup.hpp"
 #include "planner/ir/boundaries.hpp"
 #include "planner/ir/intervals.hpp"
 #include "planner/ir/operators.hpp"
@@ -13,7 +14,7 @@ namespace cleave::ir {
 using Operator =
     std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup, Without, Union,
                  Distinct, Sort, Exchange, Renumber, Carry, Next, Leave, Repeat, Pin, Write, Assert, Stack, Emit, Halo,
-                 SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout>;
+                 SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout, AsOfLookup>;
 
 Traits traits_of(const Operator& op);
 

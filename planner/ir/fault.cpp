@@ -47,6 +47,9 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
       return {detail.empty() ? "the right side of `lookup` has more than one row"
                              : fmt::format("the right side of `lookup` repeats the key {}", detail),
               "group it first, or use `join`"};
+    case Fault::TiedMatch:
+      return {fmt::format("the right side of `lookup` has no order, and more than one row with {}", detail),
+              "`sort` it, so that the last of them counts, or group it first"};
     case Fault::TooManyRows:
       return {fmt::format("`quorum` got more rows for {} than its `of` promises", detail), "raise it, or leave it out"};
     case Fault::NotConverged:

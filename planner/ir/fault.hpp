@@ -38,6 +38,7 @@ enum class Fault : std::uint8_t {
   BadDigits,
   NotJson,     ///< The text.
   NotAnArray,  ///< The same.
+  TiedMatch,   ///< The key and the time, as `name = value, ...`.
 };
 
 /// The most that `pad` and `str(x, digits)` take, so that a number in a row cannot ask for much memory.
@@ -58,7 +59,8 @@ constexpr Fault inexact_fault(Scalar real) { return real == Scalar::F32 ? Fault:
 
 /// Whether it is found in what an operator reads before its first input, so that no row of that one is reached.
 constexpr bool is_from_right(Fault fault) {
-  return fault == Fault::RepeatedKey || fault == Fault::RepeatedTile || fault == Fault::MissingTile;
+  return fault == Fault::RepeatedKey || fault == Fault::RepeatedTile || fault == Fault::MissingTile ||
+         fault == Fault::TiedMatch;
 }
 
 std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end);

@@ -212,6 +212,9 @@ struct Window {
   std::int64_t size = 1;
   VariableId start{};
   VariableId end{};
+  /// Unless 0, a multiple of `every`, which `size` equals. A key's window then reaches back to the last multiple of
+  /// this.
+  std::int64_t since = 0;
 
   [[nodiscard]] Traits traits() const {
     const WatermarkSteps first_start{add_step(-size), floor_step(every), add_step(every)};
@@ -225,7 +228,8 @@ struct Window {
                        .released_by = {{time, Holding::ByValue, first_start}},
                        .watermarks = Watermarks::Forwarded,
                        .copies = {},
-                       .derived = {{time, start, first_start}, {time, end, first_end}}}},
+                       .derived = {{time, start, since != 0 ? WatermarkSteps{floor_step(since)} : first_start},
+                                   {time, end, first_end}}}},
             .passes = Passes::Key,
             .binds = Columns{start} + results_of(group.aggregates) + Columns{end},
             .order = RowOrder::Made,

@@ -107,7 +107,10 @@ class GraphPrinter {
     line("count", fmt::to_string(take.count));
     if (take.ends_source) line("ends its source");
   }
-  void print_details(const Window& window) { line(fmt::format("every {}us size {}us", window.every, window.size)); }
+  void print_details(const Window& window) {
+    line(fmt::format("every {}us size {}us", window.every, window.size));
+    if (window.since != 0) line(fmt::format("since {}us", window.since));
+  }
   void print_details(const Rolling& rolling) {
     line("size", fmt::format("{}{}", rolling.size, rolling.time ? "us" : " rows"));
   }
@@ -124,6 +127,10 @@ class GraphPrinter {
                                  interval.lowest, interval.highest));
   }
   void print_details(const Lookup& lookup) {
+    if (lookup.unmatched == Unmatched::Drop) line("else drop");
+  }
+  void print_details(const AsOfLookup& lookup) {
+    line("as of", code_.name(lookup.left_time) + " >= " + code_.name(lookup.right_time));
     if (lookup.unmatched == Unmatched::Drop) line("else drop");
   }
   void print_details(const Sort& sort) {

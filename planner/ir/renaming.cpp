@@ -48,6 +48,7 @@ struct PortRenamer {
   void operator()(Quorum& op) const { all(op.keys, op.when, op.aggregates); }
   void operator()(Join& op) const { all(op.match, op.appended); }
   void operator()(Lookup& op) const { all(op.match, op.appended); }
+  void operator()(AsOfLookup& op) const { all(op.match, op.appended, port == 0 ? op.left_time : op.right_time); }
   void operator()(Without& op) const { rename(op.match); }
   void operator()(IntervalJoin& op) const { all(op.match, op.interval, op.appended); }
   void operator()(IntervalWithout& op) const { all(op.match, op.interval); }

@@ -210,6 +210,7 @@ class GraphVerifier {
            "has an interval that is neither of times nor of integers");
     demand(interval.lowest <= interval.highest, "has an empty interval");
   }
+  void check_operator(const Node& /*node*/, const AsOfLookup& lookup) { check_appended(lookup.appended); }
   void check_appended(const std::vector<Copy>& appended) const {
     for (const Copy& copy : appended) code_.require_holds(copy.to, code_.type_of(copy.from));
   }

@@ -58,6 +58,9 @@ inline Action action_for(const ir::Join& op, const Site&) { return Join{op.match
 inline Action action_for(const ir::Lookup& op, const Site& site) {
   return Lookup{op.match.left.size(), op.unmatched, site.scattered};
 }
+inline Action action_for(const ir::AsOfLookup& op, const Site&) {
+  return AsOfLookup{op.match.left.size(), op.unmatched, op.ties_fail};
+}
 inline Action action_for(const ir::Without& op, const Site&) { return Without{op.match.left.size(), op.within}; }
 inline Action action_for(const ir::IntervalJoin& op, const Site&) {
   return IntervalJoin{{op.match.left.size(), op.interval.lowest, op.interval.highest}};

@@ -3,14 +3,16 @@
 #include <variant>
 
 #include "planner/plan/actions.hpp"
+#include "planner/plan/as_of_action.hpp"
 #include "planner/plan/interval_actions.hpp"
 #include "planner/plan/rolling.hpp"
 
 namespace cleave::plan {
 
-using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
-                            Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
-                            GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
-                            Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout>;
+using Action =
+    std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup, Without, Union,
+                 Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber, GroupCombiner, Limit,
+                 SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount, Assert, Emit, Stack, Edges, Halo,
+                 SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout, AsOfLookup>;
 
 }  // namespace cleave::plan

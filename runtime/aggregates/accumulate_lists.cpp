@@ -1,8 +1,11 @@
 // The aggregates that keep every value until the end.
 #include <algorithm>
+#include <list>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "runtime/aggregates/growing_ranks.hpp"
 #include "runtime/aggregates/value_list.hpp"
 #include "runtime/aggregates/with_bytes.hpp"
 #include "runtime/columns/position.hpp"
@@ -36,16 +39,15 @@ class Listed : public WithBytes {
     for (std::size_t row = 0; row < slots.size(); ++row) append(slots[row], listed(entries[row]));
   }
 
-  void entries_of(std::size_t slot, std::vector<std::string_view>& entries) const {
+  void entries_of(std::string_view list, std::vector<std::string_view>& entries) const {
     entries.clear();
-    for (std::string_view rest = bytes(slot); !rest.empty(); rest.remove_prefix(entries.back().size())) {
+    for (std::string_view rest = list; !rest.empty(); rest.remove_prefix(entries.back().size())) {
       entries.push_back(layout_.first_of(rest));
     }
   }
 
   /// Of values that take 4 or 8 bytes.
-  void words_of(std::size_t slot, std::vector<std::uint64_t>& words) const {
-    const std::string_view all = bytes(slot);
+  void words_of(std::string_view all, std::vector<std::uint64_t>& words) const {
     const std::size_t width = layout_.value.bytes();
     words.resize(all.size() / width);
     for (std::size_t at = 0; at < words.size(); ++at) words[at] = listed_word(all.data() + at * width, width);
@@ -64,16 +66,24 @@ class Quantile final : public Listed {
     std::vector<std::uint64_t> chosen_words(groups.count);
     std::vector<std::uint64_t> words;
     std::vector<std::string_view> views;
+    std::list<std::string> chosen_texts;
     const std::size_t width = layout_.value.bytes();
     for (std::size_t row = 0; row < groups.count; ++row) {
       if (bytes(groups[row]).empty()) continue;
       if (width == 8 || width == 4) {
-        words_of(groups[row], words);
-        chosen_words[row] = columns::big_endian(choose(words));
+        const auto [heaps, unseen] = growing_words_.ask(groups[row], bytes(groups[row]));
+        words_of(unseen, words);
+        chosen_words[row] = columns::big_endian(heaps != nullptr ? choose(*heaps, words) : choose(words));
         cursors[row] = reinterpret_cast<const char*>(&chosen_words[row]);
       } else {
-        entries_of(groups[row], views);
-        cursors[row] = choose(views).data();
+        const auto [heaps, unseen] = growing_texts_.ask(groups[row], bytes(groups[row]));
+        entries_of(unseen, views);
+        if (heaps == nullptr) {
+          cursors[row] = choose(views).data();
+          continue;
+        }
+        // A value is decoded a word at a time.
+        cursors[row] = chosen_texts.emplace_back(choose(*heaps, views)).append(columns::EncodedRows::padding, 0).data();
       }
     }
     return columns::decode(layout_.value, columns::Collation::Ascending, cursors, aggregate_.result.optional);
@@ -86,6 +96,14 @@ class Quantile final : public Listed {
     std::nth_element(values.begin(), chosen, values.end());
     return *chosen;
   }
+  template <class Value, class Shown>
+  const Value& choose(RankHeaps<Value>& heaps, const std::vector<Shown>& added) const {
+    heaps.add(added);
+    return heaps.at(columns::quantile_rank(aggregate_.fraction, heaps.size()));
+  }
+
+  mutable GrowingRanks<std::uint64_t> growing_words_;
+  mutable GrowingRanks<std::string> growing_texts_;
 };
 
 class Median final : public Listed {
@@ -96,7 +114,14 @@ class Median final : public Listed {
     columns::DenseColumn made(aggregate_.result, groups.count);
     std::vector<std::uint64_t> words;
     for (std::size_t row = 0; row < groups.count; ++row) {
-      words_of(groups[row], words);
+      const auto [heaps, unseen] = growing_.ask(groups[row], bytes(groups[row]));
+      words_of(unseen, words);
+      if (heaps != nullptr) {
+        heaps->add(words);
+        const std::uint64_t lower = heaps->at((heaps->size() + 1) / 2);
+        made.column.as<double>()[row] = halfway(layout_.value.scalar, lower, heaps->at(heaps->size() / 2 + 1));
+        continue;
+      }
       if (words.empty()) {
         made.set_null(row);
         continue;
@@ -108,6 +133,9 @@ class Median final : public Listed {
     }
     return std::move(made.column);
   }
+
+ private:
+  mutable GrowingRanks<std::uint64_t> growing_;
 };
 
 class Concat final : public Listed {
@@ -132,7 +160,7 @@ class Concat final : public Listed {
     JoinedTexts joined(aggregate_, groups.count);
     std::vector<std::string_view> entries;
     for (std::size_t row = 0; row < groups.count; ++row) {
-      entries_of(groups[row], entries);
+      entries_of(bytes(groups[row]), entries);
       joined.set(row, entries);
     }
     return joined.column();

@@ -113,6 +113,9 @@ class NodeRun {
   void apply(const ir::IntervalJoin& join);
   void apply(const ir::IntervalWithout& without);
 
+  // as_of_lookup.cpp
+  void apply(const ir::AsOfLookup& lookup);
+
   [[nodiscard]] const Side& left() const { return sides_[0]; }
   [[nodiscard]] const Side& right() const { return sides_[1]; }
 

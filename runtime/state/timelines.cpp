@@ -7,6 +7,13 @@
 
 namespace cleave::state {
 
+bool Timeline::repeats(std::int64_t time) {
+  std::size_t count = 0;
+  each_run(
+      [&](std::span<const Moment> run) { count += std::ranges::equal_range(run, time, {}, &Moment::time).size(); });
+  return count > 1;
+}
+
 void Timeline::sort_tail() {
   // The last run may have grown since it was left apart.
   while (!breaks_.empty() && merge_last(false)) {

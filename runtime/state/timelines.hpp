@@ -48,6 +48,8 @@ class Timeline {
     while (!breaks_.empty()) merge_last(true);
     return moments_;
   }
+  /// Whether it has more than one at this time.
+  bool repeats(std::int64_t time);
   [[nodiscard]] std::size_t size() const { return moments_.size(); }
 
  private:
