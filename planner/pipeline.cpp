@@ -29,6 +29,7 @@
 #include "planner/passes/relational/lost_watermarks.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
 #include "planner/passes/sharding/hot_keys.hpp"
+#include "planner/passes/sharding/interval_buckets.hpp"
 #include "planner/passes/sharing/passes.hpp"
 #include "planner/passes/sieves/sieves.hpp"
 
@@ -85,6 +86,9 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto split_hot_keys = [&options, combine](Graph graph) {
     return passes::split_hot_keys(std::move(graph), options.statistics, combine);
   };
+  const auto bucket_intervals = [&options](Graph graph) {
+    return passes::bucket_intervals(std::move(graph), options.statistics);
+  };
   const auto place_sieves = [&options](Graph graph) {
     return passes::place_sieves(std::move(graph), options.statistics, options.sieves_everywhere);
   };
@@ -134,6 +138,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"limit-sorts", Streams, combine, passes::limit_sorts},
       {"spread-distinct", Streams, combine, spread_distinct},
       {"sieve", Streams, is_on(options, "sieve"), place_sieves},
+      {"bucket-intervals", Streams, is_on(options, "spread-keys"), bucket_intervals},
       {"split-maps", Streams, true, passes::split_heavy_maps},
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},

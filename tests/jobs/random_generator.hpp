@@ -158,6 +158,8 @@ class Generator {
   /// Or `within`.
   void without(Stream& stream);
   void unite(Stream& stream);
+  /// A `join`, `within` or `without`, in random_intervals.cpp.
+  void match_interval(Stream& stream);
   Side choose_side(Stream& left, bool mixes_types = true);
   /// ` else ...`, which may make the appended columns optional.
   std::string fallback(const Stream& left, Fields& appended);

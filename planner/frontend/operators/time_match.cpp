@@ -22,9 +22,21 @@ void add_conjuncts(const syntax::Expr& item, std::vector<syntax::Expr>& parts) {
   for (const syntax::Expr& part : item->operands) add_conjuncts(part, parts);
 }
 
+/// Time, or I64 for any integer.
+Scalar ordered_scalar(const Value& value, const syntax::Expression& written) {
+  const Type& type = value.type();
+  if (!value.is_null() && !type.is_array() && (type.scalar == Scalar::Time || is_integer(type.scalar))) {
+    return type.scalar == Scalar::Time ? Scalar::Time : Scalar::I64;
+  }
+  fail(written.span,
+       fmt::format("`{}` is {}, but this match needs a time or an integer", sketch(written), describe(value)),
+       "convert it with `set` first, or test it with `where` after a `join`");
+}
+
 /// A column of the right side, and the constants that are added to it.
 struct IntervalBound {
   syntax::Expr column;
+  Scalar scalar = Scalar::I64;
   std::int64_t offset = 0;
 };
 
@@ -43,8 +55,8 @@ std::int64_t check_offset(Scope& scope, const syntax::Expr& written, Scalar scal
   fail(span, "this end of the interval is too far from its column", "keep the offset within 64 bits");
 }
 
-IntervalBound check_bound(Scope& scope, const Row& row, const syntax::Expr& written, Scalar scalar) {
-  if (plain_column(scope, row, *written)) return {written};
+IntervalBound check_bound(Scope& scope, const Row& row, const syntax::Expr& written) {
+  if (plain_column(scope, row, *written)) return {written, ordered_scalar(check_expression(scope, written), *written)};
   const bool adds = is_binary(*written, Op::Add);
   if (!adds && !is_binary(*written, Op::Subtract)) {
     fail(written->span, "each end of an interval is a column of the right side, plus or minus a constant",
@@ -52,29 +64,18 @@ IntervalBound check_bound(Scope& scope, const Row& row, const syntax::Expr& writ
   }
   const std::vector<syntax::Expr>& terms = written->operands;
   const bool is_swapped = adds && terms[0]->form == syntax::Form::Literal;
-  IntervalBound bound = check_bound(scope, row, terms[is_swapped ? 1 : 0], scalar);
-  const std::int64_t term = check_offset(scope, terms[is_swapped ? 0 : 1], scalar);
+  IntervalBound bound = check_bound(scope, row, terms[is_swapped ? 1 : 0]);
+  const std::int64_t term = check_offset(scope, terms[is_swapped ? 0 : 1], bound.scalar);
   const bool overflows = adds ? __builtin_add_overflow(bound.offset, term, &bound.offset)
                               : __builtin_sub_overflow(bound.offset, term, &bound.offset);
   if (overflows) fail_far_bound(written->span);
   return bound;
 }
 
-/// Time, or I64 for any integer.
-Scalar ordered_scalar(const Value& value, const syntax::Expression& written) {
-  const Type& type = value.type();
-  if (!value.is_null() && !type.is_array() && (type.scalar == Scalar::Time || is_integer(type.scalar))) {
-    return type.scalar == Scalar::Time ? Scalar::Time : Scalar::I64;
-  }
-  fail(written.span,
-       fmt::format("`{}` is {}, but this match needs a time or an integer", sketch(written), describe(value)),
-       "convert it with `set` first, or test it with `where` after a `join`");
-}
-
 /// Gives the offsets, and the right side's column.
-std::pair<Offsets, syntax::Expr> check_interval(Scope& scope, const Row& row, const TimeItem& item, Scalar scalar) {
-  const IntervalBound begin = check_bound(scope, row, item.begin, scalar);
-  const IntervalBound end = check_bound(scope, row, item.end, scalar);
+std::pair<Offsets, syntax::Expr> check_interval(Scope& scope, const Row& row, const TimeItem& item) {
+  const IntervalBound begin = check_bound(scope, row, item.begin);
+  const IntervalBound end = check_bound(scope, row, item.end);
   if (begin.column->text != end.column->text) {
     fail(end.column->span,
          fmt::format("the interval starts from `{}`, but ends from `{}`", begin.column->text, end.column->text),
@@ -125,7 +126,7 @@ TimePair check_time_item(OperatorBuilder& builder, Scope& right_scope, const Row
   const Value left = check_expression(builder.scope, item.left);
   const Scalar scalar = ordered_scalar(left, *item.left);
   syntax::Expr written = item.begin;
-  if (item.end) std::tie(pair.offsets, written) = check_interval(right_scope, right_row, item, scalar);
+  if (item.end) std::tie(pair.offsets, written) = check_interval(right_scope, right_row, item);
   const Value right = check_expression(right_scope, written);
   if (ordered_scalar(right, *written) != scalar) {
     fail(item.span,
