@@ -8,6 +8,7 @@
 #include "runtime/aggregates/window_tree.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/sorted_run.hpp"
 
 namespace cleave::operators {
@@ -278,7 +279,8 @@ class Window final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Window& action, const Context& context) {
-  return std::make_unique<Window>(action, context);
+  const bool is_combiner = action.group.phase == plan::Phase::Partial;
+  return spilling<Window>(action, context, is_combiner ? 0 : action.group.keys - 1);
 }
 
 }  // namespace cleave::operators
