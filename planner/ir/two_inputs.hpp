@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -18,6 +19,13 @@ struct Match {
   Columns right;
 };
 
+/// A choice for each key of one side of a match, where that side is live. Rows of a file can all be read first.
+inline std::vector<Release> live_releases_of(const Columns& keys, Holding holding) {
+  std::vector<Release> choices = releases_of(keys, holding);
+  for (Release& choice : choices) choice.only_if_live = true;
+  return choices;
+}
+
 /// With no keys, every pair matches. With `matched` it is a left join: a left row that has no match is emitted once,
 /// and its appended columns hold nothing that may be used, as after a Lookup. A full join is the union of a left join
 /// and a Without.
@@ -26,6 +34,17 @@ struct Join {
   std::vector<Copy> appended;
   std::optional<VariableId> matched{};
 
+  /// A watermark releases a left join if its right side is live, and an inner join if either is.
+  [[nodiscard]] std::vector<Release> releases(std::size_t port) const {
+    const Columns& keys = port == 0 ? match.left : match.right;
+    const Holding holding = port == 0 || !matched ? Holding::ByValue : Holding::No;
+    std::vector<Release> choices = port == 1 ? live_releases_of(keys, holding) : releases_of(keys, holding);
+    if (matched) return choices;
+    const std::vector<Release> more = port == 0 ? live_releases_of(keys, holding) : releases_of(keys, holding);
+    choices.insert(choices.end(), more.begin(), more.end());
+    return choices;
+  }
+
   [[nodiscard]] Traits traits() const {
     return {.keyword = "join",
             .ports = {{.distribution = Distribution::Matched,
@@ -33,15 +52,15 @@ struct Join {
                        .reads = {},
                        .needs_order = false,
                        .blocking = Blocking::No,
-                       .released_by = {},
-                       .watermarks = matched ? Watermarks::Forwarded : Watermarks::Dropped,
+                       .released_by = releases(0),
+                       .watermarks = matched ? Watermarks::Forwarded : Watermarks::IfReleased,
                        .copies = {}},
                       {.distribution = Distribution::Matched,
                        .key = match.right,
                        .reads = sources_of(appended),
                        .needs_order = false,
                        .blocking = matched ? Blocking::Yes : Blocking::IfItEnds,
-                       .released_by = {},
+                       .released_by = releases(1),
                        .watermarks = Watermarks::Dropped,
                        .copies = {}}},
             .passes = Passes::All,
@@ -71,7 +90,7 @@ struct Lookup {
                        .reads = {},
                        .needs_order = unmatched == Unmatched::Fail,
                        .blocking = Blocking::No,
-                       .released_by = {},
+                       .released_by = releases_of(match.left, Holding::InOrder),
                        .watermarks = Watermarks::Forwarded,
                        .copies = {}},
                       {.distribution = Distribution::Matched,
@@ -79,7 +98,7 @@ struct Lookup {
                        .reads = sources_of(appended),
                        .needs_order = true,
                        .blocking = Blocking::Yes,
-                       .released_by = {},
+                       .released_by = live_releases_of(match.right, Holding::No),
                        .watermarks = Watermarks::Dropped,
                        .copies = {}}},
             .passes = Passes::All,
@@ -104,7 +123,7 @@ struct Without {
                        .reads = {},
                        .needs_order = false,
                        .blocking = Blocking::No,
-                       .released_by = {},
+                       .released_by = releases_of(match.left, Holding::InOrder),
                        .watermarks = Watermarks::Forwarded,
                        .copies = {}},
                       {.distribution = Distribution::Matched,
@@ -112,7 +131,7 @@ struct Without {
                        .reads = {},
                        .needs_order = false,
                        .blocking = Blocking::Yes,
-                       .released_by = {},
+                       .released_by = live_releases_of(match.right, Holding::No),
                        .watermarks = Watermarks::Dropped,
                        .copies = {}}},
             .passes = Passes::All,

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "planner/calendar/zone_database.hpp"
+#include "planner/ir/period.hpp"
 #include "planner/ir/watermarks.hpp"
 #include "planner/lowering/lowering.hpp"
 
@@ -55,6 +56,13 @@ void ask_for_watermarks(Rows& rows, const PortTraits& traits) {
   }
 }
 
+/// The launcher is told how far the period of a partitioned output has come.
+std::vector<plan::WatermarkFlow> period_watermark(const Output& output, const plan::Port& port) {
+  const std::optional<std::size_t> period = period_among(output.fields);
+  if (!period || std::ranges::count(port.watermarks, *period) == 0) return {};
+  return {{*period, {{0, *period}}}};
+}
+
 }  // namespace
 
 Columns including(Columns columns, const Columns& more) {
@@ -67,6 +75,9 @@ void prune_watermarks(plan::Plan& plan) {
   std::vector<std::set<std::size_t>> needed(plan.stages.size());
   for (plan::StageId id = plan.stages.size(); id-- > 0;) {
     plan::Stage& stage = plan.stages[id];
+    if (std::holds_alternative<plan::Write>(stage.action) && !stage.watermarks.empty()) {
+      needed[id].insert(stage.watermarks[0].column);
+    }
     std::erase_if(stage.watermarks, [&](const plan::WatermarkFlow& flow) { return !needed[id].contains(flow.column); });
     ensure(stage.watermarks.size() == needed[id].size(), "a stream has each watermark that its readers wait for");
     std::vector<std::set<std::size_t>> used(stage.inputs.size());
@@ -150,7 +161,13 @@ Stream Lowering::add(plan::Action action, std::vector<Rows> inputs, const Column
       const bool never_ends = graph_.nodes[node().inputs[index]].live;
       port.blocking = own.blocking == Blocking::IfItEnds && never_ends ? Blocking::No : own.blocking;
       ask_for_watermarks(inputs[index], own);
+      // A match's rows need not wait their turn unless something depends on it, if only which of them fails.
+      const bool uses_order = stage.positioned || (own.needs_order && plan_.stages[port.stage].positioned);
+      if (port.holding == Holding::InOrder && inputs.size() == 2 && !uses_order) port.holding = Holding::ByValue;
     }
+  }
+  if (const auto* write = std::get_if<plan::Write>(&stage.action)) {
+    stage.watermarks = period_watermark(plan_.outputs[write->output], inputs[0].port);
   }
   for (Rows& rows : inputs) stage.inputs.push_back(std::move(rows.port));
   for (const VariableId column : emitted) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/plan/in_step.hpp"
 #include "runtime/worker/snapshot.hpp"
 #include "transport/tagged.hpp"
 
@@ -16,7 +17,8 @@ std::size_t input_read_by(const plan::Plan& plan, plan::StageId stage) {
 
 /// Whether it may leave the rows of one stream untaken until another has ended.
 bool may_hold_back(const plan::Stage& stage) {
-  return stage.loop || (stage.inputs.size() == 2 && stage.inputs[1].blocking != ir::Blocking::No);
+  if (stage.loop) return true;
+  return stage.inputs.size() == 2 && stage.inputs[1].blocking != ir::Blocking::No && !plan::takes_sides_in_step(stage);
 }
 
 }  // namespace

@@ -16,7 +16,9 @@ class RowOutput final : public Output {
         merged_(is_merged(context.plan, context.plan.stages[stage])),
         inbox_(context.mailbox, senders(context, context.plan.stages[stage].location), merged_),
         sink_(sink),
-        encoder_(io::encodes_batches(request.address) ? io::make_encoder(request.address, request.fields) : nullptr) {}
+        encoder_(io::encodes_batches(request.address) ? io::make_encoder(request.address, request.fields) : nullptr) {
+    inbox_.serve(stage);
+  }
 
   void receive(Message message) override {
     if (!std::holds_alternative<message::Rows>(message.envelope)) {

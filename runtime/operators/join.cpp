@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "runtime/operators/build_side.hpp"
+#include "runtime/operators/match_in_step.hpp"
 #include "runtime/operators/matching.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
@@ -18,6 +18,7 @@ class Join final : public Operator {
   Join(const plan::Join& action, const Context& context)
       : key_count_(action.keys),
         outer_(action.outer),
+        left_is_settled_(waits_for_watermark(context.stage)),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         rewinds_(context.rewinds()),
         kept_(context.stage.kept_port),
@@ -37,7 +38,7 @@ class Join final : public Operator {
   [[nodiscard]] bool answers_at_once() const override { return finished_[1] && !finished_[0]; }
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
-    const bool stores = !finished_[1 - port];
+    const bool stores = !finished_[1 - port] && (port == 1 || !left_is_settled_);
     columns::Rows slots = stores ? right_.insert(batch) : right_.find(batch);
     batch.position.reset();
     if (stores) build_side_.note(port, batch);
@@ -219,6 +220,7 @@ class Join final : public Operator {
 
   std::size_t key_count_;
   bool outer_;
+  bool left_is_settled_;  ///< A left row comes only after all the right rows that it can match.
   std::size_t batch_rows_;
   bool rewinds_;
   std::optional<std::size_t> kept_;
@@ -247,7 +249,7 @@ class Join final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Join& action, const Context& context) {
-  return spilling<Join>(action, context, action.keys);
+  return make_match(context, action.keys, maker_of<Join>(action, context));
 }
 
 }  // namespace cleave::operators

@@ -2,8 +2,8 @@
 
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/operators/match_in_step.hpp"
 #include "runtime/operators/matching.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
@@ -83,7 +83,7 @@ class Lookup final : public RightSideFirst<state::KeyedState<state::UniqueRows>>
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Lookup& action, const Context& context) {
-  return spilling<Lookup>(action, context, action.keys);
+  return make_match(context, action.keys, maker_of<Lookup>(action, context));
 }
 
 }  // namespace cleave::operators

@@ -38,9 +38,9 @@ columns::Batch in_order_of_position(const columns::Batch& batch) {
 
 }  // namespace
 
-UnsettledRows::UnsettledRows(const plan::Stage& stage, std::size_t time, bool in_order)
+UnsettledRows::UnsettledRows(const plan::Stage& stage, std::size_t time)
     : time_(time),
-      in_order_(in_order || stage.positioned),
+      in_order_(stage.inputs[0].holding == ir::Holding::InOrder || stage.positioned),
       batch_rows_(columns::rows_per_batch(stage.fields)),
       watched_(stage.inputs[0].watermarks) {
   if (std::ranges::count(watched_, time) == 0) watched_.push_back(time);

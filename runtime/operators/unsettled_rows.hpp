@@ -16,12 +16,12 @@ namespace cleave::operators {
 
 /// Left rows of a match that wait for the right side's watermark. A row is *settled* by a bound if its time is below
 /// that, or null. The greatest bound settles all. An operator that shows these as `Operator::unsettled` has its
-/// frontier and watermarks held back for them.
+/// frontier held back for them.
 class UnsettledRows {
  public:
   /// `time` is a column of the stage's first port: a time or an integer. Rows leave in the order of their coming if
-  /// the stage is positioned or `in_order` is set, and else as soon as they are settled.
-  UnsettledRows(const plan::Stage& stage, std::size_t time, bool in_order = false);
+  /// the port holds them `InOrder` or the stage is positioned, and else as soon as they are settled.
+  UnsettledRows(const plan::Stage& stage, std::size_t time);
 
   void add(columns::Batch batch);
 

@@ -1,6 +1,6 @@
 
+#include "runtime/operators/match_in_step.hpp"
 #include "runtime/operators/matching.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/key_set.hpp"
 
 namespace cleave::operators {
@@ -33,7 +33,7 @@ class Without final : public RightSideFirst<state::KeySet> {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Without& action, const Context& context) {
-  return spilling<Without>(action, context, action.keys);
+  return make_match(context, action.keys, maker_of<Without>(action, context));
 }
 
 }  // namespace cleave::operators

@@ -218,7 +218,9 @@ class ReceiveTask final : public Task {
   ReceiveTask(Shard& shard, plan::StageId id, Side from)
       : Task(shard, id),
         is_awaited_(is_awaited(shard, stage_)),
-        inbox_(shard.mailbox, from.peers(), stage_.positioned, sender_appender(stage_, from)) {}
+        inbox_(shard.mailbox, from.peers(), stage_.positioned, sender_appender(stage_, from)) {
+    inbox_.serve(id);
+  }
 
   [[nodiscard]] bool done() const override { return inbox_.done(); }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "planner/plan/in_step.hpp"
 #include "runtime/columns/merge.hpp"
+#include "runtime/columns/times.hpp"
 
 namespace cleave::worker {
 namespace {
@@ -23,11 +25,15 @@ Inbox::Inbox(const Mailbox& mailbox, Senders senders, bool merges, Completer com
       channels_(senders.count),
       open_(senders.count) {}
 
+void Inbox::serve(plan::StageId stage) {
+  if (merges_ && plan::advances_unevenly(plan_, stage)) uneven_ = &plan_.stages[stage];
+}
+
 void Inbox::receive(Message message) {
   changed_ = true;
   if (merges_) {
     Channel& channel = take_marks(message);
-    if (message.slice.rows != 0 && !ended_) channel.slices.push_back(std::move(message));
+    if (message.slice.rows != 0 && !ended_) channel.slices.push_back({std::move(message)});
   } else {
     ensure(!ended_, "a parcel came after the last");
     ++parcels_;
@@ -41,7 +47,7 @@ Inbox::Channel& Inbox::take_marks(Message& message) {
   ensure(!channel.ending && marks.frontier >= channel.frontier, "a channel went on past its end or its frontier");
   channel.frontier = std::move(marks.frontier);
   channel.ending = marks.ending;
-  if (merges_ && !ended_ && marks.watermarks != channel.watermarks)
+  if (merges_ && uneven_ == nullptr && !ended_ && marks.watermarks != channel.watermarks)
     raise_watermarks(watermarks_[channel.frontier], marks.watermarks);
   channel.watermarks = std::move(marks.watermarks);
   if (marks.ending) --open_;
@@ -72,6 +78,10 @@ std::optional<Inbox::Release> Inbox::release() {
   Release released = merges_ ? release_merged() : release_as_they_came();
   changed_ = !arrivals_.empty();
   ended_ = released.ending.has_value();
+  if (uneven_ != nullptr && !ended_) {
+    keep_unmerged();
+    released.watermarks = lowest_watermarks();
+  }
   if (ended_ && merges_) {
     for (Channel& channel : channels_) channel.slices.clear();
   }
@@ -107,7 +117,28 @@ std::vector<std::int64_t> Inbox::lowest_watermarks() const {
     for (std::size_t flow = 0; flow < lowest->size(); ++flow)
       (*lowest)[flow] = std::min((*lowest)[flow], channel.watermarks[flow]);
   }
+  for (const Channel& channel : channels_) {
+    for (const Unmerged& slice : channel.slices) {
+      for (std::size_t flow = 0; flow < lowest.value().size(); ++flow)
+        (*lowest)[flow] = std::min((*lowest)[flow], slice.least.value()[flow]);
+    }
+  }
   return std::move(lowest).value();
+}
+
+void Inbox::keep_unmerged() {
+  for (Channel& channel : channels_) {
+    for (auto& [message, least] : channel.slices) {
+      if (least) continue;
+      const columns::Batch rows = unpack_slice(plan_, std::get<message::Rows>(message.envelope), message.slice);
+      message.slice = {.rows = message.slice.rows, .batch = rows};
+      least.emplace();
+      for (const plan::WatermarkFlow& flow : uneven_->watermarks) {
+        least->push_back(rows.uncombined ? earliest_time
+                                         : columns::least_time(rows.columns.at(flow.column), rows.rows));
+      }
+    }
+  }
 }
 
 Inbox::Release Inbox::release_merged() {
@@ -131,11 +162,12 @@ Inbox::Release Inbox::release_merged() {
   for (Channel& channel : channels_) {
     if (!channel.slices.empty()) runs.emplace_back();
     for (; !channel.slices.empty(); channel.slices.pop_front()) {
-      Message& message = channel.slices.front();
+      Message& message = channel.slices.front().message;
       std::optional<columns::Batch>& rest = message.slice.batch;
       if (!rest) rest = unpack_slice(plan_, std::get<message::Rows>(message.envelope), message.slice);
       const std::size_t before = runs.back().size();
       const bool is_spent = move_below(*rest, released.frontier, runs.back());
+      if (runs.back().size() > before) channel.slices.front().least.reset();
       if (complete_ && runs.back().size() > before) complete_(runs.back().back(), message.from - first_);
       if (!is_spent) break;
     }
@@ -157,7 +189,7 @@ std::vector<columns::Batch> Inbox::held() const {
     if (message.slice.rows != 0) batches.push_back(rows_of(message));
   }
   for (const Channel& channel : channels_) {
-    for (const Message& message : channel.slices) batches.push_back(rows_of(message));
+    for (const Unmerged& slice : channel.slices) batches.push_back(rows_of(slice.message));
   }
   return batches;
 }

@@ -38,6 +38,10 @@ inline std::size_t output_window(const Credit& credit, std::size_t shards) {
 ///
 /// Credit cannot deadlock a merge. Every receiver is told the same frontiers, and the sender with the lowest has sent
 /// only rows below it. So each receiver can pass on its slices of those, and that sender gets all its receipts.
+///
+/// An *uneven* merge is one behind a stage whose shards each hold back rows of their own. The sender with the lowest
+/// frontier may then need input that a sender without credit holds up. So rows that wait for a frontier give their
+/// credit back, and a sender's watermarks speak only for its own rows.
 class Inbox {
  public:
   using Senders = PeerRange;
@@ -52,6 +56,9 @@ class Inbox {
   };
 
   Inbox(const Mailbox& mailbox, Senders senders, bool merges, Completer complete = {});
+
+  /// Before the first message: it gets the rows that this stage sends, so its merge is uneven if that is.
+  void serve(plan::StageId stage);
 
   /// Takes a message::Rows.
   void receive(Message message);
@@ -71,8 +78,14 @@ class Inbox {
   [[nodiscard]] bool done() const { return ended_ && open_ == 0; }
 
  private:
+  struct Unmerged {
+    Message message;
+    /// In an uneven merge, once its credit is back: its least value for each of the stage's watermarks.
+    std::optional<std::vector<std::int64_t>> least{};
+  };
+
   struct Channel {
-    std::list<Message> slices{};  ///< Only in a merge.
+    std::list<Unmerged> slices{};  ///< Only in a merge.
     std::string frontier{};
     std::optional<Ending> ending{};
     std::vector<std::int64_t> watermarks{};
@@ -82,11 +95,13 @@ class Inbox {
   Release release_as_they_came();
   [[nodiscard]] std::vector<std::int64_t> lowest_watermarks() const;
   Release release_merged();
+  void keep_unmerged();
   [[nodiscard]] columns::Batch rows_of(const Message& message) const;
 
   const plan::Plan& plan_;
   transport::Peer first_;
   bool merges_;
+  const plan::Stage* uneven_ = nullptr;  ///< The sending stage, if the merge is.
   Completer complete_;
   std::vector<Channel> channels_;
   std::size_t open_;
@@ -95,8 +110,8 @@ class Inbox {
   std::uint32_t parcels_ = 0;
   std::optional<std::uint32_t> last_parcel_;
   std::string frontier_;
-  /// Watermarks by the frontier from which they hold. In an ordered stream a sender's watermark holds for all rows past
-  /// its frontier, whoever sends them. So every receiver gets the same watermarks, and none waits for an idle sender's.
+  /// Watermarks by the frontier from which they hold. Unless the merge is uneven, a sender's watermark holds for all
+  /// rows past its frontier, whoever sends them. So every receiver gets the same watermarks.
   std::map<std::string, std::vector<std::int64_t>> watermarks_;
   bool changed_ = false;
   bool cut_ = false;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/operators/spilling/spilling.hpp"
+#include "runtime/operators/unsettled_rows.hpp"
 #include "runtime/worker/deferral.hpp"
 #include "runtime/worker/hot_keys/borrowed_answers.hpp"
 #include "runtime/worker/hot_keys/lender.hpp"
@@ -145,6 +146,12 @@ class OperatorTask final : public Task, private operators::Emitter {
       operator_->resume(*this);
       return true;
     }
+    if (cut_awaits_rows_ && !has_unsettled_rows()) {
+      push_frontier(std::exchange(withheld_frontier_, {}));
+      push_ending(Ending::Cut);
+      return true;
+    }
+    if (operator_->unsettled() != nullptr && !operator_->defers()) pass_frontier(*operator_->unsettled());
     if (!withholds_rows_ && !operator_->defers()) forward_watermarks();
     if (open_ == 0) {
       push_frontier(std::exchange(withheld_frontier_, {}));
@@ -159,6 +166,16 @@ class OperatorTask final : public Task, private operators::Emitter {
       return true;
     }
     return flush_operator();
+  }
+
+  [[nodiscard]] bool has_unsettled_rows() const {
+    return operator_->unsettled() != nullptr && !operator_->unsettled()->empty();
+  }
+
+  /// Passes on the first port's frontier as far as the rows that still wait allow.
+  void pass_frontier(const operators::UnsettledRows& waiting) {
+    if (waiting.empty()) return push_frontier(std::exchange(withheld_frontier_, {}));
+    if (std::optional<std::string> first = waiting.first_position()) push_frontier(std::move(*first));
   }
 
   bool can_take(std::size_t port) {
@@ -217,7 +234,7 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   void take(std::size_t port, Frontier frontier) {
     if (port != 0 || stage_.origin == id_) return;
-    if (operator_->defers()) {
+    if (operator_->defers() || operator_->unsettled() != nullptr) {
       withheld_frontier_ = std::move(frontier.bytes);
     } else {
       push_frontier(std::move(frontier.bytes));
@@ -230,11 +247,18 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   void take(std::size_t port, Ending ending) {
     --open_;
+    // The rows that wait come before the failure, and one of them may fail too.
+    if (port == 0 && ending == Ending::Cut && has_unsettled_rows() && !operator_->defers()) {
+      cut_awaits_rows_ = true;
+      return;
+    }
     cut_ |= ending == Ending::Cut;
     if (operator_->defers()) return ending == Ending::Cut ? operator_->cut(port) : operator_->finish(port, *this);
     if (!cut_) {
       operator_->finish(port, *this);
       if (open_ == 0) return;
+      // No more frontiers will come, and the other port need never end.
+      if (port == 0 && operator_->unsettled() != nullptr) withheld_frontier_.assign(past_all_positions, '\xFF');
       for (const std::size_t column : stage_.inputs[port].watermarks) {
         take_watermark(port, {column, std::numeric_limits<std::int64_t>::max()});
       }
@@ -299,16 +323,19 @@ class OperatorTask final : public Task, private operators::Emitter {
     cut_ = withholds_rows_ = true;
   }
 
+  static constexpr std::size_t past_all_positions = 32;  ///< So many of the highest byte.
+
   OperatorFactory factory_;
   operators::Context context_;
   std::unique_ptr<operators::Operator> operator_;
   std::size_t open_;
   bool cut_ = false;
+  bool cut_awaits_rows_ = false;  ///< The first port is cut, and some of its rows are not yet settled.
   bool is_idle_ = false;
   bool has_failed_ = false;
   bool woken_to_defer_ = false;
   bool all_defer_ = false;         ///< Every shard has been told to.
-  std::string withheld_frontier_;  ///< Of its input, while the operator defers.
+  std::string withheld_frontier_;  ///< Of its input, while the operator defers or has rows that wait.
   bool withholds_rows_ = false;    ///< It has failed and reads on, so its watermarks would be false promises.
   bool paced_ = shard_.credit.paces_ranges && !stage_.loop && std::holds_alternative<plan::Range>(stage_.action);
   bool awaits_coordinator_ = false;  ///< For the answer to a RangeBatch.

@@ -4,12 +4,17 @@
 #include <set>
 #include <utility>
 
+#include "planner/plan/in_step.hpp"
+
 namespace cleave::worker {
 namespace {
 
 bool waits_for_right(const plan::Stage& stage) {
   return stage.inputs.size() == 2 && stage.inputs[1].blocking == ir::Blocking::Yes;
 }
+
+/// Whether it takes all of its second input before any of the first.
+bool takes_right_first(const plan::Stage& stage) { return waits_for_right(stage) && !plan::takes_sides_in_step(stage); }
 
 /// Whether a stage takes all of its first input before it emits anything, so that no back-pressure passes through it.
 bool waits_for_the_end(const plan::Stage& stage) {
@@ -21,7 +26,7 @@ bool is_sieve(const plan::Stage& stage) { return std::holds_alternative<plan::Si
 /// Such a join is meant to hold all of its right input, but may change its mind.
 bool builds_on_right(const plan::Stage& stage) {
   return std::holds_alternative<plan::Join>(stage.action) && stage.inputs[1].blocking != ir::Blocking::No &&
-         !stage.loop;
+         !stage.loop && !plan::takes_sides_in_step(stage);
 }
 
 }  // namespace
@@ -83,7 +88,7 @@ bool Topology::piles_up(plan::StageId id, std::size_t port) const {
 /// Whether a port is held back when the stage's own rows are.
 bool Topology::passes_back_pressure(plan::StageId id, std::size_t port) const {
   const plan::Stage& stage = plan_.stages[id];
-  return !waits_for_the_end(stage) && (port == 0 || !(waits_for_right(stage) || piles_up(id, port)));
+  return !waits_for_the_end(stage) && (port == 0 || !(takes_right_first(stage) || piles_up(id, port)));
 }
 
 std::optional<Topology::Field> Topology::sifted_field(plan::StageId id) const {

@@ -35,6 +35,8 @@ class HotKeyPlanner {
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_.nodes[id];
       if (node.loop || !is_match(node) || node.route != Route::Hash) continue;
+      // The owner of a key answers only once its right side is whole.
+      if (node.streams && graph_.nodes[node.inputs[1]].live) continue;
       if (Exchange* right = own_exchange({id, 1}); right != nullptr && std::holds_alternative<Without>(node.op)) {
         right->splits_hot_keys = true;
       }

@@ -58,6 +58,10 @@ std::vector<bool> find_small_streams(const Graph& graph, const InputBytes& input
   const std::vector<double> rows = estimate_rows(graph, input_bytes);
   std::vector<bool> small(rows.size());
   for (NodeId id = 0; id < rows.size(); ++id) small[id] = rows[id] * row_bytes(graph, graph.nodes[id]) <= small_bytes;
+  // Each shard would forget other rows of its copy, and a checkpoint has one copy for all.
+  for (const Node& node : graph.nodes) {
+    if (node.streams && node.inputs.size() == 2 && graph.nodes[node.inputs[1]].live) small[node.inputs[1]] = false;
+  }
   return small;
 }
 

@@ -1,0 +1,131 @@
+#include "runtime/operators/match_in_step.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "planner/plan/in_step.hpp"
+#include "runtime/operators/spilling/spilling.hpp"
+#include "runtime/operators/unsettled_rows.hpp"
+
+namespace cleave::operators {
+namespace {
+
+class MatchInStep final : public Operator {
+ public:
+  MatchInStep(const plan::Stage& stage, std::unique_ptr<Operator> plain) : stage_(stage), plain_(std::move(plain)) {
+    if (waits_for_watermark(stage)) waiting_.emplace(stage, stage.inputs[0].released_by.value());
+  }
+
+  /// To refuse a side that is ahead could stall the other, which may share its source or its writer.
+  [[nodiscard]] bool can_wait(std::size_t port) const override { return sides_[port].rows_ahead > most_rows_ahead; }
+
+  void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
+    if (is_ahead(port)) sides_[port].rows_ahead += batch.rows;
+    if (port == 0 && waiting_) return waiting_->add(std::move(batch));
+    plain_->accept(port, std::move(batch), out);
+  }
+
+  void watermark(std::size_t port, std::size_t column, std::int64_t time, Emitter& out) override {
+    if (stage_.inputs[port].released_by == column) advance(port, time);
+    if (port == 1 || !waiting_) return plain_->watermark(port, column, time, out);
+    promises_[column].taken = time;
+  }
+
+  void finish(std::size_t port, Emitter& out) override {
+    advance(port, Limits::max());
+    if (port == 1 || !waiting_) return plain_->finish(port, out);
+    owes_end_ = true;
+    for (const std::size_t column : stage_.inputs[0].watermarks) promises_[column].taken = Limits::max();
+  }
+
+  [[nodiscard]] bool busy() const override {
+    return plain_->busy() || has_settled_rows() || has_end_to_pass() || column_to_pass().has_value();
+  }
+
+  void resume(Emitter& out) override {
+    if (plain_->busy()) return plain_->resume(out);
+    if (has_settled_rows()) return plain_->accept(0, waiting_->take_settled(sides_[1].watermark), out);
+    if (const std::optional<std::size_t> column = column_to_pass()) {
+      return plain_->watermark(0, *column, promises_[*column].passed = passable(*column), out);
+    }
+    owes_end_ = false;
+    plain_->finish(0, out);
+  }
+
+  [[nodiscard]] const UnsettledRows* unsettled() const override { return waiting_ ? &*waiting_ : nullptr; }
+
+  [[nodiscard]] bool can_save() const override { return plain_->can_save(); }
+
+  void save(state::Saver& out) override {
+    plain_->save(out);
+    if (waiting_) waiting_->save(out);
+  }
+
+  [[nodiscard]] std::uint32_t state_version() const override { return plain_->state_version(); }
+
+  void restore(std::size_t port, std::uint8_t kind, columns::Batch batch) override {
+    plain_->restore(port, kind, std::move(batch));
+  }
+
+ private:
+  using Limits = std::numeric_limits<std::int64_t>;
+
+  static constexpr std::size_t most_rows_ahead = 16 * columns::batch_rows;
+
+  struct Side {
+    std::int64_t watermark = Limits::min();  ///< Of the key that releases the stage.
+    std::size_t rows_ahead = 0;              ///< Taken since that was last no higher than the other side's.
+  };
+
+  /// A watermark of the left side, which holds for the plain match only as far as the waiting rows allow.
+  struct Promise {
+    std::int64_t taken = Limits::min();
+    std::int64_t passed = Limits::min();
+  };
+
+  [[nodiscard]] bool is_ahead(std::size_t port) const { return sides_[port].watermark > sides_[1 - port].watermark; }
+
+  void advance(std::size_t port, std::int64_t time) {
+    sides_[port].watermark = time;
+    if (!is_ahead(1 - port)) sides_[1 - port].rows_ahead = 0;
+  }
+
+  [[nodiscard]] bool has_settled_rows() const { return waiting_ && waiting_->has_settled(sides_[1].watermark); }
+  [[nodiscard]] bool has_end_to_pass() const { return owes_end_ && waiting_->empty(); }
+
+  [[nodiscard]] std::int64_t passable(std::size_t column) const {
+    return std::min(promises_.at(column).taken, waiting_->least(column));
+  }
+
+  [[nodiscard]] std::optional<std::size_t> column_to_pass() const {
+    for (const auto& [column, promise] : promises_) {
+      if (passable(column) > promise.passed) return column;
+    }
+    return std::nullopt;
+  }
+
+  const plan::Stage& stage_;
+  std::unique_ptr<Operator> plain_;
+  std::optional<UnsettledRows> waiting_;
+  std::array<Side, 2> sides_{};
+  std::map<std::size_t, Promise> promises_;  ///< By column.
+  bool owes_end_ = false;                    ///< The left side has ended, and the plain match has not been told.
+};
+
+}  // namespace
+
+bool waits_for_watermark(const plan::Stage& stage) {
+  return plan::takes_sides_in_step(stage) && stage.inputs[1].blocking == ir::Blocking::Yes;
+}
+
+std::unique_ptr<Operator> make_match(const Context& context, std::size_t keys, OperatorMaker make) {
+  if (!plan::takes_sides_in_step(context.stage)) return spilling(context, keys, std::move(make));
+  return std::make_unique<MatchInStep>(context.stage, forgetting_in_memory(context, keys, std::move(make)));
+}
+
+}  // namespace cleave::operators
