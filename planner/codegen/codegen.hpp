@@ -19,6 +19,8 @@ struct Routine {
   std::size_t scan_steps = 0;  ///< The states' `next` values are kept after so many steps, none of them a filter.
   std::vector<ir::RowStep> steps;
   ir::Columns outputs;  ///< Variables that the steps or states bind.
+  /// An input. With it the last state is a deadline, and a row is a key's first exactly if that is at most this time.
+  std::optional<ir::VariableId> clock{};
 };
 
 struct Function {

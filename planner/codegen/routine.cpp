@@ -158,6 +158,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
       ir::walk(filter ? filter->condition : std::get<ir::Define>(step).value, visit);
     }
     for (const VariableId output : routine_.outputs) ir::walk(graph_.read(output), visit);
+    if (routine_.clock) ir::walk(graph_.read(*routine_.clock), visit);
   }
 
   [[nodiscard]] std::vector<std::size_t> used_inputs() const {
@@ -194,6 +195,21 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
     body_.bound[routine_.inputs[input]] = value;
   }
 
+  /// Opens the block for a key's first row. A key that has expired leaves the memory of its texts to the next.
+  void open_first_row() {
+    if (routine_.clock) {
+      const Value& now = body_.bound.at(*routine_.clock);
+      body_.open("if (!state[{}] && *{} <= ({} ? -__INT64_MAX__ - 1 : {}))", cells_.back().null_offset,
+                 cells_.back().pointer(), now.null_flag(), now.code);
+      return;
+    }
+    body_.open("if (CL_RARELY(call->slots[row] == call->known_keys))");
+    body_.line("++call->known_keys;");
+    for (const StateCell& cell : cells_) {
+      if (cell.is_text()) body_.line("{}->buffer = 0;", cell.pointer());
+    }
+  }
+
   void open_state() {
     const auto state_of = [&](std::string_view row) {
       return fmt::format("cl_state(call->state_chunks, call->chunk_shift, call->slots[{}], {})", row, layout_.bytes);
@@ -205,10 +221,8 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
     }
     body_.close();
     body_.line("char* const state = {};", state_of("row"));
-    body_.open("if (CL_RARELY(call->slots[row] == call->known_keys))");
-    body_.line("++call->known_keys;");
+    open_first_row();
     for (const StateCell& cell : cells_) {
-      if (cell.is_text()) body_.line("{}->buffer = 0;", cell.pointer());
       if (cell.type.is_array()) {
         save_null(cell, {.null = evaluate_into(body_, cell.state.first, cell.pointer())});
       } else {

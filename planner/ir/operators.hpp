@@ -7,6 +7,7 @@
 #include "planner/ir/aggregate.hpp"
 #include "planner/ir/row_steps.hpp"
 #include "planner/ir/traits.hpp"
+#include "planner/ir/until.hpp"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
@@ -71,27 +72,32 @@ struct Scan {
   Columns keys;
   std::vector<State> states;
   std::vector<Define> steps;
+  std::optional<Until> until{};
+
+  [[nodiscard]] bool emits_expiries() const { return until && until->expiries; }
 
   [[nodiscard]] Traits traits() const {
     const StepEffects effects = effects_of(states, steps);
-    return {.keyword = "scan",
-            .ports = {{.distribution = Distribution::ByKey,
-                       .key = keys,
-                       .reads = effects.reads,
-                       .needs_order = true,
-                       .blocking = Blocking::No,
-                       .released_by = {},
-                       .watermarks = Watermarks::Forwarded,
-                       .copies = effects.copies,
-                       .derived = effects.derived,
-                       .watched = keys}},
-            .passes = Passes::All,
-            .binds = effects.binds,
-            .order = RowOrder::Kept,
-            .may_fail = effects.may_fault,
-            .combines = false,
-            .unique = Unique::Unknown,
-            .cardinality = {Cardinality::Of::FirstInput}};
+    Traits traits{.keyword = "scan",
+                  .ports = {{.distribution = Distribution::ByKey,
+                             .key = keys,
+                             .reads = effects.reads,
+                             .needs_order = true,
+                             .blocking = Blocking::No,
+                             .released_by = {},
+                             .watermarks = Watermarks::Forwarded,
+                             .copies = effects.copies,
+                             .derived = effects.derived,
+                             .watched = keys}},
+                  .passes = Passes::All,
+                  .binds = effects.binds,
+                  .order = RowOrder::Kept,
+                  .may_fail = effects.may_fault,
+                  .combines = false,
+                  .unique = Unique::Unknown,
+                  .cardinality = {Cardinality::Of::FirstInput}};
+    if (until) until->amend(traits);
+    return traits;
   }
 };
 

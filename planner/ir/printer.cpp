@@ -102,6 +102,7 @@ class GraphPrinter {
     for (const Define& step : scan.steps) line(code_.definition(step));
     for (const ScanState& state : scan.states)
       line("next", code_.name(state.variable) + " = " + code_.name(state.next));
+    if (scan.until) line("expires by", code_.name(scan.until->time));
   }
   void print_details(const Take& take) {
     line("count", fmt::to_string(take.count));

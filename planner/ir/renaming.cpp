@@ -38,6 +38,7 @@ struct PortRenamer {
   void operator()(Scan& op) const {
     rename(op.keys);
     for (ScanState& state : op.states) rename(state.next);
+    if (op.until) rename(op.until->time);
   }
   void operator()(Number& op) const { rename(op.keys); }
   void operator()(Take& op) const { rename(op.keys); }

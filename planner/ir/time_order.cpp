@@ -13,8 +13,11 @@ std::vector<LeadingColumn> leading_columns_made_by(const Operator& op) {
   if (const auto* sort = std::get_if<Sort>(&op); sort != nullptr && !sort->keys.empty() && !sort->keys[0].descending) {
     return {{sort->keys[0].column}};
   }
-  if (const auto* window = std::get_if<Window>(&op)) return {{window->start}, {window->end, window->size}};
-  return {};
+  const auto* const window = std::get_if<Window>(&op);
+  if (window == nullptr) return {};
+  // The positions of running totals start with their last pane.
+  if (window->since != 0) return {{window->end, window->every}};
+  return {{window->start}, {window->end, window->size}};
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ class Lowering {
   Stream lower(const ir::Scan& scan);
   Stream lower(const ir::Range& range);
   Stream lower_run();
+  plan::Deadlines lower_deadlines(const ir::Until& until, codegen::Routine& routine) const;
   Stream add_bounded(plan::Action action, const ir::Expr& begin, const ir::Expr& end, const ir::Columns& emitted,
                      std::string title);
   [[nodiscard]] std::string title_of_run(const ir::Scan* scan, const ir::Columns& made, bool filters) const;

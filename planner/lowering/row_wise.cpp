@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "planner/ir/watermarks.hpp"
+#include "planner/lowering/expiries.hpp"
 #include "planner/lowering/lowering.hpp"
 #include "planner/passes/passes.hpp"
 
@@ -43,7 +44,8 @@ void Lowering::find_fused() {
     const NodeId input = graph_.nodes[id].inputs[0];
     const Operator& before = graph_.nodes[input].op;
     const std::size_t weight = passes::weight_of(*map);
-    fused_[input] = (std::holds_alternative<Map>(before) || std::holds_alternative<Scan>(before)) &&
+    const auto* const scan = std::get_if<Scan>(&before);
+    fused_[input] = (std::holds_alternative<Map>(before) || (scan != nullptr && !scan->emits_expiries())) &&
                     readers_[input].size() == 1 && run_weights[input] + weight <= passes::heaviest_run;
     run_weights[id] = weight + (fused_[input] ? run_weights[input] : 0);
   }
@@ -123,23 +125,39 @@ Stream Lowering::lower_run() {
   Rows inputs = read(source, routine.inputs);
   std::map<std::size_t, std::size_t> input_of_index;
   for (std::size_t at = 0; at < inputs.port.columns.size(); ++at) input_of_index.emplace(inputs.port.columns[at], at);
+  const Until* const until = scan != nullptr && scan->until ? &*scan->until : nullptr;
+  const Columns last =
+      until != nullptr && until->expiries ? Columns{until->expiries->time, until->expiries->flag} : Columns{};
   Columns passed;
   for (const VariableId column : node().columns) {
+    if (std::ranges::count(last, column) != 0) continue;
     const auto alias = aliased.indices.find(column);
     (alias == aliased.indices.end() ? routine.outputs : passed).push_back(column);
     if (alias == aliased.indices.end()) continue;
     compute.passed.push_back(input_of_index.at(alias->second));
   }
   std::string title = title_of_run(scan, routine.outputs, compute.filters);
-  Stream stream = add(std::move(compute), {std::move(inputs)}, passed + routine.outputs, std::move(title), traits);
+  const Columns emitted = passed + routine.outputs + last;
+  if (until != nullptr) compute.deadlines = lower_deadlines(*until, routine);
+  Stream stream = add(std::move(compute), {std::move(inputs)}, emitted, std::move(title), traits);
   plan_.stages.back().span = run.front()->span;
   routines_.push_back(std::move(routine));
   return stream;
 }
 
+/// Has the routine of a scan go by its deadlines. One that emits expiries is the current node.
+plan::Deadlines Lowering::lower_deadlines(const Until& until, codegen::Routine& routine) const {
+  routine.clock = until.time;
+  const std::size_t time = indices_in(routine.inputs, {until.time})[0];
+  if (!until.expiries) return {time};
+  routine.outputs.push_back(routine.states.back().next);
+  return {time, true, all_filter_by(graph_, readers_[id_], until.expiries->flag), until.expiries->offset};
+}
+
 std::string Lowering::title_of_run(const Scan* scan, const Columns& made, bool filters) const {
   std::vector<std::string> parts;
   if (scan != nullptr) parts.push_back(scan->keys.empty() ? "scan" : "scan by " + names(graph_, scan->keys));
+  if (scan != nullptr && scan->until) parts.back() += ", with deadlines on " + graph_[scan->until->time].name;
   if (!made.empty() || (scan == nullptr && !filters)) parts.push_back("compute " + names(graph_, made));
   if (filters) parts.emplace_back("filter");
   return fmt::format("{}", fmt::join(parts, "; "));

@@ -38,6 +38,19 @@ struct Range {
   void serialize(auto& archive) { archive(tagged("block_bits", block_bits)); }
 };
 
+/// Of a scan whose last state is its key's deadline. If it `emits` expiries, its function makes the deadline as a last
+/// column, and in place of that the stage emits each row's time and whether it is an expiry.
+struct Deadlines {
+  std::size_t time = 0;  ///< The column of the input that never descends.
+  bool emits = false;
+  bool only_expiries = false;  ///< Its readers drop all other rows, so it need not emit them.
+  std::int64_t offset = 0;     ///< If it `emits`: how far a row's time is above that with which its position starts.
+  void serialize(auto& archive) {
+    archive(tagged("time", time), tagged("emits", emits), tagged("only_expiries", only_expiries),
+            tagged("offset", offset));
+  }
+};
+
 /// One generated function. It emits the columns `passed` of its input, and then those that the function makes.
 struct Compute {
   static constexpr std::string_view stored_as = "compute";
@@ -48,9 +61,11 @@ struct Compute {
   std::size_t keys = 0;
   RecordLayout state{};  ///< Of each key of a scan.
   std::size_t scratch_bytes = 0;
+  std::optional<Deadlines> deadlines{};
   void serialize(auto& archive) {
     archive(tagged("symbol", symbol), tagged("passed", passed), tagged("filters", filters), tagged("scans", scans),
-            tagged("keys", keys), tagged("state", state), tagged("scratch_bytes", scratch_bytes));
+            tagged("keys", keys), tagged("state", state), tagged("scratch_bytes", scratch_bytes),
+            tagged("deadlines", deadlines));
   }
 };
 
@@ -134,9 +149,12 @@ struct Window {
   bool slides = false;
   /// Unless 0, a key numbers runs of so many windows. The Partial phase makes it, as a last column.
   std::int64_t block_windows = 0;
+  /// Unless 0, Whole and Final emit running totals, which start at its multiples. Positions still have the pane's
+  /// start.
+  std::int64_t since = 0;
   void serialize(auto& archive) {
     archive(tagged("group", group), tagged("every", every), tagged("size", size), tagged("slides", slides),
-            tagged("block_windows", block_windows));
+            tagged("block_windows", block_windows), tagged("since", since));
   }
 };
 

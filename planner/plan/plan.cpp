@@ -28,6 +28,8 @@ unsigned Plan::block_bits(const Port& port) const {
   } else if (std::holds_alternative<Sort>(origin.action)) {
     // It streams, so its positions start with a time, after a byte for the null flag if there is one.
     bits = origin.fields.at(0).type.optional ? minute_bits - 8 : minute_bits;
+  } else if (std::holds_alternative<Compute>(origin.action)) {
+    bits = minute_bits;  // It emits expiries, so its positions start with a time.
   } else if (std::holds_alternative<Stack>(origin.action)) {
     constexpr std::size_t block_bytes = std::size_t{64} << 10;
     std::size_t row_bytes = 1;

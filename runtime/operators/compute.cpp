@@ -6,6 +6,7 @@
 #include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/routine_runner.hpp"
+#include "runtime/operators/timed/timed_scans.hpp"
 #include "runtime/state/records.hpp"
 
 namespace cleave::operators {
@@ -89,6 +90,10 @@ class Compute final : public Operator {
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Compute& action, const Context& context) {
   ensure(context.library != nullptr, "a stage computes, but no code is loaded");
+  if (action.deadlines) {
+    const auto make = action.deadlines->emits ? make_flagged_scan : make_silent_scan;
+    return spilling(context, action.keys, [make, action, &context] { return make(action, context); });
+  }
   return forgetting<Compute>(action, context, action.scans ? action.keys : 0);
 }
 

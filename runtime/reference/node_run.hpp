@@ -86,10 +86,15 @@ class NodeRun {
   // row_operators.cpp
   void apply(const ir::Map& map);
   void apply(const ir::Assert& assertion);
-  void apply(const ir::Scan& scan);
   void apply(const ir::Number& number);
   void apply(const ir::Take& take);
   void apply(const ir::Explode& explode);
+
+  // scans.cpp
+  void apply(const ir::Scan& scan);
+  void scan_until(const ir::Scan& scan, const ir::Until& until);
+  /// Runs the steps on the row that is bound. `kept` is its key's states, or empty for a first row.
+  void step_scan(const ir::Scan& scan, Values& kept);
 
   // grouping_operators.cpp
   void apply(const ir::Group& group);

@@ -7,7 +7,6 @@
 
 namespace cleave::reference {
 
-using ir::Columns;
 using ir::Fault;
 
 void NodeRun::apply(const ir::Map& map) {
@@ -40,27 +39,6 @@ void NodeRun::apply(const ir::Assert& assertion) {
   each_row(left(), [&](const Row& row) {
     if (scope_[assertion.complaint].is_null()) return emit(row.position);
     if (!least || compare(scope_.read(assertion.shown), *least) == 0) stop();
-  });
-}
-
-void NodeRun::apply(const ir::Scan& scan) {
-  Columns variables;
-  Columns next;
-  for (const ir::Scan::State& state : scan.states) {
-    variables.push_back(state.variable);
-    next.push_back(state.next);
-  }
-  ByKey<Values> states;
-  each_row(left(), [&](const Row& row) {
-    const auto [entry, is_new] = states.try_emplace(left().key(row, scan.keys));
-    Values& kept = entry->second;
-    if (is_new) {
-      for (const ir::Scan::State& state : scan.states) kept.push_back(scope_.evaluate(state.first));
-    }
-    scope_.bind(variables, kept);
-    for (const ir::Define& step : scan.steps) scope_.define(step);
-    kept = scope_.read(next);
-    emit(row.position);
   });
 }
 

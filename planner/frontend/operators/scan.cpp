@@ -1,12 +1,17 @@
 // The operator that carries state from row to row: `scan`.
 
+#include <algorithm>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "planner/frontend/exactness.hpp"
 #include "planner/frontend/expressions.hpp"
+#include "planner/frontend/lexer.hpp"
 #include "planner/frontend/operator_builder.hpp"
 #include "planner/frontend/operators/table.hpp"
 #include "planner/frontend/pipeline_parser.hpp"
+#include "planner/ir/time_order.hpp"
 
 namespace cleave::frontend {
 namespace {
@@ -47,12 +52,73 @@ void check_scan_step(OperatorBuilder& builder, const syntax::Assign& assign, con
   }
 }
 
+/// `until DEADLINE [as FLAG]`.
+struct UntilClause {
+  SourceSpan span;
+  syntax::Expr deadline;
+  std::optional<syntax::Name> flag;
+};
+
+std::optional<UntilClause> parse_until(PipelineParser& in) {
+  const SourceSpan span = in.peek().span;
+  if (!in.accept("until")) return std::nullopt;
+  return UntilClause{span, in.expression(), in.name_after("as")};
+}
+
+/// The time by which the input is ordered: of several, the key of the order itself, or else its oldest copy.
+ir::LeadingColumn find_clock(const OperatorBuilder& builder, SourceSpan span) {
+  const std::vector<ir::LeadingColumn> leading = ir::leading_columns(builder.graph, builder.input);
+  const auto clock = std::ranges::min_element(leading, {}, &ir::LeadingColumn::offset);
+  const char* const needs = "`until` needs a stream that is ordered by a time column first";
+  const char* const cure = "put `sort` before the `scan`, with that column as its first key and no `desc`";
+  if (clock == leading.end()) fail(span, needs, cure);
+  const ir::Variable& variable = builder.graph[clock->column];
+  if (variable.type.scalar != Scalar::Time || variable.type.is_array()) {
+    fail(span,
+         fmt::format("{}, but this one starts with `{}`, which is {}", needs, variable.name,
+                     ir::to_string(variable.type)),
+         cure);
+  }
+  return *clock;
+}
+
+void check_time_is_kept(const std::string& time, const syntax::Assigns& steps) {
+  for (const syntax::Assign& assign : steps) {
+    const auto target = std::ranges::find(assign.targets, time, &syntax::Name::text);
+    if (target == assign.targets.end()) continue;
+    fail(target->span, fmt::format("a `scan` with `until` cannot assign `{}`, the time that its keys expire by", time),
+         "give the new value another name");
+  }
+}
+
+/// Adds the deadline to a scan whose steps are checked, as a last state that is no column.
+void add_until(OperatorBuilder& builder, const UntilClause& clause, ir::LeadingColumn clock, ir::Scan& scan) {
+  ir::Graph& graph = builder.graph;
+  const ir::Variable deadline{"deadline", {Scalar::Time, {}, true}};
+  const Expr value = coerce(check_expression(builder.scope, clause.deadline), deadline.type, "the deadline");
+  scan.steps.push_back({{graph.add(deadline)}, value});
+  scan.states.push_back({graph.add(deadline), null_of(deadline.type, clause.span), scan.steps.back().targets[0]});
+  scan.until = {clock.column};
+  if (!clause.flag) return;
+  const ir::Variable time = graph[clock.column];
+  if (time.type.optional) {
+    fail(clause.flag->span, fmt::format("`as` needs a time that cannot be null, but `{}` is time?", time.name),
+         fmt::format("give the nulls a time with `set {{ {0} = {0} ?? ... }}` before the `sort`",
+                     format_name(time.name)));
+  }
+  scan.until->expiries = {graph.add(time), builder.new_column(*clause.flag, {Scalar::Bool}), clock.offset};
+  builder.replace(scan.until->expiries->time);
+}
+
 syntax::OperatorCheck parse_scan(PipelineParser& in) {
   const syntax::Assigns keys = in.keys();
   in.expect("with", "give the state its first value, as in `with { total = 0 }`");
   const syntax::Assigns first_values = in.assigns();
   const syntax::Assigns steps = in.assigns();
+  const std::optional<UntilClause> until = parse_until(in);
   return [=](OperatorBuilder& builder) {
+    const auto clock = until ? std::optional(find_clock(builder, until->span)) : std::nullopt;
+    if (clock) check_time_is_kept(builder.graph[clock->column].name, steps);
     builder.require_order();
     ir::Scan scan{.keys = builder.appended_keys(keys)};
     Row states(builder.graph);
@@ -67,6 +133,7 @@ syntax::OperatorCheck parse_scan(PipelineParser& in) {
     for (const VariableId state : states.columns()) builder.scope.show(state);
     for (const syntax::Assign& assign : steps) check_scan_step(builder, assign, states, scan.steps);
     for (ir::ScanState& state : scan.states) state.next = builder.row[{builder.graph[state.variable].name, {}}];
+    if (until) add_until(builder, *until, *clock, scan);
     return builder.add(std::move(scan));
   };
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
 #include "planner/ir/source.hpp"
+#include "planner/ir/time_order.hpp"
 #include "planner/passes/estimates/estimates.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/sharding/grids.hpp"
@@ -40,6 +42,17 @@ bool is_costly_map(const Node& node) {
   const auto has_costly_part = [&](const RowStep& step) { return has_part(expression_of(step), costly); };
   const auto* const map = std::get_if<Map>(&node.op);
   return map != nullptr && std::ranges::any_of(map->steps, has_costly_part);
+}
+
+/// The nodes that give their order to a scan with expiries. A shard of that tells from a frontier how far time has
+/// come, so their positions must start with the time.
+std::set<NodeId> find_clocks(const Graph& graph) {
+  std::set<NodeId> clocks;
+  for (const Node& node : graph.nodes) {
+    const auto* const scan = std::get_if<Scan>(&node.op);
+    if (scan != nullptr && scan->emits_expiries()) clocks.insert(order_origin(graph, node.inputs[0]));
+  }
+  return clocks;
 }
 
 /// Tracks the placement of each stream, and puts an exchange before each node that needs another.
@@ -126,19 +139,19 @@ class Placer {
   /// other sorts each shard's rows where they are.
   [[nodiscard]] bool is_sample_sort(NodeId id, const Node& node) const {
     const auto* sort = std::get_if<Sort>(&node.op);
-    if (sort == nullptr || sort->limit || node.streams || node.loop || live_) return false;
+    if (sort == nullptr || sort->limit || node.streams || node.loop || live_ || clocks_.contains(id)) return false;
     return placements_[node.inputs[0]].route != Route::Gather || !small_[graph_.nodes[id].inputs[0]];
   }
 
   /// Whether the positions of an ordered stream fall into blocks of a useful size. Those that are sort keys need
   /// not, unless they start with a time.
   [[nodiscard]] bool has_blocks(NodeId stream) const {
-    while (traits_of(after_.nodes[stream].op).order == RowOrder::Kept) stream = after_.nodes[stream].inputs[0];
-    const Node& origin = after_.nodes[stream];
+    const Node& origin = after_.nodes[order_origin(after_, stream)];
     if (const auto* sort = std::get_if<Sort>(&origin.op)) {
       return origin.route == Route::Blocks || (origin.streams && is_temporal(graph_[sort->keys[0].column].type.scalar));
     }
-    return std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Read, Range, Stack, Window>; }, origin.op);
+    return std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Read, Range, Scan, Stack, Window>; },
+                      origin.op);
   }
 
   /// Gives each shard whole runs of an output's order, which it can write without a merge.
@@ -287,7 +300,8 @@ class Placer {
   [[nodiscard]] std::size_t count_stacked_sorts(const Node& node) const {
     if (std::holds_alternative<Sort>(node.op))
       return node.route == Route::Blocks ? 0 : 1 + stacked_sorts_[node.inputs[0]];
-    if (std::holds_alternative<Emit>(node.op)) return stacked_sorts_[node.inputs[0]];
+    if (std::holds_alternative<Emit>(node.op) || std::holds_alternative<Scan>(node.op))
+      return stacked_sorts_[node.inputs[0]];
     return node.ordered && traits_of(node.op).order == RowOrder::Kept ? stacked_sorts_[node.inputs[0]] : 0;
   }
 
@@ -426,6 +440,7 @@ class Placer {
   std::vector<bool> small_;
   const Placing& placing_;
   bool live_;
+  std::set<NodeId> clocks_ = find_clocks(graph_);
   std::map<std::size_t, CarriedKey> carried_keys_;  ///< By slot.
   std::vector<Placement> placements_;
   std::vector<std::size_t> stacked_sorts_;  ///< How many sorts' keys each node's positions hold.

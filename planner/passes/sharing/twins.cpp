@@ -44,7 +44,7 @@ std::optional<std::string> settings_of(const Operator& op) {
           [](const Take& take) -> Settings { return fmt::to_string(take.count); },
           [](const Lookup& lookup) -> Settings { return fmt::to_string(static_cast<int>(lookup.unmatched)); },
           [](const Explode& explode) -> Settings { return fmt::to_string(static_cast<int>(explode.pieces)); },
-          [](const Scan& scan) -> Settings { return fmt::to_string(scan.states.size()); },
+          [](const Scan& scan) -> Settings { return scan.until ? Settings() : fmt::to_string(scan.states.size()); },
           []<class Kind>(const Kind& /*op*/) {
             return is_one_of<Kind, Group, Distinct, Number, Join, Without, Union> ? Settings("") : Settings();
           },
