@@ -150,7 +150,7 @@ Stream Lowering::lower(const Window& window) {
   const std::int64_t further_windows = std::min((window.size - 1) / window.every, std::int64_t{1} << 60);
   const std::int64_t block_windows = deals_windows() ? 4 * further_windows + 1 : 0;
   const auto make = [&](const plan::Group& phase) -> plan::Action {
-    return plan::Window{phase, window.every, window.size, slides, block_windows};
+    return plan::Window{phase, window.every, window.size, slides, block_windows, window.since};
   };
   return lower_aggregation(window.group.keys + Columns{window.time}, window.group.aggregates, make);
 }

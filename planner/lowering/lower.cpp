@@ -126,6 +126,10 @@ std::string Lowering::title() const {
           [&](const IntervalWithout& without) -> Title { return by_interval(without.interval); },
           [&](const SieveKeys& codes) -> Title { return "keys of " + graph_[codes.key].name + ", for a sieve"; },
           [&](const Sieve& sieve) -> Title { return "sieve by " + graph_[sieve.key].name; },
+          [&](const AsOfLookup& lookup) -> Title {
+            return fmt::format("lookup{} as of {}", keys, graph_[lookup.left_time].name);
+          },
+          [&](const Window& window) -> Title { return (window.since != 0 ? "running window" : "window") + keys; },
           [&](const Distinct&) -> Title { return "distinct"; },
           [&](const Sort& sort) -> Title {
             return "sort " + names(graph_, key) +

@@ -9,6 +9,16 @@
 
 namespace cleave::aggregates {
 
+std::vector<std::string> saved_names(const plan::Group& group, columns::Fields keys, columns::Fields results) {
+  std::vector<std::string> names = columns::names_of(keys);
+  for (std::size_t index = 0; index < group.aggregates.size(); ++index) {
+    for (ir::Field& field : accumulator_fields(group.aggregates[index], results[index].name)) {
+      names.push_back(std::move(field.name));
+    }
+  }
+  return names;
+}
+
 /// Keys are numbered alone, as `group` would, and groups as pairs of a start and a key's number. Each key remembers its
 /// latest group, so most rows never look for a pair.
 class PaneTable::Era {

@@ -5,11 +5,15 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/aggregates/aggregates.hpp"
 
 namespace cleave::aggregates {
+
+/// The names of a window's keys, its start and the accumulators of the group's aggregates, whose `results` those are.
+std::vector<std::string> saved_names(const plan::Group& group, columns::Fields keys, columns::Fields results);
 
 /// Groups by key and by the start of a window or pane, which can be taken out from the earliest start on.
 ///

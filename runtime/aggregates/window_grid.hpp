@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "runtime/columns/selection.hpp"
+
 namespace cleave::aggregates {
 
 inline constexpr std::int64_t first_time = std::numeric_limits<std::int64_t>::min();
@@ -40,6 +42,23 @@ class WindowGrid {
     }
     return {narrow(early ? step : step + rest_), narrow(step + (early ? rest_ : every_) - 1),
             narrow(std::max<Wide>(windows, 0)), narrow(latest)};
+  }
+
+  /// The rows that are in some window, and not below `lowest`. `note` is given the pane of each, in order.
+  template <class Note>
+  [[nodiscard]] columns::RowList locate(const columns::Column& column, std::size_t rows, Note note,
+                                        std::int64_t lowest = first_time) const {
+    const auto* const times = column.as<const std::int64_t>();
+    const std::uint8_t* const nulls = column.nulls();
+    Pane pane;
+    return columns::rows_where(rows, [&](std::size_t row) {
+      if (times[row] < pane.start || times[row] > pane.last) {
+        pane = times[row] < lowest ? Pane() : pane_at(times[row]);
+      }
+      if (pane.windows == 0 || (nulls != nullptr && nulls[row] != 0)) return false;
+      note(pane);
+      return true;
+    });
   }
 
   /// The lowest start of a window that ends after this time.

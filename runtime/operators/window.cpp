@@ -8,6 +8,7 @@
 #include "runtime/aggregates/window_tree.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/running_window.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/sorted_run.hpp"
 
@@ -16,18 +17,8 @@ namespace {
 
 using aggregates::first_time;
 using aggregates::last_time;
+using aggregates::saved_names;
 using aggregates::WindowGrid;
-
-/// The names of a window's keys, its start and the accumulators of these aggregates.
-std::vector<std::string> saved_names(const plan::Group& group, columns::Fields keys, columns::Fields results) {
-  std::vector<std::string> names = columns::names_of(keys);
-  for (std::size_t index = 0; index < group.aggregates.size(); ++index) {
-    for (ir::Field& field : aggregates::accumulator_fields(group.aggregates[index], results[index].name)) {
-      names.push_back(std::move(field.name));
-    }
-  }
-  return names;
-}
 
 /// Rows go into panes, panes into windows, and closed windows are sorted. Partial is the first step and Final the
 /// others. Whole takes all three if its windows overlap, so that each row is still aggregated only once.
@@ -145,15 +136,7 @@ class Window final : public Operator {
   /// The rows that are in some window. `note` is given the pane of each, in order.
   template <class Note>
   columns::Batch locate(columns::Batch batch, Note note) const {
-    const auto* const times = batch.columns[time_column_].as<const std::int64_t>();
-    const std::uint8_t* const nulls = batch.columns[time_column_].nulls();
-    WindowGrid::Pane pane;
-    const columns::RowList kept = columns::rows_where(batch.rows, [&](std::size_t row) {
-      if (times[row] < pane.start || times[row] > pane.last) pane = grid_.pane_at(times[row]);
-      if (pane.windows == 0 || (nulls != nullptr && nulls[row] != 0)) return false;
-      note(pane);
-      return true;
-    });
+    const columns::RowList kept = grid_.locate(batch.columns[time_column_], batch.rows, note);
     return columns::keep_rows(std::move(batch), kept);
   }
 

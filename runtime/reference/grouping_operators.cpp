@@ -15,6 +15,12 @@ namespace cleave::reference {
 using ir::Fault;
 using ir::VariableId;
 
+namespace {
+
+__int128_t multiple_below(__int128_t time, std::int64_t unit) { return time - (time % unit + unit) % unit; }
+
+}  // namespace
+
 void NodeRun::apply(const ir::Group& group) {
   if (left().stream.cut) return;
   // Groups come out as they first appeared, so that the failure found among them does not depend on the hash.
@@ -44,17 +50,29 @@ void NodeRun::apply(const ir::Window& window) {
     Values key = left().key(row, window.group.keys);
     key.emplace(key.begin());
     const __int128_t instant = time.integer();
-    __int128_t start = instant - (instant % window.every + window.every) % window.every;
+    __int128_t start = multiple_below(instant, window.every);
     for (; start + window.size > instant && start >= INT64_MIN; start -= window.every) {
       if (start + window.size > INT64_MAX) continue;
       key[0] = Value(static_cast<std::int64_t>(start));
       groups[key].push_back(&row);
     }
   }
+  ByKey<Rows> totals;  // With `since`: the rows so far, by the start of their span and the keys.
   for (const auto& [key, rows] : groups) {
     scope_[window.start] = key[0];
     scope_[window.end] = Value(key[0].integer() + window.size);
-    bind_group(window.group, rows);
+    if (window.since == 0) {
+      bind_group(window.group, rows);
+    } else {
+      const __int128_t start = multiple_below(key[0].integer(), window.since);
+      if (start < INT64_MIN) continue;
+      Values span = key;
+      scope_[window.start] = span[0] = Value(static_cast<std::int64_t>(start));
+      Rows& so_far = totals[span];
+      so_far.insert(so_far.end(), rows.begin(), rows.end());
+      std::ranges::sort(so_far);  // Into the order of the input.
+      bind_group(window.group, so_far);
+    }
     emit({static_cast<std::int64_t>(out_.rows.size())});
   }
 }

@@ -70,12 +70,22 @@ syntax::OperatorCheck parse_window(PipelineParser& in) {
   in.expect("every");
   const syntax::Expr every = in.expression();
   const syntax::Expr size = in.expression_after("size");
+  const syntax::Expr since = in.expression_after("since");
+  if (since && (size || in.at("size"))) {
+    fail(since->span, "a window has either `size` or `since`",
+         "`size` slides over the latest rows, and `since` gives running totals that start anew");
+  }
   const syntax::Assigns keys = in.keys();
   const syntax::Assigns assigns = in.assigns();
   return [=](OperatorBuilder& builder) {
     ir::Window window{.group = {}, .time = time_column(builder, time)};
     window.every = positive_duration(builder.scope, every, "the `every` of a window");
     window.size = size ? positive_duration(builder.scope, size, "the `size` of a window") : window.every;
+    if (since) window.since = positive_duration(builder.scope, since, "the `since` of a window");
+    if (window.since % window.every != 0) {
+      fail(since->span, "the `since` of a window must be a multiple of its `every`",
+           "change one of them, as in `every 10m since 1h`");
+    }
     window.start = builder.scope.new_column({"window_start", builder.keyword.span}, {Scalar::Time});
     window.end = builder.scope.new_column({"window_end", builder.keyword.span}, {Scalar::Time});
     return add_aggregation(builder, keys, builder.visible_keys(keys), assigns, {window.start, window.end},

@@ -215,10 +215,14 @@ syntax::OperatorCheck parse_lookup(PipelineParser& in) {
   const Fallback fallback = unmatched == ir::Unmatched::Flag ? parse_fallback(in) : Fallback();
   return [=, source = std::move(source)](OperatorBuilder& builder) {
     const RightSide right = match_sides(builder, source, on);
-    ensure(!right.time, "a lookup matches equal keys");
-    ir::Lookup lookup{right.match, append_right(builder, all_but(right.columns, right.keys)), unmatched};
-    if (unmatched == ir::Unmatched::Flag) return add_with_fallback(builder, std::move(lookup), right.node, fallback);
-    return builder.add(std::move(lookup), {builder.prepared(), right.node}, builder.row.columns());
+    const std::vector<ir::Copy> appended = append_right(builder, all_but(right.columns, right.keys));
+    const auto add = [&](auto lookup) {
+      if (unmatched == ir::Unmatched::Flag) return add_with_fallback(builder, std::move(lookup), right.node, fallback);
+      return builder.add(std::move(lookup), {builder.prepared(), right.node}, builder.row.columns());
+    };
+    if (!right.time) return add(ir::Lookup{right.match, appended, unmatched});
+    const bool ties_fail = !builder.graph.nodes[right.node].ordered;
+    return add(ir::AsOfLookup{right.match, appended, unmatched, right.time->left, right.time->right, ties_fail});
   };
 }
 

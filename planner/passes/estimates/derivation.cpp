@@ -109,6 +109,10 @@ struct Derivation {
     return profile;
   }
 
+  Profile operator()(const AsOfLookup& lookup) const {
+    return matched(lookup.match, lookup.appended, lookup.unmatched == Unmatched::Drop);
+  }
+
   Profile operator()(const Lookup& lookup) const {
     return matched(lookup.match, lookup.appended, lookup.unmatched == Unmatched::Drop);
   }

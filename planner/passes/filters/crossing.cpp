@@ -84,6 +84,11 @@ class OperatorCrossing {
     cross_match({lookup.match, lookup.appended, lookup.unmatched == Unmatched::Drop, filters_right});
   }
 
+  /// A right row that a filter would drop still hides the older ones of its key, so only whole keys may go.
+  void cross(AsOfLookup& lookup) {
+    cross_match({lookup.match, {}, lookup.unmatched == Unmatched::Drop, !lookup.ties_fail});
+  }
+
   void cross(Without& without) { cross_match({without.match, {}, without.within, true}); }
 
   void cross(IntervalJoin& join) { cross_match({join.match, join.appended, true, true}); }
@@ -201,6 +206,8 @@ bool lets_filters_pass(const Graph& graph, const Node& node) {
       return !traits.may_fail && !traits.ports[0].key.empty();
     } else if constexpr (is_one_of<Kind, Explode>) {
       return !op.traits().may_fail;
+    } else if constexpr (is_one_of<Kind, AsOfLookup>) {
+      return op.unmatched != Unmatched::Fail;
     } else if constexpr (is_one_of<Kind, Lookup>) {
       return op.unmatched != Unmatched::Fail || (op.match.left.empty() && has_one_row(graph, node.inputs[1]));
     } else {

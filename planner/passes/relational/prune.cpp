@@ -76,6 +76,7 @@ void prune_operator(Operator& op, LiveVariables& live) {
                  [&](Join& join) { std::erase_if(join.appended, is_dead); },
                  [&](IntervalJoin& join) { std::erase_if(join.appended, is_dead); },
                  [&](Lookup& lookup) { std::erase_if(lookup.appended, is_dead); },
+                 [&](AsOfLookup& lookup) { std::erase_if(lookup.appended, is_dead); },
                  [&](Union& both) { prune_union(both, live); },
                  [&](Stack& stack) { prune_stack(stack, live); },
                  [](auto&) {},

@@ -77,6 +77,9 @@ struct Backwards {
   Condition operator()(const Lookup& op) {
     return port == 0 && op.unmatched != Unmatched::Fail ? row_by_row() : Condition();
   }
+  Condition operator()(const AsOfLookup& op) {
+    return port == 0 && op.unmatched != Unmatched::Fail ? row_by_row() : Condition();
+  }
   Condition operator()(const Join& op) {
     if (port == 0) return row_by_row();
     if (op.matched) return {};

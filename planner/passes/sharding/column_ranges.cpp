@@ -38,6 +38,7 @@ class RangeFinder {
   void learn(const Join& join) { copy(join.appended); }
   void learn(const IntervalJoin& join) { copy(join.appended); }
   void learn(const Lookup& lookup) { copy(lookup.appended); }
+  void learn(const AsOfLookup& lookup) { copy(lookup.appended); }
   void learn(const Union& both) {
     for (std::size_t at = 0; at < both.merged.size(); ++at) {
       known_[both.merged[at]] = hull((*this)[both.left[at]], (*this)[both.right[at]]);

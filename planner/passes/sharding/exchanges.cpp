@@ -105,10 +105,11 @@ class Placer {
     return kept.route == Route::Blocks && (node.loop || traits.order != RowOrder::Kept) ? Placement() : kept;
   }
 
-  /// A window without keys is sharded by time instead. Its combiner makes the panes that are routed.
+  /// A window without keys is sharded by time instead. Its combiner makes the panes that are routed. Running totals
+  /// need all the earlier panes.
   bool deal_windows(Node& node) {
     const auto* const window = std::get_if<Window>(&node.op);
-    if (window == nullptr || !window->group.keys.empty() || node.loop) return false;
+    if (window == nullptr || !window->group.keys.empty() || window->since != 0 || node.loop) return false;
     if (!placing_.spread_keys || !placing_.combine || placements_[node.inputs[0]].route == Route::Gather) return false;
     move(node, 0,
          {.route = Route::Hash,

@@ -9,6 +9,8 @@ using namespace ir;
 
 /// Every shard holds a copy, so one that is larger is not made however much it would save.
 constexpr double largest_copy_bytes = 16 << 20;
+/// An as-of lookup has no use for a sieve or for hot keys, and its left side mostly has an order to be restored.
+constexpr double largest_as_of_copy_bytes = 160 << 20;
 /// A copy up to this size costs less than an exchange's buffers do.
 constexpr double negligible_copy_bytes = 256 << 10;
 /// What a row costs in a table, beside its columns.
@@ -43,7 +45,8 @@ bool is_worth_replicating(const Graph& graph, const Estimates& estimates, NodeId
   };
   const double copy = bytes(node.inputs[1], table_bytes_per_row);
   if (copy <= negligible_copy_bytes) return true;
-  return copy <= largest_copy_bytes && least_advantage * copy <= bytes(node.inputs[0], 0);
+  const double largest = std::holds_alternative<AsOfLookup>(node.op) ? largest_as_of_copy_bytes : largest_copy_bytes;
+  return copy <= largest && least_advantage * copy <= bytes(node.inputs[0], 0);
 }
 
 }  // namespace cleave::passes
