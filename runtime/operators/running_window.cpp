@@ -27,8 +27,7 @@ class RunningWindow final : public Operator {
   RunningWindow(const plan::Window& action, const Context& context)
       : every_(action.every),
         grid_(action.every, action.every),
-        first_pane_(
-            aggregates::WindowGrid(action.since, action.since).first_open(aggregates::first_time + action.since - 1)),
+        first_pane_(aggregates::first_time - aggregates::first_time % action.since),
         time_column_(action.group.keys - 1),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned),

@@ -263,6 +263,7 @@ class Window final : public Operator {
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Window& action, const Context& context) {
   const bool is_combiner = action.group.phase == plan::Phase::Partial;
+  if (action.since != 0 && !is_combiner) return make_running_window(action, context);
   return spilling<Window>(action, context, is_combiner ? 0 : action.group.keys - 1);
 }
 
