@@ -233,7 +233,8 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
   void take(std::size_t port, Frontier frontier) {
-    if (port != 0 || stage_.origin == id_) return;
+    if (port != 0) return;
+    if (stage_.origin == id_) return operator_->frontier(frontier.bytes, *this);
     if (operator_->defers() || operator_->unsettled() != nullptr) {
       withheld_frontier_ = std::move(frontier.bytes);
     } else {
@@ -311,8 +312,9 @@ class OperatorTask final : public Task, private operators::Emitter {
   void advance(std::string frontier) override { push_frontier(std::move(frontier)); }
 
   void fail(operators::RowFault fault) override {
-    // The rows before it on other shards may hold an earlier failure, so merges downstream must get that far.
-    if (!ir::is_from_right(fault.fault)) push_frontier(fault.position);
+    // The rows before it on other shards may hold an earlier failure, so merges downstream must get that far. An
+    // operator that makes a new order has said how far that is.
+    if (!ir::is_from_right(fault.fault) && stage_.origin != id_) push_frontier(fault.position);
     shard_.mailbox.send(shard_.layout.launcher(), message::Failed{id_, std::move(fault)});
     push_ending(Ending::Cut);
     has_failed_ = true;

@@ -27,7 +27,7 @@ void PartResults::emit(columns::Batch batch) {
 }
 
 /// One part's frontier says nothing of the others.
-void PartResults::advance(std::string /*frontier*/) {}
+void PartResults::advance(std::string /*frontier*/) { makes_order_ = true; }
 
 void PartResults::fail(RowFault fault) {
   run_has_failed_ = true;
@@ -42,7 +42,7 @@ void PartResults::end_run() {
 
 std::optional<columns::Batch> PartResults::next_batch() {
   if (!ordered_) return fault_ ? std::nullopt : run_.take();
-  if (fault_ && ir::is_from_right(fault_->fault)) return std::nullopt;
+  if (fault_ && (ir::is_from_right(fault_->fault) || makes_order_)) return std::nullopt;
   if (!merger_) merger_.emplace(budget_, std::exchange(runs_, {}));
   if (merger_->empty()) return std::nullopt;
   columns::Batch batch = merger_->take();

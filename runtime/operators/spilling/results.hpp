@@ -42,6 +42,7 @@ class PartResults final : public Emitter {
   std::optional<spill::Merger> merger_;
   std::optional<RowFault> fault_;  ///< The earliest so far.
   bool run_has_failed_ = false;
+  bool makes_order_ = false;  ///< Then a fault's position does not tell which of the rows come before it.
   spill::PieceLog log_;
 };
 
