@@ -28,7 +28,7 @@ class AsOfLookup final : public Operator {
         stage_(context.stage),
         inputs_(context.inputs),
         right_(inputs_[1], {.keys = action.keys, .time = action.keys, .first_kept = action.keys + 1}) {
-    if (stage_.inputs[1].released_by) waiting_.emplace(stage_, action.keys, action.unmatched == ir::Unmatched::Fail);
+    if (stage_.inputs[1].released_by) waiting_.emplace(stage_, action.keys);
   }
 
   [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || waiting_ || bounds_[1] == end; }
