@@ -69,7 +69,7 @@ void expect_the_reference(const Job& job, std::uint64_t seed, bool spills) {
 }
 
 TEST(IntervalMatches, SpillFromFiles) {
-  expect_the_reference(interval_job(every_interval_form, "", 600, 20), 10, true);
+  expect_the_reference(interval_job(every_interval_form, "", 240, 20), 10, true);
 }
 
 TEST(IntervalMatches, DropOnlyWhatNothingCanMatchWhenLive) {

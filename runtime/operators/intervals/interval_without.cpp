@@ -35,7 +35,6 @@ class IntervalWithout final : public Operator {
       return forget();
     }
     if (bound_ == Limits::max()) return emit_settled(std::move(batch), out);
-    drop_unused_positions(batch, stage_);
     waiting_.add(std::move(batch));
   }
 
