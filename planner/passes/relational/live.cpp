@@ -36,10 +36,11 @@ Graph mark_live(Graph graph, const std::set<std::string>& live_inputs, bool unti
   }
   const std::vector<VariableSet> marked = follow_watermarks(graph);
   std::vector<std::string> causes(graph.nodes.size());  // The live input behind each node.
-  std::set<SourceSpan> outer_joins;  // A full join is several nodes, which share the span of its left join.
+  std::set<SourceSpan> outer_joins;  // An outer join may be several nodes, which share the span of the first.
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     Node& node = graph.nodes[id];
-    if (const auto* join = std::get_if<Join>(&node.op); join && join->matched) outer_joins.insert(node.span);
+    const auto* const join = std::get_if<Join>(&node.op);
+    if ((join && join->matched) || std::holds_alternative<IntervalJoin>(node.op)) outer_joins.insert(node.span);
     const bool in_outer_join = outer_joins.contains(node.span);
     if (const auto* read = std::get_if<Read>(&node.op); read && live_inputs.contains(graph.inputs[read->input].name)) {
       causes[id] = graph.inputs[read->input].name;
