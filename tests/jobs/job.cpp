@@ -161,7 +161,7 @@ plan::Plan Job::plan(const Trial& trial) const {
   for (const ir::Output& output : graph_.outputs) {
     if (io::has_row_groups("o." + format_, output.fields)) options.grouped_outputs.insert(output.name);
   }
-  options.until_end = !options.live_inputs.empty();
+  options.until_end = trial.until_end && !options.live_inputs.empty();
   return planner::make_plan(graph_, options);
 }
 

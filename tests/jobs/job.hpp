@@ -45,6 +45,7 @@ struct Trial {
   std::size_t threads = 1;
   std::size_t hosts = 0;  ///< As in Fate, like the next.
   std::uint64_t blind_hosts = 0;
+  bool until_end = true;  ///< Without it, a live job that would wait for the end of an input is refused.
 };
 
 /// The seed chooses the credit, the batch size, the hosts that lack the inputs and the network's timing, and unless
@@ -57,8 +58,8 @@ struct Recoveries {
   std::size_t from_checkpoints = 0;  ///< The others went back to the start.
 };
 
-/// A checked program and its inputs, in a temporary folder. If one has `live=yes`, it runs as with `--until-end`, and
-/// the lines of its unordered outputs are sorted.
+/// A checked program and its inputs, in a temporary folder. If one has `live=yes`, the lines of its unordered outputs
+/// are sorted.
 class Job {
  public:
   /// Throws a ProgramError. `format` is the outputs' extension.
@@ -78,6 +79,9 @@ class Job {
   /// On the simulated network.
   [[nodiscard]] Outcome run(const Trial& trial) const { return run(compile(trial), trial); }
   [[nodiscard]] Outcome run(const plan::Plan& compiled, const Trial& trial) const;
+  /// Feeds a live job its rows in random pieces, at random steps. `unclosed` gets what each output held once the job
+  /// had done all that it could before its inputs ended.
+  [[nodiscard]] Outcome run_in_pieces(const Trial& trial, std::map<std::string, std::string>& unclosed) const;
   /// With checkpoints and crashes at random steps, and mostly other shard counts after each. Before that, a live
   /// job is drained so many times, each time with more of the lines of its inputs.
   [[nodiscard]] Outcome run_with_crashes(Trial trial, Recoveries& recoveries, std::size_t drains = 0) const;

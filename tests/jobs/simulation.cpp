@@ -27,6 +27,7 @@ using transport::Peer;
 constexpr std::size_t step_limit = 20'000'000;
 /// Only a deadlock waits this long for the threads of sources and sinks.
 constexpr std::chrono::seconds wake_limit{30};
+constexpr std::size_t steps_between_feeds = 40;
 
 /// The host of each process: all on one, each on its own, in runs of neighbours, or scattered.
 std::vector<std::size_t> choose_hosts(const plan::Layout& layout, const Fate& fate, Random& random) {
@@ -105,6 +106,7 @@ Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker:
       coordinator.ask_checkpoint();
       network.schedule(layout.launcher());
     }
+    if (fate.feed && random.one_in(steps_between_feeds) && fate.feed(false)) network.schedule(layout.launcher());
     if (const std::optional<Peer> peer = network.next_turn()) {
       if (*peer == layout.launcher() ? step(coordinator) : step(workers[*peer])) network.schedule(*peer);
       // The disk takes no simulated time.
@@ -119,7 +121,10 @@ Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker:
       return {steps, coordinator.progress().dropped, false, network.load(), coordinator.progress()};
     }
     // Wakes count only once all else is idle, which keeps the threads' timing out of the order as far as can be.
-    if (coordinator.done() || !wakes->try_acquire_for(wake_limit)) {
+    const auto is_woken = [&] {
+      return wakes->try_acquire() || (fate.feed && fate.feed(true)) || wakes->try_acquire_for(wake_limit);
+    };
+    if (coordinator.done() || !is_woken()) {
       throw Stuck(fmt::format("deadlock after {} steps; unfinished workers: {}", steps, unfinished(workers)));
     }
     network.schedule(layout.launcher());

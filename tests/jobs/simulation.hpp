@@ -31,6 +31,8 @@ struct Fate {
   /// How a worker opens the checkpoint folder. Without it, the seed may keep the folder from some hosts.
   std::function<std::unique_ptr<io::FileStore>(std::size_t worker, const std::string& place)> open_folder{};
   std::uint64_t blind_hosts = 0;  ///< A bit for each host, modulo 64, that sees none of the input files.
+  /// Is called now and then, and whenever the job has nothing left to do. True: it has given the job work.
+  std::function<bool(bool idle)> feed{};
 };
 
 struct Simulated {
