@@ -171,13 +171,14 @@ TEST_P(Example, RunsOnItsOwnSample) {
 INSTANTIATE_TEST_SUITE_P(Examples, Example,
                          testing::Values("sensors", "stations", "words", "hubs", "triangles", "commit", "ledger",
                                          "monitor", "pagerank", "components", "kmeans", "heat", "conjugate_gradient",
-                                         "partitioned_store", "replicated_store", "monte_carlo"),
+                                         "partitioned_store", "replicated_store", "monte_carlo", "sessions", "silence",
+                                         "trades", "trending"),
                          test_name);
 
 TEST(Examples, TheSamplesAreWhatTheirProgramMakes) {
   const Outcome outcome = example("samples").run({.options = {.shards = 2}});
   ASSERT_EQ(outcome.error, "");
-  ASSERT_EQ(outcome.outputs.size(), 12);
+  ASSERT_EQ(outcome.outputs.size(), 16);
   for (const auto& [name, text] : outcome.outputs) {
     EXPECT_TRUE(text == read_file(project() / "examples/data" / (name + ".csv"))) << name;
   }
