@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <utility>
 
 #include "runtime/aggregates/aggregates.hpp"
 
@@ -18,6 +20,21 @@ class GroupTable : public state::KeyedState<Aggregates> {
     columns::Batch batch = keys(run);
     values().emit(run, batch.columns);
     return batch;
+  }
+
+  /// Saves the groups as a table of that `kind`, and the pieces of each aggregate's long lists as tables from
+  /// `first_pieces` on. `fields` are the keys, and then the results.
+  void save_with_pieces(state::Saver& out, columns::Fields fields, std::uint8_t kind, std::uint8_t first_pieces) {
+    save(out, 0, kind);
+    values().save_pieces(out.state_segments(0),
+                         [&](std::size_t aggregate, columns::Rows slots, columns::Column pieces) {
+                           columns::Batch batch = keys(slots);
+                           state::SavedTable table{0, static_cast<std::uint8_t>(first_pieces + aggregate),
+                                                   columns::names_of(fields.first(batch.columns.size()))};
+                           table.names.push_back(fields[batch.columns.size() + aggregate].name);
+                           batch.columns.push_back(std::move(pieces));
+                           out.keyed_state(table, std::move(batch));
+                         });
   }
 
   /// In its own table, or in the largest that an aggregate has.

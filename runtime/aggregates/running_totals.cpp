@@ -49,16 +49,7 @@ void RunningTotals::forget_before(std::int64_t time) {
 }
 
 void RunningTotals::save(state::Saver& out) {
-  table_.save(out, 0, first_saved_kind);
-  const auto save_pieces = [&](std::size_t aggregate, Rows slots, Column pieces) {
-    columns::Batch batch = table_.keys(slots);
-    batch.columns.push_back(std::move(pieces));
-    state::SavedTable saved{0, static_cast<std::uint8_t>(first_saved_kind + 1 + aggregate),
-                            columns::names_of(std::span(fields_).first(merging_.keys))};
-    saved.names.push_back(fields_[merging_.keys + aggregate].name);
-    out.keyed_state(saved, std::move(batch));
-  };
-  table_.values().save_pieces(out.state_segments(0), save_pieces);
+  table_.save_with_pieces(out, fields_, first_saved_kind, first_saved_kind + 1);
 }
 
 void RunningTotals::restore(std::uint8_t kind, const columns::Batch& batch) {

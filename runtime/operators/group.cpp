@@ -44,7 +44,7 @@ class Group : public Operator {
   [[nodiscard]] bool can_save() const override { return true; }
 
   void save(state::Saver& out) override {
-    if (!finished_) return save_groups(out);
+    if (!finished_) return table_.save_with_pieces(out, fields_, 0, saved_pieces);
     unemitted_.save(out.output_segments(), {emitted_, table_.size() - emitted_}, batch_rows_,
                     [&](state::SlotRun run) { out.pending_output(table_.emit(run)); });
   }
@@ -71,19 +71,6 @@ class Group : public Operator {
 
  private:
   static constexpr std::uint8_t saved_pieces = 2;  ///< The later kinds are the pieces of each aggregate's lists.
-
-  void save_groups(state::Saver& out) {
-    table_.save(out, 0);
-    const auto save_pieces = [&](std::size_t aggregate, columns::Rows slots, columns::Column pieces) {
-      columns::Batch batch = table_.keys(slots);
-      batch.columns.push_back(std::move(pieces));
-      state::SavedTable saved{0, static_cast<std::uint8_t>(saved_pieces + aggregate),
-                              columns::names_of(fields_.first(action_.keys))};
-      saved.names.push_back(fields_[action_.keys + aggregate].name);
-      out.keyed_state(saved, std::move(batch));
-    };
-    table_.values().save_pieces(out.state_segments(0), save_pieces);
-  }
 
   plan::Group action_;
   columns::Fields fields_;

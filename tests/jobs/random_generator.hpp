@@ -70,6 +70,14 @@ struct Side {
   }
 };
 
+/// The right side of a match on time.
+struct TimedSide {
+  Stream stream;
+  std::string left;  ///< The left side's time.
+  Words clause;      ///< The other items of the match.
+  Fields appended;   ///< The first is the right side's time.
+};
+
 /// A loop's range.
 struct Rounds {
   std::string begin;
@@ -160,6 +168,8 @@ class Generator {
   void unite(Stream& stream);
   /// A `join`, `within` or `without`, in random_intervals.cpp.
   void match_interval(Stream& stream);
+  void lookup_as_of(Stream& stream);
+  TimedSide choose_timed_side(Stream& stream);
   Side choose_side(Stream& left, bool mixes_types = true);
   /// ` else ...`, which may make the appended columns optional.
   std::string fallback(const Stream& left, Fields& appended);

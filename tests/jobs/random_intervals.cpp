@@ -1,4 +1,4 @@
-// Matches that have an interval.
+// Matches on time: by an interval, or as of a time.
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,9 +7,7 @@
 
 namespace cleave::tests::generator {
 
-void Generator::match_interval(Stream& stream) {
-  const bool joins = random_.one_in(2);
-  const bool full = joins && random_.one_in(5);
+TimedSide Generator::choose_timed_side(Stream& stream) {
   const bool on_times = is_watermarked(stream.columns[0]) || random_.one_in(3);
   Field left{on_times ? time_column(stream) : fresh("c"), {random_.pick({I32, I64}), {}, random_.one_in(3)}};
   if (!on_times) {
@@ -38,13 +36,23 @@ void Generator::match_interval(Stream& stream) {
   }
   right.stream.pipe(fmt::format("select {{ {} }}", list(items)));
   right.stream.columns = appended;
+  return {right.stream, left.name, clause, appended};
+}
 
+void Generator::match_interval(Stream& stream) {
+  const bool joins = random_.one_in(2);
+  const bool full = joins && random_.one_in(5);
+  TimedSide right = choose_timed_side(stream);
+  Fields& appended = right.appended;
+  Words& clause = right.clause;
+  const Field own = appended[0];
+  const bool on_times = own.type.scalar == Time;
   const auto bound = [&](int offset) {
     if (offset == 0) return own.name;
     return fmt::format("{} {} {}{}", own.name, offset < 0 ? '-' : '+', std::abs(offset), on_times ? "s" : "");
   };
   const int begin = random_.pick({-100, -7, -1, 0, 0, 1, 5});
-  clause.push_back(fmt::format("{} in {}..{}", left.name, bound(begin), bound(begin + random_.pick({1, 2, 7, 200}))));
+  clause.push_back(fmt::format("{} in {}..{}", right.left, bound(begin), bound(begin + random_.pick({1, 2, 7, 200}))));
   const std::string on = " on " + list(random_.shuffled(clause));
   if (!joins) return stream.pipe((random_.one_in(2) ? "without " : "within ") + right.stream.as_operand() + on);
 
@@ -57,6 +65,17 @@ void Generator::match_interval(Stream& stream) {
   stream.ordered = false;
   stream.max_rows =
       stream.max_rows * std::max<std::size_t>(right.stream.max_rows, 1) + (full ? right.stream.max_rows : 0);
+}
+
+void Generator::lookup_as_of(Stream& stream) {
+  TimedSide right = choose_timed_side(stream);
+  // Without an order, its ties would stop nearly every run.
+  if (!right.stream.ordered && !dares()) sort(right.stream);
+  right.clause.push_back(right.left + " >= " + right.appended[0].name);
+  const std::string otherwise = dares() ? "" : random_.one_in(3) ? " else drop" : fallback(stream, right.appended);
+  stream.pipe(
+      fmt::format("lookup {} on {}{}", right.stream.as_operand(), list(random_.shuffled(right.clause)), otherwise));
+  append(stream, right.appended);
 }
 
 }  // namespace cleave::tests::generator

@@ -289,6 +289,7 @@ void Generator::window(Stream& stream) {
   if (stream.max_rows * overlap > row_limit()) return;
   std::string head = fmt::format("window {} every {}s", time_column(stream), every);
   if (size != every) head += fmt::format(" size {}s", size);
+  if (size == every && random_.one_in(2)) head += fmt::format(" since {}s", every * random_.pick({1, 3, 10, 60}));
   aggregate(stream, head, choose_keys(stream), 1);
 
   // Under names of their own, the bounds cannot clash with those of a later window.
