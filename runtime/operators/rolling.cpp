@@ -5,8 +5,8 @@
 
 #include "runtime/aggregates/rolling/frames.hpp"
 #include "runtime/columns/compaction.hpp"
+#include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
-#include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/state/key_set.hpp"
 #include "runtime/state/radix_sort.hpp"
 
@@ -152,7 +152,7 @@ class Rolling final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Rolling& action, const Context& context) {
-  return spilling<Rolling>(action, context, action.keys);
+  return forgetting<Rolling>(action, context, action.keys);
 }
 
 }  // namespace cleave::operators

@@ -37,6 +37,8 @@ class RunningFloatSums {
     return sum;
   }
   [[nodiscard]] Exact exact(std::size_t index) const;
+  /// It has a NaN if the sum is aside.
+  [[nodiscard]] Pair<double> pair(std::size_t index) const { return {pairs_[index].high, pairs_[index].low}; }
 
  private:
   struct Parts {

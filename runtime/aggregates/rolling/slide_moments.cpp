@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "planner/ir/decimal.hpp"
+#include "runtime/aggregates/rolling/quick_covariance.hpp"
 #include "runtime/aggregates/rolling/running_sums.hpp"
 #include "runtime/aggregates/rolling/slider.hpp"
 #include "runtime/columns/encoding.hpp"
@@ -93,13 +94,25 @@ class SlidingMoments final : public Slider {
     const auto count = static_cast<std::uint64_t>(counts_[slot]);
     if (count < 2) return made.set_null(row);
     for (std::size_t element = 0; element < elements_; ++element) {
-      const std::optional<double> value = value_of((slot * elements_ + element) * places_, count);
+      const std::size_t first = (slot * elements_ + element) * places_;
+      std::optional<double> value = quick_value(first, static_cast<double>(count));
+      if (!value) value = exact_value(first, count);
       if (!value) return made.set_null(row);
       reinterpret_cast<double*>(made.elements)[row * elements_ + element] = *value;
     }
   }
 
-  [[nodiscard]] std::optional<double> value_of(std::size_t first, std::uint64_t count) const {
+  /// Nothing if only `exact_value` can tell.
+  [[nodiscard]] std::optional<double> quick_value(std::size_t first, double count) const {
+    const double divisor = count * (count - 1) * static_cast<double>(first_one_) * static_cast<double>(last_one_);
+    if (reducer_ == ir::Reducer::Correlation || divisor >= 0x1p53) return std::nullopt;
+    const std::optional<double> value =
+        quick_covariance(sums_.pair(first + of_x), sums_.pair(first + (is_paired_ ? of_y : of_x)),
+                         sums_.pair(first + of_xy), sums_.pair(first + of_xy + 1), count, divisor);
+    return value && reducer_ == ir::Reducer::Deviation ? std::sqrt(*value) : value;
+  }
+
+  [[nodiscard]] std::optional<double> exact_value(std::size_t first, std::uint64_t count) const {
     const auto comoment = [&](const Exact& left, const Exact& right, std::size_t products) {
       Exact total = sums_.exact(first + products);
       total.add(sums_.exact(first + products + 1));
