@@ -156,6 +156,8 @@ class Generator {
   void group(Stream& stream) { group_by(stream, choose_keys(stream)); }
   void window(Stream& stream);
   void quorum(Stream& stream);
+  /// In random_rolling.cpp.
+  void rolling(Stream& stream);
   void distinct(Stream& stream);
   /// In random_grids.cpp.
   void halo(Stream& stream);

@@ -90,12 +90,14 @@ void Generator::extend(Stream& stream, int operators) {
   using Operator = void (Generator::*)(Stream&);
   for (int count = operators; count > 0; --count) {
     auto apply = random_.pick<Operator>(
-        {&Generator::where,  &Generator::select,       &Generator::set,    &Generator::set,      &Generator::drop,
-         &Generator::number, &Generator::explode,      &Generator::scan,   &Generator::scan,     &Generator::group,
-         &Generator::group,  &Generator::group,        &Generator::join,   &Generator::join,     &Generator::lookup,
-         &Generator::lookup, &Generator::without,      &Generator::unite,  &Generator::distinct, &Generator::sort,
-         &Generator::take,   &Generator::stack,        &Generator::quorum, &Generator::halo,     &Generator::window,
-         &Generator::rename, &Generator::lookup_as_of, &Generator::number, &Generator::without});
+        {&Generator::where,   &Generator::select,  &Generator::set,      &Generator::set,
+         &Generator::drop,    &Generator::number,  &Generator::explode,  &Generator::scan,
+         &Generator::scan,    &Generator::group,   &Generator::group,    &Generator::group,
+         &Generator::join,    &Generator::join,    &Generator::lookup,   &Generator::lookup,
+         &Generator::without, &Generator::unite,   &Generator::distinct, &Generator::sort,
+         &Generator::take,    &Generator::stack,   &Generator::quorum,   &Generator::halo,
+         &Generator::window,  &Generator::rolling, &Generator::rename,   &Generator::lookup_as_of,
+         &Generator::number,  &Generator::without});
     if (is_watermarked(stream.columns[0]) && random_.one_in(3)) {
       apply = random_.pick<Operator>({&Generator::window, &Generator::window, &Generator::sort_by_time});
     }

@@ -188,14 +188,14 @@ TEST(Generator, UsesEveryOperatorAndAggregate) {
   std::string text;
   for (std::uint64_t seed = 1; seed <= sampled_programs; ++seed) text += random_program(seed).text;
   for (const char* word :
-       {"| where",     "| select",  "| set",    "| number",   "| drop",          "| explode",     "| scan",
-        "| group",     "| join",    "| lookup", "| without",  "| union",         "| distinct",    "| sort",
-        "| take",      "= range",   "count(",   "count_if(",  "count_distinct(", "sum(",          "mean(",
-        "variance(",   "stddev(",   "min_by(",  "max_by(",    "quantile(",       "first(",        "last(",
-        "bins(",       "fn ",       "kernel ",  "| send hub", "| send ring[",    "| broadcast",   " from c",
-        "self",        "size(",     "| quorum", " of ",       " when ",          " watermark ",   "| window t",
-        "s size ",     "| sort t",  "\nloop ",  "\nnext ",    "\nrepeat if ",    " in 0..0 with", "..round",
-        "where round", " in order", "| halo ",  " wrap "}) {
+       {"| where",     "| select",  "| set",      "| number",   "| drop",          "| explode",     "| scan",
+        "| group",     "| join",    "| lookup",   "| without",  "| union",         "| distinct",    "| sort",
+        "| take",      "= range",   "count(",     "count_if(",  "count_distinct(", "sum(",          "mean(",
+        "variance(",   "stddev(",   "min_by(",    "max_by(",    "quantile(",       "first(",        "last(",
+        "bins(",       "fn ",       "kernel ",    "| send hub", "| send ring[",    "| broadcast",   " from c",
+        "self",        "size(",     "| quorum",   " of ",       " when ",          " watermark ",   "| window t",
+        "s size ",     "| sort t",  "\nloop ",    "\nnext ",    "\nrepeat if ",    " in 0..0 with", "..round",
+        "where round", " in order", "| rolling ", "| halo ",    " wrap "}) {
     EXPECT_NE(text.find(word), std::string::npos) << word;
   }
 }
