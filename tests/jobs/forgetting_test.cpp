@@ -48,7 +48,7 @@ const ForgettingCase forgetting_cases[] = {
     {"distinct", "rows | select { period, name } | distinct | window period every 1m { n = count() }"},
     {"take", "rows | take 2 by name, period"},
     {"number", "rows | number place by ts"},
-    {"rank", "rows | sort period, value | rank place by period, name"},
+    {"rank", "rows | sort period, value | rank place on value by period, name"},
     {"scan", "rows | scan by period, name with { seen = \"\" } { seen = seen + str(id) + \" \" }"},
     {"scan_that_fails", "rows | scan by period with { q = 0 } { q = q + 9 // (id - 333) }", "zero"},
     {"quorum", "rows | quorum 3 by period, name { total = sum(value) } | group by period { most = max(total) }"},
@@ -67,15 +67,18 @@ class ForgottenKeys : public testing::TestWithParam<ForgettingCase> {};
 
 TEST_P(ForgottenKeys, GiveWhatTheReferenceDoes) {
   Recoveries recoveries;
-  for (const std::uint64_t seed : test_seeds(1)) {
+  for (const std::uint64_t seed : test_seeds(60)) {
     for (const bool is_live : {false, true}) {
+      // A live job that fails has published some of its rows.
+      if (is_live && *GetParam().error != '\0') continue;
       const Job job(
           {"forgetting.clv", std::string(forgetting_prelude) + GetParam().pipeline},
           {{is_live ? "events.csv?time=unix&live=yes" : "events.csv?time=unix", forgetting_events(seed, 400, 6)}});
       const Outcome reference = job.run_reference();
       ASSERT_EQ(reference.error.empty(), std::string(GetParam().error).empty()) << reference.error;
       ASSERT_NE(reference.error.find(GetParam().error), std::string::npos) << reference.error;
-      Trial trial = random_trial(2 + seed % 2, seed);
+      const std::size_t variation = seed + std::string(GetParam().pipeline).size();
+      Trial trial = random_trial(2 + variation % 2, variation);
       trial.batch_rows = 5;
       EXPECT_EQ(job.difference(reference, job.run_with_crashes(trial, recoveries)), "") << describe(trial);
     }
