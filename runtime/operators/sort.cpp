@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <deque>
 #include <functional>
+#include <iterator>
 #include <limits>
-#include <map>
 
-#include "runtime/columns/compaction.hpp"
 #include "runtime/columns/integers.hpp"
 #include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
@@ -11,63 +11,12 @@
 #include "runtime/operators/operator.hpp"
 #include "runtime/spill/merger.hpp"
 #include "runtime/spill/sorting.hpp"
+#include "runtime/state/sort_backlog.hpp"
 #include "runtime/state/sorted_run.hpp"
 #include "runtime/state/top_k.hpp"
 
 namespace cleave::operators {
 namespace {
-
-/// Rows that a watermark did not release. Each batch ascends by its first column, the time, and is filed under its
-/// earliest, so that a later watermark touches only the rows that it releases.
-class Backlog {
- public:
-  void add(columns::Batch batch) {
-    const std::int64_t earliest = columns::time_at(batch.columns[0], 0);
-    rows_ += batch.rows;
-    batches_.emplace(earliest, std::move(batch));
-  }
-
-  [[nodiscard]] bool empty() const { return batches_.empty(); }
-  [[nodiscard]] std::size_t rows() const { return rows_; }
-  [[nodiscard]] bool has_below(std::int64_t time) const { return !empty() && batches_.begin()->first < time; }
-
-  void move_below(std::int64_t time, state::SortedRun& run) {
-    while (has_below(time)) {
-      columns::Batch batch = std::move(batches_.extract(batches_.begin()).mapped());
-      rows_ -= batch.rows;
-      const std::size_t count = count_below(batch, time);
-      if (count < batch.rows) add(columns::slice(batch, count, batch.rows - count));
-      batch.rows = count;
-      run.add(batch);
-    }
-  }
-
-  void save(state::Saver& out, const state::SavedTable& table) {
-    std::vector<columns::Batch> all;
-    all.reserve(batches_.size());
-    for (const auto& [earliest, batch] : batches_) all.push_back(batch);
-    log_.save(out.state_segments(table.port), all, [&](const columns::Batch& batch) { out.keyed_state(table, batch); });
-  }
-
-  void move_all(state::SortedRun& run) {
-    for (; !empty(); batches_.erase(batches_.begin())) run.add(batches_.begin()->second);
-    rows_ = 0;
-  }
-
- private:
-  static std::size_t count_below(const columns::Batch& batch, std::int64_t time) {
-    const auto count = [&]<class Cell>(const Cell* times) {
-      return std::lower_bound(times, times + batch.rows, time) - times;
-    };
-    const columns::Column& times = batch.columns[0];
-    return times.type.scalar == columns::Scalar::I32 ? count(times.as<std::int32_t>())
-                                                     : count(times.as<std::int64_t>());
-  }
-
-  std::multimap<std::int64_t, columns::Batch> batches_;
-  std::size_t rows_ = 0;
-  state::BatchLog log_;
-};
 
 /// The bytes with which the position of a row starts, if its first key is the nearest to this that the type holds.
 std::string key_bytes(const columns::Type& type, std::int64_t time) {
@@ -97,8 +46,10 @@ class Sort final : public Operator {
         types_(columns::types_of(context.inputs[0])),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned),
+        streams_(context.stage.inputs[0].released_by.has_value()),
         arrivals_(first_arrival(context)),
         saved_{0, 0, columns::names_of(context.inputs[0])},
+        backlog_(descending_),
         budget_(context.budget),
         claim_(budget_, [this] { spill(); }) {
     saved_.names.emplace_back("position");
@@ -124,9 +75,9 @@ class Sort final : public Operator {
     if (has_due) {
       restart_top_k();
       if (run_) hold_back(time);
-      backlog_.move_below(time, run());
+      take_from_backlog(time);
     }
-    release(has_due);
+    release(has_due && run_);
     if (!busy()) settle(out);
   }
 
@@ -134,14 +85,14 @@ class Sort final : public Operator {
     limit_.reset();
     restart_top_k();
     top_k_.reset();
-    if (!backlog_.empty()) backlog_.move_all(run());
+    empty_backlog();
     release(run_.has_value());
   }
 
-  [[nodiscard]] bool busy() const override { return sorted_ || merging_; }
+  [[nodiscard]] bool busy() const override { return sorted_ || merging_ || !due_.empty(); }
 
   void resume(Emitter& out) override {
-    if (merging_) return emit_merged(out);
+    if (merging_ || !due_.empty()) return emit_merged(out);
     out.emit(run_->release(std::min(batch_rows_, run_->unreleased()), positioned_));
     if (run_->unreleased() == 0) {
       drop_run();
@@ -154,7 +105,8 @@ class Sort final : public Operator {
   [[nodiscard]] bool can_save() const override { return true; }
 
   void save(state::Saver& out) override {
-    backlog_.save(out, saved_);
+    backlog_.save(out.state_segments(0), [&](columns::Batch batch) { out.keyed_state(saved_, std::move(batch)); });
+    for (const columns::Batch& batch : due_) out.pending_output(as_emitted(batch));
     if (merger_) save_spilled(out);
     if (!run_) return;
     if (sorted_) {
@@ -193,7 +145,7 @@ class Sort final : public Operator {
   /// The batch's last column breaks ties.
   void add(const columns::Batch& batch) {
     if (types_.size() < batch.columns.size()) types_.push_back(batch.columns.back().type);
-    run().add(batch);
+    streams_ && !top_k_ ? backlog_.add(batch) : run().add(batch);
     if (top_k_) thin(false);
     added_rows_ += batch.rows;
     added_bytes_ += columns::weigh(batch);
@@ -222,8 +174,28 @@ class Sort final : public Operator {
 
   void spill() {
     restart_top_k();
-    backlog_.move_all(run());
+    empty_backlog();
     write_run();
+  }
+
+  void empty_backlog() {
+    while (!backlog_.empty()) run().add(backlog_.take_first());
+  }
+
+  /// The rows that are due are merged as they are, unless they are very many, or others are due with them.
+  void take_from_backlog(std::int64_t time) {
+    constexpr std::size_t most_merged_batches = 64;
+    std::vector<columns::Batch> parts = backlog_.take_below(time);
+    std::size_t rows = 0;
+    for (const columns::Batch& part : parts) rows += part.rows;
+    if (run_ || (merger_ && !merger_->empty()) || rows > most_merged_batches * batch_rows_) {
+      for (columns::Batch& part : parts) run().add(std::exchange(part, {}));
+      return;
+    }
+    std::vector<std::vector<columns::Batch>> runs;
+    for (columns::Batch& part : std::exchange(parts, {})) runs.push_back({std::move(part)});
+    columns::merge_runs(std::move(runs), parts);
+    std::ranges::move(parts, std::back_inserter(due_));
   }
 
   void write_run() {
@@ -259,14 +231,22 @@ class Sort final : public Operator {
   bool has_spilled_due() { return limit_ ? merger_->has_below(*limit_) : !merger_->empty(); }
 
   void emit_merged(Emitter& out) {
-    columns::Batch batch = merger_->take();
+    const columns::Batch batch = merging_ ? merger_->take() : std::move(due_.front());
+    out.emit(as_emitted(batch));
+    if (positioned_) out.advance(columns::frontier_after(batch));
+    if (merging_) {
+      merging_ = has_spilled_due();
+    } else {
+      due_.pop_front();
+    }
+    if (!busy()) settle(out);
+  }
+
+  /// Of rows that have their keys as positions.
+  [[nodiscard]] columns::Batch as_emitted(columns::Batch batch) const {
     batch.columns.pop_back();
-    std::string after = columns::frontier_after(batch);
     if (!positioned_) batch.position.reset();
-    out.emit(std::move(batch));
-    if (positioned_) out.advance(std::move(after));
-    merging_ = has_spilled_due();
-    if (!merging_) settle(out);
+    return batch;
   }
 
   /// Even those that are due are saved as state, so that each piece is saved once.
@@ -299,10 +279,10 @@ class Sort final : public Operator {
   void hold_back(std::int64_t time) {
     const columns::Column wide = columns::with_wide_cells(run_->view(0), run_->size());
     const auto* const times = wide.as<const std::int64_t>();
-    columns::RowList later = columns::rows_where(run_->size(), [&](std::size_t row) { return times[row] >= time; });
+    const columns::RowList later =
+        columns::rows_where(run_->size(), [&](std::size_t row) { return times[row] >= time; });
     if (later.empty()) return;
-    std::ranges::sort(later, {}, [&](std::size_t row) { return times[row]; });
-    backlog_.add(columns::compact(run_->copy(later)));
+    backlog_.add(run_->copy(later));
     run_->retain(columns::rows_where(run_->size(), [&](std::size_t row) { return times[row] < time; }));
   }
 
@@ -317,6 +297,7 @@ class Sort final : public Operator {
   std::vector<columns::Type> types_;
   std::size_t batch_rows_;
   bool positioned_;
+  bool streams_;  ///< Then its rows go straight to the backlog, unless it is a top-k.
   std::int64_t arrivals_;
   state::SavedTable saved_;  ///< The rows, each with what breaks its ties.
   std::optional<state::TopK> top_k_;
@@ -324,8 +305,9 @@ class Sort final : public Operator {
   std::optional<state::SortedRun> run_;  ///< Made for the first row, which shows the type of the positions.
   bool sorted_ = false;
 
-  Backlog backlog_;
-  std::int64_t earliest_ = never;  ///< The least time in the first `scanned_` rows of the run.
+  state::SortBacklog backlog_;
+  std::deque<columns::Batch> due_;  ///< From the backlog, in order.
+  std::int64_t earliest_ = never;   ///< The least time in the first `scanned_` rows of the run.
   std::size_t scanned_ = 0;
   std::string frontier_;  ///< Of a watermark whose rows are still being released.
 

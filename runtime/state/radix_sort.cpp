@@ -123,4 +123,13 @@ columns::RowList radix_sort(const columns::EncodedRows& keys, std::size_t rows) 
   return RadixSort(keys, rows).order();
 }
 
+columns::Column keys_as_positions(const columns::EncodedRows& keys, columns::Rows rows) {
+  columns::Column positions = columns::Column::make({columns::Scalar::Str}, rows.size());
+  positions.payload = keys.owner();
+  for (const std::uint32_t row : rows) __builtin_prefetch(keys[row].data(), 0, 2);
+  std::ranges::transform(rows, positions.as<columns::Text>(),
+                         [&](std::uint32_t row) { return columns::Text(keys[row]); });
+  return positions;
+}
+
 }  // namespace cleave::state

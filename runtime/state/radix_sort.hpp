@@ -15,4 +15,7 @@ columns::EncodedRows encode_sort_keys(const columns::Batch& rows, std::span<cons
 /// The numbers of the rows in order of their keys. Rows with equal keys come in any order.
 columns::RowList radix_sort(const columns::EncodedRows& keys, std::size_t rows);
 
+/// The keys of these rows, as a column of positions.
+columns::Column keys_as_positions(const columns::EncodedRows& keys, columns::Rows rows);
+
 }  // namespace cleave::state

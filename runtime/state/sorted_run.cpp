@@ -44,12 +44,7 @@ columns::Batch SortedRun::peek(std::size_t skipped, std::size_t rows, bool posit
   const columns::Rows chosen = columns::Rows(order_).subspan(released_ + skipped, rows);
   columns::Batch batch = copy(chosen);
   batch.columns.pop_back();
-  if (!positioned) return batch;
-  batch.position = columns::Column::make({columns::Scalar::Str}, rows);
-  batch.position->payload = keys_.owner();
-  auto* const positions = batch.position->as<columns::Text>();
-  for (std::size_t row = 0; row < rows; ++row) __builtin_prefetch(keys_[chosen[row]].data(), 0, 2);
-  for (std::size_t row = 0; row < rows; ++row) positions[row] = columns::Text(keys_[chosen[row]]);
+  if (positioned) batch.position = keys_as_positions(keys_, chosen);
   return batch;
 }
 

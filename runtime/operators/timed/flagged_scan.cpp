@@ -143,11 +143,7 @@ class FlaggedScan final : public TimedScan {
     const columns::RowList order = positioned_ ? state::radix_sort(positions, count) : columns::row_run(0, count);
     Batch rows = read_last_rows(columns::pick(expiries.slots, order), columns::pick(expiries.rows, order), made);
     append_time_and_flag(rows, columns::gather(times, order), true);
-    if (!positioned_) return rows;
-    rows.position = Column::make({columns::Scalar::Str}, count);
-    rows.position->payload = positions.owner();
-    std::ranges::transform(order, rows.position->as<columns::Text>(),
-                           [&](std::uint32_t index) { return columns::Text(positions[index]); });
+    if (positioned_) rows.position = state::keys_as_positions(positions, order);
     return rows;
   }
 
