@@ -13,6 +13,9 @@ std::vector<LeadingColumn> leading_columns_made_by(const Operator& op) {
   if (const auto* sort = std::get_if<Sort>(&op); sort != nullptr && !sort->keys.empty() && !sort->keys[0].descending) {
     return {{sort->keys[0].column}};
   }
+  if (const auto* scan = std::get_if<Scan>(&op); scan != nullptr && scan->emits_expiries()) {
+    return {{scan->until->expiries->time}};
+  }
   const auto* const window = std::get_if<Window>(&op);
   if (window == nullptr) return {};
   // The positions of running totals start with their last pane.
