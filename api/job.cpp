@@ -10,6 +10,7 @@
 #include "planner/plan/layout.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/partitions/path_pattern.hpp"
 #include "runtime/io/partitions/protection.hpp"
 #include "runtime/io/rereading.hpp"
 #include "runtime/io/row_groups.hpp"
@@ -129,6 +130,8 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
     } else if (io::has_row_groups(bindings.sinks[output], written.fields)) {
       planning.grouped_outputs.insert(written.name);
     }
+    const auto pattern = io::PathPattern::of(io::Address(bindings.sinks[output]), written.fields);
+    if (pattern && bindings.is_live()) planning.partitioned_outputs.emplace(written.name, pattern->keys());
   }
   plan::Plan plan = job.plan(bindings.sources, std::move(planning));
   if (launching.faults) launching.faults->check(plan.locations, launching.hosts);

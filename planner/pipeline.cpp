@@ -27,6 +27,7 @@
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/lost_watermarks.hpp"
+#include "planner/passes/relational/periods.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
 #include "planner/passes/sharding/hot_keys.hpp"
 #include "planner/passes/sharding/interval_buckets.hpp"
@@ -73,7 +74,8 @@ std::vector<Pass> list_passes(const Options& options) {
     return passes::narrow_columns(passes::prune_columns(std::move(graph)));
   };
   const auto mark_live = [&options](Graph graph) {
-    return passes::mark_live(std::move(graph), options.live_inputs, options.until_end);
+    graph = passes::mark_live(std::move(graph), options.live_inputs, options.until_end);
+    return passes::add_periods(std::move(graph), options.partitioned_outputs, options.until_end);
   };
   const auto spread_distinct = [&options](Graph graph) {
     return passes::spread_distinct_counts(std::move(graph),

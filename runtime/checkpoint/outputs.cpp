@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "planner/ir/period.hpp"
 #include "runtime/checkpoint/live_file.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/checkpoint/spool.hpp"
@@ -28,9 +29,12 @@ std::vector<io::SinkRequest> requests_of(const plan::Plan& plan, const io::Bindi
   return requests;
 }
 
+bool seals_files(const io::SinkRequest& request) { return ir::period_among(request.fields).has_value(); }
+
 /// A format that counts or indexes its rows cannot be passed on row by row, nor can gzip that is packed to the same
 /// bytes every time.
 bool is_stream(const io::SinkRequest& request) {
+  if (seals_files(request)) return true;
   return !io::writes_file(request) && !io::framing_of(request).heading &&
          (request.plain || !io::has_row_groups(request.address, request.fields)) &&
          (request.grows || io::codec_of(io::target_of(request)) == nullptr);
@@ -45,6 +49,7 @@ struct Outputs::State {
     std::unique_ptr<Spool> spool;
     const Spool* follows = nullptr;  ///< The output before it on the same descriptor.
     io::Draft* draft = nullptr;      ///< The shards write it, and the spool stays empty.
+    bool seals = false;
 
     [[nodiscard]] bool has_turn() const { return follows == nullptr || follows->drained(); }
   };
@@ -94,7 +99,12 @@ struct Outputs::State {
     if (std::exchange(finished, true)) return;
     for (Lane& lane : lanes) {
       if (lane.live) lane.live->file().end();
-      if (lane.spool) lane.spool->finish();
+      if (lane.seals && await_commit) {
+        await_commit();
+        lane.spool->suspend();
+      } else if (lane.spool) {
+        lane.spool->finish();
+      }
     }
   }
 
@@ -106,6 +116,7 @@ struct Outputs::State {
 
   Relay relay;
   std::vector<Lane> lanes;
+  std::function<void()> await_commit;  ///< Set once the job is being drained.
   bool finished = false;
 };
 
@@ -121,8 +132,9 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
   std::map<int, const Spool*> last_on_descriptor;
   for (std::size_t index = 0; index < lanes.size(); ++index) {
     const io::SinkRequest& request = requests[index];
-    if (request.grows && io::writes_file(request)) continue;
+    if (request.grows && io::writes_file(request) && !seals_files(request)) continue;
     State::Lane& lane = lanes[index];
+    lane.seals = seals_files(request);
     lane.spool = std::make_unique<Spool>(folder, fmt::format("output-{}", index), is_stream(request), resume, wake);
     // The library's callback is promised each row once, and these bytes depend on how the rows fall into batches.
     if (!request.plain && io::encodes_batches(request.address)) lane.spool->forbid_repeats();
@@ -192,6 +204,8 @@ void Outputs::commit(const Lengths& lengths, const Lengths& oldest) {
   }
   state_->pump();
 }
+
+void Outputs::note_drain(std::function<void()> await_commit) { state_->await_commit = std::move(await_commit); }
 
 void Outputs::pump() { state_->pump(); }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -36,6 +37,9 @@ class Outputs {
   void sync();
   /// A checkpoint with these lengths is whole. No attempt will start before `oldest` again.
   void commit(const Lengths& lengths, const Lengths& oldest);
+  /// The job is being drained, and may be resumed. So a partitioned output gets only the rows of its last checkpoint,
+  /// which `await_commit` waits for: the others would seal files that are not whole.
+  void note_drain(std::function<void()> await_commit);
   /// Passes on what it can of the committed rows. Call it after every wake.
   void pump();
 

@@ -1,6 +1,7 @@
 #include "runtime/checkpoint/spool.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -24,10 +25,28 @@ struct Receipt {
   [[nodiscard]] std::uint64_t right_sum() const { return checksum(text().substr(0, offsetof(Receipt, sum))); }
 };
 
+std::string spell_receipt(Receipt receipt) {
+  receipt.sum = receipt.right_sum();
+  return std::string(receipt.text());
+}
+
+/// Nothing if the file ends there.
+std::optional<Receipt> read_receipt(const io::Descriptor& file, const std::string& name, std::uint64_t offset) {
+  Receipt receipt;
+  const std::size_t size = io::read_at(file, name, reinterpret_cast<char*>(&receipt), sizeof receipt, offset);
+  if (size == 0) return std::nullopt;
+  if (size != sizeof receipt || receipt.sum != receipt.right_sum()) {
+    throw Damaged(name, "the file does not match its checksum");
+  }
+  refuse_newer_format(name, receipt.version);
+  return receipt;
+}
+
 }  // namespace
 
 Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool stream, bool resume, io::Wake wake)
     : stream_(stream),
+      resumes_(resume),
       folder_(open_log_folder(folder)),
       stem_(is_remote(folder) ? "" : folder / name),
       receipt_file_(name + "-delivered"),
@@ -36,27 +55,26 @@ Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool 
   if (!stream_) return;
   receipt_ = folder_->open(receipt_file_);
   if (resume) load_receipt();
+  if (!resume && ::ftruncate(receipt_.get(), 0) != 0) io::fail_system(receipt_name_, "write");
   save_receipt();
   folder_->record(receipt_file_);
 }
 
 void Spool::load_receipt() {
-  Receipt receipt;
-  const std::size_t size = io::read_at(receipt_, receipt_name_, reinterpret_cast<char*>(&receipt), sizeof receipt, 0);
-  if (size == 0) return;
-  if (size != sizeof receipt || receipt.sum != receipt.right_sum()) {
-    throw Damaged(receipt_name_, "the file does not match its checksum");
-  }
-  refuse_newer_format(receipt_name_, receipt.version);
+  const std::optional<Receipt> receipt = read_receipt(receipt_, receipt_name_, 0);
+  if (!receipt) return;
   // The last rows of a job are delivered without being synced, so a machine that went down may have lost them.
-  delivered_ = played_ = std::min(receipt.bytes, log_.end());
-  ended_ = receipt.ended != 0 && played_ == receipt.bytes;
+  delivered_ = played_ = std::min(receipt->bytes, log_.end());
+  ended_ = receipt->ended != 0 && played_ == receipt->bytes;
+  if (const std::optional<Receipt> seal = read_receipt(receipt_, receipt_name_, sizeof(Receipt))) {
+    unsealed_ = {.from = static_cast<std::int64_t>(seal->bytes)};
+  }
 }
 
 void Spool::save_receipt() {
-  Receipt receipt{.bytes = delivered_, .ended = ended_ ? 1U : 0U};
-  receipt.sum = receipt.right_sum();
-  io::write_at(receipt_, receipt_name_, receipt.text(), 0);
+  std::string text = spell_receipt({.bytes = settled(), .ended = ended_ ? 1U : 0U});
+  if (unsealed_) text += spell_receipt({.bytes = static_cast<std::uint64_t>(unsealed_->from)});
+  io::write_at(receipt_, receipt_name_, text, 0);
   folder_->flush(receipt_file_);
 }
 
@@ -65,14 +83,16 @@ io::Resumption Spool::resumption() {
   const std::string target = std::filesystem::weakly_canonical(receipt_name_, ignored);
   return {.job = fmt::format("{:016x}", checksum(target)),
           .stem = stem_,
-          .delivered = {delivered_, ended_},
-          .passed = [this](io::Delivery more) { note(more); }};
+          .delivered = {delivered_, ended_, unsealed_},
+          .passed = [this](io::Delivery more) { note(more); },
+          .resumes = resumes_};
 }
 
 void Spool::note(io::Delivery more) {
   std::unique_lock lock(mutex_);
   delivered_ += more.bytes;
   ended_ = more.ended;
+  if (more.unsealed) unsealed_ = more.unsealed;
   if (stream_) save_receipt();
   lock.unlock();
   wake_();
@@ -101,12 +121,12 @@ void Spool::write(std::string_view rows) {
 
 /// The job writes other rows than it delivered before it was lost, as it may with `--unsorted`. They are all delivered.
 void Spool::drop_from(std::uint64_t length) {
-  if (!stream_ || !may_repeat_ || delivered_ != played_) {
+  std::unique_lock lock(mutex_);
+  if (!stream_ || !may_repeat_ || settled() != played_) {
     throw RunError(
         "error: an earlier checkpoint gives other rows than those being written; run the job again with "
         "`--resume`");
   }
-  std::unique_lock lock(mutex_);
   delivered_ = played_ = length;
   save_receipt();
   lock.unlock();
@@ -119,7 +139,7 @@ void Spool::sync() {
   log_.sync();
   if (!stream_) return;
   std::unique_lock lock(mutex_);
-  const std::uint64_t delivered = delivered_;
+  const std::uint64_t delivered = settled();
   lock.unlock();
   folder_->sync(receipt_file_, receipt_);
   delivered_on_disk_ = delivered;

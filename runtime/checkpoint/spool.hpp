@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "runtime/checkpoint/log.hpp"
@@ -42,6 +43,8 @@ class Spool {
   void commit(std::uint64_t length, std::uint64_t oldest);
   /// Commits every row, and has `pump` close the real sink after the last.
   void finish();
+  /// The same, but the rows that no checkpoint has committed stay undelivered.
+  void suspend() { finishing_ = true; }
   void pump();
   [[nodiscard]] bool drained() const { return closed_ && sink_->drained(); }
 
@@ -49,9 +52,12 @@ class Spool {
   void load_receipt();
   void note(io::Delivery more);
   void save_receipt();
+  /// A resumed job goes on from here. The mutex is held.
+  [[nodiscard]] std::uint64_t settled() const { return delivered_ - (unsealed_ ? unsealed_->bytes : 0); }
   void drop_from(std::uint64_t length);
 
   const bool stream_;
+  const bool resumes_;
   const std::unique_ptr<LogFolder> folder_;  ///< For the receipt.
   const std::string stem_;                   ///< That of its Resumption.
   const std::string receipt_file_;
@@ -65,11 +71,12 @@ class Spool {
   bool finishing_ = false;
   bool closed_ = false;
 
-  std::mutex mutex_;        ///< Guards the writing of the receipt, and `ended_`.
+  std::mutex mutex_;        ///< Guards the writing of the receipt, `ended_` and `unsealed_`.
   io::Descriptor receipt_;  ///< Says how much of a stream was delivered.
   std::atomic<std::uint64_t> delivered_ = 0;
   std::atomic<std::uint64_t> delivered_on_disk_ = 0;
   bool ended_ = false;
+  std::optional<io::Unsealed> unsealed_;  ///< If the sink has it, a second receipt follows with its `from`.
 
   std::unique_ptr<io::Sink> sink_;  ///< Last, since its thread calls `note`.
 };

@@ -271,6 +271,10 @@ void CheckpointStore::finish() {
   state.folder.clear();
 }
 
+void CheckpointStore::note_drain() {
+  state_->outputs->note_drain([&state = *state_] { state.join_writer(); });
+}
+
 void CheckpointStore::suspend() {
   State& state = *state_;
   state.join_writer();

@@ -93,6 +93,8 @@ class CheckpointStore {
 
   /// The sinks have been committed, so nothing is left to resume. The folder keeps only a record of that.
   void finish();
+  /// Its live inputs are being stopped, so `suspend` will follow.
+  void note_drain();
   /// The same, but live inputs were stopped before their end. The folder is kept, so that a resumed job reads on.
   void suspend();
 

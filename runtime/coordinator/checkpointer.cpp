@@ -53,7 +53,10 @@ bool Checkpointer::is_idle() {
   return phase_ == Phase::Running && !will_begin && checkpoint_store_.ready();
 }
 
-void Checkpointer::ask_last() { context_.defers_ends = !began_last_; }
+void Checkpointer::ask_last() {
+  context_.defers_ends = !began_last_;
+  checkpoint_store_.note_drain();
+}
 
 bool Checkpointer::is_last_due() const {
   if (!context_.defers_ends) return false;

@@ -1,6 +1,13 @@
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+#include "planner/ir/period.hpp"
 #include "runtime/coordinator/output.hpp"
+#include "runtime/io/partitions/runs.hpp"
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/restored_row_merger.hpp"
+#include "runtime/worker/row_encoding.hpp"
 
 namespace cleave::worker {
 namespace {
@@ -16,7 +23,10 @@ class RowOutput final : public Output {
         merged_(is_merged(context.plan, context.plan.stages[stage])),
         inbox_(context.mailbox, senders(context, context.plan.stages[stage].location), merged_),
         sink_(sink),
-        encoder_(io::encodes_batches(request.address) ? io::make_encoder(request.address, request.fields) : nullptr) {
+        encoder_(launcher_encodes(context.plan, context.plan.stages[stage], request.address)
+                     ? io::make_encoder(request.address, request.fields)
+                     : nullptr),
+        seals_(ir::period_among(request.fields).has_value()) {
     inbox_.serve(stage);
   }
 
@@ -36,6 +46,7 @@ class RowOutput final : public Output {
       released->batches = merger_.release(std::move(released->batches), released->frontier);
     }
     for (const columns::Batch& batch : released->batches) write(batch);
+    if (seals_) seal(*released);
     if (released->ending == Ending::Whole) sink_.close();
     return true;
   }
@@ -52,6 +63,13 @@ class RowOutput final : public Output {
   void restore(columns::Batch text) override { merged_ ? merger_.add(std::move(text)) : write(text); }
 
  private:
+  /// Tells a partitioned output which periods have had all their rows. Restored rows may be of any.
+  void seal(const Inbox::Release& released) {
+    if (!released.watermarks.empty()) period_ = std::max(period_, released.watermarks[0]);
+    if (released.ending == Ending::Whole) period_ = std::numeric_limits<std::int64_t>::max();
+    if (period_ > sealed_ && merger_.empty()) sink_.write(io::seal_before(sealed_ = period_));
+  }
+
   void write(const columns::Batch& batch) {
     std::string text;
     if (encoder_) {
@@ -70,7 +88,10 @@ class RowOutput final : public Output {
   RestoredRowMerger merger_;
   io::Sink& sink_;
   std::unique_ptr<io::Encoder> encoder_;  ///< Null if the shards encode.
-  std::vector<columns::Batch> saved_;     ///< The text that it had not passed on.
+  bool seals_;
+  std::int64_t period_ = earliest_time;  ///< Its watermark.
+  std::int64_t sealed_ = earliest_time;
+  std::vector<columns::Batch> saved_;  ///< The text that it had not passed on.
 };
 
 }  // namespace

@@ -120,7 +120,7 @@ class QueuedSink final : public Sink {
         wrote = true;
         if (!passed_) continue;
         outlet_->flush(stop_);
-        passed_({.bytes = bytes});
+        passed_({.bytes = bytes, .unsealed = outlet_->unsealed()});
       }
       if (!abandoned_ && !shared_) outlet_->write(frame_.ending(), stop_);
       if (!abandoned_ || wrote) outlet_->finish(stop_);

@@ -4,18 +4,19 @@
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/outbox.hpp"
 #include "runtime/worker/pieces.hpp"
+#include "runtime/worker/row_encoding.hpp"
 #include "runtime/worker/tasks.hpp"
 
 namespace cleave::worker {
 namespace {
 
-/// Encodes an output's rows and sends the bytes to the launcher: a row at a time only if it has to merge them. For a
-/// format that encodes whole batches, it sends the columns.
+/// Encodes an output's rows and sends the bytes to the launcher: a row at a time only if it has to merge them. If the
+/// `launcher_encodes`, it sends the columns.
 class WriteTask final : public Outbox {
  public:
   WriteTask(Shard& shard, plan::StageId id, std::size_t output)
       : Outbox(shard, id, shard.layout.launcher(), 1, output_window(shard.credit, shard.shards())),
-        encoder_(io::encodes_batches(shard.bindings.sinks[output])
+        encoder_(launcher_encodes(shard.plan, stage_, shard.bindings.sinks[output])
                      ? nullptr
                      : io::make_encoder(shard.bindings.sinks[output], shard.plan.outputs[output].fields)),
         fields_(shard.plan.outputs[output].fields),

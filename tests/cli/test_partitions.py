@@ -148,7 +148,7 @@ class Partitions(CommandTest):
             (2, "count.clv --out out/{key}/", "name the file"),
             (2, "count.clv --out rows.csv/{key}.csv", "is not a folder"),
             (2, "arrays.clv --out out/{a}.csv", "is an array"),
-            (2, "copy.clv --in rows.csv?live=yes --out out/{key}.csv", "a live job cannot partition"),
+            (2, "copy.clv --in rows.csv?live=yes --out out/{key}.csv", "give the input a `watermark`"),
             (2, "copy.clv --in *.csv --out {key}.csv", "input rows.csv fits this path too"),
             (1, "copy.clv --in keys.jsonl --out out/key={key}/n.csv", "has 256 bytes, and the most is 255"),
             (1, "count.clv --set N=100001 --set KEYS=100001 --out out/{key}.csv", "more than 100000 files"),

@@ -2,8 +2,8 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
-#include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,19 +18,6 @@ namespace cleave::io {
 /// beyond that in one temporary file, so any number of files takes one descriptor.
 class HeldRuns {
  public:
-  HeldRuns(std::function<Temporary()> open_spill, std::size_t budget)
-      : open_spill_(std::move(open_spill)), budget_(budget) {}
-
-  /// True if it is the first of its file.
-  bool add(PartitionRun run);
-
-  /// The files are numbered in the order of their first runs.
-  [[nodiscard]] std::size_t files() const { return files_.size(); }
-  [[nodiscard]] const std::string& path(std::size_t file) const { return files_[file].path; }
-  /// Gives away the rows of the file in order, some whole runs at a time. Threads may do so for different files.
-  void release(std::size_t file, const std::function<void(std::string)>& take);
-
- private:
   struct Spilled {
     std::uint64_t offset;
     std::size_t size;
@@ -42,11 +29,25 @@ class HeldRuns {
     std::vector<std::string> chunks{};  ///< What follows those.
   };
 
+  HeldRuns(std::function<Temporary()> open_spill, std::size_t budget)
+      : open_spill_(std::move(open_spill)), budget_(budget) {}
+
+  /// True if it is the first of its file.
+  bool add(PartitionRun run);
+
+  [[nodiscard]] std::size_t files() const { return files_.size(); }
+  /// Takes out the files of the periods before this one, or with the greatest number all. Those of one period are in
+  /// the order of their first runs. Each must be released before another run is added.
+  std::vector<File> take_before(std::int64_t period);
+  /// Gives away the rows of such a file in order, some whole runs at a time. Threads may do so for different files.
+  void release(File& file, const std::function<void(std::string)>& take) const;
+
+ private:
   void spill();
 
   std::function<Temporary()> open_spill_;
   std::size_t budget_;
-  std::deque<File> files_;
+  std::multimap<std::int64_t, File> files_;  ///< By period.
   boost::unordered_flat_map<std::string_view, File*> by_path_;
   std::size_t held_bytes_ = 0;
   std::optional<Temporary> spill_;

@@ -8,6 +8,8 @@
 #include <climits>
 #include <exception>
 #include <filesystem>
+#include <limits>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -23,6 +25,7 @@ namespace {
 
 constexpr std::size_t max_partitions = 100'000;
 constexpr std::size_t held_run_bytes = std::size_t{64} << 20;
+constexpr std::size_t held_live_bytes = std::size_t{8} << 20;
 
 /// Lends a store's outlet to those that wrap it.
 class LentOutlet final : public Outlet {
@@ -36,33 +39,42 @@ class LentOutlet final : public Outlet {
   std::shared_ptr<Outlet> outlet_;
 };
 
-/// Holds the runs until the last has come, and then writes each file from start to end. So only a few are ever open,
-/// and each has the bytes that it would have as an output of its own.
-class PartitionOutlet final : public Outlet {
+/// Holds the runs of each file until the last has come, and then writes it from start to end. So only a few are ever
+/// open, and each has the bytes that it would have as an output of its own.
+class PartitionWriter {
  public:
-  PartitionOutlet(const SinkRequest& request, PathPattern pattern, std::unique_ptr<PartitionStore> store)
+  PartitionWriter(const SinkRequest& request, PathPattern pattern, std::unique_ptr<PartitionStore> store)
       : address_(request.address),
         name_(target_of(request)),
         pattern_(std::move(pattern)),
         framing_(framing_of({address_, pattern_.kept_fields()})),
         store_(std::move(store)),
-        held_([this] { return store_->open_spill(); }, held_run_bytes) {}
+        held_([this] { return store_->open_spill(); }, pattern_.period() ? held_live_bytes : held_run_bytes) {}
 
-  void write(std::string_view bytes, const Event& /*stop*/) override {
+  [[nodiscard]] const PathPattern& pattern() const { return pattern_; }
+  [[nodiscard]] PartitionStore& store() const { return *store_; }
+  /// Of the bytes that it was given, how many are not yet a whole run.
+  [[nodiscard]] std::size_t unfinished_bytes() const { return unfinished_.size(); }
+
+  /// Calls `take` with each run that the bytes finish, and its size.
+  void read(std::string_view bytes, const auto& take) {
     if (!unfinished_.empty()) bytes = unfinished_ += bytes;
-    while (const std::optional<PartitionRun> run = take_run(bytes)) {
-      if (held_.add(*run)) check_new_file(run->path);
+    for (std::size_t before = bytes.size(); const auto run = take_run(bytes, pattern_); before = bytes.size()) {
+      take(*run, before - bytes.size());
     }
     unfinished_ = std::string(bytes);
   }
 
-  void finish(const Event& stop) override {
-    ensure(unfinished_.empty(), "a partitioned output ends with a whole run");
-    for_each_partition(held_.files(), store_->writers(), [&](std::size_t file) { write_file(file, stop); });
-    store_->finish();
+  void hold(const PartitionRun& run) {
+    if (held_.add(run)) check_new_file(run.path);
   }
 
-  void commit() override { store_->commit(); }
+  /// False if the periods before that one have no file.
+  bool write_before(std::int64_t period, const Event& stop) {
+    std::vector<HeldRuns::File> files = held_.take_before(period);
+    for_each_partition(files.size(), store_->writers(), [&](std::size_t file) { write_file(files[file], stop); });
+    return !files.empty();
+  }
 
  private:
   void check_new_file(std::string_view path) const {
@@ -78,8 +90,8 @@ class PartitionOutlet final : public Outlet {
     }
   }
 
-  void write_file(std::size_t file, const Event& stop) {
-    std::unique_ptr<Outlet> outlet = std::make_unique<LentOutlet>(store_->open(held_.path(file)));
+  void write_file(HeldRuns::File& file, const Event& stop) {
+    std::unique_ptr<Outlet> outlet = std::make_unique<LentOutlet>(store_->open(file.path));
     outlet = pack_as_named(name_, std::move(outlet), false);
     if (framing_.heading) outlet = put_heading(std::move(outlet), framing_.heading);
     Frame frame(framing_);
@@ -103,23 +115,102 @@ class PartitionOutlet final : public Outlet {
   std::string unfinished_;  ///< The start of a run.
 };
 
+/// All the files appear together, at the end.
+class PartitionOutlet final : public Outlet {
+ public:
+  PartitionOutlet(const SinkRequest& request, PathPattern pattern, std::unique_ptr<PartitionStore> store)
+      : writer_(request, std::move(pattern), std::move(store)) {}
+
+  void write(std::string_view bytes, const Event& /*stop*/) override {
+    writer_.read(bytes, [this](const PartitionRun& run, std::size_t /*size*/) { writer_.hold(run); });
+  }
+
+  void finish(const Event& stop) override {
+    ensure(writer_.unfinished_bytes() == 0, "a partitioned output ends with a whole run");
+    writer_.write_before(std::numeric_limits<std::int64_t>::max(), stop);
+    writer_.store().finish();
+  }
+
+  void commit() override { writer_.store().commit(); }
+
+ private:
+  PartitionWriter writer_;
+};
+
+/// The files of a live job appear as their periods are sealed. Those that are open when it fails never do.
+class SealingOutlet final : public Outlet {
+ public:
+  SealingOutlet(const SinkRequest& request, PathPattern pattern, std::unique_ptr<PartitionStore> store)
+      : writer_(request, std::move(pattern), std::move(store)) {
+    const std::optional<Resumption>& resumption = request.resumption;
+    if (resumption) open_from_ = resumption->delivered.unsealed.value_or(Unsealed()).from;
+    if (writer_.pattern().others() != Others::Refuse || (resumption && resumption->resumes)) return;
+    if (const std::vector<std::string> earlier = writer_.store().earlier_files(); !earlier.empty()) {
+      throw RunError(fmt::format(
+          "{}{}: error: this partition is from an earlier run, and a live job cannot tell whether it will replace it; "
+          "nothing was changed. Give the output the option others=keep to add to the folder, or others=remove to "
+          "replace it",
+          writer_.pattern().folder(), std::ranges::min(earlier)));
+    }
+  }
+
+  void write(std::string_view bytes, const Event& stop) override {
+    writer_.read(bytes, [&](const PartitionRun& run, std::size_t size) {
+      if (run.path.empty()) {
+        seal(run.period, stop);
+      } else if (run.period >= open_from_) {
+        writer_.hold(run);
+        first_bytes_.try_emplace(run.period, bytes_);
+      }
+      bytes_ += size;
+    });
+  }
+
+  [[nodiscard]] std::optional<Unsealed> unsealed() const override {
+    std::uint64_t first = bytes_;
+    for (const auto& [period, offset] : first_bytes_) first = std::min(first, offset);
+    return Unsealed{bytes_ - first + writer_.unfinished_bytes(), open_from_};
+  }
+
+  void finish(const Event& /*stop*/) override {}
+
+ private:
+  void seal(std::int64_t period, const Event& stop) {
+    if (period <= open_from_) return;
+    PartitionStore& store = writer_.store();
+    if (open_from_ == Unsealed().from && writer_.pattern().others() == Others::Remove) {
+      store.remove(store.earlier_files());
+    }
+    if (writer_.write_before(period, stop)) store.publish();
+    first_bytes_.erase(first_bytes_.begin(), first_bytes_.lower_bound(period));
+    open_from_ = period;
+  }
+
+  PartitionWriter writer_;
+  std::int64_t open_from_ = Unsealed().from;
+  std::uint64_t bytes_ = 0;                            ///< Of the whole runs that this process has given it.
+  std::map<std::int64_t, std::uint64_t> first_bytes_;  ///< Where among those each open period starts.
+};
+
 }  // namespace
 
 std::optional<PathPattern> pattern_of(const SinkRequest& request) {
   if (request.plain) return {};
-  const Address address(request.address);
-  std::optional<PathPattern> pattern = PathPattern::of(address, request.fields);
-  if (pattern && request.grows) {
-    address.refuse("a live job cannot partition its output by value, since the files appear at the end; name one file");
-  }
+  std::optional<PathPattern> pattern = PathPattern::of(Address(request.address), request.fields);
+  ensure(!pattern || !request.grows || pattern->period(), "a live job's partitioned output has a period");
   return pattern;
 }
 
 std::unique_ptr<Sink> make_partition_sink(const SinkGroup& group, std::size_t index, PathPattern pattern,
                                           std::unique_ptr<PartitionStore> store) {
-  return make_queued_sink(
-      group, index, std::make_unique<PartitionOutlet>(group.requests[index], std::move(pattern), std::move(store)),
-      Frame());
+  const SinkRequest& request = group.requests[index];
+  std::unique_ptr<Outlet> outlet;
+  if (pattern.period()) {
+    outlet = std::make_unique<SealingOutlet>(request, std::move(pattern), std::move(store));
+  } else {
+    outlet = std::make_unique<PartitionOutlet>(request, std::move(pattern), std::move(store));
+  }
+  return make_queued_sink(group, index, std::move(outlet), Frame());
 }
 
 void for_each_partition(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/outlet.hpp"
@@ -27,6 +28,14 @@ class PartitionStore {
   virtual void finish() = 0;
   /// Makes the files visible, and removes the others if the pattern says so.
   virtual void commit() = 0;
+
+  // A live job calls these in place of the last two.
+
+  /// Makes the files visible that were opened since the last call, one by one, and leaves all others.
+  virtual void publish() = 0;
+  /// Before any is opened: the files that are known to be from an earlier run.
+  [[nodiscard]] virtual std::vector<std::string> earlier_files() = 0;
+  virtual void remove(const std::vector<std::string>& paths) = 0;
 };
 
 /// Nothing if the request is not partitioned. Throws a ProgramError if it cannot be.

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <filesystem>
 
+#include "planner/ir/period.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/folder_values.hpp"
 
@@ -79,7 +80,8 @@ std::optional<PathPattern> PathPattern::of(const Address& address, const std::ve
     if (glob.empty() || glob == "." || glob == "..")
       address.refuse("no `.`, `..` or `//` may follow a column in braces");
   }
-  for (std::size_t column = 0; column < fields.size(); ++column) {
+  pattern.period_ = ir::period_among(fields);
+  for (std::size_t column = 0; column < pattern.period_.value_or(fields.size()); ++column) {
     const bool is_key = std::ranges::count(pattern.slots_, column, &Slot::column) != 0;
     (is_key ? pattern.keys_ : pattern.kept_).push_back(column);
     if (!is_key) pattern.kept_fields_.push_back(fields[column]);

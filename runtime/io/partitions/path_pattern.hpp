@@ -31,6 +31,8 @@ class PathPattern {
   [[nodiscard]] const std::vector<std::size_t>& keys() const { return keys_; }
   [[nodiscard]] const std::vector<std::size_t>& kept() const { return kept_; }
   [[nodiscard]] const std::vector<ir::Field>& kept_fields() const { return kept_fields_; }
+  /// In a live job, the column that is in neither: see planner/ir/period.hpp.
+  [[nodiscard]] std::optional<std::size_t> period() const { return period_; }
 
   /// Appends the path of the row's file below the folder. Whatever the values are, it has `depth` names, and none of
   /// them is empty or hidden on their account.
@@ -66,6 +68,7 @@ class PathPattern {
   std::vector<std::size_t> keys_;
   std::vector<std::size_t> kept_;
   std::vector<ir::Field> kept_fields_;
+  std::optional<std::size_t> period_;
   Others others_ = Others::Refuse;
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/columns/fields.hpp"
+#include "runtime/columns/times.hpp"
 #include "runtime/io/batch_wire.hpp"
 #include "runtime/io/file_encoder.hpp"
 
@@ -103,6 +104,9 @@ class RunEncoder final : public Encoder {
       }
       const std::string_view rows =
           holds_columns_ ? text : std::string_view(text).substr(row_ends[first], row_ends[end] - row_ends[first]);
+      if (const auto period = pattern_.period()) {
+        put_count(bytes, static_cast<std::uint64_t>(columns::time_at(batch.columns[*period], runs.rows[first])));
+      }
       for (const std::string_view part : {std::string_view(path), rows}) {
         put_count(bytes, part.size());
         bytes += part;
@@ -126,13 +130,22 @@ std::unique_ptr<Encoder> make_run_encoder(const std::string& address, PathPatter
   return std::make_unique<RunEncoder>(address, std::move(pattern));
 }
 
-std::optional<PartitionRun> take_run(std::string_view& bytes) {
+std::optional<PartitionRun> take_run(std::string_view& bytes, const PathPattern& pattern) {
   std::string_view rest = bytes;
-  const std::optional<std::string_view> path = take_counted(rest);
+  const std::optional<std::uint64_t> period = pattern.period() ? take_count(rest) : std::uint64_t{0};
+  const std::optional<std::string_view> path = period ? take_counted(rest) : std::nullopt;
   const std::optional<std::string_view> rows = path ? take_counted(rest) : std::nullopt;
   if (!rows) return {};
   bytes = rest;
-  return PartitionRun{*path, *rows};
+  return PartitionRun{*path, *rows, static_cast<std::int64_t>(*period)};
+}
+
+std::string seal_before(std::int64_t period) {
+  std::string bytes;
+  for (const std::int64_t count : {period, std::int64_t{0}, std::int64_t{0}}) {
+    put_count(bytes, static_cast<std::uint64_t>(count));
+  }
+  return bytes;
 }
 
 struct RunJoiner::Columns {

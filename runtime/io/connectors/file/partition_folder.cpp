@@ -68,7 +68,7 @@ class PartitionFolder final : public PartitionStore {
       : name_(target_of(request)),
         pattern_(std::move(pattern)),
         root_(partition_root(Address(request.address), pattern_)),
-        top_(first_missing(root_)),
+        top_(pattern_.period() ? made_root() : first_missing(root_)),
         // A shell whose folder is replaced is left in a deleted one.
         hidden_(name_, top_, top_ == resolve_folder(Address(request.address), ".")),
         staged_(top_ == root_ ? hidden_.path() : hidden_.path() / root_.lexically_relative(top_)) {
@@ -108,8 +108,7 @@ class PartitionFolder final : public PartitionStore {
       const Old old = survey_root();
       if (!old.stale.empty()) refuse_other_partition(pattern_.folder() + std::ranges::min(old.stale));
     }
-    const std::vector<std::string> paths(made_.begin(), made_.end());
-    for_each_partition(paths.size(), writers(), [&](std::size_t index) { sync_to_disk(staged_ / paths[index]); });
+    sync_staged();
   } catch (const fs::filesystem_error& failure) {
     fail(failure.code());
   }
@@ -136,6 +135,34 @@ class PartitionFolder final : public PartitionStore {
     fail(failure.code());
   }
 
+  void publish() override try {
+    sync_staged();
+    Moves moves;
+    plan_moves(staged_, root_, moves);
+    std::set<fs::path> changed;
+    for (const auto& [from, to] : moves) {
+      fs::rename(from, to);
+      changed.insert(to.parent_path());
+    }
+    for (const fs::path& folder : changed) sync_to_disk(folder);
+    for (const fs::directory_entry& emptied : entries_in(staged_)) fs::remove_all(emptied);
+    made_.clear();
+  } catch (const fs::filesystem_error& failure) {
+    fail(failure.code());
+  }
+
+  [[nodiscard]] std::vector<std::string> earlier_files() override try {
+    return survey_root().stale;
+  } catch (const fs::filesystem_error& failure) {
+    fail(failure.code());
+  }
+
+  void remove(const std::vector<std::string>& paths) override try {
+    for (const std::string& path : paths) remove_stale(path);
+  } catch (const fs::filesystem_error& failure) {
+    fail(failure.code());
+  }
+
  private:
   /// What the folder holds before the commit.
   struct Old {
@@ -148,6 +175,23 @@ class PartitionFolder final : public PartitionStore {
 
   [[noreturn]] void fail(const std::error_code& error) const {
     throw RunError(fmt::format("{}: error: cannot write: {}", name_, error.message()));
+  }
+
+  /// The files of a live job move in among the others, so their folder must be there.
+  [[nodiscard]] fs::path made_root() const {
+    const fs::path top = first_missing(root_);
+    std::error_code error;
+    const bool is_new = fs::create_directories(root_, error);
+    if (error) fail(error);
+    for (fs::path made = root_; is_new && made != top.parent_path(); made = made.parent_path()) {
+      sync_to_disk(made.parent_path());
+    }
+    return root_;
+  }
+
+  void sync_staged() const {
+    const std::vector<std::string> paths(made_.begin(), made_.end());
+    for_each_partition(paths.size(), writers(), [&](std::size_t index) { sync_to_disk(staged_ / paths[index]); });
   }
 
   void make_folder(const std::string& path) {

@@ -39,13 +39,27 @@ class PartitionPrefix final : public PartitionStore {
   }
 
   void commit() override {
-    for_each_partition(uploads_.size(), writers(), [&](std::size_t index) { uploads_[index]->commit(); });
+    publish();
     if (stale_.empty() || pattern_.others() == Others::Keep) return;
     if (pattern_.is_labelled()) {
-      for_each_partition(stale_.size(), writers(), [&](std::size_t index) { delete_object(object_at(stale_[index])); });
+      remove(stale_);
     } else {
       warn_of_unreplaced(object_at(stale_.front()).text());
     }
+  }
+
+  void publish() override {
+    for_each_partition(uploads_.size(), writers(), [&](std::size_t index) { uploads_[index]->commit(); });
+    uploads_.clear();
+    paths_.clear();
+  }
+
+  [[nodiscard]] std::vector<std::string> earlier_files() override {
+    return pattern_.is_labelled() ? list_fitting() : std::vector<std::string>();
+  }
+
+  void remove(const std::vector<std::string>& paths) override {
+    for_each_partition(paths.size(), writers(), [&](std::size_t index) { delete_object(object_at(paths[index])); });
   }
 
  private:
