@@ -37,10 +37,14 @@ void expect_any_run_to_agree(const Job& job, std::uint64_t seed, bool spills, co
     Trial trial = random_trial(shards, seed + shards);
     trial.sizes_known = false;
     trial.blind_hosts = 0;
+    trial.batch_rows = 100;
     if (spills) trial.credit.state_bytes = 8192;
     Recoveries recoveries;
-    EXPECT_EQ(job.difference(reference, job.run(trial)), "") << describe(trial);
-    EXPECT_EQ(job.difference(reference, job.run_with_crashes(trial, recoveries)), "") << describe(trial);
+    for (const Outcome& outcome : {job.run(trial), job.run_with_crashes(trial, recoveries)}) {
+      EXPECT_EQ(outcome.error, reference.error) << describe(trial);
+      // A live job keeps the rows that it wrote before it failed.
+      EXPECT_EQ(error.empty() ? job.difference(reference, outcome) : "", "") << describe(trial);
+    }
   }
 }
 
