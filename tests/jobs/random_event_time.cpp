@@ -48,6 +48,7 @@ class EventTimeWriter {
                           &Self::keep_state,  &Self::top,         &Self::match,       &Self::match,
                           &Self::match_spans, &Self::match_spans, &Self::match_as_of, &Self::roll};
     if (timed_) all.insert(all.end(), {&Self::window, &Self::window, &Self::expire, &Self::expire, &Self::coarsen});
+    all.insert(all.end(), {&Self::hold_other_time, timed_ ? &Self::window_by_time : &Self::narrow});
     return all;
   }
 
@@ -117,6 +118,35 @@ class EventTimeWriter {
     add(from,
         fmt::format("set {{ t = truncate({}, {}) }}", offset("t", random_.between(0, 3)), span(random_.pick({2, 10}))),
         std::min(from.order, Order::Some));
+  }
+
+  /// A second watermarked column, which is no function of `t`, passes through a step that holds rows.
+  void hold_other_time(const Events& from) {
+    const auto part = [&](const char* test) {
+      return fmt::format("where v % 2 {} 0 | set {{ u = {} }}", test, offset("t", random_.between(-20, 20)));
+    };
+    const std::string even = part("==");
+    const std::string odd = part("!=");
+    const std::string step = random_.one_in(2)
+                                 ? "sort t, u, v, k, s | scan by k with { n = 0 } { n = (n + v) % 10 } | set { v = n }"
+                                 : fmt::format("sort t, u | without {} on k == rk, t == rt", right_side(from));
+    add(from, fmt::format("{} | union ({} | {}) | {} | select {{ t = u, k, s, v }}", even, from.name, odd, step),
+        Order::None);
+  }
+
+  void window_by_time(const Events& from) {
+    add(from,
+        fmt::format("window t every 5s size {}s by k, u = {} {} | select {{ t = u, k, s = str(n), v }}",
+                    random_.pick({5, 20}), random_.pick({"truncate(t, 3s)", R"(truncate(t, "day", "Asia/Kolkata"))"}),
+                    aggregates()),
+        Order::Some);
+  }
+
+  void narrow(const Events& from) {
+    add(from,
+        fmt::format("set {{ t = i32({}) }} | sort t, v, k, s | {} | set {{ t = i64(t) }}",
+                    random_.pick({"t", "t // 4 * 4", "t - t % 7"}), random_.pick({"take 2 by t", "take 9 by k"})),
+        Order::Some);
   }
 
   void visit(const Events& from) {

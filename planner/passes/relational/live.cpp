@@ -19,9 +19,8 @@ const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t
   if (std::holds_alternative<Halo>(node.op)) return "any later row could be a neighbour, so read the tiles from a file";
   if (in_outer_join) return "any later row could be a match for one that has none, so read that side from a file";
   if (port == 1) return "use `join`, or read the right side from a file";
-  if (traits.order == RowOrder::Made) {
-    return "go first, and upwards, by an input's field that has a `watermark`";
-  }
+  if (std::holds_alternative<Sort>(node.op)) return "sort first by a column that has a watermark, ascending";
+  if (traits.order == RowOrder::Made) return "go by a time that an input has a `watermark` on";
   return "use `window` or `scan`, or add a key that has a watermark";
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <map>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -149,6 +149,11 @@ class LossFinder {
   const std::vector<VariableSet>& marked_;
 };
 
+bool waits_for_watermark(const Node& node) {
+  const Traits traits = traits_of(node.op);
+  return !traits.ports.empty() && traits.ports[0].blocking == Blocking::Yes && !traits.ports[0].released_by.empty();
+}
+
 }  // namespace
 
 std::string explain_missing_watermark(const Graph& graph, const std::vector<VariableSet>& marked, const Node& node) {
@@ -178,15 +183,15 @@ std::string explain_missing_watermark(const Graph& graph, const std::vector<Vari
 bool loses_live_watermark(const Graph& before, const Graph& after) {
   // A rewrite keeps the span and the kind of an operator, whatever else it changes.
   const auto identity = [](const Node& node) { return std::pair(node.span, node.op.index()); };
-  std::set<std::pair<SourceSpan, std::size_t>> released;
+  std::map<std::pair<SourceSpan, std::size_t>, bool> was_released;
   for (const Node& node : before.nodes) {
-    if (node.live && node.streams) released.insert(identity(node));
+    if (node.live) was_released.try_emplace(identity(node), true).first->second &= node.streams;
   }
-  for (const Node& node : before.nodes) {
-    if (node.live && !node.streams) released.erase(identity(node));
-  }
-  return std::ranges::any_of(
-      after.nodes, [&](const Node& node) { return node.live && !node.streams && released.contains(identity(node)); });
+  return std::ranges::any_of(after.nodes, [&](const Node& node) {
+    if (!node.live || node.streams) return false;
+    const auto known = was_released.find(identity(node));
+    return known != was_released.end() ? known->second : waits_for_watermark(node);
+  });
 }
 
 }  // namespace cleave::passes

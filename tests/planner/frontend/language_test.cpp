@@ -361,7 +361,7 @@ TEST(Checker, WhichOperatorsKeepAWatermark) {
       {"union (e | set { ts = ts + v * 1s })" + window, false},
       {"broadcast c" + window + " | send main", true},
       {"send c[0] | send main" + window, true},
-      {"distinct" + window, false},
+      {"distinct" + window, true},
       {"join (rows | select { v = n }) on v" + window, false},
       {"where true" + window + " | sort window_end", true},
   };
