@@ -144,6 +144,8 @@ class Generator {
   /// Or a rank.
   void number(Stream& stream);
   void scan(Stream& stream);
+  /// In random_timers.cpp.
+  void scan_until(Stream& stream);
   /// Text and integers are kept small, and folded in a way that shows any change in the order of the rows.
   std::string next_state(const Field& state, const Fields& scope);
   void sort(Stream& stream);

@@ -98,8 +98,10 @@ void Generator::extend(Stream& stream, int operators) {
          &Generator::take,    &Generator::stack,   &Generator::quorum,   &Generator::halo,
          &Generator::window,  &Generator::rolling, &Generator::rename,   &Generator::lookup_as_of,
          &Generator::number,  &Generator::without});
+    if (apply == &Generator::scan && random_.one_in(2)) apply = &Generator::scan_until;
     if (is_watermarked(stream.columns[0]) && random_.one_in(3)) {
-      apply = random_.pick<Operator>({&Generator::window, &Generator::window, &Generator::sort_by_time});
+      apply = random_.pick<Operator>(
+          {&Generator::window, &Generator::window, &Generator::sort_by_time, &Generator::scan_until});
     }
     if (!counters_.empty() && random_.one_in(2)) {
       apply = random_.pick<Operator>({&Generator::join, &Generator::lookup, &Generator::lookup, &Generator::without});

@@ -204,10 +204,10 @@ TEST(Generator, UsesItsRarerParts) {
   std::string text;
   for (std::uint64_t seed = 1; seed <= sampled_programs; ++seed) text += random_program(seed).text;
   for (const char* word :
-       {"s since ",        "| stack ",     "\nemit ",   "random(",     "bit_xor(",     "hash(",
-        "sha256(",         "decimal(",     "median(",   "covariance(", "correlation(", "concat(",
-        "| send ring by ", "| assert ",    "| within ", "| rename ",   "| rank ",      "| dense_rank ",
-        " full\n",         " else null\n", "= table [", "\npipeline ", " in ("}) {
+       {"s since ",      "| stack ",        " until ",      "\nemit ",   "random(",     "bit_xor(",
+        "hash(",         "sha256(",         "decimal(",     "median(",   "covariance(", "correlation(",
+        "concat(",       "| send ring by ", "| assert ",    "| within ", "| rename ",   "| rank ",
+        "| dense_rank ", " full\n",         " else null\n", "= table [", "\npipeline ", " in ("}) {
     EXPECT_NE(text.find(word), std::string::npos) << word;
   }
 }
