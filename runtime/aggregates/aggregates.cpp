@@ -240,11 +240,15 @@ std::vector<ir::Field> Aggregates::fields() const {
   return fields;
 }
 
+void Aggregates::prepare_to_save() {
+  for (Part& part : parts_) part.accumulator->prepare_to_save();
+}
+
 void Aggregates::save(columns::Rows slots, const state::ValueSink& sink) {
+  prepare_to_save();
   std::vector<columns::Column> partials;
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
-    part.accumulator->prepare_to_save();
     if (part.accumulator->saves_lists() && index < most_with_pieces) {
       partials.push_back(part.pieces.tails(*part.accumulator, slots));
     } else {

@@ -43,6 +43,8 @@ class Aggregates {
   [[nodiscard]] bool keeps_values() const;
 
   [[nodiscard]] std::vector<ir::Field> fields() const;
+  /// From now on it can give accumulators, even if it is not `recoverable`.
+  void prepare_to_save();
   /// Leaves out the pieces of long lists.
   void save(columns::Rows slots, const state::ValueSink& sink);
   void restore(columns::Rows slots, Columns partials) { merge(slots, partials); }

@@ -131,6 +131,7 @@ class PaneTable::Era {
   /// `keys` counts the start too.
   void save(state::Segments* out, std::size_t batch_rows, std::size_t keys,
             const std::function<void(columns::Batch)>& show) {
+    pairs_.values().prepare_to_save();
     if (out == nullptr) return emit(open(), batch_rows, Form::Accumulators, show);
     if (!log_.continues(*out)) {
       for (const SlotRun run : open()) log_.touch(run);

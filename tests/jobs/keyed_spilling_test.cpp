@@ -26,6 +26,13 @@ const SpilledKeysCase spilled_keys_cases[] = {
      "group by k { n = count(), total = sum(i / 7), middle = median(i), kinds = count_distinct(i % 4000 // 1500) }"},
     {"group_in_order", "group by k { oldest = first(i), all = concat(str(i), \" \") }"},
     {"group_with_one_large_key", "group by key = if i % 3 == 0 then i else -1 { middle = median(i) }"},
+    {"window",
+     "where i % 5 == 0 | set { t = time(i // 100 * 1000000) }\n"
+     "  | window t every 20s size 40s by k { kinds = count_distinct(i), mid = "
+     "median(i) }"},
+    {"window_that_slides",
+     "where i % 20 == 0 | set { t = time(i // 500 * 1000000) }\n"
+     "  | window t every 1s size 34s by k { kinds = count_distinct(i), n = count() }"},
     {"distinct", "select { k, half = i // 3000 } | distinct"},
     {"number", "number place by k"},
     {"take", "take 2 by k"},
