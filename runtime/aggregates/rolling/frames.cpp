@@ -29,7 +29,11 @@ Frames::Change Frames::enter(columns::Rows slots, std::size_t slot_end, Argument
 }
 
 inline void Frames::link(std::uint32_t row, Frame& frame) {
-  (frame.rows++ == 0 ? frame.oldest : next_[frame.newest]) = row;
+  if (frame.rows++ == 0) {
+    frame.oldest = row;
+  } else {
+    next_[frame.newest] = row;
+  }
   frame.newest = row;
 }
 
@@ -38,20 +42,20 @@ void Frames::move_lists(std::size_t first, Change& change) {
   next_.grow_to(store_.size());
   leaving_rows_.resize(slots.size());
   leaving_slots_.resize(slots.size());
+  const std::int64_t size = shape_.size;
   std::uint32_t left = 0;
   for (std::size_t row = 0; row < slots.size(); ++row) {
     const std::uint32_t slot = slots[row];
-    Frame frame = frames_[slot];
-    if (frame.rows == shape_.size) {
+    Frame& frame = frames_[slot];
+    link(first + row, frame);
+    if (frame.rows > size) {
       leaving_rows_[left] = frame.oldest;
       leaving_slots_[left++] = slot;
-      slots_[frame.oldest] = state::absent;
       frame.oldest = next_[frame.oldest];
+      __builtin_prefetch(&next_[frame.oldest]);
       --frame.rows;
     }
     left_before_[row] = left;
-    link(first + row, frame);
-    frames_[slot] = frame;
   }
   change.movement.leaving = columns::Rows(leaving_slots_).first(left);
   store_.gather(columns::Rows(leaving_rows_).first(left), change.leaving);
@@ -97,14 +101,15 @@ void Frames::count_by_time(std::size_t first) {
 
 columns::RowList Frames::held_rows(state::SlotRun run) const {
   if (!has_lists()) return columns::row_run(run.first, run.count);
-  columns::RowList rows = state::found_rows({slots_.data() + run.first, run.count});
+  columns::RowList rows = columns::rows_where(run.count, [&](std::size_t index) { return holds(run[index]); });
   for (std::uint32_t& row : rows) row += run.first;
   return rows;
 }
 
 void Frames::compact() {
-  columns::in_runs(store_.size() - start_, columns::batch_rows, [&](std::size_t first, std::size_t count) {
-    const columns::RowList rows = held_rows({start_ + first, count});
+  const columns::RowList held = held_rows({start_, store_.size() - start_});
+  columns::in_runs(held.size(), columns::batch_rows, [&](std::size_t first, std::size_t count) {
+    const columns::Rows rows = columns::Rows(held).subspan(first, count);
     std::uint32_t moved = spare_.size();
     std::vector<columns::Column> columns;
     store_.gather(rows, columns);
@@ -129,7 +134,7 @@ void Frames::compact() {
 
 void Frames::save(state::Segments* out, std::size_t batch_rows,
                   const std::function<void(columns::Rows, std::vector<columns::Column>)>& show) {
-  while (start_ < store_.size() && slots_[start_] == state::absent) ++start_;
+  while (start_ < store_.size() && !holds(start_)) ++start_;
   log_.save(out, {start_, store_.size() - start_}, batch_rows, [&](state::SlotRun run) {
     const columns::RowList rows = held_rows(run);
     std::vector<columns::Column> columns;

@@ -58,6 +58,8 @@ class Frames {
   void count_by_time(std::size_t first);
 
   void link(std::uint32_t row, Frame& frame);
+  /// Of a row from `start_` on.
+  [[nodiscard]] bool holds(std::size_t row) const { return !has_lists() || row >= frames_[slots_[row]].oldest; }
   [[nodiscard]] columns::RowList held_rows(state::SlotRun run) const;
   void compact();
 
@@ -65,7 +67,7 @@ class Frames {
   std::size_t columns_;
   state::RowStore store_;
   state::RowStore spare_;
-  columns::Buffer<std::uint32_t> slots_;  ///< Of each stored row; `absent` once it has left a list.
+  columns::Buffer<std::uint32_t> slots_;  ///< Of each stored row.
   columns::Buffer<std::uint32_t> next_;   ///< The row after each in its list.
   std::vector<Frame> frames_;             ///< By slot.
   std::size_t start_ = 0;                 ///< No row below it is held.

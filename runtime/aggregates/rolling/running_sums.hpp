@@ -39,6 +39,8 @@ class RunningFloatSums {
   [[nodiscard]] Exact exact(std::size_t index) const;
   /// It has a NaN if the sum is aside.
   [[nodiscard]] Pair<double> pair(std::size_t index) const { return {pairs_[index].high, pairs_[index].low}; }
+  /// Takes what `pair` gave, after additions that lost nothing.
+  void set(std::size_t index, Pair<double> sum) { pairs_[index] = {sum.high, sum.low}; }
 
  private:
   struct Parts {

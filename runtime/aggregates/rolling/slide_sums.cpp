@@ -1,4 +1,5 @@
 // Counts, sums and means of frames.
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -49,6 +50,12 @@ class SlidingSum final : public Slider {
     sums_.grow_to(movement.slot_end * size_);
     if (averages) counts_.grow_to(movement.slot_end);
     columns::DenseColumn made(result_, movement.answers ? movement.entering.size() : 0);
+    if constexpr (plain && of_floats) {
+      if (movement.slot_end == 1 && movement.answers) {
+        slide_only_frame(movement, entering[0].as<const Cell>(), leaving[0].as<const Cell>(), made);
+        return std::move(made.column);
+      }
+    }
     movement.each([&](std::size_t row, std::size_t slot) { change(leaving, row, slot, Way::Out); },
                   [&](std::size_t row, std::size_t slot) {
                     change(entering, row, slot, Way::In);
@@ -59,6 +66,40 @@ class SlidingSum final : public Slider {
 
  private:
   static constexpr bool of_floats = std::is_floating_point_v<Cell>;
+
+  /// Keeps the sum in registers, so that a row need not wait for the store of the row before.
+  void slide_only_frame(const Movement& movement, const Cell* entering, const Cell* leaving,
+                        columns::DenseColumn& made) {
+    Pair<double> sum = sums_.pair(0);
+    std::int64_t count = averages ? counts_[0] : 0;
+    const auto put_back = [&]() {
+      sums_.set(0, sum);
+      if (averages) counts_[0] = count;
+    };
+    const auto step = [&](double term, Way way) {
+      count += way == Way::In ? 1 : -1;
+      const Pair<double> next = sum.plus(way == Way::In ? term : -term);
+      if (next.lost == 0) [[likely]] {
+        sum = next;
+        return;
+      }
+      put_back();
+      sums_.change(0, term, way);
+      sum = sums_.pair(0);
+    };
+    auto* const out = reinterpret_cast<double*>(made.elements);
+    movement.each([&](std::size_t row, std::size_t /*slot*/) { step(leaving[row], Way::Out); },
+                  [&](std::size_t row, std::size_t /*slot*/) {
+                    step(entering[row], Way::In);
+                    const double total = sum.high + sum.low;
+                    out[row] = averages ? total / static_cast<double>(count) : total;
+                    if (std::isfinite(total)) [[likely]]
+                      return;
+                    put_back();
+                    answer(made, row, 0);
+                  });
+    put_back();
+  }
 
   void change(Arguments rows, std::size_t row, std::size_t slot, Way way) {
     if constexpr (plain) {

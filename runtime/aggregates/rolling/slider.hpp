@@ -20,7 +20,7 @@ struct Movement {
 
   /// Calls `leave(row, slot)` and `enter(row, slot)` in the order of those events.
   template <class Leave, class Enter>
-  void each(Leave leave, Enter enter) const {
+  [[gnu::always_inline]] void each(Leave leave, Enter enter) const {
     const Movement own = *this;
     std::size_t old = 0;
     for (std::size_t row = 0; row < own.entering.size(); ++row) {
