@@ -49,6 +49,8 @@ const ForgettingCase forgetting_cases[] = {
     {"take", "rows | take 2 by name, period"},
     {"number", "rows | number place by ts"},
     {"rank", "rows | sort period, value | rank place on value by period, name"},
+    {"rolling", "rows | rolling 3 by name, period { total = sum(value / 7), least = min(name + str(id)) }"},
+    {"rolling_over_time", "rows | sort ts | rolling ts size 9s by period, name { oldest = first(id), n = count() }"},
     {"scan", "rows | scan by period, name with { seen = \"\" } { seen = seen + str(id) + \" \" }"},
     {"scan_that_fails", "rows | scan by period with { q = 0 } { q = q + 9 // (id - 333) }", "zero"},
     {"quorum", "rows | quorum 3 by period, name { total = sum(value) } | group by period { most = max(total) }"},

@@ -36,6 +36,10 @@ const SpilledKeysCase spilled_keys_cases[] = {
     {"distinct", "select { k, half = i // 3000 } | distinct"},
     {"number", "number place by k"},
     {"take", "take 2 by k"},
+    {"rolling", "rolling 3 by k { total = sum(i / 7), oldest = first(i), middle = median(i) }"},
+    {"rolling_over_time",
+     "set { ts = time(\"2020-01-01\") + i // 3 * 1s } | sort ts | rolling ts size 20m by k { all = concat(str(i), \" "
+     "\") }"},
     {"scan", "scan by k with { seen = \"\" } { seen = seen + str(i) }"},
     {"scan_that_fails", "scan by k with { q = 0 } { q = q + 9 // (i % 100 + max(4500 - i, 0)) }", "zero"},
     {"failure_after_a_scan_and_before_its_own",
