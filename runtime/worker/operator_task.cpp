@@ -109,7 +109,7 @@ class OperatorTask final : public Task, private operators::Emitter {
       throw RunError("error: another version of Cleave saved the state of `" + label.step +
                      "`; resume with that one, or remove the checkpoint folder to start over");
     }
-    if (label.kind == 0) flows_.restore(label.port, batch);
+    flows_.restore(label.port, label.kind, batch);
     operator_->restore(label.port, label.kind, std::move(batch));
   }
 

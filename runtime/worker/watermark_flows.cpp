@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
+#include <variant>
 
 #include "planner/calendar/arithmetic.hpp"
 
@@ -93,8 +95,19 @@ void WatermarkFlows::accept(std::size_t port, const columns::Batch& batch) {
   for (HeldValues& held : inputs_[port].held) held.add(batch);
 }
 
-void WatermarkFlows::restore(std::size_t port, const columns::Batch& batch) {
-  for (HeldValues& held : inputs_.at(port).held) held.restore(batch);
+void WatermarkFlows::restore(std::size_t port, std::uint8_t kind, const columns::Batch& batch) {
+  const auto* const window = std::get_if<plan::Window>(&stage_->action);
+  if (inputs_.at(port).held.empty() || (kind != 0 && window == nullptr)) return;
+  columns::Batch rows = batch;
+  if (window != nullptr) {
+    // Each of its tables has the keys and then a start, which may be that of a block of windows.
+    columns::Column& times = rows.columns.at(stage_->inputs[port].released_by.value());
+    const columns::Column starts = std::exchange(times, columns::Column::make({ir::Scalar::Time}, rows.rows));
+    for (std::size_t row = 0; row < rows.rows; ++row) {
+      times.as<std::int64_t>()[row] = clamped(WideTime{starts.as<const std::int64_t>()[row]} + window->size - 1);
+    }
+  }
+  for (HeldValues& held : inputs_[port].held) held.restore(rows);
 }
 
 std::int64_t WatermarkFlows::least_to_come(std::size_t port, std::size_t column) {

@@ -27,7 +27,7 @@ class WatermarkFlows {
   bool raise(std::size_t port, std::size_t column, std::int64_t time);
   /// Notes rows that the stage's operator is given.
   void accept(std::size_t port, const columns::Batch& batch);
-  void restore(std::size_t port, const columns::Batch& batch);
+  void restore(std::size_t port, std::uint8_t kind, const columns::Batch& batch);
   /// The value that `Stage::watermarks[flow]` can have, once the operator has done what its watermarks allow.
   std::int64_t value(std::size_t flow);
 

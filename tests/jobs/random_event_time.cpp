@@ -127,18 +127,21 @@ class EventTimeWriter {
     };
     const std::string even = part("==");
     const std::string odd = part("!=");
-    const std::string step = random_.one_in(2)
-                                 ? "sort t, u, v, k, s | scan by k with { n = 0 } { n = (n + v) % 10 } | set { v = n }"
-                                 : fmt::format("sort t, u | without {} on k == rk, t == rt", right_side(from));
+    const std::string right = right_side(from);
+    const std::string step =
+        random_.pick<std::string>({"sort t, u, v, k, s | scan by k with { n = 0 } { n = (n + v) % 10 } | set { v = n }",
+                                   fmt::format("sort t, u | without {} on k == rk, t == rt", right),
+                                   fmt::format("join {} on s == rs, t == rt", right),
+                                   fmt::format("within {} on k == rk, t in {}..rt", right, offset("rt", -3))});
     add(from, fmt::format("{} | union ({} | {}) | {} | select {{ t = u, k, s, v }}", even, from.name, odd, step),
         Order::None);
   }
 
   void window_by_time(const Events& from) {
     add(from,
-        fmt::format("window t every 5s size {}s by k, u = {} {} | select {{ t = u, k, s = str(n), v }}",
-                    random_.pick({5, 20}), random_.pick({"truncate(t, 3s)", R"(truncate(t, "day", "Asia/Kolkata"))"}),
-                    aggregates()),
+        fmt::format("window t every 5s {} by k, u = {} {} | select {{ t = u, k, s = str(n), v }}",
+                    random_.pick({"", "size 20s", "size 200s", "since 20s"}),
+                    random_.pick({"truncate(t, 3s)", R"(truncate(t, "day", "Asia/Kolkata"))"}), aggregates()),
         Order::Some);
   }
 
