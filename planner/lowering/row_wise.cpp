@@ -139,6 +139,7 @@ Stream Lowering::lower_run() {
   std::string title = title_of_run(scan, routine.outputs, compute.filters);
   const Columns emitted = passed + routine.outputs + last;
   if (until != nullptr) compute.deadlines = lower_deadlines(*until, routine);
+  if (compute.deadlines && compute.deadlines->only_expiries) title += "; emit only the expiries";
   Stream stream = add(std::move(compute), {std::move(inputs)}, emitted, std::move(title), traits);
   plan_.stages.back().span = run.front()->span;
   routines_.push_back(std::move(routine));

@@ -26,6 +26,13 @@ class Timers(CommandTest):
             written += os.read(job.stdout.fileno(), 100).decode()
         self.assertEqual((written, self.finish(job, "3,b,19\n")), ("name,n\na,2\n", (0, "b,2\n", "")))
 
+    def test_rows_that_every_reader_drops_are_not_made(self) -> None:
+        for condition, drops in [("over", True), ("n > 1 and over", True), ("over or n > 1", False),
+                                 ("1 // (n - 1) > 0 and over", False)]:
+            self.write("job.clv", COUNTS.format(key="name", rest=f"ts + 5s as over | where {condition}"))
+            status, plan, _ = self.cleave("plan job.clv")
+            self.assertEqual((status, "emit only the expiries" in plan), (0, drops), condition)
+
     def test_keys_are_freed(self) -> None:
         sizes = 50_000, 250_000
         for rows in sizes:
