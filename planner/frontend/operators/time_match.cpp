@@ -96,12 +96,14 @@ Conjuncts parse_conjuncts(PipelineParser& in) {
   std::vector<syntax::Expr> parts;
   add_conjuncts(in.expression(), parts);
   // A start in brackets has been read as a list of one value.
-  const auto has_start = [&] { return in.at("..") && parts.back()->form == syntax::Form::In; };
-  while (!parts.empty() && (in.at("in") || (has_start() && parts.back()->operands.size() == 2))) {
+  const auto has_start = [&](const syntax::Expr& part) {
+    return in.at("..") && part->form == syntax::Form::In && part->operands.size() == 2;
+  };
+  while (in.at("in") || has_start(parts.back())) {
     const syntax::Expr last = parts.back();
     parts.pop_back();
-    TimeItem item = has_start() ? TimeItem{last->span, last->operands[0], last->operands[1]}
-                                : TimeItem{in.advance().span, last, in.expression()};
+    TimeItem item = has_start(last) ? TimeItem{last->span, last->operands[0], last->operands[1]}
+                                    : TimeItem{in.advance().span, last, in.expression()};
     in.expect("..", interval_form);
     std::vector<syntax::Expr> rest;
     add_conjuncts(in.expression(), rest);
