@@ -1,7 +1,6 @@
 #include "runtime/operators/match_in_step.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "planner/plan/in_step.hpp"
+#include "runtime/operators/side_pace.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/operators/unsettled_rows.hpp"
 
@@ -21,23 +21,22 @@ class MatchInStep final : public Operator {
     if (waits_for_watermark(stage)) waiting_.emplace(stage, stage.inputs[0].released_by.value());
   }
 
-  /// To refuse a side that is ahead could stall the other, which may share its source or its writer.
-  [[nodiscard]] bool can_wait(std::size_t port) const override { return sides_[port].rows_ahead > most_rows_ahead; }
+  [[nodiscard]] bool can_wait(std::size_t port) const override { return pace_.can_wait(port); }
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
-    if (is_ahead(port)) sides_[port].rows_ahead += batch.rows;
+    pace_.take_rows(port, batch.rows);
     if (port == 0 && waiting_) return waiting_->add(std::move(batch));
     plain_->accept(port, std::move(batch), out);
   }
 
   void watermark(std::size_t port, std::size_t column, std::int64_t time, Emitter& out) override {
-    if (stage_.inputs[port].released_by == column) advance(port, time);
+    if (stage_.inputs[port].released_by == column) pace_.advance(port, time);
     if (port == 1 || !waiting_) return plain_->watermark(port, column, time, out);
     promises_[column].taken = time;
   }
 
   void finish(std::size_t port, Emitter& out) override {
-    advance(port, Limits::max());
+    pace_.finish(port);
     if (port == 1 || !waiting_) return plain_->finish(port, out);
     owes_end_ = true;
     for (const std::size_t column : stage_.inputs[0].watermarks) promises_[column].taken = Limits::max();
@@ -49,7 +48,7 @@ class MatchInStep final : public Operator {
 
   void resume(Emitter& out) override {
     if (plain_->busy()) return plain_->resume(out);
-    if (has_settled_rows()) return plain_->accept(0, waiting_->take_settled(sides_[1].watermark), out);
+    if (has_settled_rows()) return plain_->accept(0, waiting_->take_settled(pace_.watermark(1)), out);
     if (const std::optional<std::size_t> column = column_to_pass()) {
       return plain_->watermark(0, *column, promises_[*column].passed = passable(*column), out);
     }
@@ -75,27 +74,13 @@ class MatchInStep final : public Operator {
  private:
   using Limits = std::numeric_limits<std::int64_t>;
 
-  static constexpr std::size_t most_rows_ahead = 16 * columns::batch_rows;
-
-  struct Side {
-    std::int64_t watermark = Limits::min();  ///< Of the key that releases the stage.
-    std::size_t rows_ahead = 0;              ///< Taken since that was last no higher than the other side's.
-  };
-
   /// A watermark of the left side, which holds for the plain match only as far as the waiting rows allow.
   struct Promise {
     std::int64_t taken = Limits::min();
     std::int64_t passed = Limits::min();
   };
 
-  [[nodiscard]] bool is_ahead(std::size_t port) const { return sides_[port].watermark > sides_[1 - port].watermark; }
-
-  void advance(std::size_t port, std::int64_t time) {
-    sides_[port].watermark = time;
-    if (!is_ahead(1 - port)) sides_[1 - port].rows_ahead = 0;
-  }
-
-  [[nodiscard]] bool has_settled_rows() const { return waiting_ && waiting_->has_settled(sides_[1].watermark); }
+  [[nodiscard]] bool has_settled_rows() const { return waiting_ && waiting_->has_settled(pace_.watermark(1)); }
   [[nodiscard]] bool has_end_to_pass() const { return owes_end_ && waiting_->empty(); }
 
   [[nodiscard]] std::int64_t passable(std::size_t column) const {
@@ -112,7 +97,7 @@ class MatchInStep final : public Operator {
   const plan::Stage& stage_;
   std::unique_ptr<Operator> plain_;
   std::optional<UnsettledRows> waiting_;
-  std::array<Side, 2> sides_{};
+  SidePace pace_;                            ///< By the key that releases the stage.
   std::map<std::size_t, Promise> promises_;  ///< By column.
   bool owes_end_ = false;                    ///< The left side has ended, and the plain match has not been told.
 };

@@ -21,12 +21,18 @@ class IntervalJoin final : public Operator {
         match_(action.match),
         batch_rows_(columns::rows_per_batch(stage_.fields)),
         first_(stage_.kept_port || stage_.inputs[1].blocking == ir::Blocking::No ? stage_.kept_port : 1),
-        sides_{IntervalSide(match_, context, 0), IntervalSide(match_, context, 1)} {}
+        sides_{IntervalSide(match_, context, 0), IntervalSide(match_, context, 1)},
+        pace_(pace_for(match_)) {}
 
   [[nodiscard]] bool wants(std::size_t port) const override { return !first_ || port == *first_ || finished_[*first_]; }
 
+  [[nodiscard]] bool can_wait(std::size_t port) const override {
+    return !first_ && !stage_.inputs[1 - port].watched.empty() && pace_.can_wait(port);
+  }
+
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
     batch.position.reset();
+    pace_.take_rows(port, batch.rows);
     if (!finished_[1 - port]) sides_[port].add(batch);
     if (sides_[1 - port].rows().size() == 0) return;
     sides_[1 - port].search_for(batch);
@@ -38,11 +44,14 @@ class IntervalJoin final : public Operator {
   }
 
   void watermark(std::size_t port, std::size_t column, std::int64_t time, Emitter& /*out*/) override {
-    if (is_matched_time(stage_.inputs[port], match_, column)) sides_[1 - port].forget_for(time);
+    if (!is_matched_time(stage_.inputs[port], match_, column)) return;
+    pace_.advance(port, time);
+    sides_[1 - port].forget_for(time);
   }
 
   void finish(std::size_t port, Emitter& /*out*/) override {
     finished_[port] = true;
+    pace_.finish(port);
     if (stage_.kept_port != 1 - port) sides_[1 - port].clear();
   }
 
@@ -96,6 +105,7 @@ class IntervalJoin final : public Operator {
   std::size_t batch_rows_;
   std::optional<std::size_t> first_;
   std::array<IntervalSide, 2> sides_;
+  SidePace pace_;
   std::array<bool, 2> finished_{};
 
   // The batch in hand, with only the columns that are emitted.

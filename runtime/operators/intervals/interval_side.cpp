@@ -69,6 +69,8 @@ std::size_t IntervalSide::count_up_to(Run run, std::int64_t time) {
   return std::ranges::upper_bound(near.subspan(end / 2), time, {}, &state::Moment::time) - near.begin();
 }
 
+SidePace pace_for(const plan::IntervalMatch& match) { return SidePace(std::max(-match.lowest, match.highest)); }
+
 bool is_matched_time(const plan::Port& port, const plan::IntervalMatch& match, std::size_t column) {
   return port.columns[column] == port.columns[match.keys];
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/side_pace.hpp"
 #include "runtime/state/timelines.hpp"
 
 namespace cleave::operators {
@@ -63,6 +64,9 @@ class IntervalSide {
   columns::Rows slots_;
   columns::Column times_;
 };
+
+/// One side is ahead only if the interval does not explain its lead.
+SidePace pace_for(const plan::IntervalMatch& match);
 
 /// Whether a column of a port has the same values as the time that it is matched by.
 bool is_matched_time(const plan::Port& port, const plan::IntervalMatch& match, std::size_t column);

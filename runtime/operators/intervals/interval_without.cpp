@@ -22,13 +22,17 @@ class IntervalWithout final : public Operator {
         within_(action.within),
         streams_(stage_.inputs[1].released_by.has_value()),
         right_(match_, context, 1),
-        waiting_(stage_, match_.keys) {}
+        waiting_(stage_, match_.keys),
+        pace_(pace_for(match_)) {}
 
   [[nodiscard]] bool wants(std::size_t port) const override { return port == 1 || streams_ || bound_ == Limits::max(); }
+
+  [[nodiscard]] bool can_wait(std::size_t port) const override { return streams_ && pace_.can_wait(port); }
 
   [[nodiscard]] const UnsettledRows* unsettled() const override { return streams_ ? &waiting_ : nullptr; }
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
+    pace_.take_rows(port, batch.rows);
     may_have_matched_ = true;
     if (port == 1) {
       right_.add(std::move(batch));
@@ -40,9 +44,8 @@ class IntervalWithout final : public Operator {
 
   void watermark(std::size_t port, std::size_t column, std::int64_t time, Emitter& /*out*/) override {
     if (!streams_ || !is_matched_time(stage_.inputs[port], match_, column)) return;
-    if (port == 0) {
-      left_watermark_ = time;
-    } else {
+    pace_.advance(port, time);
+    if (port == 1) {
       // Only the end settles a row that has the last time of all.
       bound_ = std::max(bound_, std::min(right_.earliest_partner(time), Limits::max() - 1));
       may_have_matched_ = true;
@@ -50,7 +53,10 @@ class IntervalWithout final : public Operator {
     forget();
   }
 
-  void finish(std::size_t port, Emitter& /*out*/) override { (port == 0 ? left_watermark_ : bound_) = Limits::max(); }
+  void finish(std::size_t port, Emitter& /*out*/) override {
+    pace_.finish(port);
+    if (port == 1) bound_ = Limits::max();
+  }
 
   bool rewind() override { return stage_.kept_port.has_value(); }
 
@@ -109,7 +115,7 @@ class IntervalWithout final : public Operator {
   }
 
   void forget() {
-    if (streams_) right_.forget_for(std::min(left_watermark_, waiting_.least(match_.keys)));
+    if (streams_) right_.forget_for(std::min(pace_.watermark(0), waiting_.least(match_.keys)));
   }
 
   const plan::Stage& stage_;
@@ -118,7 +124,7 @@ class IntervalWithout final : public Operator {
   bool streams_;
   IntervalSide right_;
   UnsettledRows waiting_;
-  std::int64_t left_watermark_ = Limits::min();
+  SidePace pace_;
   std::int64_t bound_ = Limits::min();  ///< It settles left rows, and is the greatest number once the right has ended.
   bool may_have_matched_ = false;       ///< The first waiting row has not been looked at since the last change.
 };
