@@ -6,6 +6,34 @@
 #include "runtime/columns/integers.hpp"
 
 namespace cleave::state {
+namespace {
+
+constexpr std::size_t visits_before_sorting = 6;
+
+}  // namespace
+
+std::span<const DueSlots::Entry> DueSlots::Run::take_below(std::int64_t watermark) {
+  const std::span left = std::span(entries).subspan(taken);
+  std::size_t count = 0;
+  if (++visits == visits_before_sorting) std::ranges::sort(left, {}, &Entry::time);
+  if (visits >= visits_before_sorting) {
+    count = std::ranges::lower_bound(left, watermark, {}, &Entry::time) - left.begin();
+  } else {
+    // A partition without branches, since the times may come in any order.
+    for (Entry& entry : left) {
+      const bool is_due = entry.time < watermark;
+      std::swap(entry, left[count]);
+      count += is_due ? 1 : 0;
+    }
+  }
+  taken += count;
+  return left.first(count);
+}
+
+std::int64_t DueSlots::Run::least() const {
+  if (visits >= visits_before_sorting) return entries[taken].time;
+  return std::ranges::min(std::span(entries).subspan(taken), {}, &Entry::time).time;
+}
 
 DueSlots::DueSlots(std::span<const std::size_t> columns) {
   indexes_.reserve(columns.size());
@@ -27,9 +55,7 @@ void DueSlots::add(const columns::Batch& batch, columns::Rows slots, std::size_t
     std::ranges::transform(firsts, entries.begin(), [&](std::uint32_t row) {
       return Entry{wide.as<const std::int64_t>()[row], slots[row], generations[slots[row]]};
     });
-    if (!std::ranges::is_sorted(entries, {}, &Entry::time)) std::ranges::sort(entries, {}, &Entry::time);
-    const std::int64_t earliest = entries.front().time;
-    index.runs.emplace_hint(index.runs.end(), earliest, Run{std::move(entries)});
+    file(index, {std::move(entries)});
     index.entries += firsts.size();
     if (index.entries > 2 * open_ + columns::batch_rows) drop_stale_entries(index);
   }
@@ -39,16 +65,15 @@ columns::RowList DueSlots::take_below(std::size_t column, std::int64_t watermark
   columns::RowList due;
   const auto index = std::ranges::find(indexes_, column, &Index::column);
   while (index != indexes_.end() && !index->runs.empty() && index->runs.begin()->first < watermark) {
-    auto filed = index->runs.extract(index->runs.begin());
-    auto& [entries, taken] = filed.mapped();
-    for (; taken < entries.size() && entries[taken].time < watermark; ++taken, --index->entries) {
-      if (!is_current(entries[taken])) continue;
-      ++generations_[entries[taken].slot];
-      due.push_back(entries[taken].slot);
+    Run run = std::move(index->runs.extract(index->runs.begin()).mapped());
+    const std::span<const Entry> entries = run.take_below(watermark);
+    index->entries -= entries.size();
+    for (const Entry& entry : entries) {
+      if (!is_current(entry)) continue;
+      ++generations_[entry.slot];
+      due.push_back(entry.slot);
     }
-    if (taken == entries.size()) continue;
-    filed.key() = entries[taken].time;
-    index->runs.insert(std::move(filed));
+    file(*index, std::move(run));
   }
   open_ -= due.size();
   return due;
@@ -61,6 +86,12 @@ columns::RowList DueSlots::take_all() {
   return columns::rows_where(generations.size(), [&](std::size_t slot) { return generations[slot] % 2 != 0; });
 }
 
+void DueSlots::file(Index& index, Run run) {
+  if (run.taken == run.entries.size()) return;
+  const std::int64_t least = run.least();
+  index.runs.emplace(least, std::move(run));
+}
+
 void DueSlots::drop_stale_entries(Index& index) {
   Run current;
   for (const auto& [earliest, run] : std::exchange(index.runs, {})) {
@@ -69,9 +100,7 @@ void DueSlots::drop_stale_entries(Index& index) {
     }
   }
   index.entries = current.entries.size();
-  std::ranges::sort(current.entries, {}, &Entry::time);
-  const std::int64_t earliest = current.entries.at(0).time;
-  index.runs.emplace(earliest, std::move(current));
+  file(index, std::move(current));
 }
 
 }  // namespace cleave::state

@@ -30,10 +30,17 @@ class DueSlots {
     std::uint32_t generation;  ///< Unless that is still its slot's, another column has taken the key out.
   };
 
-  /// The new keys of each batch are a run, which ascends and is filed under its first time that is left.
+  /// The new keys of each batch are a run, which is filed under the least time that it has left. A few watermarks
+  /// take most runs whole, so only one that outlasts them is sorted.
   struct Run {
     std::vector<Entry> entries;
     std::size_t taken = 0;
+    std::size_t visits = 0;
+
+    /// Takes out the entries below the watermark. They stay valid for as long as the run.
+    std::span<const Entry> take_below(std::int64_t watermark);
+    /// There must be some entry left.
+    [[nodiscard]] std::int64_t least() const;
   };
 
   struct Index {
@@ -43,6 +50,7 @@ class DueSlots {
   };
 
   [[nodiscard]] bool is_current(const Entry& entry) const { return generations_[entry.slot] == entry.generation; }
+  static void file(Index& index, Run run);
   void drop_stale_entries(Index& index);
 
   std::vector<Index> indexes_;
