@@ -27,6 +27,8 @@ columns::RowList AsOfSearch::find(Timelines& store, columns::Rows slots, const s
   cursors_.resize(store.slot_end());
   columns::RowList found(slots.size(), absent);
   if (is_scattered(store, {times, slots.size()})) {
+    scattered_rows_ += slots.size();
+    if (directories_.empty() && scattered_rows_ > store.size() / 8) make_directories(store);
     columns::in_runs(slots.size(), searched_together, [&](std::size_t first, std::size_t count) {
       search_together(store, slots.subspan(first, count), times + first, found.data() + first);
     });
@@ -113,14 +115,45 @@ void AsOfSearch::move(Cursor& cursor, std::int64_t time) {
   place(cursor, low + (std::ranges::upper_bound(between, time, {}, &Moment::time) - between.begin()));
 }
 
+void AsOfSearch::make_directories(Timelines& store) {
+  bucket_starts_.clear();
+  for (std::size_t slot = 0; slot < store.slot_end(); ++slot) {
+    const std::span<const Moment> moments = store[slot].merged();
+    const std::size_t buckets = (moments.size() + 1) / 2;
+    const auto first = static_cast<double>(moments.front().time);
+    const double ticks = static_cast<double>(moments.back().time) - first + 1;
+    const Directory directory{moments.data(), first, static_cast<double>(buckets) / ticks,
+                              static_cast<double>(buckets - 1), bucket_starts_.size()};
+    directories_.push_back(directory);
+    bucket_starts_.resize(directory.offset + buckets + 1);
+    for (std::uint32_t index = 0; index < moments.size(); ++index) {
+      bucket_starts_[directory.bucket_of(moments[index].time) + 1] = index;
+    }
+    for (std::size_t bucket = directory.offset + 1; bucket < bucket_starts_.size(); ++bucket) {
+      bucket_starts_[bucket] = std::max(bucket_starts_[bucket], bucket_starts_[bucket - 1]);
+    }
+  }
+}
+
 void AsOfSearch::search_together(Timelines& store, columns::Rows slots, const std::int64_t* times,
                                  std::uint32_t* found) {
   static constexpr Moment none{0, absent, 0};
   std::array<const Moment*, searched_together> bases;
   std::array<std::size_t, searched_together> counts;
+  std::array<const std::uint32_t*, searched_together> buckets{};
+  for (std::size_t row = 0; !directories_.empty() && row < slots.size(); ++row) {
+    if (slots[row] == absent) continue;
+    buckets[row] = &bucket_starts_[directories_[slots[row]].bucket_of(times[row])];
+    __builtin_prefetch(buckets[row]);
+  }
   std::size_t most = 1;
   for (std::size_t row = 0; row < slots.size(); ++row) {
-    const std::span<const Moment> moments = slots[row] == absent ? std::span(&none, 1) : store[slots[row]].merged();
+    std::span<const Moment> moments(&none, 1);
+    if (buckets[row] != nullptr) {
+      moments = {directories_[slots[row]].moments + buckets[row][0], buckets[row][1] - buckets[row][0] + 1};
+    } else if (slots[row] != absent) {
+      moments = store[slots[row]].merged();
+    }
     bases[row] = moments.data();
     counts[row] = moments.size();
     most = std::max(most, moments.size());

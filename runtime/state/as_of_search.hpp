@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -15,7 +16,11 @@ class AsOfSearch {
  public:
   /// The store has been given these times, or has dropped rows.
   void note_added(const columns::Column& times, std::size_t rows);
-  void note_change() { ++version_; }
+  void note_change() {
+    ++version_;
+    scattered_rows_ = 0;
+    directories_.clear();
+  }
 
   /// For each slot and time, the last of the rows with the greatest time that is not above it, or `absent`.
   columns::RowList find(Timelines& store, columns::Rows slots, const std::int64_t* times);
@@ -31,6 +36,21 @@ class AsOfSearch {
     std::span<const Moment> moments{};
   };
 
+  /// Cuts a key's time into equal buckets, so that a search need look at only one of them.
+  struct Directory {
+    const Moment* moments = nullptr;
+    double first = 0;
+    double buckets_a_tick = 0;
+    double last_bucket = 0;
+    std::size_t offset = 0;  ///< Of its first bucket in `bucket_starts_`.
+
+    [[nodiscard]] std::size_t bucket_of(std::int64_t time) const {
+      const double bucket = std::clamp((static_cast<double>(time) - first) * buckets_a_tick, 0.0, last_bucket);
+      return offset + static_cast<std::uint32_t>(bucket);
+    }
+  };
+
+  void make_directories(Timelines& store);
   [[nodiscard]] bool is_scattered(const Timelines& store, std::span<const std::int64_t> times) const;
   Cursor& cursor_of(Timelines& store, std::uint32_t slot) {
     Cursor& cursor = cursors_[slot];
@@ -45,6 +65,10 @@ class AsOfSearch {
 
   std::vector<Cursor> cursors_;  ///< By slot.
   std::uint64_t version_ = 1;
+  std::size_t scattered_rows_ = 0;      ///< Searched for since the last change. They pay for the directories.
+  std::vector<Directory> directories_;  ///< By slot, or empty.
+  /// For each bucket, and for the end of each key: the last moment before it, or else the key's first.
+  std::vector<std::uint32_t> bucket_starts_;
   std::int64_t lowest_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t highest_ = std::numeric_limits<std::int64_t>::min();
 };
