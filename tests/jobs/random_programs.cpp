@@ -106,6 +106,7 @@ void Generator::extend(Stream& stream, int operators) {
     if (!counters_.empty() && random_.one_in(2)) {
       apply = random_.pick<Operator>({&Generator::join, &Generator::lookup, &Generator::lookup, &Generator::without});
     }
+    if (random_.one_in(is_watermarked(stream.columns[0]) ? 8 : 20)) apply = &Generator::match_interval;
     if (locations_.size() > 1 && random_.one_in(2)) random_.one_in(4) ? relay(stream) : send(stream);
     while (stream.columns.size() > column_limit) drop(stream);
     (this->*apply)(stream);
