@@ -95,7 +95,12 @@ void check_time_is_kept(const std::string& time, const syntax::Assigns& steps) {
 void add_until(OperatorBuilder& builder, const UntilClause& clause, ir::LeadingColumn clock, ir::Scan& scan) {
   ir::Graph& graph = builder.graph;
   const ir::Variable deadline{"deadline", {Scalar::Time, {}, true}};
-  const Expr value = coerce(check_expression(builder.scope, clause.deadline), deadline.type, "the deadline");
+  const Value written = check_expression(builder.scope, clause.deadline);
+  if (!written.is_null() && written.type().scalar != Scalar::Time) {
+    fail(written.span(), fmt::format("the deadline must be a time, but this is {}", describe(written)),
+         fmt::format("add a duration to a time, as in `until {} + 10s`", format_name(graph[clock.column].name)));
+  }
+  const Expr value = coerce(written, deadline.type, "the deadline");
   scan.steps.push_back({{graph.add(deadline)}, value});
   scan.states.push_back({graph.add(deadline), null_of(deadline.type, clause.span), scan.steps.back().targets[0]});
   scan.until = {clock.column};
