@@ -7,6 +7,7 @@
 #include "runtime/aggregates/window_grid.hpp"
 #include "runtime/aggregates/window_tree.hpp"
 #include "runtime/columns/position.hpp"
+#include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/running_window.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
@@ -30,7 +31,8 @@ class Window final : public Operator {
         time_column_(action.group.keys - 1),
         time_type_(context.stage.fields[time_column_].type),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
-        positioned_(context.stage.positioned) {
+        positioned_(context.stage.positioned),
+        room_(context, time_column_) {
     if (action.block_windows != 0) blocks_.emplace(action.every, action.block_windows);
     const auto in_phase = [&](plan::Phase phase) {
       return plan::Group{action.group.keys, action.group.aggregates, phase};
@@ -57,7 +59,9 @@ class Window final : public Operator {
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& /*out*/) override {
     if (!panes_) return add_to_windows(std::move(batch));
     add_to_panes(std::move(batch));
-    overflows_ = aggregates::combiner_is_full(panes_->groups(), panes_->aggregate_bytes());
+    constexpr std::size_t group_bytes = 96;  // About what its key and start take in the tables of panes.
+    overflows_ = aggregates::combiner_is_full(panes_->groups(), panes_->aggregate_bytes()) ||
+                 (!windows_ && room_.is_full(panes_->groups() * group_bytes + panes_->aggregate_bytes()));
   }
 
   void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) override {
@@ -242,6 +246,7 @@ class Window final : public Operator {
   columns::Type time_type_;  ///< As it is emitted. That of a pane is optional if the rows' is.
   std::size_t batch_rows_;
   bool positioned_;
+  CombinerRoom room_;
   std::vector<std::string> pane_names_;  ///< Of the columns that are saved.
   std::vector<std::string> window_names_;
 
