@@ -8,6 +8,7 @@
 
 #include "runtime/columns/position.hpp"
 #include "runtime/coordinator/checkpointer.hpp"
+#include "runtime/coordinator/input_alignment.hpp"
 #include "runtime/worker/meter.hpp"
 
 namespace cleave::worker {
@@ -56,6 +57,7 @@ struct Coordinator::State {
         outputs.emplace(id, make_output(context, bindings, id, *sinks[write->output], {pages}));
       }
     }
+    alignment.emplace(plan, split_assigners);
     if (checkpoint_store != nullptr) checkpointer.emplace(context, split_assigners, outputs, *checkpoint_store, marks);
   }
 
@@ -169,6 +171,7 @@ struct Coordinator::State {
     }
     if (checkpointer && !checkpointer->has_restored()) return checkpointer->step(!worked) || worked;
     for (auto& [stage, split_assigner] : split_assigners) worked |= split_assigner.step();
+    worked |= alignment->align(split_assigners);
     if (!context.reading_paused()) worked |= release_ranges();
     const bool doomed = is_doomed();
     for (auto& [stage, split_assigner] : split_assigners) {
@@ -210,6 +213,7 @@ struct Coordinator::State {
   Topology topology;
   std::vector<std::unique_ptr<io::Sink>> sinks;
   std::map<plan::StageId, SplitAssigner> split_assigners;
+  std::optional<InputAlignment> alignment;  ///< Once they are all there.
   Checkpointer::Outputs outputs;
   std::optional<Checkpointer> checkpointer;
   std::set<transport::Peer> owe_counters;  ///< The workers that have not yet answered `ask_counters`.

@@ -20,6 +20,7 @@ SplitAssigner::SplitAssigner(CoordinatorContext& context, plan::StageId stage, s
       input_number_(std::get<plan::Read>(context.plan.stages[stage].action).input),
       input_(context.plan.inputs[input_number_]),
       live_(io::is_live(bindings.sources[input_.rereads.value_or(input_number_)])),
+      is_stored_(live_ && io::is_repeatable(bindings.sources[input_.rereads.value_or(input_number_)])),
       first_shard_(context.layout.first(context.plan.stages[stage].location)),
       shards_(context.plan.locations[context.plan.stages[stage].location].shards),
       // Which rows a part has must not depend on how fast the shards are.
@@ -48,7 +49,7 @@ bool SplitAssigner::step() {
   if (!ended_ && newest_ > announced_ && !context_.plan.stages[stage_].watermarks.empty()) {
     announced_ = newest_;
     worked = true;
-    tell_shards(message::InputWatermark{stage_, watermark_after(newest_, *input_.watermark)});
+    tell_shards(message::InputWatermark{stage_, watermark()});
   }
   if (ended_ || !is_spent() || (live_ && context_.defers_ends) || context_.reading_paused()) return worked;
   if (const std::optional<std::string>& failure = supply_.failure()) {
@@ -60,9 +61,11 @@ bool SplitAssigner::step() {
   return true;
 }
 
+std::int64_t SplitAssigner::watermark() const { return watermark_after(newest_, input_.watermark.value()); }
+
 bool SplitAssigner::assign() {
   const std::optional<std::size_t> shard = turns_.owner();
-  if (context_.held || !shard) return false;
+  if (context_.held || gives_way_ || !shard) return false;
   std::optional<SplitSupply::Lot> lot = supply_.take();
   if (!lot) return false;
   const std::int64_t number = turns_.next();

@@ -63,6 +63,12 @@ class SplitAssigner {
   void stop() { supply_.source().stop(); }
   /// All of its splits are confirmed, and no more will come.
   [[nodiscard]] bool is_spent() const { return ended_ || (pending_.empty() && supply_.ended()); }
+  /// Whether more of its splits will be confirmed without anything from outside the job.
+  [[nodiscard]] bool has_rows_to_give() const { return !is_spent() && (is_stored_ || !pending_.empty()); }
+  /// After the splits that are confirmed, if the input has one.
+  [[nodiscard]] std::int64_t watermark() const;
+  /// While it gives way, it deals no split. True if that is a change.
+  bool give_way(bool gives_way) { return std::exchange(gives_way_, gives_way) != gives_way; }
   /// Ends the input after the splits that are confirmed.
   void cut();
   /// Completes "in the row ..." for the row at a position. Nothing if the input is live and has forgotten that split.
@@ -108,6 +114,7 @@ class SplitAssigner {
   std::size_t input_number_;
   const ir::Input& input_;
   bool live_;
+  bool is_stored_;  ///< It is live, but its rows are all there, as in a file.
   transport::Peer first_shard_;
   std::size_t shards_;
   bool fixed_turns_;
@@ -124,6 +131,7 @@ class SplitAssigner {
   std::int64_t announced_ = earliest_time;  ///< The value of `newest_` when the last watermark was sent.
   std::optional<io::Cursor> cursor_;        ///< The source's position after the confirmed splits.
   std::vector<io::HashedSpan> hashed_;
+  bool gives_way_ = false;
   bool ended_ = false;
 };
 

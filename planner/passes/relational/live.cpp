@@ -17,8 +17,13 @@ const char* hint_for_waiting(const Node& node, const Traits& traits, std::size_t
   if (node.loop) return "a loop reads a stream whole, so give it a file";
   if (traits.ports[port].blocking != Blocking::Yes || node.streams) return nullptr;
   if (std::holds_alternative<Halo>(node.op)) return "any later row could be a neighbour, so read the tiles from a file";
-  if (in_outer_join) return "any later row could be a match for one that has none, so read that side from a file";
-  if (port == 1) return "use `join`, or read the right side from a file";
+  if (in_outer_join) {
+    return "any later row could be a match for one that has none, so match on a column that has a watermark on both "
+           "sides too, or read that side from a file";
+  }
+  if (port == 1) {
+    return "match on a column that has a watermark on both sides too, use `join`, or read the right side from a file";
+  }
   if (std::holds_alternative<Sort>(node.op)) return "sort first by a column that has a watermark, ascending";
   if (traits.order == RowOrder::Made) return "go by a time that an input has a `watermark` on";
   return "use `window` or `scan`, or add a key that has a watermark";
