@@ -90,7 +90,6 @@ TEST_P(ForgottenKeys, GiveWhatTheReferenceDoes) {
 INSTANTIATE_TEST_SUITE_P(Jobs, ForgottenKeys, testing::ValuesIn(forgetting_cases),
                          [](const testing::TestParamInfo<ForgettingCase>& one) { return one.param.name; });
 
-// One shard spills first, and the watermarks of what follows then differ from shard to shard until the end.
 TEST(SpillingUnderWatermarks, EndsWithTheRowsOfTheReference) {
   for (const char* const pipeline : {
            "rows | group by day = truncate(ts, 1d), name { n = count() }",
@@ -111,6 +110,19 @@ TEST(SpillingUnderWatermarks, EndsWithTheRowsOfTheReference) {
     });
     EXPECT_EQ(job.difference(job.run_reference(), outcome), "") << pipeline;
   }
+}
+
+// One shard spills first, so the sorts stop at different watermarks, and the one that is ahead waits for the merge.
+TEST(SpillingUnderWatermarks, DoesNotStallAnotherBranchOfItsSource) {
+  const Job job({"branches.clv", std::string(forgetting_prelude) +
+                                     "rows | number place by name | select { ts, id = id + place }\n"
+                                     "  | union (rows | select { ts, id }) | sort ts | number line"},
+                {{"events.csv?time=unix", forgetting_events(1, 900, 1000)}});
+  const Outcome reference = job.run_reference();
+  Trial trial{.options = {.shards = 3}, .credit = {1, 1}, .batch_rows = 5};
+  trial.credit.state_bytes = 16 << 10;
+  const plan::Plan compiled = job.compile(trial);
+  for (; trial.seed < 8; ++trial.seed) EXPECT_EQ(job.difference(reference, job.run(compiled, trial)), "") << trial.seed;
 }
 
 }  // namespace
