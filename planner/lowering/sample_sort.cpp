@@ -17,13 +17,16 @@ using namespace ir;
 
 namespace {
 
-/// Whatever extends positions makes bytes of them, and so do the operators that use their keys as positions.
+/// Whatever extends positions makes bytes of them, and so do a scan that emits expiries and the operators that use
+/// their keys as positions.
 Type type_of_positions(const plan::Plan& plan, plan::StageId id) {
   for (; id != plan.stages[id].origin; id = plan.stages[id].inputs[0].stage) {
     if (std::holds_alternative<plan::Explode>(plan.stages[id].action)) return {Scalar::Str};
     const auto* const exchange = std::get_if<plan::Exchange>(&plan.stages[id].action);
     if (exchange != nullptr && exchange->extends_positions) return {Scalar::Str};
   }
+  const auto* const compute = std::get_if<plan::Compute>(&plan.stages[id].action);
+  if (compute != nullptr && compute->deadlines && compute->deadlines->emits) return {Scalar::Str};
   const auto uses_keys = []<class Kind>(const Kind&) { return is_one_of<Kind, plan::Sort, plan::Emit, plan::Window>; };
   return {std::visit(uses_keys, plan.stages[id].action) ? Scalar::Str : Scalar::I64};
 }
