@@ -30,8 +30,11 @@ void Budget::enforce() {
     if (offer(largest) < piece_bytes()) break;
     columns::memory_tracker.open(largest->account_);
     const std::size_t before = held_;
+    const std::size_t offered = largest->held_;
     largest->spill_();
-    if (held_ >= before && std::ranges::count(claims_, largest) != 0) largest->asked_ = true;
+    const bool remains = std::ranges::count(claims_, largest) != 0;
+    if (held_ >= before && remains) largest->asked_ = true;
+    if (wake_ && (!remains || largest->held_ < offered)) wake_();
   } while (is_exceeded());
   columns::memory_tracker.open(running);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/columns/memory_tracker.hpp"
@@ -23,6 +24,8 @@ class Budget {
 
   /// While too much is in use, has the largest holder spill. The worker calls it between the steps of its tasks.
   void enforce();
+  /// `enforce` calls this whenever it has had a holder spill, which may have been idle and now have work.
+  void after_spilling(std::function<void()> wake) { wake_ = std::move(wake); }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   /// How much more may be allocated.
@@ -41,6 +44,7 @@ class Budget {
   std::size_t stages_;
   Store store_;
   std::vector<Claim*> claims_;
+  std::function<void()> wake_;
   std::size_t held_ = 0;  ///< By all of them.
 };
 

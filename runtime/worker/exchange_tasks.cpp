@@ -69,16 +69,14 @@ class SendTask final : public Outbox {
 
  private:
   bool step() override {
-    if (!wants(0)) return false;
+    if (awaits_answer()) return false;
     if (const auto* batch = splitter_ ? std::get_if<columns::Batch>(peek(0)) : nullptr) {
       if (std::exchange(observed_, counters_.rows_taken) != counters_.rows_taken) splitter_->observe(*batch);
     }
-    if (wants(0)) return Outbox::step();
-    wake_writer(0);
-    return true;
+    return awaits_answer() || Outbox::step();
   }
 
-  [[nodiscard]] bool wants(std::size_t /*port*/) const override { return !splitter_ || !splitter_->waits(); }
+  [[nodiscard]] bool awaits_answer() const { return splitter_ && splitter_->waits(); }
 
   void route(std::span<columns::Batch> batches) override {
     if (splitter_) splitter_->drop_repeats(batches);

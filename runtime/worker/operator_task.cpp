@@ -186,11 +186,6 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   /// The worker has little else to do, so a port that can wait has its turn.
   bool flush() override {
-    // Another task's growth can make it spill while it sleeps, and it then wants the ports that it had refused.
-    if (operator_ && operator_->defers() && !std::exchange(woken_to_defer_, true)) {
-      wake();
-      return true;
-    }
     if (ended() || !operator_ || is_idle_ || operator_->busy()) return false;
     for (std::size_t port = 0; port < stage_.inputs.size(); ++port) {
       is_idle_ = is_idle_ || (operator_->can_wait(port) && can_take(port));
@@ -335,7 +330,6 @@ class OperatorTask final : public Task, private operators::Emitter {
   bool cut_awaits_rows_ = false;  ///< The first port is cut, and some of its rows are not yet settled.
   bool is_idle_ = false;
   bool has_failed_ = false;
-  bool woken_to_defer_ = false;
   bool all_defer_ = false;         ///< Every shard has been told to.
   std::string withheld_frontier_;  ///< Of its input, while the operator defers or has rows that wait.
   bool withholds_rows_ = false;    ///< It has failed and reads on, so its watermarks would be false promises.

@@ -11,6 +11,7 @@
 #include "runtime/worker/input_queue.hpp"
 #include "runtime/worker/mailbox.hpp"
 #include "runtime/worker/meter.hpp"
+#include "runtime/worker/run_queue.hpp"
 
 namespace cleave::worker {
 
@@ -48,8 +49,9 @@ struct Rounds {
   std::list<Emitted> emitted{};
   bool gathering = false;  ///< It waits for every shard's `entries` to finish, before its first round.
   bool running = false;
-  bool resting = false;  ///< This shard has done its part of the round.
-  bool is_last = false;  ///< The range allows no round after this one.
+  bool has_parked = false;  ///< Some of its `body` were woken while it was not running.
+  bool resting = false;     ///< This shard has done its part of the round.
+  bool is_last = false;     ///< The range allows no round after this one.
   LoopMark mark{};
   message::Vote vote{};  ///< This shard's, for the round that is running.
   std::optional<Ending> ending{};
@@ -75,6 +77,7 @@ struct Shard {
   bool held = false;                             ///< The job is quiescing for a checkpoint.
   std::map<plan::StageId, std::string> leads{};  ///< The frontiers that stages are to reach even so.
   std::map<plan::StageId, std::shared_ptr<BorrowedAnswers>> borrowed{};  ///< By the stage that matches rows.
+  RunQueue run_queue{};
   Stopwatch stopwatch{};
   CpuShare cpu_share{};
 

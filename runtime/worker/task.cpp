@@ -1,6 +1,8 @@
 #include "runtime/worker/task.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <span>
 #include <utility>
 
 namespace cleave::worker {
@@ -19,9 +21,30 @@ Task::Task(Shard& shard, plan::StageId id, ir::LoopId loop)
   shard.loops[*loop].body.push_back(this);
 }
 
+bool Task::run() {
+  // A round's few rows and their ending then go from task to task together.
+  constexpr int steps_in_a_round = 6;
+  if (is_in_loop() && !rounds_->running) {
+    shard_.run_queue.put_to_sleep(place_);
+    rounds_->has_parked = true;
+    return false;
+  }
+  open_account();
+  const int most = is_in_loop() ? steps_in_a_round : 1;
+  int steps = 0;
+  for (; steps < most; ++steps) {
+    const bool worked = step();
+    if (!worked) shard_.run_queue.put_to_sleep(place_);
+    shard_.budget->enforce();
+    if (!worked) break;
+  }
+  if (steps != 0 || !is_in_loop()) charge();
+  return steps != 0;
+}
+
 void Task::restart() {
   frontier_.clear();
-  awake_ = true;
+  wake();
   ended_ = false;
 }
 
@@ -84,7 +107,7 @@ void Task::report_waiting_bytes(const InputQueue& queue) const {
   columns::memory_tracker.set_waiting(columns::MemoryTracker::account_of(id_), queue.piled_bytes());
 }
 
-void Task::enqueue(const Reader& reader, Item item) {
+void Task::enqueue(const Reader& reader, Item&& item) {
   Input& input = reader.task->inputs_[reader.port];
   const bool piles_up = (input.elastic && !reader.task->wants(reader.port)) ||
                         (reader.task->never_holds_back() && input.queue.has_batches());
@@ -103,10 +126,26 @@ columns::Batch Task::as_read_by(const Reader& reader, const columns::Batch& batc
   return chosen;
 }
 
+void Task::hand_over(const Reader& reader, columns::Batch&& batch) const {
+  const std::vector<std::size_t>& columns = reader.task->stage_.inputs[reader.port].columns;
+  const bool keeps_order = std::ranges::adjacent_find(columns, std::greater_equal()) == columns.end();
+  if (!keeps_order || batch.uncombined || stage_.positioned) return enqueue(reader, as_read_by(reader, batch));
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    columns::Column& column = batch.columns.at(columns[index]);
+    if (columns[index] != index) batch.columns[index] = std::move(column);
+  }
+  batch.columns.resize(columns.size());
+  batch.position.reset();
+  enqueue(reader, std::move(batch));
+}
+
 void Task::push(columns::Batch batch) {
   if (batch.rows == 0) return;
   counters_.rows_emitted += batch.rows;
-  for (const Reader& reader : readers_) enqueue(reader, as_read_by(reader, batch));
+  if (readers_.empty()) return;
+  for (const Reader& reader : std::span(readers_).first(readers_.size() - 1))
+    enqueue(reader, as_read_by(reader, batch));
+  hand_over(readers_.back(), std::move(batch));
 }
 
 void Task::push_frontier(std::string frontier) {

@@ -24,16 +24,8 @@ class Task {
   /// up, since holding it back could hold back what the reader is waiting for.
   void connect(Task& reader, std::size_t port, bool elastic);
 
-  [[nodiscard]] bool is_runnable() const { return awake_ && (rounds_ == nullptr || rounds_->running); }
-  /// Does about one batch of work, if it can.
-  bool run() {
-    if (!is_runnable()) return false;
-    open_account();
-    awake_ = step();
-    shard_.budget->enforce();
-    charge();
-    return awake_;
-  }
+  /// Does about one batch of work, if it can. Once it finds none, it sleeps until it is woken.
+  bool run();
   /// Charges the memory that is allocated from now on to this stage.
   void open_account() const { columns::memory_tracker.open(columns::MemoryTracker::account_of(id_)); }
   /// Charges the time since the shard's last lap to this stage.
@@ -44,10 +36,10 @@ class Task {
   }
   /// Updates those of its stage's counters that cost too much to update for every batch.
   virtual void tally() {}
-  void wake() { awake_ = true; }
+  void wake() { shard_.run_queue.wake(place_); }
   /// Takes a message for this stage.
   void deliver(Message message) {
-    awake_ = true;
+    wake();
     open_account();
     receive(std::move(message));
   }
@@ -89,8 +81,6 @@ class Task {
   /// Null if the queue is empty, or its backlog is held.
   [[nodiscard]] const Item* peek(std::size_t port) const;
   Item pop(std::size_t port);
-  /// For a task that has ceased to want an elastic input, whose rows may now pile up.
-  void wake_writer(std::size_t port) { inputs_[port].writer->wake(); }
   /// For a task that withholds its watermarks until its input ends. Its readers on this shard may stall until then, so
   /// those that have a second input let rows pile up: holding them back could hold back that end.
   void free_other_branches();
@@ -129,18 +119,20 @@ class Task {
   };
 
   [[nodiscard]] columns::Batch as_read_by(const Reader& reader, const columns::Batch& batch) const;
+  /// Gives a batch to the last of its readers, in place if that leaves the columns in their order.
+  void hand_over(const Reader& reader, columns::Batch&& batch) const;
   [[nodiscard]] bool never_holds_back() const { return may_stall_ && inputs_.size() > 1; }
   void report_waiting_bytes(const InputQueue& queue) const;
-  static void enqueue(const Reader& reader, Item item);
+  static void enqueue(const Reader& reader, Item&& item);
 
-  const Rounds* rounds_ = nullptr;
+  const std::size_t place_ = shard_.run_queue.add(*this);
+  Rounds* rounds_ = nullptr;
   std::vector<Input> inputs_;
   std::vector<Reader> readers_;
   std::string frontier_;
   std::vector<std::int64_t> pushed_watermarks_;  ///< For each of `Stage::watermarks`.
   std::size_t overfilled_ = 0;
   bool has_new_watermarks_ = false;
-  bool awake_ = true;
   bool ended_ = false;
   bool may_stall_ = false;  ///< A task before it withholds its watermarks.
 };

@@ -1,7 +1,6 @@
 #include "runtime/worker/worker.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "runtime/worker/checkpoint_agent.hpp"
 #include "runtime/worker/sieve_task.hpp"
@@ -23,6 +22,10 @@ struct Worker::State {
         agent(shard, tasks, [this](plan::StageId stage) { return halves.at(stage).taking; }, std::move(disk)) {
     // A folder that was named and cannot be used is reported at once, and not when the job has grown.
     if (!shard.bindings.spill.empty()) shard.budget->store().open();
+    // An operator that has spilled wants the ports that it had refused.
+    shard.budget->after_spilling([this] {
+      for (const std::unique_ptr<Task>& task : tasks) task->wake();
+    });
     if (!shard.plan.recoverable) start();
   }
 
@@ -161,13 +164,20 @@ struct Worker::State {
 
   /// The task furthest downstream goes first, which keeps rows in cache and frees credit early.
   bool run_one() {
-    for (const Rounds& loop : shard.loops) {
+    for (Rounds& loop : shard.loops) {
       if (loop.running || loop.gathering) loop.controller->wake();
+      if (!loop.running || !std::exchange(loop.has_parked, false)) continue;
+      for (Task* task : loop.body) task->wake();
+    }
+    std::size_t place = shard.run_queue.end();
+    while (Task* task = shard.run_queue.next_below(place)) {
+      if (task->run()) return true;
     }
     // A task that had no work may still have woken one that was already tried, as by passing on a watermark.
-    return std::ranges::any_of(tasks | std::views::reverse, &Task::run) ||
-           std::ranges::any_of(tasks, &Task::is_runnable);
+    return shard.run_queue.any_awake();
   }
+
+  [[nodiscard]] bool is_in_round() const { return std::ranges::any_of(shard.loops, &Rounds::running); }
 
   /// An `idle` worker stops at the first task that had something, since that may add to what the later ones hold.
   bool flush(bool idle) {
@@ -183,7 +193,7 @@ struct Worker::State {
   }
 
   bool step() {
-    constexpr int runs_between_polls = 4;
+    const int runs_between_polls = is_in_round() ? 16 : 4;
     constexpr std::size_t polls_between_flushes = 16;
     shard.stopwatch.start();
     bool worked = receive();
@@ -223,6 +233,8 @@ Worker::Worker(const plan::Plan& plan, const io::Bindings& bindings, const compi
 Worker::~Worker() = default;
 
 bool Worker::step() { return state_->step(); }
+
+bool Worker::is_in_round() const { return state_->is_in_round(); }
 
 bool Worker::done() const { return state_->dismissed; }
 

@@ -48,6 +48,8 @@ class Worker {
 
   /// Does a bounded amount of work. False: there is none until a message arrives, or the disk's `wake` is called.
   bool step();
+  /// A loop is running, so what it waits for is likely to come soon.
+  [[nodiscard]] bool is_in_round() const;
   /// The coordinator has dismissed it, which it does once every worker has received all that was sent to it.
   [[nodiscard]] bool done() const;
 
