@@ -62,10 +62,11 @@ struct Compute {
   RecordLayout state{};  ///< Of each key of a scan.
   std::size_t scratch_bytes = 0;
   std::optional<Deadlines> deadlines{};
+  bool weighted = false;  ///< Its input ends in the weights of changes, which the function does not know of.
   void serialize(auto& archive) {
     archive(tagged("symbol", symbol), tagged("passed", passed), tagged("filters", filters), tagged("scans", scans),
             tagged("keys", keys), tagged("state", state), tagged("scratch_bytes", scratch_bytes),
-            tagged("deadlines", deadlines));
+            tagged("deadlines", deadlines), tagged("weighted", weighted));
   }
 };
 
@@ -351,7 +352,10 @@ struct Pin {
   /// Rows that agree on these columns are put near each other, for the group that they feed. Their positions then no
   /// longer ascend, and a Lookup on the way is `scattered`.
   std::vector<std::size_t> clustered_by{};
-  void serialize(auto& archive) { archive(tagged("once", once), tagged("clustered_by", clustered_by)); }
+  bool replayed = false;  ///< A Replay reads its buffer, so it keeps and saves the rows even with `once`.
+  void serialize(auto& archive) {
+    archive(tagged("once", once), tagged("clustered_by", clustered_by), tagged("replayed", replayed));
+  }
 };
 
 struct Carry {
@@ -364,7 +368,8 @@ struct Carry {
 struct Next {
   static constexpr std::string_view stored_as = "next";
   std::optional<std::size_t> slot{};
-  void serialize(auto& archive) { archive(tagged("slot", slot)); }
+  bool weighted = false;  ///< It takes changes, whose weight is their last column.
+  void serialize(auto& archive) { archive(tagged("slot", slot), tagged("weighted", weighted)); }
 };
 
 struct Leave {

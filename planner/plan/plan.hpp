@@ -7,6 +7,7 @@
 
 #include "planner/ir/graph.hpp"
 #include "planner/plan/any_action.hpp"
+#include "planner/plan/change_body.hpp"
 #include "planner/plan/workload.hpp"
 
 namespace cleave::plan {
@@ -91,7 +92,10 @@ struct LoopSummary {
   ir::SourceSpan span{};
   std::vector<std::string> pinned{};
   bool repeats = false;  ///< It has a `repeat if`.
-  void serialize(auto& archive) { archive(tagged("span", span), tagged("pinned", pinned), tagged("repeats", repeats)); }
+  std::optional<ChangeBody> changes{};  ///< It is no loop of the program, but the second body of one.
+  void serialize(auto& archive) {
+    archive(tagged("span", span), tagged("pinned", pinned), tagged("repeats", repeats), tagged("changes", changes));
+  }
 };
 
 /// For `cleave plan`: how one kernel was compiled.
@@ -131,6 +135,8 @@ struct Plan {
 
   /// The fields that a port gives its stage.
   [[nodiscard]] std::vector<ir::Field> fields(const Port& port) const;
+  /// Whether a stage is in the second body of a loop.
+  [[nodiscard]] bool is_by_changes(const Stage& stage) const { return stage.loop && loops[*stage.loop].changes; }
   /// A block of a port's stream is the positions whose leading i64 agree but for so many low bits.
   [[nodiscard]] unsigned block_bits(const Port& port) const;
   void serialize(auto& archive) {

@@ -11,6 +11,7 @@
 #include "runtime/io/source.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/worker/checkpoints/chain.hpp"
+#include "runtime/worker/changes/round_cost.hpp"
 #include "runtime/worker/convergence.hpp"
 #include "runtime/worker/input_messages.hpp"
 #include "runtime/worker/worker.hpp"
@@ -200,12 +201,14 @@ struct Vote {
   bool cut = false;
   std::optional<Witness> witness{};  ///< Only in the last round that the range allows.
   bool of_all = false;
-  void serialize(auto& archive) { archive(loop, goes_on, cut, witness, of_all); }
+  RoundCost cost{};  ///< Of a loop that has a body for changes.
+  void serialize(auto& archive) { archive(loop, goes_on, cut, witness, of_all, cost); }
 
   void absorb(const Vote& other) {
     goes_on |= other.goes_on;
     cut |= other.cut;
     keep_least(witness, other.witness);
+    cost.absorb(other.cost);
   }
 };
 
