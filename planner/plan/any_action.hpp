@@ -4,15 +4,16 @@
 
 #include "planner/plan/actions.hpp"
 #include "planner/plan/as_of_action.hpp"
+#include "planner/plan/change_actions.hpp"
 #include "planner/plan/interval_actions.hpp"
 #include "planner/plan/rolling.hpp"
 
 namespace cleave::plan {
 
-using Action =
-    std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup, Without, Union,
-                 Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber, GroupCombiner, Limit,
-                 SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount, Assert, Emit, Stack, Edges, Halo,
-                 SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout, AsOfLookup>;
+using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
+                            Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
+                            GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
+                            Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout,
+                            AsOfLookup, MatchChanges, GroupChanges, DistinctChanges, ToChanges, ToWhole>;
 
 }  // namespace cleave::plan
