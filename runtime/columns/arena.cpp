@@ -5,10 +5,35 @@
 namespace cleave::columns {
 namespace {
 
+/// So many bytes share one block with their reference count. A `weak_ptr` keeps that block, so more do not.
+constexpr std::size_t most_bytes_with_count = 512;
+constexpr std::size_t count_bytes = 48;
+
 // An owner's deleter remembers its size.
 struct Allocation {
   std::size_t bytes;
-  void operator()(std::byte* start) const { ::operator delete(start); }
+  void operator()(std::byte* start) const {
+    if (bytes > most_bytes_with_count) ::operator delete(start);
+  }
+};
+
+/// Gives a `shared_ptr` the front of a block for its count, and frees the whole block with that.
+template <class Count>
+struct BlockFront {
+  using value_type = Count;
+
+  explicit BlockFront(void* start) : block(start) {}
+  template <class Other>
+  explicit BlockFront(const BlockFront<Other>& other) : block(other.block) {}
+
+  Count* allocate(std::size_t /*one*/) {
+    static_assert(sizeof(Count) <= count_bytes);
+    return static_cast<Count*>(block);
+  }
+  void deallocate(Count* front, std::size_t /*one*/) { ::operator delete(front); }
+  bool operator==(const BlockFront&) const = default;
+
+  void* block;
 };
 
 struct Bundle {
@@ -24,7 +49,9 @@ Owner bundle(std::vector<Owner> owners, std::optional<std::size_t> bytes) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
-  return {static_cast<std::byte*>(::operator new(bytes)), Allocation{bytes}};
+  if (bytes > most_bytes_with_count) return {static_cast<std::byte*>(::operator new(bytes)), Allocation{bytes}};
+  auto* const block = static_cast<std::byte*>(::operator new(count_bytes + bytes));
+  return {block + count_bytes, Allocation{bytes}, BlockFront<std::byte>(block)};
 }
 
 Owner join_owners(std::vector<Owner> owners) {
