@@ -18,6 +18,7 @@ class HostNetwork final : public Network {
 
   // These are as in SharedPort. A worker waits, and the launcher polls.
   void wait() { port_.wait(); }
+  void wait_eagerly() { port_.wait_eagerly(); }
   void wake() { port_.wake(); }
   [[nodiscard]] bool ready() { return port_.ready(); }
   [[nodiscard]] int descriptor() const { return port_.descriptor(); }

@@ -135,6 +135,14 @@ void SharedPort::wait() {
   for (collect(); arrived_.empty() && !roused_.exchange(false); collect()) queues_->sleep(own_, roused_);
 }
 
+void SharedPort::wait_eagerly() {
+  spinner_.spin_until([this] {
+    collect();
+    return !arrived_.empty() || roused_;
+  });
+  wait();
+}
+
 void SharedPort::wake() {
   roused_ = true;
   queues_->wake(own_);

@@ -9,6 +9,7 @@
 #include "transport/block_pool.hpp"
 #include "transport/network.hpp"
 #include "transport/shared_queues.hpp"
+#include "transport/spinner.hpp"
 
 namespace cleave::transport {
 
@@ -40,6 +41,8 @@ class SharedPort {
 
   /// For a queue that is not polled: sleeps until `receive` has a message.
   void wait();
+  /// The same, for a message that is likely to come soon: it may spin first.
+  void wait_eagerly();
   /// Any thread may call it. The current or next `wait` returns, even without a message.
   void wake();
   /// For one that is: whether `receive` has a message. If not, the next one makes the `descriptor` readable.
@@ -66,6 +69,7 @@ class SharedPort {
   std::vector<SharedMemory::Address> taken_;  ///< Entries that are off the queue, with the earliest last.
   std::deque<Message> arrived_;
   std::atomic<bool> roused_ = false;
+  Spinner spinner_;
 };
 
 }  // namespace cleave::transport

@@ -15,6 +15,8 @@ class Union final : public StatelessOperator {
     out.emit(std::move(batch));
   }
 
+  bool rewind() override { return true; }
+
  private:
   const plan::Stage& stage_;
 };

@@ -37,10 +37,9 @@ Side senders_of(const Shard& shard, const plan::Stage& stage) {
 }
 
 /// Whether the senders' ends go through a Fold, and not from each to each. Then a receiver hears only from the senders
-/// that have rows for it. Frontiers and watermarks must reach all anyway, and very few senders would gain nothing.
+/// that have rows for it. Frontiers and watermarks must reach all anyway.
 bool folds_ends(const plan::Stage& stage, const Side& from) {
-  constexpr std::size_t fewest_senders = 4;
-  return !stage.positioned && stage.watermarks.empty() && from.count() >= fewest_senders;
+  return !stage.positioned && stage.watermarks.empty() && from.count() >= fewest_folded;
 }
 
 columns::Column constant_column(std::size_t value, std::size_t rows) {

@@ -9,6 +9,9 @@
 
 namespace cleave::worker {
 
+/// Fewer givers than this would gain nothing from a Fold.
+inline constexpr std::size_t fewest_folded = 4;
+
 /// One worker's place in an all-reduce. Each giver has one Part. The first giver of each host folds that host's parts,
 /// the first of all folds the hosts', and the listeners get the result, marked `of_all`, in one message for each host.
 ///

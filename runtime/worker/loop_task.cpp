@@ -2,7 +2,7 @@
 #include <iterator>
 
 #include "runtime/columns/position.hpp"
-#include "runtime/worker/fold.hpp"
+#include "runtime/worker/ballot.hpp"
 #include "runtime/worker/tasks.hpp"
 
 namespace cleave::worker {
@@ -21,7 +21,7 @@ class LoopTask final : public Task {
         loop_(std::get<plan::Loop>(stage_.action).loop),
         rounds_(shard.loops[loop_]),
         counter_(shard.counters[loop_]),
-        votes_(shard.mailbox, {0, shard.layout.workers()}, {0, shard.layout.workers()}) {
+        ballot_(shard.mailbox, shard.layout.workers()) {
     rounds_.controller = this;
   }
 
@@ -39,14 +39,14 @@ class LoopTask final : public Task {
     rounds_.resting = true;
     rounds_.mark = {true, counter_ + 1, rounds_.vote.goes_on};
     if (!voted_) return !is_ahead_of_readers() && vote();
-    const std::optional<message::Vote> all = std::exchange(all_, std::nullopt);
+    const std::optional<message::Vote> all = ballot_.take_result();
     if (all) decide(*all);
     return all.has_value();
   }
 
   bool gather() {
     if (!voted_) return std::ranges::all_of(rounds_.entries, &Task::done) && vote();
-    if (!std::exchange(all_, std::nullopt)) return false;
+    if (!ballot_.take_result()) return false;
     rounds_.gathering = false;
     const LoopMark& mark = rounds_.mark;
     if (mark.started) counter_ = mark.counter;
@@ -74,7 +74,7 @@ class LoopTask final : public Task {
   bool vote() {
     // A checkpoint after the last round that the range allows would lose the witness.
     if (is_held() && !(rounds_.running && rounds_.is_last && repeats())) return false;
-    votes_.add(rounds_.vote);
+    ballot_.cast(rounds_.vote);
     return voted_ = true;
   }
 
@@ -137,12 +137,7 @@ class LoopTask final : public Task {
     push_ending(ending);
   }
 
-  void receive(Message&& message) override {
-    auto& vote = std::get<message::Vote>(message.envelope);
-    if (!vote.of_all) return votes_.add(std::move(vote));
-    ensure(voted_ && !all_, "a round was decided without this shard's vote");
-    all_ = std::move(vote);
-  }
+  void receive(Message&& message) override { ballot_.receive(std::move(message)); }
 
   [[nodiscard]] bool repeats() const { return shard_.plan.loops[loop_].repeats; }
 
@@ -151,9 +146,8 @@ class LoopTask final : public Task {
   std::int64_t& counter_;
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;
-  Fold<message::Vote> votes_;
-  std::optional<message::Vote> all_;  ///< Once every worker has voted.
-  std::size_t finished_ = 0;          ///< How many leading tasks of the body are done.
+  Ballot ballot_;
+  std::size_t finished_ = 0;  ///< How many leading tasks of the body are done.
   bool voted_ = false;
 };
 

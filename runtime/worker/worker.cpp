@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/worker/checkpoint_agent.hpp"
+#include "runtime/worker/pass_task.hpp"
 #include "runtime/worker/sieve_task.hpp"
 #include "runtime/worker/tasks.hpp"
 #include "runtime/worker/topology.hpp"
@@ -62,6 +63,7 @@ struct Worker::State {
     const auto both = [&](std::unique_ptr<Task> task) {
       halves[id].taking = halves[id].emitting = add(std::move(task));
     };
+    if (stays_on_shard(shard, stage)) return both(make_pass_task(shard, id));
     const auto make =
         ir::Overloaded{[&](const plan::Exchange&) { halves[id].emitting = add(make_receive_task(shard, id)); },
                        [&](const plan::Read&) { both(make_read_task(shard, id)); },

@@ -6,7 +6,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "planner/plan/layout.hpp"
 #include "runtime/compiled/library.hpp"
+#include "runtime/launch/launch.hpp"
 #include "runtime/launch/local/binary.hpp"
 #include "runtime/launch/local/local_workers.hpp"
 #include "runtime/launch/local/machine.hpp"
@@ -74,6 +76,11 @@ void start_gateway(const Assignment& assignment, const std::shared_ptr<transport
   }
 }
 
+/// A spin pays only if the worker that is awaited has a core of its own, and no link lies between the two.
+bool may_spin(const plan::Plan& plan, const transport::Wiring& wiring) {
+  return !plan.loops.empty() && wiring.endpoints.empty() && plan::Layout(plan).workers() <= cores_at_hand();
+}
+
 [[noreturn]] void work(ParentLink& parent, ProcessState& state) {
   auto& [plan, library, memory_profile, gateway] = state;
   const Siblings siblings = read_plan(parent.await_plan().bytes, plan);
@@ -93,12 +100,13 @@ void start_gateway(const Assignment& assignment, const std::shared_ptr<transport
   MemoryShare share(assignment.bindings.memory.value());
   worker::Credit credit = share.credit();
   credit.paces_ranges = assignment.paces_ranges;
+  const bool spins = may_spin(plan, assignment.wiring);
   std::optional<worker::Worker> worker;
   try {
     worker.emplace(plan, assignment.bindings, *library, self, network, credit,
                    worker::Disk{.wake = [&network] { network.wake(); }});
     for (std::size_t steps = 1; !worker->done(); ++steps) {
-      if (!worker->step() && !worker->done()) network.wait();
+      if (!worker->step() && !worker->done()) spins && worker->is_in_round() ? network.wait_eagerly() : network.wait();
       if (steps % steps_between_readings != 0) continue;
       const std::size_t allocated = memory_profile->read();
       parent.beat_if_grown(allocated);
