@@ -41,6 +41,9 @@ struct Node {
   Grid route_grid{};
   bool streams = false;     ///< A watermark releases it.
   std::size_t release = 0;  ///< If so, by this choice of its ports' `released_by`.
+  /// Otherwise, its first input is live and its second is not. So it takes all of the second first, and holds no row
+  /// of the first.
+  bool probes = false;
 };
 
 /// A round in which any stream is cut short by a failure is the last, and cuts the streams that leave the loop.

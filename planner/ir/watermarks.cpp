@@ -82,6 +82,11 @@ Traits released_traits(const Node& node) {
   for (PortTraits& port : traits.ports) {
     port.released_by = node.streams ? std::vector{port.released_by.at(node.release)} : std::vector<Release>();
   }
+  if (node.probes && traits.ports[1].blocking == Blocking::IfItEnds) {
+    traits.ports[0].watermarks = Watermarks::Forwarded;
+    traits.ports[1].watermarks = Watermarks::Dropped;
+    for (PortTraits& port : traits.ports) port.derived.clear();
+  }
   return traits;
 }
 
@@ -114,6 +119,8 @@ std::vector<VariableSet> follow_watermarks(Graph& graph, bool is_placed) {
       const std::optional<std::size_t> release = waits ? std::nullopt : choose_release(graph, node, known);
       node.streams = release.has_value();
       node.release = release.value_or(0);
+      node.probes = !waits && !release && node.inputs.size() == 2 && graph.nodes[node.inputs[0]].live &&
+                    !graph.nodes[node.inputs[1]].live;
       if (!node.loop) known[id] = emitted_watermarks(node, known);
     }
     const auto columns = std::views::keys(known[id]);

@@ -33,7 +33,7 @@ Scalar ordered_scalar(const Value& value, const syntax::Expression& written) {
        "convert it with `set` first, or test it with `where` after a `join`");
 }
 
-/// A column of the right side, and the constants that are added to it.
+/// A column, and the constants that are added to it.
 struct IntervalBound {
   syntax::Expr column;
   Scalar scalar = Scalar::I64;
@@ -59,7 +59,7 @@ IntervalBound check_bound(Scope& scope, const Row& row, const syntax::Expr& writ
   if (plain_column(scope, row, *written)) return {written, ordered_scalar(check_expression(scope, written), *written)};
   const bool adds = is_binary(*written, Op::Add);
   if (!adds && !is_binary(*written, Op::Subtract)) {
-    fail(written->span, "each end of an interval is a column of the right side, plus or minus a constant",
+    fail(written->span, "each end of an interval is a column of the other side, plus or minus a constant",
          interval_form);
   }
   const std::vector<syntax::Expr>& terms = written->operands;
@@ -72,7 +72,7 @@ IntervalBound check_bound(Scope& scope, const Row& row, const syntax::Expr& writ
   return bound;
 }
 
-/// Gives the offsets, and the right side's column.
+/// Gives the offsets, and the column that they are added to.
 std::pair<Offsets, syntax::Expr> check_interval(Scope& scope, const Row& row, const TimeItem& item) {
   const IntervalBound begin = check_bound(scope, row, item.begin);
   const IntervalBound end = check_bound(scope, row, item.end);
@@ -115,6 +115,8 @@ Conjuncts parse_conjuncts(PipelineParser& in) {
   for (const syntax::Expr& part : parts) {
     if (is_binary(*part, Op::GreaterEqual)) {
       found.times.push_back({part->span, part->operands[0], part->operands[1]});
+    } else if (is_binary(*part, Op::LessEqual)) {
+      found.times.push_back({part->span, part->operands[1], part->operands[0]});
     } else {
       found.others.push_back(part);
     }
@@ -125,23 +127,31 @@ Conjuncts parse_conjuncts(PipelineParser& in) {
 TimePair check_time_item(OperatorBuilder& builder, Scope& right_scope, const Row& right_row, Operands& right_operands,
                          const TimeItem& item) {
   TimePair pair;
-  const Value left = check_expression(builder.scope, item.left);
-  const Scalar scalar = ordered_scalar(left, *item.left);
+  syntax::Expr own = item.left;
   syntax::Expr written = item.begin;
-  if (item.end) std::tie(pair.offsets, written) = check_interval(right_scope, right_row, item);
+  const bool is_mirrored =
+      item.end && own->form == syntax::Form::Name && !builder.row.has(own->text) && right_row.has(own->text);
+  if (is_mirrored) {
+    const auto [offsets, column] = check_interval(builder.scope, builder.row, item);
+    pair.offsets = {-offsets.highest, -offsets.lowest};
+    written = std::exchange(own, column);
+  }
+  const Value left = check_expression(builder.scope, own);
+  const Scalar scalar = ordered_scalar(left, *own);
+  if (item.end && !is_mirrored) std::tie(pair.offsets, written) = check_interval(right_scope, right_row, item);
   const Value right = check_expression(right_scope, written);
   if (ordered_scalar(right, *written) != scalar) {
     fail(item.span,
-         fmt::format("`{}` is {} on the left, but `{}` is {} on the right", sketch(*item.left), describe(left),
+         fmt::format("`{}` is {} on the left, but `{}` is {} on the right", sketch(*own), describe(left),
                      sketch(*written), describe(right)),
          "convert one of them with `set` first");
   }
   pair.named = plain_column(right_scope, right_row, *written);
-  if (pair.named && item.left->form == syntax::Form::Name && item.left->text == written->text) {
+  if (pair.named && own->form == syntax::Form::Name && own->text == written->text) {
     fail(written->span, fmt::format("both times of this match are named `{}`", written->text), "`rename` one of them");
   }
   const auto operand = [&](const Value& value) { return item.end ? value.expr : widen(value, {scalar}); };
-  pair.left = builder.operands.column(operand(left), sketch(*item.left));
+  pair.left = builder.operands.column(operand(left), sketch(*own));
   pair.right = right_operands.column(operand(right), sketch(*written));
   return pair;
 }

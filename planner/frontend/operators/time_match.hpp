@@ -6,7 +6,7 @@
 
 #include "planner/frontend/operator_builder.hpp"
 
-// The item of a match that compares times: `l in r + A..r + B`, or `l >= r`.
+// The item of a match that compares times: `l in r + A..r + B`, or `l >= r`. Either may be written the other way round.
 namespace cleave::frontend {
 
 class PipelineParser;
