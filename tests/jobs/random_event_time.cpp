@@ -48,7 +48,7 @@ class EventTimeWriter {
                           &Self::keep_state,  &Self::top,         &Self::match,       &Self::match,
                           &Self::match_spans, &Self::match_spans, &Self::match_as_of, &Self::roll};
     if (timed_) all.insert(all.end(), {&Self::window, &Self::window, &Self::expire, &Self::expire, &Self::coarsen});
-    all.insert(all.end(), {&Self::hold_other_time, timed_ ? &Self::window_by_time : &Self::narrow});
+    all.insert(all.end(), {&Self::match_table, &Self::hold_other_time, timed_ ? &Self::window_by_time : &Self::narrow});
     return all;
   }
 
@@ -239,8 +239,9 @@ class EventTimeWriter {
   void match_spans(const Events& from) {
     const std::string right = right_side(random_.pick(streams_));
     const int low = random_.between(-6, 4);
+    const auto [own, other] = random_.pick({std::pair("t", "rt"), std::pair("rt", "t")});
     const std::string interval =
-        fmt::format("t in {}..{}", offset("rt", low), offset("rt", low + random_.between(1, 4)));
+        fmt::format("{} in {}..{}", own, offset(other, low), offset(other, low + random_.between(1, 4)));
     if (random_.one_in(2)) {
       add(from,
           fmt::format("join {} on {}{} | select {{ t = {}, k, s, v = (v + rv) % 10 }}", right, equal_keys(), interval,
@@ -252,6 +253,16 @@ class EventTimeWriter {
                       random_.one_in(4) ? "" : equal_keys(), interval),
           from.order);
     }
+  }
+
+  /// The right side ends, and has no watermark.
+  void match_table(const Events& from) {
+    const std::string right = fmt::format("(range rv in 0..12 | set {{ rk = rv % 4, rt = {} }})",
+                                          timed_ ? "time(str(1720000000 + 9 * rv), \"unix\")" : "1720000000 + 9 * rv");
+    add(from,
+        fmt::format("join {} on k == rk{} | select {{ t, k, s, v = (v + rv) % 10 }}", right,
+                    random_.one_in(2) ? "" : ", t in rt.." + offset("rt", 40)),
+        Order::None);
   }
 
   void match_as_of(const Events& from) {

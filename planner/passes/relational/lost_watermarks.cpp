@@ -135,7 +135,7 @@ class LossFinder {
     }
     if (traits.ports.size() == 2) {
       return lost(node.span, is_made ? "go by a column of the left side of that match"
-                                     : "match on a column that has one on both sides, or `lookup` in a file");
+                                     : "match on a column that has one on both sides, or put a file on the right");
     }
     if (is_made && traits.passes == Passes::Key) {
       return lost(node.span, "an aggregate has none, so go by the bounds of a window, or by a key that has one");

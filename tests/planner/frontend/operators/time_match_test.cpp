@@ -14,7 +14,7 @@ TEST(TimeMatches, Mistakes) {
           {"join b on ts in t $|$ take 1", "expected `..`, found `|`", form},
           {"join b on ts in t..$u$", "the interval starts from `t`, but ends from `u`",
            "end it at `t` plus the longest that it can be, and test `u` with `where` after a `join`"},
-          {"join b on n in $0$..k", "each end of an interval is a column of the right side, plus or minus a constant",
+          {"join b on n in $0$..k", "each end of an interval is a column of the other side, plus or minus a constant",
            form},
           {"join b on n in k..k + $k$", "the offset of an interval of integers must be a constant",
            "match the widest interval that you need, and test the rest with `where` after a `join`"},
