@@ -136,6 +136,7 @@ struct Context {
   std::uint64_t generation = 0;     ///< How often its state has been restored, since the job began.
   spill::Budget* budget = nullptr;  ///< Without one, nothing spills.
   bool may_defer = false;           ///< Nothing needs its rows before its input ends, as a live job or a `take` may.
+  std::vector<bool> unread{};       ///< By column of the stage, if known: no port takes it, so any cells will do.
 
   /// The leading fields of a port.
   [[nodiscard]] columns::Fields keys(std::size_t port, std::size_t count) const {
