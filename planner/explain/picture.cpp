@@ -150,6 +150,7 @@ class Picture {
         text += fmt::format("  stage_{} -> stage_{} [{}];\n", stage.inputs[port].stage + 1, id + 1,
                             edge_style(stage, port));
       if (const auto* carry = std::get_if<plan::Carry>(&stage.action)) carries[carry->slot] = id;
+      if (const auto* hold = std::get_if<plan::Hold>(&stage.action)) carries[hold->slot] = id;
       if (const auto* next = std::get_if<plan::Next>(&stage.action); next != nullptr && next->slot) {
         // Written forwards and drawn backwards: with no cycle in the graph, rows always flow down the page.
         text += fmt::format("  stage_{} -> stage_{} [dir=back, style=dashed, color=\"{}\", penwidth=1.8, weight=0];\n",

@@ -6,6 +6,7 @@
 
 #include "planner/ir/grid.hpp"
 #include "planner/ir/row_steps.hpp"
+#include "planner/ir/tables.hpp"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
@@ -141,6 +142,7 @@ struct Carry {
   std::size_t slot = 0;
   Columns from;
   Columns to;
+  std::optional<Table> table{};  ///< From the planner: the stream is held so.
 
   [[nodiscard]] Traits traits() const {
     return {.keyword = "loop",

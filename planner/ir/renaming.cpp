@@ -64,6 +64,8 @@ struct PortRenamer {
     if (op.send) rename(op.send->member);
   }
   void operator()(Carry& op) const { rename(op.from); }
+  void operator()(TableFetch& op) const { rename(port == 0 ? op.match.left : op.match.right); }
+  void operator()(TableEdit& op) const { port == 0 ? rename(op.match.left) : all(op.match.right, op.values); }
   void operator()(Next& op) const { rename(op.from); }
   void operator()(Repeat& op) const { rename(op.shown); }
   void operator()(Write& op) const { rename(op.written); }
@@ -72,7 +74,7 @@ struct PortRenamer {
   void operator()(SieveKeys& op) const { rename(op.key); }
   void operator()(Sieve& op) const { rename(port == 0 ? op.key : op.code); }
   template <class Op>
-    requires is_one_of<Op, Read, Range, Map, Renumber, Leave, Pin, Emit>
+    requires is_one_of<Op, Read, Range, Map, Renumber, Leave, Pin, Emit, TableRows>
   void operator()(Op& /*op*/) const {}
 };
 

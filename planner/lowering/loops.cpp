@@ -34,6 +34,11 @@ Stream Lowering::lower(const Carry& carry) {
   if (started_loops_.insert(*node().loop).second) start_loop(*node().loop);
   Rows rows = read(input(), carry.from);
   set_route(rows.port, node().route, node().route_key, node().route_grid, carry.to);
+  if (const std::optional<Table>& table = carry.table) {
+    const Columns key(carry.to.begin(), carry.to.begin() + static_cast<std::ptrdiff_t>(table->keys));
+    return add(plan::Hold{carry.slot, table->id, table->keys, table->settles}, {std::move(rows)}, carry.to,
+               fmt::format("hold {} by {}", node().name, names(graph_, key)));
+  }
   return add(plan::Carry{carry.slot}, {std::move(rows)}, carry.to, "carry " + node().name);
 }
 

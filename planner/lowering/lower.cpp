@@ -68,7 +68,7 @@ Stream Lowering::lower(const Op& op) {
   }
   const plan::Site site{graph_, inputs[0].columns, node().live, scattered_.contains(id_),
                         node().route == Route::Blocks && is_sharded()};
-  plan::Action action = plan::action_for(op, site);
+  plan::Action action = in_place(plan::action_for(op, site));
   Stream stream = add(std::move(action), std::move(inputs), passed + traits_.binds, title());
   note_kept_port();
   return stream;

@@ -118,6 +118,12 @@ class Lowering {
   void start_loop(std::size_t index);
   void note_kept_port();
 
+  // tables.cpp
+  Stream lower(const ir::TableRows& rows);
+  Stream lower(const ir::TableFetch& fetch);
+  Stream lower(const ir::TableEdit& edit);
+  [[nodiscard]] plan::Action in_place(plan::Action match) const;
+
   ir::Graph graph_;
   bool pin_;
   ir::Lineage lineage_{graph_};

@@ -7,6 +7,7 @@
 #include "planner/plan/change_actions.hpp"
 #include "planner/plan/interval_actions.hpp"
 #include "planner/plan/rolling.hpp"
+#include "planner/plan/table_actions.hpp"
 
 namespace cleave::plan {
 
@@ -14,6 +15,7 @@ using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, G
                             Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
                             GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
                             Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout,
-                            AsOfLookup, MatchChanges, GroupChanges, DistinctChanges, ToChanges, ToWhole>;
+                            AsOfLookup, MatchChanges, GroupChanges, DistinctChanges, ToChanges, ToWhole, Hold,
+                            TableRows, TableFetch, TableEdit, TableLookup, TableWithout, TableJoin>;
 
 }  // namespace cleave::plan

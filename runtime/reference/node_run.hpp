@@ -82,6 +82,11 @@ class NodeRun {
   void apply(const ir::Leave& leave);
   void apply(const ir::Emit& emit);
   void apply(const ir::Write& write);
+  template <class Op>
+    requires ir::is_one_of<Op, ir::TableRows, ir::TableFetch, ir::TableEdit>
+  static void apply(const Op& /*op*/) {
+    throw InternalError("the reference was given a graph with tables");
+  }
 
   // row_operators.cpp
   void apply(const ir::Map& map);

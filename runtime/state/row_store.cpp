@@ -1,6 +1,7 @@
 #include "runtime/state/row_store.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/compaction.hpp"
@@ -21,6 +22,18 @@ void gather_cells(const void* from, columns::Rows rows, Cell* to) {
     to[index] = *cell(index);
   }
   for (; index < rows.size(); ++index) to[index] = *cell(index);
+}
+
+template <std::size_t width>
+void scatter_cells(const void* from, columns::Rows rows, void* to) {
+  const auto cell = [&](std::size_t index) {
+    return static_cast<std::byte*>(to) + (std::size_t{rows[index]} + 1) * width;
+  };
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (index + columns::prefetch_distance < rows.size())
+      __builtin_prefetch(cell(index + columns::prefetch_distance), 1);
+    std::memcpy(cell(index), static_cast<const std::byte*>(from) + index * width, width);
+  }
 }
 
 /// Points the cells that were copied from `source` at memory that the arena keeps alive.
@@ -59,8 +72,7 @@ void RowStore::clear() {
 
 void RowStore::append(std::span<const columns::Column> columns, std::size_t rows) {
   if (rows == 0) return;
-  size_ += rows;
-  if (size_ >= absent) throw RunError("error: one shard must keep over 4 billion rows; use more --shards");
+  set_size(size_ + rows);
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     Stored& stored = columns_[index];
     const columns::Column& source = columns[index];
@@ -72,18 +84,53 @@ void RowStore::append(std::span<const columns::Column> columns, std::size_t rows
   }
 }
 
-void RowStore::gather(columns::Rows rows, std::vector<columns::Column>& out) const {
-  for (const Stored& stored : columns_) {
-    columns::Column& column = out.emplace_back(columns::Column::make(stored.type, rows.size()));
-    column.payload = stored.arena;
-    if (stored.type.is_array()) {
-      gather_cells(stored.cells.data(), rows, column.as<const void*>());
-    } else {
-      columns::with_cell_type(stored.type.scalar,
-                              [&]<class Cell>(Cell) { gather_cells(stored.cells.data(), rows, column.as<Cell>()); });
-    }
-    if (stored.type.optional) gather_cells(stored.nulls.data(), rows, column.nulls());
+void RowStore::grow_to(std::size_t rows) {
+  if (rows <= size_) return;
+  set_size(rows);
+  for (Stored& stored : columns_) {
+    stored.cells.grow_to((rows + 1) * columns::cell_width(stored.type));
+    if (stored.type.optional) stored.nulls.grow_to(rows + 1);
   }
+}
+
+void RowStore::set_size(std::size_t rows) {
+  if (rows >= absent) throw RunError("error: one shard must keep over 4 billion rows; use more --shards");
+  size_ = rows;
+}
+
+void RowStore::overwrite(columns::Rows rows, std::span<const columns::Column> columns) {
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    Stored& stored = columns_[index];
+    const columns::Column source = columns::widen(columns[index], stored.type, rows.size());
+    std::shared_ptr<std::byte> cells = source.cells;
+    if (stored.arena) {
+      const std::size_t bytes = rows.size() * columns::cell_width(stored.type);
+      cells = columns::allocate(bytes);
+      std::memcpy(cells.get(), source.cells.get(), bytes);
+      adopt(source, cells.get(), rows.size(), *stored.arena);
+    }
+    columns::with_cell_width(stored.type,
+                             [&](auto width) { scatter_cells<width>(cells.get(), rows, stored.cells.data()); });
+    if (stored.type.optional) scatter_cells<1>(source.nulls(), rows, stored.nulls.data());
+  }
+}
+
+columns::Column RowStore::gather(columns::Rows rows, std::size_t index) const {
+  const Stored& stored = columns_[index];
+  columns::Column column = columns::Column::make(stored.type, rows.size());
+  column.payload = stored.arena;
+  if (stored.type.is_array()) {
+    gather_cells(stored.cells.data(), rows, column.as<const void*>());
+  } else {
+    columns::with_cell_type(stored.type.scalar,
+                            [&]<class Cell>(Cell) { gather_cells(stored.cells.data(), rows, column.as<Cell>()); });
+  }
+  if (stored.type.optional) gather_cells(stored.nulls.data(), rows, column.nulls());
+  return column;
+}
+
+void RowStore::gather(columns::Rows rows, std::vector<columns::Column>& out) const {
+  for (std::size_t index = 0; index < columns_.size(); ++index) out.push_back(gather(rows, index));
 }
 
 columns::Column RowStore::view(std::size_t column) const {

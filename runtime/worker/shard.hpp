@@ -13,6 +13,10 @@
 #include "runtime/worker/meter.hpp"
 #include "runtime/worker/run_queue.hpp"
 
+namespace cleave::state {
+class IndexedTable;
+}
+
 namespace cleave::worker {
 
 class BorrowedAnswers;
@@ -77,6 +81,7 @@ struct Shard {
   bool held = false;                             ///< The job is quiescing for a checkpoint.
   std::map<plan::StageId, std::string> leads{};  ///< The frontiers that stages are to reach even so.
   std::map<plan::StageId, std::shared_ptr<BorrowedAnswers>> borrowed{};  ///< By the stage that matches rows.
+  std::map<std::size_t, std::shared_ptr<state::IndexedTable>> tables{};  ///< By `ir::Table::id`.
   RunQueue run_queue{};
   Stopwatch stopwatch{};
   CpuShare cpu_share{};

@@ -5,6 +5,7 @@
 #include "runtime/worker/checkpoint_agent.hpp"
 #include "runtime/worker/pass_task.hpp"
 #include "runtime/worker/sieve_task.hpp"
+#include "runtime/worker/table_tasks.hpp"
 #include "runtime/worker/tasks.hpp"
 #include "runtime/worker/topology.hpp"
 
@@ -76,6 +77,8 @@ struct Worker::State {
                          if constexpr (requires { make_tasks(action, shard, id); }) {
                            TaskPair pair = make_tasks(action, shard, id);
                            halves[id] = {add(std::move(pair.taking)), add(std::move(pair.emitting))};
+                         } else if constexpr (requires { make_table_task(action, shard, id); }) {
+                           both(make_table_task(action, shard, id));
                          } else {
                            both(make_operator_task(shard, id, [&action](const operators::Context& context) {
                              return operators::make_operator(action, context);
