@@ -1,6 +1,7 @@
 #include "planner/frontend/loops.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "planner/frontend/aggregates.hpp"
@@ -9,6 +10,7 @@
 #include "planner/frontend/hints.hpp"
 #include "planner/frontend/lexer.hpp"
 #include "planner/frontend/row.hpp"
+#include "planner/frontend/spans.hpp"
 
 namespace cleave::frontend {
 namespace {
@@ -21,7 +23,12 @@ class LoopChecker {
       : streams_(streams), graph_(streams.scope.context.graph), written_(written), loop_(graph_.loops.size()) {}
 
   void check(SourceSpan span, ir::LoopId parent) {
-    graph_.loops.push_back({bound(written_.counter.begin), bound(written_.counter.end), parent, span});
+    std::optional<SortedSpans> spans;
+    if (written_.spans) spans = check_spans(streams_, *written_.spans, span);
+    graph_.loops.push_back(spans ? spans->loop : ir::Loop{bound(written_.counter.begin), bound(written_.counter.end)});
+    graph_.loops.back().parent = parent;
+    graph_.loops.back().span = span;
+    counter_ = ir::make({.op = Op::Counter, .type = {spans ? spans->counter : Scalar::I64}, .callee = loop_});
     std::vector<NodeId> sources;
     sources.reserve(written_.carried.size());
     for (const syntax::Let& let : written_.carried) sources.push_back(check_pipeline(streams_, let.pipeline));
@@ -31,7 +38,7 @@ class LoopChecker {
       const ValueBlock counter(streams_.scope.values);
       streams_.scope.bind(written_.counter.name, {counter_});
       for (std::size_t i = 0; i < sources.size(); ++i) carry(written_.carried[i].name, sources[i]);
-      check_body();
+      spans ? check_body_over(*spans, span) : check_body();
     }
     for (NodeId id = first; id < graph_.nodes.size(); ++id) {
       if (!graph_.nodes[id].loop) graph_.nodes[id].loop = loop_;
@@ -100,6 +107,18 @@ class LoopChecker {
                  },
                  item.declaration);
     }
+  }
+
+  /// In the body, the stream's name stands for the rows of one span.
+  void check_body_over(const SortedSpans& spans, SourceSpan keyword) {
+    const syntax::Name& name = written_.spans->stream;
+    check_readable(streams_.scope, spans.stream, name);
+    const NodeId rows = add_node(graph_, spans.rows, {spans.sorted}, graph_.nodes[spans.stream].columns,
+                                 location_of(spans.stream), keyword);
+    graph_.nodes[rows].name = name.text;
+    *streams_.names.find(name.text) = rows;
+    check_body();
+    *streams_.names.find(name.text) = spans.stream;
   }
 
   Carried& awaiting_next(const syntax::Name& name) {
@@ -191,7 +210,7 @@ class LoopChecker {
   void emit(const syntax::Emit& step, SourceSpan keyword) {
     const NodeId input = check_step(step.binding.pipeline);
     const std::size_t location = location_of(input);
-    const VariableId counter = graph_.add({written_.counter.name.text, {Scalar::I64}});
+    const VariableId counter = graph_.add({written_.counter.name.text, counter_->type});
     const ir::Columns columns = ir::Columns{counter} + graph_.nodes[input].columns;
     const NodeId counted =
         add_node(graph_, ir::Map{{ir::Define{{counter}, counter_}}}, {input}, columns, location, keyword);
@@ -212,7 +231,7 @@ class LoopChecker {
   ir::Graph& graph_;
   const syntax::Loop& written_;
   std::size_t loop_;
-  Expr counter_ = ir::make({.op = Op::Counter, .type = {Scalar::I64}, .callee = loop_});
+  Expr counter_;
   std::vector<Carried> carried_;
   std::vector<Emitted> emitted_;
 };

@@ -129,9 +129,25 @@ class Parser {
   }
   Let binding() { return {bound_name(), in_.pipeline()}; }
 
+  Spans spans() {
+    in_.expect("over");
+    Spans spans{in_.name("the name of a stream")};
+    in_.expect("by", in_.at("|") ? "give the pipeline a name with `let` first" : "name a time or an integer column");
+    spans.column = in_.column();
+    in_.expect("every", "give the length of a span, as in `every 10s`");
+    spans.every = in_.expression();
+    return spans;
+  }
+
   Loop loop() {
     const Nesting nesting = in_.nest();
-    Loop loop{in_.index()};
+    Loop loop;
+    if (in_.at("over", 1)) {
+      loop.counter.name = in_.name("a name for the start of each span");
+      loop.spans = spans();
+    } else {
+      loop.counter = in_.index();
+    }
     in_.expect("with", "name the streams that it carries");
     loop.carried = in_.list([&] { return Let{bound_name(), in_.source()}; });
     in_.expect("{", in_.at("|") ? "a pipeline after `with` goes in round brackets" : "");

@@ -7,6 +7,7 @@
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/locations.hpp"
 #include "planner/frontend/operator_builder.hpp"
+#include "planner/frontend/spans.hpp"
 #include "planner/ir/analysis.hpp"
 
 namespace cleave::frontend {
@@ -35,11 +36,17 @@ NodeId check_stage(Streams streams, NodeId input, std::span<const syntax::Stage>
 NodeId check_source(Streams streams, const syntax::Name& name) {
   const NodeId* node = streams.names.find(name.text);
   if (!node) unknown(name.span, "stream", name.text, streams.names.names());
-  if (*node >= streams.end) {
+  const ir::Graph& graph = streams.scope.context.graph;
+  NodeId stream = *node;
+  // A named pipeline from above a loop over this stream means all of it.
+  while (stream >= streams.end && std::holds_alternative<ir::SpanRows>(graph.nodes[stream].op)) {
+    stream = whole_stream(graph, stream);
+  }
+  if (stream >= streams.end) {
     fail(name.span, fmt::format("the stream `{}` is declared below this pipeline", name.text), "move it above");
   }
-  check_readable(streams.scope, *node, name);
-  return *node;
+  check_readable(streams.scope, stream, name);
+  return stream;
 }
 
 NodeId check_source(Streams streams, const syntax::Range& range) {

@@ -227,9 +227,16 @@ struct Emit {
 struct Repeat {
   Pipeline pipeline;
 };
+/// `over STREAM by COLUMN every LENGTH`.
+struct Spans {
+  Name stream;
+  Name column{};
+  Expr every{};
+};
 /// The body holds `Let`, `Loop`, `Next`, `Emit` and at most one `Repeat`. The last three stand nowhere else.
 struct Loop {
-  Index counter;
+  Index counter;  ///< With `spans`, it has only a name.
+  std::optional<Spans> spans{};
   std::vector<Let> carried{};
   std::vector<Item> body;
 };

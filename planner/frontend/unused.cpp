@@ -13,18 +13,20 @@ namespace {
 
 using ir::NodeId;
 
-/// Besides its inputs, a Carry needs its Next, that Next its Carry, and every node of a loop the loop's Repeat. A loop
-/// that is used only by what it emits keeps its first Carry, since every loop has one.
+/// Besides its inputs, a Carry needs its Next, that Next its Carry, and every node of a loop the loop's Repeat and
+/// SpanRows. A loop that is used only by what it emits keeps its first Carry, since every loop has one.
 std::vector<bool> used_nodes(const std::vector<ir::Node>& nodes) {
   std::vector<NodeId> pending;
   std::map<std::size_t, NodeId> carry_of_slot;
   std::map<NodeId, NodeId> partners;
-  std::map<ir::LoopId, NodeId> repeats;
+  std::map<ir::LoopId, std::vector<NodeId>> controls;
   std::map<ir::LoopId, std::vector<NodeId>> carries;
   for (NodeId id = 0; id < nodes.size(); ++id) {
     const ir::Operator& op = nodes[id].op;
     if (std::holds_alternative<ir::Write>(op)) pending.push_back(id);
-    if (std::holds_alternative<ir::Repeat>(op)) repeats[nodes[id].loop] = id;
+    if (std::holds_alternative<ir::Repeat>(op) || std::holds_alternative<ir::SpanRows>(op)) {
+      controls[nodes[id].loop].push_back(id);
+    }
     if (const auto* carry = std::get_if<ir::Carry>(&op)) {
       carry_of_slot[carry->slot] = id;
       carries[nodes[id].loop].push_back(id);
@@ -43,7 +45,7 @@ std::vector<bool> used_nodes(const std::vector<ir::Node>& nodes) {
       used[id] = true;
       pending.insert(pending.end(), nodes[id].inputs.begin(), nodes[id].inputs.end());
       if (partners.contains(id)) pending.push_back(partners[id]);
-      if (repeats.contains(nodes[id].loop)) pending.push_back(repeats[nodes[id].loop]);
+      for (const NodeId control : controls[nodes[id].loop]) pending.push_back(control);
     }
   };
   use_pending();

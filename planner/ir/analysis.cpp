@@ -59,7 +59,8 @@ bool has_order(const Graph& graph, const Node& node, RowOrder order) {
 }
 
 LoopId reading_loop(const Graph& graph, const Node& node) {
-  return std::holds_alternative<Carry>(node.op) ? graph.loops[*node.loop].parent : node.loop;
+  const bool enters = std::holds_alternative<Carry>(node.op) || std::holds_alternative<SpanRows>(node.op);
+  return enters ? graph.loops[*node.loop].parent : node.loop;
 }
 
 std::vector<std::vector<Reader>> readers(const Graph& graph) {

@@ -7,6 +7,7 @@
 #include "planner/ir/intervals.hpp"
 #include "planner/ir/operators.hpp"
 #include "planner/ir/rolling.hpp"
+#include "planner/ir/span_rows.hpp"
 #include "planner/ir/tables.hpp"
 #include "planner/ir/two_inputs.hpp"
 
@@ -15,7 +16,7 @@ namespace cleave::ir {
 using Operator = std::variant<Read, Range, Map, Scan, Number, Take, Explode, Group, Window, Quorum, Join, Lookup,
                               Without, Union, Distinct, Sort, Exchange, Renumber, Carry, Next, Leave, Repeat, Pin,
                               Write, Assert, Stack, Emit, Halo, SieveKeys, Sieve, Rolling, IntervalJoin,
-                              IntervalWithout, AsOfLookup, TableRows, TableFetch, TableEdit>;
+                              IntervalWithout, AsOfLookup, SpanRows, TableRows, TableFetch, TableEdit>;
 
 Traits traits_of(const Operator& op);
 

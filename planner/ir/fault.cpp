@@ -59,6 +59,9 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
               ? "give it a longer range"
               : "a null matches nothing, so `without` never removes such a row: leave it out with `where ... is not "
                 "null`; or else give the loop a longer range"};
+    case Fault::EndlessTimer:
+      return {"`repeat if` still has rows a million rounds after the loop's last row",
+              "give up after some rounds, as with `where tries < 100`"};
     case Fault::Assertion: return {std::string(detail), ""};
     case Fault::RepeatedTile:
       return {fmt::format("`halo` has more than one tile at {}", detail),

@@ -36,9 +36,10 @@ enum class Fault : std::uint8_t {
   BadFormat,     ///< The format in which a time is to be written.
   BadWidth,
   BadDigits,
-  NotJson,     ///< The text.
-  NotAnArray,  ///< The same.
-  TiedMatch,   ///< The key and the time, as `name = value, ...`.
+  NotJson,       ///< The text.
+  NotAnArray,    ///< The same.
+  TiedMatch,     ///< The key and the time, as `name = value, ...`.
+  EndlessTimer,  ///< It is at the place of a loop over spans, and of no row.
 };
 
 /// The most that `pad` and `str(x, digits)` take, so that a number in a row cannot ask for much memory.

@@ -53,6 +53,9 @@ struct Loop {
   LoopId parent{};
   SourceSpan span{};
   std::vector<std::string> pinned{};  ///< From the planner.
+  /// Unless 0, it goes over spans of this length, and has a SpanRows. Its counter is then a span's start, which may be
+  /// a time. That takes only some of the multiples between `begin` and `end`, and perhaps none.
+  std::int64_t every = 0;
 };
 
 struct Location {

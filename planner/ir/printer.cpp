@@ -35,6 +35,7 @@ class GraphPrinter {
   void print_loop(std::size_t index) {
     const Loop& loop = graph_.loops[index];
     std::vector<std::string> remarks{name_line(graph_.source, loop.span.line)};
+    if (loop.every != 0) remarks.push_back(fmt::format("in spans of {}", loop.every));
     if (loop.parent) remarks.push_back(fmt::format("in loop {}", *loop.parent));
     for (const std::string& stream : loop.pinned) remarks.push_back("pins " + quote_name(stream));
     text_ += fmt::format("loop {} over {}{}\n\n", index, bounds(loop.begin, loop.end), as_comment(remarks));

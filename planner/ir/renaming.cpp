@@ -66,6 +66,7 @@ struct PortRenamer {
   void operator()(Carry& op) const { rename(op.from); }
   void operator()(TableFetch& op) const { rename(port == 0 ? op.match.left : op.match.right); }
   void operator()(TableEdit& op) const { port == 0 ? rename(op.match.left) : all(op.match.right, op.values); }
+  void operator()(SpanRows& op) const { rename(op.start); }
   void operator()(Next& op) const { rename(op.from); }
   void operator()(Repeat& op) const { rename(op.shown); }
   void operator()(Write& op) const { rename(op.written); }

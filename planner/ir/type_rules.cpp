@@ -133,7 +133,7 @@ constexpr OpCase<bool (*)(const Expression&)> own_rules[] = {
     {Op::Constant, fits_constant},
     {Op::Variable, [](const Expression& e) { return e.variables.size() == 1; }},
     {Op::Self, fits_index},
-    {Op::Counter, fits_index},
+    {Op::Counter, [](const Expression& e) { return fits_index(e) || e.type == Type{Scalar::Time}; }},
     {Op::Shared, is_declared_in_graph},
     {Op::Let,
      [](const Expression& e) {

@@ -8,6 +8,7 @@
 
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/code_verifier.hpp"
+#include "planner/ir/spans.hpp"
 
 namespace cleave::ir {
 namespace {
@@ -72,6 +73,7 @@ class GraphVerifier {
   void check_loop(std::size_t index) {
     const Loop& loop = graph_.loops[index];
     demand(loop.parent < LoopId(index), "does not come after its parent");
+    demand(loop.every == 0 || span_rows_of(graph_, index), "has no stream to go over");
     code_.open_scope({}, loop.parent);
     code_.check_bound(loop.begin);
     code_.check_bound(loop.end);
@@ -85,6 +87,8 @@ class GraphVerifier {
     const auto* exchange = std::get_if<Exchange>(&node.op);
     const bool leaves = std::holds_alternative<Leave>(node.op) || std::holds_alternative<Emit>(node.op);
     demand(node.loop || !std::holds_alternative<Carry>(node.op), "carries a stream outside any loop");
+    demand(!std::holds_alternative<SpanRows>(node.op) || span_rows_of(graph_, node.loop) == id,
+           "is not the one source of a loop over spans");
     for (const NodeId input : node.inputs) {
       demand(input < id, "reads a node that does not come before it");
       const Node& source = graph_.nodes[input];

@@ -6,6 +6,9 @@
 #include <optional>
 #include <ranges>
 
+#include "planner/ir/analysis.hpp"
+#include "planner/ir/spans.hpp"
+
 namespace cleave::ir {
 namespace {
 
@@ -114,8 +117,11 @@ std::vector<VariableSet> follow_watermarks(Graph& graph, bool is_placed) {
     Node& node = graph.nodes[id];
     if (const auto* read = std::get_if<Read>(&node.op)) {
       if (const auto& watermark = graph.inputs[read->input].watermark) known[id][read->fields[watermark->field]] = 1;
+    } else if (const std::optional<VariableId> counter = watermarked_counter(graph, node)) {
+      known[id][*counter] = static_cast<double>(graph.loops[*graph.nodes[node.inputs[0]].loop].every);
     } else {
-      const bool waits = node.loop || (is_placed && !node.streams && std::holds_alternative<Sort>(node.op));
+      const bool waits =
+          reading_loop(graph, node) || (is_placed && !node.streams && std::holds_alternative<Sort>(node.op));
       const std::optional<std::size_t> release = waits ? std::nullopt : choose_release(graph, node, known);
       node.streams = release.has_value();
       node.release = release.value_or(0);

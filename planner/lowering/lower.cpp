@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "planner/ir/spans.hpp"
 #include "planner/ir/watermarks.hpp"
 #include "planner/lowering/lowering.hpp"
 
@@ -48,6 +49,9 @@ Lowering::Lowering(const Graph& graph, const std::vector<std::size_t>& shards, b
   for (const Loop& loop : graph.loops) plan_.loops.push_back({loop.span, loop.pinned});
   for (const Node& node : graph.nodes) {
     if (std::holds_alternative<Repeat>(node.op)) plan_.loops[*node.loop].repeats = true;
+    if (!std::holds_alternative<SpanRows>(node.op)) continue;
+    plan_.loops[*node.loop].every = graph.loops[*node.loop].every;
+    plan_.loops[*node.loop].live = graph.nodes[node.inputs[0]].live;
   }
 }
 
@@ -71,6 +75,9 @@ Stream Lowering::lower(const Op& op) {
   plan::Action action = in_place(plan::action_for(op, site));
   Stream stream = add(std::move(action), std::move(inputs), passed + traits_.binds, title());
   note_kept_port();
+  if (const std::optional<VariableId> counter = watermarked_counter(graph_, node())) {
+    plan_.stages.back().watermarks = {{stream.indices.at(*counter)}};
+  }
   return stream;
 }
 
@@ -136,6 +143,7 @@ std::string Lowering::title() const {
                    (sort.limit ? fmt::format(", keeping the top {} on each shard", sort.limit->count) : "");
           },
           [&](const Renumber&) -> Title { return "count the rows, to break ties"; },
+          [&](const SpanRows&) -> Title { return "one span of " + node().name; },
           [&](const Leave&) -> Title { return "after the loop, " + node().name; },
           [&](const Emit&) -> Title { return "after each round, " + node().name; },
           [&](const Stack& stack) -> Title { return fmt::format("stack {}", stack.size); },

@@ -79,6 +79,7 @@ inline Action action_for(const ir::Sort& op, const Site& site) {
   return sort;
 }
 inline Action action_for(const ir::Renumber&, const Site&) { return Renumber{}; }
+inline Action action_for(const ir::SpanRows&, const Site&) { return SpanRows{}; }
 inline Action action_for(const ir::Next& op, const Site&) { return Next{op.slot}; }
 inline Action action_for(const ir::Leave& op, const Site&) { return Leave{op.slot}; }
 inline Action action_for(const ir::Emit&, const Site&) { return Emit{}; }

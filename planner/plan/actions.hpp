@@ -358,6 +358,13 @@ struct Pin {
   }
 };
 
+/// Its input comes from just outside its loop, and ascends by the first column, which is not emitted. Each round gets
+/// the rows in which that is the loop's counter.
+struct SpanRows {
+  static constexpr std::string_view stored_as = "span_rows";
+  void serialize(auto& /*archive*/) {}
+};
+
 struct Carry {
   static constexpr std::string_view stored_as = "carry";
   std::size_t slot = 0;

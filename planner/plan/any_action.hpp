@@ -15,7 +15,7 @@ using Action = std::variant<Read, Unit, Range, Compute, Number, Take, Explode, G
                             Without, Union, Distinct, Sort, Exchange, Write, Loop, Pin, Carry, Next, Leave, Renumber,
                             GroupCombiner, Limit, SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount,
                             Assert, Emit, Stack, Edges, Halo, SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout,
-                            AsOfLookup, MatchChanges, GroupChanges, DistinctChanges, ToChanges, ToWhole, Hold,
+                            AsOfLookup, SpanRows, MatchChanges, GroupChanges, DistinctChanges, ToChanges, ToWhole, Hold,
                             TableRows, TableFetch, TableEdit, TableLookup, TableWithout, TableJoin>;
 
 }  // namespace cleave::plan

@@ -91,10 +91,13 @@ struct Location {
 struct LoopSummary {
   ir::SourceSpan span{};
   std::vector<std::string> pinned{};
-  bool repeats = false;  ///< It has a `repeat if`.
+  bool repeats = false;                 ///< It has a `repeat if`.
   std::optional<ChangeBody> changes{};  ///< It is no loop of the program, but the second body of one.
+  std::int64_t every = 0;               ///< Unless 0, it goes over spans of this length.
+  bool live = false;                    ///< Their rows need not ever end.
   void serialize(auto& archive) {
-    archive(tagged("span", span), tagged("pinned", pinned), tagged("repeats", repeats), tagged("changes", changes));
+    archive(tagged("span", span), tagged("pinned", pinned), tagged("repeats", repeats), tagged("changes", changes),
+            tagged("every", every), tagged("live", live));
   }
 };
 

@@ -226,7 +226,8 @@ void Checkpointer::take(transport::Peer from, message::Quiet& quiet) {
   answers_.can_save &= quiet.can_save;
   for (std::size_t loop = 0; loop < answers_.loops.size(); ++loop) {
     const LoopMark& mark = quiet.loops.at(loop);
-    answers_.loops[loop] = {mark.started, mark.counter, mark.goes_on || answers_.loops[loop].goes_on};
+    answers_.loops[loop] = {mark.started, mark.counter, mark.goes_on || answers_.loops[loop].goes_on,
+                            mark.quiet_rounds};
   }
   for (message::Lead& lead : quiet.leads) {
     const auto same = std::ranges::find_if(answers_.leads, [&](const message::Lead& other) {

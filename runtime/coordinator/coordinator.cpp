@@ -132,6 +132,15 @@ struct Coordinator::State {
                               message::Abandon{stage, position});
   }
 
+  /// Stops the timers of the loops over live spans. It comes before the ends of the inputs, and as with those, no
+  /// checkpoint holds its effects.
+  void tell_drain() {
+    for (plan::StageId id = 0; id < context.plan.stages.size(); ++id) {
+      const auto* const loop = std::get_if<plan::Loop>(&context.plan.stages[id].action);
+      if (loop != nullptr && context.plan.loops[loop->loop].live) tell_to_abandon(id, {});
+    }
+  }
+
   /// Once a limit has its rows, stops its source and the stages in between.
   void note_limit(const message::LimitProgress& progress) {
     context.limits.receive(progress);
@@ -170,6 +179,7 @@ struct Coordinator::State {
       worked = true;
     }
     if (checkpointer && !checkpointer->has_restored()) return checkpointer->step(!worked) || worked;
+    if (!context.defers_ends && std::exchange(must_tell_drain, false) && !dismissed) tell_drain();
     for (auto& [stage, split_assigner] : split_assigners) worked |= split_assigner.step();
     worked |= alignment->align(split_assigners);
     if (!context.reading_paused()) worked |= release_ranges();
@@ -221,6 +231,7 @@ struct Coordinator::State {
   Stopwatch stopwatch;
   BusyTime busy_time;
   std::size_t finished = 0;
+  bool must_tell_drain = false;
   bool dismissed = false;
   bool drained = false;
 };
@@ -241,6 +252,7 @@ void Coordinator::stop_live_inputs() {
   for (auto& [stage, split_assigner] : state_->split_assigners) {
     if (split_assigner.is_live()) split_assigner.stop();
   }
+  state_->must_tell_drain = true;
   if (state_->checkpointer) state_->checkpointer->ask_last();
 }
 

@@ -73,6 +73,7 @@ class NodeRun {
   void apply(const ir::Range& range);
   void apply(const ir::Exchange& exchange);
   void apply(const ir::Pin& pin);
+  void apply(const ir::SpanRows& spans);
   void apply(const ir::Renumber& renumber);
   void apply(const ir::SieveKeys& keys);
   void apply(const ir::Sieve& sieve);

@@ -44,6 +44,9 @@ void NodeRun::apply(const ir::Exchange& /*exchange*/) { pass_through(); }
 
 void NodeRun::apply(const ir::Pin& /*pin*/) { pass_through(); }
 
+/// It is given only the rows of this round's span.
+void NodeRun::apply(const ir::SpanRows& /*spans*/) { pass_through(); }
+
 void NodeRun::apply(const ir::Renumber& /*renumber*/) { pass_through(); }
 
 /// A sieve may pass any row, so here it needs no keys.

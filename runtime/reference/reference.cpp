@@ -7,9 +7,11 @@
 #include <tuple>
 
 #include "planner/ir/limits.hpp"
+#include "planner/ir/spans.hpp"
 #include "runtime/columns/row_json.hpp"
 #include "runtime/reference/cells.hpp"
 #include "runtime/reference/operators.hpp"
+#include "runtime/reference/spans.hpp"
 
 namespace cleave::reference {
 namespace {
@@ -168,7 +170,7 @@ class Interpreter {
     for (const NodeId id : body.emitted) emitted[id].resize(graph_.locations[graph_.nodes[id].location].members);
     bool is_whole = false;
     try {
-      is_whole = run_rounds(loop, body, emitted);
+      is_whole = graph_.loops[loop].every != 0 ? run_spans(loop, body, emitted) : run_rounds(loop, body, emitted);
     } catch (const Stop& stop) {
       note({body.tasks.front().node, {}, stop.span, describe(graph_.source, stop.span, stop.fault, stop.detail, {})});
     }
@@ -193,11 +195,7 @@ class Interpreter {
       const Outcome outcome = run_body(body, counter + 1 == end);
       witness = outcome.witness;
       if (outcome.cut) return false;
-      for (auto& [stream, members] : emitted) {
-        for (std::size_t member = 0; member < members.size(); ++member) {
-          std::ranges::move(streams_[stream][member].rows, std::back_inserter(members[member].rows));
-        }
-      }
+      collect(emitted);
       if (outcome.repeats == false) return true;
     }
     const auto is_repeat = [&](const Task& task) {
@@ -207,10 +205,41 @@ class Interpreter {
     throw Stop{ir::Fault::NotConverged, loop.span, ir::rounds_detail(counter - begin, witness)};
   }
 
+  /// The same for a loop over spans, which has no round if its stream is cut.
+  bool run_spans(std::size_t id, const Body& body, std::map<NodeId, Streams>& emitted) {
+    const ir::Loop& loop = graph_.loops[id];
+    const NodeId span_rows = ir::span_rows_of(graph_, id).value();
+    const Stream& sorted = streams_[graph_.nodes[span_rows].inputs[0]][0];
+    if (sorted.cut) return false;
+    SpanCursor spans(graph_, span_rows, sorted);
+    const std::int64_t end = evaluator_.evaluate(loop.end).integer();
+    std::uint64_t rounds_past_end = 0;
+    for (std::optional<std::int64_t> start = spans.next(); start;) {
+      if (!spans.next() && rounds_past_end++ == ir::max_quiet_rounds) throw Stop{ir::Fault::EndlessTimer, loop.span};
+      evaluator_.set_counter(id, *start);
+      spans_[span_rows] = {spans.take(*start)};
+      const Outcome outcome = run_body(body);
+      if (outcome.cut) return false;
+      collect(emitted);
+      const std::int64_t following = *start + loop.every;
+      start = outcome.repeats == true && following < end ? following : spans.next();
+    }
+    return true;
+  }
+
+  void collect(std::map<NodeId, Streams>& emitted) {
+    for (auto& [stream, members] : emitted) {
+      for (std::size_t member = 0; member < members.size(); ++member) {
+        std::ranges::move(streams_[stream][member].rows, std::back_inserter(members[member].rows));
+      }
+    }
+  }
+
   Streams evaluate(NodeId node, std::size_t wanted_rows) {
     std::vector<const Streams*> inputs;
     inputs.reserve(graph_.nodes[node].inputs.size());
     for (const NodeId input : graph_.nodes[node].inputs) inputs.push_back(&streams_[input]);
+    if (spans_.contains(node)) inputs[0] = &spans_[node];
     return run_node(graph_, node, inputs, evaluator_, files_, wanted_rows);
   }
 
@@ -232,6 +261,7 @@ class Interpreter {
   std::map<NodeId, NodeId> limits_ = ir::find_limits(graph_);
   std::map<ir::LoopId, Body> bodies_;
   std::vector<Streams> streams_;
+  std::map<NodeId, Streams> spans_;  ///< What each SpanRows has in this round.
   std::optional<Failure> earliest_;
 };
 

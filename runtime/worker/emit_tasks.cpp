@@ -59,6 +59,8 @@ class ReleaseTask final : public Task {
     if (auto* batch = std::get_if<columns::Batch>(&stream_.released.front())) {
       if (!has_room()) return false;
       push(std::move(*batch));
+    } else if (const auto* watermark = std::get_if<Watermark>(&stream_.released.front())) {
+      if (!stage_.watermarks.empty()) push_watermark(0, watermark->time);
     } else {
       push_frontier(std::move(std::get<Frontier>(stream_.released.front()).bytes));
     }

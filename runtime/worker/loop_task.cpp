@@ -3,6 +3,7 @@
 
 #include "runtime/columns/position.hpp"
 #include "runtime/worker/ballot.hpp"
+#include "runtime/worker/spans/span_stepper.hpp"
 #include "runtime/worker/tasks.hpp"
 
 namespace cleave::worker {
@@ -14,6 +15,8 @@ namespace {
 /// A checkpoint falls between the rounds of an outermost loop: a shard that is quiescing withholds its vote. A round
 /// must be able to end while the sources are paused, so in a recoverable job an extra vote before the first round shows
 /// that every shard has all of the loop's input.
+///
+/// A loop over spans always has that vote. While no span is due it stays as it was when it voted, and votes again.
 class LoopTask final : public Task {
  public:
   LoopTask(Shard& shard, plan::StageId id)
@@ -23,6 +26,11 @@ class LoopTask final : public Task {
         counter_(shard.counters[loop_]),
         ballot_(shard.mailbox, shard.layout.workers()) {
     rounds_.controller = this;
+    if (shard.plan.loops[loop_].every != 0) spans_.emplace(shard.plan.loops[loop_], rounds_);
+  }
+
+  void abandon(const std::string& /*position*/) override {
+    if (spans_) spans_->drain();
   }
 
   void restart() override {
@@ -37,16 +45,21 @@ class LoopTask final : public Task {
     while (finished_ < rounds_.body.size() && rounds_.body[finished_]->done()) ++finished_;
     if (finished_ < rounds_.body.size()) return false;
     rounds_.resting = true;
-    rounds_.mark = {true, counter_ + 1, rounds_.vote.goes_on};
+    rounds_.mark = spans_ ? spans_->mark() : LoopMark{true, counter_ + 1, rounds_.vote.goes_on};
     if (!voted_) return !is_ahead_of_readers() && vote();
     const std::optional<message::Vote> all = ballot_.take_result();
-    if (all) decide(*all);
+    if (all) spans_ ? choose_span(*all) : decide(*all);
     return all.has_value();
   }
 
   bool gather() {
     if (!voted_) return std::ranges::all_of(rounds_.entries, &Task::done) && vote();
-    if (!ballot_.take_result()) return false;
+    const std::optional<message::Vote> all = ballot_.take_result();
+    if (!all) return false;
+    if (spans_) {
+      choose_span(*all);
+      return true;
+    }
     rounds_.gathering = false;
     const LoopMark& mark = rounds_.mark;
     if (mark.started) counter_ = mark.counter;
@@ -61,12 +74,14 @@ class LoopTask final : public Task {
            std::ranges::any_of(rounds_.emitted, [](const Emitted& stream) { return !stream.released.empty(); });
   }
 
-  void release_emitted(bool is_whole) {
+  /// No later round has a counter below `earliest`.
+  void release_emitted(bool is_whole, std::int64_t earliest) {
     for (Emitted& stream : rounds_.emitted) {
       std::vector<Item> made = std::exchange(stream.made, {});
       if (!is_whole) continue;
       std::ranges::move(made, std::back_inserter(stream.released));
-      stream.released.emplace_back(Frontier{columns::position_bytes(counter_)});
+      stream.released.emplace_back(Frontier{columns::position_bytes(earliest)});
+      if (spans_) stream.released.emplace_back(Watermark{0, earliest});
       stream.reader->wake();
     }
   }
@@ -74,6 +89,7 @@ class LoopTask final : public Task {
   bool vote() {
     // A checkpoint after the last round that the range allows would lose the witness.
     if (is_held() && !(rounds_.running && rounds_.is_last && repeats())) return false;
+    if (spans_ && !spans_->fill_vote()) return false;
     ballot_.cast(rounds_.vote);
     return voted_ = true;
   }
@@ -86,9 +102,11 @@ class LoopTask final : public Task {
       end_ = *bounds->columns[1].as<std::int64_t>();
     } else if (std::get<Ending>(item) == Ending::Cut) {
       leave(Ending::Cut);
-    } else if (shard_.plan.recoverable && !is_in_loop()) {
+    } else if (spans_ || (shard_.plan.recoverable && !is_in_loop())) {
       rounds_.gathering = true;
       rounds_.vote = {loop_};
+      voted_ = false;
+      if (spans_) spans_->start(begin_, end_, is_in_loop() ? LoopMark() : rounds_.mark);
     } else {
       start_round();
     }
@@ -100,7 +118,7 @@ class LoopTask final : public Task {
     if (counter_ < end_) {
       rounds_.running = true;
       rounds_.resting = false;
-      rounds_.is_last = counter_ + 1 == end_;
+      rounds_.is_last = !spans_ && counter_ + 1 == end_;
       rounds_.vote = {loop_};
       finished_ = 0;
       voted_ = false;
@@ -112,20 +130,40 @@ class LoopTask final : public Task {
     }
   }
 
-  void decide(const message::Vote& all) {
+  void close_round() {
     for (Task* task : rounds_.body) task->restart();
     for (Carried* carried : rounds_.carried) carried->current.items = std::exchange(carried->next.items, {});
-    ++counter_;
-    release_emitted(!all.cut);
+  }
+
+  void choose_span(const message::Vote& all) {
+    using enum SpanStepper::Verdict;
+    const SpanStepper::Verdict verdict = spans_->judge(all);
+    release_emitted(!all.cut, spans_->earliest());
+    voted_ = false;
+    if (verdict == Wait) return;
+    if (!std::exchange(rounds_.gathering, false)) close_round();
+    counter_ = spans_->earliest();
+    if (verdict == Run) return start_round();
+    if (verdict == Endless) report(ir::Fault::EndlessTimer, {});
+    leave(verdict == End ? Ending::Whole : Ending::Cut);
+  }
+
+  void decide(const message::Vote& all) {
+    close_round();
+    release_emitted(!all.cut, ++counter_);
     if (all.cut || (repeats() && !all.goes_on)) return leave(all.cut ? Ending::Cut : Ending::Whole);
     start_round(all.witness);
   }
 
   void report_no_convergence(const std::optional<Witness>& witness) {
-    if (shard_.layout.first(stage_.location) + shard_.worker_id.member + shard_.worker_id.shard != 0) return;
     const std::uint64_t rounds = static_cast<std::uint64_t>(counter_) - static_cast<std::uint64_t>(begin_);
-    const std::string detail = ir::rounds_detail(rounds, witness ? witness->json : "");
-    shard_.mailbox.send(shard_.layout.launcher(), message::Failed{id_, {ir::Fault::NotConverged, stage_.span, detail}});
+    report(ir::Fault::NotConverged, ir::rounds_detail(rounds, witness ? witness->json : ""));
+  }
+
+  /// Every worker knows of it, so only the first tells.
+  void report(ir::Fault fault, const std::string& detail) {
+    if (shard_.self() != 0) return;
+    shard_.mailbox.send(shard_.layout.launcher(), message::Failed{id_, {fault, stage_.span, detail}});
   }
 
   void leave(Ending ending) {
@@ -147,6 +185,7 @@ class LoopTask final : public Task {
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;
   Ballot ballot_;
+  std::optional<SpanStepper> spans_;
   std::size_t finished_ = 0;  ///< How many leading tasks of the body are done.
   bool voted_ = false;
 };

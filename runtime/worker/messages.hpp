@@ -10,10 +10,11 @@
 #include "planner/ir/tagged.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/operators/operator.hpp"
-#include "runtime/worker/checkpoints/chain.hpp"
 #include "runtime/worker/changes/round_cost.hpp"
+#include "runtime/worker/checkpoints/chain.hpp"
 #include "runtime/worker/convergence.hpp"
 #include "runtime/worker/input_messages.hpp"
+#include "runtime/worker/spans/span_news.hpp"
 #include "runtime/worker/worker.hpp"
 #include "runtime/worker/writing_messages.hpp"
 
@@ -29,10 +30,12 @@ inline constexpr std::int64_t earliest_time = std::numeric_limits<std::int64_t>:
 /// How far an outermost loop has come.
 struct LoopMark {
   bool started = false;
-  std::int64_t counter = 0;  ///< The loop counter's value in the next round.
-  bool goes_on = false;      ///< `repeat if` had a row in the round before.
+  std::int64_t counter = 0;        ///< The loop counter's value in the next round.
+  bool goes_on = false;            ///< `repeat if` had a row in the round before.
+  std::uint64_t quiet_rounds = 0;  ///< Of a loop over spans: how many in a row have had no rows.
   void serialize(auto& archive) {
-    archive(tagged("started", started), tagged("counter", counter), tagged("goes_on", goes_on));
+    archive(tagged("started", started), tagged("counter", counter), tagged("goes_on", goes_on),
+            tagged("quiet_rounds", quiet_rounds));
   }
 };
 
@@ -181,7 +184,8 @@ struct HotKeyAnswer {
   void serialize(auto& archive) { archive(stage, number, declined, rows); }
 };
 
-/// None of the stage's rows after this position is needed. An empty position means that no more rows are.
+/// None of the stage's rows after this position is needed. An empty position means that no more rows are. To a
+/// loop over live spans it says that the job drains.
 struct Abandon {
   plan::StageId stage = 0;
   std::string position{};
@@ -202,13 +206,15 @@ struct Vote {
   std::optional<Witness> witness{};  ///< Only in the last round that the range allows.
   bool of_all = false;
   RoundCost cost{};  ///< Of a loop that has a body for changes.
-  void serialize(auto& archive) { archive(loop, goes_on, cut, witness, of_all, cost); }
+  SpanNews spans{};  ///< Of a loop over spans.
+  void serialize(auto& archive) { archive(loop, goes_on, cut, witness, of_all, cost, spans); }
 
   void absorb(const Vote& other) {
     goes_on |= other.goes_on;
     cut |= other.cut;
     keep_least(witness, other.witness);
     cost.absorb(other.cost);
+    spans.absorb(other.spans);
   }
 };
 

@@ -20,6 +20,7 @@ class IndexedTable;
 namespace cleave::worker {
 
 class BorrowedAnswers;
+class SpanTask;
 class Task;
 
 /// Buffers a whole stream where it enters a loop, or passes from one round to the next.
@@ -45,6 +46,7 @@ struct Emitted {
 /// One loop on one shard.
 struct Rounds {
   Task* controller = nullptr;    ///< The task that starts each round and counts the votes.
+  SpanTask* spans = nullptr;     ///< Of a loop over spans, at the location of their rows.
   std::vector<Task*> body{};     ///< The tasks that run in its rounds; of an inner loop, only the controller.
   std::vector<Task*> keepers{};  ///< The tasks that keep something until it ends.
   std::vector<Task*> leavers{};  ///< The tasks that emit its carried streams after it ends.

@@ -28,6 +28,7 @@ struct TaskPair {
   std::unique_ptr<Task> emitting{};
 };
 TaskPair make_tasks(const plan::Pin& pin, Shard& shard, plan::StageId id);
+TaskPair make_tasks(const plan::SpanRows& spans, Shard& shard, plan::StageId id);
 TaskPair make_tasks(const plan::Carry& carry, Shard& shard, plan::StageId id);
 TaskPair make_tasks(const plan::Next& next, Shard& shard, plan::StageId id);
 TaskPair make_tasks(const plan::Leave& leave, Shard& shard, plan::StageId id);

@@ -81,6 +81,7 @@ bool Topology::depends_on(plan::StageId id, const Stages& stalled) const {
 
 bool Topology::piles_up(plan::StageId id, std::size_t port) const {
   const plan::Stage& stage = plan_.stages[id];
+  if (std::holds_alternative<plan::SpanRows>(stage.action)) return !can_hold_back(stage.inputs[0].stage);
   if (stage.inputs.size() != 2 || can_hold_back(stage.inputs[port].stage)) return false;
   return port == 0 ? !is_sieve(stage) : builds_on_right(stage);
 }

@@ -13,7 +13,8 @@ using namespace ir;
 
 /// True is a proof that the loop runs at least one round.
 bool has_rounds(const Loop& loop) {
-  return loop.begin->op == Op::Constant && loop.end->op == Op::Constant && loop.begin->constant < loop.end->constant;
+  return loop.every == 0 && loop.begin->op == Op::Constant && loop.end->op == Op::Constant &&
+         loop.begin->constant < loop.end->constant;
 }
 
 /// The innermost loop whose counter the expression reads. An inner loop has a higher id than the loops around it.
@@ -33,7 +34,8 @@ Filter if_it_has_rounds(const Loop& loop) {
 
 /// The innermost loop whose rounds may change a node's rows.
 LoopId varying_loop(const Graph& graph, Node& node) {
-  if (std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Carry, Next, Leave, Repeat, Emit>; }, node.op)) {
+  if (std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Carry, SpanRows, Next, Leave, Repeat, Emit>; },
+                 node.op)) {
     return node.loop;
   }
   LoopId loop;
@@ -50,7 +52,7 @@ Map hoist(const Graph& graph, Node& node) {
   for (LoopId varying = varying_loop(graph, node); node.loop != varying; node.loop = graph.loops[*node.loop].parent) {
     const Loop& loop = graph.loops[*node.loop];
     if (!may_stop || has_rounds(loop)) continue;
-    if (node.inputs.empty()) break;
+    if (node.inputs.empty() || loop.every != 0) break;
     guard.steps.emplace_back(if_it_has_rounds(loop));
     varying = std::max(varying, counted_loop(expression_of(guard.steps.back())));
   }

@@ -45,10 +45,12 @@ bool is_costly_map(const Node& node) {
 }
 
 /// The nodes that give their order to a scan with expiries. A shard of that tells from a frontier how far time has
-/// come, so their positions must start with the time.
+/// come, so their positions must start with the time. And the sorts before loops over spans, since a sample sort would
+/// leave each span on one shard.
 std::set<NodeId> find_clocks(const Graph& graph) {
   std::set<NodeId> clocks;
   for (const Node& node : graph.nodes) {
+    if (std::holds_alternative<SpanRows>(node.op)) clocks.insert(node.inputs[0]);
     const auto* const scan = std::get_if<Scan>(&node.op);
     if (scan != nullptr && scan->emits_expiries()) clocks.insert(order_origin(graph, node.inputs[0]));
   }
