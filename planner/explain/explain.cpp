@@ -51,7 +51,7 @@ std::string destination(const Move& move) {
     case plan::Route::Hash: return fmt::format("the shard that owns its ({})", fmt::join(move.key, ", "));
     case plan::Route::Replicate: return "every shard";
     case plan::Route::Gather: return "shard 0";
-    case plan::Route::Any: return "any one shard";
+    case plan::Route::Any: return move.exchange->addressed ? "the shard that asked for it" : "any one shard";
     case plan::Route::Blocks: return "the shard that owns its block of the order";
   }
   throw InternalError("unknown route");

@@ -33,9 +33,11 @@ std::vector<bool> find_positioned(const Graph& graph) {
 
 }  // namespace
 
-Lowering::Lowering(const Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable)
+Lowering::Lowering(const Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable,
+                   std::vector<passes::Product> products)
     : graph_(graph),
       pin_(pin),
+      products_(std::move(products)),
       readers_(readers(graph)),
       positioned_(find_positioned(graph)),
       streams_(graph.nodes.size()),
@@ -84,7 +86,9 @@ Stream Lowering::lower(const Op& op) {
 plan::Plan Lowering::run(const codegen::Options& options) && {
   for (id_ = 0; id_ < graph_.nodes.size(); ++id_) {
     traits_ = released_traits(node());
-    streams_[id_] = std::visit([this](const auto& op) { return lower(op); }, node().op);
+    const passes::Product* const product = product_here();
+    streams_[id_] = product != nullptr ? lower_product(*product)
+                                       : std::visit([this](const auto& op) { return lower(op); }, node().op);
     streams_[id_].route = node().route;
     streams_[id_].route_key = node().route_key;
     streams_[id_].route_grid = node().route_grid;
@@ -100,7 +104,10 @@ void Lowering::attach_code(const codegen::Options& options) {
   codegen::Module module = codegen::generate(graph_, routines_, options);
   auto function = module.functions.begin();
   for (plan::Stage& stage : plan_.stages) {
-    if (auto* compute = std::get_if<plan::Compute>(&stage.action)) {
+    auto* compute = std::get_if<plan::Compute>(&stage.action);
+    auto* const product = std::get_if<plan::Product>(&stage.action);
+    if (product != nullptr && product->compute) compute = &*product->compute;
+    if (compute != nullptr) {
       compute->symbol = function->symbol;
       compute->state = function->state;
       for (const std::string& note : function->notes) stage.note += (stage.note.empty() ? "" : "; ") + note;
@@ -191,8 +198,8 @@ Stream Lowering::lower(const Sort& sort) {
 }
 
 plan::Plan lower(const Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable,
-                 const codegen::Options& options) {
-  return Lowering(graph, shards, pin, recoverable).run(options);
+                 const codegen::Options& options, std::vector<passes::Product> products) {
+  return Lowering(graph, shards, pin, recoverable, std::move(products)).run(options);
 }
 
 }  // namespace cleave::planner

@@ -4,6 +4,7 @@
 
 #include "planner/codegen/codegen.hpp"
 #include "planner/ir/graph.hpp"
+#include "planner/passes/loops/products.hpp"
 #include "planner/plan/plan.hpp"
 
 namespace cleave::planner {
@@ -12,6 +13,6 @@ namespace cleave::planner {
 /// becomes one generated function, and a combined exchange gets its combiner. `shards` has a count for each location.
 /// With `pin`, operators in loops may keep their tables from round to round.
 plan::Plan lower(const ir::Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable,
-                 const codegen::Options& options);
+                 const codegen::Options& options, std::vector<passes::Product> products = {});
 
 }  // namespace cleave::planner

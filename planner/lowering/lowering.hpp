@@ -9,6 +9,7 @@
 #include "planner/codegen/codegen.hpp"
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/lineage.hpp"
+#include "planner/passes/loops/products.hpp"
 #include "planner/plan/action_for.hpp"
 #include "planner/plan/plan.hpp"
 
@@ -48,7 +49,8 @@ void limit_range_blocks(plan::Plan& plan);
 /// that become several stages, or share one, have an overload of `lower`.
 class Lowering {
  public:
-  Lowering(const ir::Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable);
+  Lowering(const ir::Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable,
+           std::vector<passes::Product> products);
   plan::Plan run(const codegen::Options& options) &&;
 
  private:
@@ -124,8 +126,18 @@ class Lowering {
   Stream lower(const ir::TableEdit& edit);
   [[nodiscard]] plan::Action in_place(plan::Action match) const;
 
+  // products.cpp
+  /// The one that the current node is a part of, or null.
+  [[nodiscard]] const passes::Product* product_here() const;
+  Stream lower_product(const passes::Product& product);
+  plan::Port place_edges(const passes::Product& product, const ir::Columns& columns);
+  plan::Port answer_asks(const passes::Product& product, const plan::Port& edges, std::vector<ir::Field> keys);
+  plan::Port add_to_product(plan::Action action, std::vector<plan::Port> inputs, std::vector<ir::Field> fields,
+                            std::string title);
+
   ir::Graph graph_;
   bool pin_;
+  std::vector<passes::Product> products_;
   ir::Lineage lineage_{graph_};
   std::vector<std::vector<ir::Reader>> readers_;
   std::vector<bool> positioned_;

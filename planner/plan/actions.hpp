@@ -322,11 +322,12 @@ struct Exchange {
   bool extends_positions = false;  ///< The receiver appends its own member's number to the positions, after the merge.
   ir::Grid grid{};                 ///< Of Hash.
   bool splits_hot_keys = false;    ///< Of Hash. Its one reader matches rows: see runtime/worker/hot_keys.
+  bool addressed = false;  ///< Of Any. The input's last column, an i32 that is not emitted, names each row's shard.
   void serialize(auto& archive) {
     archive(tagged("route", route), tagged("key", key), tagged("combined", combined), tagged("why", why),
             tagged("audience", audience), tagged("appends_sender", appends_sender), tagged("uncombined", uncombined),
             tagged("orders", orders), tagged("extends_positions", extends_positions), tagged("grid", grid),
-            tagged("splits_hot_keys", splits_hot_keys));
+            tagged("splits_hot_keys", splits_hot_keys), tagged("addressed", addressed));
   }
 };
 

@@ -48,6 +48,17 @@ columns::Column constant_column(std::size_t value, std::size_t rows) {
   return column;
 }
 
+/// The rows for each shard, without the last column, which names it.
+std::vector<columns::Batch> deal_by_address(std::span<columns::Batch> batches, std::size_t shards) {
+  std::vector<std::uint32_t> addresses;
+  for (columns::Batch& batch : batches) {
+    const auto* const named = batch.columns.back().as<const std::uint32_t>();
+    addresses.insert(addresses.end(), named, named + batch.rows);
+    batch.columns.pop_back();
+  }
+  return columns::partition(batches, addresses, shards);
+}
+
 class SendTask final : public Outbox {
  public:
   SendTask(Shard& shard, plan::StageId id, Side to)
@@ -82,6 +93,7 @@ class SendTask final : public Outbox {
     if (exchange_.route == plan::Route::Blocks) {
       return send_parts(Blocks(shard_.plan, stage_.inputs[0]).deal(batches, to_.shards), true);
     }
+    if (exchange_.addressed) return send_parts(deal_by_address(batches, to_.shards), true);
     const bool named = exchange_.audience == plan::Audience::Named;
     const bool hashes = exchange_.route == plan::Route::Hash && (to_.shards > 1 || shard_.bindings.census);
     std::size_t rows = 0;

@@ -14,7 +14,7 @@ bool relays(const plan::Stage& stage, std::size_t members, std::size_t shards) {
   const auto& exchange = std::get<plan::Exchange>(stage.action);
   // Rows that may go to any shard are spread only by their coming from many.
   const bool would_crowd = exchange.route == plan::Route::Any && shards > 1;
-  return stage.loop && members > 1 && members * shards >= fewest_receivers && !would_crowd;
+  return stage.loop && members > 1 && members * shards >= fewest_receivers && !would_crowd && !exchange.addressed;
 }
 
 message::RelayedRows pack_relayed(const columns::Batch& batch) {

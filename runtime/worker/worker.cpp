@@ -4,6 +4,7 @@
 
 #include "runtime/worker/checkpoint_agent.hpp"
 #include "runtime/worker/pass_task.hpp"
+#include "runtime/worker/product_tasks.hpp"
 #include "runtime/worker/sieve_task.hpp"
 #include "runtime/worker/table_tasks.hpp"
 #include "runtime/worker/tasks.hpp"
@@ -65,11 +66,14 @@ struct Worker::State {
       halves[id].taking = halves[id].emitting = add(std::move(task));
     };
     if (stays_on_shard(shard, stage)) return both(make_pass_task(shard, id));
+    const auto first_writer = [&]() -> Task& { return *halves[stage.inputs[0].stage].emitting; };
     const auto make =
         ir::Overloaded{[&](const plan::Exchange&) { halves[id].emitting = add(make_receive_task(shard, id)); },
                        [&](const plan::Read&) { both(make_read_task(shard, id)); },
                        [&](const plan::Write&) { both(make_write_task(shard, id)); },
                        [&](const plan::Sieve&) { both(make_sieve(id, topology)); },
+                       [&](const plan::AskForValues&) { both(make_asking_task(shard, id, first_writer())); },
+                       [&](const plan::Product&) { both(make_product_task(shard, id, first_writer())); },
                        [&](const plan::Limit&) { both(make_limit_task(shard, id)); },
                        [&](const plan::RunningCount&) { both(make_running_count_task(shard, id)); },
                        [&](const plan::Loop&) { both(make_loop_task(shard, id)); },

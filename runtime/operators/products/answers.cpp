@@ -1,0 +1,55 @@
+#include "runtime/operators/products/answers.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "planner/ir/error.hpp"
+
+namespace cleave::operators {
+
+void Answers::start(std::size_t keys) {
+  places_ = keys;
+  answered_ = 0;
+  has_row_.assign(keys, 0);
+  next_.clear();
+  rows_.forget();
+  rows_.grow_to(keys);
+}
+
+void Answers::add(const columns::Batch& batch) {
+  columns::Rows places(batch.columns[0].as<const std::uint32_t>(), batch.rows);
+  std::uint32_t highest = 0;
+  for (const std::uint32_t key : places) highest = std::max(highest, key);
+  ensure(highest < has_row_.size(), "an answer is for a key that was asked for");
+  std::uint8_t* const has_row = has_row_.data();
+  const std::size_t known_places = places_;
+  if (repeats_) {
+    placed_.assign(places.begin(), places.end());
+    for (std::uint32_t& place : placed_) {
+      if (std::exchange(has_row[place], 1) != 0) place = chain(place);
+    }
+    places = placed_;
+    rows_.grow_to(places_);
+  } else {
+    for (const std::uint32_t key : places) has_row[key] = 1;
+  }
+  answered_ += batch.rows - (places_ - known_places);
+  rows_.put(places, std::span(batch.columns).subspan(1));
+}
+
+/// A place for one more row of a key.
+std::uint32_t Answers::chain(std::uint32_t key) {
+  if (places_ + 1 >= state::absent) throw RunError("error: one shard must keep over 4 billion rows; use more --shards");
+  next_.resize(places_ + 1, state::absent);
+  const auto place = static_cast<std::uint32_t>(places_++);
+  next_[place] = std::exchange(next_[key], place);
+  return place;
+}
+
+std::optional<std::uint32_t> Answers::first_unanswered() const {
+  if (answered_ == has_row_.size()) return std::nullopt;
+  return static_cast<std::uint32_t>(std::ranges::find(has_row_, 0) - has_row_.begin());
+}
+
+}  // namespace cleave::operators
