@@ -11,20 +11,24 @@ void RankedValues::count(const ListLayout& layout, std::string_view list, std::i
   while (!list.empty()) {
     const std::string_view value = layout.first_of(list);
     list.remove_prefix(value.size());
-    auto entry = counts_.lower_bound(value);
-    if (entry == counts_.end() || entry->first != value) entry = counts_.emplace_hint(entry, value, 0);
-    if (total_ == 0) cursor_ = entry;
-    entry->second += change;
-    total_ += change;
-    if (value < cursor_->first) before_cursor_ += change;
-    if (entry->second != 0) continue;
-    if (entry == cursor_ && entry != counts_.begin()) {
-      before_cursor_ -= (--cursor_)->second;
-    } else if (entry == cursor_) {
-      ++cursor_;
-    }
-    counts_.erase(entry);
+    count(value, change);
   }
+}
+
+void RankedValues::count(std::string_view value, std::int64_t change) {
+  auto entry = counts_.lower_bound(value);
+  if (entry == counts_.end() || entry->first != value) entry = counts_.emplace_hint(entry, value, 0);
+  if (total_ == 0) cursor_ = entry;
+  entry->second += change;
+  total_ += change;
+  if (value < cursor_->first) before_cursor_ += change;
+  if (entry->second != 0) return;
+  if (entry == cursor_ && entry != counts_.begin()) {
+    before_cursor_ -= (--cursor_)->second;
+  } else if (entry == cursor_) {
+    ++cursor_;
+  }
+  counts_.erase(entry);
 }
 
 const std::string& RankedValues::at(std::size_t rank) {

@@ -18,6 +18,8 @@ class RankedValues {
  public:
   /// Adds or removes each value of the list.
   void count(const ListLayout& layout, std::string_view list, std::int64_t change);
+  /// The same for one value.
+  void count(std::string_view value, std::int64_t change);
   /// The value at a rank from 1 to `size`.
   const std::string& at(std::size_t rank);
   /// Each value as often as it is there, in order.

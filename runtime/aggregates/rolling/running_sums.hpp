@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
+#include "runtime/aggregates/changes/retractable.hpp"
 #include "runtime/aggregates/error_free.hpp"
 #include "runtime/aggregates/exact.hpp"
 #include "runtime/columns/buffer.hpp"
@@ -13,6 +15,15 @@ namespace cleave::aggregates::rolling {
 
 /// Whether a term goes into a sum, or is taken out of it again.
 enum class Way : std::int8_t { In = 1, Out = -1 };
+
+/// Calls `use(row, way)` for each copy of a row that joins or leaves its group.
+template <class Use>
+void each_copy(const WeightedRows& rows, Use use) {
+  for (std::size_t row = 0; row < rows.weights.size(); ++row) {
+    const Way way = rows.weights[row] > 0 ? Way::In : Way::Out;
+    for (std::int64_t left = std::abs(rows.weights[row]); left != 0; --left) use(row, way);
+  }
+}
 
 /// Numbered exact sums of doubles. Each is a Pair for as long as one can hold it, and otherwise a wide number aside. It
 /// goes back to a Pair once the terms that needed more have left.

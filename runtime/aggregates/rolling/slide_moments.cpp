@@ -32,7 +32,7 @@ struct Operand {
 
 /// A variance is the covariance of an element with itself. A sum of products takes two places: one for the rounded
 /// products, and the next for what rounding lost.
-class SlidingMoments final : public Slider {
+class SlidingMoments final : public SummingSlider {
  public:
   explicit SlidingMoments(const plan::Aggregate& aggregate)
       : reducer_(aggregate.reducer),
@@ -44,14 +44,28 @@ class SlidingMoments final : public Slider {
         last_one_(ir::power_of_ten(scale_of(aggregate.argument_types.back().scalar))) {}
 
   columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
-    sums_.grow_to(movement.slot_end * elements_ * places_);
-    counts_.grow_to(movement.slot_end);
+    grow_to(movement.slot_end);
     columns::DenseColumn made(result_, movement.answers ? movement.entering.size() : 0);
-    movement.each([&](std::size_t row, std::size_t slot) { change(leaving, row, slot, Way::Out); },
+    movement.each([&](std::size_t row, std::size_t slot) { change_row(leaving, row, slot, Way::Out); },
                   [&](std::size_t row, std::size_t slot) {
-                    change(entering, row, slot, Way::In);
+                    change_row(entering, row, slot, Way::In);
                     if (movement.answers) answer(made, row, slot);
                   });
+    return std::move(made.column);
+  }
+
+  void grow_to(std::size_t slots) override {
+    sums_.grow_to(slots * elements_ * places_);
+    counts_.grow_to(slots);
+  }
+
+  void change(const WeightedRows& rows) override {
+    each_copy(rows, [&](std::size_t row, Way way) { change_row(rows.arguments, row, rows.slots[row], way); });
+  }
+
+  columns::Column results(columns::Rows slots) override {
+    columns::DenseColumn made(result_, slots.size());
+    for (std::size_t row = 0; row < slots.size(); ++row) answer(made, row, slots[row]);
     return std::move(made.column);
   }
 
@@ -63,7 +77,7 @@ class SlidingMoments final : public Slider {
   static constexpr std::size_t of_xx = 4;
   static constexpr std::size_t of_yy = 6;
 
-  void change(Arguments rows, std::size_t row, std::size_t slot, Way way) {
+  void change_row(Arguments rows, std::size_t row, std::size_t slot, Way way) {
     if (rows.front().is_null(row) || rows.back().is_null(row)) return;
     counts_[slot] += way == Way::In ? 1 : -1;
     for (std::size_t element = 0; element < elements_; ++element) {
@@ -142,7 +156,7 @@ class SlidingMoments final : public Slider {
 
 }  // namespace
 
-std::unique_ptr<Slider> slide_moments(const plan::Aggregate& aggregate) {
+std::unique_ptr<SummingSlider> slide_moments(const plan::Aggregate& aggregate) {
   return std::make_unique<SlidingMoments>(aggregate);
 }
 

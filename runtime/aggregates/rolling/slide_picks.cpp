@@ -1,6 +1,5 @@
 // The aggregates that pick one value of a frame. Each keeps the frame's *contenders*: the values that no later one
 // beats, oldest first. So the first of them is the best, and a value enters and leaves them once.
-#include <array>
 #include <cstring>
 #include <limits>
 #include <string>
@@ -9,6 +8,7 @@
 #include "runtime/aggregates/extreme_score.hpp"
 #include "runtime/aggregates/rolling/queue.hpp"
 #include "runtime/aggregates/rolling/slider.hpp"
+#include "runtime/aggregates/row_ranking.hpp"
 #include "runtime/columns/encoding.hpp"
 
 namespace cleave::aggregates::rolling {
@@ -67,17 +67,16 @@ class SlidingExtreme final : public Slider {
   std::vector<std::uint32_t> counts_;   ///< Of the values in each frame.
 };
 
-/// A contender is the encoded rank of its row, if that has one apart from its value, and then the encoded value. The
-/// least bytes are the best. For `first`, no value beats another.
+/// A contender is the entry that a RowRanking gives its row. For `first`, no value beats another.
 class SlidingBestRow final : public Slider {
  public:
-  explicit SlidingBestRow(const plan::Aggregate& aggregate) : aggregate_(aggregate) {}
+  explicit SlidingBestRow(const plan::Aggregate& aggregate) : aggregate_(aggregate), ranking_(aggregate) {}
 
   columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
     contenders_.resize(movement.slot_end);
     const bool has_ranks = aggregate_.reducer != ir::Reducer::First;
-    const columns::EncodedRows arrivals = encode(entering, movement.entering.size());
-    const columns::EncodedRows departures = encode(leaving, has_ranks ? movement.leaving.size() : 0);
+    const columns::EncodedRows arrivals = ranking_.encode(entering, movement.entering.size());
+    const columns::EncodedRows departures = ranking_.encode(leaving, has_ranks ? movement.leaving.size() : 0);
     columns::Arena chosen;
     std::vector<const char*> values(movement.answers ? movement.entering.size() : 0);
     const auto leave = [&](std::size_t row, std::size_t slot) {
@@ -95,24 +94,12 @@ class SlidingBestRow final : public Slider {
       values[row] = static_cast<const char*>(std::memcpy(chosen.take(best.size()), best.data(), best.size()));
     };
     movement.each(leave, enter);
-    // Reading the ranks moves each cursor on to its value.
-    if (entering.size() == 2) columns::decode(entering[1].type, rank_order(), values, true);
-    return columns::decode(entering[0].type, value_order(), values, aggregate_.result.optional);
+    return ranking_.values_of(values);
   }
 
  private:
-  [[nodiscard]] columns::Collation descending_for(ir::Reducer reducer) const {
-    return aggregate_.reducer == reducer ? columns::Collation::Descending : columns::Collation::Ascending;
-  }
-  [[nodiscard]] columns::Collation rank_order() const { return descending_for(ir::Reducer::MaxBy); }
-  [[nodiscard]] columns::Collation value_order() const { return descending_for(ir::Reducer::Max); }
-
-  [[nodiscard]] columns::EncodedRows encode(Arguments arguments, std::size_t rows) const {
-    const std::array<columns::Collated, 2> both{{{&arguments.back(), rank_order()}, {arguments.data(), value_order()}}};
-    return {std::span(both).last(arguments.size()), rows};
-  }
-
   const plan::Aggregate& aggregate_;
+  RowRanking ranking_;
   std::vector<Queue<std::vector<std::string>>> contenders_;  ///< By slot.
 };
 

@@ -11,33 +11,51 @@
 namespace cleave::aggregates::rolling {
 namespace {
 
-class SlidingCount final : public Slider {
+class SlidingCount final : public SummingSlider {
  public:
   explicit SlidingCount(bool conditional) : conditional_(conditional) {}
 
   columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
-    counts_.grow_to(movement.slot_end);
-    const auto with = [&](auto worth) {
-      columns::Column result = columns::Column::make({columns::Scalar::I64}, movement.entering.size());
+    grow_to(movement.slot_end);
+    columns::Column result = columns::Column::make({columns::Scalar::I64}, movement.entering.size());
+    with_worth(entering, [&](auto worth) {
       std::int64_t* const counts = counts_.data();
       auto* const out = result.as<std::int64_t>();
       movement.each([&](std::size_t row, std::size_t slot) { counts[slot] -= worth(leaving, row); },
                     [&](std::size_t row, std::size_t slot) { out[row] = counts[slot] += worth(entering, row); });
-      return result;
-    };
-    if (entering.empty()) return with([](Arguments /*rows*/, std::size_t /*row*/) { return 1; });
-    if (conditional_) return with([](Arguments rows, std::size_t row) { return rows[0].as<std::uint8_t>()[row]; });
-    return with([](Arguments rows, std::size_t row) { return rows[0].is_null(row) ? 0 : 1; });
+    });
+    return result;
+  }
+
+  void grow_to(std::size_t slots) override { counts_.grow_to(slots); }
+
+  void change(const WeightedRows& rows) override {
+    with_worth(rows.arguments, [&](auto worth) {
+      for (std::size_t row = 0; row < rows.slots.size(); ++row) {
+        counts_[rows.slots[row]] += rows.weights[row] * worth(rows.arguments, row);
+      }
+    });
+  }
+
+  columns::Column results(columns::Rows slots) override {
+    return columns::gather({{columns::Scalar::I64}, columns::borrow(counts_.data()), {}, {}}, slots);
   }
 
  private:
+  /// Calls `use` with a function that tells whether a row counts.
+  void with_worth(Arguments arguments, auto use) const {
+    if (arguments.empty()) return use([](Arguments /*rows*/, std::size_t /*row*/) { return 1; });
+    if (conditional_) return use([](Arguments rows, std::size_t row) { return rows[0].as<std::uint8_t>()[row]; });
+    use([](Arguments rows, std::size_t row) { return rows[0].is_null(row) ? 0 : 1; });
+  }
+
   bool conditional_;
   columns::Buffer<std::int64_t> counts_;
 };
 
 /// A `plain` one has a single number in each row, which is never null.
 template <class Cell, bool averages, bool plain>
-class SlidingSum final : public Slider {
+class SlidingSum final : public SummingSlider {
  public:
   explicit SlidingSum(const plan::Aggregate& aggregate)
       : result_(aggregate.result),
@@ -47,8 +65,7 @@ class SlidingSum final : public Slider {
         terms_(aggregate.argument_types.back().elements()) {}
 
   [[gnu::flatten]] columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
-    sums_.grow_to(movement.slot_end * size_);
-    if (averages) counts_.grow_to(movement.slot_end);
+    grow_to(movement.slot_end);
     columns::DenseColumn made(result_, movement.answers ? movement.entering.size() : 0);
     if constexpr (plain && of_floats) {
       if (movement.slot_end == 1 && movement.answers) {
@@ -56,11 +73,32 @@ class SlidingSum final : public Slider {
         return std::move(made.column);
       }
     }
-    movement.each([&](std::size_t row, std::size_t slot) { change(leaving, row, slot, Way::Out); },
+    movement.each([&](std::size_t row, std::size_t slot) { change_row(leaving, row, slot, Way::Out); },
                   [&](std::size_t row, std::size_t slot) {
-                    change(entering, row, slot, Way::In);
+                    change_row(entering, row, slot, Way::In);
                     if (movement.answers) answer(made, row, slot);
                   });
+    return std::move(made.column);
+  }
+
+  void grow_to(std::size_t slots) override {
+    sums_.grow_to(slots * size_);
+    if (averages) counts_.grow_to(slots);
+  }
+
+  void change(const WeightedRows& rows) override {
+    each_copy(rows, [&](std::size_t row, Way way) { change_row(rows.arguments, row, rows.slots[row], way); });
+  }
+
+  columns::Column results(columns::Rows slots) override {
+    columns::DenseColumn made(result_, slots.size());
+    for (std::size_t row = 0; row < slots.size(); ++row) {
+      if (averages && counts_[slots[row]] == 0) {
+        made.set_null(row);
+      } else {
+        answer(made, row, slots[row]);
+      }
+    }
     return std::move(made.column);
   }
 
@@ -101,7 +139,7 @@ class SlidingSum final : public Slider {
     put_back();
   }
 
-  void change(Arguments rows, std::size_t row, std::size_t slot, Way way) {
+  void change_row(Arguments rows, std::size_t row, std::size_t slot, Way way) {
     if constexpr (plain) {
       sums_.change(slot, rows[0].as<const Cell>()[row], way);
     } else {
@@ -143,7 +181,7 @@ class SlidingSum final : public Slider {
 };
 
 template <class Cell, bool averages>
-std::unique_ptr<Slider> slide_sum_of(const plan::Aggregate& aggregate) {
+std::unique_ptr<SummingSlider> slide_sum_of(const plan::Aggregate& aggregate) {
   const columns::Type& term = aggregate.argument_types.back();
   if (term.optional || aggregate.result.is_array())
     return std::make_unique<SlidingSum<Cell, averages, false>>(aggregate);
@@ -152,12 +190,12 @@ std::unique_ptr<Slider> slide_sum_of(const plan::Aggregate& aggregate) {
 
 }  // namespace
 
-std::unique_ptr<Slider> slide_count(const plan::Aggregate& aggregate) {
+std::unique_ptr<SummingSlider> slide_count(const plan::Aggregate& aggregate) {
   return std::make_unique<SlidingCount>(aggregate.reducer == ir::Reducer::CountIf);
 }
 
-std::unique_ptr<Slider> slide_sum(const plan::Aggregate& aggregate) {
-  std::unique_ptr<Slider> made;
+std::unique_ptr<SummingSlider> slide_sum(const plan::Aggregate& aggregate) {
+  std::unique_ptr<SummingSlider> made;
   columns::with_number_type(aggregate.argument_types.back().scalar, [&]<class Cell>(Cell) {
     made = aggregate.reducer == ir::Reducer::Mean ? slide_sum_of<Cell, true>(aggregate)
                                                   : slide_sum_of<Cell, false>(aggregate);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "planner/plan/plan.hpp"
+#include "runtime/aggregates/changes/retractable.hpp"
 #include "runtime/columns/batch.hpp"
 
 // The aggregates of `rolling`. A key's *frame* is the rows that are aggregated for its newest one.
@@ -41,15 +42,18 @@ class Slider {
   virtual columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) = 0;
 };
 
+/// One that is made of sums, so that any row can leave it.
+class SummingSlider : public Slider, public Retractable {};
+
 /// The aggregate must outlive what these make.
 std::unique_ptr<Slider> make_slider(const plan::Aggregate& aggregate);
 
 /// Count and CountIf.
-std::unique_ptr<Slider> slide_count(const plan::Aggregate& aggregate);
+std::unique_ptr<SummingSlider> slide_count(const plan::Aggregate& aggregate);
 /// Sum, Mean and Bins.
-std::unique_ptr<Slider> slide_sum(const plan::Aggregate& aggregate);
+std::unique_ptr<SummingSlider> slide_sum(const plan::Aggregate& aggregate);
 /// Variance, Deviation, Covariance and Correlation.
-std::unique_ptr<Slider> slide_moments(const plan::Aggregate& aggregate);
+std::unique_ptr<SummingSlider> slide_moments(const plan::Aggregate& aggregate);
 /// Min and Max of anything but text.
 std::unique_ptr<Slider> slide_extreme(const plan::Aggregate& aggregate);
 /// Min and Max of text, MinBy, MaxBy and First.
