@@ -13,4 +13,8 @@ inline std::optional<Table> table_of(const Graph& graph, NodeId id) {
   return carry != nullptr ? carry->table : std::nullopt;
 }
 
+inline Columns key_of_table(const Carry& carry) {
+  return {carry.to.begin(), carry.to.begin() + static_cast<std::ptrdiff_t>(carry.table.value().keys)};
+}
+
 }  // namespace cleave::ir

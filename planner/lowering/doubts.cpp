@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <variant>
 
+#include "planner/ir/table_of.hpp"
 #include "planner/passes/estimates/estimates.hpp"
 #include "planner/passes/joins/stakes.hpp"
 
@@ -17,7 +18,7 @@ void set_join_doubts(plan::Plan& plan, const ir::Graph& graph, const passes::Sta
   auto stage = plan.stages.begin();
   for (ir::NodeId id = 0; id < graph.nodes.size(); ++id) {
     const ir::Node& node = graph.nodes[id];
-    if (!std::holds_alternative<ir::Join>(node.op)) continue;
+    if (!std::holds_alternative<ir::Join>(node.op) || ir::table_of(graph, node.inputs[1])) continue;
     stage = std::find_if(stage, plan.stages.end(),
                          [](const plan::Stage& one) { return std::holds_alternative<plan::Join>(one.action); });
     ensure(stage != plan.stages.end(), "each join has a stage");

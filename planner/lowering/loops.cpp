@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "planner/ir/table_of.hpp"
 #include "planner/lowering/lowering.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/sharding/clustering.hpp"
@@ -35,9 +36,8 @@ Stream Lowering::lower(const Carry& carry) {
   Rows rows = read(input(), carry.from);
   set_route(rows.port, node().route, node().route_key, node().route_grid, carry.to);
   if (const std::optional<Table>& table = carry.table) {
-    const Columns key(carry.to.begin(), carry.to.begin() + static_cast<std::ptrdiff_t>(table->keys));
     return add(plan::Hold{carry.slot, table->id, table->keys, table->settles}, {std::move(rows)}, carry.to,
-               fmt::format("hold {} by {}", node().name, names(graph_, key)));
+               fmt::format("hold {} by {}", node().name, names(graph_, key_of_table(carry))));
   }
   return add(plan::Carry{carry.slot}, {std::move(rows)}, carry.to, "carry " + node().name);
 }

@@ -8,6 +8,7 @@
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
 #include "planner/ir/source.hpp"
+#include "planner/ir/table_of.hpp"
 #include "planner/ir/time_order.hpp"
 #include "planner/passes/estimates/estimates.hpp"
 #include "planner/passes/passes.hpp"
@@ -84,7 +85,7 @@ class Placer {
     if (const auto* write = std::get_if<Write>(&node.op)) place_output(node, graph_.outputs[write->output].name);
     if (auto* exchange = std::get_if<Exchange>(&node.op)) return route_send(id, *exchange);
     if (const auto* carry = std::get_if<Carry>(&node.op)) {
-      const Columns key = keys_.preferred(id);
+      const Columns key = carry->table ? keys_.narrow(key_of_table(*carry), id) : keys_.preferred(id);
       carried_keys_[carry->slot] = {indices_in(carry->to, key), keys_.grid_of(key)};
       place_carried(node, carry->slot, carry->from);
       return of_carried(carry->slot, carry->to);
@@ -92,6 +93,7 @@ class Placer {
     if (const auto* leave = std::get_if<Leave>(&node.op)) return of_carried(leave->slot, leave->to);
     const Traits traits = traits_of(node.op);
     if (const auto* next = std::get_if<Next>(&node.op)) place_carried(node, next->slot, next->from);
+    if (const std::optional<std::size_t> port = table_port_of(node, traits)) return place_at_table(node, traits, *port);
     if (const auto* halo = std::get_if<Halo>(&node.op)) return place_tiles(node, *halo);
     if (is_sample_sort(id, node)) return {Route::Blocks};
     if (std::holds_alternative<Sort>(node.op)) shorten_positions(node);
@@ -192,6 +194,29 @@ class Placer {
           .key = key,
           .why = fmt::format("each round needs the carried rows of each {} together", names(graph_, key)),
           .grid = grid});
+  }
+
+  /// Of a node that matches a stream with a table, the port of the table.
+  [[nodiscard]] std::optional<std::size_t> table_port_of(const Node& node, const Traits& traits) const {
+    for (std::size_t port = 0; node.inputs.size() == 2 && port < 2; ++port) {
+      if (!traits.ports[port].key.empty() && table_of(after_, node.inputs[port])) return port;
+    }
+    return std::nullopt;
+  }
+
+  /// A table never moves, so the other input comes to it.
+  Placement place_at_table(Node& node, const Traits& traits, std::size_t port) {
+    const Placement table = placements_[node.inputs[port]];
+    const Columns key = lineage_.translate(table.key, traits.ports[port].key, traits.ports[1 - port].key);
+    if (placements_[node.inputs[1 - port]] != Placement{Route::Hash, lineage_.roots(key), table.grid}) {
+      move(node, 1 - port,
+           {.route = Route::Hash,
+            .key = key,
+            .why = fmt::format("{} needs its rows on the shards that hold those of `{}`", subject(node),
+                               after_.nodes[node.inputs[port]].name),
+            .grid = table.grid});
+    }
+    return placements_[node.inputs[0]];
   }
 
   /// The edges are routed as the tiles are. If the grid wraps, that must be alike for keys that count as the same.

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/ir/analysis.hpp"
+#include "planner/passes/loops/tables/chains.hpp"
+
+namespace cleave::passes {
+
+/// How a reader of the carried rows gets them from their table.
+struct TableUse {
+  enum class Way : std::uint8_t { Probe, Fetch, Replay };
+
+  ir::Reader first;                ///< It reads the Carry.
+  std::vector<ir::NodeId> maps{};  ///< The steps from there to `last`. None can fail, and each has one reader.
+  ir::Reader last;
+  /// If `last` is a match that needs only the rows that it matches: for each of its keys, the carried column that it
+  /// is, if any.
+  std::vector<std::optional<std::size_t>> matched{};
+  Way way = Way::Replay;
+};
+
+/// How a carried stream is to be held.
+struct TableChoice {
+  Chain chain;
+  std::vector<std::size_t> key;  ///< Among the carried columns.
+  /// Without it, the chain's steps become edits. With it, they stay, and are run on the rows that may change.
+  std::optional<ir::Settles> revises{};
+  std::vector<TableUse> uses{};
+};
+
+/// The table, or else why the stream is better carried whole.
+std::variant<TableChoice, std::string> choose_table(const ir::Graph& graph, const ir::Lineage& lineage,
+                                                    const std::vector<std::vector<ir::Reader>>& readers,
+                                                    ir::NodeId carry, ir::NodeId next);
+
+}  // namespace cleave::passes
