@@ -18,12 +18,14 @@
 #include "planner/kernels/transforms/passes.hpp"
 #include "planner/kernels/transforms/speculation.hpp"
 #include "planner/kernels/transforms/tabulation.hpp"
+#include "planner/lowering/changes/change_bodies.hpp"
 #include "planner/lowering/doubts.hpp"
 #include "planner/lowering/estimate.hpp"
 #include "planner/lowering/lower.hpp"
 #include "planner/lowering/row_groups.hpp"
 #include "planner/passes/filters/passes.hpp"
 #include "planner/passes/joins/passes.hpp"
+#include "planner/passes/loops/counter_steps.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/lost_watermarks.hpp"
@@ -144,6 +146,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"split-maps", Streams, true, passes::split_heavy_maps},
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},
+      {"sink-counters", Streams, is_on(options, "incremental"), passes::sink_counter_steps},
       {"place-exchanges", Streams, true, place_exchanges, false},
       {"split-hot-keys", Streams, is_on(options, "spread-keys"), split_hot_keys},
       {"enter-loops", Streams, true, add_pins, false},
@@ -182,8 +185,8 @@ Graph run_passes(Graph graph, std::span<const Pass> passes) {
 
 void check_disabled(const std::set<std::string>& disabled) {
   static constexpr std::array optional_passes{
-      "combine",      "pin",   "fuse",        "unroll",     "reorder",     "tile",  "reuse",      "skip",
-      "push-filters", "share", "order-joins", "build-side", "push-groups", "sieve", "spread-keys"};
+      "combine",      "pin",   "fuse",        "unroll",     "reorder",     "tile",  "reuse",       "skip",
+      "push-filters", "share", "order-joins", "build-side", "push-groups", "sieve", "spread-keys", "incremental"};
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(
@@ -238,6 +241,7 @@ plan::Plan plan_optimised(const Graph& graph, const Options& options) {
                           {is_on(options, "tile"), is_on(options, "reuse")});
   set_join_doubts(plan, graph, options.statistics, is_on(options, "build-side"));
   deal_row_groups(plan, options.grouped_outputs);
+  if (is_on(options, "incremental")) add_change_bodies(plan, graph, options.forced_changes);
   plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
   plan.workload = estimate_workload(graph, options.statistics.input_bytes);
   return plan;

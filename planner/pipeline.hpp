@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -31,6 +33,8 @@ struct Options {
   std::set<std::string> rereadable_inputs{};  ///< Those that cost less to read again than to hold.
   /// For each output that is partitioned by value: the fields in its path.
   std::map<std::string, std::vector<std::size_t>> partitioned_outputs{};
+  /// So that small tests meet rounds by changes. 0: every round that can go by them. Else a seed that picks some.
+  std::optional<std::uint64_t> forced_changes{};
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

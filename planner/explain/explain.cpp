@@ -34,7 +34,7 @@ std::vector<Move> moves_of(const plan::Plan& plan) {
   for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
     const plan::Stage& stage = plan.stages[id];
     const auto* exchange = std::get_if<plan::Exchange>(&stage.action);
-    if (exchange == nullptr) continue;
+    if (exchange == nullptr || plan.is_by_changes(stage)) continue;
     const plan::Port& port = stage.inputs.at(0);
     moves.push_back({.stage = id,
                      .exchange = exchange,
@@ -81,7 +81,7 @@ std::string locations_text(const plan::Plan& plan) {
     text += fmt::format("\nLocation {}: {}\n", plan.locations[location].name, describe(plan.locations[location]));
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
       const plan::Stage& stage = plan.stages[id];
-      if (stage.location == location)
+      if (stage.location == location && !plan.is_by_changes(stage))
         text += entry(plan, id, (stage.loop ? "each round: " : "") + stage.title + inputs_of(stage, id), stage.note);
     }
   }
@@ -148,6 +148,7 @@ std::string skipping_text(const plan::Plan& plan) {
 std::string loops_text(const plan::Plan& plan) {
   std::string text;
   for (const plan::LoopSummary& loop : plan.loops) {
+    if (loop.changes) continue;
     text += fmt::format("\nLoop on {}: ", ir::name_line(plan.source, loop.span.line));
     text += loop.pinned.empty()
                 ? "nothing is pinned\n"
@@ -290,6 +291,7 @@ std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hos
     document["skipping"].push_back({{"input", input.name}, {"wanted", describe(input.wanted, input.fields)}});
   }
   for (const plan::LoopSummary& loop : plan.loops) {
+    if (loop.changes) continue;
     document["loops"].push_back({{"line", ir::program_line(plan.source, loop.span.line)}, {"pinned", loop.pinned}});
   }
   std::size_t groups = 0;

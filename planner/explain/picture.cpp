@@ -123,6 +123,7 @@ class Picture {
         parents_[loop->loop] = stage.loop;
         folded_[id] = true;
       }
+      if (plan.is_by_changes(stage)) folded_[id] = true;
       if (!folded_[id]) continue;
       for (const plan::Port& port : stage.inputs) folded_[port.stage] = true;
     }

@@ -19,6 +19,7 @@ namespace cleave::ir {
 /// `where`, `select`, `set` and `drop`.
 struct Map {
   std::vector<RowStep> steps;
+  bool stands_apart = false;  ///< From the planner: it is not to share a function with the steps before it.
 
   [[nodiscard]] Traits traits() const {
     const StepEffects effects = effects_of(steps);

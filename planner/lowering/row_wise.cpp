@@ -9,6 +9,7 @@
 #include "planner/ir/watermarks.hpp"
 #include "planner/lowering/expiries.hpp"
 #include "planner/lowering/lowering.hpp"
+#include "planner/passes/loops/counter_steps.hpp"
 #include "planner/passes/passes.hpp"
 
 namespace cleave::planner {
@@ -46,7 +47,8 @@ void Lowering::find_fused() {
     const std::size_t weight = passes::weight_of(*map);
     const auto* const scan = std::get_if<Scan>(&before);
     fused_[input] = (std::holds_alternative<Map>(before) || (scan != nullptr && !scan->emits_expiries())) &&
-                    readers_[input].size() == 1 && run_weights[input] + weight <= passes::heaviest_run;
+                    !map->stands_apart && readers_[input].size() == 1 &&
+                    run_weights[input] + weight <= passes::heaviest_run;
     run_weights[id] = weight + (fused_[input] ? run_weights[input] : 0);
   }
 }
@@ -105,6 +107,7 @@ Stream Lowering::lower_run() {
   const Stream& source = streams_[run.front()->inputs[0]];
   Stream aliased = source;
   plan::Compute compute{.scans = scan != nullptr, .keys = routine.inputs.size()};
+  compute.reads_counter = passes::reads_counter(routine.steps, node().loop);
   bool computes = compute.scans;
   for (const RowStep& step : routine.steps) {
     const auto* define = std::get_if<Define>(&step);

@@ -62,11 +62,12 @@ struct Compute {
   RecordLayout state{};  ///< Of each key of a scan.
   std::size_t scratch_bytes = 0;
   std::optional<Deadlines> deadlines{};
-  bool weighted = false;  ///< Its input ends in the weights of changes, which the function does not know of.
+  bool reads_counter = false;  ///< That of its own loop.
+  bool weighted = false;       ///< Its input ends in the weights of changes, which the function does not know of.
   void serialize(auto& archive) {
     archive(tagged("symbol", symbol), tagged("passed", passed), tagged("filters", filters), tagged("scans", scans),
             tagged("keys", keys), tagged("state", state), tagged("scratch_bytes", scratch_bytes),
-            tagged("deadlines", deadlines), tagged("weighted", weighted));
+            tagged("deadlines", deadlines), tagged("reads_counter", reads_counter), tagged("weighted", weighted));
   }
 };
 
@@ -353,7 +354,7 @@ struct Pin {
   /// Rows that agree on these columns are put near each other, for the group that they feed. Their positions then no
   /// longer ascend, and a Lookup on the way is `scattered`.
   std::vector<std::size_t> clustered_by{};
-  bool replayed = false;  ///< A Replay reads its buffer, so it keeps and saves the rows even with `once`.
+  bool replayed = false;  ///< A PlayBuffer reads its buffer, so it keeps and saves the rows even with `once`.
   void serialize(auto& archive) {
     archive(tagged("once", once), tagged("clustered_by", clustered_by), tagged("replayed", replayed));
   }

@@ -5,6 +5,7 @@
 #include "planner/plan/actions.hpp"
 #include "planner/plan/as_of_action.hpp"
 #include "planner/plan/change_actions.hpp"
+#include "planner/plan/change_body.hpp"
 #include "planner/plan/interval_actions.hpp"
 #include "planner/plan/product_actions.hpp"
 #include "planner/plan/rolling.hpp"
@@ -18,6 +19,6 @@ using Action =
                  SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount, Assert, Emit, Stack, Edges, Halo,
                  SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout, AsOfLookup, SpanRows, MatchChanges,
                  GroupChanges, DistinctChanges, ToChanges, ToWhole, Hold, TableRows, TableFetch, TableEdit, TableLookup,
-                 TableWithout, TableJoin, IndexEdges, AskForValues, KeepAsks, Product>;
+                 TableWithout, TableJoin, IndexEdges, AskForValues, KeepAsks, Product, PlayBuffer, EmitThrough>;
 
 }  // namespace cleave::plan

@@ -19,8 +19,8 @@ struct ChangeBody {
 };
 
 /// Emits the rows of a Pin or a Carry of the first body.
-struct Replay {
-  static constexpr std::string_view stored_as = "replay";
+struct PlayBuffer {
+  static constexpr std::string_view stored_as = "play_buffer";
   std::size_t stage = 0;
   bool once = false;      ///< Only in the first of a series of rounds by changes.
   bool weighted = false;  ///< It emits their changes, with the weight as a last column. That of a Carry always does.

@@ -93,6 +93,8 @@ struct Coordinator::State {
   void note_failure(const message::Failed& failed, std::size_t member) {
     const operators::RowFault& fault = failed.fault;
     const plan::Stage& stage = context.plan.stages[failed.stage];
+    // Such a round is run again as a whole one.
+    if (context.plan.is_by_changes(stage)) return;
     const bool from_right = ir::is_from_right(fault.fault);
     const plan::StageId origin =
         fault.position.empty() ? failed.stage : context.plan.stages[stage.inputs[from_right ? 1 : 0].stage].origin;

@@ -40,7 +40,7 @@ void shrink(Column& column, std::size_t rows) {
 
 RoutineRunner::RoutineRunner(const plan::Compute& action, const Context& context, std::vector<ir::Field> made)
     : action_(action),
-      fields_(context.inputs.at(0)),
+      fields_(context.inputs.at(0).begin(), context.inputs.at(0).end() - (action.weighted ? 1 : 0)),
       made_(std::move(made)),
       positioned_(context.stage.positioned),
       routine_(context.library->routine(action.symbol)),

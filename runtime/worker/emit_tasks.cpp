@@ -1,5 +1,6 @@
 // The two halves of `emit`: one collects a round's rows inside the loop, and the other passes them on outside it.
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <variant>
@@ -38,6 +39,7 @@ class ReleaseTask final : public Task {
       : Task(shard, id), left_(rounds), stream_(stream) {
     rounds.leavers.push_back(this);
     stream.reader = this;
+    stream.stage = id;
   }
 
   /// A checkpoint counts the round that has just been done as over, so its rows are saved too.
@@ -79,6 +81,13 @@ TaskPair make_tasks(const plan::Emit& /*emit*/, Shard& shard, plan::StageId id) 
   Emitted& stream = shard.loops[loop].emitted.emplace_back();
   return {std::make_unique<CollectTask>(shard, id, loop, stream),
           std::make_unique<ReleaseTask>(shard, id, shard.loops[loop], stream)};
+}
+
+TaskPair make_tasks(const plan::EmitThrough& emit, Shard& shard, plan::StageId id) {
+  const std::size_t body = shard.plan.stages[id].loop.value();
+  Rounds& first_body = shard.loops[shard.plan.loops[body].changes.value().of];
+  return {std::make_unique<CollectTask>(shard, id, body,
+                                        *std::ranges::find(first_body.emitted, emit.stage, &Emitted::stage))};
 }
 
 }  // namespace cleave::worker

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <iterator>
+#include <memory>
+#include <utility>
 
 #include "runtime/columns/position.hpp"
 #include "runtime/worker/ballot.hpp"
+#include "runtime/worker/changes/change_rounds.hpp"
 #include "runtime/worker/spans/span_stepper.hpp"
 #include "runtime/worker/tasks.hpp"
 
@@ -38,14 +41,17 @@ class LoopTask final : public Task {
     rounds_.ending.reset();
   }
 
+  /// Nobody else knows yet that such a round has failed.
+  [[nodiscard]] bool can_save() const override { return Task::can_save() && !(is_by_changes() && body_->vote.cut); }
+
  private:
   bool step() override {
     if (rounds_.gathering) return gather();
-    if (!rounds_.running) return take_bounds();
-    while (finished_ < rounds_.body.size() && rounds_.body[finished_]->done()) ++finished_;
-    if (finished_ < rounds_.body.size()) return false;
-    rounds_.resting = true;
-    rounds_.mark = spans_ ? spans_->mark() : LoopMark{true, counter_ + 1, rounds_.vote.goes_on};
+    if (!body_->running) return take_bounds();
+    while (finished_ < body_->body.size() && body_->body[finished_]->done()) ++finished_;
+    if (finished_ < body_->body.size()) return false;
+    if (!std::exchange(body_->resting, true) && changes_) body_->vote.cost = changes_->measure();
+    rounds_.mark = spans_ ? spans_->mark() : LoopMark{true, counter_ + 1, body_->vote.goes_on};
     if (!voted_) return !is_ahead_of_readers() && vote();
     const std::optional<message::Vote> all = ballot_.take_result();
     if (all) spans_ ? choose_span(*all) : decide(*all);
@@ -90,7 +96,7 @@ class LoopTask final : public Task {
     // A checkpoint after the last round that the range allows would lose the witness.
     if (is_held() && !(rounds_.running && rounds_.is_last && repeats())) return false;
     if (spans_ && !spans_->fill_vote()) return false;
-    ballot_.cast(rounds_.vote);
+    ballot_.cast(body_->vote);
     return voted_ = true;
   }
 
@@ -116,10 +122,11 @@ class LoopTask final : public Task {
   /// `witness` is the row of the round before that the error shows, if the range allows no further round.
   void start_round(const std::optional<Witness>& witness = {}) {
     if (counter_ < end_) {
-      rounds_.running = true;
-      rounds_.resting = false;
+      if (changes_) choose_body();
+      body_->running = true;
+      body_->resting = false;
       rounds_.is_last = !spans_ && counter_ + 1 == end_;
-      rounds_.vote = {loop_};
+      body_->vote = {loop_};
       finished_ = 0;
       voted_ = false;
     } else if (repeats()) {
@@ -130,9 +137,15 @@ class LoopTask final : public Task {
     }
   }
 
+  void choose_body() {
+    body_->running = false;
+    body_ = &changes_->choose_body(counter_, static_cast<std::uint64_t>(end_) - static_cast<std::uint64_t>(counter_));
+    body_->controller = this;
+  }
+
   void close_round() {
-    for (Task* task : rounds_.body) task->restart();
-    for (Carried* carried : rounds_.carried) carried->current.items = std::exchange(carried->next.items, {});
+    for (Task* task : body_->body) task->restart();
+    for (Carried* carried : body_->carried) carried->current.items = std::exchange(carried->next.items, {});
   }
 
   void choose_span(const message::Vote& all) {
@@ -150,6 +163,12 @@ class LoopTask final : public Task {
 
   void decide(const message::Vote& all) {
     close_round();
+    if (all.cut && is_by_changes()) {
+      release_emitted(false, counter_);
+      changes_->give_up();
+      return start_round();
+    }
+    if (changes_) changes_->end_round(all.cost);
     release_emitted(!all.cut, ++counter_);
     if (all.cut || (repeats() && !all.goes_on)) return leave(all.cut ? Ending::Cut : Ending::Whole);
     start_round(all.witness);
@@ -167,7 +186,8 @@ class LoopTask final : public Task {
   }
 
   void leave(Ending ending) {
-    rounds_.running = false;
+    std::exchange(body_, &rounds_)->running = false;
+    if (changes_) changes_->end_loop();
     rounds_.ending = ending;
     rounds_.mark = {true, counter_, false};
     for (Task* keeper : rounds_.keepers) keeper->release();
@@ -179,8 +199,12 @@ class LoopTask final : public Task {
 
   [[nodiscard]] bool repeats() const { return shard_.plan.loops[loop_].repeats; }
 
+  [[nodiscard]] bool is_by_changes() const { return body_ != &rounds_; }
+
   std::size_t loop_;
   Rounds& rounds_;
+  Rounds* body_ = &rounds_;  ///< That of the round: the loop's own, or its second.
+  std::unique_ptr<ChangeRounds> changes_ = ChangeRounds::of(shard_, loop_);
   std::int64_t& counter_;
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;

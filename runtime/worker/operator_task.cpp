@@ -60,7 +60,7 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   void save(Snapshot& snapshot) override {
     Task::save(snapshot);
-    if (!operator_ || (is_in_loop() && !stage_.kept_port)) return;
+    if (!operator_ || (is_in_loop() && !has_only_copy_of_pinned_rows())) return;
     OperatorSaver saver(snapshot, id_, operator_->state_version(), feeds_copy(),
                         [&](const columns::Batch& batch) { save_unemitted(snapshot, batch); });
     operator_->save(saver);
@@ -74,6 +74,12 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
  private:
+  [[nodiscard]] bool has_only_copy_of_pinned_rows() const {
+    if (!stage_.kept_port || shard_.plan.is_by_changes(stage_)) return false;
+    const auto* const pin = std::get_if<plan::Pin>(&shard_.plan.stages[stage_.inputs[*stage_.kept_port].stage].action);
+    return pin == nullptr || !pin->replayed;
+  }
+
   void make_anew() {
     open_account();
     operator_ = factory_(context_);

@@ -21,6 +21,7 @@ namespace cleave::worker {
 
 class BorrowedAnswers;
 class SpanTask;
+class CarriedRows;
 class Task;
 
 /// Buffers a whole stream where it enters a loop, or passes from one round to the next.
@@ -34,6 +35,7 @@ struct LoopBuffer {
 struct Carried {
   LoopBuffer current;
   LoopBuffer next;
+  std::shared_ptr<CarriedRows> by_changes{};  ///< While its rounds go by changes.
 };
 
 /// An emitted stream: what this round has made, and what the rounds before it have released and is not yet read.
@@ -41,6 +43,7 @@ struct Emitted {
   std::vector<Item> made{};
   std::deque<Item> released{};
   Task* reader = nullptr;
+  plan::StageId stage = 0;
 };
 
 /// One loop on one shard.
@@ -84,6 +87,7 @@ struct Shard {
   std::map<plan::StageId, std::string> leads{};  ///< The frontiers that stages are to reach even so.
   std::map<plan::StageId, std::shared_ptr<BorrowedAnswers>> borrowed{};  ///< By the stage that matches rows.
   std::map<std::size_t, std::shared_ptr<state::IndexedTable>> tables{};  ///< By `ir::Table::id`.
+  std::map<plan::StageId, LoopBuffer*> pinned{};
   RunQueue run_queue{};
   Stopwatch stopwatch{};
   CpuShare cpu_share{};

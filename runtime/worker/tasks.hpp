@@ -33,5 +33,7 @@ TaskPair make_tasks(const plan::Carry& carry, Shard& shard, plan::StageId id);
 TaskPair make_tasks(const plan::Next& next, Shard& shard, plan::StageId id);
 TaskPair make_tasks(const plan::Leave& leave, Shard& shard, plan::StageId id);
 TaskPair make_tasks(const plan::Emit& emit, Shard& shard, plan::StageId id);
+TaskPair make_tasks(const plan::PlayBuffer& play, Shard& shard, plan::StageId id);
+TaskPair make_tasks(const plan::EmitThrough& emit, Shard& shard, plan::StageId id);
 
 }  // namespace cleave::worker
