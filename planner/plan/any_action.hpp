@@ -10,6 +10,7 @@
 #include "planner/plan/product_actions.hpp"
 #include "planner/plan/rolling.hpp"
 #include "planner/plan/table_actions.hpp"
+#include "planner/plan/table_version_actions.hpp"
 
 namespace cleave::plan {
 
@@ -19,6 +20,7 @@ using Action =
                  SampleKeys, ChooseSplitters, LabelBuckets, SortBuckets, RunningCount, Assert, Emit, Stack, Edges, Halo,
                  SieveKeys, Sieve, Rolling, IntervalJoin, IntervalWithout, AsOfLookup, SpanRows, MatchChanges,
                  GroupChanges, DistinctChanges, ToChanges, ToWhole, Hold, TableRows, TableFetch, TableEdit, TableLookup,
-                 TableWithout, TableJoin, IndexEdges, AskForValues, KeepAsks, Product, PlayBuffer, EmitThrough>;
+                 TableWithout, TableJoin, TableCommit, TableMirror, TableChanges, IndexEdges, AskForValues, KeepAsks,
+                 Product, PlayBuffer, EmitThrough>;
 
 }  // namespace cleave::plan

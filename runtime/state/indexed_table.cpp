@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/state/slot_table.hpp"
+#include "runtime/state/table_journal.hpp"
 
 namespace cleave::state {
 namespace {
@@ -137,14 +138,51 @@ columns::Rows IndexedTable::insert_keys(const columns::Batch& batch) {
   return slots;
 }
 
-void IndexedTable::vacate(columns::Rows slots) { rows_.vacate(slots, vacated_); }
+std::shared_ptr<TableJournal> IndexedTable::start_journal(std::span<const std::size_t> kept) {
+  auto journal = std::make_shared<TableJournal>(fields_, kept);
+  note_rows(*journal, rows_.filled_slots(), 1);
+  journals_.push_back(journal);
+  return journal;
+}
+
+void IndexedTable::note_rows(TableJournal& journal, columns::Rows slots, std::int64_t weight) const {
+  rows_.visit(slots, columns::rows_per_batch(fields_), [&](const TableRows::Found& found) {
+    columns::Batch batch{found.rows.size()};
+    gather(found.slots, found.rows, journal.kept(), batch.columns);
+    journal.add(std::move(batch), weight);
+  });
+}
+
+void IndexedTable::vacate(columns::Rows slots) {
+  for (const std::weak_ptr<TableJournal>& held : journals_) {
+    if (const auto journal = held.lock()) note_rows(*journal, rows_.filled_among(slots), -1);
+  }
+  rows_.vacate(slots, vacated_);
+}
 
 void IndexedTable::fill(columns::Rows slots, const columns::Batch& batch) {
+  for (const std::weak_ptr<TableJournal>& held : journals_) {
+    const auto journal = held.lock();
+    if (!journal) continue;
+    columns::Batch kept{batch.rows};
+    for (const std::size_t column : journal->kept()) kept.columns.push_back(batch.columns[column]);
+    journal->add(std::move(kept), 1);
+  }
+  // Rows that another edit brings are as new to a revision as those that the table started with.
+  if (settles_ == ir::Settles::AfterOneRound && !all_unsettled_ && !is_revising_) {
+    unsettled_.insert(unsettled_.end(), slots.begin(), slots.end());
+    all_unsettled_ = unsettled_.size() > slot_end();
+  }
   keys_.touch(slots);
   rows_.fill(slots, std::span(batch.columns).first(keys()), stored_columns(batch));
 }
 
 void IndexedTable::load(const columns::Batch& batch) { fill(insert_keys(batch), batch); }
+
+columns::RowList IndexedTable::unsettled() const {
+  if (all_unsettled_) return rows_.filled_slots();
+  return settles_ == ir::Settles::WhenSeen ? unsettled_ : rows_.filled_among(unsettled_);
+}
 
 void IndexedTable::revise(columns::RowList slots, std::size_t named) {
   is_revising_ = true;
@@ -162,7 +200,8 @@ void IndexedTable::commit() {
   // A revision may leave no row at all.
   if (is_revising_ && proposals_.empty()) proposals_.emplace_back();
   for (Proposal& proposal : proposals_) {
-    apply(proposal.edit, proposal.batches);
+    // Another edit may have this place before the next commit.
+    apply(std::exchange(proposal.edit, ir::Edit::Revise), proposal.batches);
     proposal.batches.clear();
   }
   std::erase_if(vacated_, [&](std::uint32_t slot) { return rows_.is_filled(slot); });
@@ -181,7 +220,7 @@ void IndexedTable::apply(ir::Edit edit, const std::vector<columns::Batch>& batch
     for (const columns::Batch& batch : batches) edit == ir::Edit::Erase ? vacate(find(batch)) : load(batch);
     return;
   }
-  if (edit == ir::Edit::Revise && !std::exchange(is_revising_, false)) return;
+  if (edit == ir::Edit::Revise && !is_revising_) return;
   proposed_slots_.clear();
   for (const columns::Batch& batch : batches) {
     const columns::Rows slots = insert_keys(batch);
@@ -189,6 +228,7 @@ void IndexedTable::apply(ir::Edit edit, const std::vector<columns::Batch>& batch
   }
   if (edit == ir::Edit::Revise) {
     all_unsettled_ = false;
+    unsettled_.clear();
     if (settles_ == ir::Settles::WhenSeen) find_unsettled(batches);
   }
   vacate(edit == ir::Edit::Revise ? revised_ : proposed_slots_);
@@ -197,12 +237,12 @@ void IndexedTable::apply(ir::Edit edit, const std::vector<columns::Batch>& batch
     fill(slots.first(batch.rows), batch);
     slots = slots.subspan(batch.rows);
   }
+  if (edit == ir::Edit::Revise) is_revising_ = false;
 }
 
 /// A key has settled if no row named it, and its new rows are its old ones.
 void IndexedTable::find_unsettled(const std::vector<columns::Batch>& batches) {
   verdicts_.grow_to(slot_end());
-  unsettled_.clear();
   const auto unsettle = [&](std::uint32_t slot) {
     if (std::exchange(verdicts_[slot], Listed) != Listed) unsettled_.push_back(slot);
   };

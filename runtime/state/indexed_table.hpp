@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "runtime/state/table_rows.hpp"
 
 namespace cleave::state {
+
+class TableJournal;
 
 /// One shard's part of a carried stream that is held from round to round. Its leading columns are a key, which may
 /// repeat and may have nulls. A round reads it in place and proposes edits, and nothing changes until `commit`.
@@ -38,7 +41,7 @@ class IndexedTable {
   [[nodiscard]] std::vector<columns::Batch> batches(columns::Rows slots) const;
 
   /// The slots that a revision must look at even if no row names their keys.
-  [[nodiscard]] columns::RowList unsettled() const { return all_unsettled_ ? rows_.filled_slots() : unsettled_; }
+  [[nodiscard]] columns::RowList unsettled() const;
   /// This round's Edit::Revise replaces the rows of these slots, which differ. The first so many were named by a row,
   /// and the others are `unsettled`.
   void revise(columns::RowList slots, std::size_t named);
@@ -46,6 +49,9 @@ class IndexedTable {
   void propose(std::size_t place, ir::Edit edit, columns::Batch batch);
   /// Applies what has been proposed.
   void commit();
+
+  /// A journal of these columns that has gained every row. It is kept up for as long as the caller holds it.
+  std::shared_ptr<TableJournal> start_journal(std::span<const std::size_t> kept);
 
   void save(Saver& out);
   void restore(const columns::Batch& saved);
@@ -63,6 +69,7 @@ class IndexedTable {
   }
   [[nodiscard]] std::vector<columns::Column> keys_of(columns::Rows slots) const;
   columns::Rows insert_keys(const columns::Batch& batch);
+  void note_rows(TableJournal& journal, columns::Rows slots, std::int64_t weight) const;
   void vacate(columns::Rows slots);
   void fill(columns::Rows slots, const columns::Batch& batch);
   void apply(ir::Edit edit, const std::vector<columns::Batch>& batches);
@@ -75,6 +82,8 @@ class IndexedTable {
   KeySet keys_;
   TableRows rows_;
   columns::RowList found_;
+
+  std::vector<std::weak_ptr<TableJournal>> journals_;
 
   std::vector<Proposal> proposals_;
   columns::RowList proposed_slots_;  ///< Of each row of the edit that is being applied.

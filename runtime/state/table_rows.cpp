@@ -107,6 +107,14 @@ columns::RowList TableRows::filled_slots() const {
   return columns::rows_where(occupancy_.size(), [&](std::uint32_t slot) { return is_filled(slot); });
 }
 
+columns::RowList TableRows::filled_among(columns::Rows slots) const {
+  columns::RowList filled(slots.begin(), slots.end());
+  std::erase_if(filled, [&](std::uint32_t slot) { return slot == absent || !is_filled(slot); });
+  std::ranges::sort(filled);
+  filled.erase(std::ranges::unique(filled).begin(), filled.end());
+  return filled;
+}
+
 columns::RowList TableRows::repeated_slots() const {
   if (repeated_ == 0) return {};
   return columns::rows_where(occupancy_.size(),

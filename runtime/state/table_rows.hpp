@@ -39,6 +39,8 @@ class TableRows {
   [[nodiscard]] bool is_filled(std::uint32_t slot) const { return occupancy_[slot] != Occupancy::Empty; }
   [[nodiscard]] bool has_several(std::uint32_t slot) const { return occupancy_[slot] > Occupancy::One; }
   [[nodiscard]] columns::RowList filled_slots() const;
+  /// Those of these slots that have a row, each once. `absent` is passed over.
+  [[nodiscard]] columns::RowList filled_among(columns::Rows slots) const;
   /// The slots that have several rows which a key can match.
   [[nodiscard]] columns::RowList repeated_slots() const;
 

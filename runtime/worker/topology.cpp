@@ -29,6 +29,12 @@ bool builds_on_right(const plan::Stage& stage) {
          !stage.loop && !plan::takes_sides_in_step(stage);
 }
 
+/// Such a stage takes no rows until its table is ready, which may need another reader of those rows to end.
+bool awaits_version(const plan::Stage& stage) {
+  return std::holds_alternative<plan::TableEdit>(stage.action) ||
+         std::holds_alternative<plan::TableFetch>(stage.action);
+}
+
 }  // namespace
 
 Topology::Topology(const plan::Plan& plan) : plan_(plan), readers_(plan.stages.size()) {
@@ -83,7 +89,7 @@ bool Topology::piles_up(plan::StageId id, std::size_t port) const {
   const plan::Stage& stage = plan_.stages[id];
   if (std::holds_alternative<plan::SpanRows>(stage.action)) return !can_hold_back(stage.inputs[0].stage);
   if (stage.inputs.size() != 2 || can_hold_back(stage.inputs[port].stage)) return false;
-  return port == 0 ? !is_sieve(stage) : builds_on_right(stage);
+  return port == 0 ? !is_sieve(stage) : builds_on_right(stage) || awaits_version(stage);
 }
 
 /// Whether a port is held back when the stage's own rows are.
@@ -111,8 +117,9 @@ std::vector<bool> Topology::waiting_for(plan::StageId id, bool from_right) const
   waiting[id] = from_right;
   for (plan::StageId later = id + 1; later < plan_.stages.size(); ++later) {
     const plan::Stage& stage = plan_.stages[later];
-    // A sieve whose keys fail passes all its rows.
-    for (std::size_t port = 0; port < (is_sieve(stage) ? 1 : stage.inputs.size()); ++port) {
+    // A sieve whose keys fail passes all its rows, and a commit goes ahead when a reader that it awaits has failed.
+    const bool heeds_one = is_sieve(stage) || std::holds_alternative<plan::TableCommit>(stage.action);
+    for (std::size_t port = 0; port < (heeds_one ? 1 : stage.inputs.size()); ++port) {
       const plan::StageId input = stage.inputs[port].stage;
       if (downstream[input]) downstream[later] = true;
       if (waiting[input] || (downstream[input] && port == 1 && waits_for_right(stage))) waiting[later] = true;

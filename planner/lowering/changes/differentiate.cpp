@@ -16,11 +16,6 @@ namespace {
 using plan::Stage;
 using plan::StageId;
 
-bool is_dropped_combiner(const Stage& stage) {
-  const auto* const distinct = std::get_if<plan::Distinct>(&stage.action);
-  return std::holds_alternative<plan::GroupCombiner>(stage.action) || (distinct != nullptr && distinct->combiner);
-}
-
 /// Makes the stages of the second body as its sinks ask for them, each as changes or as whole rows.
 class Differentiator {
  public:
@@ -128,15 +123,9 @@ class Differentiator {
     return stream;
   }
 
-  [[nodiscard]] bool has_accumulators(StageId id) const {
-    const auto* const exchange = std::get_if<plan::Exchange>(&first_[id].action);
-    if (exchange != nullptr && exchange->combined) id = first_[id].inputs[0].stage;
-    return std::holds_alternative<plan::GroupCombiner>(first_[id].action);
-  }
-
   /// The changes of what a port of the first body takes; in place of accumulators, of the rows that they are made from.
   ChangeStream taken(const plan::Port& port) {
-    return has_accumulators(port.stage) ? changes(port.stage) : changes(port.stage).chosen_by(port);
+    return emits_accumulators(first_, port.stage) ? changes(port.stage) : changes(port.stage).chosen_by(port);
   }
 
   plan::Plan& plan_;

@@ -38,6 +38,17 @@ StageKind kind_of(const plan::Stage& stage) {
       stage.action);
 }
 
+bool is_dropped_combiner(const plan::Stage& stage) {
+  const auto* const distinct = std::get_if<plan::Distinct>(&stage.action);
+  return std::holds_alternative<plan::GroupCombiner>(stage.action) || (distinct != nullptr && distinct->combiner);
+}
+
+bool emits_accumulators(const std::vector<plan::Stage>& stages, plan::StageId id) {
+  const auto* const exchange = std::get_if<plan::Exchange>(&stages[id].action);
+  if (exchange != nullptr && exchange->combined) id = stages[id].inputs[0].stage;
+  return std::holds_alternative<plan::GroupCombiner>(stages[id].action);
+}
+
 std::vector<plan::StageId> stages_of_loop(const plan::Plan& plan, std::size_t loop) {
   std::vector<plan::StageId> body;
   for (plan::StageId id = 0; id < plan.stages.size(); ++id) {

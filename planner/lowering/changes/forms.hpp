@@ -21,6 +21,12 @@ enum class StageKind : std::uint8_t {
 
 StageKind kind_of(const plan::Stage& stage);
 
+/// Whether a stage is a combiner, none of which runs on changes.
+bool is_dropped_combiner(const plan::Stage& stage);
+
+/// Whether a stage is a group's combiner, or the exchange after one.
+bool emits_accumulators(const std::vector<plan::Stage>& stages, plan::StageId id);
+
 /// The stages that run in a loop's rounds: those in it, and the Emits that take their rows.
 std::vector<plan::StageId> stages_of_loop(const plan::Plan& plan, std::size_t loop);
 

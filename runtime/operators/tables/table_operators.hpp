@@ -10,7 +10,7 @@ class IndexedTable;
 }
 
 // The operators on a carried stream that is held as a table. Each has a version of it as one input, and does nothing
-// until that has ended. They keep nothing from one round to the next.
+// until that has ended. They keep nothing that a checkpoint must save.
 namespace cleave::operators {
 
 // readers.cpp
@@ -20,6 +20,8 @@ std::unique_ptr<Operator> make_table_operator(const plan::TableFetch&, const Con
 std::unique_ptr<Operator> make_table_operator(const plan::TableLookup&, const Context&, state::IndexedTable&);
 std::unique_ptr<Operator> make_table_operator(const plan::TableWithout&, const Context&, state::IndexedTable&);
 std::unique_ptr<Operator> make_table_operator(const plan::TableJoin&, const Context&, state::IndexedTable&);
+// changes.cpp
+std::unique_ptr<Operator> make_table_operator(const plan::TableChanges&, const Context&, state::IndexedTable&);
 // edit.cpp
 std::unique_ptr<Operator> make_table_operator(const plan::TableEdit&, const Context&, state::IndexedTable&);
 

@@ -5,7 +5,6 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/fields.hpp"
-#include "runtime/columns/selection.hpp"
 
 namespace cleave::state {
 namespace {
@@ -38,20 +37,7 @@ void Multiset::commit() {
 
 std::vector<columns::Batch> Multiset::take_changes() {
   make_net();
-  std::vector<columns::Batch> batches;
-  std::vector<const Word*> records;
-  columns::in_runs(pending_.all().size(), rows_per_batch_, [&](std::size_t first, std::size_t count) {
-    const ChangeRun changes = pending_.all().part(first, count);
-    columns::Column weights = columns::Column::make({columns::Scalar::I64}, count);
-    records.resize(count);
-    for (std::size_t at = 0; at < count; ++at) {
-      records[at] = changes.record(at);
-      weights.as<std::int64_t>()[at] = changes.weight(at);
-    }
-    columns::Batch& batch = batches.emplace_back(columns::Batch{count});
-    packer_.unpack(records, batch.columns);
-    batch.columns.push_back(std::move(weights));
-  });
+  std::vector<columns::Batch> batches = pending_.batches(packer_, rows_per_batch_);
   apply_net_changes();
   return batches;
 }

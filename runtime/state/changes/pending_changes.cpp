@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/columns/selection.hpp"
 #include "runtime/state/slots.hpp"
 
 namespace cleave::state {
@@ -49,6 +50,24 @@ void PendingChanges::make_net() {
     if (at != retractions_) std::swap_ranges(entries[at], entries[at + 1], entries[retractions_]);
     ++retractions_;
   }
+}
+
+std::vector<columns::Batch> PendingChanges::batches(const RecordPacker& packer, std::size_t most) const {
+  std::vector<columns::Batch> batches;
+  std::vector<const Word*> records;
+  columns::in_runs(all().size(), most, [&](std::size_t first, std::size_t count) {
+    const ChangeRun changes = all().part(first, count);
+    columns::Column weights = columns::Column::make({columns::Scalar::I64}, count);
+    records.resize(count);
+    for (std::size_t at = 0; at < count; ++at) {
+      records[at] = changes.record(at);
+      weights.as<std::int64_t>()[at] = changes.weight(at);
+    }
+    columns::Batch& batch = batches.emplace_back(columns::Batch{count});
+    packer.unpack(records, batch.columns);
+    batch.columns.push_back(std::move(weights));
+  });
+  return batches;
 }
 
 void PendingChanges::clear() {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "runtime/columns/batch.hpp"
 #include "runtime/columns/buffer.hpp"
@@ -58,6 +59,8 @@ class PendingChanges {
   /// Leaves no record with both a retraction and an insertion, and puts the retractions first.
   void make_net();
   [[nodiscard]] ChangeRun all() const { return {{words_.data(), count_, width_}}; }
+  /// The same as rows, at most so many in a batch, with their weights last.
+  [[nodiscard]] std::vector<columns::Batch> batches(const RecordPacker& packer, std::size_t most) const;
   // These two need `make_net`.
   [[nodiscard]] ChangeRun retractions() const { return all().part(0, retractions_); }
   [[nodiscard]] ChangeRun insertions() const { return all().part(retractions_, count_ - retractions_); }
