@@ -45,11 +45,14 @@ class BestScores {
     return best.is_there ? &best.bound : nullptr;
   }
 
-  template <class SlotOf>
-  [[gnu::always_inline]] void prefetch(std::size_t index, std::size_t count, SlotOf slot_of) const {
-    constexpr std::size_t lead = 8;
-    lists_.prefetch(index, count, slot_of);
-    if (index + lead < count) __builtin_prefetch(&bests_[slot_of(index + lead)]);
+  /// For a loop that is at this row of its changes.
+  template <class ScoreOf>
+  [[gnu::always_inline]] void prefetch(std::size_t row, columns::Rows slots, ScoreOf score_of) const {
+    constexpr std::size_t lead = 16;
+    lists_.prefetch(
+        row, slots.size(), [&](std::size_t later) { return slots[later]; },
+        [&](std::size_t later, auto use) { use(score_of(later).data()); });
+    if (row + lead < slots.size()) __builtin_prefetch(&bests_[slots[row + lead]]);
   }
   void trim() { lists_.trim(); }
 

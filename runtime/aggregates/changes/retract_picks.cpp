@@ -33,12 +33,14 @@ class RetractableExtreme final : public Retractable {
   void change(const WeightedRows& rows) override {
     const columns::Column& values = rows.arguments[0];
     for (std::size_t row = 0; row < rows.slots.size(); ++row) {
-      if (size_ == 1) scores_.prefetch(row, rows.slots.size(), [&](std::size_t later) { return rows.slots[later]; });
+      if (!result_.is_array()) {
+        scores_.prefetch(row, rows.slots, [&](std::size_t later) { return score_of(values.as<const Cell>()[later]); });
+      }
       if (values.is_null(row)) continue;
       if (result_.optional) counts_[rows.slots[row]] += rows.weights[row];
       const Cell* const elements = columns::elements_of<Cell>(values, row);
       for (std::size_t at = 0; at < size_; ++at) {
-        scores_.change(rows.slots[row] * size_ + at, {extreme_score(elements[at], flip_)}, rows.weights[row]);
+        scores_.change(rows.slots[row] * size_ + at, score_of(elements[at]), rows.weights[row]);
       }
     }
     scores_.trim();
@@ -63,6 +65,8 @@ class RetractableExtreme final : public Retractable {
  private:
   using Bits = columns::Bits<Cell>;
 
+  [[nodiscard]] BestScores<1>::Score score_of(Cell value) const { return {extreme_score(value, flip_)}; }
+
   columns::Type result_;
   std::size_t size_;
   Bits flip_;
@@ -85,10 +89,10 @@ class RetractableBestRow final : public Retractable {
     offers_.resize(count);
     set_word(0, rows.arguments[1], rank_flip_);
     set_word(Words - 1, rows.arguments[0], all_ones);
+    for (std::size_t row = 0; has_nulls && row < count; ++row) offers_[row][1] = rows.arguments[0].is_null(row) ? 1 : 0;
     for (std::size_t row = 0; row < count; ++row) {
-      scores_.prefetch(row, count, [&](std::size_t later) { return rows.slots[later]; });
+      scores_.prefetch(row, rows.slots, [&](std::size_t later) { return offers_[later]; });
       if (rows.arguments[1].is_null(row)) continue;
-      if (has_nulls) offers_[row][1] = rows.arguments[0].is_null(row) ? 1 : 0;
       scores_.change(rows.slots[row], offers_[row], rows.weights[row]);
     }
     scores_.trim();

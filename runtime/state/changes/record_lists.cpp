@@ -12,13 +12,9 @@ void RecordLists::apply(const ChangeRun& changes) {
   const std::size_t count = changes.size();
   if (size_ == 0 && count > longest_searched && 8 * count >= lists_.size()) return fill(changes);
   for (std::size_t at = 0; at < count; ++at) {
-    prefetch(at, count, [&](std::size_t later) { return changes.slot(later); });
-    if (at + lead < count) {
-      const std::uint32_t index = lists_[changes.slot(at + lead)].index;
-      if (index != unindexed && index != unmerged) {
-        __builtin_prefetch(indexes_[index - 1].places.first_entry(changes.record(at + lead), width_));
-      }
-    }
+    prefetch(
+        at, count, [&](std::size_t later) { return changes.slot(later); },
+        [&](std::size_t later, auto use) { use(changes.record(later)); });
     change(changes.slot(at), changes.record(at), changes.weight(at));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -43,11 +44,32 @@ class RecordLists {
   /// Shows every record that has a weight.
   void visit(const RecordVisitor& use) const;
 
-  /// For a loop that is about to read or change the lists of `slot_of(index)`, `slot_of(index + 1)` and so on.
+  /// For a loop that is about to read the lists of `slot_of(index)`, `slot_of(index + 1)` and so on.
   template <class SlotOf>
   [[gnu::always_inline]] void prefetch(std::size_t index, std::size_t count, SlotOf slot_of) const {
     if (index + 2 * lead < count) __builtin_prefetch(&lists_[slot_of(index + 2 * lead)]);
-    if (index + lead < count) __builtin_prefetch(of(slot_of(index + lead)).start);
+    if (index + lead >= count) return;
+    const WeightedRecords records = of(slot_of(index + lead));
+    __builtin_prefetch(records.start);
+    __builtin_prefetch(records[std::min(records.count, longest_searched)]);
+  }
+  /// The same for a loop that changes them. `with_record(index, use)` calls `use` with the record of that change.
+  template <class SlotOf, class WithRecord>
+  [[gnu::always_inline]] void prefetch(std::size_t index, std::size_t count, SlotOf slot_of,
+                                       WithRecord with_record) const {
+    prefetch(index, count, slot_of);
+    if (index + lead >= count || indexes_.empty()) return;
+    const auto first_entry = [&](std::size_t later) {
+      const List& list = lists_[slot_of(later)];
+      const std::uint32_t* entry = nullptr;
+      if (list.index == unindexed || list.index == unmerged) return entry;
+      with_record(later,
+                  [&](const Word* record) { entry = indexes_[list.index - 1].places.first_entry(record, width_); });
+      return entry;
+    };
+    __builtin_prefetch(first_entry(index + lead));
+    const std::uint32_t* const entry = first_entry(index + lead / 2);
+    if (entry != nullptr && *entry != 0) __builtin_prefetch(of(slot_of(index + lead / 2))[*entry - 1]);
   }
 
   /// Gives back the room of records that have gone, once that is most of it.
@@ -57,7 +79,7 @@ class RecordLists {
 
  private:
   static constexpr std::size_t longest_searched = 24;
-  static constexpr std::size_t lead = 8;
+  static constexpr std::size_t lead = 12;
   static constexpr std::size_t harmless_records = 256;
   static constexpr std::uint32_t unindexed = 0;
   static constexpr std::uint32_t unmerged = absent;  ///< It has no index, and may have a record twice.
