@@ -56,6 +56,18 @@ class Table {
     slots_.release(slots);
   }
 
+  /// Starts again from slot 0, and keeps its lines. False, with nothing done, if there are far too many for the keys
+  /// that it had. Only for keys that own no memory.
+  bool erase_all() {
+    constexpr std::size_t spare_lines = 64;
+    const std::size_t lines = lines_.size();
+    if (lines > spare_lines + 8 * slots_.used()) return false;
+    lines_.clear();
+    lines_.grow_to(lines);
+    slots_ = {};
+    return true;
+  }
+
   /// Whether so many rows have been too long for their images that larger images would be faster.
   [[nodiscard]] bool is_too_narrow() const { return overlong_ > asked_ / 16; }
   [[nodiscard]] const SlotAllocator& slots() const { return slots_; }

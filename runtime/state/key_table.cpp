@@ -131,6 +131,14 @@ struct KeyTable::Index {
     for (Dictionary& dictionary : dictionaries) sweep(dictionary);
   }
 
+  /// False if it must be made anew.
+  bool erase_all() {
+    if (!dictionaries.empty()) return false;
+    if (auto* const words = std::get_if<WordTable>(&table)) return words->erase_all();
+    auto* const packed = std::get_if<Table<PackedKeys<3>>>(&table);
+    return packed != nullptr && packed->erase_all();
+  }
+
   /// Erases the texts that no key has any more. Counting each text's keys instead would slow down every insertion.
   void sweep(Dictionary& dictionary) {
     dictionary.texts.keep_only([&](const SlotVisitor& keep) {
@@ -165,6 +173,10 @@ columns::Rows KeyTable::insert(const Batch& batch) { return index_->locate(batch
 columns::Rows KeyTable::find(const Batch& batch) { return index_->locate(batch, false); }
 
 void KeyTable::erase(columns::Rows slots) { index_->erase(slots); }
+
+void KeyTable::erase_all() {
+  if (!index_->erase_all()) *this = KeyTable(index_->key_types);
+}
 
 std::size_t KeyTable::size() const { return index_->allocator().used(); }
 std::size_t KeyTable::slot_end() const { return index_->allocator().end(); }

@@ -26,6 +26,8 @@ class KeyTable {
 
   /// The slots must be in use, and differ. Memory stays in proportion to the most keys that it has held at once.
   void erase(columns::Rows slots);
+  /// Gives slots as a new table would from now on, but may keep its memory for about as many keys.
+  void erase_all();
 
   [[nodiscard]] std::size_t size() const;
   /// Every slot is below it. Until a key is erased, it is the size.

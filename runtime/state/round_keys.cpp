@@ -212,8 +212,21 @@ std::vector<columns::Column> RoundKeys::keys(columns::Rows slots) const {
 }
 
 void RoundKeys::rewind() {
+  constexpr std::size_t most_resting_keys = std::size_t{1} << 14;
+  constexpr std::size_t longest_rest = 64;
+  const bool is_small = table_.size() <= most_resting_keys;
+  if (resting_rounds_ > 1 && is_small) {
+    --resting_rounds_;
+    return table_.erase_all();
+  }
+  if (!memos_) return clear();
   // Keys that change from round to round would otherwise pile up.
-  if (!memos_ || table_.size() > size_ + size_ / 2) return clear();
+  if (table_.size() > size_ + size_ / 2) {
+    if (!is_small) return clear();
+    *this = RoundKeys(types_, false);
+    resting_rounds_ = longest_rest;
+    return;
+  }
   size_ = 0;
   slot_of_.clear();
   entry_of_.clear();
@@ -224,6 +237,6 @@ void RoundKeys::rewind_keeping_keys() {
   if (memos_) memos_->end_round();
 }
 
-void RoundKeys::clear() { *this = RoundKeys(types_, memos_ != nullptr); }
+void RoundKeys::clear() { *this = RoundKeys(types_, memos_ != nullptr || resting_rounds_ != 0); }
 
 }  // namespace cleave::state

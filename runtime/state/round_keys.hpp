@@ -9,7 +9,8 @@
 namespace cleave::state {
 
 /// A KeyTable for an operator that may be rewound. In every round it gives exactly the slots that a new table would,
-/// but it hashes no batch whose keys it also met in the round before.
+/// but it hashes no batch whose keys it also met in the round before. While a few keys change from round to
+/// round, as a frontier's do, it *rests*: it remembers nothing, and empties its table in place.
 class RoundKeys {
  public:
   /// Without `rewinds` it remembers nothing, and costs what a KeyTable does.
@@ -44,6 +45,7 @@ class RoundKeys {
   std::vector<columns::Type> types_;
   KeyTable table_;  ///< Holds the keys of earlier rounds too. Its slots are called entries here.
   std::unique_ptr<Memos> memos_;
+  std::size_t resting_rounds_ = 0;
   std::size_t size_ = 0;  ///< This round's keys, if there are memos.
 
   // While a round brings its keys in the table's order, a slot is its entry, and the two maps are empty.

@@ -82,6 +82,17 @@ void WordTable::erase(columns::Rows slots) {
   slots_.release(slots);
 }
 
+bool WordTable::erase_all() {
+  forget_bits();
+  if (hashed_) return hashed_->erase_all();
+  for (std::size_t slot = 0; !ascends_ && slot < slots_.end(); ++slot) {
+    // The key of an erased slot may lie outside the array.
+    numbers_[std::min(keys_.kept(slot)[0] - low_, end_)] = 0;
+  }
+  slots_ = {};
+  return true;
+}
+
 /// Stops at the first key that is lower than the one before, and tells how many came before it.
 std::size_t WordTable::append_ascending(KeyList keys, std::uint32_t* slots) {
   Key* const kept = keys_.room_for(slots_.end() + keys.size() + 1);

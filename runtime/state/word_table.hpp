@@ -21,6 +21,8 @@ class WordTable {
 
   void locate(const std::vector<Type>& types, const Batch& batch, bool inserts, std::uint32_t* slots);
   void erase(columns::Rows slots);
+  /// As Table's. It keeps its form.
+  bool erase_all();
 
   [[nodiscard]] const SlotAllocator& slots() const { return hashed_ ? hashed_->slots() : slots_; }
   [[nodiscard]] Keys& keys() { return hashed_ ? hashed_->keys() : keys_; }
