@@ -133,7 +133,8 @@ class GraphVerifier {
   }
 
   void check_emitted(const Node& node, const Traits& traits) {
-    code_.open_scope(traits.binds, {});
+    // A version has no rows, so an edit may name the table's columns as the stream that it stands for did.
+    code_.open_scope(std::holds_alternative<TableEdit>(node.op) ? node.columns : traits.binds, {});
     if (traits.passes != Passes::None) {
       const bool all = traits.passes == Passes::All;
       for (const VariableId column : all ? graph_.nodes[node.inputs[0]].columns : traits.ports[0].key)

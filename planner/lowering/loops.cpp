@@ -39,16 +39,25 @@ Stream Lowering::lower(const Carry& carry) {
     return add(plan::Hold{carry.slot, table->id, table->keys, table->settles}, {std::move(rows)}, carry.to,
                fmt::format("hold {} by {}", node().name, names(graph_, key_of_table(carry))));
   }
-  return add(plan::Carry{carry.slot}, {std::move(rows)}, carry.to, "carry " + node().name);
+  const std::string title = table_of(graph_, id_) ? "take the table over as " : "carry ";
+  return add(plan::Carry{carry.slot}, {std::move(rows)}, carry.to, title + node().name);
 }
 
 Stream Lowering::lower(const Pin& pin) {
+  const LoopId kept_in = passes::outermost_entered(graph_, graph_.nodes[node().inputs[0]].loop, node().loop);
+  if (table_of(graph_, id_)) {
+    // A version keeps the table's fields, by which its readers name their columns.
+    const Stream version = add(plan::Pin{}, {read(input(), {})}, {}, "read in place " + node().name);
+    plan_.stages.back().fields = plan_.stages[input().stage].fields;
+    plan_.stages.back().kept_in = kept_in;
+    return {version.stage, input().indices};
+  }
   const std::string title = fmt::format("{} {}", pin.once ? "index once" : "read each round", node().name);
   const auto clustering = pin_ ? passes::find_clustering(graph_, lineage_, readers_, id_) : passes::Clustering();
   scattered_.insert(clustering.path.begin(), clustering.path.end());
   Stream stream = add(plan::Pin{pin.once, indices_in(node().columns, clustering.key)}, {read(input(), node().columns)},
                       node().columns, title);
-  plan_.stages.back().kept_in = passes::outermost_entered(graph_, graph_.nodes[node().inputs[0]].loop, node().loop);
+  plan_.stages.back().kept_in = kept_in;
   return stream;
 }
 

@@ -36,12 +36,8 @@ Stream Lowering::lower(const TableFetch& fetch) {
 }
 
 Stream Lowering::lower(const TableEdit& edit) {
-  const plan::Stage& before = plan_.stages[input().stage];
-  const auto* const earlier = std::get_if<plan::TableEdit>(&before.action);
-  Columns columns(before.fields.size());
-  for (const auto& [column, index] : input().indices) columns[index] = column;
-  return add(plan::TableEdit{id_of_table(graph_, node()), edit.edit, earlier != nullptr ? earlier->place + 1 : 0},
-             {read(input(), {}), read(input(1), edit.match.right + edit.values)}, columns,
+  return add(plan::TableEdit{id_of_table(graph_, node()), edit.edit},
+             {read(input(), {}), read(input(1), edit.match.right + edit.values)}, node().columns,
              fmt::format("{} rows of {}", traits_.keyword, name_of_table(graph_, node())));
 }
 

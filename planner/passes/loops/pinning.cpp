@@ -5,6 +5,7 @@
 
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
+#include "planner/ir/table_of.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -95,9 +96,10 @@ Graph add_pins(Graph graph, bool keep_indexes) {
     const LoopId loop = reading_loop(graph, node);
     const auto enters = [&](std::size_t port) { return graph.nodes[node.inputs[port]].loop < loop; };
     const bool right_changes = node.inputs.size() == 2 && !enters(1);
+    const bool indexes = keep_indexes && node.inputs.size() == 2 && !table_of(graph, node.inputs[1]);
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {
       if (!enters(port)) continue;
-      insert_before(graph, node, port, Pin{keep_indexes && keeps_rows(traits_of(node.op), port, right_changes)}, loop);
+      insert_before(graph, node, port, Pin{indexes && keeps_rows(traits_of(node.op), port, right_changes)}, loop);
     }
     return append(graph, std::move(node));
   });

@@ -92,7 +92,10 @@ Graph prune_columns(Graph graph) {
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     Node& node = graph.nodes[id];
     live.assign(std::exchange(needed[id], {}));
-    std::erase_if(node.columns, [&](VariableId column) { return !live.contains(column); });
+    // The columns of an edit stand for the table's, in their order.
+    if (!std::holds_alternative<TableEdit>(node.op)) {
+      std::erase_if(node.columns, [&](VariableId column) { return !live.contains(column); });
+    }
     prune_operator(node.op, live);
     const Traits traits = traits_of(node.op);
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {

@@ -85,8 +85,7 @@ class Placer {
     if (const auto* write = std::get_if<Write>(&node.op)) place_output(node, graph_.outputs[write->output].name);
     if (auto* exchange = std::get_if<Exchange>(&node.op)) return route_send(id, *exchange);
     if (const auto* carry = std::get_if<Carry>(&node.op)) {
-      const Columns key = carry->table ? keys_.narrow(key_of_table(*carry), id) : keys_.preferred(id);
-      carried_keys_[carry->slot] = {indices_in(carry->to, key), keys_.grid_of(key)};
+      carried_keys_[carry->slot] = choose_carried_key(id, node, *carry);
       place_carried(node, carry->slot, carry->from);
       return of_carried(carry->slot, carry->to);
     }
@@ -172,6 +171,15 @@ class Placer {
           .orders = true});
   }
 
+  [[nodiscard]] CarriedKey choose_carried_key(NodeId id, const Node& node, const Carry& carry) const {
+    if (table_of(after_, node.inputs[0])) {
+      const Placement& table = placements_[node.inputs[0]];
+      return {indices_in(carry.to, lineage_.translate(table.key, carry.from, carry.to)), table.grid};
+    }
+    const Columns key = carry.table ? keys_.narrow(key_of_table(carry), id) : keys_.preferred(id);
+    return {indices_in(carry.to, key), keys_.grid_of(key)};
+  }
+
   [[nodiscard]] Columns carried_key(std::size_t slot, const Columns& columns) const {
     Columns key;
     for (const std::size_t index : carried_keys_.at(slot).indices) key.push_back(columns[index]);
@@ -216,7 +224,8 @@ class Placer {
                                after_.nodes[node.inputs[port]].name),
             .grid = table.grid});
     }
-    return placements_[node.inputs[0]];
+    if (!std::holds_alternative<TableEdit>(node.op)) return placements_[node.inputs[0]];
+    return {Route::Hash, lineage_.roots(lineage_.translate(table.key, traits.ports[0].key, node.columns)), table.grid};
   }
 
   /// The edges are routed as the tiles are. If the grid wraps, that must be alike for keys that count as the same.

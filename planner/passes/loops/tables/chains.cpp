@@ -1,10 +1,9 @@
 #include "planner/passes/loops/tables/chains.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <ranges>
 
 #include "planner/ir/analysis.hpp"
-#include "planner/ir/table_of.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -19,44 +18,18 @@ auto* match_in(Variant& op) {
   return join != nullptr ? &join->match : nullptr;
 }
 
-/// By how many of its ports the carried rows may come to a node of a chain.
-std::size_t chain_ports(const Graph& graph, const Node& node) {
-  if (std::holds_alternative<Union>(node.op)) return 2;
-  if (match_of(node.op) != nullptr) return table_of(graph, node.inputs[1]) ? 0 : 1;
-  return std::visit([]<class Kind>(const Kind&) { return is_one_of<Kind, Map, Group, Distinct>; }, node.op) ? 1 : 0;
-}
+}  // namespace
 
-/// The ways back from a Next to its Carry. Unions can make very many, so the search has a limit.
-std::vector<std::vector<Link>> find_ways(const Graph& graph, NodeId carry, NodeId next) {
-  constexpr std::size_t most_ways = 8;
-  constexpr std::size_t most_steps = 4096;
-  std::vector<std::vector<Link>> ways;
-  std::vector<Link> way;
-  NodeId at = graph.nodes[next].inputs[0];
-  for (std::size_t step = 0; step < most_steps && ways.size() < most_ways; ++step) {
-    if (at == carry) ways.push_back(way);
-    if (graph.nodes[at].loop == graph.nodes[carry].loop && chain_ports(graph, graph.nodes[at]) != 0) {
-      way.push_back({at});
-    } else {
-      while (!way.empty() && ++way.back().port == chain_ports(graph, graph.nodes[way.back().node])) way.pop_back();
-      if (way.empty()) break;
-    }
-    at = graph.nodes[way.back().node].inputs[way.back().port];
-  }
-  return ways;
-}
-
-/// Follows the columns of the Next back along a way, which starts at its end.
-Chain trace(const Graph& graph, const Lineage& lineage, NodeId carry, NodeId next, std::vector<Link> way) {
-  const Columns& carried = std::get<Carry>(graph.nodes[carry].op).to;
+void trace_columns(const Graph& graph, const Lineage& lineage, Chain& chain) {
+  const Columns carried = lineage.roots(chain.from.columns);
   std::vector<std::optional<VariableId>> roots;
-  for (const VariableId column : std::get<Next>(graph.nodes[next].op).from) roots.emplace_back(lineage.root(column));
+  for (const VariableId column : chain.to.columns) roots.emplace_back(lineage.root(column));
   const auto partner = [&](std::optional<VariableId> root, const Columns& from, const Columns& to) {
     const Columns found = root ? lineage.translate({*root}, from, to) : Columns();
     return found.empty() ? std::nullopt : std::optional(found[0]);
   };
   bool only_edits = true;
-  for (Link& link : way) {
+  for (Link& link : chain.links | std::views::reverse) {
     const Node& node = graph.nodes[link.node];
     if (const auto* both = std::get_if<Union>(&node.op)) {
       for (std::optional<VariableId>& root : roots) {
@@ -78,8 +51,6 @@ Chain trace(const Graph& graph, const Lineage& lineage, NodeId carry, NodeId nex
     }
     link.roots = roots;
   }
-  std::ranges::reverse(way);
-  Chain chain{std::move(way)};
   for (std::size_t column = 0; column < carried.size(); ++column) {
     const auto has_partner = [&](const Link& link) { return !link.has_changing_input() || link.partners[column]; };
     only_edits = only_edits && roots[column] == carried[column];
@@ -88,18 +59,6 @@ Chain trace(const Graph& graph, const Lineage& lineage, NodeId carry, NodeId nex
     }
   }
   chain.only_edits = only_edits;
-  return chain;
-}
-
-}  // namespace
-
-std::vector<Chain> find_chains(const Graph& graph, const Lineage& lineage, NodeId carry, NodeId next) {
-  std::vector<Chain> chains;
-  for (std::vector<Link>& way : find_ways(graph, carry, next)) {
-    chains.push_back(trace(graph, lineage, carry, next, std::move(way)));
-  }
-  std::ranges::sort(chains, {}, [](const Chain& chain) { return chain.links.size(); });
-  return chains;
 }
 
 bool only_renames(const Graph& graph, const Node& node) {

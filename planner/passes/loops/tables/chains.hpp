@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "planner/ir/analysis.hpp"
 #include "planner/ir/graph.hpp"
 #include "planner/ir/lineage.hpp"
 
@@ -21,17 +23,33 @@ struct Link {
   [[nodiscard]] bool has_changing_input() const { return !partners.empty(); }
 };
 
-/// Such a way, through steps that treat keys apart.
+/// The carried rows as a node emits them.
+struct CarriedRows {
+  ir::NodeId node = 0;
+  ir::Columns columns;  ///< One for each carried column.
+};
+
+/// A part of that way within one loop, through steps that treat keys apart. It may have none.
 struct Chain {
+  CarriedRows from;
+  CarriedRows to;
   std::vector<Link> links;  ///< In the order of the rows.
+  /// The Next that takes its rows, or the Carry of an inner loop. Without one, another chain goes on from them.
+  std::optional<ir::NodeId> taker{};
   /// The carried columns that can be a key: each row keeps them, and meets only rows that agree on them.
   std::vector<std::size_t> key_columns{};
   /// It is `without` and `union` alone, and the rows keep all their columns.
   bool only_edits = false;
+
+  [[nodiscard]] bool has_changing_input() const { return std::ranges::any_of(links, &Link::has_changing_input); }
+  /// The reader of `from` that is a part of the way.
+  [[nodiscard]] ir::Reader entry() const {
+    return links.empty() ? ir::Reader{taker.value()} : ir::Reader{links[0].node, links[0].port};
+  }
 };
 
-/// Some of the chains that end in a Next, the shortest first.
-std::vector<Chain> find_chains(const ir::Graph& graph, const ir::Lineage& lineage, ir::NodeId carry, ir::NodeId next);
+/// Fills in what follows from a chain's ends and the nodes of its links.
+void trace_columns(const ir::Graph& graph, const ir::Lineage& lineage, Chain& chain);
 
 /// Whether a node is a Map that only copies columns.
 bool only_renames(const ir::Graph& graph, const ir::Node& node);

@@ -6,6 +6,7 @@
 
 #include "planner/ir/table_of.hpp"
 #include "planner/passes/loops/tables/settling.hpp"
+#include "planner/passes/loops/tables/whole_readers.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -16,38 +17,42 @@ using CarriedColumns = std::vector<std::size_t>;
 class TableChooser {
  public:
   TableChooser(const Graph& graph, const Lineage& lineage, const std::vector<std::vector<Reader>>& readers,
-               NodeId carry, NodeId next)
-      : graph_(graph),
-        lineage_(lineage),
-        readers_(readers),
-        carry_(carry),
-        next_(next),
-        carried_(std::get<Carry>(graph.nodes[carry].op).to) {}
+               const Course& course)
+      : graph_(graph), lineage_(lineage), readers_(readers), course_(course) {}
 
-  [[nodiscard]] std::variant<TableChoice, std::string> choose(Chain chain) const {
-    if (std::ranges::none_of(chain.links, &Link::has_changing_input)) return "no stream brings changes to its rows";
-    if (chain.key_columns.empty()) return "its rows have no key that stays, and by which they are changed";
-    TableChoice choice{std::move(chain), {}};
-    for (const Reader reader : readers_[carry_]) {
-      const Link& first = choice.chain.links[0];
-      if (reader.node != first.node || reader.port != first.port) choice.uses.push_back(follow(reader, choice.chain));
+  [[nodiscard]] std::variant<TableChoice, std::string> choose() const {
+    if (std::ranges::none_of(course_, &Chain::has_changing_input)) return "no stream brings changes to its rows";
+    if (key_columns().empty()) return "its rows have no key that stays, and by which they are changed";
+    TableChoice choice{course_};
+    for (std::size_t chain = 0; chain < course_.size(); ++chain) {
+      const Reader entry = course_[chain].entry();
+      for (const Reader reader : readers_[course_[chain].from.node]) {
+        if (reader.node != entry.node || reader.port != entry.port) choice.uses.push_back(follow(chain, reader));
+      }
     }
     choice.key = choose_key(choice);
     if (choice.key.empty()) return "no step matches its rows by a key, and `union` alone moves none of them";
     for (TableUse& use : choice.uses) use.way = way_of(use, choice.key);
-    if (!is_edited(choice.chain, choice.key)) {
-      const Settling settling = find_settling(graph_, lineage_, readers_, carry_, next_, choice.chain);
+    for (const Chain& chain : course_) {
+      std::optional<Settles>& revises = choice.revises.emplace_back();
+      if (is_edited(chain, choice.key)) continue;
+      if (!chain.has_changing_input()) return name_step(graph_, chain.entry().node) + " makes all its rows anew";
+      const Settling settling = find_settling(graph_, lineage_, readers_, chain);
       if (!settling.obstacle.empty()) return settling.obstacle;
-      if (const std::optional<NodeId> late = find_late_step(choice.chain)) {
+      if (const std::optional<NodeId> late = find_late_step(chain)) {
         return name_step(graph_, *late) + " must come after steps that need its changes";
       }
-      choice.revises = settling.settles;
+      revises = settling.settles;
+    }
+    if (const std::optional<NodeId> step = find_unsettled_step(choice)) {
+      return name_step(graph_, *step) + " may change rows that no stream names, and is not alone in changing them";
     }
     for (const TableUse& use : choice.uses) {
-      if (use.way == TableUse::Way::Replay && leads_to_keyed_step(use.first)) {
+      if (use.way == TableUse::Way::Replay &&
+          leads_to_keyed_step(graph_, readers_, course_[use.chain].from.node, use.first)) {
         return name_step(graph_, use.last.node) + " needs all its rows in every round";
       }
-      if (choice.revises == Settles::WhenSeen && (use.way == TableUse::Way::Replay || !has_changing_side(use.last))) {
+      if (choice.settles() == Settles::WhenSeen && (use.way == TableUse::Way::Replay || !has_changing_side(use.last))) {
         return name_step(graph_, use.last.node) + " reads it whole in every round, and any of its rows may change";
       }
     }
@@ -55,25 +60,59 @@ class TableChooser {
   }
 
  private:
-  [[nodiscard]] bool is_in_body(NodeId id) const { return graph_.nodes[id].loop == graph_.nodes[carry_].loop; }
+  [[nodiscard]] LoopId loop_of(NodeId id) const { return graph_.nodes[id].loop; }
   [[nodiscard]] NodeId other_side(Reader reader) const { return graph_.nodes[reader.node].inputs[1 - reader.port]; }
-  [[nodiscard]] bool has_changing_side(Reader reader) const { return is_in_body(other_side(reader)); }
+  [[nodiscard]] bool has_changing_side(Reader reader) const {
+    return loop_of(other_side(reader)) >= loop_of(course_[0].from.node);
+  }
 
-  [[nodiscard]] TableUse follow(Reader reader, const Chain& chain) const {
-    TableUse use{reader, {}, reader};
+  [[nodiscard]] bool has_link(auto test) const {
+    return std::ranges::any_of(course_, [&](const Chain& chain) { return std::ranges::any_of(chain.links, test); });
+  }
+
+  /// Those that every chain allows.
+  [[nodiscard]] CarriedColumns key_columns() const {
+    CarriedColumns allowed = course_[0].key_columns;
+    for (const Chain& chain : course_) {
+      std::erase_if(allowed, [&](std::size_t column) { return std::ranges::count(chain.key_columns, column) == 0; });
+    }
+    return allowed;
+  }
+
+  [[nodiscard]] TableUse follow(std::size_t chain, Reader reader) const {
+    TableUse use{chain, reader, {}, reader};
+    const auto is_link = [&](NodeId id) { return has_link([&](const Link& link) { return link.node == id; }); };
     const auto can_pass = [&](NodeId id) {
       const Operator& op = graph_.nodes[id].op;
-      return std::holds_alternative<Map>(op) && is_in_body(id) && readers_[id].size() == 1 && !traits_of(op).may_fail;
+      return std::holds_alternative<Map>(op) && readers_[id].size() == 1 && !traits_of(op).may_fail;
     };
     for (; can_pass(use.last.node); use.last = readers_[use.last.node][0]) use.maps.push_back(use.last.node);
     const Node& node = graph_.nodes[use.last.node];
     const Match* const match = match_of(node.op);
-    if (match == nullptr || !is_in_body(use.last.node) || (use.last.port == 0 && !drops_unmatched(node.op))) return use;
+    if (match == nullptr || (use.last.port == 0 && !drops_unmatched(node.op))) return use;
     NodeId other = other_side(use.last);
-    if (table_of(graph_, other) || std::ranges::count(chain.links, use.last.node, &Link::node) != 0) return use;
-    while (std::holds_alternative<Map>(graph_.nodes[other].op)) other = graph_.nodes[other].inputs[0];
-    if (other != carry_) use.matched = lineage_.find(use.last.port == 0 ? match->left : match->right, carried_);
+    if (table_of(graph_, other) || is_link(use.last.node)) return use;
+    for (;; other = graph_.nodes[other].inputs[0]) {
+      if (std::ranges::any_of(course_, [&](const Chain& one) { return one.from.node == other; })) return use;
+      if (!std::holds_alternative<Map>(graph_.nodes[other].op)) break;
+    }
+    use.matched = lineage_.find(use.last.port == 0 ? match->left : match->right, course_[chain].from.columns);
     return use;
+  }
+
+  /// A table knows of one revision which keys it has settled. What a revision has seen to stay the same stays so only
+  /// while nothing else changes those rows, or what it reads beside them.
+  [[nodiscard]] std::optional<NodeId> find_unsettled_step(const TableChoice& choice) const {
+    const Settles settles = choice.settles();
+    if (settles == Settles::AtOnce) return std::nullopt;
+    const Chain& chain =
+        course_[static_cast<std::size_t>(std::ranges::find(choice.revises, settles) - choice.revises.begin())];
+    const bool is_alone =
+        settles == Settles::WhenSeen
+            ? std::ranges::count_if(course_, &Chain::has_changing_input) == 1 &&
+                  loop_of(chain.from.node) == loop_of(course_[0].from.node)
+            : std::ranges::count_if(choice.revises, [](std::optional<Settles> one) { return one.has_value(); }) == 1;
+    return is_alone ? std::nullopt : std::optional(chain.entry().node);
   }
 
   [[nodiscard]] TableUse::Way way_of(const TableUse& use, const CarriedColumns& key) const {
@@ -87,7 +126,8 @@ class TableChooser {
     // The errors of a lookup name its keys in their order.
     if (const auto* lookup = std::get_if<Lookup>(&node.op)) {
       const auto is_named_so = [&](VariableId one, std::size_t column) {
-        return lineage_.root(one) == carried_[column] && graph_[one].name == graph_[carried_[column]].name;
+        const VariableId carried = course_[use.chain].from.columns[column];
+        return lineage_.root(one) == lineage_.root(carried) && graph_[one].name == graph_[carried].name;
       };
       probes = probes && std::ranges::equal(lookup->match.right, key, is_named_so);
     }
@@ -100,7 +140,7 @@ class TableChooser {
 
   /// Of the keys that the chain allows, the one that serves the most readers, and then the one that serves them best.
   [[nodiscard]] CarriedColumns choose_key(const TableChoice& choice) const {
-    const CarriedColumns& allowed = choice.chain.key_columns;
+    const CarriedColumns allowed = key_columns();
     std::vector<CarriedColumns> keys;
     for (const TableUse& use : choice.uses) {
       CarriedColumns key;
@@ -112,7 +152,12 @@ class TableChooser {
     const auto is_keyed = [&](const Link& link) {
       return traits_of(graph_.nodes[link.node].op).ports[0].distribution != Distribution::Any;
     };
-    if (std::ranges::any_of(choice.chain.links, is_keyed)) keys.push_back(allowed);
+    // Rows that are only added to need no key, but only a table can give its changes to the readers that reduce them.
+    const auto reduces = [&](const TableUse& use) { return is_reduced(graph_, readers_, use.first); };
+    const bool is_summarised = keys.empty() && !choice.uses.empty() && std::ranges::all_of(choice.uses, reduces) &&
+                               std::ranges::none_of(course_[0].from.columns,
+                                                    [&](VariableId column) { return graph_[column].type.is_array(); });
+    if (has_link(is_keyed) || is_summarised) keys.push_back(allowed);
     if (keys.empty()) return {};
     return std::ranges::min(keys, {}, [&](const CarriedColumns& key) {
       const auto count = [&](TableUse::Way way) {
@@ -124,9 +169,11 @@ class TableChooser {
 
   /// Whether each step of the chain can become an edit.
   [[nodiscard]] bool is_edited(const Chain& chain, const CarriedColumns& key) const {
+    // Steps that only rename leave no node that could be a version with other columns.
+    if (!chain.taker && !chain.has_changing_input() && chain.to.columns != chain.from.columns) return false;
     return chain.only_edits && std::ranges::all_of(chain.links, [&](const Link& link) {
              const Match* const match = match_of(graph_.nodes[link.node].op);
-             if (readers_[link.node].size() != 1) return false;
+             if (readers_[link.node].size() != 1 && (chain.taker || link.node != chain.to.node)) return false;
              return match == nullptr || match->left.size() == key.size();
            });
   }
@@ -145,37 +192,18 @@ class TableChooser {
       const Node& node = graph_.nodes[id];
       waits[id] = waits[id] || std::ranges::any_of(node.inputs, [&](NodeId input) { return waits[input]; });
       const bool may_fail = traits_of(node.op).may_fail;
-      if (waits[id] ? std::ranges::count(awaited, id) != 0 || !is_in_body(id) : may_have_failed && may_fail) return id;
+      if (waits[id] ? std::ranges::count(awaited, id) != 0 || node.loop != loop_of(chain.from.node)
+                    : may_have_failed && may_fail)
+        return id;
       may_have_failed = may_have_failed || (waits[id] && may_fail);
     }
     return std::nullopt;
   }
 
-  /// Whether the rows go to a match or a keyed step of this loop. A table would spare little beside that.
-  [[nodiscard]] bool leads_to_keyed_step(Reader first) const {
-    std::vector<bool> is_met(graph_.nodes.size());
-    for (std::vector<Reader> open{first}; !open.empty();) {
-      const Reader reader = open.back();
-      open.pop_back();
-      const PortTraits port = traits_of(graph_.nodes[reader.node].op).ports[reader.port];
-      if (!is_in_body(reader.node) || is_met[reader.node]) continue;
-      is_met[reader.node] = true;
-      if (port.distribution != Distribution::Any && !port.key.empty()) return true;
-      const auto* const map = std::get_if<Map>(&graph_.nodes[reader.node].op);
-      const auto filters = [](const RowStep& step) { return std::holds_alternative<Filter>(step); };
-      if (port.distribution == Distribution::ByKey || (map != nullptr && std::ranges::any_of(map->steps, filters)))
-        continue;
-      open.insert(open.end(), readers_[reader.node].begin(), readers_[reader.node].end());
-    }
-    return false;
-  }
-
   const Graph& graph_;
   const Lineage& lineage_;
   const std::vector<std::vector<Reader>>& readers_;
-  NodeId carry_;
-  NodeId next_;
-  const Columns& carried_;
+  const Course& course_;
 };
 
 }  // namespace
@@ -183,14 +211,19 @@ class TableChooser {
 std::variant<TableChoice, std::string> choose_table(const Graph& graph, const Lineage& lineage,
                                                     const std::vector<std::vector<Reader>>& readers, NodeId carry,
                                                     NodeId next) {
-  const TableChooser chooser(graph, lineage, readers, carry, next);
-  std::optional<std::string> first_reason;
-  for (Chain& chain : find_chains(graph, lineage, carry, next)) {
-    std::variant<TableChoice, std::string> choice = chooser.choose(std::move(chain));
+  std::optional<std::string> reason;
+  std::optional<std::size_t> reason_steps;
+  for (const Course& course : find_courses(graph, lineage, readers, carry, next)) {
+    std::variant<TableChoice, std::string> choice = TableChooser(graph, lineage, readers, course).choose();
     if (std::holds_alternative<TableChoice>(choice)) return choice;
-    if (!first_reason) first_reason = std::get<std::string>(std::move(choice));
+    // Of the shortest way, the course with the most versions has come the furthest.
+    std::size_t steps = 0;
+    for (const Chain& chain : course) steps += chain.links.size();
+    if (reason_steps.value_or(steps) != steps) continue;
+    reason_steps = steps;
+    reason = std::get<std::string>(std::move(choice));
   }
-  return first_reason.value_or("each round makes its rows anew");
+  return reason.value_or("each round makes its rows anew");
 }
 
 }  // namespace cleave::passes

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,7 +8,7 @@
 #include <vector>
 
 #include "planner/ir/analysis.hpp"
-#include "planner/passes/loops/tables/chains.hpp"
+#include "planner/passes/loops/tables/courses.hpp"
 
 namespace cleave::passes {
 
@@ -15,7 +16,8 @@ namespace cleave::passes {
 struct TableUse {
   enum class Way : std::uint8_t { Probe, Fetch, Replay };
 
-  ir::Reader first;                ///< It reads the Carry.
+  std::size_t chain = 0;           ///< It reads the version at which this one starts.
+  ir::Reader first;                ///< That reader.
   std::vector<ir::NodeId> maps{};  ///< The steps from there to `last`. None can fail, and each has one reader.
   ir::Reader last;
   /// If `last` is a match that needs only the rows that it matches: for each of its keys, the carried column that it
@@ -26,11 +28,13 @@ struct TableUse {
 
 /// How a carried stream is to be held.
 struct TableChoice {
-  Chain chain;
-  std::vector<std::size_t> key;  ///< Among the carried columns.
-  /// Without it, the chain's steps become edits. With it, they stay, and are run on the rows that may change.
-  std::optional<ir::Settles> revises{};
+  Course course;
+  std::vector<std::size_t> key{};  ///< Among the carried columns.
+  /// For each chain. Without it, its steps become edits. With it, they stay, and are run on the rows that may change.
+  std::vector<std::optional<ir::Settles>> revises{};
   std::vector<TableUse> uses{};
+
+  [[nodiscard]] ir::Settles settles() const { return std::ranges::max(revises).value_or(ir::Settles::AtOnce); }
 };
 
 /// The table, or else why the stream is better carried whole.

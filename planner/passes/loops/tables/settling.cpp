@@ -22,23 +22,22 @@ bool regroups(const Node& node) {
 class IdleWalk {
  public:
   /// With `is_alone`, the row is the only one of its group.
-  IdleWalk(const Graph& graph, const std::vector<std::vector<Reader>>& readers, NodeId carry, bool is_alone)
-      : graph_(graph), readers_(readers), carry_(carry), is_alone_(is_alone), row_(graph, *graph.nodes[carry].loop) {}
+  IdleWalk(const Graph& graph, const std::vector<std::vector<Reader>>& readers, NodeId start, bool is_alone)
+      : graph_(graph), readers_(readers), is_alone_(is_alone), row_(graph, *graph.nodes[start].loop) {}
 
-  Settling run(const Chain& chain, NodeId next) && {
+  Settling run(const Chain& chain) && {
     for (std::size_t at = 0; at < chain.links.size(); ++at) {
       const std::span<const Link> rest = std::span(chain.links).subspan(at + 1);
       const NodeId id = chain.links[at].node;
       if (const char* const fault = take(chain.links[at], rest)) return {{}, name_step(graph_, id) + fault};
       for (const Reader reader : readers_[id]) {
-        const bool is_link =
-            rest.empty() ? reader.node == next : reader.node == rest[0].node && reader.port == rest[0].port;
+        const bool is_link = rest.empty() ? reader.node == chain.taker.value_or(reader.node)
+                                          : reader.node == rest[0].node && reader.port == rest[0].port;
         if (is_link || drops_row(reader.node)) continue;
         return {{}, name_step(graph_, reader.node) + " reads its new rows, and not only those that change"};
       }
     }
-    const Columns& carried = std::get<Carry>(graph_.nodes[carry_].op).to;
-    for (const auto& [made, column] : pair_up(std::get<Next>(graph_.nodes[next].op).from, carried)) {
+    for (const auto& [made, column] : pair_up(chain.to.columns, chain.from.columns)) {
       if (row_.varies(made)) return {{}, fmt::format("`{}` of every row depends on the round", graph_[column].name)};
       is_kept_ = is_kept_ && row_.is_copy(made, column);
     }
@@ -114,7 +113,6 @@ class IdleWalk {
 
   const Graph& graph_;
   const std::vector<std::vector<Reader>>& readers_;
-  NodeId carry_;
   bool is_alone_;
   IdleRow row_;
   bool is_kept_ = true;  ///< So far it passes, and cannot fail.
@@ -138,12 +136,12 @@ bool leaves_rows_alone(const Graph& graph, const Lineage& lineage, const Chain& 
 }  // namespace
 
 Settling find_settling(const Graph& graph, const Lineage& lineage, const std::vector<std::vector<Reader>>& readers,
-                       NodeId carry, NodeId next, const Chain& chain) {
+                       const Chain& chain) {
   if (leaves_rows_alone(graph, lineage, chain)) {
-    Settling settling = IdleWalk(graph, readers, carry, true).run(chain, next);
+    Settling settling = IdleWalk(graph, readers, chain.from.node, true).run(chain);
     if (settling.settles == Settles::AfterOneRound) return settling;
   }
-  return IdleWalk(graph, readers, carry, false).run(chain, next);
+  return IdleWalk(graph, readers, chain.from.node, false).run(chain);
 }
 
 std::string name_step(const Graph& graph, NodeId id) {

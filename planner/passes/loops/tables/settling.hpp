@@ -15,8 +15,7 @@ struct Settling {
 };
 
 Settling find_settling(const ir::Graph& graph, const ir::Lineage& lineage,
-                       const std::vector<std::vector<ir::Reader>>& readers, ir::NodeId carry, ir::NodeId next,
-                       const Chain& chain);
+                       const std::vector<std::vector<ir::Reader>>& readers, const Chain& chain);
 
 /// "`join` on line 4".
 std::string name_step(const ir::Graph& graph, ir::NodeId id);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/ir/analysis.hpp"
+
+// What it costs to give a reader all the rows of a table. A filter or a group can be given its changes instead.
+namespace cleave::passes {
+
+/// Whether every row comes to a filter or a group, by steps that do the same in each round.
+bool is_reduced(const ir::Graph& graph, const std::vector<std::vector<ir::Reader>>& readers, ir::Reader first);
+
+/// Whether a version's rows, or as many groups of them, go to a match or a keyed step of its loop in every round. A
+/// table would spare little beside that.
+bool leads_to_keyed_step(const ir::Graph& graph, const std::vector<std::vector<ir::Reader>>& readers,
+                         ir::NodeId version, ir::Reader first);
+
+}  // namespace cleave::passes
