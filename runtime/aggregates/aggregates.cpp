@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/selection.hpp"
@@ -41,7 +42,6 @@ std::unique_ptr<Accumulator> make_accumulator(const plan::Aggregate& aggregate, 
 
 constexpr std::size_t cached_stretch = 256;
 constexpr std::size_t distant_stretch = 16;  ///< Short, so that prefetches are spread between the updates.
-constexpr std::size_t cached_bytes = std::size_t{1} << 20;
 
 /// With so few groups, and so many aggregates that can use them, it pays to list the rows of each group.
 constexpr std::size_t most_listed_groups = 16;
@@ -135,6 +135,25 @@ void Aggregates::grow_to(std::size_t groups) { records_.grow_to(groups * stride_
 
 void Aggregates::clear() {
   records_.clear();
+  renew_accumulators();
+}
+
+void Aggregates::empty_groups(columns::Rows slots) {
+  constexpr std::size_t words_zeroed_as_one = 16;
+  if (slots.empty()) return;
+  std::byte* const records = records_.data();
+  if (slots.size() * words_zeroed_as_one * sizeof(std::uint64_t) >= records_.size()) {
+    std::memset(records, 0, records_.size());
+  } else {
+    for (std::size_t word = 0; word < stride_; word += sizeof(std::uint64_t)) {
+      const States words{records + word, stride_};
+      for (const std::uint32_t slot : slots) *words.at<std::uint64_t>(slot) = 0;
+    }
+  }
+  renew_accumulators();
+}
+
+void Aggregates::renew_accumulators() {
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     parts_[index].accumulator = make_accumulator(action_->aggregates[index], saves_);
     parts_[index].pieces = {};
@@ -199,8 +218,8 @@ void Aggregates::update(columns::Rows slots, std::span<Feed> feeds, bool merges)
   const std::byte* const records = records_.data();
   const std::size_t stride = stride_;
   const bool straddles = stride != 0 && columns::cache_line % stride != 0;
-  const bool cached = records_.size() <= cached_bytes || spread_of(slots) * stride <= cached_bytes;
-  const std::size_t stretch = cached ? cached_stretch : distant_stretch;
+  const bool cached = records_.size() <= cached_bytes_ || spread_of(slots) * stride <= cached_bytes_;
+  const std::size_t stretch = !cached ? distant_stretch : parts_.size() == 1 ? slots.size() : cached_stretch;
   std::size_t fetched = cached ? slots.size() : 0;
   // Every accumulator passes over the records of one stretch while they are in the nearest cache.
   for (std::size_t first = 0; first < slots.size(); first += stretch) {

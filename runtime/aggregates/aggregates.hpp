@@ -33,11 +33,16 @@ class Aggregates {
   void grow_to(std::size_t groups);
   /// Drops the groups, but keeps the room for their records.
   void clear();
+  /// Makes these groups empty, which must be all that have had rows.
+  void empty_groups(columns::Rows slots);
+  /// Records of up to so many bytes are updated without being fetched ahead.
+  void prefetch_only_above(std::size_t bytes) { cached_bytes_ = bytes; }
   /// Takes rows, or in the Final phase keys and partial accumulators, for the groups in these slots.
   void add(const columns::Batch& batch, columns::Rows slots, Form form = Form::OfPhase);
   /// Appends the results, or in the Partial phase the accumulators.
   void emit(Groups groups, std::vector<columns::Column>& out, Form form = Form::OfPhase) const;
   [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] std::size_t record_bytes() const { return stride_; }
   [[nodiscard]] std::size_t max_keys_aside() const;
   /// Whether some aggregate keeps its values, so that combining rows hardly shrinks them.
   [[nodiscard]] bool keeps_values() const;
@@ -63,6 +68,7 @@ class Aggregates {
 
   class Feed;
 
+  void renew_accumulators();
   void merge(columns::Rows slots, Columns partials);
   void add_by_lists(columns::Rows slots, std::span<Feed> feeds);
   void update(columns::Rows slots, std::span<Feed> feeds, bool merges);
@@ -73,6 +79,7 @@ class Aggregates {
   bool saves_;
   std::vector<Part> parts_;
   std::size_t stride_ = 0;
+  std::size_t cached_bytes_ = std::size_t{1} << 20;
   columns::Buffer<std::byte> records_;
 };
 

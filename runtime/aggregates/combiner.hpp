@@ -97,7 +97,7 @@ class RoundJudge {
   }
 
  private:
-  static constexpr std::size_t fewest_keys = 1024;
+  static constexpr std::size_t fewest_keys = 32;
   static constexpr std::size_t longest_rest = 32;
 
   std::size_t resting_rounds_ = 0;
@@ -139,6 +139,12 @@ class CombinerPolicy {
     if (judge_) judge_->note(rows, keys - std::exchange(keys_, keys));
     given_up_ = combiner_is_futile(keys, rows_, in_loop_);
     return given_up_ || is_full || keys >= max_combined_keys;
+  }
+
+  /// In this round so many rows have made so many keys in a table with direct slots. That costs so little that it pays
+  /// if it saves a quarter of the rows.
+  void note_direct(std::size_t rows, std::size_t keys) {
+    if (judge_) judge_->note(rows, keys * 2 / 3);
   }
 
   void note_flushed() { rows_ = keys_ = 0; }

@@ -7,12 +7,14 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/text_reach.hpp"
+#include "runtime/columns/wide_vectors.hpp"
 
 namespace cleave::columns {
 namespace {
@@ -37,6 +39,16 @@ template <class Cell>
 std::uint64_t route_number(Cell cell) {
   const std::uint64_t word = std::bit_cast<Bits<Cell>>(canonical(cell));
   return XXH3_64bits(&word, sizeof word);
+}
+
+/// What `route_number` gives for each word. XXH3 mixes eight bytes in these few steps, which vectorise.
+void route_words(const std::uint64_t* words, std::span<std::uint64_t> hashes) {
+  const std::uint64_t secret = load<std::uint64_t>(XXH3_kSecret + 8) ^ load<std::uint64_t>(XXH3_kSecret + 16);
+  with_wide_vectors([=] {
+    for (std::size_t row = 0; row < hashes.size(); ++row) {
+      hashes[row] = XXH3_rrmxmx(std::rotl(words[row], 32) ^ secret, sizeof(std::uint64_t));
+    }
+  });
 }
 
 /// Numbers the points of a grid so that each run of numbers is compact: it halves the longest side, again and again,
@@ -104,6 +116,8 @@ Column cycle_through(const ir::KeyValues& values, Scalar scalar, std::size_t row
     }
     with_number_type(column.type.scalar, [&]<class Cell>(Cell) {
       const Cell* const cells = column.as<const Cell>();
+      const bool leads_with_words = std::is_same_v<Cell, std::int64_t> && &column == keys.data() && nulls == nullptr;
+      if (leads_with_words && !column.type.is_array()) return route_words(column.as<const std::uint64_t>(), hashes);
       if (!column.type.is_array()) return fold([&](std::size_t row) { return route_number(cells[row]); });
       const std::size_t count = column.type.elements();
       fold([&](std::size_t row) {

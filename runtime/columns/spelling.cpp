@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "planner/calendar/dates.hpp"
 #include "planner/ir/error.hpp"
@@ -66,9 +67,16 @@ char* put_small(char* to, std::uint64_t number) {
 }
 
 char* put_integer(char* to, std::int64_t value) {
-  if (value <= -100'000'000 || value >= 100'000'000) return put_number(to, value);
+  constexpr std::uint64_t eight = 100'000'000;
   *to = '-';
-  return put_small(to + (value < 0 ? 1 : 0), std::abs(value));
+  to += value < 0 ? 1 : 0;
+  const std::uint64_t size = value < 0 ? 0 - static_cast<std::uint64_t>(value) : value;
+  if (size < eight) return put_small(to, size);
+  const std::uint64_t upper = size / eight;
+  to = put_small(to, upper < eight ? upper : upper / eight);
+  if (upper >= eight) put_eight(std::exchange(to, to + 8), eight_digits(upper % eight));
+  put_eight(to, eight_digits(size % eight));
+  return to + 8;
 }
 
 /// Null unless the value is nearest to a decimal with up to eight digits before its point and six after. No two

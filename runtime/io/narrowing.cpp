@@ -5,9 +5,11 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/arena.hpp"
+#include "runtime/columns/wide_vectors.hpp"
 #include "transport/network.hpp"
 
 // Cells travel in groups. A group is a tag, a base, and a difference of a few whole bytes for each cell: from the base,
@@ -26,15 +28,24 @@ using GroupBytes = std::array<char, (group_cells + 1) * sizeof(Word)>;
 
 std::size_t bytes_for(std::uint64_t bits) { return (static_cast<std::size_t>(std::bit_width(bits)) + 7) / 8; }
 
+/// The bits of all the differences from the first cell, with their signs, and those of all the steps between cells.
+template <class Word>
+std::pair<Word, Word> difference_bits(const Word* cells, std::size_t count) {
+  return columns::with_wide_vectors([=] {
+    Word spread = 0;
+    Word steps = 0;
+    for (std::size_t index = 1; index < count; ++index) {
+      const auto difference = static_cast<Word>(cells[index] - cells[0]);
+      spread |= static_cast<Word>(difference ^ static_cast<Word>(difference << 1));
+      steps |= static_cast<Word>(cells[index] - cells[index - 1]);
+    }
+    return std::pair(spread, steps);
+  });
+}
+
 template <class Word>
 void put_group(std::string& bytes, const Word* cells, std::size_t count) {
-  Word spread = 0;  // As wide as the widest difference from the first cell, with its sign.
-  Word steps = 0;
-  for (std::size_t index = 1; index < count; ++index) {
-    const auto difference = static_cast<Word>(cells[index] - cells[0]);
-    spread |= static_cast<Word>(difference ^ static_cast<Word>(difference << 1));
-    steps |= static_cast<Word>(cells[index] - cells[index - 1]);
-  }
+  const auto [spread, steps] = difference_bits(cells, count);
   const bool by_steps = bytes_for(steps) < bytes_for(spread);
   const std::size_t width = bytes_for(by_steps ? steps : spread);
   bytes.push_back(static_cast<char>(width | (by_steps ? ascends : 0)));

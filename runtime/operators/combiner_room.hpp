@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 
 #include "runtime/aggregates/combiner.hpp"
@@ -10,13 +11,18 @@
 
 namespace cleave::operators {
 
+/// What a table may take that is only there for speed.
+inline std::size_t small_table_bytes(const Context& context) {
+  constexpr std::size_t budget_shares = 8;
+  const std::size_t share = context.budget != nullptr ? context.budget->bytes() / budget_shares : SIZE_MAX;
+  return std::min(aggregates::max_combined_bytes, share);
+}
+
 /// A combiner never spills. It keeps its table to a small share of the budget, by emptying it.
 class CombinerRoom {
  public:
   /// The key is so many leading columns.
-  CombinerRoom(const Context& context, std::size_t keys) : keys_(keys) {
-    if (context.budget != nullptr) most_bytes_ = std::min(most_bytes_, context.budget->bytes() / budget_shares);
-  }
+  CombinerRoom(const Context& context, std::size_t keys) : keys_(keys), most_bytes_(small_table_bytes(context)) {}
 
   /// These rows gave the table so many new keys.
   void note(const columns::Batch& batch, std::size_t new_keys) {
@@ -29,12 +35,11 @@ class CombinerRoom {
   void clear() { key_bytes_ = 0; }
 
  private:
-  static constexpr std::size_t budget_shares = 8;
   static constexpr std::size_t entry_bytes = 32;
   static constexpr std::size_t sampled_rows = 256;
 
   std::size_t keys_;
-  std::size_t most_bytes_ = aggregates::max_combined_bytes;
+  std::size_t most_bytes_;
   std::size_t key_bytes_ = 0;
 };
 

@@ -1,8 +1,11 @@
+#include <optional>
+
 #include "runtime/aggregates/combiner.hpp"
 #include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/forgetting.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/state/direct_slots.hpp"
 #include "runtime/state/hot_keys.hpp"
 #include "runtime/state/key_set.hpp"
 
@@ -13,6 +16,10 @@ class Distinct final : public Operator {
  public:
   Distinct(const plan::Distinct& action, const Context& context)
       : seen_(context.inputs[0], {.rewinds = context.rewinds()}), room_(context, context.inputs[0].size()) {
+    if (context.rewinds() && state::DirectSlots::suits(context.inputs[0])) {
+      direct_.emplace(context.inputs[0][0].type,
+                      state::DirectSlots::Setting{.most_bytes = small_table_bytes(context), .keeps_order = true});
+    }
     if (action.combiner) {
       combiner_.emplace(aggregates::CombinerPolicy::Setting{true, context.stage.loop.has_value(), context.shards});
       if (context.shards > 1 && !context.stage.loop)
@@ -29,6 +36,7 @@ class Distinct final : public Operator {
       if (hot_) hot_->take_from(batch);
       return out.emit(std::move(batch));
     }
+    if (direct_ && takes_directly(batch, out)) return;
     const std::size_t known = seen_.size();
     seen_.insert(batch);
     columns::Batch fresh = seen_.keys(state::SlotRun{known, seen_.size() - known});
@@ -44,7 +52,8 @@ class Distinct final : public Operator {
   }
 
   bool rewind() override {
-    seen_.rewind();
+    if (direct_) direct_->end_round(direct_->used().size() + seen_.size());
+    if (!direct_ || seen_.size() != 0) seen_.rewind();
     if (combiner_) combiner_->rewind();
     room_.clear();
     return true;
@@ -59,6 +68,23 @@ class Distinct final : public Operator {
   void restore(std::size_t /*port*/, std::uint8_t /*kind*/, columns::Batch batch) override { seen_.insert(batch); }
 
  private:
+  /// Once the direct slots refuse a key, the set takes theirs and serves for the rest of the round.
+  bool takes_directly(const columns::Batch& batch, Emitter& out) {
+    const std::size_t known = direct_->used().size();
+    const bool takes = direct_->insert(batch).has_value();
+    const columns::Rows slots = direct_->used().subspan(takes ? known : 0);
+    columns::Batch keys{slots.size(), {direct_->keys(slots)}};
+    if (takes) {
+      if (combiner_) combiner_->note_direct(batch.rows, keys.rows);
+      out.emit(std::move(keys));
+    } else if (known != 0) {
+      seen_.insert(keys);
+      direct_->clear();
+    }
+    return takes;
+  }
+
+  std::optional<state::DirectSlots> direct_;  ///< In a loop.
   state::KeySet seen_;
   CombinerRoom room_;
   aggregates::KeyRuns runs_;

@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <optional>
 
+#include "runtime/aggregates/direct_groups.hpp"
 #include "runtime/aggregates/group_table.hpp"
+#include "runtime/operators/combiner_room.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/operators/released_group.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
@@ -19,20 +22,31 @@ class Group : public Operator {
         table_(
             context.keys(0, action.keys),
             aggregates::Aggregates(action_, context.recoverable, std::span(context.stage.fields).subspan(action.keys)),
-            {.rewinds = context.rewinds()}) {}
-
-  void accept(std::size_t /*port*/, columns::Batch batch, Emitter& /*out*/) override {
-    table_.add(batch, batch.uncombined ? aggregates::Form::Rows : aggregates::Form::OfPhase);
+            {.rewinds = context.rewinds()}) {
+    if (!context.rewinds()) return;
+    direct_ = aggregates::DirectGroups::if_suited(action_, context.keys(0, action.keys), small_table_bytes(context));
   }
 
-  void finish(std::size_t /*port*/, Emitter& /*out*/) override { finished_ = true; }
+  void accept(std::size_t /*port*/, columns::Batch batch, Emitter& /*out*/) override {
+    const auto form = batch.uncombined ? aggregates::Form::Rows : aggregates::Form::OfPhase;
+    if (is_direct()) {
+      if (direct_->add(batch, form)) return;
+      direct_->move_to(table_);
+    }
+    table_.add(batch, form);
+  }
 
-  [[nodiscard]] bool busy() const override { return finished_ && emitted_ < table_.size(); }
+  void finish(std::size_t /*port*/, Emitter& /*out*/) override {
+    finished_ = true;
+    groups_ = is_direct() ? direct_->size() : table_.size();
+  }
+
+  [[nodiscard]] bool busy() const override { return emitted_ < groups_; }
 
   void resume(Emitter& out) override {
-    const state::SlotRun run{emitted_, std::min(batch_rows_, table_.size() - emitted_)};
+    const state::SlotRun run{emitted_, std::min(batch_rows_, groups_ - emitted_)};
     emitted_ += run.count;
-    out.emit(table_.emit(run));
+    out.emit(is_direct() ? direct_->emit(run) : table_.emit(run));
   }
 
   bool rewind() override {
@@ -64,18 +78,25 @@ class Group : public Operator {
   /// Makes the one group that there is without keys, if no row has.
   void add_empty_group() { table_.insert({1}); }
   void drop_groups() {
-    table_.rewind();
-    emitted_ = 0;
+    const bool used_table = !is_direct();
+    if (direct_) direct_->end_round(table_.size());
+    if (used_table) table_.rewind();
+    emitted_ = groups_ = 0;
     unemitted_.reset();
   }
 
  private:
   static constexpr std::uint8_t saved_pieces = 2;  ///< The later kinds are the pieces of each aggregate's lists.
 
+  /// Once the direct groups refuse a key, the table takes over for the rest of the round.
+  [[nodiscard]] bool is_direct() const { return direct_ && table_.size() == 0; }
+
   plan::Group action_;
   columns::Fields fields_;
   std::size_t batch_rows_;
   aggregates::GroupTable table_;
+  std::optional<aggregates::DirectGroups> direct_;
+  std::size_t groups_ = 0;  ///< Once it has finished.
   std::size_t emitted_ = 0;
   state::RowLog unemitted_;
   bool finished_ = false;

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "runtime/aggregates/combiner.hpp"
+#include "runtime/aggregates/direct_groups.hpp"
 #include "runtime/aggregates/group_table.hpp"
 #include "runtime/aggregates/key_runs.hpp"
 #include "runtime/operators/combiner_room.hpp"
@@ -26,6 +27,7 @@ class GroupCombiner final : public Operator {
         room_(context, group_.keys),
         watermarked_(watermarked_keys(context.stage, group_.keys)),
         table_(new_table()) {
+    if (rewinds_) direct_ = aggregates::DirectGroups::if_suited(group_, keys_, small_table_bytes(context));
     // A lone shard has a combiner only so that its checkpoints fit other counts.
     if (passes_cheaply(action, context) && !context.stage.loop && context.recoverable && context.shards == 1)
       policy_.give_up();
@@ -39,6 +41,10 @@ class GroupCombiner final : public Operator {
     const bool has_runs = policy_.seeks_runs() && runs_.find(batch, group_.keys);
     const std::size_t rows = has_runs ? runs_.size() : batch.rows;
     if (!policy_.passes(rows)) {
+      if (direct_ && direct_->add(batch)) {
+        direct_rows_ += rows;
+        return;
+      }
       const bool is_full = enter(batch);
       if (policy_.must_flush(rows, table_.size(), table_.max_keys(), is_full)) start_flushing();
       // Lists of all the values are no smaller than the rows, and would only be copied again and again.
@@ -61,14 +67,19 @@ class GroupCombiner final : public Operator {
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
     finished_ = true;
     start_flushing();
+    if (direct_) policy_.note_direct(direct_rows_, direct_unflushed_ = direct_->size());
   }
 
-  [[nodiscard]] bool busy() const override { return unflushed_ != 0 || passing_.rows != 0; }
+  [[nodiscard]] bool busy() const override { return direct_unflushed_ != 0 || unflushed_ != 0 || passing_.rows != 0; }
 
-  void resume(Emitter& out) override { out.emit(unflushed_ != 0 ? next_groups() : next_single_rows()); }
+  void resume(Emitter& out) override {
+    out.emit(direct_unflushed_ != 0 ? next_direct_groups() : unflushed_ != 0 ? next_groups() : next_single_rows());
+  }
 
   bool rewind() override {
-    table_.rewind();
+    if (direct_) direct_->end_round(table_.size());
+    direct_rows_ = 0;
+    if (!direct_ || table_.size() != 0) table_.rewind();
     policy_.rewind();
     room_.clear();
     finished_ = false;
@@ -148,6 +159,12 @@ class GroupCombiner final : public Operator {
     return batch;
   }
 
+  columns::Batch next_direct_groups() {
+    const state::SlotRun run{direct_->size() - direct_unflushed_, std::min(batch_rows_, direct_unflushed_)};
+    direct_unflushed_ -= run.count;
+    return direct_->emit(run);
+  }
+
   /// Makes each row a group of its own.
   columns::Batch next_single_rows() {
     const std::size_t rows = std::min(batch_rows_, passing_.rows);
@@ -181,6 +198,9 @@ class GroupCombiner final : public Operator {
   state::WatermarkedKeys watermarked_;
   aggregates::GroupTable table_;
   std::size_t unflushed_ = 0;  ///< While it flushes: the last groups of the table, which it has yet to emit.
+  std::optional<aggregates::DirectGroups> direct_;  ///< In a loop. The table takes the rows that these refuse.
+  std::size_t direct_rows_ = 0;
+  std::size_t direct_unflushed_ = 0;
   bool finished_ = false;
   columns::Batch passing_;  ///< Rows that go past the table, and are still to be emitted.
 };

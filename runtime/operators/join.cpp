@@ -5,6 +5,7 @@
 #include "runtime/operators/build_side.hpp"
 #include "runtime/operators/match_in_step.hpp"
 #include "runtime/operators/matching.hpp"
+#include "runtime/operators/pinned/pinned_matches.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
@@ -249,6 +250,7 @@ class Join final : public Operator {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Join& action, const Context& context) {
+  if (context.stage.kept_port && !action.outer) return make_pinned_join(action, context);
   return make_match(context, action.keys, maker_of<Join>(action, context));
 }
 

@@ -2,6 +2,7 @@
 #include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/operators/unsettled_rows.hpp"
@@ -14,6 +15,17 @@
 
 namespace cleave::worker {
 namespace {
+
+std::vector<bool> unread_columns(const plan::Plan& plan, plan::StageId id) {
+  std::vector<bool> unread(plan.stages[id].fields.size(), true);
+  for (const plan::Stage& reader : plan.stages) {
+    for (const plan::Port& port : reader.inputs) {
+      if (port.stage != id) continue;
+      for (const std::size_t column : port.columns) unread.at(column) = false;
+    }
+  }
+  return unread;
+}
 
 /// Runs an operator, and handles its frontiers, watermarks, endings and failures.
 class OperatorTask final : public Task, private operators::Emitter {
@@ -35,6 +47,7 @@ class OperatorTask final : public Task, private operators::Emitter {
                  may_defer(shard.plan, id, shard.bindings.is_live())},
         open_(stage_.inputs.size()) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
+    if (stage_.kept_port) context_.unread = unread_columns(shard.plan, id);
     if (stage_.kept_in) shard.loops[*stage_.kept_in].keepers.push_back(this);
     if (shard.bindings.census && CombinerCensus::suits(shard.plan, id)) census_.emplace(shard.plan, id);
     make_anew();
@@ -194,7 +207,8 @@ class OperatorTask final : public Task, private operators::Emitter {
   }
 
   void take(std::size_t port, Frontier frontier) {
-    if (port != 0) return;
+    // Rows that are kept come out later, and in every round.
+    if (port != 0 || stage_.kept_port == 0) return;
     if (stage_.origin == id_) return operator_->frontier(frontier.bytes, *this);
     if (operator_->defers() || operator_->unsettled() != nullptr) {
       withheld_frontier_ = std::move(frontier.bytes);
