@@ -63,9 +63,10 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/package.cmake)
 
   # Scripts compile these programs themselves. The targets show them to scripts/lint.
-  foreach(helper csr_pagerank event_feed paced_client sensors)
-    add_executable(${helper} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
-    target_link_libraries(${helper} PRIVATE cleave_settings)
+  foreach(helper csr_pagerank event_feed paced_client sensors graphs/baseline graphs/make_graph)
+    cmake_path(GET helper FILENAME name)
+    add_executable(${name} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
+    target_link_libraries(${name} PRIVATE cleave_settings)
   endforeach()
   add_executable(library_push EXCLUDE_FROM_ALL scripts/benchmarks/library_push.cpp)
   target_link_libraries(library_push PRIVATE Cleave::cleave)

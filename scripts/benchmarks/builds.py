@@ -26,7 +26,7 @@ def jobs(session: Session) -> Iterator[tuple[str, Arguments]]:
     yield "kmeans", [examples / "kmeans.clv", *two, "--set", f"ROUNDS={loops.MEANS_ROUNDS}",
                      "--in", f"{loops.points(session, max(session.rows(loops.POINTS), loops.GROUPS))}?header=no",
                      "--set", f"K={loops.GROUPS}", "--set", f"DIMENSIONS={loops.DIMENSIONS}"]
-    yield "empty rounds", [HERE / "rounds.clv", *two, "--set", f"ROUNDS={session.rows(loops.MORE_EMPTY_ROUNDS)}"]
+    yield "small rounds", [HERE / "cursor.clv", *two, "--set", "CELLS=10", "--set", f"ROUNDS={session.rows(10_000)}"]
     yield "commit", [examples / "commit.clv", "--shards", "1", "--in", commit.orders(session)]
 
 

@@ -23,7 +23,7 @@ struct Edge {
   Node target = 0;
 };
 
-/// Empty if the file cannot be read, or has a line that is not two numbers.
+/// Empty if the file cannot be read, or has a line that does not start with two numbers.
 std::vector<Edge> read_edges(const char* path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file) return {};
@@ -39,6 +39,7 @@ std::vector<Edge> read_edges(const char* path) {
       if (error != std::errc()) return {};
       place = after + 1;
     }
+    while (place < end && place[-1] != '\n') ++place;
   }
   return edges;
 }

@@ -47,8 +47,8 @@ def seconds(*command: str | Path, environment: dict[str, str] | None = None) -> 
 
 
 def compiled(name: str, *options: str) -> Path:
-    run("g++", "-std=c++20", "-O2", *options, HERE / f"{name}.cpp", "-o", name)
-    return FOLDER / name
+    run("g++", "-std=c++20", "-O2", *options, HERE / f"{name}.cpp", "-o", Path(name).name)
+    return FOLDER / Path(name).name
 
 
 def from_conda_forge(prefix: str, package: str, program: str, cure: str) -> Path:

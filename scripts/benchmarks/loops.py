@@ -1,4 +1,4 @@
-"""Loops on two shards: PageRank beside C++, k-means beside NumPy, the cost of a round, and memory as rounds go by."""
+"""Loops on two shards: PageRank beside C++, k-means beside NumPy, and memory as rounds go by."""
 
 import csv
 import json
@@ -26,9 +26,6 @@ DIMENSIONS = 64
 GROUPS = 16
 MEANS_ROUNDS = 8
 
-FEW_EMPTY_ROUNDS = 100
-MORE_EMPTY_ROUNDS = 10_000
-
 SMALL_NODES = 5_000
 FEW_ROUNDS, MANY_ROUNDS = 10, 1000
 
@@ -36,7 +33,6 @@ FEW_ROUNDS, MANY_ROUNDS = 10, 1000
 def measure(session: Session) -> Iterator[Figure]:
     yield from pagerank(session)
     yield kmeans(session)
-    yield empty_round(session)
     yield memory_over_rounds(session)
 
 
@@ -107,10 +103,10 @@ def pagerank(session: Session) -> Iterator[Figure]:
     check_ranks(answer(pinned, unpinned))
     yield Figure(f"pagerank, {nodes:,} nodes, {nodes * EDGES_A_NODE:,} edges, {RANK_ROUNDS} rounds, {SHARDS} shards",
                  f"{ours:.2f} s ({ours / theirs:.2f} times); with `--disable pin`, {without:.2f} s",
-                 f"C++ over CSR, 1 thread: {theirs:.2f} s", "at most 2.5 times", ours <= 2.5 * theirs)
+                 f"C++ over CSR, 1 thread: {theirs:.2f} s", "at most 1.3 times", ours <= 1.3 * theirs)
     yield Figure("its peak memory, all processes",
                  f"{pinned.mebibytes():.0f} MiB; with `--disable pin`, {unpinned.mebibytes():.0f} MiB", "",
-                 "at most 1024 MiB", pinned.mebibytes() <= 1024)
+                 "at most 400 MiB", pinned.mebibytes() <= 400)
 
 
 def points(session: Session, count: int) -> str:
@@ -153,21 +149,6 @@ def kmeans(session: Session) -> Figure:
                   f"{ours:.2f} s ({ours / theirs:.2f} times); with `--disable pin`, {without:.2f} s",
                   f"NumPy {last['version']}, {last['blas']}: {theirs:.2f} s, of which {iterating:.2f} s after loading",
                   "at most 1 times", ours <= theirs)
-
-
-def empty_round(session: Session) -> Figure:
-    """The difference between two numbers of rounds leaves out the start and the end of the job."""
-    more = session.rows(MORE_EMPTY_ROUNDS)
-    counts = FEW_EMPTY_ROUNDS, FEW_EMPTY_ROUNDS + more
-    short, long = (variants(session, HERE / "rounds.clv", rounds) for rounds in counts)
-    pinned_times = session.medians(*(pinned.seconds for pinned, _ in (short, long)))
-    unpinned_times = [unpinned.seconds() for _, unpinned in (short, long)]
-    for rounds, pair in zip(counts, (short, long)):
-        if answer(*pair) != [[str(rounds)]]:
-            raise BenchmarkError(f"Cleave counted {answer(*pair)} in {rounds} rounds")
-    ours, without = ((after - before) / more * 1000 for before, after in (pinned_times, unpinned_times))
-    return Figure(f"an empty round, {SHARDS} shards", f"{ours:.3f} ms; with `--disable pin`, {without:.3f} ms", "",
-                  "under 0.5 ms", ours < 0.5)
 
 
 def memory_over_rounds(session: Session) -> Figure:
