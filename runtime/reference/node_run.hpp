@@ -58,7 +58,7 @@ class NodeRun {
 
   Stream run() && {
     try {
-      std::visit([this](const auto& op) { apply(op); }, node_.op);
+      std::visit([this](const auto& op) { this->apply(op); }, node_.op);
     } catch (const Enough&) {
       out_.cut = out_.truncated = true;
     }
