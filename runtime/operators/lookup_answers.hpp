@@ -43,8 +43,11 @@ class LookupAnswers {
   }
 
   [[nodiscard]] RowFault fault(ir::Fault kind, std::size_t port, const columns::Batch& batch, std::size_t row) const {
+    // A last column without a name is the weight of a change, which the program does not know of.
+    std::span shown(inputs_[port]);
+    if (!shown.empty() && shown.back().name.empty()) shown = shown.first(shown.size() - 1);
     return {kind, stage_.span, columns::describe_row(std::span(inputs_[port]).first(action_.keys), batch, row),
-            columns::position_bytes(batch, row), columns::describe_row(inputs_[port], batch, row)};
+            columns::position_bytes(batch, row), columns::describe_row(shown, batch, row)};
   }
 
  private:

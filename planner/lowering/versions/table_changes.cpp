@@ -148,7 +148,9 @@ class ChangeReaders {
     } else if (is_match(stage)) {
       const ChangeStream left = taken(stage.inputs[0]);
       const ir::Blocking blocking = stage.inputs[0].blocking;
-      (stage.inputs[0] = left.port(plan_)).blocking = blocking;
+      stage.inputs[0] = left.port(plan_);
+      stage.inputs[0].blocking = blocking;
+      stage.inputs[0].names.back().clear();
       changes_[id] = add_weight(stage, made, left.columns.size());
     } else {
       std::vector<ChangeStream> inputs;
