@@ -78,7 +78,11 @@ bool RunSums::add(const double* terms, double bound, columns::Rows starts, doubl
 }
 
 bool RunSums::add(const double* values, const std::uint32_t* places, double bound, columns::Rows starts, double* sums) {
-  return add_terms([values, places](std::size_t index) { return values[places[index]]; }, bound, starts, sums);
+  const auto term = [values, places](std::size_t index) {
+    __builtin_prefetch(values + places[index + lookahead]);
+    return values[places[index]];
+  };
+  return add_terms(term, bound, starts, sums);
 }
 
 }  // namespace cleave::aggregates

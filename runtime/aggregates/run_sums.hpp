@@ -14,6 +14,7 @@ namespace cleave::aggregates {
 class RunSums {
  public:
   static constexpr std::size_t most_terms = 4096;
+  static constexpr std::size_t lookahead = 32;
 
   /// The largest magnitude, but for NaNs.
   static double bound_of(std::span<const double> values);
@@ -21,7 +22,8 @@ class RunSums {
   /// Run `i` has the terms from `starts[i] - starts[0]` up to the next one's, and no term is beyond the `bound`. False
   /// if one is not finite, or has bits too far below the bound. The sums are then of no use.
   bool add(const double* terms, double bound, columns::Rows starts, double* sums);
-  /// The same for the terms `values[places[0]]`, `values[places[1]]` and so on.
+  /// The same for the terms `values[places[0]]`, `values[places[1]]` and so on. It prefetches by `lookahead` places
+  /// after the last, which must exist.
   bool add(const double* values, const std::uint32_t* places, double bound, columns::Rows starts, double* sums);
 
  private:

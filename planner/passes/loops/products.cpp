@@ -1,6 +1,7 @@
 #include "planner/passes/loops/products.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 #include <variant>
@@ -36,7 +37,9 @@ class ProductFinder {
     }
     if (std::holds_alternative<Pin>(graph_.nodes[match.inputs[1]].op) || table_of(graph_, match.inputs[1]))
       return std::nullopt;
-    if (std::holds_alternative<Join>(match.op) && !is_dense(match.inputs[1], product->source)) return std::nullopt;
+    const auto* const lookup = std::get_if<Lookup>(&match.op);
+    const bool drops = lookup == nullptr || lookup->unmatched == Unmatched::Drop;
+    if (drops && !is_dense(match.inputs[1], product->source)) return std::nullopt;
     if (!product->exchange) return product;
 
     if (hash_exchange(product->source) != nullptr && readers_[product->source].size() == 1) {
@@ -77,26 +80,16 @@ class ProductFinder {
     return std::nullopt;
   }
 
-  /// The inputs and ranges that a stream's rows come from, in any round. Nothing if a step may drop most of them.
-  [[nodiscard]] std::optional<std::set<NodeId>> whole_sources(NodeId stream) const {
-    std::set<NodeId> sources;
-    std::set<NodeId> met;
-    for (std::vector<NodeId> open{stream}; !open.empty();) {
-      const NodeId id = open.back();
-      open.pop_back();
-      if (!met.insert(id).second) continue;
-      const Node& node = graph_.nodes[id];
-      if (may_thin_out(node.op)) return std::nullopt;
-      if (node.inputs.empty()) sources.insert(id);
-      const std::size_t followed = std::holds_alternative<Lookup>(node.op) ? 1 : node.inputs.size();
-      open.insert(open.end(), node.inputs.begin(), node.inputs.begin() + static_cast<std::ptrdiff_t>(followed));
-      const auto* const carry = std::get_if<Carry>(&node.op);
-      for (NodeId other = 0; carry != nullptr && other < graph_.nodes.size(); ++other) {
-        const auto* const next = std::get_if<Next>(&graph_.nodes[other].op);
-        if (next != nullptr && next->slot == carry->slot) open.push_back(other);
-      }
+  /// The streams that a node's rows come from, in this round or the one before.
+  [[nodiscard]] std::vector<NodeId> parents_of(const Node& node) const {
+    std::vector<NodeId> parents = node.inputs;
+    if (std::holds_alternative<Lookup>(node.op)) parents.pop_back();
+    const auto* const carry = std::get_if<Carry>(&node.op);
+    for (NodeId other = 0; carry != nullptr && other < graph_.nodes.size(); ++other) {
+      const auto* const next = std::get_if<Next>(&graph_.nodes[other].op);
+      if (next != nullptr && next->slot == carry->slot) parents.push_back(other);
     }
-    return sources;
+    return parents;
   }
 
   static bool may_thin_out(const Operator& op) {
@@ -105,22 +98,28 @@ class ProductFinder {
     if (const auto* group = std::get_if<Group>(&op)) return group->keys.empty();
     return !std::visit(
         []<class Kind>(const Kind&) {
-          return is_one_of<Kind, Read, Range, Lookup, Join, Union, Distinct, Exchange, Pin, Carry, Next, Leave, Assert>;
+          return is_one_of<Kind, Lookup, Join, Union, Distinct, Exchange, Pin, Carry, Next, Leave, Assert>;
         },
         op);
   }
 
-  /// Whether most edges are likely to have a value in every round. If not, a join does better to start from the values.
+  /// Whether most edges are likely to have a value in every round: the values come from the edges or from other large
+  /// streams, by steps that drop few rows. If not, a match that drops edges does better to start from the values.
   [[nodiscard]] bool is_dense(NodeId values, NodeId edges) const {
-    const std::optional<std::set<NodeId>> sources = whole_sources(values);
-    if (!sources) return false;
-    const std::set<NodeId> own = whole_sources(edges).value_or(std::set<NodeId>());
-    const auto is_large = [&](NodeId source) {
-      constexpr double most_edges_a_value = 128;
-      return own.contains(source) || (estimates_.is_known(source) && estimates_.is_known(edges) &&
-                                      estimates_.rows(source) * most_edges_a_value >= estimates_.rows(edges));
-    };
-    return std::ranges::all_of(*sources, is_large);
+    constexpr double most_edges_a_value = 128;
+    std::set<NodeId> met{edges};
+    for (NodeId id = edges; !graph_.nodes[id].inputs.empty();) met.insert(id = graph_.nodes[id].inputs[0]);
+    for (std::vector<NodeId> open{values}; !open.empty();) {
+      const NodeId id = open.back();
+      open.pop_back();
+      if (!met.insert(id).second) continue;
+      const Node& node = graph_.nodes[id];
+      const bool is_sized = !node.loop && estimates_.is_known(id) && estimates_.is_known(edges);
+      if (is_sized && estimates_.rows(id) * most_edges_a_value >= estimates_.rows(edges)) continue;
+      if (node.inputs.empty() || may_thin_out(node.op)) return false;
+      std::ranges::copy(parents_of(node), std::back_inserter(open));
+    }
+    return true;
   }
 
   /// Whether a few shards would have most of many edges, which combiners would have spared.

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/aggregates/run_sums.hpp"
 #include "runtime/columns/compaction.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
@@ -68,7 +69,7 @@ void EdgeIndex::seal() {
   std::exclusive_scan(cursors, cursors + groups_.rows, cursors, std::uint32_t{0});
   for (std::uint32_t& place : places) place = cursors[place]++;
 
-  sources_.grow_to(edges);
+  sources_.grow_to(edges + aggregates::RunSums::lookahead);
   std::uint32_t* const sources = sources_.data();
   const std::uint32_t* const keys = key_of_.data();
   for (std::size_t edge = 0; edge < edges; ++edge) {

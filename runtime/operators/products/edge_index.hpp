@@ -33,7 +33,7 @@ class EdgeIndex {
   [[nodiscard]] const columns::Batch& groups() const { return groups_; }
   /// The first edge of each group, and then the number of edges.
   [[nodiscard]] columns::Rows starts() const { return {starts_.data(), starts_.size()}; }
-  /// The number of each edge's match key.
+  /// The number of each edge's match key, and then some zeros for whatever reads ahead.
   [[nodiscard]] columns::Rows sources() const { return {sources_.data(), sources_.size()}; }
   [[nodiscard]] const state::PlacedRows& kept() const { return kept_; }
   [[nodiscard]] std::vector<ir::Field> kept_fields() const;
