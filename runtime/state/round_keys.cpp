@@ -110,7 +110,8 @@ class RoundKeys::Memos {
     memo.fill(entries, table.size());
     // A copy of a pointer proves nothing once its memory has been used again.
     memo.copied =
-        copied_rows_ < std::max(copies_per_key * table.size(), copies_in_any_case) &&
+        copied_rows_ <
+            (is_first_round_ ? copies_at_first : std::max(copies_per_key * table.size(), copies_in_any_case)) &&
         std::ranges::none_of(
             keys, [](const auto& key) { return key.type.is_array() || key.type.scalar == columns::Scalar::Str; });
     if (memo.copied) copied_rows_ += batch.rows;
@@ -126,6 +127,7 @@ class RoundKeys::Memos {
   void end_round() {
     forget([](const Memo& memo) { return !memo.used; });
     for (auto& [print, memo] : memos_) memo.used = false;
+    is_first_round_ = false;
   }
 
  private:
@@ -134,6 +136,8 @@ class RoundKeys::Memos {
   static constexpr std::size_t copies_per_key = 4;
   /// One of many shards has few keys, and may get each from every sender.
   static constexpr std::size_t copies_in_any_case = std::size_t{1} << 19;
+  /// Only the second round shows which batches are pinned, and need no copy.
+  static constexpr std::size_t copies_at_first = std::size_t{1} << 15;
 
   void forget(auto is_useless) {
     std::erase_if(memos_, [&](const auto& item) {
@@ -149,6 +153,7 @@ class RoundKeys::Memos {
   Memo passing_;                                 ///< Of a batch too small to be worth remembering.
   std::size_t copied_rows_ = 0;
   std::size_t sweep_at_ = fewest_swept;
+  bool is_first_round_ = true;
 };
 
 RoundKeys::RoundKeys(std::vector<columns::Type> types, bool rewinds)

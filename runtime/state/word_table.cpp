@@ -134,19 +134,31 @@ std::size_t WordTable::insert_direct(KeyList keys, std::uint32_t* slots) {
   }
   if (row == keys.size()) return row;
 
-  // With no erased slot to use again, a new key takes the next, and that needs no branch.
-  Key* const kept = keys_.room_for(slots_.end() + keys.size());
-  auto count = static_cast<std::uint32_t>(slots_.end());
+  // Searches store nothing in the table, so their cache misses overlap. Only the keys that they miss are then inserted.
+  find_direct(keys.subspan(row), slots + row);
+  run_slots_.resize(std::max(run_slots_.size(), keys.size()));
+  std::uint32_t* const missed = run_slots_.data();
+  std::size_t misses = 0;
   for (; row < keys.size(); ++row) {
-    const std::uint64_t key = keys[row][0];
-    if (key - low >= end) break;
-    const std::uint32_t known = numbers[key - low];
-    const std::uint32_t is_new = known == 0 ? 1 : 0;
-    kept[count][0] = key;
-    count += is_new;
-    const std::uint32_t number = known | (count & -is_new);
-    numbers[key - low] = number;
-    slots[row] = number - 1;
+    missed[misses] = static_cast<std::uint32_t>(row);
+    misses += slots[row] == absent ? 1 : 0;
+  }
+
+  // With no erased slot to use again, a new key takes the next.
+  Key* const kept = keys_.room_for(slots_.end() + misses);
+  auto count = static_cast<std::uint32_t>(slots_.end());
+  for (const std::uint32_t miss : std::span(missed, misses)) {
+    const std::uint64_t key = keys[miss][0];
+    if (key - low >= end) {
+      row = miss;
+      break;
+    }
+    std::uint32_t& number = numbers[key - low];
+    if (number == 0) {
+      kept[count][0] = key;
+      number = ++count;
+    }
+    slots[miss] = number - 1;
   }
   slots_ = SlotAllocator(count);
   return row;

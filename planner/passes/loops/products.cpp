@@ -28,10 +28,7 @@ class ProductFinder {
     const Traits grouping = traits_of(graph_.nodes[product->group].op);
     const Columns keys = traits_of(match.op).ports[0].key;
     const Columns& group_keys = grouping.ports[0].key;
-    // The index has only the canonical form of a key, and a fault must show the key as it came.
-    const bool has_floats =
-        std::ranges::any_of(keys, [&](VariableId key) { return is_float(graph_[key].type.scalar); });
-    if (keys.empty() || has_floats || group_keys.empty() || grouping.ports[0].needs_order ||
+    if (keys.empty() || group_keys.empty() || grouping.ports[0].needs_order ||
         !lineage_.within(group_keys, graph_.nodes[pin].columns)) {
       return std::nullopt;
     }

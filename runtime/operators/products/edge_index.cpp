@@ -51,9 +51,7 @@ void EdgeIndex::note_firsts(const columns::Batch& batch, columns::Rows keys) {
     next += is_new ? 1 : 0;
     return is_new;
   });
-  const auto after_keys = batch.columns.begin() + static_cast<std::ptrdiff_t>(action_->keys);
-  firsts_.push_back(
-      columns::compact(columns::gather({batch.rows, {after_keys, batch.columns.end()}, batch.position}, rows)));
+  firsts_.push_back(columns::compact(columns::gather(batch, rows)));
 }
 
 void EdgeIndex::seal() {
@@ -86,19 +84,12 @@ void EdgeIndex::seal() {
   group_of_ = {};
 }
 
-void EdgeIndex::drop_keys() {
-  if (!must_match()) keys_.reset();
-}
-
 RowFault EdgeIndex::no_match(std::uint32_t key, ir::SourceSpan span) const {
-  columns::Batch edge = keys({key, 1});
   auto firsts = firsts_.begin();
   std::size_t row = key;
   while (row >= firsts->rows) row -= firsts++->rows;
-  const columns::Batch rest = columns::slice(*firsts, row, 1);
-  edge.columns.insert(edge.columns.end(), rest.columns.begin(), rest.columns.end());
-  return {ir::Fault::NoMatch, span, columns::describe_row(columns::Fields(fields_).first(action_->keys), edge, 0),
-          columns::position_bytes(rest, 0), columns::describe_row(fields_, edge, 0)};
+  return {ir::Fault::NoMatch, span, columns::describe_row(columns::Fields(fields_).first(action_->keys), *firsts, row),
+          columns::position_bytes(*firsts, row), columns::describe_row(fields_, *firsts, row)};
 }
 
 }  // namespace cleave::operators

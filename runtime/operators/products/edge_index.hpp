@@ -27,8 +27,8 @@ class EdgeIndex {
 
   [[nodiscard]] std::size_t key_count() const { return key_count_; }
   [[nodiscard]] columns::Batch keys(state::SlotRun run) const { return keys_->keys(run); }
-  /// Frees what `keys` needs, unless a fault may show one.
-  void drop_keys();
+  /// Frees what `keys` needs.
+  void drop_keys() { keys_.reset(); }
 
   [[nodiscard]] const columns::Batch& groups() const { return groups_; }
   /// The first edge of each group, and then the number of edges.
@@ -49,7 +49,7 @@ class EdgeIndex {
   std::vector<ir::Field> fields_;
   std::optional<state::KeySet> keys_;
   std::size_t key_count_ = 0;
-  std::vector<columns::Batch> firsts_;  ///< If edges must match: the first of each key, without that key.
+  std::vector<columns::Batch> firsts_;  ///< If edges must match: the first of each key.
 
   // Until it is sealed, in the order in which the edges came:
   std::optional<state::KeySet> group_keys_;
