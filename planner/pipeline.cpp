@@ -27,6 +27,7 @@
 #include "planner/passes/joins/passes.hpp"
 #include "planner/passes/loops/counter_steps.hpp"
 #include "planner/passes/loops/pinning.hpp"
+#include "planner/passes/loops/products.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/lost_watermarks.hpp"
 #include "planner/passes/relational/periods.hpp"
@@ -184,9 +185,10 @@ Graph run_passes(Graph graph, std::span<const Pass> passes) {
 }
 
 void check_disabled(const std::set<std::string>& disabled) {
-  static constexpr std::array optional_passes{
-      "combine",      "pin",   "fuse",        "unroll",     "reorder",     "tile",  "reuse",       "skip",
-      "push-filters", "share", "order-joins", "build-side", "push-groups", "sieve", "spread-keys", "incremental"};
+  static constexpr std::array optional_passes{"combine",     "pin",        "fuse",        "unroll",       "reorder",
+                                              "tile",        "reuse",      "skip",        "push-filters", "share",
+                                              "order-joins", "build-side", "push-groups", "sieve",        "spread-keys",
+                                              "incremental", "products"};
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(
@@ -210,6 +212,28 @@ std::vector<std::size_t> shard_counts(const Graph& graph, const Options& options
     counts[node.location] = chosen == options.shards_at.end() ? options.shards : chosen->second;
   }
   return counts;
+}
+
+plan::Plan lower_with(const Graph& graph, const Options& options, std::vector<passes::Product> products) {
+  plan::Plan plan = lower(graph, shard_counts(graph, options), is_on(options, "pin"), options.recoverable,
+                          {is_on(options, "tile"), is_on(options, "reuse")}, std::move(products));
+  set_join_doubts(plan, graph, options.statistics, is_on(options, "build-side"));
+  deal_row_groups(plan, options.grouped_outputs);
+  if (is_on(options, "incremental")) add_change_bodies(plan, graph, options.forced_changes);
+  return plan;
+}
+
+/// Rounds by changes gain more, and need the plain stages. So a loop that has those in the `plain` plan gets none.
+std::vector<passes::Product> choose_products(const Graph& graph, const Options& options, const plan::Plan& plain) {
+  if (!is_on(options, "pin") || !is_on(options, "products")) return {};
+  std::vector<passes::Product> products =
+      passes::find_products(graph, options.statistics, shard_counts(graph, options));
+  std::erase_if(products, [&](const passes::Product& product) {
+    return std::ranges::any_of(plain.loops, [&](const plan::LoopSummary& loop) {
+      return loop.changes && loop.changes->of == graph.nodes[product.match].loop;
+    });
+  });
+  return products;
 }
 
 }  // namespace
@@ -237,11 +261,12 @@ Graph optimise(Graph graph, const Options& options) {
 }
 
 plan::Plan plan_optimised(const Graph& graph, const Options& options) {
-  plan::Plan plan = lower(graph, shard_counts(graph, options), is_on(options, "pin"), options.recoverable,
-                          {is_on(options, "tile"), is_on(options, "reuse")});
-  set_join_doubts(plan, graph, options.statistics, is_on(options, "build-side"));
-  deal_row_groups(plan, options.grouped_outputs);
-  if (is_on(options, "incremental")) add_change_bodies(plan, graph, options.forced_changes);
+  plan::Plan plan = lower_with(graph, options, {});
+  if (std::vector<passes::Product> products = choose_products(graph, options, plan); !products.empty()) {
+    std::vector<ir::Choice> choices = std::move(plan.choices);
+    plan = lower_with(graph, options, std::move(products));
+    plan.choices = std::move(choices);
+  }
   plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
   plan.workload = estimate_workload(graph, options.statistics.input_bytes);
   return plan;
