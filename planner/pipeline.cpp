@@ -23,11 +23,14 @@
 #include "planner/lowering/estimate.hpp"
 #include "planner/lowering/lower.hpp"
 #include "planner/lowering/row_groups.hpp"
+#include "planner/lowering/versions/commits.hpp"
+#include "planner/lowering/versions/table_changes.hpp"
 #include "planner/passes/filters/passes.hpp"
 #include "planner/passes/joins/passes.hpp"
 #include "planner/passes/loops/counter_steps.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/loops/products.hpp"
+#include "planner/passes/loops/tables/hold_tables.hpp"
 #include "planner/passes/passes.hpp"
 #include "planner/passes/relational/lost_watermarks.hpp"
 #include "planner/passes/relational/periods.hpp"
@@ -148,6 +151,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},
       {"sink-counters", Streams, is_on(options, "incremental"), passes::sink_counter_steps},
+      {"hold-tables", Streams, pin && is_on(options, "incremental"), passes::hold_tables},
       {"place-exchanges", Streams, true, place_exchanges, false},
       {"split-hot-keys", Streams, is_on(options, "spread-keys"), split_hot_keys},
       {"enter-loops", Streams, true, add_pins, false},
@@ -219,6 +223,8 @@ plan::Plan lower_with(const Graph& graph, const Options& options, std::vector<pa
                           {is_on(options, "tile"), is_on(options, "reuse")}, std::move(products));
   set_join_doubts(plan, graph, options.statistics, is_on(options, "build-side"));
   deal_row_groups(plan, options.grouped_outputs);
+  read_table_changes(plan);
+  add_table_commits(plan);
   if (is_on(options, "incremental")) add_change_bodies(plan, graph, options.forced_changes);
   return plan;
 }

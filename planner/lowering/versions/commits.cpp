@@ -77,7 +77,8 @@ class CommitPlacer {
     return plan_.stages[stage].inputs[port];
   }
 
-  /// A Carry that takes a version takes its table over, and the Leave of its slot hands that back.
+  /// A Carry that takes a version takes its table over, and the Leave of its slot hands that back. That of the
+  /// table's own loop gives rows.
   void find_versions() {
     for (StageId id = 0; id < count_; ++id) {
       Stage& stage = plan_.stages[id];
@@ -89,6 +90,8 @@ class CommitPlacer {
       } else if (is<plan::TableEdit>(id) || is<plan::Carry>(id) || is<plan::Next>(id) || is<plan::Leave>(id)) {
         const auto earlier = versions_.find(stage.inputs[0].stage);
         if (earlier == versions_.end()) continue;
+        const ir::LoopId own_loop = plan_.stages[holds_.at(earlier->second.table)].loop;
+        if (is<plan::Leave>(id) && plan_.stages[earlier->first].loop == own_loop) continue;
         // The edits of a loop that has the table are counted from the first, so none from outside it may be left.
         versions_[id] = {earlier->second.table, is<plan::Carry>(id) || is<plan::Leave>(id)};
       }
