@@ -231,7 +231,10 @@ void IndexedTable::apply(ir::Edit edit, const std::vector<columns::Batch>& batch
     unsettled_.clear();
     if (settles_ == ir::Settles::WhenSeen) find_unsettled(batches);
   }
+  const std::size_t vacated_before = vacated_.size();
   vacate(edit == ir::Edit::Revise ? revised_ : proposed_slots_);
+  // What a replacement vacates, it fills again.
+  if (edit == ir::Edit::Replace) vacated_.resize(vacated_before);
   columns::Rows slots = proposed_slots_;
   for (const columns::Batch& batch : batches) {
     fill(slots.first(batch.rows), batch);
