@@ -26,7 +26,11 @@ TEST_P(Iterations, MatchTheReferenceWholeOrNot) {
   };
   Trial whole = trial(2);
   whole.options.disabled = {"incremental"};
-  for (const Trial& one : {trial(1), trial(3), whole})
+  // Without pinning no stream is a table, so every innermost loop goes by changes.
+  Trial by_changes = trial(4);
+  by_changes.options.disabled = {"pin"};
+  by_changes.options.forced_changes = seed % 2 == 0 ? 0 : seed;
+  for (const Trial& one : {trial(1), trial(3), whole, by_changes})
     EXPECT_EQ(job.difference(reference, job.run(one)), "") << describe(one);
   Recoveries recoveries;
   const Trial crashing = trial(2 + seed % 3);

@@ -111,17 +111,19 @@ Trial random_trial(std::size_t shards, std::uint64_t seed, const std::vector<std
   }
   if (random.one_in(3)) trial.blind_hosts = random.bits();
   trial.credit.state_bytes = random.pick<std::size_t>({1, 1024, 16384, SIZE_MAX, SIZE_MAX});
+  trial.options.forced_changes = random.pick<std::optional<std::uint64_t>>({std::nullopt, 0, 0, trial.seed});
   return trial;
 }
 
 std::string describe(const Trial& trial) {
   return fmt::format(
       "{} shards but {}, disabled {}, sizes {}, credit of {} bytes and {} blocks, batch {}, network seed {}, {} "
-      "threads, {} bytes of state",
+      "threads, {} bytes of state, changes forced by {}",
       trial.options.shards, trial.options.shards_at, trial.options.disabled, trial.sizes_known ? "known" : "unknown",
       trial.credit.exchange_bytes, trial.credit.splits,
       trial.batch_rows ? std::to_string(*trial.batch_rows) : "default", trial.seed, trial.threads,
-      trial.credit.state_bytes);
+      trial.credit.state_bytes,
+      trial.options.forced_changes ? std::to_string(*trial.options.forced_changes) : "nothing");
 }
 
 Job::Job(ir::SourceText source, const std::vector<InputFile>& inputs, std::string format)

@@ -70,6 +70,7 @@ std::string destination(const plan::Plan& plan, const plan::Stage& stage, const 
 Lines shape_of(const plan::Plan& plan) {
   Lines shape;
   for (const plan::Stage& stage : plan.stages) {
+    if (plan.is_by_changes(stage)) continue;
     const auto names = [&](const std::vector<std::size_t>& columns) {
       std::string text;
       for (const std::size_t column : columns) text += " " + stage.fields.at(column).name;
@@ -84,6 +85,7 @@ Lines shape_of(const plan::Plan& plan) {
     }
   }
   for (const plan::LoopSummary& loop : plan.loops) {
+    if (loop.changes) continue;
     const Lines pinned(loop.pinned.begin(), loop.pinned.end());
     shape.insert(pinned.empty() ? "loop pins nothing" : fmt::format("loop pins {}", fmt::join(pinned, " ")));
   }
