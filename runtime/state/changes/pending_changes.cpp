@@ -43,7 +43,7 @@ void PendingChanges::make_net() {
     retractions_ += entries.weight(at) < 0 ? 1 : 0;
   }
   if (insertions == count_ || retractions_ == count_) return;
-  count_ = index_.merge_equal(entries);
+  count_ = index_.make_net(entries);
   retractions_ = 0;
   for (std::size_t at = 0; at < count_; ++at) {
     if (entries.weight(at) > 0) continue;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -36,12 +34,12 @@ struct WeightedRecords {
 /// Finds records by their words. It holds only their places, and none can be taken out.
 class RecordIndex {
  public:
-  /// Empties it, with room for at least so many.
-  void reset(std::size_t records) {
-    entries_.clear();
-    entries_.grow_to(std::bit_ceil(std::max<std::size_t>(2 * records, 4)));
-    shift_ = 64 - std::countr_zero(entries_.size());
-  }
+  /// Adds up the weights of equal records, and indexes those that are left, which keep their order. Tells how many they
+  /// are. It then has at least this `room`, which is no less than their count.
+  std::size_t build(const WeightedRecords& records, std::size_t room);
+  /// The same, but it also drops the records whose weight is 0. The index is only scratch.
+  std::size_t make_net(const WeightedRecords& records);
+
   [[nodiscard]] std::size_t room() const { return entries_.size() / 2; }
 
   /// The entry for a record: its place among `records` plus one, or else a 0 that the caller may set.
@@ -54,12 +52,6 @@ class RecordIndex {
   [[nodiscard]] const std::uint32_t* first_entry(const Word* record, std::size_t width) const {
     return &entries_[home(record, width)];
   }
-
-  /// Indexes records that all differ, with room for half as many again.
-  void build(const WeightedRecords& records);
-  /// Adds up the weights of equal records, and drops those that come to nothing. Tells how many are left, which keep
-  /// their order. It uses the index as scratch.
-  std::size_t merge_equal(const WeightedRecords& records);
 
  private:
   [[nodiscard]] std::size_t home(const Word* record, std::size_t width) const {

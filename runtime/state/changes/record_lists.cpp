@@ -50,21 +50,23 @@ void RecordLists::clear() {
 }
 
 std::int64_t RecordLists::change_by_index(List& list, const Word* record, std::int64_t weight) {
-  if (list.index == unmerged) {
-    size_ -= list.size;
-    list.size = merging_.merge_equal(records_of(list));
-    size_ += list.size;
+  const auto build = [&](RecordIndex& places) {
+    const std::size_t count = list.size;
+    list.size = places.build(records_of(list), count + count / 4 + 1);
+    size_ -= count - list.size;
+  };
+  if (list.index == unmerged && list.size <= longest_searched) {
+    build(merging_);
     list.index = unindexed;
-    if (list.size <= longest_searched) return change_by_search(list, record, weight);
-    merging_ = {};
+    return change_by_search(list, record, weight);
   }
-  if (list.index == unindexed) {
+  if (list.index == unindexed || list.index == unmerged) {
     list.index = index_places_.take() + 1;
     indexes_.resize(index_places_.end());
   }
   Index& index = indexes_[list.index - 1];
+  if (list.size >= index.places.room()) build(index.places);
   const WeightedRecords records = records_of(list);
-  if (records.count >= index.places.room()) index.places.build(records);
   std::uint32_t& entry = index.places.find(records, record);
   if (entry == 0) {
     append(list, record, weight);

@@ -137,7 +137,7 @@ class RecordLists {
   std::size_t size_ = 0;
   std::vector<Index> indexes_;
   SlotAllocator index_places_;
-  RecordIndex merging_;
+  RecordIndex merging_;  ///< Scratch, for short lists.
 };
 
 }  // namespace cleave::state
