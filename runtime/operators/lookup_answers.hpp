@@ -10,6 +10,7 @@
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/operators/matching.hpp"
+#include "runtime/state/slot_scans.hpp"
 
 namespace cleave::operators {
 
@@ -27,18 +28,18 @@ class LookupAnswers {
       if (action_.unmatched == ir::Unmatched::Flag) append_matched(rows, matches);
       out.emit(std::move(rows));
     };
+    if (action_.unmatched == ir::Unmatched::Flag || state::count_absent(slots) == 0)
+      return emit(std::move(batch), slots);
     const auto matching = static_cast<std::size_t>(std::ranges::find(slots, state::absent) - slots.begin());
-    const bool fails = matching < batch.rows && action_.unmatched == ir::Unmatched::Fail;
+    const bool fails = action_.unmatched == ir::Unmatched::Fail;
     if (fails && action_.scattered) report_earliest(batch, slots, out);
     if (fails && !action_.scattered) {
       emit(columns::slice(batch, 0, matching), slots.first(matching));
       out.fail(fault(ir::Fault::NoMatch, 0, batch, matching));
-    } else if (matching < batch.rows && action_.unmatched != ir::Unmatched::Flag) {
-      drop_unused_positions(batch, stage_);
-      const columns::RowList kept = state::found_rows(slots);
-      emit(columns::gather(batch, kept), columns::pick(slots, kept));
     } else {
-      emit(std::move(batch), slots);
+      drop_unused_positions(batch, stage_);
+      const columns::RowList kept = state::rows_by_presence(slots, true);
+      emit(columns::gather(batch, kept), columns::pick(slots, kept));
     }
   }
 

@@ -6,6 +6,7 @@
 #include "runtime/aggregates/rolling/frames.hpp"
 #include "runtime/columns/compaction.hpp"
 #include "runtime/operators/forgetting.hpp"
+#include "runtime/operators/items_at.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/state/key_set.hpp"
 #include "runtime/state/radix_sort.hpp"
@@ -27,14 +28,6 @@ std::vector<std::size_t> framed_columns(const plan::Rolling& action) {
   return framed;
 }
 
-template <class Item>
-std::vector<Item> chosen_at(const std::vector<Item>& items, const std::vector<std::size_t>& indices) {
-  std::vector<Item> chosen;
-  chosen.reserve(indices.size());
-  for (const std::size_t index : indices) chosen.push_back(items[index]);
-  return chosen;
-}
-
 /// It saves the rows of its frames, and no aggregate. After a restore they enter their frames again.
 class Rolling final : public Operator {
  public:
@@ -44,9 +37,9 @@ class Rolling final : public Operator {
         passed_(context.stage.fields.size() - action.keys - action.aggregates.size()),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         keys_(context.keys(0, action.keys)),
-        frames_(columns::types_of(chosen_at(context.inputs[0], framed_)),
+        frames_(columns::types_of(items_at(context.inputs[0], framed_)),
                 {.size = action.size, .is_timed = action.time.has_value(), .is_keyed = action.keys != 0}) {
-    const std::vector<ir::Field> saved = columns::joined(keys_.fields(), chosen_at(context.inputs[0], framed_));
+    const std::vector<ir::Field> saved = columns::joined(keys_.fields(), items_at(context.inputs[0], framed_));
     saved_rows_ = columns::rows_per_batch(saved);
     saved_.names = columns::names_of(saved);
     saved_.names.emplace_back("order");
@@ -72,7 +65,7 @@ class Rolling final : public Operator {
     const std::size_t rows = std::min(waiting_.rows, step_rows_);
     columns::Batch batch = columns::slice(waiting_, 0, rows);
     waiting_ = rows == waiting_.rows ? columns::Batch() : columns::slice(waiting_, rows, waiting_.rows - rows);
-    const std::vector<columns::Column> results = enter(batch, chosen_at(batch.columns, framed_), true);
+    const std::vector<columns::Column> results = enter(batch, items_at(batch.columns, framed_), true);
     batch.columns.erase(batch.columns.begin() + action_.keys, batch.columns.end() - passed_);
     batch.columns.insert(batch.columns.end(), results.begin(), results.end());
     // A result of `concat` is as long as its frame.
@@ -114,8 +107,8 @@ class Rolling final : public Operator {
     std::vector<columns::Column> results;
     results.reserve(parts_.size());
     for (const Part& part : parts_) {
-      results.push_back(part.slider->slide(change.movement, chosen_at(framed, part.arguments),
-                                           chosen_at(change.leaving, part.arguments)));
+      results.push_back(part.slider->slide(change.movement, items_at(framed, part.arguments),
+                                           items_at(change.leaving, part.arguments)));
     }
     if (!change.emptied.empty()) keys_.erase(change.emptied);
     return results;

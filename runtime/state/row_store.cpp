@@ -6,6 +6,7 @@
 #include "planner/ir/error.hpp"
 #include "runtime/columns/compaction.hpp"
 #include "runtime/columns/encoding.hpp"
+#include "runtime/state/slot_scans.hpp"
 #include "runtime/state/slots.hpp"
 
 namespace cleave::state {
@@ -16,6 +17,14 @@ constexpr std::size_t largest_copied_array = 4096;
 template <class Cell>
 void gather_cells(const void* from, columns::Rows rows, Cell* to) {
   const auto cell = [&](std::size_t index) { return static_cast<const Cell*>(from) + std::uint32_t{rows[index] + 1}; };
+  if (step_by(rows, 0)) {
+    std::fill_n(to, rows.size(), *cell(0));
+    return;
+  }
+  if (step_by(rows, 1)) {
+    std::copy_n(cell(0), rows.size(), to);
+    return;
+  }
   std::size_t index = 0;
   for (; index + columns::prefetch_distance < rows.size(); ++index) {
     __builtin_prefetch(cell(index + columns::prefetch_distance));

@@ -8,12 +8,19 @@
 
 namespace cleave::operators {
 
+Answers::Answers(columns::Fields values, bool repeats)
+    : rows_(columns::types_of(values)),
+      repeats_(repeats),
+      has_payloads_(std::ranges::any_of(values, [](const ir::Field& field) {
+        return field.type.is_array() || field.type.scalar == columns::Scalar::Str;
+      })) {}
+
 void Answers::start(std::size_t keys) {
   places_ = keys;
   answered_ = 0;
   has_row_.assign(keys, 0);
   next_.clear();
-  rows_.forget();
+  if (has_payloads_) rows_.clear();
   rows_.grow_to(keys);
 }
 
@@ -30,17 +37,16 @@ void Answers::add(const columns::Batch& batch) {
       if (std::exchange(has_row[place], 1) != 0) place = chain(place);
     }
     places = placed_;
-    rows_.grow_to(places_);
   } else {
     for (const std::uint32_t key : places) has_row[key] = 1;
   }
   answered_ += batch.rows - (places_ - known_places);
-  rows_.put(places, std::span(batch.columns).subspan(1));
+  rows_.overwrite(places, std::span(batch.columns).subspan(1));
 }
 
 /// A place for one more row of a key.
 std::uint32_t Answers::chain(std::uint32_t key) {
-  if (places_ + 1 >= state::absent) throw RunError("error: one shard must keep over 4 billion rows; use more --shards");
+  rows_.grow_to(places_ + 1);
   next_.resize(places_ + 1, state::absent);
   const auto place = static_cast<std::uint32_t>(places_++);
   next_[place] = std::exchange(next_[key], place);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/columns/fields.hpp"
-#include "runtime/state/placed_rows.hpp"
+#include "runtime/state/row_store.hpp"
 #include "runtime/state/slots.hpp"
 
 namespace cleave::operators {
@@ -16,7 +16,7 @@ namespace cleave::operators {
 class Answers {
  public:
   /// Without `repeats`, no key gets two rows.
-  Answers(columns::Fields values, bool repeats) : rows_(columns::types_of(values)), repeats_(repeats) {}
+  Answers(columns::Fields values, bool repeats);
 
   /// Makes room for so many keys, none of which has a row.
   void start(std::size_t keys);
@@ -28,13 +28,14 @@ class Answers {
   /// The places of a key's rows, and then `absent`.
   [[nodiscard]] std::uint32_t first(std::uint32_t key) const { return has_row_[key] != 0 ? key : state::absent; }
   [[nodiscard]] std::uint32_t next(std::uint32_t place) const { return next_.empty() ? state::absent : next_[place]; }
-  [[nodiscard]] const state::PlacedRows& rows() const { return rows_; }
+  [[nodiscard]] const state::RowStore& rows() const { return rows_; }
 
  private:
   std::uint32_t chain(std::uint32_t key);
 
-  state::PlacedRows rows_;
+  state::RowStore rows_;
   bool repeats_;
+  bool has_payloads_;  ///< Texts or arrays, which must be dropped after each round.
   std::size_t places_ = 0;
   std::size_t answered_ = 0;  ///< Keys.
   std::vector<std::uint8_t> has_row_;

@@ -8,19 +8,9 @@
 #include "runtime/columns/compaction.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/operators/items_at.hpp"
 
 namespace cleave::operators {
-namespace {
-
-template <class Item>
-std::vector<Item> items_at(const std::vector<Item>& items, const std::vector<std::size_t>& indices) {
-  std::vector<Item> chosen;
-  chosen.reserve(indices.size());
-  for (const std::size_t index : indices) chosen.push_back(items[index]);
-  return chosen;
-}
-
-}  // namespace
 
 EdgeIndex::EdgeIndex(const plan::IndexEdges& action, std::vector<ir::Field> fields)
     : action_(&action),
@@ -41,7 +31,7 @@ void EdgeIndex::add(const columns::Batch& batch) {
   key_count_ = keys_->size();
   std::ranges::copy(group_keys_->insert({batch.rows, items_at(batch.columns, action_->group_keys)}),
                     group_of_.extend(batch.rows));
-  if (kept_.width() != 0) unplaced_.push_back(columns::compact({batch.rows, items_at(batch.columns, action_->kept)}));
+  if (kept_width() != 0) unplaced_.push_back(columns::compact({batch.rows, items_at(batch.columns, action_->kept)}));
 }
 
 void EdgeIndex::note_firsts(const columns::Batch& batch, columns::Rows keys) {
@@ -78,7 +68,7 @@ void EdgeIndex::seal() {
   kept_.grow_to(edges);
   std::size_t first = 0;
   for (columns::Batch& batch : std::exchange(unplaced_, {})) {
-    kept_.put(places.subspan(first, batch.rows), std::exchange(batch.columns, {}));
+    kept_.overwrite(places.subspan(first, batch.rows), std::exchange(batch.columns, {}));
     first += batch.rows;
   }
   group_of_ = {};

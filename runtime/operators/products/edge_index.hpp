@@ -10,7 +10,7 @@
 #include "runtime/columns/buffer.hpp"
 #include "runtime/operators/operator.hpp"
 #include "runtime/state/key_set.hpp"
-#include "runtime/state/placed_rows.hpp"
+#include "runtime/state/row_store.hpp"
 
 namespace cleave::operators {
 
@@ -35,7 +35,8 @@ class EdgeIndex {
   [[nodiscard]] columns::Rows starts() const { return {starts_.data(), starts_.size()}; }
   /// The number of each edge's match key, and then some zeros for whatever reads ahead.
   [[nodiscard]] columns::Rows sources() const { return {sources_.data(), sources_.size()}; }
-  [[nodiscard]] const state::PlacedRows& kept() const { return kept_; }
+  [[nodiscard]] const state::RowStore& kept() const { return kept_; }
+  [[nodiscard]] std::size_t kept_width() const { return action_->kept.size(); }
   [[nodiscard]] std::vector<ir::Field> kept_fields() const;
 
   [[nodiscard]] bool must_match() const { return action_->must_match; }
@@ -60,7 +61,7 @@ class EdgeIndex {
   columns::Batch groups_;
   columns::Buffer<std::uint32_t> starts_;
   columns::Buffer<std::uint32_t> sources_;
-  state::PlacedRows kept_;
+  state::RowStore kept_;
 };
 
 }  // namespace cleave::operators

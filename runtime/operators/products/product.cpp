@@ -82,17 +82,11 @@ class Product final : public StatelessOperator {
   /// The terms of a run of edges, each of which has one answer.
   [[nodiscard]] Batch terms_of(std::size_t first, std::size_t count) const {
     Batch terms{count};
-    for (std::size_t column = 0; column < edges_.kept().width(); ++column) {
+    for (std::size_t column = 0; column < edges_.kept_width(); ++column) {
       terms.columns.push_back(columns::slice(edges_.kept().view(column), first));
     }
-    append_rows(answers_.rows(), edges_.sources().subspan(first, count), terms);
+    answers_.rows().gather(edges_.sources().subspan(first, count), terms.columns);
     return terms;
-  }
-
-  static void append_rows(const state::PlacedRows& rows, columns::Rows places, Batch& terms) {
-    for (std::size_t column = 0; column < rows.width(); ++column) {
-      terms.columns.push_back(columns::gather(rows.view(column), places));
-    }
   }
 
   Batch sum(SlotRun groups) {
@@ -124,8 +118,8 @@ class Product final : public StatelessOperator {
     for (std::size_t index = 0; index < sums.size(); ++index) {
       const std::size_t argument = action_.group.aggregates[index].arguments[0];
       double* const out = sums[index].as<double>() + row;
-      if (!runner_ && argument >= edges_.kept().width()) {
-        const std::size_t column = argument - edges_.kept().width();
+      if (!runner_ && argument >= edges_.kept_width()) {
+        const std::size_t column = argument - edges_.kept_width();
         if (run_sums_.add(answers_.rows().view(column).as<const double>(), &edges_.sources()[starts[0]],
                           bound_of_answers(column), starts, out)) {
           continue;
@@ -139,7 +133,7 @@ class Product final : public StatelessOperator {
   }
 
   double bound_of_answers(std::size_t column) {
-    bounds_.resize(answers_.rows().width());
+    bounds_.resize(std::max(bounds_.size(), column + 1));
     std::optional<double>& bound = bounds_[column];
     if (!bound) bound = RunSums::bound_of({answers_.rows().view(column).as<const double>(), edges_.key_count()});
     return *bound;
@@ -191,8 +185,8 @@ class Product final : public StatelessOperator {
     slots_.clear();
     const auto flush = [&] {
       Batch terms{edges.size()};
-      append_rows(edges_.kept(), edges, terms);
-      append_rows(answers_.rows(), places, terms);
+      edges_.kept().gather(edges, terms.columns);
+      answers_.rows().gather(places, terms.columns);
       add_terms(std::move(terms), true);
       for (columns::RowList* list : {&edges, &places, &slots_}) list->clear();
     };
