@@ -20,6 +20,7 @@
 #include "planner/kernels/transforms/tabulation.hpp"
 #include "planner/lowering/changes/change_bodies.hpp"
 #include "planner/lowering/doubts.hpp"
+#include "planner/lowering/driven_matches.hpp"
 #include "planner/lowering/estimate.hpp"
 #include "planner/lowering/lower.hpp"
 #include "planner/lowering/row_groups.hpp"
@@ -273,6 +274,7 @@ plan::Plan plan_optimised(const Graph& graph, const Options& options) {
     plan = lower_with(graph, options, std::move(products));
     plan.choices = std::move(choices);
   }
+  if (is_on(options, "incremental")) drive_matches_from_right(plan);
   plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
   plan.workload = estimate_workload(graph, options.statistics.input_bytes);
   return plan;

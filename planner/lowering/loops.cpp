@@ -5,6 +5,7 @@
 #include <span>
 
 #include "planner/ir/table_of.hpp"
+#include "planner/lowering/driven_matches.hpp"
 #include "planner/lowering/lowering.hpp"
 #include "planner/passes/loops/pinning.hpp"
 #include "planner/passes/sharding/clustering.hpp"
@@ -52,7 +53,7 @@ Stream Lowering::lower(const Pin& pin) {
     plan_.stages.back().kept_in = kept_in;
     return {version.stage, input().indices};
   }
-  const std::string title = fmt::format("{} {}", pin.once ? "index once" : "read each round", node().name);
+  const std::string title = fmt::format("{} {}", pin_verb(pin.once), node().name);
   const auto clustering = pin_ ? passes::find_clustering(graph_, lineage_, readers_, id_) : passes::Clustering();
   scattered_.insert(clustering.path.begin(), clustering.path.end());
   Stream stream = add(plan::Pin{pin.once, indices_in(node().columns, clustering.key)}, {read(input(), node().columns)},

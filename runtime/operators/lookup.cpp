@@ -3,6 +3,7 @@
 #include "runtime/operators/lookup_answers.hpp"
 #include "runtime/operators/match_in_step.hpp"
 #include "runtime/operators/matching.hpp"
+#include "runtime/operators/pinned/pinned_matches.hpp"
 #include "runtime/state/keyed_rows.hpp"
 
 namespace cleave::operators {
@@ -48,6 +49,9 @@ class Lookup final : public RightSideFirst<state::KeyedState<state::UniqueRows>>
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Lookup& action, const Context& context) {
+  if (context.stage.kept_port == 0) {
+    return drive_from_right(context, action.keys, std::make_unique<Lookup>(action, context));
+  }
   return make_match(context, action.keys, maker_of<Lookup>(action, context));
 }
 

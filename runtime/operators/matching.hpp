@@ -33,8 +33,8 @@ class RightSideFirst : public Operator {
   [[nodiscard]] bool answers_at_once() const final { return right_finished_; }
 
   bool rewind() final {
-    stage_.kept_port ? right_.rewind_keeping_keys() : right_.rewind();
-    right_finished_ = stage_.kept_port.has_value();
+    right_finished_ = stage_.kept_port == 1;
+    right_finished_ ? right_.rewind_keeping_keys() : right_.rewind();
     return true;
   }
 

@@ -1,6 +1,7 @@
 
 #include "runtime/operators/match_in_step.hpp"
 #include "runtime/operators/matching.hpp"
+#include "runtime/operators/pinned/pinned_matches.hpp"
 #include "runtime/state/key_set.hpp"
 
 namespace cleave::operators {
@@ -33,6 +34,9 @@ class Without final : public RightSideFirst<state::KeySet> {
 
 template <>
 std::unique_ptr<Operator> make_operator(const plan::Without& action, const Context& context) {
+  if (context.stage.kept_port == 0) {
+    return drive_from_right(context, action.keys, std::make_unique<Without>(action, context));
+  }
   return make_match(context, action.keys, maker_of<Without>(action, context));
 }
 

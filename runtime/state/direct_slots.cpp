@@ -1,6 +1,6 @@
 #include "runtime/state/direct_slots.hpp"
 
-#include <emmintrin.h>
+#include <immintrin.h>
 
 #include <algorithm>
 #include <bit>
@@ -41,6 +41,35 @@ std::uint64_t marked_in_line(const std::uint8_t* marks) {
     bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_slli_epi64(some, 7))) << first;
   }
   return bits;
+}
+
+/// Writes the indices of the marks, and gives the end of those.
+std::uint32_t* list_marks(std::span<const std::uint8_t> marks, std::uint32_t* next) {
+  for (std::uint32_t first = 0; first < marks.size(); first += marks_in_line) {
+    for (std::uint64_t bits = marked_in_line(&marks[first]); bits != 0; bits &= bits - 1) {
+      *next++ = first + std::countr_zero(bits);
+    }
+  }
+  return next;
+}
+
+/// The same, but it writes whole vectors.
+[[gnu::target("avx512f,avx512bw,popcnt")]] std::uint32_t* list_marks_avx512(std::span<const std::uint8_t> marks,
+                                                                            std::uint32_t* next) {
+  constexpr std::size_t lanes = 16;
+  const __m512i offsets = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+  for (std::size_t first = 0; first < marks.size(); first += marks_in_line) {
+    const __m512i line = _mm512_loadu_si512(&marks[first]);
+    const std::uint64_t bits = _mm512_test_epi8_mask(line, line);
+    if (bits == 0) continue;
+    for (std::size_t part = 0; part < marks_in_line; part += lanes) {
+      const auto chosen = static_cast<__mmask16>(bits >> part);
+      const __m512i indices = _mm512_add_epi32(offsets, _mm512_set1_epi32(static_cast<int>(first + part)));
+      _mm512_storeu_si512(next, _mm512_mask_compress_epi32(indices, chosen, indices));
+      next += std::popcount(unsigned{chosen});
+    }
+  }
+  return next;
 }
 
 }  // namespace
@@ -135,17 +164,10 @@ columns::Rows DirectSlots::used() {
 }
 
 void DirectSlots::list_marked() {
-  const std::size_t most = std::min(round_rows_, slot_end());
+  const std::size_t most = std::min(round_rows_, slot_end()) + marks_in_line;
   if (used_.size() < most) used_.resize(most);
-  used_count_ = columns::with_wide_vectors([marks = marks_.data(), end = slot_end(), used = used_.data()] {
-    std::uint32_t* next = used;
-    for (std::uint32_t first = 0; first < end; first += marks_in_line) {
-      for (std::uint64_t bits = marked_in_line(marks + first); bits != 0; bits &= bits - 1) {
-        *next++ = first + std::countr_zero(bits);
-      }
-    }
-    return next - used;
-  });
+  const auto list = columns::has_avx512() ? list_marks_avx512 : list_marks;
+  used_count_ = list({marks_.data(), slot_end()}, used_.data()) - used_.data();
 }
 
 columns::Column DirectSlots::keys(columns::Rows slots) const {

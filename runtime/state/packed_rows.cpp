@@ -152,12 +152,18 @@ void PackedRows::pack_column(std::size_t column) {
 
 std::size_t PackedRows::find_runs(columns::Rows slots, MatchRun* runs) const {
   const std::uint32_t* const starts = starts_.data();
-  MatchRun* next = runs;
+  std::size_t unmatched = 0;
   for (std::uint32_t row = 0; row < slots.size(); ++row) {
     const std::uint32_t* const start = starts + std::uint32_t{slots[row] + 1};
     const std::uint32_t count = start[1] - start[0];
-    *next = {row, start[0], count};
-    next += count != 0 ? 1 : 0;
+    runs[row] = {row, start[0], count};
+    unmatched += count == 0 ? 1 : 0;
+  }
+  if (unmatched == 0) return slots.size();
+  MatchRun* next = runs;
+  for (const MatchRun run : std::span(runs, slots.size())) {
+    *next = run;
+    next += run.count != 0 ? 1 : 0;
   }
   return next - runs;
 }

@@ -86,9 +86,10 @@ class IterationWriter {
   /// A few cells with new values, one for each key.
   std::string news(const std::string& cells) {
     const std::string offers =
-        fmt::format("{} | join {} on k == src{} | group by k = dst {{ offer = {}, name = min(s) }}",
-                    random_.pick<std::string>({"front", "front", cells, cells + " | where v < 9"}), links_,
-                    random_.one_in(5) ? " | send crew[v % 2] | send main" : "", aggregate());
+        fmt::format("{}{} | group by k = dst {{ offer = {}{}",
+                    along_links(random_.pick<std::string>({"front", "front", cells, cells + " | where v < 9"})),
+                    random_.one_in(5) ? " | send crew[v % 2] | send main" : "", aggregate(),
+                    random_.pick({", name = min(s) }", " } | set { name = \"b\" }"}));
     switch (random_.below(4)) {
       case 0: return fmt::format("{} | without {} on k | select {{ k, v = offer + r, s = name }}", offers, cells);
       case 1:
@@ -102,6 +103,17 @@ class IterationWriter {
             "{} | lookup {} on k else {{ v = 99, s = \"new\" }} | where offer {} v | select {{ k, v = offer, s }}",
             offers, cells, random_.pick({"<", "<", "!="}));
     }
+  }
+
+  /// The `dst` of each link that leaves one of these cells, with a `v` and an `s`.
+  std::string along_links(const std::string& cells) {
+    return fmt::format(
+        fmt::runtime(random_.pick(
+            {"{0} | join {1} on k == src", "{0} | join {1} on k == src", "{0} | join {1} on k == src",
+             "{1} | lookup ({0} | group by k {{ v = min(v), s = min(s) }}) on src == k else drop | set {{ v = v + 1 }}",
+             "{1} | lookup ({0}) on src == k else drop",
+             "{1} | within ({0}) on src == k | set {{ v = 40 // ((dst ?? 0) + 1 - r // 7), s = \"c\" }}"})),
+        cells, links_);
   }
 
   std::string aggregate() {

@@ -18,17 +18,11 @@ state::KeyOptions index_keys(const Context& context, columns::Fields keys) {
 
 }  // namespace
 
-PinnedIndex::PinnedIndex(const Context& context, std::size_t keys)
-    : port_(context.stage.kept_port.value()),
-      dropped_columns_(port_ == 1 ? keys : 0),
-      keys_(context.keys(1, keys), index_keys(context, context.keys(1, keys))),
-      rows_(std::span(context.inputs[port_]).subspan(dropped_columns_)) {}
+PinnedIndex::PinnedIndex(const Context& context, std::size_t keys, columns::Fields values)
+    : keys_(context.keys(1, keys), index_keys(context, context.keys(1, keys))), rows_(values) {}
 
-void PinnedIndex::add(columns::Batch batch) {
-  const columns::Rows slots = keys_.insert(batch);
-  batch.position.reset();
-  batch.columns.erase(batch.columns.begin(), batch.columns.begin() + dropped_columns_);
-  rows_.add(slots, std::move(batch));
+void PinnedIndex::add(const columns::Batch& keys, std::vector<columns::Column> values) {
+  rows_.add(keys_.insert(keys), {keys.rows, std::move(values)});
 }
 
 void PinnedIndex::finish() {

@@ -9,8 +9,7 @@
 
 namespace cleave::operators {
 
-/// The rows of a stage's `kept_port` by key, and those of them that match the batch in hand. Left rows keep their keys,
-/// which must come out as they came in.
+/// Values for the rows of a stage's `kept_port`, by key, and those of them that match the batch in hand.
 class PinnedIndex {
  public:
   /// Some of the matches, which have `rows` in all.
@@ -20,26 +19,27 @@ class PinnedIndex {
   };
 
   /// The key is so many leading columns of both ports.
-  PinnedIndex(const Context& context, std::size_t keys);
+  PinnedIndex(const Context& context, std::size_t keys, columns::Fields values);
 
-  void add(columns::Batch batch);
+  void add(const columns::Batch& keys, std::vector<columns::Column> values);
   /// It has all its rows. This may be said again.
   void finish();
   [[nodiscard]] bool is_finished() const { return rows_.is_packed(); }
   void end_round() { keys_.rewind_keeping_keys(); }
-  void save(state::Saver& out) { rows_.save(out, port_, port_ == 1 ? &keys_ : nullptr); }
+  /// Saves the values of each row, after its key if they lack that.
+  void save(state::Saver& out, std::size_t port, bool lack_keys) {
+    rows_.save(out, port, lack_keys ? &keys_ : nullptr);
+  }
 
   /// Finds the matches of a batch of the other port.
   void match(const columns::Batch& batch);
   [[nodiscard]] bool has_matches() const { return next_run_ != run_end_; }
   /// The next matches, of at most so many rows. Valid until the next call.
   Part take(std::size_t most);
-  /// Appends the columns of the stored rows.
+  /// Appends their values.
   void copy(const Part& part, std::vector<columns::Column>& out) const { rows_.copy_runs(part.runs, part.rows, out); }
 
  private:
-  std::size_t port_;
-  std::size_t dropped_columns_;
   state::KeySet keys_;
   state::PackedRows rows_;
   std::vector<state::MatchRun> runs_;

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -17,7 +17,7 @@ class PinnedJoin final : public Operator {
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         fields_(context.stage.fields),
         unread_(context.unread),
-        index_(context, action.keys),
+        index_(context, action.keys, std::span(context.inputs[kept_]).subspan(unstored_columns())),
         blanks_(fields_.size()) {
     unread_.resize(fields_.size());
   }
@@ -25,7 +25,7 @@ class PinnedJoin final : public Operator {
   [[nodiscard]] bool wants(std::size_t port) const override { return port == kept_ || index_.is_finished(); }
 
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
-    if (port == kept_) return index_.add(std::move(batch));
+    if (port == kept_) return store(batch);
     index_.match(batch);
     if (!busy()) return;
     if (port == 1) batch.columns.erase(batch.columns.begin(), batch.columns.begin() + key_count_);
@@ -61,15 +61,20 @@ class PinnedJoin final : public Operator {
     out.emit(std::move(pairs));
   }
 
-  void save(state::Saver& out) override { index_.save(out); }
+  void save(state::Saver& out) override { index_.save(out, kept_, kept_ == 1); }
 
   [[nodiscard]] std::uint32_t state_version() const override { return 1; }
 
-  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, columns::Batch batch) override {
-    index_.add(std::move(batch));
-  }
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, columns::Batch batch) override { store(batch); }
 
  private:
+  /// Left rows keep their keys, which must come out as they came in.
+  [[nodiscard]] std::size_t unstored_columns() const { return kept_ == 1 ? key_count_ : 0; }
+
+  void store(const columns::Batch& batch) {
+    index_.add(batch, {batch.columns.begin() + unstored_columns(), batch.columns.end()});
+  }
+
   /// Stands in for a column that nothing reads.
   const columns::Column& blank(std::size_t place) {
     if (!blanks_[place].cells) blanks_[place] = columns::Column::make(fields_[place].type, batch_rows_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "runtime/operators/operator.hpp"
@@ -9,5 +10,9 @@ namespace cleave::operators {
 
 /// For a join that is not `outer`.
 std::unique_ptr<Operator> make_pinned_join(const plan::Join& action, const Context& context);
+
+/// For a `match` that drops each left row that has no partner, and takes all of its right side first. It is given only
+/// the left rows that it may keep, in their order. The key is so many leading columns.
+std::unique_ptr<Operator> drive_from_right(const Context& context, std::size_t keys, std::unique_ptr<Operator> match);
 
 }  // namespace cleave::operators

@@ -59,6 +59,26 @@ TEST(Partition, KeepsEachRowWholeAndInOrder) {
   }
 }
 
+TEST(Partition, KeepsWordsInOrderAmongFewParts) {
+  std::mt19937 random(1);
+  const auto words = [](std::int32_t first, std::size_t rows) {
+    const Column numbers = *numbered_rows(first, rows).position;
+    return Batch{rows, {numbers}, numbers};
+  };
+  for (const std::size_t count : {2, 3, 4}) {
+    std::vector<std::uint32_t> parts(100);
+    std::vector<std::string> expected(count);
+    for (std::int32_t row = 0; row < 100; ++row) {
+      parts[row] = random() % std::min<std::size_t>(count, 3);
+      expected[parts[row]] += format_rows(words(row, 1));
+    }
+    const std::vector<Batch> batches{words(0, 48), words(48, 0), words(48, 1), words(49, 51)};
+    std::vector<std::string> spelt(count);
+    std::ranges::transform(partition(batches, parts, count), spelt.begin(), format_rows);
+    EXPECT_EQ(spelt, expected);
+  }
+}
+
 TEST(Partition, KeepsLongRunsInOrderAndCopiesNoneThatIsAlone) {
   const std::vector<Batch> batches{numbered_rows(0, 3000), numbered_rows(3000, 0), numbered_rows(3000, 2000)};
   std::vector<std::uint32_t> parts(5000, 3);

@@ -34,6 +34,18 @@ struct Spread {
   int borders = 0;         ///< Pairs of neighbours on different shards.
 };
 
+TEST(Routing, AnIntegerHashesAlikeWhetherOrNotItsColumnIsOptional) {
+  constexpr std::size_t rows = 101;
+  const Column plain = Column::make({Scalar::I64}, rows);
+  for (std::size_t row = 0; row < rows; ++row) plain.as<std::uint64_t>()[row] = row * 0x9E3779B97F4A7C15 >> row % 64;
+  const Column optional = widen(plain, {Scalar::I64, {}, true}, rows);
+  std::vector<std::uint64_t> hashes(rows);
+  std::vector<std::uint64_t> expected(rows);
+  route_hashes({&plain, 1}, hashes);
+  route_hashes({&optional, 1}, expected);
+  EXPECT_EQ(hashes, expected);
+}
+
 TEST(GridRouting, NoShardHasTwoTilesMoreThanAnother) {
   for (const std::int64_t height : {1, 3, 4, 7}) {
     for (const std::int64_t width : {1, 4, 5, 33}) {

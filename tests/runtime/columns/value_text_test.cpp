@@ -47,6 +47,19 @@ TEST(Spelling, ShortNumbersAndTheirNeighboursMatchTheStandardLibrary) {
   }
 }
 
+TEST(Spelling, IntegersOfEveryLengthMatchTheStandardLibrary) {
+  std::vector<std::int64_t> values{INT64_MIN, INT64_MAX};
+  for (std::int64_t power = 1; power < INT64_MAX / 10;) {
+    power *= 10;
+    values.insert(values.end(), {power - 1, power, -power - 7, power / 7 * 6});
+  }
+  for (const std::int64_t value : values) {
+    std::string text(longest_scalar, ' ');
+    text.resize(put_scalar(text.data(), Scalar::I64, &value) - text.data());
+    EXPECT_EQ(text, std::to_string(value));
+  }
+}
+
 TEST(Spelling, NumbersAllowBlanksAndAPlusOnly) {
   EXPECT_EQ(parse_f64(" +3.5e0\t"), 3.5);
   EXPECT_EQ(parse_i64("-9223372036854775808"), INT64_MIN);

@@ -71,6 +71,7 @@ Lines play(Rig& rig, const std::vector<Batches>& inputs) {
   rig.batches.clear();
   std::vector<std::size_t> ports{0};
   if (inputs.size() == 2) ports.insert(rig.op->wants(1) ? ports.begin() : ports.end(), 1);
+  rig.frontiers.clear();
   for (const std::size_t port : ports) {
     EXPECT_TRUE(rig.op->wants(port));
     for (const Batch& batch : inputs[port]) rig.give(port, batch);
@@ -102,7 +103,8 @@ void expect_as_new(const Action& action, const Type& key, const Types& outputs, 
     Rig fresh(action, types, outputs);
     const Lines expected = play(fresh, inputs);
     const Lines got = play(kept, given);
-    ASSERT_EQ(kept_port == 0 ? sorted(got) : got, kept_port == 0 ? sorted(expected) : expected) << "round " << round;
+    const bool is_unordered = kept_port && std::is_same_v<Action, plan::Join>;
+    ASSERT_EQ(is_unordered ? sorted(got) : got, is_unordered ? sorted(expected) : expected) << "round " << round;
     ASSERT_TRUE(kept.op->rewind());
     rows += got.size();
   }
@@ -120,6 +122,8 @@ TEST(Rewind, EveryOperatorActsAsANewOne) {
     expect_as_new(plan::Group{1, aggregates}, key, {key, f64, i64}, 1);
     expect_as_new(plan::GroupCombiner{{1, {aggregates[0]}, plan::Phase::Partial}}, key, {key, f64, f64, str}, 1);
     expect_as_new(plan::Join{1}, key, {key, f64, f64}, 2, 0);
+    expect_as_new(plan::Lookup{1, Unmatched::Drop}, key, {key, f64, f64}, 2, 0);
+    expect_as_new(plan::Without{1, true}, key, {key, f64}, 2, 0);
     for (const auto kept_port : {std::optional<std::size_t>(), std::optional<std::size_t>(1)}) {
       expect_as_new(plan::Lookup{1, Unmatched::Drop}, key, {key, f64, f64}, 2, kept_port);
       expect_as_new(plan::Lookup{1, Unmatched::Flag}, key, {key, f64, f64, boolean}, 2, kept_port);
