@@ -20,7 +20,10 @@ class KeyChooser {
 
   /// The part of `allowed`, the key of the node `stream`, that the operators after that node accept too; or all of it.
   [[nodiscard]] ir::Columns narrow(ir::Columns allowed, ir::NodeId stream) const {
-    return narrow(std::move(allowed), graph_.nodes[stream].inputs[0], preferred_keys_[stream]);
+    // The key of a table is among the Carry's own columns, which its input does not have.
+    const ir::Node& node = graph_.nodes[stream];
+    const ir::NodeId rows = std::holds_alternative<ir::Carry>(node.op) ? stream : node.inputs[0];
+    return narrow(std::move(allowed), rows, preferred_keys_[stream]);
   }
 
   /// Whether the stream is known to spread much worse by these of its columns than by the whole key.
