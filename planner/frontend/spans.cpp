@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/locations.hpp"
 #include "planner/frontend/row.hpp"
+#include "planner/ir/time_order.hpp"
 
 namespace cleave::frontend {
 namespace {
@@ -70,8 +72,11 @@ SortedSpans check_spans(Streams streams, const syntax::Spans& written, SourceSpa
                        ir::Define{{key}, start}}};
   const ir::Columns columns = source.columns + ir::Columns{key};
   const ir::NodeId keyed = add_node(graph, steps, {stream}, columns, source.location, keyword);
+  // Rows that ascend by the column are then known to do so in the body too.
+  const bool ascends =
+      source.ordered && std::ranges::count(ir::leading_columns(graph, stream), column, &ir::LeadingColumn::column) != 0;
   return {.stream = stream,
-          .sorted = add_node(graph, ir::Sort{{{key}}}, {keyed}, columns, source.location, keyword),
+          .sorted = add_node(graph, ir::Sort{{{ascends ? column : key}}}, {keyed}, columns, source.location, keyword),
           .rows = {key, source.ordered},
           .loop = {.begin = span_constant(Scalar::I64, begin), .end = span_constant(Scalar::I64, end), .every = every},
           .counter = scalar};

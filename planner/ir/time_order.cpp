@@ -9,7 +9,9 @@
 namespace cleave::ir {
 namespace {
 
-std::vector<LeadingColumn> leading_columns_made_by(const Operator& op) {
+std::vector<LeadingColumn> leading_columns_made_by(const Graph& graph, const Node& node) {
+  const Operator& op = node.op;
+  if (std::holds_alternative<Emit>(op)) return leading_columns_made_by(graph, graph.nodes[node.inputs[0]]);
   if (const auto* sort = std::get_if<Sort>(&op); sort != nullptr && !sort->keys.empty() && !sort->keys[0].descending) {
     return {{sort->keys[0].column}};
   }
@@ -35,7 +37,7 @@ std::vector<LeadingColumn> leading_columns(const Graph& graph, NodeId stream) {
   std::vector<NodeId> steps;
   for (NodeId id = stream; id != origin; id = graph.nodes[id].inputs[0]) steps.push_back(id);
 
-  std::vector<LeadingColumn> leading = leading_columns_made_by(graph.nodes[origin].op);
+  std::vector<LeadingColumn> leading = leading_columns_made_by(graph, graph.nodes[origin]);
   std::map<VariableId, std::int64_t> offsets;
   for (const auto& [column, offset] : leading) offsets.emplace(column, offset);
   for (const NodeId id : steps | std::views::reverse) {

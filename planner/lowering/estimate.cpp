@@ -18,6 +18,8 @@ constexpr double left_by_combiner = 0.1;
 double rounds_of(const Graph& graph, LoopId loop) {
   if (!loop) return 1;
   const Loop& its = graph.loops[*loop];
+  // Each row of its stream is in one round, and is counted as if all were in the same.
+  if (its.every != 0) return rounds_of(graph, its.parent);
   const auto [of, times] = length_of(its.begin, its.end);
   const double own = of == Cardinality::Of::One ? std::clamp(times, 0.0, most_rounds) : rounds_of_unknown_loop;
   return own * rounds_of(graph, its.parent);

@@ -115,8 +115,16 @@ std::vector<bool> Topology::waiting_for(plan::StageId id, bool from_right) const
   std::vector<bool> waiting(plan_.stages.size());
   downstream[id] = true;
   waiting[id] = from_right;
+  // A loop over spans has no round if its stream fails, however many a watermark has let it run by then.
+  std::set<ir::LoopId> without_rounds;
   for (plan::StageId later = id + 1; later < plan_.stages.size(); ++later) {
     const plan::Stage& stage = plan_.stages[later];
+    const bool takes_spans = std::holds_alternative<plan::SpanRows>(stage.action) && stage.inputs[0].released_by;
+    if (takes_spans && downstream[stage.inputs[0].stage]) without_rounds.insert(stage.loop);
+    if (without_rounds.contains(stage.loop)) {
+      downstream[later] = waiting[later] = true;
+      if (const auto* inner = std::get_if<plan::Loop>(&stage.action)) without_rounds.insert(inner->loop);
+    }
     // A sieve whose keys fail passes all its rows, and a commit goes ahead when a reader that it awaits has failed.
     const bool heeds_one = is_sieve(stage) || std::holds_alternative<plan::TableCommit>(stage.action);
     for (std::size_t port = 0; port < (heeds_one ? 1 : stage.inputs.size()); ++port) {

@@ -49,6 +49,7 @@ class EventTimeWriter {
                           &Self::match_spans, &Self::match_spans, &Self::match_as_of, &Self::roll};
     if (timed_) all.insert(all.end(), {&Self::window, &Self::window, &Self::expire, &Self::expire, &Self::coarsen});
     all.insert(all.end(), {&Self::match_table, &Self::hold_other_time, timed_ ? &Self::window_by_time : &Self::narrow});
+    all.insert(all.end(), {&Self::feed_back, &Self::feed_back});
     return all;
   }
 
@@ -272,6 +273,34 @@ class EventTimeWriter {
         fmt::format("lookup ({} | drop rs{}) on {}t >= rt else {} | select {{ t, k, s, v = (v + rv) % 10 }}", right,
                     keyed ? "" : ", rk", keyed ? "k == rk, " : "", random_.pick({"drop", "{ rt = t, rv = 7 }"})),
         from.order);
+  }
+
+  /// A loop over spans, whose rows come back for a few rounds.
+  void feed_back(const Events& from) {
+    const bool has_order = from.order != Order::None;
+    std::string fresh =
+        has_order && random_.one_in(2) ? "scan by s with { n = 0 } { n = (n * 3 + v) % 10 }" : "set { n = v }";
+    if (timed_ && from.order == Order::ByTime && random_.one_in(2)) fresh = "rolling t size 2s { n = sum(v) % 10 }";
+    const std::string visit = random_.pick(
+        {"", " | send crew[v % 3] | set { v = (v + self) % 10 } | send main",
+         " | lookup (range v in 0..7 | set { w = 9 - v }) on v else { w = 0 } | select { k, v = w, age }"});
+    const bool has_inner_loop = random_.one_in(4);
+    const bool has_timer = !random_.one_in(3);
+    const std::size_t id = streams_.size();
+    program_.text += fmt::format(
+        "loop tick{0} over {1} by t every {2} with held{0} = (range v in 0..2 | select {{ k: i64? = v, v, age = 0 }}) "
+        "{{\n"
+        "  let met = held{0} | union ({1} | {3} | select {{ k, v = n, age = 0 }}){4}\n",
+        id, from.name, span(random_.pick({1, 2, 5, 30})), fresh, visit);
+    program_.text += has_inner_loop
+                         ? "  loop turn in 0..2 with all = met { next all = all | set { v = (v + turn) % 10 } }\n"
+                         : "  let all = met\n";
+    program_.text += fmt::format(
+        "  let kept = all | set {{ age = age + 1 }} | where age < {1} and v % 3 != 0\n{2}"
+        "  emit rounds{0} = all | group by k {3}\n  next held{0} = kept\n}}\n",
+        id, random_.between(1, 4), has_timer ? "  repeat if kept\n" : "",
+        random_.pick({"{ n = count(), v = sum(v) % 10 }", "{ n = max(age), v = min(v) }"}));
+    add({fmt::format("rounds{}", id)}, fmt::format("select {{ t = tick{}, k, s = str(n), v }}", id), Order::ByTime);
   }
 
   Random random_;

@@ -83,12 +83,16 @@ struct Rounds {
   std::string begin;
   std::string end;
   bool may_be_empty = false;
+  std::optional<Stream> spans{};  ///< What it goes over, by its last column. The range then holds their starts.
 };
 
 class Generator {
  public:
   explicit Generator(std::uint64_t seed)
-      : random_(seed), temper_{random_.one_in(3), random_.one_in(4)}, expressions_(random_, temper_) {}
+      : random_(seed),
+        temper_{random_.one_in(3), random_.one_in(4)},
+        expressions_(random_, temper_),
+        has_spans_(seed % 3 == 0) {}
 
   RandomProgram generate(bool with_loop) &&;
 
@@ -109,6 +113,7 @@ class Generator {
   /// Gives the carried and the emitted streams, which stay in scope.
   std::vector<Stream> declare_loop();
   Rounds choose_rounds();
+  Rounds declare_spans();
   /// Its columns have exactly their stated types, which `next` must match.
   Stream choose_start();
   /// A `let` that the innermost loop does not change, though an outer one may.
@@ -210,6 +215,7 @@ class Generator {
   Random random_;
   Temper temper_;
   Expressions expressions_;
+  bool has_spans_;  ///< Most of its loops go over spans.
   RandomProgram program_;
   std::vector<Location> locations_{Location()};
   std::vector<Stream> streams_;

@@ -144,7 +144,7 @@ void Generator::declare_loop_and_outputs() {
 }
 
 std::vector<Stream> Generator::declare_loop() {
-  const Rounds rounds = choose_rounds();
+  const Rounds rounds = has_spans_ && !random_.one_in(4) ? declare_spans() : choose_rounds();
   std::vector<Stream> carried;
   Words starts;
   for (int count = random_.pick({1, 1, 2, 2, 3}); count > 0; --count) {
@@ -154,7 +154,10 @@ std::vector<Stream> Generator::declare_loop() {
     carried.push_back({name, start.columns, false, std::max(start.max_rows, carried_rows / 2), start.location});
   }
   const std::string counter = fresh("round");
-  program_.text += fmt::format("loop {} in {}..{} with {} {{\n", counter, rounds.begin, rounds.end, list(starts));
+  const std::string head = rounds.spans ? fmt::format("over {} by {} every {}", rounds.spans->text,
+                                                      rounds.spans->columns.back().name, random_.between(1, 2))
+                                        : fmt::format("in {}..{}", rounds.begin, rounds.end);
+  program_.text += fmt::format("loop {} {} with {} {{\n", counter, head, list(starts));
 
   const std::size_t outer_streams = streams_.size();
   const std::size_t outer_carried = carried_.size();
@@ -198,6 +201,19 @@ Rounds Generator::choose_rounds() {
       {{"0", "0", true}, {"0", "1"}, {"0", "2"}, {"0", "3"}, {"0", "3"}, {"-1", "2"}, {"1", "LIMIT"}});
 }
 
+Rounds Generator::declare_spans() {
+  expressions_.read_counters(counters_);
+  Stream stream = random_.pick(streams_);
+  if (stream.location.is_cluster()) send_to(stream, any_process());
+  const Field time{fresh("c"), {random_.pick({I64, I32}), {}, random_.one_in(3)}};
+  stream.pipe(fmt::format("set {{ {}: {} = {}(({}) % 3 * 2 - 2) }}", time.name, ir::to_string(time.type),
+                          ir::to_string(Type{time.type.scalar}),
+                          expressions_.row({I64, {}, time.type.optional}, stream.columns, 1)));
+  stream.columns.push_back(time);
+  declare(stream, false);
+  return {.begin = "-2", .end = "5", .spans = streams_.back()};
+}
+
 Stream Generator::choose_start() {
   Stream start = !carried_.empty() && random_.one_in(2) ? random_.pick(carried_) : random_.pick(streams_);
   if (start.max_rows > carried_rows) limit(start, carried_rows);
@@ -229,6 +245,7 @@ void Generator::declare_body(const std::vector<Stream>& carried, const Rounds& r
   for (const Stream& target : carried) {
     expressions_.read_counters(random_.one_in(2) ? counters_ : Fields());
     Stream stream = random_.one_in(3) ? random_.pick(streams_) : target;
+    if (rounds.spans && random_.one_in(2)) stream = *rounds.spans;
     if (!results.empty()) {
       stream = results.back();
       results.pop_back();
@@ -245,7 +262,8 @@ void Generator::declare_body(const std::vector<Stream>& carried, const Rounds& r
     Stream stream = random_.one_in(2) ? streams_.back() : random_.pick(carried);
     if (random_.one_in(2)) where(stream);
     // Without the counter it ends only if the rows run out.
-    if (!random_.one_in(5)) stream.pipe(fmt::format("where {} < {} - {}", counter, rounds.end, random_.between(1, 2)));
+    if (rounds.spans || !random_.one_in(5))
+      stream.pipe(fmt::format("where {} < {} - {}", counter, rounds.end, random_.between(1, 2)));
     program_.text += fmt::format("repeat if {}\n", stream.text);
   }
 }

@@ -351,6 +351,25 @@ TEST(Diagnostics, Halos) {
       {{"p = $b$ by n width 1 else 0", "a tile cannot be null, but this is f64[3]?", "give it a value with `??`"}});
 }
 
+TEST(Diagnostics, LoopsOverSpans) {
+  const std::string body = " with s = rows { next s = s }";
+  expect_all(
+      "cluster c[2] let spread = rows | broadcast c loop tick over ",
+      {
+          {"$row$ by n every 1" + body, "no stream named `row`", "did you mean `rows`?"},
+          {"rows $|$ take 1", "expected `by`, found `|`", "give the pipeline a name with `let` first"},
+          {"rows by n $with$", "expected `every`, found `with`", "give the length of a span, as in `every 10s`"},
+          {"$spread$ by n every 1" + body, "a loop goes over a stream at a process, but `spread` is at the cluster `c`",
+           "`send` it to a process first, and back to the cluster in the loop"},
+          {"rows by $x$ every 1" + body, "a loop goes by a time or an integer, but `x` is f64",
+           "make one with `set` first"},
+          {"rows by n every $1s$" + body, "`n` is an integer, so its spans cannot have a duration",
+           "give a number, as in `every 10`"},
+          {"rows by n every $0$" + body, "the `every` of a loop is zero", "make it longer"},
+          {"rows by ts every $0s$" + body, "the `every` of a loop is zero", "make it longer"},
+      });
+}
+
 TEST(Diagnostics, LoopBodies) {
   const std::string keeps = "a carried column keeps the type that it starts with; start it with ";
   expect_all(
