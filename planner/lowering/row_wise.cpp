@@ -9,7 +9,7 @@
 #include "planner/ir/watermarks.hpp"
 #include "planner/lowering/expiries.hpp"
 #include "planner/lowering/lowering.hpp"
-#include "planner/passes/loops/counter_steps.hpp"
+#include "planner/passes/loops/tables/whole_readers.hpp"
 #include "planner/passes/passes.hpp"
 
 namespace cleave::planner {
@@ -107,7 +107,7 @@ Stream Lowering::lower_run() {
   const Stream& source = streams_[run.front()->inputs[0]];
   Stream aliased = source;
   plan::Compute compute{.scans = scan != nullptr, .keys = routine.inputs.size()};
-  compute.reads_counter = passes::reads_counter(routine.steps, node().loop);
+  compute.reads_counter = passes::reads_changing_counter(graph_, routine.steps, node().loop);
   bool computes = compute.scans;
   for (const RowStep& step : routine.steps) {
     const auto* define = std::get_if<Define>(&step);

@@ -70,11 +70,12 @@ class VersionWriter {
 
   void add_news(const std::string& counter) {
     const std::string read = fmt::format(
-        fmt::runtime(random_.pick(
-            {"{0} | select {{ k }} | join {1} on k", "{0} | within {1} on k", "{0} | without {1} on k",
-             "{1} | within {0} on k", "{0} | select {{ k }} | join ({1} | where v > 4) on k",
-             "{0} | select {{ k }} | lookup {1} on k else {{ v = 3, s = \"none\" }}",
-             "{0} | select {{ k, s }} | lookup ({1} | select {{ k, v }}) on k else drop", "{1} | where v % 7 == 2"})),
+        fmt::runtime(
+            random_.pick({"{0} | select {{ k }} | join {1} on k", "{0} | within {1} on k", "{0} | without {1} on k",
+                          "{1} | within {0} on k", "{0} | select {{ k }} | join ({1} | where v > 4) on k",
+                          "{0} | select {{ k }} | lookup {1} on k else {{ v = 3, s = \"none\" }}",
+                          "{0} | select {{ k, s }} | lookup ({1} | select {{ k, v }}) on k else drop",
+                          "{1} | where v % 7 == 2", "{1} | where v % 7 == t"})),
         any_of(news_), any_of(versions_));
     news_.push_back(new_name("news"));
     line(fmt::format("let {} = {} | group by k = (k + v % 2) % {} {{ v = (sum(v) + {}) % 31, s = max(s) }}",

@@ -78,6 +78,7 @@ TEST_P(TableVersions, AreOneTableAndGiveTheRowsOfTheReference) {
     Recoveries recoveries;
     const Outcome outcome = shards == 1 ? job.run(trial) : job.run_with_crashes(trial, recoveries);
     EXPECT_EQ(job.difference(reference, outcome), "") << describe(trial);
+    EXPECT_THAT(outcome.error, testing::Not(testing::HasSubstr("weight")));
     EXPECT_EQ(fault_of(outcome), fault_of(reference)) << describe(trial);
   }
 }
@@ -110,6 +111,22 @@ const VersionCase version_cases[] = {
       let all = c | union news | group by k { v = sum(v), s = max(s) }
       emit seen = asks | lookup all on k else null
       next c = all)"},
+    {"read_between_two_regroupings", R"(
+      let half = c | union news | union news | group by k { v = sum(v), s = max(s) }
+      let more = asks | lookup half on k else drop | set { k = k + 30, v = v % 5 }
+      emit seen = more
+      next c = half | union more | group by k { v = max(v), s = min(s) })"},
+    {"filtered_and_emitted", R"(
+      emit seen = c | where v > 20
+      next c = c | without news on k | union news)"},
+    {"filtered_by_an_outer_counter", R"(
+      loop r in 0..2 with d = c {
+        emit found = d | where v == t + 3
+        next d = d | without (news | where v % 2 == r) on k
+      }
+      emit seen = found
+      next c = d)",
+     1},
     {"read_from_an_inner_loop", R"(
       let all = c | union news
       loop r in 0..3 with at = asks {
@@ -170,6 +187,11 @@ const VersionCase version_cases[] = {
       emit seen = all | group { total = sum(60 // v) }
       next c = all)",
      0, 0, "division by zero"},
+    {"a_changed_row_has_no_match", R"(
+      let all = c | without news on k | union (news | where k == 1 | set { v = 40 })
+      emit seen = all | select { v } | lookup names on v | group by kind { n = count() }
+      next c = all)",
+     0, 0, "v = 40"},
     {"a_key_repeats_in_mid_round", R"(
       let all = c | union (news | where k == 1)
       emit seen = asks | lookup all on k else drop

@@ -100,11 +100,24 @@ class TableChooser {
     return use;
   }
 
+  /// Whether every revision regroups by the table's key alone, so that a row which one has settled is so for all. A sum
+  /// could still change the sign of a zero that another aggregate has kept.
+  [[nodiscard]] bool regroups_alike(const TableChoice& choice) const {
+    const auto has_other_key = [&](const Link& link) {
+      const PortTraits port = traits_of(graph_.nodes[link.node].op).ports[0];
+      return port.distribution == Distribution::ByKey && port.key.size() != choice.key.size();
+    };
+    const auto has_floats = [&](VariableId column) { return is_float(graph_[column].type.scalar); };
+    const auto regroups = [](std::optional<Settles> one) { return !one || one == Settles::AfterOneRound; };
+    return std::ranges::all_of(choice.revises, regroups) && !has_link(has_other_key) &&
+           std::ranges::none_of(course_[0].from.columns, has_floats);
+  }
+
   /// A table knows of one revision which keys it has settled. What a revision has seen to stay the same stays so only
   /// while nothing else changes those rows, or what it reads beside them.
   [[nodiscard]] std::optional<NodeId> find_unsettled_step(const TableChoice& choice) const {
     const Settles settles = choice.settles();
-    if (settles == Settles::AtOnce) return std::nullopt;
+    if (settles == Settles::AtOnce || regroups_alike(choice)) return std::nullopt;
     const Chain& chain =
         course_[static_cast<std::size_t>(std::ranges::find(choice.revises, settles) - choice.revises.begin())];
     const bool is_alone =

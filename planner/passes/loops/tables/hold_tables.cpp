@@ -14,6 +14,7 @@
 #include "planner/ir/table_of.hpp"
 #include "planner/passes/loops/tables/choice.hpp"
 #include "planner/passes/loops/tables/settling.hpp"
+#include "planner/passes/loops/tables/whole_readers.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -292,6 +293,7 @@ Graph hold_tables(Graph graph) {
       has_changed = true;
     }
   }
+  part_counter_steps(graph);
   return graph;
 }
 

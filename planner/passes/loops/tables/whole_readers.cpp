@@ -4,6 +4,7 @@
 #include <utility>
 #include <variant>
 
+#include "planner/ir/table_of.hpp"
 #include "planner/passes/loops/counter_steps.hpp"
 #include "planner/passes/loops/tables/chains.hpp"
 
@@ -65,6 +66,29 @@ bool leads_to_keyed_step(const Graph& graph, const std::vector<std::vector<Reade
     for (const Reader later : readers[reader.node]) open.emplace_back(later, keeps_changes);
   }
   return false;
+}
+
+bool reads_changing_counter(const Graph& graph, const std::vector<RowStep>& steps, LoopId loop) {
+  const auto takes_table_over = [&](const Node& node) {
+    return node.loop == loop && std::holds_alternative<Carry>(node.op) && table_of(graph, node.inputs[0]);
+  };
+  for (; !reads_counter(steps, loop); loop = graph.loops[*loop].parent) {
+    if (!loop || !graph.loops[*loop].parent || std::ranges::none_of(graph.nodes, takes_table_over)) return false;
+  }
+  return true;
+}
+
+void part_counter_steps(Graph& graph) {
+  std::vector<bool> from_table(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    from_table[id] =
+        std::holds_alternative<TableRows>(node.op) || (node.loop && !node.inputs.empty() && from_table[node.inputs[0]]);
+    auto* const map = std::get_if<Map>(&node.op);
+    if (!from_table[id] || map == nullptr || !reads_changing_counter(graph, map->steps, node.loop)) continue;
+    map->stands_apart = true;
+    from_table[id] = false;
+  }
 }
 
 }  // namespace cleave::passes

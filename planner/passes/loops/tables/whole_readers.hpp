@@ -15,4 +15,12 @@ bool is_reduced(const ir::Graph& graph, const std::vector<std::vector<ir::Reader
 bool leads_to_keyed_step(const ir::Graph& graph, const std::vector<std::vector<ir::Reader>>& readers,
                          ir::NodeId version, ir::Reader first);
 
+/// Whether the steps read a counter that changes while their loop's rows are held: that loop's, or an outer one's whose
+/// table it has taken over.
+bool reads_changing_counter(const ir::Graph& graph, const std::vector<ir::RowStep>& steps, ir::LoopId loop);
+
+/// Has each step that reads such a counter stand apart from the steps on a table's rows before it, so that those can
+/// work on changes.
+void part_counter_steps(ir::Graph& graph);
+
 }  // namespace cleave::passes
