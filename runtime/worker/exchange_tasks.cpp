@@ -65,7 +65,7 @@ class SendTask final : public Outbox {
       : Outbox(shard, id, to.first, to.count(), window_bytes(shard.credit, to.count())),
         exchange_(std::get<plan::Exchange>(stage_.action)),
         to_(to),
-        turns_(to.shards, shard.worker_id.shard) {
+        turns_(to.shards, shard.worker_id.shard, stage_.loop && exchange_.audience == plan::Audience::Own) {
     if (exchange_.splits_hot_keys && to.shards > 1) splitter_.emplace(shard, id, *this);
     const Side from = senders_of(shard, stage_);
     if (!folds_ends(stage_, from)) return;

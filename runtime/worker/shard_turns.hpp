@@ -11,7 +11,9 @@ namespace cleave::worker {
 /// flushes are cut among all the shards. Once each has had so much that one more is little, they go whole, in turn.
 class ShardTurns {
  public:
-  ShardTurns(std::size_t shards, std::size_t first) : shards_(shards), next_(first % shards) {}
+  /// With `always_cuts` no flush goes whole, since it may be all the work of a round.
+  ShardTurns(std::size_t shards, std::size_t first, bool always_cuts = false)
+      : shards_(shards), next_(first % shards), always_cuts_(always_cuts) {}
 
   /// The shards that get one flush: `count` in a row, which wrap around.
   struct Turn {
@@ -21,7 +23,7 @@ class ShardTurns {
 
   Turn take(std::size_t rows) {
     constexpr std::size_t cut_flushes_for_each_shard = 16;
-    const bool cuts = flushes_++ < cut_flushes_for_each_shard * shards_;
+    const bool cuts = always_cuts_ || flushes_++ < cut_flushes_for_each_shard * shards_;
     const Turn turn{next_, cuts ? std::clamp<std::size_t>(rows, 1, shards_) : 1};
     next_ = (next_ + turn.count) % shards_;
     return turn;
@@ -39,6 +41,7 @@ class ShardTurns {
  private:
   std::size_t shards_;
   std::size_t next_;
+  bool always_cuts_;
   std::size_t flushes_ = 0;
 };
 

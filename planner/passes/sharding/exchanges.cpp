@@ -98,6 +98,7 @@ class Placer {
     if (std::holds_alternative<Sort>(node.op)) shorten_positions(node);
     if (deal_windows(node)) return {};
     spread_stacked(node);
+    spread_span(node);
     switch (traits.ports[0].distribution) {
       case Distribution::Matched: place_pair(id, node, {traits.ports[0].key, traits.ports[1].key}); break;
       case Distribution::ByKey: place_keyed(id, node, traits); break;
@@ -132,6 +133,16 @@ class Placer {
     }
     if (!std::holds_alternative<Stack>(source->op)) return;
     move(node, 0, {.why = fmt::format("the shards share the work on the rows of {}", subject(*source))});
+  }
+
+  /// The rows of a span are neighbours in their input, so they mostly come on one shard.
+  void spread_span(Node& node) {
+    if (!node.loop || !is_costly_map(node) || placements_[node.inputs[0]].route == Route::Hash) return;
+    const Node* source = &after_.nodes[node.inputs[0]];
+    const auto passes_rows = []<class Kind>(const Kind&) { return is_one_of<Kind, Map, Assert, Lookup, Without>; };
+    while (source->loop == node.loop && std::visit(passes_rows, source->op)) source = &after_.nodes[source->inputs[0]];
+    if (source->loop != node.loop || !std::holds_alternative<SpanRows>(source->op)) return;
+    move(node, 0, {.why = "the shards share the work on the rows of each span"});
   }
 
   /// The blocks of a range are sized by its length, which must therefore be known.
