@@ -14,7 +14,7 @@ namespace cleave::aggregates {
 class RunSums {
  public:
   static constexpr std::size_t most_terms = 4096;
-  static constexpr std::size_t lookahead = 32;
+  static constexpr std::size_t lookahead = 64;
 
   /// The largest magnitude, but for NaNs.
   static double bound_of(std::span<const double> values);

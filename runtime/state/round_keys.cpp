@@ -124,6 +124,8 @@ class RoundKeys::Memos {
     return memo;
   }
 
+  bool has_started_over = false;  ///< Its table was once made anew, to learn another order of the keys.
+
   void end_round() {
     forget([](const Memo& memo) { return !memo.used; });
     for (auto& [print, memo] : memos_) memo.used = false;
@@ -230,6 +232,12 @@ void RoundKeys::rewind() {
     if (!is_small) return clear();
     *this = RoundKeys(types_, false);
     resting_rounds_ = longest_rest;
+    return;
+  }
+  // A first round often has an order of its own, from which all the others would have to be renumbered.
+  if (!slot_of_.empty() && !is_small && !memos_->has_started_over) {
+    clear();
+    memos_->has_started_over = true;
     return;
   }
   size_ = 0;

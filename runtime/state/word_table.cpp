@@ -12,6 +12,8 @@ constexpr std::uint64_t sparsest_new_array = 12;
 constexpr std::uint64_t sparsest_array = 24;
 constexpr std::uint64_t sparsest_bits = 128;
 constexpr std::uint64_t longest_array = std::uint64_t{1} << 31;
+/// A longer array is worth prefetching from.
+constexpr std::uint64_t cached_numbers = std::uint64_t{1} << 16;
 /// Bits for a range this long fit in cache, however few the keys.
 constexpr std::uint64_t cached_bits = std::uint64_t{1} << 23;
 /// About so many numbers of a range cost as much to make bits for as one search saves.
@@ -112,9 +114,16 @@ std::size_t WordTable::append_ascending(KeyList keys, std::uint32_t* slots) {
 }
 
 void WordTable::find_direct(KeyList keys, std::uint32_t* slots) const {
-  std::ranges::transform(keys, slots, [numbers = numbers_.data(), low = low_, end = end_](const Key& key) {
-    return numbers[std::min(key[0] - low, end)] - 1;
-  });
+  const auto number = [numbers = numbers_.data(), low = low_, end = end_, keys](std::size_t row) {
+    return numbers + std::min(keys[row][0] - low, end);
+  };
+  std::size_t row = 0;
+  for (const bool is_distant = end_ > cached_numbers; is_distant && row + columns::prefetch_distance < keys.size();
+       ++row) {
+    __builtin_prefetch(number(row + columns::prefetch_distance));
+    slots[row] = *number(row) - 1;
+  }
+  for (; row < keys.size(); ++row) slots[row] = *number(row) - 1;
 }
 
 /// Stops at the first key that lies outside the array, and tells how many came before it.
