@@ -54,6 +54,13 @@ output products
   return {{"product.clv", text}, {{"edges.csv", product_edges(seed, hub)}}};
 }
 
+/// Rounds by changes, which a random trial may force, would take a product's place.
+Trial product_trial(std::size_t shards, std::uint64_t seed) {
+  Trial trial = random_trial(shards, seed);
+  trial.options.forced_changes.reset();
+  return trial;
+}
+
 bool has_product(const plan::Plan& plan) {
   return std::ranges::any_of(
       plan.stages, [](const plan::Stage& stage) { return std::holds_alternative<plan::Product>(stage.action); });
@@ -96,14 +103,14 @@ void expect_as_reference(const Job& job, std::uint64_t seed, bool fails) {
   const Outcome reference = job.run_reference();
   ASSERT_EQ(!reference.error.empty(), fails) << reference.error;
   for (const std::size_t shards : {1, 2, 5}) {
-    Trial trial = random_trial(shards, seed * 8 + shards);
+    Trial trial = product_trial(shards, seed * 8 + shards);
     trial.sizes_known = shards == 2;
     const plan::Plan plan = job.compile(trial);
     ASSERT_TRUE(has_product(plan));
     EXPECT_EQ(job.difference(reference, job.run(plan, trial)), "") << describe(trial);
   }
   Recoveries recoveries;
-  Trial crashing = random_trial(3, seed);
+  Trial crashing = product_trial(3, seed);
   crashing.sizes_known = false;
   EXPECT_EQ(job.difference(reference, job.run_with_crashes(crashing, recoveries)), "") << describe(crashing);
 }
@@ -139,7 +146,7 @@ output state
 
 TEST(Product, IsNotMadeOfAJoinWithFewValues) {
   const Job job = product_job("edges | join (values | where x > 0.3) on src | group by node = dst { y = sum(x) }", 1);
-  EXPECT_FALSE(has_product(job.plan(random_trial(2, 1))));
+  EXPECT_FALSE(has_product(job.plan(product_trial(2, 1))));
 }
 
 }  // namespace
