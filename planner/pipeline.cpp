@@ -224,7 +224,7 @@ plan::Plan lower_with(const Graph& graph, const Options& options, std::vector<pa
                           {is_on(options, "tile"), is_on(options, "reuse")}, std::move(products));
   set_join_doubts(plan, graph, options.statistics, is_on(options, "build-side"));
   deal_row_groups(plan, options.grouped_outputs);
-  read_table_changes(plan);
+  read_table_changes(plan, graph);
   add_table_commits(plan);
   if (is_on(options, "incremental")) add_change_bodies(plan, graph, options.forced_changes);
   return plan;

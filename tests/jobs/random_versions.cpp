@@ -20,7 +20,8 @@ class VersionWriter {
 
   RandomProgram write() {
     add_inputs();
-    line(fmt::format("loop t in 0..{} with c = {} {{", random_.between(1, 6), has_repeats_ ? "cells" : "unique"));
+    line(fmt::format("loop t in 0..99 with c = {} {{", has_repeats_ ? "cells" : "unique"));
+    line(fmt::format("repeat if kinds | where v < {} - t", random_.between(0, 5)));
     line("let fresh = events | where at == t | group by k { v = max(v), s = min(s) }");
     versions_ = {"c"};
     news_ = {"fresh"};

@@ -28,7 +28,7 @@ struct VersionCase {
 
 std::ostream& operator<<(std::ostream& out, const VersionCase& one) { return out << one.name; }
 
-Job version_job(const VersionCase& one) {
+Job version_job(const VersionCase& one, int most_rounds = 99) {
   std::string cells = "k,v,s\n";
   std::string events = "at,k,v\n";
   for (int row = 0; row < 60; ++row) {
@@ -40,14 +40,15 @@ Job version_job(const VersionCase& one) {
     input cells {{ k: i64, v: i64, s: str }}
     input events {{ at: i64, k: i64, v: i64 }}
     let names = range v in 0..30 | set {{ kind = v % 3 }}
-    loop t in 0..7 with c = cells {{
+    loop t in 0..{} with c = cells {{
+      repeat if events | where at > t
       let news = events | where at == t | group by k {{ v = max(v) }} | set {{ s = "new" }}
       let asks = events | where at % 3 == t % 3 | select {{ k }}
       {}
     }}
     output seen
     output c)",
-                                       one.body)},
+                                       most_rounds, one.body)},
           {{"cells.csv", cells}, {"events.csv", events}}};
 }
 
@@ -200,6 +201,12 @@ const VersionCase version_cases[] = {
 };
 
 INSTANTIATE_TEST_SUITE_P(Case, TableVersions, testing::ValuesIn(version_cases), testing::PrintToStringParamName());
+
+TEST(TableChanges, AreNotReadInAShortLoop) {
+  const VersionCase one{"", "emit seen = c | group { total = sum(v) }\nnext c = c | without news on k"};
+  EXPECT_EQ(count_actions<plan::TableChanges>(version_job(one, 24).plan(random_trial(2, 1))), 0);
+  EXPECT_EQ(count_actions<plan::TableChanges>(version_job(one, 25).plan(random_trial(2, 1))), 1);
+}
 
 class Versions : public testing::TestWithParam<std::uint64_t> {};
 

@@ -16,6 +16,7 @@
 #include "planner/lowering/changes/weighted_stage.hpp"
 #include "planner/lowering/versions/stage_order.hpp"
 #include "planner/lowering/versions/table_uses.hpp"
+#include "planner/passes/loops/tables/whole_readers.hpp"
 
 namespace cleave::planner {
 namespace {
@@ -47,8 +48,9 @@ class ChangeReaders {
     }
   }
 
-  void run() {
+  void run(const ir::Graph& graph) {
     if (holds_.empty()) return;
+    refuse_short_loops(graph);
     // A table that is replayed for one reader costs as much in every round, whatever its other readers do.
     do {
       find_capable();
@@ -69,6 +71,17 @@ class ChangeReaders {
     bool changes = false;  ///< Something takes their changes.
     bool kept = false;     ///< All its rows are made from their changes.
   };
+
+  void refuse_short_loops(const ir::Graph& graph) {
+    for (StageId id = 0; id < count_; ++id) {
+      const Stage& stage = plan_.stages[id];
+      const auto* const replay = std::get_if<plan::TableRows>(&stage.action);
+      if (replay == nullptr || !passes::has_few_rounds(graph, stage.loop, plan_.stages[holds_.at(replay->table)].loop))
+        continue;
+      refused_.insert(id);
+      note_replay(id, stage, "the loop has too few rounds to pay for keeping results");
+    }
+  }
 
   void find_capable() {
     lasts_.assign(count_, std::nullopt);
@@ -113,12 +126,12 @@ class ChangeReaders {
     const std::size_t known = refused_.size();
     for (StageId id = 0; id < count_; ++id) {
       if (!std::holds_alternative<plan::TableRows>(plan_.stages[id].action) || !forms_[id].whole) continue;
-      if (refused_.insert(id).second) note_replay(id);
+      if (refused_.insert(id).second) blame_reader(id);
     }
     return refused_.size() != known;
   }
 
-  void note_replay(StageId replay) {
+  void blame_reader(StageId replay) {
     StageId needs_all = replay;
     while (lasts_[needs_all]) {
       const auto takes_all = [this](StageId reader) { return forms_[reader].whole && !forms_[reader].kept; };
@@ -126,10 +139,14 @@ class ChangeReaders {
     }
     const Stage& stage = plan_.stages[needs_all];
     const bool counts = kind_of(stage) == StageKind::Counted;
+    note_replay(replay, stage,
+                fmt::format("`{}` {}", stage.title,
+                            counts ? "reads the counter" : "takes its rows, and nothing before reduces them"));
+  }
+
+  void note_replay(StageId replay, const Stage& cause, std::string why) {
     plan_.choices.push_back(
-        {"incremental", stage.span, fmt::format("`{}` is replayed in every round", name_of(replay)),
-         fmt::format("`{}` {}", stage.title,
-                     counts ? "reads the counter" : "takes its rows, and nothing before reduces them")});
+        {"incremental", cause.span, fmt::format("`{}` is replayed in every round", name_of(replay)), std::move(why)});
   }
 
   void add_changes(StageId id, std::vector<StageId>& order) {
@@ -194,6 +211,6 @@ class ChangeReaders {
 
 }  // namespace
 
-void read_table_changes(plan::Plan& plan) { ChangeReaders(plan).run(); }
+void read_table_changes(plan::Plan& plan, const ir::Graph& graph) { ChangeReaders(plan).run(graph); }
 
 }  // namespace cleave::planner

@@ -33,7 +33,19 @@ bool is_linear(const Graph& graph, const Node& node) {
 
 }  // namespace
 
+bool has_few_rounds(const Graph& graph, LoopId loop, LoopId outermost) {
+  constexpr double fewest_rounds = 25;
+  double rounds = 1;
+  for (; loop && loop >= outermost; loop = graph.loops[*loop].parent) {
+    const Cardinality length = length_of(graph.loops[*loop].begin, graph.loops[*loop].end);
+    if (length.of != Cardinality::Of::One) return false;
+    rounds *= std::max(length.times, 0.0);
+  }
+  return rounds < fewest_rounds;
+}
+
 bool is_reduced(const Graph& graph, const std::vector<std::vector<Reader>>& readers, Reader first) {
+  if (has_few_rounds(graph, graph.nodes[first.node].loop, std::nullopt)) return false;
   std::vector<bool> is_met(graph.nodes.size());
   for (std::vector<Reader> open{first}; !open.empty();) {
     const Reader reader = open.back();

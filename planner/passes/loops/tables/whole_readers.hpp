@@ -7,7 +7,11 @@
 // What it costs to give a reader all the rows of a table. A filter or a group can be given its changes instead.
 namespace cleave::passes {
 
-/// Whether every row comes to a filter or a group, by steps that do the same in each round.
+/// Whether a loop surely has too few rounds to pay for the indexes that work on changes needs. The rounds are counted
+/// over the whole run of `outermost`, which is that loop or one around it.
+bool has_few_rounds(const ir::Graph& graph, ir::LoopId loop, ir::LoopId outermost);
+
+/// Whether every row comes to a filter or a group, by steps that do the same in each of many rounds.
 bool is_reduced(const ir::Graph& graph, const std::vector<std::vector<ir::Reader>>& readers, ir::Reader first);
 
 /// Whether a version's rows, or as many groups of them, go to a match or a keyed step of its loop in every round. A
