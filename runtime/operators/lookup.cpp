@@ -5,6 +5,7 @@
 #include "runtime/operators/matching.hpp"
 #include "runtime/operators/pinned/pinned_matches.hpp"
 #include "runtime/state/keyed_rows.hpp"
+#include "runtime/state/slot_scans.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -30,6 +31,9 @@ class Lookup final : public RightSideFirst<state::KeyedState<state::UniqueRows>>
   /// Keys do not repeat, so a key's slot is the number of its stored row.
   void store(columns::Batch batch, Emitter& out) {
     const columns::Rows slots = right_.insert(batch);
+    if (state::step_by(slots, 1) && slots.front() == right_.values().size()) {
+      return right_.values().append(std::span(batch.columns).subspan(action_.keys), batch.rows);
+    }
     const columns::RowList kept = state::found_rows(slots);
     for (std::size_t index = 0; index < kept.size(); ++index) {
       if (slots[kept[index]] != right_.values().size() + index) {

@@ -3,6 +3,7 @@
 #include "runtime/operators/matching.hpp"
 #include "runtime/operators/pinned/pinned_matches.hpp"
 #include "runtime/state/key_set.hpp"
+#include "runtime/state/slot_scans.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -18,9 +19,7 @@ class Without final : public RightSideFirst<state::KeySet> {
       return;
     }
     drop_unused_positions(batch, stage_);
-    const columns::Rows slots = right_.find(batch);
-    const columns::RowList kept =
-        columns::rows_where(batch.rows, [&](std::size_t row) { return (slots[row] != state::absent) == within_; });
+    const columns::RowList kept = state::rows_by_presence(right_.find(batch), within_);
     out.emit(columns::keep_rows(std::move(batch), kept));
   }
 
