@@ -1,9 +1,11 @@
 // The aggregates that pick or count values by their order.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "runtime/aggregates/accumulator.hpp"
@@ -12,6 +14,7 @@
 #include "runtime/aggregates/with_bytes.hpp"
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/selection.hpp"
+#include "runtime/columns/wide_vectors.hpp"
 #include "runtime/state/key_table.hpp"
 
 namespace cleave::aggregates {
@@ -35,9 +38,17 @@ class Extreme final : public Accumulator {
   void add(States states, Rows slots, Columns arguments) override {
     const Column& values = arguments[0];
     if (values.type.is_array() || values.type.optional) return merge(states, slots, arguments);
-    const Cell* value = values.as<const Cell>();
-    const Score flip = flip_;
-    for (const std::uint32_t slot : slots) raise(*states.at<Score>(slot), *value++, flip);
+    // Scores are worked out in vectors, which leaves little to do for each row.
+    std::array<Score, 512> scores;
+    columns::in_runs(slots.size(), scores.size(), [&](std::size_t first, std::size_t count) {
+      columns::with_wide_vectors([from = values.as<const Cell>() + first, to = scores.data(), count, flip = flip_] {
+        for (std::size_t row = 0; row < count; ++row) to[row] = extreme_score(from[row], flip);
+      });
+      with_score_finder(states, [&, some = slots.data() + first](auto score_at) {
+#pragma GCC unroll 4
+        for (std::size_t row = 0; row < count; ++row) raise_to(score_at(some[row]), scores[row]);
+      });
+    });
     if (!result_.optional) return;
     for (const std::uint32_t slot : slots) states.at<Score>(slot)[1] = 1;
   }
@@ -78,6 +89,7 @@ class Extreme final : public Accumulator {
   }
 
   [[nodiscard]] Column result(States states, Groups groups) const override {
+    if (!result_.is_array() && !result_.optional) return plain_result(states, groups);
     columns::DenseColumn made(result_, groups.count);
     auto* out = reinterpret_cast<Cell*>(made.elements);
     with_elements(result_, [&, flip = flip_, optional = result_.optional](auto size) {
@@ -93,10 +105,34 @@ class Extreme final : public Accumulator {
  private:
   using Score = columns::Bits<Cell>;
 
-  static void raise(Score& best, Cell value, Score flip) {
-    const Score score = extreme_score(value, flip);
+  static void raise_to(Score& best, Score score) {
     const Score before = best;
     best = score > before ? score : before;
+  }
+  static void raise(Score& best, Cell value, Score flip) { raise_to(best, extreme_score(value, flip)); }
+
+  /// Calls `use` with a function from a slot to its score, which needs no multiplication if a record is one word.
+  static void with_score_finder(States states, auto use) {
+    const auto finder = [start = states.start](auto stride) {
+      return [start, stride](std::size_t slot) -> Score& { return *reinterpret_cast<Score*>(start + slot * stride); };
+    };
+    constexpr std::integral_constant<std::size_t, sizeof(std::uint64_t)> word;
+    states.stride == word ? use(finder(word)) : use(finder(states.stride));
+  }
+
+  [[nodiscard]] Column plain_result(States states, Groups groups) const {
+    Column made = Column::make(result_, groups.count);
+    std::array<Score, 512> scores;
+    columns::in_runs(groups.count, scores.size(), [&](std::size_t first, std::size_t count) {
+      with_score_finder(states, [&](auto score_at) {
+#pragma GCC unroll 4
+        for (std::size_t row = 0; row < count; ++row) scores[row] = score_at(groups[first + row]);
+      });
+      columns::with_wide_vectors([from = scores.data(), to = made.as<Cell>() + first, count, flip = flip_] {
+        for (std::size_t row = 0; row < count; ++row) to[row] = columns::from_ordered<Cell>(from[row] ^ flip);
+      });
+    });
+    return made;
   }
 
   Type result_;
