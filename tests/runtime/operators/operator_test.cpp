@@ -103,7 +103,8 @@ void expect_as_new(const Action& action, const Type& key, const Types& outputs, 
     Rig fresh(action, types, outputs);
     const Lines expected = play(fresh, inputs);
     const Lines got = play(kept, given);
-    const bool is_unordered = kept_port && std::is_same_v<Action, plan::Join>;
+    const bool is_unordered =
+        std::is_same_v<Action, plan::GroupCombiner> || (kept_port && std::is_same_v<Action, plan::Join>);
     ASSERT_EQ(is_unordered ? sorted(got) : got, is_unordered ? sorted(expected) : expected) << "round " << round;
     ASSERT_TRUE(kept.op->rewind());
     rows += got.size();
