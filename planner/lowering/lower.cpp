@@ -31,6 +31,20 @@ std::vector<bool> find_positioned(const Graph& graph) {
   return positioned;
 }
 
+/// Whether a signal may end a stream, even one that has waited for that end and so is not live itself.
+bool comes_from_live(const Graph& graph, NodeId stream) {
+  std::vector<bool> feeds(stream + 1);
+  feeds[stream] = true;
+  for (NodeId id = stream + 1; id-- > 0;) {
+    if (!feeds[id]) continue;
+    const Node& node = graph.nodes[id];
+    if (node.live) return true;
+    for (const NodeId input : node.inputs) feeds[input] = true;
+    if (const std::optional<NodeId> spans = span_rows_behind(graph, node); spans && *spans < id) feeds[*spans] = true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Lowering::Lowering(const Graph& graph, const std::vector<std::size_t>& shards, bool pin, bool recoverable,
@@ -53,7 +67,7 @@ Lowering::Lowering(const Graph& graph, const std::vector<std::size_t>& shards, b
     if (std::holds_alternative<Repeat>(node.op)) plan_.loops[*node.loop].repeats = true;
     if (!std::holds_alternative<SpanRows>(node.op)) continue;
     plan_.loops[*node.loop].every = graph.loops[*node.loop].every;
-    plan_.loops[*node.loop].live = graph.nodes[node.inputs[0]].live;
+    plan_.loops[*node.loop].live = !graph.loops[*node.loop].parent && comes_from_live(graph, node.inputs[0]);
   }
 }
 

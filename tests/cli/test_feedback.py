@@ -62,6 +62,14 @@ class LiveLoops(CommandTest):
         self.assertEqual(self.await_exit(job).status, 0)
         self.assertEqual(self.read("out.csv"), "tick,n\n0,1\n10,1\n")
 
+    def test_a_drain_stops_the_timer_of_a_loop_that_waited_for_it(self) -> None:
+        self.write("job.clv", TICKING.replace(" watermark at - 0", "") + "output rows")
+        job = self.start("run job.clv --in rows=-?live=yes --out rows=out.csv --out totals=ticks.csv --until-end")
+        self.feed(job, "at,counts\n21,true\n5,true\n", "at,counts\n21,true\n5,true\n")
+        job.send_signal(signal.SIGTERM)
+        self.assertEqual(self.await_exit(job).status, 0)
+        self.assertEqual(self.read("ticks.csv"), "tick,n\n0,1\n10,1\n20,2\n")
+
     def test_a_drained_job_resumes_with_its_timer_set(self) -> None:
         self.write("job.clv", TICKING)
         job = self.start(f"{LIVE} --checkpoint saved --checkpoint-every 20ms")
