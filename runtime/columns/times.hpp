@@ -14,6 +14,14 @@ inline std::int64_t time_at(const Column& times, std::size_t row) {
   return times.type.scalar == Scalar::I32 ? times.as<const std::int32_t>()[row] : times.as<const std::int64_t>()[row];
 }
 
+/// The column with i64 cells. Only one of i32 is copied, and then without its null flags.
+inline Column with_wide_cells(const Column& column, std::size_t rows) {
+  if (column.type.scalar != Scalar::I32) return column;
+  Column wide = Column::make({Scalar::I64}, rows);
+  std::copy_n(column.as<const std::int32_t>(), rows, wide.as<std::int64_t>());
+  return wide;
+}
+
 /// The least that is not null, or else the greatest number.
 inline std::int64_t least_time(const Column& times, std::size_t rows) {
   std::int64_t least = std::numeric_limits<std::int64_t>::max();

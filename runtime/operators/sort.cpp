@@ -4,7 +4,6 @@
 #include <iterator>
 #include <limits>
 
-#include "runtime/columns/integers.hpp"
 #include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/columns/times.hpp"

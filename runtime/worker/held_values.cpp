@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/columns/integers.hpp"
+#include "runtime/columns/times.hpp"
 
 namespace cleave::worker {
 

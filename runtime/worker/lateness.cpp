@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/columns/integers.hpp"
+#include "runtime/columns/times.hpp"
 
 namespace cleave::worker {
 

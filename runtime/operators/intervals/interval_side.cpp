@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/columns/integers.hpp"
+#include "runtime/columns/times.hpp"
 
 namespace cleave::operators {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/columns/integers.hpp"
+#include "runtime/columns/times.hpp"
 
 namespace cleave::operators {
 
