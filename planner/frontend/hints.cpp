@@ -192,7 +192,7 @@ std::string hint_for(const ir::Type& from, const ir::Type& to) {
     return from.is_array() ? "compare each element with something" : "compare it with something";
   const std::string name = ir::to_string({to.scalar});
   if (to.scalar == Scalar::Time) {
-    if (is_integer(from.scalar)) return R"(if it counts seconds since 1970, write `time(str(...), "%s")`)";
+    if (is_integer(from.scalar)) return "if it counts seconds since 1970, write `time(i64(...) * 1000000)`";
     return from.scalar == Scalar::Str ? "convert it with `time(...)`" : "";
   }
   if (from.scalar == Scalar::Str) return fmt::format("if it spells a number, convert it with `{}(...)`", name);

@@ -40,6 +40,18 @@ TEST(LostWatermarks, AreTracedToTheirLineAndTheCureWorks) {
                 "| join file on k | sort ts"},
            Case{"| window ts every 1m { m = max(ts) }\n| sort m", "line 3 lost the watermark on `ts`: an aggregate",
                 "| window ts every 1m { m = max(ts) } | sort window_end, m"},
+           Case{"| lookup (feed | select { at = ts }) on ts >= at\n| sort at",
+                "line 3 lost the watermark on `at`: go by a column of the left",
+                "| lookup (feed | select { at = ts }) on ts >= at | sort ts"},
+           Case{"| join (feed | select { k, at = ts }) on k\n| sort at",
+                "on `at`: match on a column that has one on both sides, or on an interval",
+                "| join (feed | select { k, at = ts }) on k, ts in at..at + 1m | sort at"},
+           Case{"| sort ts | scan with { began = ts } { began = began } until ts + 1s as closed\n| sort began",
+                "so go by `ts` itself",
+                "| sort ts | scan with { began = ts } { began = began } until ts + 1s as closed | sort ts"},
+           Case{"| without (feed | select { ts, j = 7 }) on ts, k in j..j + 3",
+                "two columns that each have a watermark",
+                "| without (feed | select { k, at = ts }) on k, ts in at..at + 3s"},
            Case{"| sort ts desc", "sort first by a column that has a watermark, ascending", "| sort ts"},
            Case{"| group by k { n = count() }", "add a key that has a watermark", "| group by k, ts { n = count() }"},
        }) {
@@ -54,6 +66,19 @@ TEST(LostWatermarks, AnInputThatLacksOneIsNamed) {
   EXPECT_EQ(live_refusal("| set { n = k + 1 } | sort n", "k - 0"), "");
   EXPECT_THAT(live_refusal("| select { t = ts } | union (file | drop k) | sort t"),
               testing::HasSubstr("give the input `file` a watermark on `t`,"));
+}
+
+TEST(LostWatermarks, AMatchOnIntegersAsksForOneOnThem) {
+  for (const std::string steps :
+       {"| lookup (feed | select { j = k }) on k >= j", "| without (feed | select { j = k }) on k in j..j + 3",
+        "| join (feed | select { j = k }) on k in j..j + 3 else null"}) {
+    EXPECT_THAT(live_refusal(steps), testing::HasSubstr("as in `watermark k - 0`"));
+    EXPECT_EQ(live_refusal(steps, "k - 0"), "");
+  }
+}
+
+TEST(IntegerWatermarks, LastThroughTheHintedConversionOfSeconds) {
+  EXPECT_EQ(live_refusal("| set { t = time(i64(k) * 1000000) } | window t every 1m { n = count() }", "k - 0"), "");
 }
 
 TEST(IntegerWatermarks, ALateRowIsReportedInIntegers) {

@@ -70,7 +70,7 @@ ir::LeadingColumn find_clock(const OperatorBuilder& builder, SourceSpan span) {
   const std::vector<ir::LeadingColumn> leading = ir::leading_columns(builder.graph, builder.input);
   const auto clock = std::ranges::min_element(leading, {}, &ir::LeadingColumn::offset);
   const char* const needs = "`until` needs a stream that is ordered by a time column first";
-  const char* const cure = "put `sort` before the `scan`, with that column as its first key and no `desc`";
+  const char* const cure = "put `sort` before the `scan`, with a time as its first key and no `desc`";
   if (clock == leading.end()) fail(span, needs, cure);
   const ir::Variable& variable = builder.graph[clock->column];
   if (variable.type.scalar != Scalar::Time || variable.type.is_array()) {

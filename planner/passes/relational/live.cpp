@@ -30,6 +30,9 @@ const char* hint_for_waiting(const Graph& graph, const Node& node, std::size_t p
   const Traits traits = traits_of(node.op);
   if (traits.ports[port].blocking != Blocking::Yes || node.streams) return nullptr;
   if (std::holds_alternative<Halo>(node.op)) return "any later row could be a neighbour, so read the tiles from a file";
+  if (matches_on_time(node)) {
+    return "compare two columns that each have a watermark, or read the right side from a file";
+  }
   if (in_outer_join) {
     return "any later row could be a match for one that has none, so match on a column that has a watermark on both "
            "sides too, or read that side from a file";

@@ -107,6 +107,12 @@ class LossFinder {
       for (const VariableId column : reads) add(0, column);
       return ingredients;
     }
+    for (std::size_t port = 1; port < traits.ports.size(); ++port) {
+      // A column that a match appends stands for the right side's of that name.
+      for (const VariableId column : traits.ports[port].reads) {
+        if (graph_[column].name == graph_[at.second].name) return {{node.inputs[port], column}};
+      }
+    }
     // A count or a sum beside a time has lost nothing.
     for (std::size_t port = 0; port < traits.ports.size(); ++port) {
       for (const VariableId column : traits.ports[port].reads) {
@@ -134,11 +140,19 @@ class LossFinder {
                               name));
     }
     if (traits.ports.size() == 2) {
-      return lost(node.span, is_made ? "go by a column of the left side of that match"
-                                     : "match on a column that has one on both sides, or put a file on the right");
+      if (is_made && !marked_[at.first].empty()) {
+        return lost(node.span, "go by a column of the left side of that match");
+      }
+      return lost(node.span,
+                  "match on a column that has one on both sides, or on an interval of two that do, or put a file on "
+                  "the right");
     }
     if (is_made && traits.passes == Passes::Key) {
       return lost(node.span, "an aggregate has none, so go by the bounds of a window, or by a key that has one");
+    }
+    if (const auto* scan = std::get_if<Scan>(&node.op); scan != nullptr && scan->until && scan->until->expiries) {
+      return lost(node.span, fmt::format("an expiry repeats an old row with a new `{0}`, so go by `{0}` itself",
+                                         graph_[scan->until->expiries->time].name));
     }
     return lost(
         node.span,
@@ -156,6 +170,10 @@ bool waits_for_watermark(const Node& node) {
 
 }  // namespace
 
+bool matches_on_time(const Node& node) {
+  return std::holds_alternative<AsOfLookup>(node.op) || std::holds_alternative<IntervalWithout>(node.op);
+}
+
 std::string explain_missing_watermark(const Graph& graph, const std::vector<VariableSet>& marked, const Node& node) {
   LossFinder finder(graph, marked);
   const Traits traits = traits_of(node.op);
@@ -169,7 +187,8 @@ std::string explain_missing_watermark(const Graph& graph, const std::vector<Vari
       std::string cure = finder.find_loss(at);
       is_lost = is_lost || !cure.empty();
       // Most integer keys do not ascend.
-      const bool may_ascend = graph[at.second].type.scalar == Scalar::Time || std::holds_alternative<Sort>(node.op);
+      const bool may_ascend = graph[at.second].type.scalar == Scalar::Time || std::holds_alternative<Sort>(node.op) ||
+                              matches_on_time(node);
       if (cure.empty() && may_ascend) cure = finder.find_undeclared(at);
       if (std::ranges::count(cures, cure) == 0) cures.push_back(std::move(cure));
     }

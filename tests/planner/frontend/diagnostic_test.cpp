@@ -305,7 +305,7 @@ TEST(Diagnostics, WatermarksWindowsAndQuorums) {
           {"input e { t: time } watermark t - (1m $-$ 5m)", "the allowance of a watermark is negative",
            "remove the sign"},
           {"let r = rows | window $n$ every 1h { c = count() }", "`window` needs a time, but `n` is i64",
-           R"(if it counts seconds since 1970, write `time(str(...), "%s")`)"},
+           "if it counts seconds since 1970, write `time(i64(...) * 1000000)`"},
           {"let r = rows | window ts every $0s$ { c = count() }", "the `every` of a window is zero", "make it longer"},
           {"let r = rows | window ts every 1h size ts $-$ ts { c = count() }",
            "the `size` of a window must be a constant", "use literals and params"},

@@ -9,7 +9,7 @@ namespace {
 
 TEST(Diagnostics, Deadlines) {
   const std::string needs = "`until` needs a stream that is ordered by a time column first";
-  const std::string cure = "put `sort` before the `scan`, with that column as its first key and no `desc`";
+  const std::string cure = "put `sort` before the `scan`, with a time as its first key and no `desc`";
   const std::string scan = "scan with { s = 0 } { s = s + 1 } ";
   mistakes::expect_all(
       "output r = rows | ",
