@@ -1,28 +1,39 @@
 #include "api/library_awaited.hpp"
 
+#include <string>
 #include <variant>
 
-namespace cleave::api {
+#include "planner/passes/passes.hpp"
 
-std::vector<std::set<std::size_t>> awaited_inputs(const ir::Graph& graph, bool live) {
+namespace cleave::api {
+namespace {
+
+/// Whether a node with two inputs goes on taking the left one while the right one is open.
+bool takes_both_sides(const ir::Graph& marked, const ir::Node& node) {
+  if (std::holds_alternative<ir::Union>(node.op)) return true;
+  if (!marked.nodes[node.inputs[1]].live) return false;
+  const auto* const join = std::get_if<ir::Join>(&node.op);
+  return node.streams || (join != nullptr && !join->matched) || std::holds_alternative<ir::IntervalJoin>(node.op);
+}
+
+}  // namespace
+
+std::vector<std::set<std::size_t>> awaited_inputs(const ir::Graph& checked, bool live) {
+  std::set<std::string> live_inputs;
+  for (const ir::Input& input : checked.inputs) {
+    if (live) live_inputs.insert(input.name);
+  }
+  const ir::Graph graph = passes::mark_live(checked, live_inputs, /*until_end=*/true);
   using Inputs = std::set<std::size_t>;
   std::vector<Inputs> awaited(graph.inputs.size());
   std::vector<Inputs> behind(graph.nodes.size());
-  std::vector<bool> waited(graph.nodes.size());  // The node may be behind an operator that waits.
   bool has_loop = false;
   for (ir::NodeId id = 0; id < graph.nodes.size(); ++id) {
     const ir::Node& node = graph.nodes[id];
     has_loop = has_loop || node.loop;
     if (const auto* read = std::get_if<ir::Read>(&node.op)) behind[id].insert(read->input);
-    waited[id] = std::holds_alternative<ir::Group>(node.op) || std::holds_alternative<ir::Sort>(node.op) ||
-                 std::holds_alternative<ir::Window>(node.op);
-    for (const ir::NodeId from : node.inputs) {
-      behind[id].insert(behind[from].begin(), behind[from].end());
-      waited[id] = waited[id] || waited[from];
-    }
-    if (node.inputs.size() != 2 || std::holds_alternative<ir::Union>(node.op)) continue;
-    const auto* join = std::get_if<ir::Join>(&node.op);
-    if (live && join != nullptr && !join->matched && !waited[node.inputs[1]]) continue;
+    for (const ir::NodeId from : node.inputs) behind[id].insert(behind[from].begin(), behind[from].end());
+    if (node.inputs.size() != 2 || takes_both_sides(graph, node)) continue;
     const Inputs& right = behind[node.inputs[1]];
     for (const std::size_t left : behind[node.inputs[0]]) awaited[left].insert(right.begin(), right.end());
   }

@@ -188,6 +188,48 @@ TEST(Library, ASlowCallbackHoldsPushBackAndItsExceptionEndsTheJob) {
   EXPECT_FALSE(has_children());
 }
 
+class LiveMatches : public testing::TestWithParam<const char*> {
+ protected:
+  const std::string program_ = std::string(
+                                   "input left { t: i64, text: str } watermark t - 0\n"
+                                   "input right { r: i64 } watermark r - 0\noutput matched = left | ") +
+                               GetParam();
+  const Row row_{1, std::string(4096, 'x')};
+};
+
+TEST_P(LiveMatches, HoldPushBackWhileTheRightSideIsOpen) {
+  std::atomic<int> pushed = 0;
+  JobOptions options;
+  options.live = true;
+  Job job(Program::from_text(program_), options, [&](std::string_view, const Row&) {
+    for (int before = -1; std::exchange(before, pushed) != pushed;) std::this_thread::sleep_for(200ms);
+    throw std::domain_error("enough");
+  });
+  job.push("right", {1});
+  job.push("right", {9});
+  const auto push_all = [&] {
+    for (; pushed < flood; ++pushed) job.push("left", row_);
+  };
+  EXPECT_EQ(message_of<std::domain_error>(push_all), "enough");
+}
+
+TEST_P(LiveMatches, TakeAllOfTheLeftSideFirst) {
+  constexpr int rows = 10'000;
+  Tables tables;
+  JobOptions options;
+  options.live = true;
+  options.shards = 2;
+  Job job = start(program_ + " | group { n = count(text) }", tables, options);
+  for (int count = 0; count < rows; ++count) job.push("left", row_);
+  job.push("right", {1});
+  job.finish();
+  EXPECT_TRUE(tables["matched"] == Table{{Value(rows)}});
+}
+
+INSTANTIATE_TEST_SUITE_P(Library, LiveMatches,
+                         testing::Values("lookup right on t >= r", "join right on t in r..r + 2",
+                                         "within right on t in r..r + 2", "within right on t == r"));
+
 TEST(Library, ACallbackMayNotCallItsJob) {
   Job job(Program::from_text(numbers), {}, [&job](std::string_view, const Row& row) { job.push("numbers", row); });
   job.push("numbers", {1});
