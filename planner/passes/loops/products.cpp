@@ -32,8 +32,9 @@ class ProductFinder {
         !lineage_.within(group_keys, graph_.nodes[pin].columns)) {
       return std::nullopt;
     }
-    if (std::holds_alternative<Pin>(graph_.nodes[match.inputs[1]].op) || table_of(graph_, match.inputs[1]))
-      return std::nullopt;
+    // A version of a table has no rows of its own.
+    const bool reads_table = table_of(graph_, pin) || table_of(graph_, match.inputs[1]);
+    if (reads_table || std::holds_alternative<Pin>(graph_.nodes[match.inputs[1]].op)) return std::nullopt;
     const auto* const lookup = std::get_if<Lookup>(&match.op);
     const bool drops = lookup == nullptr || lookup->unmatched == Unmatched::Drop;
     if (drops && !is_dense(match.inputs[1], product->source)) return std::nullopt;
