@@ -74,7 +74,9 @@ const ProductCase product_cases[] = {
      "edges | lookup values on src | group by node = dst { y = min(x), n = count(), m = median(w), t = max_by(tag, w) "
      "}",
      false, true},
-    {"filter", "edges | lookup values on src | where w * x > 0.3 | group by node = dst { y = sum(x) }"},
+    {"filter",
+     "edges | lookup values on src | where w * x > 0.3 | group by node = dst { y = sum(x), t = max_by(tag, w), m = "
+     "median(x) }"},
     {"dropped_edges", "edges | lookup values on maybe == src else drop | group by node = dst { y = sum(x) }"},
     {"null_keys", "edges | lookup values on maybe == src else { x = 2.5 } | group by node = dst, maybe { y = sum(x) }"},
     {"texts",

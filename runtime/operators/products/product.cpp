@@ -160,11 +160,13 @@ class Product final : public StatelessOperator {
       add_matches(starts);
     }
     Batch result = columns::slice(edges_.groups(), groups.first, groups.count);
-    aggregates_.emit(SlotRun{0, groups.count}, result.columns);
-    if (is_whole) return result;
-    return columns::keep_rows(std::move(result), columns::rows_where(groups.count, [this](std::size_t group) {
-                                return has_terms_[group] != 0;
-                              }));
+    // Some aggregates have no result for a group without terms.
+    const columns::RowList filled =
+        columns::rows_where(groups.count, [&](std::size_t group) { return is_whole || has_terms_[group] != 0; });
+    if (filled.empty()) return {};
+    result = columns::keep_rows(std::move(result), filled);
+    aggregates_.emit(columns::Rows(filled), result.columns);
+    return result;
   }
 
   void add_every_edge(columns::Rows starts, bool may_drop) {
