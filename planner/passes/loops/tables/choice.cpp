@@ -52,7 +52,10 @@ class TableChooser {
           leads_to_keyed_step(graph_, readers_, course_[use.chain].from.node, use.first)) {
         return name_step(graph_, use.last.node) + " needs all its rows in every round";
       }
-      if (choice.settles() == Settles::WhenSeen && (use.way == TableUse::Way::Replay || !has_changing_side(use.last))) {
+      if (use.way != TableUse::Way::Replay && !has_changing_side(use.last)) {
+        return name_step(graph_, use.last.node) + " matches it with all of a pinned stream in every round";
+      }
+      if (choice.settles() == Settles::WhenSeen && use.way == TableUse::Way::Replay) {
         return name_step(graph_, use.last.node) + " reads it whole in every round, and any of its rows may change";
       }
     }
