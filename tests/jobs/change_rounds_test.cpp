@@ -7,9 +7,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/jobs/job.hpp"
+#include "tests/jobs/random_programs.hpp"
+#include "tests/jobs/seeds.hpp"
 
 namespace cleave::tests {
 namespace {
@@ -17,15 +20,15 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-/// A path of 40 nodes, which takes as many rounds to settle, beside cliques of 4 that settle at once.
-std::string path_and_cliques(int cliques) {
+/// A path, which takes a round for each step to settle, beside cliques of 4 that settle at once.
+std::string path_and_cliques(int cliques, int steps = 39) {
   return fmt::format(R"(
-let path = range src in 0..39 | set {{ dst = src + 1 }}
+let path = range src in 0..{} | set {{ dst = src + 1 }}
 let cliques = range i in 0..{} | select {{ src = 100 + i // 4, dst = 100 + i // 16 * 4 + i % 4 }} | where src != dst
 let links = path | union (path | select {{ src = dst, dst = src }}) | union cliques
 let nodes = links | select {{ node = src }} | distinct
 )",
-                     cliques * 16);
+                     steps, cliques * 16);
 }
 
 constexpr const char* components = R"(
@@ -114,12 +117,36 @@ TEST_P(RecomputingLoops, GiveTheSameRowsAndMoveFewer) {
 INSTANTIATE_TEST_SUITE_P(ChangeRounds, RecomputingLoops, testing::ValuesIn(recomputing_loops()),
                          [](const testing::TestParamInfo<RecomputingLoop>& loop) { return loop.param.name; });
 
+std::vector<std::uint64_t> seeds_of_loops() {
+  std::vector<std::uint64_t> seeds = test_seeds();
+  std::erase_if(seeds, [](std::uint64_t seed) { return !random_program(seed).has_loop; });
+  return seeds;
+}
+
+class RandomLoopsByChanges : public testing::TestWithParam<std::uint64_t> {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(RandomLoopsByChanges);
+
+TEST_P(RandomLoopsByChanges, MatchTheReference) {
+  const std::uint64_t seed = GetParam();
+  const RandomProgram program = random_program(seed);
+  const Job job({"random.clv", program.text}, program.inputs);
+  Trial trial = random_trial(1 + seed % 3, seed, job.locations());
+  trial.batch_rows.reset();
+  trial.options.forced_changes = 0;
+  EXPECT_EQ(job.difference(job.run_reference(), job.run(trial)), "")
+      << describe(trial) << "\n"
+      << program.text << keep_failure("cleave-seed", seed, program.text, program.inputs);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomLoopsByChanges, testing::ValuesIn(seeds_of_loops()),
+                         testing::PrintToStringParamName());
+
 TEST(ChangeRounds, StartByThemselvesOnceLittleChanges) {
-  const Job job({"loop.clv", path_and_cliques(400) + components_with("100", "")}, {});
+  const Job job({"loop.clv", path_and_cliques(1500, 60) + components_with("100", "")}, {});
   const Outcome chosen = job.run(by_changes(std::nullopt));
   const Outcome whole = run_whole(job);
   EXPECT_EQ(chosen.outputs, whole.outputs);
-  EXPECT_LT(chosen.load.bytes, whole.load.bytes * 4 / 5);
+  EXPECT_LT(chosen.load.bytes, whole.load.bytes * 3 / 4);
 }
 
 TEST(ChangeRounds, ReportTheFailureOfAWholeRound) {
@@ -132,6 +159,22 @@ TEST(ChangeRounds, ReportTheFailureOfAWholeRound) {
     Recoveries recoveries;
     EXPECT_EQ(job.run_with_crashes(by_changes(0), recoveries).error, reference.error);
   }
+}
+
+TEST(ChangeRounds, ABroadcastKeepsItsOrderForOneReaderAndNotForAnother) {
+  const Job job({"loop.clv", R"(
+cluster crew[2]
+let numbers = range i in 0..6
+loop r in 0..3 with s = (range k in 0..1) {
+  let there = numbers | broadcast crew
+  let first = there | send main in order | take 3 | select { k = i }
+  next s = there | select { k = i + r } | send main | union first | union s
+}
+output total = s | group { k = sum(k) })"},
+                {});
+  Trial trial = by_changes(0);
+  trial.options.disabled = {"pin"};
+  EXPECT_EQ(job.run(trial).outputs.at("total"), "k\n129\n");
 }
 
 std::vector<std::string> change_choices(const std::string& loop) {

@@ -18,7 +18,7 @@ using Body = std::vector<plan::StageId>;
 
 constexpr const char* change_rule = "incremental";
 /// A shorter loop would end before its indexes had paid for themselves.
-constexpr double fewest_rounds = 25;
+constexpr double fewest_rounds = 45;
 
 bool sums_floats(const plan::Stage& stage) {
   const auto is_float_sum = [](const plan::Aggregate& aggregate) {
@@ -50,12 +50,10 @@ bool carries_float_sums(const plan::Plan& plan, const Body& body) {
 /// Why a second body would not be right; empty if it would.
 std::string find_obstacle(const plan::Plan& plan, const ir::Loop& loop, const Body& body) {
   if (loop.every != 0) return "each round takes the rows of another span";
-  for (const plan::StageId id : body) {
-    const plan::Stage& stage = plan.stages[id];
-    if (std::holds_alternative<plan::Loop>(stage.action)) return "the loop holds another";
-    if (kind_of(stage) == StageKind::Foreign) return fmt::format("`{}` keeps its rows between rounds", stage.title);
-  }
-  return "";
+  const auto is_loop = [&](plan::StageId id) { return std::holds_alternative<plan::Loop>(plan.stages[id].action); };
+  if (std::ranges::any_of(body, is_loop)) return "the loop holds another";
+  const auto is_foreign = [&](plan::StageId id) { return kind_of(plan.stages[id]) == StageKind::Foreign; };
+  return std::ranges::any_of(body, is_foreign) ? "the loop changes or reads a table in place" : "";
 }
 
 /// Why it would not pay; empty if it may.
@@ -109,7 +107,7 @@ void add_change_bodies(plan::Plan& plan, const ir::Graph& graph, std::optional<s
     std::string why_not = find_obstacle(plan, graph.loops[loop], body);
     if (why_not.empty() && !forced) why_not = find_drawback(plan, graph.loops[loop], body);
     if (!why_not.empty()) {
-      plan.choices.push_back({change_rule, span, "no round goes by the changes of " + names, why_not});
+      plan.choices.push_back({change_rule, span, "every round runs the same steps on " + names, why_not});
       continue;
     }
     plan.choices.push_back({change_rule, span, "rounds may go by the changes of " + names,

@@ -90,6 +90,7 @@ class Differentiator {
     const plan::Pin* const pin = as_pin(id);
     Stage copy = pin != nullptr ? play({id, pin->once}) : first_[id];
     copy.positioned = in_order;
+    if (auto* exchange = std::get_if<plan::Exchange>(&copy.action)) exchange->extends_positions &= in_order;
     for (plan::Port& port : copy.inputs) port.stage = whole(port.stage, in_order || !is_row_wise);
     if (copy.origin == id || !in_order) return append(std::move(copy));
     const StageId origin = pin != nullptr ? copy.origin : plan_.stages[copy.inputs[0].stage].origin;

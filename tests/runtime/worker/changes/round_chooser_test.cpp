@@ -32,8 +32,8 @@ TEST(RoundChooser, StaysWholeWhereChangesCannotPay) {
 TEST(RoundChooser, TurnsBackWhenChangesGrowAndThenWaitsLonger) {
   RoundChooser chooser;
   const int first_wait = whole_rounds_before_turning(chooser, quiet_round);
-  EXPECT_GT(first_wait, 8);
-  EXPECT_LT(first_wait, 16);
+  EXPECT_GT(first_wait, 16);
+  EXPECT_LT(first_wait, 24);
   chooser.note_round_by_changes({.work = 500'000, .carried = 100'000});
   for (int round = 0; round < 100; ++round) chooser.note_round_by_changes({.work = 1000, .carried = 100'000});
   EXPECT_TRUE(chooser.prefers_changes(2));
