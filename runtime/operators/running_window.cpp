@@ -29,6 +29,7 @@ class RunningWindow final : public Operator {
         grid_(action.every, action.every),
         first_pane_(aggregates::first_time - aggregates::first_time % action.since),
         time_column_(action.group.keys - 1),
+        releasing_column_(context.stage.inputs[0].released_by.value_or(time_column_)),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned),
         form_(action.group.phase == plan::Phase::Final ? aggregates::Form::Accumulators : aggregates::Form::Rows),
@@ -41,7 +42,7 @@ class RunningWindow final : public Operator {
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& /*out*/) override { add(std::move(batch), form_); }
 
   void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) override {
-    if (column != time_column_) return;
+    if (column != releasing_column_) return;
     open_pane_ = grid_.first_open(time);
     settle(out);
   }
@@ -136,6 +137,7 @@ class RunningWindow final : public Operator {
   aggregates::WindowGrid grid_;
   std::int64_t first_pane_;  ///< The lowest time at which a span starts.
   std::size_t time_column_;
+  std::size_t releasing_column_;  ///< The time, or a key that is the same column.
   std::size_t batch_rows_;
   bool positioned_;
   aggregates::Form form_;  ///< Of its input.

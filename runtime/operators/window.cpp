@@ -29,6 +29,7 @@ class Window final : public Operator {
       : grid_(action.every, action.size),
         size_(action.size),
         time_column_(action.group.keys - 1),
+        releasing_column_(context.stage.inputs[0].released_by.value_or(time_column_)),
         time_type_(context.stage.fields[time_column_].type),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         positioned_(context.stage.positioned),
@@ -65,7 +66,7 @@ class Window final : public Operator {
   }
 
   void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) override {
-    if (column != time_column_) return;
+    if (column != releasing_column_) return;
     open_pane_ = grid_.pane_at(time).start;
     open_window_ = grid_.first_open(time);
     owes_frontier_ = positioned_ && windows_;
@@ -243,7 +244,8 @@ class Window final : public Operator {
   std::optional<aggregates::WindowBlocks> blocks_;
   std::int64_t size_;
   std::size_t time_column_;
-  columns::Type time_type_;  ///< As it is emitted. That of a pane is optional if the rows' is.
+  std::size_t releasing_column_;  ///< The time, or a key that is the same column.
+  columns::Type time_type_;       ///< As it is emitted. That of a pane is optional if the rows' is.
   std::size_t batch_rows_;
   bool positioned_;
   CombinerRoom room_;

@@ -67,7 +67,8 @@ def invented_value(kind: str, number: int) -> str:
         element = f"{array[1]}[{array[3]}]" if array[3] else array[1]
         return "[" + ",".join(invented_value(element, (number + at) % 7) for at in range(int(array[2]))) + "]"
     spellings = {"bool": "true" if number % 2 else "false", "i": str(number), "f": str(number * 37.1),
-                 "str": f'"name {number}"', "time": f'"2025-01-01T00:{number:02}:00Z"', "duration": f'"{number}s"'}
+                 "str": f'"name {number}"', "time": f'"2025-01-01T00:{number:02}:00Z"', "duration": f'"{number}s"',
+                 "decimal": f"{number}.5"}
     return spellings[kind.rstrip("2346")]
 
 

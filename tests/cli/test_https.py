@@ -98,7 +98,7 @@ class Https(RemoteTest):
         def answer(request: Request) -> Reply:
             reply = self.serve(request)
             if len(reply.body) > MIB // 2 and len(self.server.requests) > 1:
-                self.files["/wide.csv"] = WIDE.replace("k" * 9, "x" * 9).encode()
+                self.files["/wide.csv"] = WIDE.replace("k" * 9, f"{len(self.server.requests):09}").encode()
                 reply.cut_at = MIB // 2
             return reply
 

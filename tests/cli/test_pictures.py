@@ -75,7 +75,8 @@ class Pictures(CommandTest):
                     for move in json.loads(self.plan(f"{line} --format json"))["exchanges"])
                 # The JSON leaves out those that only put rows in order: a sort's three, and the one before an output.
                 sorts = moves.pop("exchange: hash by bucket", 0)
-                moves.subtract({"exchange: gather": sorts, "exchange: replicate": sorts})
+                merges = self.plan(line).count("is in order, so one shard merges it")
+                moves.subtract({"exchange: gather": sorts + merges, "exchange: replicate": sorts})
                 self.assertGreaterEqual(moves.pop("exchange: blocks", 0), 0)
                 self.assertEqual(set(moves.values()), {0})
 

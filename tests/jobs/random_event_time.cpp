@@ -142,7 +142,7 @@ class EventTimeWriter {
     add(from,
         fmt::format("window t every 5s {} by k, u = {} {} | select {{ t = u, k, s = str(n), v }}",
                     random_.pick({"", "size 20s", "size 200s", "since 20s"}),
-                    random_.pick({"truncate(t, 3s)", R"(truncate(t, "day", "Asia/Kolkata"))"}), aggregates()),
+                    random_.pick({"t", "truncate(t, 3s)", R"(truncate(t, "day", "Asia/Kolkata"))"}), aggregates()),
         Order::Some);
   }
 

@@ -81,6 +81,22 @@ TEST(IntegerWatermarks, LastThroughTheHintedConversionOfSeconds) {
   EXPECT_EQ(live_refusal("| set { t = time(i64(k) * 1000000) } | window t every 1m { n = count() }", "k - 0"), "");
 }
 
+TEST(Watermarks, ReachATimeThatIsAKeyToo) {
+  for (const std::string steps :
+       {"window t every 10s by t { n = count() } | sort window_end",
+        "window t every 10s since 20s by t { n = count() }",
+        "sort t | scan by t with { n = 0 } { n = n + 1 } until t + 1s as over | where over | select { n, t }",
+        "sort t | rolling t size 5s by t { n = count() } | where n == 2"}) {
+    const Job job({"p.clv", "input e { t: time } watermark t - 0s output o = e | " + steps + " | select { n }"},
+                  {{"e.csv?time=unix&live=yes", "t\n1\n1\n100\n"}});
+    for (const std::size_t shards : {1, 2}) {
+      std::map<std::string, std::string> unclosed;
+      EXPECT_EQ(job.difference(job.run_reference(), job.run_in_pieces(random_trial(shards, 1), unclosed)), "") << steps;
+      EXPECT_EQ(unclosed["o"], "n\n2\n") << steps;
+    }
+  }
+}
+
 TEST(IntegerWatermarks, ALateRowIsReportedInIntegers) {
   for (const std::string type : {"i32", "i64"}) {
     const Job job({"p.clv", "input t { seq: " + type + " } watermark seq - 2 output o = t | sort seq"},

@@ -94,33 +94,33 @@ TEST(Hints, OfExpressions) {
 }
 
 TEST(Hints, OfOperators) {
-  expect_cured(
-      "let r = rows | ",
-      {
-          {"send c«[s]¦ by s»", "`send c by key`"},
-          {"send c«¦[n % size(c)]»", "`c[id % size(c)]`"},
-          {"send c[try(n)«¦ ?? 0»]", "`??`"},
-          {"«broadcast¦send» main", "use `send`"},
-          {"distinct«¦ | sort n» | take 1", "put `sort` before it"},
-          {"distinct | group { y = «first(x)¦min_by(x, t)» }", "`min_by`"},
-          {"group by n { y = «`Flight Date`¦max(`Flight Date`)» }", "`max(`Flight Date`)`"},
-          {"group { y = mean(«ok¦i64(ok)») }", "`i64(...)`"},
-          {"group { y = mean(«t¦i64(t)») }", "`i64(...)`"},
-          {"group { y = sum(«s¦f64(s)») }", "`f64(...)`"},
-          {"group { y = median(v«¦[0]») }", "give it subscripts"},
-          {"«set { p = words(s) }¦explode p in words(s)»", "`explode piece in words(...)`"},
-          {"«¦set { s = time(s) } | »window s every 1m { k = count() }", "`time(...)`"},
-          {R"(«¦set { n = time(str(n), "%s") } | »window n every 1m { k = count() })", R"(`time(str(...), "%s")`)"},
-          {"window t every 5«¦m» { k = count() }", "`5m`"},
-          {"scan with { k«¦: f64» = 0 } { k = k + x }", "`k: f64 = ...`"},
-          {"scan with { k«¦: f64[3]?» = [0, 0, 0] } { k = w }", "`k: f64[3]? = ...`"},
-          {"scan with { k«¦: str?» = s } { k = null }", "`k: str? = ...`"},
-          {"scan with { k = s } { k = «n¦str(n)» }", "`str(...)`"},
-          {"lookup (rows | select { p = n, `a b` = w }) else { p = 0«¦, `a b` = null» }", "``a b` = null`"},
-          {"«¦set { n = str(n) } | »without rows on n == s", "with `set` first"},
-          {"without (rows | select { other = t }) on `Flight Date`«¦ == other»", "``Flight Date` == other`"},
-          {"set { y«¦: f64?» = null }", "`x: f64? = null`"},
-      });
+  expect_cured("let r = rows | ",
+               {
+                   {"send c«[s]¦ by s»", "`send c by key`"},
+                   {"send c«¦[n % size(c)]»", "`c[id % size(c)]`"},
+                   {"send c[try(n)«¦ ?? 0»]", "`??`"},
+                   {"«broadcast¦send» main", "use `send`"},
+                   {"distinct«¦ | sort n» | take 1", "put `sort` before it"},
+                   {"distinct | group { y = «first(x)¦min_by(x, t)» }", "`min_by`"},
+                   {"group by n { y = «`Flight Date`¦max(`Flight Date`)» }", "`max(`Flight Date`)`"},
+                   {"group { y = mean(«ok¦i64(ok)») }", "`i64(...)`"},
+                   {"group { y = mean(«t¦i64(t)») }", "`i64(...)`"},
+                   {"group { y = sum(«s¦f64(s)») }", "`f64(...)`"},
+                   {"group { y = median(v«¦[0]») }", "give it subscripts"},
+                   {"«set { p = words(s) }¦explode p in words(s)»", "`explode piece in words(...)`"},
+                   {"«¦set { s = time(s) } | »window s every 1m { k = count() }", "`time(...)`"},
+                   {R"(«¦set { n = time(i64(n) * 1000000) } | »window n every 1m { k = count() })",
+                    "`time(i64(...) * 1000000)`"},
+                   {"window t every 5«¦m» { k = count() }", "`5m`"},
+                   {"scan with { k«¦: f64» = 0 } { k = k + x }", "`k: f64 = ...`"},
+                   {"scan with { k«¦: f64[3]?» = [0, 0, 0] } { k = w }", "`k: f64[3]? = ...`"},
+                   {"scan with { k«¦: str?» = s } { k = null }", "`k: str? = ...`"},
+                   {"scan with { k = s } { k = «n¦str(n)» }", "`str(...)`"},
+                   {"lookup (rows | select { p = n, `a b` = w }) else { p = 0«¦, `a b` = null» }", "``a b` = null`"},
+                   {"«¦set { n = str(n) } | »without rows on n == s", "with `set` first"},
+                   {"without (rows | select { other = t }) on `Flight Date`«¦ == other»", "``Flight Date` == other`"},
+                   {"set { y«¦: f64?» = null }", "`x: f64? = null`"},
+               });
 }
 
 TEST(Hints, OfDeclarations) {

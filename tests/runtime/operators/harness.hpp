@@ -122,14 +122,14 @@ inline Numbers numbers_of(const Rig& rig) {
 }
 
 /// Gives two million times, as key and time, each in two batches in a row. Keeping them all would take over 30 MB.
-inline void expect_flat_memory(Rig& rig, std::size_t expected_rows) {
+inline void expect_flat_memory(Rig& rig, std::size_t expected_rows, std::size_t time_column = 0) {
   std::int64_t warm = 0;
   std::size_t emitted = 0;
   for (std::int64_t first = 0; first < 2'000'000; first += 2000) {
     if (first == 700'000) warm = resident_bytes();
     const Column times = Column::make(instant, 4000);
     std::iota(times.as<std::int64_t>(), times.as<std::int64_t>() + 4000, first);
-    rig.give(0, {4000, {times, times}}).watermark(first + 2000);
+    rig.give(0, {4000, {times, times}}).watermark(first + 2000, time_column);
     for (const Batch& batch : std::exchange(rig.batches, {})) emitted += batch.rows;
   }
   EXPECT_EQ(emitted, expected_rows);

@@ -35,8 +35,8 @@ class Phases {
     (combiners_.empty() ? last : combiners_[turn_++ % combiners_.size()]).give(0, batch_of(timed_keys(), rows));
   }
   void watermark(std::int64_t time) {
-    for (Rig& combiner : combiners_) pass_on(combiner.watermark(time));
-    last.watermark(time);
+    for (Rig& combiner : combiners_) pass_on(combiner.watermark(time, 1));
+    last.watermark(time, 1);
   }
   void finish() {
     for (Rig& combiner : combiners_) pass_on(combiner.finish(0));
@@ -135,7 +135,7 @@ TEST(Window, SlidesValuesToTheResultsThatCopiesOfThemGive) {
       row = {static_cast<std::int64_t>(random() % 12), now + static_cast<std::int64_t>(random() % 9),
              static_cast<std::int64_t>(random() % 5)};
     }
-    for (Rig* rig : {&copying, sliding.get()}) rig->give(0, batch_of(types, rows)).watermark(now);
+    for (Rig* rig : {&copying, sliding.get()}) rig->give(0, batch_of(types, rows)).watermark(now, 1);
     if (now % 100 != 0) continue;
     auto restored = std::make_unique<Rig>(action, std::vector<Types>{types}, results, RigSetting{.recoverable = true});
     restored->restore_from(*sliding);
@@ -158,7 +158,7 @@ TEST(Window, SkipsNullTimesAndSortsCanonicalKeys) {
 TEST(Window, LeavesMemoryFlatOnAnEndlessInput) {
   const Types types{instant, instant};
   Rig rig(counting(100, 100), {types}, {instant, instant, i64, instant});
-  expect_flat_memory(rig, 2'000'000);
+  expect_flat_memory(rig, 2'000'000, 1);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ bool can_go_on(const Graph& graph, const Node& next, const Node& node) {
   return node.loop == next.loop && chain_ports(graph, node) != 0;
 }
 
-/// The ways from a Carry to its Next. Unions can make very many, so the search has a limit.
+/// The ways from a Carry to its Next, shortest first. Unions can make very many, so the search has a limit.
 std::vector<Way> find_ways(const Graph& graph, NodeId carry, NodeId next) {
   constexpr std::size_t most_ways = 8;
   constexpr std::size_t most_steps = 4096;
@@ -51,7 +51,9 @@ std::vector<Way> find_ways(const Graph& graph, NodeId carry, NodeId next) {
   NodeId at = graph.nodes[next].inputs[0];
   for (std::size_t step = 0; step < most_steps && ways.size() < most_ways; ++step) {
     const NodeId innermost = innermost_next(graph, next, way);
-    if (at == carry && innermost == next) ways.emplace_back(way.rbegin(), way.rend());
+    if (at == carry && innermost == next) {
+      ways.emplace(std::ranges::upper_bound(ways, way.size(), {}, std::ranges::size), way.rbegin(), way.rend());
+    }
     if (at != carry && can_go_on(graph, graph.nodes[innermost], graph.nodes[at])) {
       way.push_back({at});
     } else {
@@ -60,7 +62,6 @@ std::vector<Way> find_ways(const Graph& graph, NodeId carry, NodeId next) {
     }
     at = graph.nodes[way.back().node].inputs[way.back().port];
   }
-  std::ranges::stable_sort(ways, {}, [](const Way& one) { return one.size(); });
   return ways;
 }
 
