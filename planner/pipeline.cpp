@@ -108,6 +108,9 @@ std::vector<Pass> list_passes(const Options& options) {
   const auto order_joins = [&options, freedom](Graph graph) {
     return passes::order_joins(std::move(graph), options.statistics, freedom);
   };
+  const auto hold_tables = [&options](Graph graph) {
+    return passes::hold_tables(std::move(graph), options.statistics);
+  };
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
   return {
       {"mark-limits", Streams, true, ir::mark_limits},
@@ -152,7 +155,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"prune", Streams, true, passes::prune_columns},
       {"pin", Streams, pin, passes::hoist_invariants},
       {"sink-counters", Streams, is_on(options, "incremental"), passes::sink_counter_steps},
-      {"hold-tables", Streams, pin && is_on(options, "incremental"), passes::hold_tables},
+      {"hold-tables", Streams, pin && is_on(options, "incremental"), hold_tables},
       {"place-exchanges", Streams, true, place_exchanges, false},
       {"split-hot-keys", Streams, is_on(options, "spread-keys"), split_hot_keys},
       {"enter-loops", Streams, true, add_pins, false},

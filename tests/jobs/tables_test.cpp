@@ -133,6 +133,56 @@ INSTANTIATE_TEST_SUITE_P(
     }),
     [](const testing::TestParamInfo<TableCase>& one) { return one.param.name; });
 
+/// A loop in which `news` replaces rows of `c`, and a `group` takes them all.
+Job summed_job(int rounds, const std::string& news) {
+  return {{"summed.clv", fmt::format(R"(loop r in 0..{} with c = (range k in 0..4200 | set {{ v = k }}) {{
+                                          let news = {}
+                                          emit sums = c | group {{ n = sum(v) }}
+                                          next c = c | without news on k | union news
+                                        }}
+                                        output sums)",
+                                     rounds, news)},
+          {}};
+}
+
+void expect_changes_for_tables(const Job& job, const char* reason) {
+  const plan::Plan plan = job.plan({});
+  EXPECT_THAT(choice_for_c(plan), HasSubstr(reason));
+  EXPECT_TRUE(plan.loops.back().changes.has_value());
+}
+
+TEST(WideRounds, GetNoTableWhoseReaderWouldTakeMostRowsAsChanges) {
+  for (const char* news : {"range k in 0..4200 | set { v = k + r }", "c | where v % 10 != 0 | set { v = v + 10 }"}) {
+    expect_changes_for_tables(summed_job(45, news), "likely to change most of `c`");
+    // So short a loop cannot go by changes.
+    EXPECT_THAT(choice_for_c(summed_job(44, news).plan({})), HasSubstr(edited));
+  }
+  for (const char* news : {"range k in 0..9 | set { v = k + r }", "c | where v < 9 | set { v = v + 1 }"}) {
+    EXPECT_THAT(choice_for_c(summed_job(45, news).plan({})), HasSubstr(edited));
+  }
+}
+
+/// A search that reads all it has seen in every round, and counts what it finds in `c`.
+Job search_job(int first_rows) {
+  return {{"reach.clv", fmt::format(R"(let links = range src in 0..50 | set {{ dst = src + 1 }}
+    loop r in 0..99 with seen = (range node in 0..1), c = (range k in 0..{} | set {{ n = 0 }}) {{
+      let more = seen | join links on node == src | select {{ node = dst }} | distinct | without seen on node
+      repeat if more
+      next seen = seen | union more
+      next c = c | union (more | select {{ k = node % 3, n = 1 }}) | group by k {{ n = sum(n) }}
+    }}
+    output o = c | sort k)",
+                                    first_rows)},
+          {}};
+}
+
+TEST(WideRounds, GetNoTableBesideAStreamThatIsReadWholeUnlessItIsFarLarger) {
+  EXPECT_THAT(choice_for_c(search_job(10000).plan({})), HasSubstr(kept_later));
+  const Job job = search_job(0);
+  expect_changes_for_tables(job, "would still take all of `seen`");
+  EXPECT_EQ(job.run(random_trial(2, 1)).outputs.at("o"), "k,n\n0,16\n1,17\n2,17\n");
+}
+
 TEST(TableKeys, KeepTheSignsOfTheirZeros) {
   const Job job({"zeros.clv", R"(input cells { k: f64, v: i64 }
     loop r in 0..3 with c = cells {

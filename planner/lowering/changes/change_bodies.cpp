@@ -10,6 +10,7 @@
 
 #include "planner/lowering/changes/differentiate.hpp"
 #include "planner/lowering/changes/forms.hpp"
+#include "planner/passes/loops/tables/wide_rounds.hpp"
 
 namespace cleave::planner {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 using Body = std::vector<plan::StageId>;
 
 constexpr const char* change_rule = "incremental";
-/// A shorter loop would end before its indexes had paid for themselves.
-constexpr double fewest_rounds = 45;
 
 bool sums_floats(const plan::Stage& stage) {
   const auto is_float_sum = [](const plan::Aggregate& aggregate) {
@@ -59,7 +58,7 @@ std::string find_obstacle(const plan::Plan& plan, const ir::Loop& loop, const Bo
 /// Why it would not pay; empty if it may.
 std::string find_drawback(const plan::Plan& plan, const ir::Loop& loop, const Body& body) {
   const ir::Cardinality rounds = ir::length_of(loop.begin, loop.end);
-  if (rounds.of == ir::Cardinality::Of::One && rounds.times < fewest_rounds) {
+  if (rounds.of == ir::Cardinality::Of::One && rounds.times < passes::fewest_rounds_by_changes) {
     return "the loop has too few rounds to pay for indexes";
   }
   const auto carries_arrays = [&](plan::StageId id) {

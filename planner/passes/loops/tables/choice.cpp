@@ -20,9 +20,10 @@ class TableChooser {
                const Course& course)
       : graph_(graph), lineage_(lineage), readers_(readers), course_(course) {}
 
-  [[nodiscard]] std::variant<TableChoice, std::string> choose() const {
-    if (std::ranges::none_of(course_, &Chain::has_changing_input)) return "no stream brings changes to its rows";
-    if (key_columns().empty()) return "its rows have no key that stays, and by which they are changed";
+  [[nodiscard]] std::variant<TableChoice, NoTable> choose() const {
+    if (std::ranges::none_of(course_, &Chain::has_changing_input))
+      return NoTable{"no stream brings changes to its rows"};
+    if (key_columns().empty()) return NoTable{"its rows have no key that stays, and by which they are changed"};
     TableChoice choice{course_};
     for (std::size_t chain = 0; chain < course_.size(); ++chain) {
       const Reader entry = course_[chain].entry();
@@ -31,32 +32,36 @@ class TableChooser {
       }
     }
     choice.key = choose_key(choice);
-    if (choice.key.empty()) return "no step matches its rows by a key, and `union` alone moves none of them";
+    if (choice.key.empty()) return NoTable{"no step matches its rows by a key, and `union` alone moves none of them"};
     for (TableUse& use : choice.uses) use.way = way_of(use, choice.key);
     for (const Chain& chain : course_) {
       std::optional<Settles>& revises = choice.revises.emplace_back();
       if (is_edited(chain, choice.key)) continue;
-      if (!chain.has_changing_input()) return name_step(graph_, chain.entry().node) + " makes all its rows anew";
+      if (!chain.has_changing_input())
+        return NoTable{name_step(graph_, chain.entry().node) + " makes all its rows anew"};
       const Settling settling = find_settling(graph_, lineage_, readers_, chain);
-      if (!settling.obstacle.empty()) return settling.obstacle;
+      if (!settling.obstacle.empty()) return NoTable{settling.obstacle};
       if (const std::optional<NodeId> late = find_late_step(chain)) {
-        return name_step(graph_, *late) + " must come after steps that need its changes";
+        return NoTable{name_step(graph_, *late) + " must come after steps that need its changes"};
       }
       revises = settling.settles;
     }
     if (const std::optional<NodeId> step = find_unsettled_step(choice)) {
-      return name_step(graph_, *step) + " may change rows that no stream names, and is not alone in changing them";
+      return NoTable{name_step(graph_, *step) +
+                     " may change rows that no stream names, and is not alone in changing them"};
     }
     for (const TableUse& use : choice.uses) {
       if (use.way == TableUse::Way::Replay &&
           leads_to_keyed_step(graph_, readers_, course_[use.chain].from.node, use.first)) {
-        return name_step(graph_, use.last.node) + " needs all its rows in every round";
+        return NoTable{name_step(graph_, use.last.node) + " needs all its rows in every round", true};
       }
       if (use.way != TableUse::Way::Replay && !has_changing_side(use.last)) {
-        return name_step(graph_, use.last.node) + " matches it with all of a pinned stream in every round";
+        return NoTable{name_step(graph_, use.last.node) + " matches it with all of a pinned stream in every round",
+                       true};
       }
       if (choice.settles() == Settles::WhenSeen && use.way == TableUse::Way::Replay) {
-        return name_step(graph_, use.last.node) + " reads it whole in every round, and any of its rows may change";
+        return NoTable{
+            name_step(graph_, use.last.node) + " reads it whole in every round, and any of its rows may change", true};
       }
     }
     return choice;
@@ -224,22 +229,34 @@ class TableChooser {
 
 }  // namespace
 
-std::variant<TableChoice, std::string> choose_table(const Graph& graph, const Lineage& lineage,
-                                                    const std::vector<std::vector<Reader>>& readers, NodeId carry,
-                                                    NodeId next) {
-  std::optional<std::string> reason;
+std::variant<TableChoice, NoTable> choose_table(const Graph& graph, const Lineage& lineage,
+                                                const std::vector<std::vector<Reader>>& readers, NodeId carry,
+                                                NodeId next) {
+  std::optional<NoTable> reason;
   std::optional<std::size_t> reason_steps;
   for (const Course& course : find_courses(graph, lineage, readers, carry, next)) {
-    std::variant<TableChoice, std::string> choice = TableChooser(graph, lineage, readers, course).choose();
+    std::variant<TableChoice, NoTable> choice = TableChooser(graph, lineage, readers, course).choose();
     if (std::holds_alternative<TableChoice>(choice)) return choice;
     // Of the shortest way, the course with the most versions has come the furthest.
     std::size_t steps = 0;
     for (const Chain& chain : course) steps += chain.links.size();
     if (reason_steps.value_or(steps) != steps) continue;
     reason_steps = steps;
-    reason = std::get<std::string>(std::move(choice));
+    reason = std::get<NoTable>(std::move(choice));
   }
-  return reason.value_or("each round makes its rows anew");
+  return reason.value_or(NoTable{"each round makes its rows anew"});
+}
+
+std::map<NodeId, NodeId> find_carried(const Graph& graph) {
+  std::map<std::size_t, NodeId> carries;
+  std::map<NodeId, NodeId> nexts;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    if (const auto* carry = std::get_if<Carry>(&graph.nodes[id].op)) carries[carry->slot] = id;
+    if (const auto* next = std::get_if<Next>(&graph.nodes[id].op); next != nullptr && carries.contains(next->slot)) {
+      nexts[carries[next->slot]] = id;
+    }
+  }
+  return nexts;
 }
 
 }  // namespace cleave::passes

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -37,9 +38,17 @@ struct TableChoice {
   [[nodiscard]] ir::Settles settles() const { return std::ranges::max(revises).value_or(ir::Settles::AtOnce); }
 };
 
-/// The table, or else why the stream is better carried whole.
-std::variant<TableChoice, std::string> choose_table(const ir::Graph& graph, const ir::Lineage& lineage,
-                                                    const std::vector<std::vector<ir::Reader>>& readers,
-                                                    ir::NodeId carry, ir::NodeId next);
+/// Why a stream is better carried whole.
+struct NoTable {
+  std::string why;
+  bool is_read_whole = false;  ///< Its rounds keep most of its rows, but a step takes them all.
+};
+
+std::variant<TableChoice, NoTable> choose_table(const ir::Graph& graph, const ir::Lineage& lineage,
+                                                const std::vector<std::vector<ir::Reader>>& readers, ir::NodeId carry,
+                                                ir::NodeId next);
+
+/// The Next of each Carry.
+std::map<ir::NodeId, ir::NodeId> find_carried(const ir::Graph& graph);
 
 }  // namespace cleave::passes

@@ -15,6 +15,7 @@
 #include "planner/passes/loops/tables/choice.hpp"
 #include "planner/passes/loops/tables/settling.hpp"
 #include "planner/passes/loops/tables/whole_readers.hpp"
+#include "planner/passes/loops/tables/wide_rounds.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -260,16 +261,14 @@ Choice explain_table(const Graph& graph, const Node& carry, const TableChoice& c
 
 }  // namespace
 
-Graph hold_tables(Graph graph) {
+Graph hold_tables(Graph graph, const Statistics& statistics) {
+  const std::map<std::size_t, std::string> wide_loops = find_wide_loops(graph, statistics);
   std::set<std::size_t> decided;
   // Each table renumbers the nodes, so the search then starts again.
   for (bool has_changed = !graph.loops.empty(); std::exchange(has_changed, false);) {
     const Lineage lineage(graph);
     const std::vector<std::vector<Reader>> all_readers = readers(graph);
-    std::map<std::size_t, NodeId> nexts;
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-      if (const auto* next = std::get_if<Next>(&graph.nodes[id].op)) nexts[next->slot] = id;
-    }
+    const std::map<NodeId, NodeId> nexts = find_carried(graph);
     for (NodeId id = 0; id < graph.nodes.size() && !has_changed; ++id) {
       const Node& node = graph.nodes[id];
       const auto* const carry = std::get_if<Carry>(&node.op);
@@ -281,11 +280,13 @@ Graph hold_tables(Graph graph) {
                                  "the outer loop carries on what this one leaves, so no row is copied"});
         continue;
       }
-      const NodeId next = nexts.at(carry->slot);
-      const std::variant<TableChoice, std::string> choice = choose_table(graph, lineage, all_readers, id, next);
-      if (const auto* reason = std::get_if<std::string>(&choice)) {
+      std::variant<TableChoice, NoTable> choice = choose_table(graph, lineage, all_readers, id, nexts.at(id));
+      if (std::holds_alternative<TableChoice>(choice) && wide_loops.contains(*node.loop)) {
+        choice = NoTable{wide_loops.at(*node.loop) + ", and without tables the loop can go by changes once that pays"};
+      }
+      if (const auto* reason = std::get_if<NoTable>(&choice)) {
         graph.choices.push_back(
-            {"incremental", node.span, fmt::format("`{}` is not held as a table", node.name), *reason});
+            {"incremental", node.span, fmt::format("`{}` is not held as a table", node.name), reason->why});
         continue;
       }
       graph.choices.push_back(explain_table(graph, node, std::get<TableChoice>(choice)));
