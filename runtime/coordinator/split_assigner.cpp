@@ -76,8 +76,12 @@ bool SplitAssigner::assign() {
   } else if (!lot->sections.front().path.empty()) {
     pending.range = lot->sections.front();
   }
-  context_.progress.launcher_data_bytes += io::bytes_of(lot->sections);
+  const std::uint64_t bytes = io::bytes_of(lot->sections);
+  context_.progress.launcher_data_bytes += bytes;
   order(*shard, message::AssignSplit{number, std::move(lot->sections)});
+  // A message would copy these bytes again each time that it grew for another split.
+  constexpr std::uint64_t large_bytes = std::uint64_t{64} << 10;
+  if (bytes >= large_bytes) send_orders();
   return true;
 }
 

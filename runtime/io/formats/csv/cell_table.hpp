@@ -18,6 +18,7 @@ class CellTable {
 
   /// For each cell of a record, a span for each row. The cells that no field reads share theirs.
   [[nodiscard]] Span* const* columns() const { return columns_.data(); }
+  [[nodiscard]] bool is_read(std::size_t cell) const { return columns_[cell] != spans_.data(); }
   [[nodiscard]] std::int64_t* positions() { return positions_.data(); }
 
   /// Converts the first rows, a column at a time, and hands the collector those that may be wanted.

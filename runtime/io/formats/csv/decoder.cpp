@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/formats/csv/faults.hpp"
 #include "runtime/io/formats/csv/marks.hpp"
+#include "runtime/io/text/lines.hpp"
 #include "runtime/io/text/quick.hpp"
 #include "runtime/io/text/utf8.hpp"
 
@@ -58,6 +62,19 @@ namespace {
 
 constexpr std::size_t chunk_bytes = std::size_t{16} << 10;
 static_assert(mark_slack <= InputSlice::padding);
+/// Records of fewer cells are walked as quickly as they are checked together.
+constexpr std::size_t least_wide_cells = 8;
+
+/// Each span lies between two marks, which are `stride` after those of the one before.
+void write_spans(const std::uint32_t* marks, std::size_t stride, std::span<Span> spans) {
+#pragma GCC unroll 4
+  for (Span& span : spans) {
+    std::uint64_t bounds = 0;
+    std::memcpy(&bounds, marks, sizeof bounds);
+    span = std::bit_cast<Span>(bounds + 1);
+    marks += stride;
+  }
+}
 
 /// Finds the cells of records from their marks.
 template <bool Blanks>
@@ -161,14 +178,48 @@ void CsvDecoder::mark(const InputSlice& window, std::size_t at) {
   marks_.resize(chunk_bytes + mark_slack);
   marked_until_ = std::min(at + chunk_bytes, window.limit);
   const Marked marked{layout_.separator, layout_.quoting ? '"' : '\n'};
-  *write_marks(window.bytes, at, marked_until_, marked, marks_.data()) = static_cast<std::uint32_t>(window.size);
+  std::uint32_t* const end = write_marks(window.bytes, at, marked_until_, marked, marks_.data());
+  *end = static_cast<std::uint32_t>(window.size);
   next_mark_ = marks_.data();
+  marks_end_ = end;
+  may_be_bare_ = layout_.cells >= least_wide_cells && layout_.spare_cells == 0 && layout_.separator != ' ' &&
+                 !(layout_.quoting && window.text().substr(at, marked_until_ - at).find('"') != std::string_view::npos);
+}
+
+std::size_t CsvDecoder::take_bare(const InputSlice& window, std::size_t at, const OddLines& odd, std::size_t capacity) {
+  const char* const text = window.bytes;
+  const std::size_t cells = layout_.cells;
+  const std::uint32_t* const marks = next_mark_;
+  const std::size_t most = std::min(capacity - rows_, static_cast<std::size_t>(marks_end_ - marks) / cells);
+  Span* const firsts = table_.columns()[0] + rows_;
+  Span* const lasts = table_.columns()[cells - 1] + rows_;
+  std::size_t count = 0;
+  auto next = static_cast<std::uint32_t>(at);
+  for (const std::uint32_t* own = marks; count < most; ++count, own += cells) {
+    const std::uint32_t line_break = own[cells - 1];
+    const std::uint32_t end = line_break - (text[line_break - 1] == '\r' ? 1 : 0);
+    if (text[line_break] != '\n' || end - next == cells - 1 || odd.may_start(text + next)) break;
+    firsts[count] = {next, own[0]};
+    lasts[count] = {own[cells - 2] + 1, end};
+    next = line_break + 1;
+  }
+  // If these are all the line breaks, every other mark is a separator.
+  const bool are_regular = count_line_breaks({text + at, next - at}) == static_cast<std::int64_t>(count);
+  may_be_bare_ = are_regular && count == most;
+  if (!are_regular) return at;
+  for (std::size_t cell = 1; cell + 1 < cells; ++cell) {
+    if (table_.is_read(cell)) write_spans(marks + cell - 1, cells, {table_.columns()[cell] + rows_, count});
+  }
+  rows_ += count;
+  next_mark_ += count * cells;
+  return next;
 }
 
 std::size_t CsvDecoder::take_regular(const InputSlice& window, std::size_t at, const OddLines& odd,
                                      Collector& collector) {
   while (*next_mark_ < at) ++next_mark_;
   const std::size_t first = rows_;
+  if (may_be_bare_) at = take_bare(window, at, odd, collector.capacity);
   const auto run = [&]<bool Blanks>() {
     Walk<Blanks> walk{window.bytes, next_mark_, static_cast<std::uint32_t>(at), layout_.separator};
     static constexpr std::array walkers = {walk_records<Blanks, 0>, walk_records<Blanks, 1>, walk_records<Blanks, 2>,

@@ -24,6 +24,8 @@ class CsvDecoder final : public TextDecoder {
 
   void mark(const InputSlice& window, std::size_t at);
   std::size_t take_regular(const InputSlice& window, std::size_t at, const OddLines& odd, Collector& collector);
+  /// Takes the next records together if they are regular and have no quotes, and gives the offset after them.
+  std::size_t take_bare(const InputSlice& window, std::size_t at, const OddLines& odd, std::size_t capacity);
   /// Of the record in hand, whose text this is. Gives any notice that is due.
   bool is_row(std::string_view text, std::int64_t line, Collector& collector) const;
   void take_record(const InputSlice& window, std::size_t at, Collector& collector);
@@ -32,7 +34,9 @@ class CsvDecoder final : public TextDecoder {
   /// Offsets, ending with that of a zero in the window's padding.
   std::vector<std::uint32_t> marks_;
   const std::uint32_t* next_mark_ = nullptr;
+  const std::uint32_t* marks_end_ = nullptr;
   std::size_t marked_until_ = 0;
+  bool may_be_bare_ = false;  ///< Once `take_bare` has met a record that it cannot take, it leaves the chunk alone.
   Record record_;
   bool all_optional_ = false;
   CellTable table_;

@@ -33,6 +33,34 @@ TEST_F(Reading, AnySplitSizeGivesTheSameRows) {
   EXPECT_GT(wrong_guesses, 0);
 }
 
+// A quote in each chunk keeps its records from being taken together.
+TEST_F(Reading, WideRecordsReadAlikeWithAndWithoutQuotes) {
+  const Fields fields = {
+      {"a", {Scalar::Str}}, {"c", {Scalar::I64, {}, true}}, {"g", {Scalar::Str}}, {"h", {Scalar::Str}}};
+  const std::string header = "a,b,c,d,e,f,g,h\n";
+  const std::string oddities[] = {"\n",          ",,,,,,,\n",          ",,,,,,,\r\n",         header,
+                                  "#,,1,,,,,\n", "1,2,3\n4,5,6,7,8\n", "1,2,3,4,5,6,7,8,9\n", "x,,y,,,,,\n"};
+  std::mt19937 random(1);
+  for (const std::string& oddity : oddities) {
+    std::string bare = header;
+    std::string quoted = header;
+    for (int row = 0; row < 5000; ++row) {
+      const std::string number = std::to_string(row);
+      std::string rest = "," + number + ",,,,g" + number + (row % 3 == 0 ? ",h\r\n" : ",\n");
+      if (random() % 700 == 0) rest += oddity;
+      bare += "a" + number + ",b" + rest;
+      quoted += "a" + number + ",\"b\"" + rest;
+    }
+    for (const std::string address : {"f?comment=#", "f?comment=#&bad=skip"}) {
+      save("f", quoted);
+      const std::string expected = read(address, fields);
+      save("f", bare);
+      EXPECT_EQ(read(address, fields), expected) << oddity;
+      EXPECT_TRUE(!address.ends_with("skip") || expected.find("g4999") != std::string::npos);
+    }
+  }
+}
+
 TEST_F(Reading, QuotesCorrectTheGuess) {
   std::string text = "a,b\n";
   for (int row = 0; row < 300; ++row) text += "\"s\nx,1\nx,1\nx,1\nend\",2\n";
