@@ -8,6 +8,7 @@
 #include "runtime/state/direct_slots.hpp"
 #include "runtime/state/hot_keys.hpp"
 #include "runtime/state/key_set.hpp"
+#include "runtime/state/repeat_filter.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -20,6 +21,7 @@ class Distinct final : public Operator {
       direct_.emplace(context.inputs[0][0].type,
                       state::DirectSlots::Setting{.most_bytes = small_table_bytes(context), .keeps_order = true});
     }
+    if (!context.rewinds() && state::DirectSlots::suits(context.inputs[0])) repeats_.emplace();
     if (action.combiner) {
       combiner_.emplace(aggregates::CombinerPolicy::Setting{true, context.stage.loop.has_value(), context.shards});
       if (context.shards > 1 && !context.stage.loop)
@@ -38,12 +40,16 @@ class Distinct final : public Operator {
     }
     if (direct_ && takes_directly(batch, out)) return;
     const std::size_t known = seen_.size();
-    seen_.insert(batch);
+    const std::size_t rows = batch.rows;
+    if (repeats_) repeats_->drop_from(batch);
+    if (batch.rows != 0) seen_.insert(batch);
     columns::Batch fresh = seen_.keys(state::SlotRun{known, seen_.size() - known});
+    if (repeats_) repeats_->note(rows, fresh);
     if (combiner_) {
       room_.note(fresh, fresh.rows);
-      if (combiner_->must_flush(batch.rows, seen_.size(), seen_.size(), room_.is_full(0))) {
+      if (combiner_->must_flush(rows, seen_.size(), seen_.size(), room_.is_full(0))) {
         seen_.clear();
+        if (repeats_) repeats_.emplace();
         combiner_->note_flushed();
         room_.clear();
       }
@@ -54,6 +60,7 @@ class Distinct final : public Operator {
   bool rewind() override {
     if (direct_) direct_->end_round(direct_->used().size() + seen_.size());
     if (!direct_ || seen_.size() != 0) seen_.rewind();
+    if (repeats_) repeats_.emplace();
     if (combiner_) combiner_->rewind();
     room_.clear();
     return true;
@@ -84,7 +91,8 @@ class Distinct final : public Operator {
     return takes;
   }
 
-  std::optional<state::DirectSlots> direct_;  ///< In a loop.
+  std::optional<state::DirectSlots> direct_;    ///< In a loop.
+  std::optional<state::RepeatFilter> repeats_;  ///< Outside one.
   state::KeySet seen_;
   CombinerRoom room_;
   aggregates::KeyRuns runs_;
