@@ -1,9 +1,14 @@
 #include "runtime/aggregates/run_sums.hpp"
 
+#include <immintrin.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
+
+#include "runtime/columns/wide_vectors.hpp"
 
 namespace cleave::aggregates {
 namespace {
@@ -17,6 +22,42 @@ constexpr int lower_bits = 51;
 constexpr int widest_exponent = 900;
 /// A number of units that is added to so many is rounded to a whole one, and stands in the low bits of the sum.
 constexpr double rounding_units = 0x1.8p52;
+
+using EightWords = std::uint64_t __attribute__((vector_size(64)));
+
+/// The running sums of the units that stand in eight `rounded` terms, after the last of the sums `before`.
+[[gnu::target("avx512f")]] EightWords run_on(EightWords before, __m512d rounded, double rounder) {
+  const EightWords none{};
+  EightWords sums = reinterpret_cast<EightWords>(rounded) - std::bit_cast<std::uint64_t>(rounder);
+  sums += __builtin_shufflevector(none, sums, 7, 8, 9, 10, 11, 12, 13, 14);
+  sums += __builtin_shufflevector(none, sums, 6, 7, 8, 9, 10, 11, 12, 13);
+  sums += __builtin_shufflevector(none, sums, 4, 5, 6, 7, 8, 9, 10, 11);
+  return sums + __builtin_shufflevector(before, before, 7, 7, 7, 7, 7, 7, 7, 7);
+}
+
+/// Writes the pair of running sums after each term, for a multiple of eight. False if a term has lost bits.
+template <class Term>
+[[gnu::target("avx512f")]] bool add_in_eights(Term term, std::size_t count, double upper_rounder, double lower_rounder,
+                                              std::byte* running) {
+  EightWords uppers{};
+  EightWords lowers{};
+  unsigned lost = 0;
+  for (std::size_t at = 0; at < count; at += 8, running += 2 * sizeof(EightWords)) {
+    const __m512d terms{term(at),     term(at + 1), term(at + 2), term(at + 3),
+                        term(at + 4), term(at + 5), term(at + 6), term(at + 7)};
+    const __m512d upper = terms + upper_rounder;
+    const __m512d rest = terms - (upper - upper_rounder);
+    const __m512d lower = rest + lower_rounder;
+    lost |= _mm512_cmpneq_pd_mask(rest, lower - lower_rounder);
+    uppers = run_on(uppers, upper, upper_rounder);
+    lowers = run_on(lowers, lower, lower_rounder);
+    const EightWords early = __builtin_shufflevector(uppers, lowers, 0, 8, 1, 9, 2, 10, 3, 11);
+    const EightWords late = __builtin_shufflevector(uppers, lowers, 4, 12, 5, 13, 6, 14, 7, 15);
+    std::memcpy(running, &early, sizeof early);
+    std::memcpy(running + sizeof early, &late, sizeof late);
+  }
+  return lost == 0;
+}
 
 }  // namespace
 
@@ -44,7 +85,12 @@ bool RunSums::add_terms(Term term, double bound, columns::Rows starts, double* s
   const std::size_t count = starts.back() - starts.front();
   running_.resize(std::max(running_.size(), count + 2));
   Words* next = running_.data() + 1;
-  Words total{};
+  const std::size_t done = columns::has_avx512() ? count / 8 * 8 : 0;
+  if (done != 0 && !add_in_eights(term, done, upper_rounder, lower_rounder, reinterpret_cast<std::byte*>(next))) {
+    return false;
+  }
+  next += done;
+  Words total = running_[done];
   Words lost{};
   const auto add_two = [&](TwoTerms terms) {
     const TwoTerms upper = terms + upper_rounder;
@@ -54,7 +100,7 @@ bool RunSums::add_terms(Term term, double bound, columns::Rows starts, double* s
     *next++ = total += std::bit_cast<Words>(TwoTerms{upper[0], lower[0]}) - rounders;
     *next++ = total += std::bit_cast<Words>(TwoTerms{upper[1], lower[1]}) - rounders;
   };
-  for (std::size_t index = 0; index + 2 <= count; index += 2) add_two(TwoTerms{term(index), term(index + 1)});
+  for (std::size_t index = done; index + 2 <= count; index += 2) add_two(TwoTerms{term(index), term(index + 1)});
   if (count % 2 != 0) add_two(TwoTerms{term(count - 1), 0});
   if ((lost[0] | lost[1]) != 0) return false;
 

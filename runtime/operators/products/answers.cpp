@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/columns/wide_vectors.hpp"
 
 namespace cleave::operators {
 
@@ -26,8 +27,11 @@ void Answers::start(std::size_t keys) {
 
 void Answers::add(const columns::Batch& batch) {
   columns::Rows places(batch.columns[0].as<const std::uint32_t>(), batch.rows);
-  std::uint32_t highest = 0;
-  for (const std::uint32_t key : places) highest = std::max(highest, key);
+  const std::uint32_t highest = columns::with_wide_vectors([places] {
+    std::uint32_t most = 0;
+    for (const std::uint32_t key : places) most = std::max(most, key);
+    return most;
+  });
   ensure(highest < has_row_.size(), "an answer is for a key that was asked for");
   std::uint8_t* const has_row = has_row_.data();
   const std::size_t known_places = places_;

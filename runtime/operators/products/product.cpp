@@ -24,6 +24,17 @@ bool is_plain_float_sum(const plan::Aggregate& aggregate) {
   return aggregate.reducer == ir::Reducer::Sum && aggregate.argument_types[0] == plain && aggregate.result == plain;
 }
 
+/// How many of the groups with these starts one sum can take. The starts are not in cache yet, so a scan that is
+/// prefetched beats a binary search.
+std::size_t fitting_groups(columns::Rows starts) {
+  constexpr std::size_t step = columns::cache_line / sizeof(std::uint32_t);
+  const std::size_t end = starts[0] + RunSums::most_terms;
+  std::size_t count = 0;
+  while (count + step < starts.size() && starts[count + step] <= end) count += step;
+  while (count + 1 < starts.size() && starts[count + 1] <= end) ++count;
+  return count;
+}
+
 /// Takes all the answers, and then aggregates some groups at a time, whose terms stay in cache.
 class Product final : public StatelessOperator {
  public:
@@ -98,7 +109,7 @@ class Product final : public StatelessOperator {
     const auto sums = std::span(result.columns).subspan(keys);
     for (std::size_t done = 0; done < groups.count;) {
       const columns::Rows starts = edges_.starts().subspan(groups.first + done, groups.count - done + 1);
-      const auto fitting = std::ranges::upper_bound(starts, starts[0] + RunSums::most_terms) - starts.begin() - 1;
+      const std::size_t fitting = fitting_groups(starts);
       const SlotRun some{groups.first + done, std::max<std::size_t>(fitting, 1)};
       if (fitting == 0 || !sum_in_fixed_point(starts.first(some.count + 1), sums, done)) {
         const Batch wide = aggregate(some);

@@ -63,6 +63,7 @@ TEST(RunSums, DeclineWhatFixedPointCannotHold) {
   using Limits = std::numeric_limits<double>;
   for (const double odd : {0x1p-200, Limits::denorm_min(), Limits::max(), Limits::infinity(), Limits::quiet_NaN()}) {
     EXPECT_EQ(sum_of_one_run({1, 2, odd}), std::nullopt) << odd;
+    EXPECT_EQ(sum_of_one_run({1, 2, 3, 4, 5, odd, 6, 7, 8}), std::nullopt) << odd;
   }
 }
 
