@@ -64,10 +64,12 @@ std::optional<columns::Batch> SpanTask::take(std::int64_t start) {
   const auto rows = std::views::iota(std::size_t{0}, front.rows);
   const auto is_in_span = [&](std::size_t row) { return span_of(front, row) == start; };
   const auto count = static_cast<std::size_t>(std::ranges::partition_point(rows, is_in_span) - rows.begin());
-  columns::Batch taken = count == front.rows ? std::move(front) : columns::slice(front, 0, count);
-  if (count == rows.size()) {
+  columns::Batch taken;
+  if (count == front.rows) {
+    taken = std::move(front);
     rows_.pop_front();
   } else {
+    taken = columns::slice(front, 0, count);
     front = columns::slice(front, count, front.rows - count);
   }
   if (!has_whole_span()) wake();
