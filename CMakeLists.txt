@@ -52,6 +52,7 @@ set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_V
 
 cleave_compile_lightly(cleave cleave_api cleave_bench cleave_codegen cleave_deploy cleave_explain cleave_frontend
   cleave_ir cleave_kernels cleave_launch cleave_lowering cleave_passes cleave_planner)
+cleave_check_pointers(cleave_aggregates cleave_columns cleave_operators cleave_state cleave_transport)
 
 # Each row of the library passes through these.
 set_source_files_properties(api/library_job.cpp api/library_rows.cpp

@@ -27,6 +27,18 @@ if(CLEAVE_SANITIZE)
   target_link_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE})
 endif()
 
+# UBSan's checks of each use of a pointer double the time of a build, and ASan finds a null or dangling one anyway. So
+# only these targets, which lay out rows in memory, have them. The fuzzers have them everywhere.
+function(cleave_check_pointers)
+  foreach(target ${ARGN})
+    set_target_properties(${target} PROPERTIES CLEAVE_CHECKS_POINTERS ON)
+  endforeach()
+endfunction()
+if(CLEAVE_SANITIZE AND NOT CLEAVE_SANITIZE MATCHES fuzzer)
+  target_compile_options(cleave_settings INTERFACE
+    $<$<NOT:$<BOOL:$<TARGET_PROPERTY:CLEAVE_CHECKS_POINTERS>>>:-fno-sanitize=null,vptr,alignment>)
+endif()
+
 # For targets that never touch a row, where optimising would only slow the build. GCC 12 sees uninitialised vectors in
 # their designated initialisers, and is wrong.
 function(cleave_compile_lightly)

@@ -27,7 +27,7 @@ inline Weights counted(const Lines& lines) {
 /// A value as `table` reads it. Beside some odd ones, there are about `variety`.
 inline std::string random_cell(const Type& type, std::size_t variety, std::mt19937_64& random) {
   if (type.optional && random() % 5 == 0) return "null";
-  const std::string number = std::to_string(random() % variety);
+  std::string number = std::to_string(random() % variety);
   if (type.scalar == Scalar::Bool) return std::to_string(random() % 2);
   if (type.scalar == Scalar::Str)
     return random() % 3 == 0 ? "a text that is too long to stand inline " + number : number;
@@ -115,7 +115,8 @@ inline std::size_t expect_changes(Rig& rig, Weights& rows, const Weights& now) {
     const std::int64_t* weight = weights.as<std::int64_t>();
     for (const std::string& line : spelled(batch)) {
       EXPECT_TRUE((*weight > 0 ? now : before).contains(line)) << line << " with the weight " << *weight;
-      if ((rows[line] += *weight++) == 0) rows.erase(line);
+      rows[line] += *weight++;
+      if (rows[line] == 0) rows.erase(line);
     }
     count += batch.rows;
   }
