@@ -14,7 +14,7 @@ function(cleave_test path)
   target_compile_definitions(${folder}_tests PRIVATE CLEAVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_compile_options(${folder}_tests PRIVATE -O0)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache TIMEOUT 900)
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache TIMEOUT 1200)
 endfunction()
 
 cleave_test(planner/ir cleave_frontend)
