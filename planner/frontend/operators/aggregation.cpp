@@ -14,6 +14,18 @@
 namespace cleave::frontend {
 namespace {
 
+/// Checks assignments that combine the `visible` columns with aggregates, and adds their columns to `result`.
+std::vector<ir::RowStep> define_results(OperatorBuilder& builder, const ir::Columns& visible, Aggregates& aggregates,
+                                        const syntax::Assigns& assigns, Row& result) {
+  Scope after = builder.streams.scope.with_row(visible);
+  after.aggregates = &aggregates;
+  after.assigned = &result;
+  std::vector<ir::RowStep> steps;
+  steps.reserve(assigns.size());
+  for (const syntax::Assign& assign : assigns) steps.emplace_back(define_columns(after, assign, result));
+  return steps;
+}
+
 /// Adds the operator that `make` builds around the group, and then a Map that computes the assignments from its
 /// aggregates. `leading` are the columns that the operator emits before its `keys`, which were written as `by`.
 /// Only the rows that pass `when` are aggregated.
@@ -24,12 +36,7 @@ ir::NodeId add_aggregation(OperatorBuilder& builder, const syntax::Assigns& by, 
   for (std::size_t i = 0; i < keys.size(); ++i) result.append(keys[i], by[i].targets[0].span);
   const ir::Columns grouping = result.columns();
   Aggregates aggregates(builder.scope, builder.operands, !grouping.empty(), builder.ordered, when);
-  Scope after = builder.streams.scope.with_row(grouping);
-  after.aggregates = &aggregates;
-  after.assigned = &result;
-  std::vector<ir::RowStep> steps;
-  steps.reserve(assigns.size());
-  for (const syntax::Assign& assign : assigns) steps.emplace_back(define_columns(after, assign, result));
+  std::vector<ir::RowStep> steps = define_results(builder, grouping, aggregates, assigns, result);
   const ir::NodeId node =
       builder.add(make({keys, aggregates.all()}), {builder.prepared()}, grouping + ir::results_of(aggregates.all()));
   return steps.empty() ? node : builder.add_map(node, std::move(steps), result.columns());
@@ -138,12 +145,7 @@ ir::NodeId add_rolling(OperatorBuilder& builder, ir::Rolling rolling, const synt
   // No frame is empty, as no group with a key is.
   Aggregates aggregates(builder.scope, builder.operands, /*keyed=*/true, /*ordered=*/true, std::nullopt);
   Row assigned(builder.graph);
-  Scope after = builder.streams.scope.with_row(passed);
-  after.aggregates = &aggregates;
-  after.assigned = &assigned;
-  std::vector<ir::RowStep> steps;
-  steps.reserve(assigns.size());
-  for (const syntax::Assign& assign : assigns) steps.emplace_back(define_columns(after, assign, assigned));
+  std::vector<ir::RowStep> steps = define_results(builder, passed, aggregates, assigns, assigned);
   for (const VariableId column : assigned.columns()) builder.row.set(column);
   rolling.aggregates = aggregates.all();
   const ir::NodeId node =
