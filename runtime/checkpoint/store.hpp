@@ -102,6 +102,8 @@ class CheckpointStore {
   [[nodiscard]] std::size_t committed() const;
   /// Of each of those, in order.
   [[nodiscard]] const std::vector<Cost>& costs() const;
+  /// It looks at the folder, so it is not for every step.
+  [[nodiscard]] Usage usage() const;
 
  private:
   struct State;

@@ -95,6 +95,10 @@ class Operator {
   /// trace of it. Rows that agree on their key get the same columns appended.
   [[nodiscard]] virtual bool answers_at_once() const { return false; }
 
+  /// How many keys it holds in memory, or rows if it does not hold them by key; none if it keeps no state. It is asked
+  /// only for the metrics, between any two calls, and must not go through its state to answer.
+  [[nodiscard]] virtual std::optional<std::size_t> key_count() const { return std::nullopt; }
+
   /// False while it is in the middle of a batch. One that is `busy` and can be saved is held still for a checkpoint.
   [[nodiscard]] virtual bool can_save() const { return !busy(); }
   /// A checkpoint is coming, and there is room for a batch. A combiner may emit one that it would else have to save,

@@ -29,8 +29,11 @@ struct StageCounters {
   std::vector<HotKey> hot_keys{};
   /// In a census of a hash exchange to one of several members: the hottest pairs of a key and that member.
   std::vector<HotKey> hot_pairs{};
+  std::optional<std::uint64_t> state_keys{};  ///< As Operator::key_count tells.
+  std::uint64_t state_bytes = 0;              ///< The memory that an operator with such keys has not freed.
   void serialize(auto& archive) {
-    archive(rows_taken, rows_emitted, bytes_sent, busy_seconds, cpu_seconds, watermark, hot_keys, hot_pairs);
+    archive(rows_taken, rows_emitted, bytes_sent, busy_seconds, cpu_seconds, watermark, hot_keys, hot_pairs, state_keys,
+            state_bytes);
   }
 };
 
