@@ -64,7 +64,7 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/package.cmake)
 
   # Scripts compile these programs themselves. The targets show them to scripts/lint.
-  foreach(helper csr_pagerank event_feed paced_client sensors graphs/baseline graphs/make_graph)
+  foreach(helper csr_pagerank event_feed paced_client sensors graphs/baseline graphs/make_graph store/clients)
     cmake_path(GET helper FILENAME name)
     add_executable(${name} EXCLUDE_FROM_ALL scripts/benchmarks/${helper}.cpp)
     target_link_libraries(${name} PRIVATE cleave_settings)

@@ -174,13 +174,13 @@ INSTANTIATE_TEST_SUITE_P(Examples, Example,
                          testing::Values("sensors", "stations", "words", "hubs", "triangles", "commit", "ledger",
                                          "monitor", "pagerank", "components", "kmeans", "heat", "conjugate_gradient",
                                          "partitioned_store", "replicated_store", "monte_carlo", "sessions", "silence",
-                                         "trades", "trending", "paxos", "parameter_server", "growing_graph"),
+                                         "trades", "trending", "paxos", "parameter_server", "growing_graph", "store"),
                          test_name);
 
 TEST(Examples, TheSamplesAreWhatTheirProgramMakes) {
   const Outcome outcome = example("samples").run({.options = {.shards = 2}});
   ASSERT_EQ(outcome.error, "");
-  ASSERT_EQ(outcome.outputs.size(), 19);
+  ASSERT_EQ(outcome.outputs.size(), 20);
   for (const auto& [name, text] : outcome.outputs) {
     EXPECT_TRUE(text == read_file(project() / "examples/data" / (name + ".csv"))) << name;
   }
