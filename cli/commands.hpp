@@ -29,6 +29,8 @@ struct Arguments {
   std::optional<std::string> forecast;
   std::optional<std::string> slots;
   std::vector<std::string> expected;
+  std::optional<std::string> crashes;
+  std::optional<std::string> seed;
   std::string junit;
   std::string rejects;
   std::string report;

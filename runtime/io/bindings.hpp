@@ -22,8 +22,10 @@ struct Bindings {
   std::optional<std::uint64_t>
       memory{};         ///< For the workers of each machine, in bytes. Without it, most of what that has.
   std::string spill{};  ///< The folder that takes the rest. If it is empty, TMPDIR does.
+  /// For faults. Unless it is 0, each round of an outermost loop counts as so many rows read, and can be paused.
+  std::uint64_t round_rows = 0;
   void serialize(auto& archive) {
-    archive(sources, sinks, rejects, batch_rows, threads, shared_files, access, census, memory, spill);
+    archive(sources, sinks, rejects, batch_rows, threads, shared_files, access, census, memory, spill, round_rows);
   }
 
   /// Some source is, and so the job is.
