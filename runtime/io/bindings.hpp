@@ -24,6 +24,9 @@ struct Bindings {
   std::string spill{};  ///< The folder that takes the rest. If it is empty, TMPDIR does.
   /// For faults. Unless it is 0, each round of an outermost loop counts as so many rows read, and can be paused.
   std::uint64_t round_rows = 0;
+  /// For the launcher alone: the outputs in which each row goes to the client whose request made it, in the order of
+  /// the requests. So the position of such an output tells which requests can have no more replies.
+  std::vector<std::size_t> direct_replies{};
   void serialize(auto& archive) {
     archive(sources, sinks, rejects, batch_rows, threads, shared_files, access, census, memory, spill, round_rows);
   }
@@ -42,6 +45,7 @@ void protect_inputs(const Bindings& bindings);
 struct Dropped {
   std::uint64_t late = 0;
   std::uint64_t skipped = 0;
+  std::uint64_t replies = 0;  ///< To clients that were not there, since the launch.
 };
 
 }  // namespace cleave::io

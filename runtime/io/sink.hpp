@@ -27,6 +27,8 @@ class Sink {
   virtual void write(std::string rows) = 0;
   /// While true, write no more: `wake` is called when there is room. Throws as `write` does.
   [[nodiscard]] virtual bool full() = 0;
+  /// It has been given every row that comes of the input's splits below this number. Only a sink of replies is told.
+  virtual void reach(std::int64_t /*split*/) {}
   /// There are no more rows.
   virtual void close() = 0;
   /// After `close`: all is written. Until then `wake` is called later. Throws as `write` does.

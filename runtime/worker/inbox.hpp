@@ -69,6 +69,8 @@ class Inbox {
   /// The next rows that may be passed on now, if any. After the ending, rows that still arrive are thrown away.
   std::optional<Release> release();
 
+  /// Of rows with positions, from one sender or merged: those below this have all been released.
+  [[nodiscard]] const std::string& frontier() const { return merges_ ? frontier_ : channels_.front().frontier; }
   /// The rows that it has not passed on.
   [[nodiscard]] std::vector<columns::Batch> held() const;
   /// Once it is done: gets ready for a loop's next round.
