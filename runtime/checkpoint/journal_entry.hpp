@@ -35,7 +35,7 @@ struct JournalEntry {
     archive(tagged("kind", kind), tagged("tally", tally), tagged("failure", failure), tagged("name", split.name),
             tagged("layout", split.layout), tagged("bytes", split.bytes), tagged("path", split.path),
             tagged("begin", split.begin), tagged("end", split.end), tagged("first_line", split.first_line),
-            tagged("counts_records", split.counts_records));
+            tagged("counts_records", split.counts_records), tagged("arrival", split.arrival));
   }
 };
 

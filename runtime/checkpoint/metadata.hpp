@@ -24,12 +24,28 @@ struct InputMark {
               tagged("counts_records", counts_records), tagged("within", within));
     }
   };
+  /// A sender that has joined and not left.
+  struct Sender {
+    std::uint64_t number = 0;
+    std::string name{};
+    std::int64_t newest = worker::earliest_time;
+    bool idle = false;
+    void serialize(auto& archive) {
+      archive(tagged("number", number), tagged("name", name), tagged("newest", newest), tagged("idle", idle));
+    }
+  };
   std::int64_t splits = 0;
   std::vector<Start> starts{};  ///< Of each of the latest confirmed sections, and then of the next unread one.
-  std::int64_t newest = worker::earliest_time;
+  std::int64_t newest = worker::earliest_time;  ///< The time that the input's watermark follows.
   std::optional<io::Cursor> cursor{};
+  std::vector<Sender> senders{};
+  std::int64_t furthest = worker::earliest_time;  ///< The newest time of any sender, if that is above `newest`.
+  std::uint64_t last_sender = 0;                  ///< The highest number that any has had.
+  bool stamped = false;                           ///< `newest` is the least time that a later row can be given.
   void serialize(auto& archive) {
-    archive(tagged("splits", splits), tagged("starts", starts), tagged("newest", newest), tagged("cursor", cursor));
+    archive(tagged("splits", splits), tagged("starts", starts), tagged("newest", newest), tagged("cursor", cursor),
+            tagged("senders", senders), tagged("furthest", furthest), tagged("last_sender", last_sender),
+            tagged("stamped", stamped));
   }
 };
 

@@ -16,6 +16,22 @@ struct UnseenFile {
   std::string file;
 };
 
+/// A client or a partition of a live input.
+struct SenderProgress {
+  std::uint64_t number = 0;
+  std::string name{};                       ///< As messages have it.
+  std::optional<std::int64_t> watermark{};  ///< Nothing before its first row.
+  std::int64_t lag = 0;                     ///< How far that is behind the sender that has come furthest.
+  std::optional<std::uint64_t> backlog{};   ///< The messages that wait at its broker.
+  bool idle = false;
+};
+
+struct InputProgress {
+  std::size_t input = 0;  ///< Its place in the plan.
+  std::optional<std::int64_t> watermark{};
+  std::vector<SenderProgress> senders{};  ///< Those that are there now, by number.
+};
+
 struct Progress {
   std::uint64_t rows_read = 0;
   std::uint64_t bytes_read = 0;
@@ -25,6 +41,7 @@ struct Progress {
   io::Dropped dropped{};
   std::optional<UnseenFile> unseen_input{};   ///< The first.
   std::optional<UnseenFile> unseen_output{};  ///< Likewise.
+  std::vector<InputProgress> live_inputs{};   ///< As of the last `ask_counters`.
   std::vector<Counters> workers{};            ///< Filled in as each finishes, or answers `ask_counters`.
 };
 

@@ -94,6 +94,7 @@ class SplitAssigner {
   void take(std::size_t shard, message::Fetch& fetch);
   void take(std::size_t shard, message::Offer& offer);
   void take(std::size_t shard, message::Decline& decline);
+  void take(std::size_t /*shard*/, message::Due& /*due*/) {}
   void note_unseen(std::size_t shard, const std::string& file);
 
   bool assign();

@@ -25,6 +25,12 @@ const FolderValue* folder_for(const ir::Field& field, const std::vector<FolderVa
   return loose == folders.rend() ? nullptr : &*loose;
 }
 
+std::optional<Origin> arrival_origin(const Address& address, const ir::Field& field) {
+  if (address.option("client") == field.name) return Origin::Sender;
+  if (address.option("stamp") == field.name) return Origin::Stamp;
+  return {};
+}
+
 }  // namespace
 
 FileFields::FileFields(const Address& address, const std::vector<ir::Field>& fields, const std::string& path,
@@ -38,6 +44,10 @@ FileFields::FileFields(const Address& address, const std::vector<ir::Field>& fie
   for (std::size_t place = 0; place < fields.size(); ++place) {
     if (place == path_field) {
       offered_[place] = supplement_.values.emplace_back(FieldValue{place, Origin::Path, name_of_input(path)});
+      continue;
+    }
+    if (const std::optional<Origin> origin = arrival_origin(address, fields[place])) {
+      offered_[place] = supplement_.values.emplace_back(FieldValue{place, *origin, ""});
       continue;
     }
     list_.push_back(fields[place]);

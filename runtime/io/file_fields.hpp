@@ -27,7 +27,8 @@ class FileFields {
   /// With no folders.
   FileFields(std::vector<ir::Field> fields, bool allows_nulls);
 
-  /// The input's fields, without that of `file=` and those that were left out. There may be none.
+  /// The input's fields, without those of `file=`, `client=` and `stamp=` and those that were left out. There may be
+  /// none.
   [[nodiscard]] const std::vector<ir::Field>& list() const { return list_; }
   /// This and the next take places in `list`.
   [[nodiscard]] Fallback fallback(std::size_t field) const;

@@ -18,7 +18,8 @@ using Names = std::vector<std::string_view>;
 bool lists(const auto& names, std::string_view name) { return std::ranges::find(names, name) != names.end(); }
 
 Names general_source_options() {
-  return {"format", "encoding", "bad", "comment", "null", "time", "zone", "live", "late", "skip", "file"};
+  return {"format", "encoding", "bad",  "comment", "null", "time",  "zone",
+          "live",   "late",     "skip", "file",    "idle", "clock", "stamp"};
 }
 
 /// `general` are the options that no one format owns, and `owned` gives those that a format does.

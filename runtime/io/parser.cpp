@@ -43,13 +43,14 @@ std::unique_ptr<StoredFile> Parser::open(const Split& split) {
 
 ParsedSplit Parser::parse(const Split& split, std::int64_t base, std::optional<std::uint64_t> start,
                           const StoredFile* file) {
+  if (!split.has_rows()) return {};
   adopt_layout(split);
   const std::unique_ptr<StoredFile> opened = file == nullptr ? open(split) : nullptr;
   if (opened) file = opened.get();
   if (!start && split.first_line) start = split.begin;
   ParsedSplit parsed =
       decoder_->decode({split, file}, start, Collector(stored(), filter_.value(), skips_bad_rows_, base));
-  if (supplier_) supplier_->complete(parsed, base, skips_bad_rows_);
+  if (supplier_) supplier_->complete(parsed, split.arrival, base, skips_bad_rows_);
   // Only afterwards does this vouch for what was read.
   if (file != nullptr) file->require_unchanged();
   return parsed;

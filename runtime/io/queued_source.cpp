@@ -22,6 +22,8 @@ class QueuedSource final : public Source {
   [[nodiscard]] bool skips_bad_rows() const override { return skips_bad_rows_; }
   [[nodiscard]] bool skips_late_rows() const override { return skips_late_rows_; }
 
+  void set_pace(const Pace& pace) override { queue_.set_pace(pace); }
+
   void stop() override {
     if (live_) queue_.end().raise();
   }

@@ -35,6 +35,14 @@ struct SourceRequest {
   ir::Condition wanted{};  ///< Good rows that do not meet it may be left out.
 };
 
+/// Which senders of a live input have run far ahead of the one that holds back its watermark.
+struct Pace {
+  std::vector<std::uint64_t> ahead{};  ///< In ascending order.
+  std::uint64_t behind = 0;
+  bool behind_is_read = false;  ///< Splits that it has sent are being parsed.
+  bool operator==(const Pace&) const = default;
+};
+
 /// What `--in` names, cut into splits in the order of its rows.
 class Source {
  public:
@@ -49,6 +57,10 @@ class Source {
   [[nodiscard]] virtual bool skips_late_rows() const = 0;
   /// Ends a live source after the whole records that have arrived. `wake` is called when there is more to know.
   virtual void stop() = 0;
+  /// Advice on which senders to read first. It holds until the next.
+  virtual void set_pace(const Pace& /*pace*/) {}
+  /// The job has something to do once the input's newest time is this, or else nothing that only time would bring.
+  virtual void set_due(std::optional<std::int64_t> /*time*/) {}
 };
 
 /// Throws a ProgramError for a bad option, and opens nothing.

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "planner/ir/tagged.hpp"
@@ -58,6 +59,42 @@ struct Bundle {
   void serialize(auto& archive) { archive(files, piece_bytes, is_small, zone); }
 };
 
+/// What a split of a live input tells. All but `Rows` hold no bytes and no layout, and a Parser finds nothing in them.
+enum class Tidings : std::uint8_t {
+  Rows,
+  Joined,     ///< Its sender, which has this `name`, holds back the input's watermark from here on.
+  Left,       ///< Its sender is gone.
+  Idle,       ///< Its sender holds nothing back until its next rows.
+  Forgotten,  ///< The senders so far were those of an earlier run. Their going moves no watermark.
+  Clock,      ///< The input is quiet, and its newest time is now at least `time`.
+};
+
+constexpr std::string_view stored_name(Tidings tidings) {
+  switch (tidings) {
+    case Tidings::Rows: return "rows";
+    case Tidings::Joined: return "joined";
+    case Tidings::Left: return "left";
+    case Tidings::Idle: return "idle";
+    case Tidings::Forgotten: return "forgotten";
+    case Tidings::Clock: return "clock";
+  }
+  return {};
+}
+
+/// Who sent a split of a live input, and when.
+struct Arrival {
+  Tidings tidings = Tidings::Rows;
+  std::uint64_t sender = 0;  ///< A connection or a partition. An input that has no such things has only sender 0.
+  /// In microseconds. Of rows: the time of their arrival under `stamp=`, and the latest that they may have under
+  /// `clock=`.
+  std::optional<std::int64_t> time{};
+  bool stamps = false;  ///< The input has `stamp=`.
+  bool operator==(const Arrival&) const = default;
+  void serialize(auto& archive) {
+    archive(tagged("tidings", tidings), tagged("sender", sender), tagged("time", time), tagged("stamps", stamps));
+  }
+};
+
 /// A piece of an input that one shard parses: either bytes that hold whole records, or the records of a stored file
 /// that start in begin..end, the first of which the decoder may have to guess.
 struct Split {
@@ -77,8 +114,13 @@ struct Split {
   std::optional<Bundle> bundle{};
   /// If its `bytes` are packed: about as many as its records would take as text. Only a Cutter needs it.
   std::uint64_t unpacked_bytes = 0;
+  Arrival arrival{};
+  /// How many more messages its sender is known to have ready. Only the metrics use it, and no journal keeps it.
+  std::optional<std::uint64_t> backlog{};
+
+  [[nodiscard]] bool has_rows() const { return arrival.tidings == Tidings::Rows; }
   void serialize(auto& archive) {
-    archive(name, layout, bytes, path, begin, end, first_line, counts_records, after, version, hashed);
+    archive(name, layout, bytes, path, begin, end, first_line, counts_records, after, version, hashed, arrival);
   }
 };
 

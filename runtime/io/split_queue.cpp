@@ -1,6 +1,7 @@
 #include "runtime/io/split_queue.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/io/text/lines.hpp"
 
@@ -23,7 +24,7 @@ void SplitQueue::push(Split split) {
   std::unique_lock lock(mutex_);
   room_.wait(lock, [this] { return abandoned_ || weight_ < max_weight; });
   if (abandoned_) throw Stopped();
-  if (joins_ && join(more)) return;
+  if (joins_ && more.split.has_rows() && join(more)) return;
   const bool awaited = waiting_.empty();
   weight_ += weigh(more.split);
   waiting_.push_back(std::move(more));
@@ -33,13 +34,18 @@ void SplitQueue::push(Split split) {
 
 bool SplitQueue::join(const Waiting& more) {
   const Split& split = more.split;
-  const auto last = std::find_if(waiting_.rbegin(), waiting_.rend(),
-                                 [&](const Waiting& waiting) { return waiting.split.name == split.name; });
-  if (last == waiting_.rend() || last->split.layout != split.layout) return false;
+  // Rows that came after a sender joined must be judged after that.
+  const auto last = std::find_if(waiting_.rbegin(), waiting_.rend(), [&](const Waiting& waiting) {
+    const Arrival& arrival = waiting.split.arrival;
+    return arrival.tidings == Tidings::Joined ||
+           (arrival.sender == split.arrival.sender && (!waiting.split.has_rows() || waiting.split.name == split.name));
+  });
+  if (last == waiting_.rend() || !last->split.has_rows() || last->split.layout != split.layout) return false;
   if (last->split.bytes.size() + split.bytes.size() > usual_split_bytes) return false;
   if (split.first_line && (!last->lines || last->split.first_line != *split.first_line - *last->lines)) return false;
   last->split.bytes += split.bytes;
   last->split.after = split.after;
+  last->split.backlog = split.backlog;
   last->lines = last->lines && more.lines ? std::optional(*last->lines + *more.lines) : std::nullopt;
   weight_ += split.bytes.size();
   return true;
@@ -64,6 +70,32 @@ std::optional<Split> SplitQueue::pop() {
   weight_ -= weigh(split);
   if (weight_ <= max_weight / 2) room_.notify_one();
   return split;
+}
+
+bool SplitQueue::gives_way(std::uint64_t sender) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::binary_search(giving_way_, sender);
+}
+
+void SplitQueue::on_release(std::function<void()> released) {
+  const std::lock_guard lock(mutex_);
+  released_ = std::move(released);
+}
+
+void SplitQueue::set_pace(const Pace& pace) {
+  const std::lock_guard lock(mutex_);
+  pace_ = pace;
+  follow_pace();
+}
+
+void SplitQueue::follow_pace() {
+  const auto is_behind = [this](const Waiting& waiting) {
+    return waiting.split.has_rows() && waiting.split.arrival.sender == pace_.behind;
+  };
+  const bool has_rows = pace_.behind_is_read || std::ranges::any_of(waiting_, is_behind);
+  const std::vector<std::uint64_t> before = std::exchange(giving_way_, {});
+  if (has_rows) giving_way_ = pace_.ahead;
+  if (released_ && !std::ranges::includes(giving_way_, before)) released_();
 }
 
 bool SplitQueue::exhausted() const {

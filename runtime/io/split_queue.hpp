@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <mutex>
 
 #include "runtime/io/source.hpp"
@@ -28,6 +29,12 @@ class SplitQueue {
   /// No split follows. `pop` throws the failure, if there is one, after the last split.
   void finish(const std::exception_ptr& failure);
 
+  /// Whether the sender is far ahead of one that has rows on their way.
+  [[nodiscard]] bool gives_way(std::uint64_t sender) const;
+  /// `released` is called, from the reader's thread and under the queue's lock, when some sender no longer gives way.
+  void on_release(std::function<void()> released);
+
+  void set_pace(const Pace& pace);
   std::optional<Split> pop();
   [[nodiscard]] bool exhausted() const;
   void abandon();
@@ -39,6 +46,8 @@ class SplitQueue {
   };
 
   bool join(const Waiting& more);
+  /// Works out `giving_way_` again.
+  void follow_pace();
 
   const bool joins_;
   const Wake wake_;
@@ -49,6 +58,9 @@ class SplitQueue {
   std::condition_variable room_;
   std::deque<Waiting> waiting_;
   std::size_t weight_ = 0;
+  Pace pace_;
+  std::vector<std::uint64_t> giving_way_;  ///< In ascending order.
+  std::function<void()> released_;
   bool finished_ = false;
   bool abandoned_ = false;
   std::exception_ptr failure_;

@@ -98,6 +98,10 @@ Supplier::Supplier(const Projection& input, const Supplement& supplement) : cell
       stored_.needed.push_back(input.needed[place]);
       continue;
     }
+    if (value->origin == Origin::Sender || value->origin == Origin::Stamp) {
+      by_arrival_.emplace_back(input.fields[place], *value++);
+      continue;
+    }
     FieldCell read = read_field_value(supplement.spelling, input.fields[place], *value);
     cells_[place] = std::move(read.cell);
     if (fault_.empty()) fault_ = std::move(read.fault);
@@ -125,12 +129,13 @@ ir::Condition Supplier::for_stored(const ir::Condition& condition) const {
   if (const std::optional<columns::Column>& cell = cells_[condition.field]) {
     return {may_hold(condition, [&](std::size_t /*field*/) { return range_of(*cell, 0); }) ? Test::All : Test::Any};
   }
+  if (!std::ranges::binary_search(places_, condition.field)) return {Test::All};
   ir::Condition moved = condition;
   moved.field = std::ranges::lower_bound(places_, condition.field) - places_.begin();
   return moved;
 }
 
-void Supplier::complete(ParsedSplit& parsed, std::int64_t base, bool skips_bad_rows) const {
+void Supplier::complete(ParsedSplit& parsed, const Arrival& arrival, std::int64_t base, bool skips_bad_rows) const {
   std::vector<std::size_t>& absent = parsed.remarks.absent_fields;
   for (std::size_t& field : absent) field = places_[field];
   absent.insert(absent.end(), absent_.begin(), absent_.end());
@@ -142,6 +147,12 @@ void Supplier::complete(ParsedSplit& parsed, std::int64_t base, bool skips_bad_r
   std::vector<columns::Column> whole(cells_.size());
   for (std::size_t place = 0; place < cells_.size(); ++place) {
     if (cells_[place]) whole[place] = columns::gather(*cells_[place], firsts);
+  }
+  for (const auto& [field, value] : by_arrival_) {
+    columns::Column column = make_empty_column(field.type, firsts.size(), nullptr);
+    std::fill_n(column.as<std::int64_t>(), firsts.size(),
+                value.origin == Origin::Sender ? static_cast<std::int64_t>(arrival.sender) : arrival.time.value_or(0));
+    whole[value.field] = std::move(column);
   }
   for (columns::Batch& batch : parsed.batches) {
     std::vector<columns::Column> stored = std::exchange(batch.columns, whole);

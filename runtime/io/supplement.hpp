@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/io/collector.hpp"
@@ -13,7 +14,14 @@
 namespace cleave::io {
 
 /// Where such a value is from. Journals store these numbers.
-enum class Origin : std::uint8_t { Absent = 0, Folder = 1, NullFolder = 2, Path = 3 };
+enum class Origin : std::uint8_t {
+  Absent = 0,
+  Folder = 1,
+  NullFolder = 2,
+  Path = 3,
+  Sender = 4,  ///< The number of the split's sender.
+  Stamp = 5,   ///< The time of the split's arrival, until its rows are confirmed and each gets its own.
+};
 
 struct FieldValue {
   std::size_t field = 0;  ///< Its place among the input's.
@@ -39,7 +47,7 @@ class Supplier {
   /// The fields that the decoder is to read.
   [[nodiscard]] const Projection& stored() const { return stored_; }
   /// Adds the other columns to what it has read from the position `base` on.
-  void complete(ParsedSplit& parsed, std::int64_t base, bool skips_bad_rows) const;
+  void complete(ParsedSplit& parsed, const Arrival& arrival, std::int64_t base, bool skips_bad_rows) const;
 
  private:
   /// With its tests of the supplied fields decided.
@@ -50,7 +58,8 @@ class Supplier {
   std::vector<std::size_t> places_;                    ///< Of those, among the input's fields.
   std::vector<std::optional<columns::Column>> cells_;  ///< For each of the input's fields that is not stored.
   std::vector<std::size_t> absent_;
-  std::string fault_;  ///< Unless it is empty, every row is bad.
+  std::vector<std::pair<ir::Field, FieldValue>> by_arrival_;  ///< Those whose value differs from split to split.
+  std::string fault_;                                         ///< Unless it is empty, every row is bad.
 };
 
 }  // namespace cleave::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -70,6 +71,9 @@ class Operator {
   /// `Port::holding` describes, which it sees in `accept` and `restore`. So each table that is saved for such a port
   /// must have the port's watermarked columns where the port has them, unless it has a `kind` above 0.
   virtual void watermark(std::size_t /*port*/, std::size_t /*column*/, std::int64_t /*time*/, Emitter& /*out*/) {}
+  /// The least watermark on the port's `released_by` that would make it emit, or nothing if none would. An input that
+  /// follows the clock moves on as soon as that is due. Too low a value is no fault: time then moves twice a second.
+  [[nodiscard]] virtual std::optional<std::int64_t> awaited(std::size_t /*port*/) { return INT64_MIN; }
   /// No later row of the first port has position bytes below these. Only an operator that makes a new order is told.
   virtual void frontier(const std::string& /*bytes*/, Emitter& /*out*/) {}
   [[nodiscard]] virtual bool busy() const { return false; }

@@ -22,12 +22,20 @@ struct AssignSplit {
   void serialize(auto& archive) { archive(number, sections); }
 };
 
+/// What the rows of one section are judged by. The input's newest time follows theirs, but not above the ceiling.
+struct SectionTimes {
+  std::int64_t newest_before = 0;  ///< If its rows are stamped, this is the first stamp.
+  std::int64_t ceiling = 0;        ///< The newest time of the other sender that is furthest behind.
+  void serialize(auto& archive) { archive(newest_before, ceiling); }
+};
+
 /// The answer to a Summary, about the shard's oldest unconfirmed split: its rows count.
 struct ConfirmSplit {
   std::int64_t next = 0;  ///< The number of the shard's split after this one.
   std::int64_t newest_before = 0;
   bool skips_late_rows = false;
-  void serialize(auto& archive) { archive(next, newest_before, skips_late_rows); }
+  std::vector<SectionTimes> sections{};  ///< If the input has a watermark.
+  void serialize(auto& archive) { archive(next, newest_before, skips_late_rows, sections); }
 };
 
 /// The other answer: the shard guessed wrong, and must parse the split again from here.
@@ -85,8 +93,9 @@ struct SectionSummary {
   std::vector<io::BadRow> bad_rows{};
   io::Remarks remarks{};
   std::optional<io::HashedSpan> hashed{};  ///< Only in a job that takes checkpoints.
+  std::int64_t newest = 0;                 ///< The newest time in its rows, if the input has a watermark.
   void serialize(auto& archive) {
-    archive(position, first_line, name, counts_records, after, bytes, extent, bad_rows, remarks, hashed);
+    archive(position, first_line, name, counts_records, after, bytes, extent, bad_rows, remarks, hashed, newest);
   }
 };
 
@@ -129,9 +138,15 @@ struct Decline {
   void serialize(auto& archive) { archive(id, file); }
 };
 
+/// The least watermark of the input at which the shard will have something to do, if the input follows the clock.
+struct Due {
+  std::optional<std::int64_t> watermark{};
+  void serialize(auto& archive) { archive(watermark); }
+};
+
 struct InputReport {
   plan::StageId stage = 0;
-  std::variant<Summary, LateRows, Fetch, Offer, Decline> report{};
+  std::variant<Summary, LateRows, Fetch, Offer, Decline, Due> report{};
   void serialize(auto& archive) { archive(stage, report); }
 };
 

@@ -11,6 +11,8 @@
 
 namespace cleave::worker {
 
+class DueTimes;
+
 /// One stage's work on one shard, with the queues that feed it. A task takes new rows only when its readers have
 /// room, so queues stay short, and a full one holds back everything upstream.
 class Task {
@@ -36,6 +38,8 @@ class Task {
   }
   /// Updates those of its stage's counters that cost too much to update for every batch.
   virtual void tally() {}
+  /// Says which watermarks it waits for.
+  virtual void tell_waits(DueTimes& /*times*/) {}
   void wake() { shard_.run_queue.wake(place_); }
   /// Takes a message for this stage.
   void deliver(Message message) {

@@ -33,12 +33,14 @@ std::string_view leading_line(std::string_view lines) { return lines.substr(0, l
 }  // namespace
 
 ClientSplitter::ClientSplitter(const SourceRequest& request, const std::string& client, SplitQueue& queue,
-                               std::int64_t first_line)
+                               std::int64_t first_line, std::uint64_t sender)
     : request_(request),
       queue_(queue),
       name_(request.address.target() + " (client " + client + ")"),
+      sender_(sender),
+      fields_(request.address, request.fields, "", false),
       scanner_(dynamic_cast<const LineFormat&>(format_of(request.address, ""))
-                   .client_scanner(request.address, request.fields)),
+                   .client_scanner(request.address, fields_.list())),
       line_(first_line) {
   if (const auto& layout = scanner_->layout()) encoded_layout_ = encoded(*layout);
   if (const auto encoding = foreign_encoding(request.address)) {
@@ -123,15 +125,23 @@ bool ClientSplitter::cut_records(std::string_view lines, bool final) {
     at = end;
   }
   if (at == 0) return false;
-  queue_.push(
-      {.name = name_, .layout = encoded_layout_, .bytes = std::string(lines.substr(0, at)), .first_line = line_});
+  push(encoded_layout_, std::string(lines.substr(0, at)));
   pass_over(lines.substr(0, at));
   return true;
 }
 
 std::string ClientSplitter::encoded(Layout layout) const {
   layout.skips_bad_rows = request_.address.option("bad") == "skip";
+  fields_.supplement().put_into(layout);
   return encode(layout);
+}
+
+void ClientSplitter::push(std::string layout, std::string bytes) {
+  queue_.push({.name = name_,
+               .layout = std::move(layout),
+               .bytes = std::move(bytes),
+               .first_line = line_,
+               .arrival = {.sender = sender_}});
 }
 
 void ClientSplitter::pass_over(std::string_view text) {
@@ -145,7 +155,7 @@ void ClientSplitter::reject(std::string_view line, std::string fault) {
   const Layout layout = Layout::of(format_of(request_.address, "").name(), TextLayout{.fault = std::move(fault)});
   std::string shown(line.substr(0, std::min(line.find('\n'), shown_bytes)));
   shown += '\n';
-  queue_.push({.name = name_, .layout = encoded(layout), .bytes = std::move(shown), .first_line = line_});
+  push(encoded(layout), std::move(shown));
   if (!line.ends_with('\n')) ++line_;
   pass_over(line);
 }

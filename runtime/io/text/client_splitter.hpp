@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "runtime/io/byte_stream.hpp"
+#include "runtime/io/file_fields.hpp"
 #include "runtime/io/split_queue.hpp"
 #include "runtime/io/text/line_format.hpp"
 
@@ -15,13 +16,14 @@ namespace cleave::io {
 class ClientSplitter {
  public:
   ClientSplitter(const SourceRequest& request, const std::string& client, SplitQueue& queue,
-                 std::int64_t first_line = 1);
+                 std::int64_t first_line = 1, std::uint64_t sender = 0);
 
   /// Waits for room in the queue.
   void take(std::string_view bytes);
   /// Nothing follows. Half a line is a bad row if the client `left`, and is dropped if we stopped reading.
   void finish(bool left);
 
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::int64_t line() const { return line_; }
 
  private:
@@ -32,14 +34,17 @@ class ClientSplitter {
   bool cut_records(std::string_view lines, bool final);
 
   [[nodiscard]] std::string_view rest() const { return std::string_view(pending_).substr(used_); }
-  /// With the option `bad` of the source.
+  /// With the option `bad` of the source, and the fields that the client does not send.
   [[nodiscard]] std::string encoded(Layout layout) const;
+  void push(std::string layout, std::string bytes);
   void pass_over(std::string_view text);
   void reject(std::string_view line, std::string fault);
 
   const SourceRequest& request_;
   SplitQueue& queue_;
   std::string name_;
+  std::uint64_t sender_;
+  FileFields fields_;
   std::unique_ptr<RecordScanner> scanner_;
   std::string encoded_layout_;  ///< Empty until the header is known.
   std::string_view undecoded_;
