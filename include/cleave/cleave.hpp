@@ -197,11 +197,15 @@ struct JobOptions {
   std::uint64_t memory = 0;
   /// The folder to which they spill what does not fit. By default, TMPDIR.
   std::string spill{};
+
+  /// Drop and count the rows whose expressions fail, as `--skip-failures` does. Otherwise one fails the job.
+  bool skip_failures = false;
 };
 
 struct JobSummary {
   std::uint64_t late_rows = 0;
   std::size_t restarts = 0;  ///< From a checkpoint.
+  std::uint64_t failed_rows = 0;
 };
 
 /// What became of a fault that a job was given.

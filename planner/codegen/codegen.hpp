@@ -28,6 +28,8 @@ struct Function {
   plan::RecordLayout state{};
   std::size_t scratch_bytes = 0;
   std::vector<std::string> notes{};  ///< For `cleave plan`: how its rows are run.
+  bool fails_after_scan = false;     ///< These two are as in plan::Compute.
+  bool may_spoil_state = false;
 };
 
 struct Module {

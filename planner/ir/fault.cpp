@@ -11,6 +11,7 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
   const char* const guard = "guard it with `if`, or write `try(...)` to get null";
   switch (fault) {
     case Fault::DivisionByZero: return {"integer division by zero", guard};
+    case Fault::TotalOverflow:
     case Fault::Overflow: return {"integer overflow", "use a wider type, or write `try(...)` to get null"};
     case Fault::OutOfBounds: return {fmt::format("out of bounds: {}", detail), "guard it with `if`"};
     case Fault::DoesNotFit: return {"the number does not fit the integer type", guard};
@@ -77,6 +78,12 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
   throw InternalError("unknown fault");
 }
 
+bool is_skippable(Fault fault) {
+  using enum Fault;
+  return !is_from_right(fault) && fault != TotalOverflow && fault != Assertion && fault != NoMatch &&
+         fault != TooManyRows && fault != NotConverged && fault != EndlessTimer;
+}
+
 std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end) {
   return fmt::format("{} is not in {}..{}", index, begin, end);
 }
@@ -96,8 +103,9 @@ std::string assertion_detail(std::string_view text, std::string_view values) {
 }
 
 std::string describe(const SourceText& source, SourceSpan span, Fault fault, std::string_view detail,
-                     std::string_view row) {
+                     std::string_view row, bool can_skip) {
   auto [cause, hint] = cause_and_hint(fault, detail);
+  if (can_skip) hint += fmt::format("{}pass --skip-failures to leave out such rows", hint.empty() ? "" : "; or ");
   if (!row.empty()) cause += fmt::format(", in the row {}", row);
   return format_diagnostic(source, span, cause, hint);
 }

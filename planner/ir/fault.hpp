@@ -36,10 +36,11 @@ enum class Fault : std::uint8_t {
   BadFormat,     ///< The format in which a time is to be written.
   BadWidth,
   BadDigits,
-  NotJson,       ///< The text.
-  NotAnArray,    ///< The same.
-  TiedMatch,     ///< The key and the time, as `name = value, ...`.
-  EndlessTimer,  ///< It is at the place of a loop over spans, and of no row.
+  NotJson,        ///< The text.
+  NotAnArray,     ///< The same.
+  TiedMatch,      ///< The key and the time, as `name = value, ...`.
+  EndlessTimer,   ///< It is at the place of a loop over spans, and of no row.
+  TotalOverflow,  ///< Of an integer `sum` aggregate.
 };
 
 /// The most that `pad` and `str(x, digits)` take, so that a number in a row cannot ask for much memory.
@@ -64,6 +65,9 @@ constexpr bool is_from_right(Fault fault) {
          fault == Fault::TiedMatch;
 }
 
+/// Whether `--skip-failures` drops a row that fails so. The others are faults of many rows together, or are asked for.
+bool is_skippable(Fault fault);
+
 std::string bounds_detail(std::int64_t index, std::int64_t begin, std::int64_t end);
 /// `row` is one that keeps the loop going, as JSON; it is empty if there is none to show.
 std::string rounds_detail(std::uint64_t rounds, std::string_view row);
@@ -73,8 +77,9 @@ std::string assertion_detail(std::string_view text, std::string_view values);
 /// The two parts of its message.
 std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view detail);
 
-/// The whole diagnostic. `row` completes "in the row ...", and may be empty.
+/// The whole diagnostic. `row` completes "in the row ...", and may be empty. With `can_skip` it advises
+/// `--skip-failures` too.
 std::string describe(const SourceText& source, SourceSpan span, Fault fault, std::string_view detail,
-                     std::string_view row);
+                     std::string_view row, bool can_skip = false);
 
 }  // namespace cleave::ir

@@ -99,6 +99,9 @@ struct Choice {
   std::string why;
 };
 
+/// What a job does with a row whose expression fails.
+enum class FailingRows : std::uint8_t { Stop, Count, List };
+
 /// A checked program. It holds only the nodes and inputs that an output depends on.
 struct Graph {
   SourceText source;
@@ -114,6 +117,7 @@ struct Graph {
   std::vector<Loop> loops;        ///< Each has a Carry, and comes after its parent.
   std::vector<Node> nodes;
   std::vector<Choice> choices{};  ///< From the planner.
+  FailingRows failing_rows = FailingRows::Stop;
 
   const Variable& operator[](VariableId id) const { return variables[static_cast<std::size_t>(id)]; }
   VariableId add(Variable variable) {

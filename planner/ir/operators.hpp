@@ -20,13 +20,14 @@ namespace cleave::ir {
 struct Map {
   std::vector<RowStep> steps;
   bool stands_apart = false;  ///< From the planner: it is not to share a function with the steps before it.
+  Columns shown{};            ///< From the planner: the whole of an incoming row, if `--rejects` may have to list it.
 
   [[nodiscard]] Traits traits() const {
     const StepEffects effects = effects_of(steps);
     return {.keyword = "compute",
             .ports = {{.distribution = Distribution::Any,
                        .key = {},
-                       .reads = effects.reads,
+                       .reads = effects.reads + shown,
                        .needs_order = effects.may_fault,
                        .blocking = Blocking::No,
                        .released_by = {},
@@ -74,6 +75,7 @@ struct Scan {
   std::vector<State> states;
   std::vector<Define> steps;
   std::optional<Until> until{};
+  Columns shown{};  ///< As in a Map.
 
   [[nodiscard]] bool emits_expiries() const { return until && until->expiries; }
 
@@ -82,7 +84,7 @@ struct Scan {
     Traits traits{.keyword = "scan",
                   .ports = {{.distribution = Distribution::ByKey,
                              .key = keys,
-                             .reads = effects.reads,
+                             .reads = effects.reads + shown,
                              .needs_order = true,
                              .blocking = Blocking::No,
                              .released_by = {},
@@ -162,13 +164,14 @@ struct Explode {
   Columns arguments;  ///< begin and end; the array; text and separator; else a text. A null gives no row.
   VariableId element{};
   std::optional<std::size_t> elements{};  ///< Of an array.
+  Columns shown{};                        ///< As in a Map.
 
   [[nodiscard]] Traits traits() const {
     const bool may_fail = pieces == Pieces::Split || pieces == Pieces::Elements;
     return {.keyword = "explode",
             .ports = {{.distribution = Distribution::Any,
                        .key = {},
-                       .reads = arguments,
+                       .reads = arguments + shown,
                        .needs_order = may_fail,
                        .blocking = Blocking::No,
                        .released_by = {},

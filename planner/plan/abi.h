@@ -66,6 +66,10 @@ typedef struct cl_call {
   cl_fault fault;
   void* host;
   void* team; /* The threads that may share a loop; 0 if this call has only its own. */
+
+  /* If the host `skips_failures`, a row that fails after the steps of its scan leaves its state, and says so. */
+  cl_u8 skips_failures;
+  cl_u8 has_left_state;
 } cl_call;
 
 /* What a plan::Compute's symbol names. */

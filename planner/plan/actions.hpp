@@ -64,10 +64,17 @@ struct Compute {
   std::optional<Deadlines> deadlines{};
   bool reads_counter = false;  ///< That of its own loop.
   bool weighted = false;       ///< Its input ends in the weights of changes, which the function does not know of.
+  std::optional<std::vector<std::size_t>> shown{};  ///< The inputs that `--rejects` lists of a row. By default, all.
+  /// The function tells a total's overflow from others, and heeds `cl_call::skips_failures`.
+  bool knows_skipping = false;
+  bool fails_after_scan = false;  ///< A step may fail that comes after the scan's own.
+  bool may_spoil_state = true;    ///< A row that fails in the scan's own steps may have changed its key's state.
   void serialize(auto& archive) {
     archive(tagged("symbol", symbol), tagged("passed", passed), tagged("filters", filters), tagged("scans", scans),
             tagged("keys", keys), tagged("state", state), tagged("scratch_bytes", scratch_bytes),
-            tagged("deadlines", deadlines), tagged("reads_counter", reads_counter), tagged("weighted", weighted));
+            tagged("deadlines", deadlines), tagged("reads_counter", reads_counter), tagged("weighted", weighted),
+            tagged("shown", shown), tagged("knows_skipping", knows_skipping),
+            tagged("fails_after_scan", fails_after_scan), tagged("may_spoil_state", may_spoil_state));
   }
 };
 
@@ -97,7 +104,8 @@ struct Take {
 struct Explode {
   static constexpr std::string_view stored_as = "explode";
   ir::Pieces pieces = ir::Pieces::Range;
-  void serialize(auto& archive) { archive(tagged("pieces", pieces)); }
+  std::size_t shown = 0;  ///< So many columns after the arguments are only for `--rejects`.
+  void serialize(auto& archive) { archive(tagged("pieces", pieces), tagged("shown", shown)); }
 };
 
 struct Aggregate {

@@ -118,6 +118,13 @@ struct KernelSummary {
   void serialize(auto& archive) { archive(name, groups, scratch_bytes, scratch_bytes_without_reuse); }
 };
 
+/// An operator of a live job that may never forget what it holds.
+struct Growth {
+  ir::SourceSpan span{};
+  std::string what;
+  std::string cure;
+};
+
 /// A checkpoint stores the stages, the loops and the code, so what their `serialize` writes is a stored format.
 struct Plan {
   ir::SourceText source;
@@ -133,8 +140,9 @@ struct Plan {
   /// For each extern, the contents of its library, for hosts that lack the file. Empty if it is to be loaded by name.
   std::vector<std::string> libraries{};
   bool recoverable = false;  ///< It takes checkpoints. Only `Location::shards` then depends on the shard counts.
-  Workload workload{};       ///< Only the launcher has it, and the choices.
+  Workload workload{};       ///< Only the launcher has it, and what follows.
   std::vector<ir::Choice> choices{};
+  std::vector<Growth> growths{};
 
   /// The fields that a port gives its stage.
   [[nodiscard]] std::vector<ir::Field> fields(const Port& port) const;

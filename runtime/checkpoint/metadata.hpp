@@ -59,10 +59,11 @@ struct CheckpointMetadata {
   std::uint64_t bytes_written = 0;
   std::uint64_t late_rows = 0;
   std::uint64_t skipped_rows = 0;
+  std::uint64_t failed_rows = 0;
   void serialize(auto& archive) {
     archive(tagged("generation", generation), tagged("inputs", inputs), tagged("loops", loops),
             tagged("rows_read", rows_read), tagged("bytes_read", bytes_read), tagged("bytes_written", bytes_written),
-            tagged("late_rows", late_rows), tagged("skipped_rows", skipped_rows));
+            tagged("late_rows", late_rows), tagged("skipped_rows", skipped_rows), tagged("failed_rows", failed_rows));
   }
 };
 

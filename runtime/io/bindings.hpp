@@ -27,8 +27,10 @@ struct Bindings {
   /// For the launcher alone: the outputs in which each row goes to the client whose request made it, in the order of
   /// the requests. So the position of such an output tells which requests can have no more replies.
   std::vector<std::size_t> direct_replies{};
+  bool skip_failures = false;  ///< A row whose expression fails is dropped, counted and written to `rejects`.
   void serialize(auto& archive) {
-    archive(sources, sinks, rejects, batch_rows, threads, shared_files, access, census, memory, spill, round_rows);
+    archive(sources, sinks, rejects, skip_failures, batch_rows, threads, shared_files, access, census, memory, spill,
+            round_rows);
   }
 
   /// Some source is, and so the job is.
@@ -45,6 +47,7 @@ void protect_inputs(const Bindings& bindings);
 struct Dropped {
   std::uint64_t late = 0;
   std::uint64_t skipped = 0;
+  std::uint64_t failed = 0;
   std::uint64_t replies = 0;  ///< To clients that were not there, since the launch.
 };
 

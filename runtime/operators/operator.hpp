@@ -25,6 +25,7 @@ class Budget;
 
 namespace cleave::operators {
 
+class FailedRows;
 class UnsettledRows;
 
 /// A row that stops the run.
@@ -140,11 +141,12 @@ struct Context {
   const compiled::Library* library = nullptr;
   std::span<const std::int64_t> counters{};  ///< Of each loop. They change between rounds.
   std::size_t threads = 1;
-  bool recoverable = false;         ///< It may be saved.
-  std::uint64_t generation = 0;     ///< How often its state has been restored, since the job began.
-  spill::Budget* budget = nullptr;  ///< Without one, nothing spills.
-  bool may_defer = false;           ///< Nothing needs its rows before its input ends, as a live job or a `take` may.
-  std::vector<bool> unread{};       ///< By column of the stage, if known: no port takes it, so any cells will do.
+  bool recoverable = false;           ///< It may be saved.
+  std::uint64_t generation = 0;       ///< How often its state has been restored, since the job began.
+  spill::Budget* budget = nullptr;    ///< Without one, nothing spills.
+  bool may_defer = false;             ///< Nothing needs its rows before its input ends, as a live job or a `take` may.
+  std::vector<bool> unread{};         ///< By column of the stage, if known: no port takes it, so any cells will do.
+  FailedRows* failed_rows = nullptr;  ///< With it, a row whose expression fails goes there, and the operator goes on.
 
   /// The leading fields of a port.
   [[nodiscard]] columns::Fields keys(std::size_t port, std::size_t count) const {

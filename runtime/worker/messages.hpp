@@ -134,6 +134,14 @@ struct Failed {
   void serialize(auto& archive) { archive(stage, fault); }
 };
 
+/// Rows that a stage has dropped under `--skip-failures`.
+struct Skipped {
+  plan::StageId stage = 0;
+  std::vector<operators::RowFault> rows{};  ///< Their `values` are JSON.
+  std::uint64_t unlisted = 0;               ///< So many more, of which nothing but their number is needed.
+  void serialize(auto& archive) { archive(stage, rows, unlisted); }
+};
+
 enum class LimitState : std::uint8_t { Open, Reached, Short };
 
 /// How far a limit has come. It is `Short` if its input has ended before it had its rows.
@@ -141,7 +149,8 @@ struct LimitProgress {
   plan::StageId stage = 0;
   LimitState state = LimitState::Open;
   std::int64_t needed_below = 0;  ///< It has needed the source's rows below this position.
-  void serialize(auto& archive) { archive(stage, state, needed_below); }
+  std::string last_taken{};       ///< Once it is reached: the position bytes of its last row.
+  void serialize(auto& archive) { archive(stage, state, needed_below, last_taken); }
 };
 
 /// To shard 0 of a running count: a shard's next runs of rows, each within one block.
@@ -350,9 +359,9 @@ using Recovery = std::variant<Start, Restored, Unreadable, Probe, Quiet, Save, S
 
 using Envelope =
     std::variant<message::Rows, message::CreditGrant, message::InputOrders, message::InputReport,
-                 message::InputWatermark, message::InputEnd, message::Failed, message::Abandon, message::Vote,
-                 message::Round, message::CountersReport, message::Finished, message::Dismiss, message::Recovery,
-                 message::Writing, message::LimitProgress, message::RunSizes, message::RunOffsets, message::Ends,
-                 message::RangeBatch, message::Defer, message::HotKeyQuestion, message::HotKeyAnswer>;
+                 message::InputWatermark, message::InputEnd, message::Failed, message::Skipped, message::Abandon,
+                 message::Vote, message::Round, message::CountersReport, message::Finished, message::Dismiss,
+                 message::Recovery, message::Writing, message::LimitProgress, message::RunSizes, message::RunOffsets,
+                 message::Ends, message::RangeBatch, message::Defer, message::HotKeyQuestion, message::HotKeyAnswer>;
 
 }  // namespace cleave::worker
