@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,11 +17,19 @@
 
 namespace cleave::checkpoint {
 
+/// A token of a program. One with no text is the start of a file of the standard library.
+struct Word {
+  std::string text;
+  ir::SourceSpan place{};
+};
+
 struct Options {
   std::string folder;
   bool resume = false;
   /// Whatever else decides the output, such as `--set N=5` and `--unsorted`, in the user's words and in a fixed order.
   std::vector<std::string> settings{};
+  /// By these a program is the same whatever its comments and layout. Without them, only its very text is.
+  std::vector<Word> words{};
 };
 
 /// What one attempt at a job reads and writes.
@@ -79,6 +88,8 @@ class CheckpointStore {
   [[nodiscard]] bool ready();
   /// Before `begin`: what the shards have hashed of an input since the last call.
   void add_hashed(std::size_t input, const std::vector<io::HashedSpan>& spans);
+  /// Before `begin`: this input has been read to its end.
+  void note_spent(std::size_t input);
   /// Starts a checkpoint, in which the sinks stand as they do now. An input without a cursor is read from its start.
   void begin(std::string metadata, const std::vector<std::optional<io::Cursor>>& cursors);
   void add(std::string_view part);
@@ -93,10 +104,24 @@ class CheckpointStore {
 
   /// The sinks have been committed, so nothing is left to resume. The folder keeps only a record of that.
   void finish();
-  /// Its live inputs are being stopped, so `suspend` will follow.
+  /// Its live inputs are being stopped, so `keep_drained` will follow.
   void note_drain();
-  /// The same, but live inputs were stopped before their end. The folder is kept, so that a resumed job reads on.
+  [[nodiscard]] bool is_draining() const;
+  /// As `finish`, but live inputs were stopped before their end. The folder is kept, so that a resumed job reads on.
+  void keep_drained();
   void suspend();
+  /// `suspend` will follow, so a sink that is not read no longer holds the job back.
+  void note_suspension();
+  /// Once the ends of the last attempt are gone, if there was one: journals what has arrived, and gives the sinks a
+  /// while to take the committed rows. It calls `check` as it waits, which may throw.
+  void suspend(const std::function<void()>& check);
+  /// The input is a live pipe whose end is not saved, so that another feeder may follow.
+  [[nodiscard]] bool reopens(std::size_t input) const;
+  /// A row of this input is failing the job, in the split before the cursor. Its cure may change the input's options.
+  void note_stop(std::size_t input, const std::optional<io::Cursor>& cursor);
+  /// The journals hold rows that came under `--skip-failures`, which the job no longer has, and that no checkpoint
+  /// covers. The next attempt is given those alone, and is to skip failures and be suspended.
+  [[nodiscard]] bool must_catch_up() const;
 
   /// How many checkpoints this store has committed.
   [[nodiscard]] std::size_t committed() const;

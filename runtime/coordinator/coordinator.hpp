@@ -70,6 +70,11 @@ class Coordinator {
   bool step();
   /// Ends the live inputs after the rows that have arrived, so that the job drains.
   void stop_live_inputs();
+  /// Stops them too, but ends none: once their rows are through, it takes a last checkpoint and dismisses the workers.
+  /// If it is `hurried`, it does not wait for those rows. A job that has begun to drain goes on with that.
+  void suspend(bool hurried);
+  /// It is `done` by that way, so the checkpoint store is to be suspended in place of `commit`.
+  [[nodiscard]] bool suspended() const;
   /// Asks a worker for `Progress::round`. Loops run without the coordinator, so it does not otherwise know.
   void ask_round();
   /// Asks the workers for `Progress::workers`. One that has not answered the last request is not asked again.

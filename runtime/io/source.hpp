@@ -51,9 +51,9 @@ class Source {
   /// of splits where the trouble is, for what cannot be read at all.
   virtual std::optional<Split> next() = 0;
   [[nodiscard]] virtual bool ended() const = 0;
-  /// `bad=skip`.
+  /// `bad=skip`, for the split that `next` gave last. One from a journal keeps the options that it came under.
   [[nodiscard]] virtual bool skips_bad_rows() const = 0;
-  /// `late=skip`.
+  /// `late=skip`, likewise.
   [[nodiscard]] virtual bool skips_late_rows() const = 0;
   /// Ends a live source after the whole records that have arrived. `wake` is called when there is more to know.
   virtual void stop() = 0;

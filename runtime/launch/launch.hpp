@@ -34,6 +34,9 @@ struct Interrupted : Aborted {
 
 enum class Launcher : std::uint8_t { Local, Ssh, Slurm, Kubernetes, Nodes };
 
+/// What SIGINT and SIGTERM do to a live job that takes checkpoints. Any other live job drains.
+enum class OnStop : std::uint8_t { Suspend, Drain };
+
 class FaultSchedule;
 
 struct Options {
@@ -47,6 +50,7 @@ struct Options {
   std::string status{};                     ///< The HOST:PORT at which to serve metrics and a live page, or empty.
   std::function<void()> ready{};            ///< Called once, when every port is open and the job first takes rows.
   std::shared_ptr<FaultSchedule> faults{};  ///< To inject, if any.
+  OnStop on_stop = OnStop::Suspend;
 };
 
 struct WorkerFigures {

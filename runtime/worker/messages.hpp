@@ -292,7 +292,9 @@ struct Lead {
 /// when there is nothing else to do.
 struct Probe {
   std::vector<Lead> leads{};
-  void serialize(auto& archive) { archive(leads); }
+  std::uint64_t number = 0;  ///< The answer repeats it. A worker that has had a later probe answers only that.
+  bool holds = true;         ///< Otherwise nothing is paused, so the answer comes when the work has run out.
+  void serialize(auto& archive) { archive(leads, number, holds); }
 };
 
 struct Quiet {
@@ -301,7 +303,8 @@ struct Quiet {
   std::vector<LoopMark> loops{};
   std::vector<Copy> copies{};
   std::vector<Lead> leads{};
-  void serialize(auto& archive) { archive(traffic, can_save, copies, leads, loops); }
+  std::uint64_t probe = 0;
+  void serialize(auto& archive) { archive(traffic, can_save, copies, leads, loops, probe); }
 };
 
 /// Nothing is in flight: take a snapshot, with the replicated inputs of these stages, and do nothing until Proceed.
