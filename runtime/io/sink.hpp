@@ -23,6 +23,8 @@ struct ReaderLeft : RunError {
 class Sink {
  public:
   virtual ~Sink() = default;
+  /// Leaves out the rows that it has passed on before a crash. The others, if there are any, must be its next `write`.
+  [[nodiscard]] virtual columns::Batch without_repeats(columns::Batch rows) { return rows; }
   /// Whole rows from an Encoder. Throws a RunError if this or an earlier write failed.
   virtual void write(std::string rows) = 0;
   /// While true, write no more: `wake` is called when there is room. Throws as `write` does.
