@@ -22,6 +22,7 @@ class RunningTotals {
   columns::Batch add(const columns::Batch& panes);
   /// No later pane starts below this.
   void forget_before(std::int64_t time);
+  [[nodiscard]] std::size_t size() const { return table_.size(); }
 
   /// Its tables have this kind and the higher ones.
   static constexpr std::uint8_t first_saved_kind = 2;

@@ -88,6 +88,12 @@ std::vector<columns::Batch> WindowTree::take_below(std::int64_t bound) {
   return {};
 }
 
+std::size_t WindowTree::groups() const {
+  std::size_t groups = 0;
+  for (const PaneTable& level : levels_) groups += level.groups();
+  return groups;
+}
+
 void WindowTree::save(state::Segments* out, const std::function<void(std::size_t, columns::Batch)>& show) {
   for (std::size_t level = 0; level < levels_.size(); ++level) {
     levels_[level].save(out, [&](columns::Batch batch) { show(level, std::move(batch)); });

@@ -25,6 +25,8 @@ class WindowTree {
   [[nodiscard]] bool has_below(std::int64_t bound) const;
   /// As a PaneTable's, but it may give nothing, and only break up some blocks.
   std::vector<columns::Batch> take_below(std::int64_t bound);
+  /// Of all its levels.
+  [[nodiscard]] std::size_t groups() const;
 
   /// Shows the keys, start and accumulators of the blocks of each level. Those of level 0 are the windows.
   void save(state::Segments* out, const std::function<void(std::size_t level, columns::Batch)>& show);

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
 #include <stop_token>
 
 #include "runtime/checkpoint/journal.hpp"
@@ -19,6 +22,20 @@ bool succeeds(const std::function<void()>& step) try {
   return true;
 } catch (...) {
   return false;
+}
+
+using FileClock = std::filesystem::file_time_type::clock;
+
+struct WrittenFile {
+  std::uint64_t bytes = 0;
+  FileClock::time_point time{};
+};
+
+/// Nothing if it is not on a disk.
+std::optional<WrittenFile> look_at(const std::filesystem::path& path) try {
+  return WrittenFile{std::filesystem::file_size(path), std::filesystem::last_write_time(path)};
+} catch (const std::filesystem::filesystem_error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -86,6 +103,7 @@ struct CheckpointStore::State {
 
     const std::set<std::string> older = state_files_of(job.committed());
     cost.bytes = file.size();
+    draft_file = {file.size(), FileClock::now()};
     for (const worker::StateFile& listed : head.state_files())
       cost.bytes += older.contains(listed.name) ? 0 : listed.bytes;
   }
@@ -97,6 +115,7 @@ struct CheckpointStore::State {
     if (!was_sealing) return;
     job.set_committed(std::move(next));
     costs.push_back(cost);
+    newest_file = draft_file;
     const Head& oldest = job.committed().back();
     for (std::size_t input = 0; input < journals.size(); ++input) {
       const std::optional<io::Cursor>& cursor = oldest.cursors[input];
@@ -114,10 +133,12 @@ struct CheckpointStore::State {
   std::string attempt_name;
   bool warned_of_unshared_folder = false;
   std::vector<Cost> costs;
+  std::optional<WrittenFile> newest_file;  ///< The data file of the last checkpoint that this store committed.
 
   std::optional<std::vector<std::string>> draft;  ///< Its parts.
   Heads next;                                     ///< The committed checkpoints, once the draft is one of them.
   Cost cost;
+  WrittenFile draft_file;
   std::stop_source draft_needless;  ///< The job has finished.
   bool sealing = false;
   io::Background writer{[this] { wake(); }};  ///< Last, so that its thread ends before the rest is destroyed.
@@ -288,5 +309,31 @@ void CheckpointStore::suspend() {
 std::size_t CheckpointStore::committed() const { return state_->costs.size(); }
 
 const std::vector<Cost>& CheckpointStore::costs() const { return state_->costs; }
+
+Usage CheckpointStore::usage() const {
+  const State& state = *state_;
+  Usage usage;
+  if (!state.job.committed().empty()) {
+    const Head& head = state.job.committed().front();
+    const std::optional<WrittenFile> file =
+        state.newest_file ? state.newest_file : look_at(state.folder.path() / Folder::data_name(head.number));
+    if (file) {
+      usage.newest = {file->bytes, std::max(std::chrono::duration<double>(FileClock::now() - file->time).count(), 0.0)};
+      for (const worker::StateFile& listed : head.state_files()) usage.newest->bytes += listed.bytes;
+    }
+  }
+  usage.journal_bytes.resize(state.journals.size());
+  // Listing a folder on a server would hold up the job.
+  if (is_remote(state.folder.path())) return usage;
+  std::error_code gone;
+  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(state.folder.path(), gone)) {
+    for (std::size_t input = 0; input < state.journals.size(); ++input) {
+      if (!entry.path().filename().string().starts_with(Folder::journal_name(input) + "-")) continue;
+      const std::uint64_t bytes = entry.file_size(gone);
+      if (!gone) usage.journal_bytes[input] = usage.journal_bytes[input].value_or(0) + bytes;
+    }
+  }
+  return usage;
+}
 
 }  // namespace cleave::checkpoint

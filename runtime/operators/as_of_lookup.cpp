@@ -67,6 +67,10 @@ class AsOfLookup final : public Operator {
 
   [[nodiscard]] bool can_save() const override { return true; }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override {
+    return right_.size() + (waiting_ ? waiting_->rows() : 0);
+  }
+
   void save(state::Saver& out) override {
     right_.save(out, 1);
     if (waiting_) waiting_->save(out);

@@ -37,6 +37,10 @@ class Compute final : public Operator {
 
   bool rewind() override { return !states_; }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override {
+    return states_ ? std::optional(states_->size()) : std::nullopt;
+  }
+
   void save(state::Saver& out) override {
     if (has_state_) states_.value().save(out, 0);
   }

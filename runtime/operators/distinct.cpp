@@ -66,6 +66,8 @@ class Distinct final : public Operator {
     return true;
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return seen_.size(); }
+
   void save(state::Saver& out) override {
     if (!combiner_) seen_.save(out, 0);
   }

@@ -103,6 +103,7 @@ class Forgetting final : public Operator {
 
   [[nodiscard]] bool can_save() const override { return inner_->can_save(); }
   bool flush(Emitter& out) override { return inner_->flush(out); }
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return inner_->key_count(); }
   void save(state::Saver& out) override { inner_->save(out); }
   [[nodiscard]] std::uint32_t state_version() const override { return inner_->state_version(); }
 

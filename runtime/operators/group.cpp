@@ -57,6 +57,8 @@ class Group : public Operator {
 
   [[nodiscard]] bool can_save() const override { return true; }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return table_.size(); }
+
   void save(state::Saver& out) override {
     if (!finished_) return table_.save_with_pieces(out, fields_, 0, saved_pieces);
     unemitted_.save(out.output_segments(), {emitted_, table_.size() - emitted_}, batch_rows_,

@@ -121,6 +121,8 @@ class Join final : public Operator {
     emit_pairs(port_, std::move(pairs), stored, out);
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return right_.size(); }
+
   void save(state::Saver& out) override {
     left_.save(out, 0, nullptr);
     right_.save(out, 1);

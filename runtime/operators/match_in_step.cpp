@@ -60,6 +60,8 @@ class MatchInStep final : public Operator {
 
   [[nodiscard]] bool can_save() const override { return plain_->can_save(); }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return plain_->key_count(); }
+
   void save(state::Saver& out) override {
     plain_->save(out);
     if (waiting_) waiting_->save(out);

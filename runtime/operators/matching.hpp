@@ -38,6 +38,8 @@ class RightSideFirst : public Operator {
     return true;
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const final { return right_.size(); }
+
   void save(state::Saver& out) final { right_.save(out, 1); }
 
   [[nodiscard]] std::uint32_t state_version() const final { return 1; }

@@ -20,6 +20,8 @@ class Number final : public Operator {
     out.emit(std::move(batch));
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return seen_.size(); }
+
   void save(state::Saver& out) override { seen_.save(out, 0); }
 
   [[nodiscard]] std::uint32_t state_version() const override { return 1; }

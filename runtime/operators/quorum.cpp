@@ -61,6 +61,8 @@ class Quorum final : public Operator {
     }
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return tallies_->size(); }
+
   void save(state::Saver& out) override {
     tallies_->save(out);
     if (open_) open_->save(out, 0, saved_accumulators);

@@ -49,6 +49,7 @@ class ReleasedGroup final : public Operator {
   [[nodiscard]] bool can_save() const override { return true; }
 
   /// Groups that are due are saved as open ones, since their watermark or the end will come again.
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return table_.size(); }
   void save(state::Saver& out) override {
     if (emitted_ != 0) erase_emitted();
     table_.save(out, 0);

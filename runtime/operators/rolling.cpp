@@ -76,6 +76,8 @@ class Rolling final : public Operator {
     out.emit(std::move(batch));
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return keys_.size(); }
+
   void save(state::Saver& out) override {
     enter_restored();
     frames_.save(out.state_segments(0), saved_rows_, [&](columns::Rows slots, std::vector<columns::Column> values) {

@@ -77,6 +77,8 @@ class RunningWindow final : public Operator {
 
   [[nodiscard]] bool can_save() const override { return true; }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return panes_.groups() + totals_.size(); }
+
   void save(state::Saver& out) override {
     panes_.save(out.state_segments(0),
                 [&](columns::Batch batch) { out.keyed_state({0, saved_open, pane_names_}, std::move(batch)); });

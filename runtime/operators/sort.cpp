@@ -103,6 +103,10 @@ class Sort final : public Operator {
 
   [[nodiscard]] bool can_save() const override { return true; }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override {
+    return backlog_.rows() + (run_ ? run_->size() : 0);
+  }
+
   void save(state::Saver& out) override {
     backlog_.save(out.state_segments(0), [&](columns::Batch batch) { out.keyed_state(saved_, std::move(batch)); });
     for (const columns::Batch& batch : due_) out.pending_output(as_emitted(batch));

@@ -31,6 +31,8 @@ class Take final : public Operator {
     }
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return seen_.size(); }
+
   void save(state::Saver& out) override {
     if (!combiner_) seen_.save(out, 0);
   }

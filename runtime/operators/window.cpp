@@ -99,6 +99,10 @@ class Window final : public Operator {
     return true;
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override {
+    return (panes_ ? panes_->groups() : 0) + (windows_ ? windows_->groups() : 0);
+  }
+
   void save(state::Saver& out) override {
     const auto save_panes = [&](columns::Batch batch) {
       windows_ ? out.keyed_state({0, saved_panes, pane_names_}, std::move(batch))

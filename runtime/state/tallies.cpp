@@ -87,6 +87,8 @@ class KeyedTallies final : public Tallies {
     }
   }
 
+  [[nodiscard]] std::size_t size() const override { return tallies_.size(); }
+
   void save(Saver& out) override {
     renumber_restored();
     tallies_.save(out, 0);
@@ -166,6 +168,8 @@ class SerialTallies final : public Tallies {
                 [&](const NarrowTally& tally, std::uint32_t /*slot*/) { added += tally.rows == 1 ? 1 : 0; });
     size_ += added;
   }
+
+  [[nodiscard]] std::size_t size() const override { return size_; }
 
   void save(Saver& out) override {
     const std::vector<ir::Field> values = wide_tallies().fields();

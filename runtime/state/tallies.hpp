@@ -23,6 +23,8 @@ class Tallies {
   virtual ~Tallies() = default;
   /// Replaces the contents of `votes`.
   virtual void count(const columns::Batch& batch, Votes& votes) = 0;
+  /// How many keys it holds.
+  [[nodiscard]] virtual std::size_t size() const = 0;
   /// Saves a table of kind 0: each key, and an array of its two numbers.
   virtual void save(Saver& out) = 0;
   virtual void restore(const columns::Batch& batch) = 0;

@@ -52,7 +52,7 @@ class LoopTask final : public Task {
     if (finished_ < body_->body.size()) return false;
     if (!std::exchange(body_->resting, true) && changes_) body_->vote.cost = changes_->measure();
     rounds_.mark = spans_ ? spans_->mark() : LoopMark{true, counter_ + 1, body_->vote.goes_on};
-    if (!voted_) return !is_ahead_of_readers() && vote();
+    if (!voted_) return !is_ahead_of_readers() && !awaits_coordinator() && vote();
     const std::optional<message::Vote> all = ballot_.take_result();
     if (all) spans_ ? choose_span(*all) : decide(*all);
     return all.has_value();
@@ -78,6 +78,15 @@ class LoopTask final : public Task {
   [[nodiscard]] bool is_ahead_of_readers() const {
     return !rounds_.is_last &&
            std::ranges::any_of(rounds_.emitted, [](const Emitted& stream) { return !stream.released.empty(); });
+  }
+
+  /// If rounds are paced for faults, the first worker reports each, and withholds its vote until it is answered.
+  bool awaits_coordinator() {
+    if (std::exchange(is_unreported_, false) && !(rounds_.is_last && repeats())) {
+      shard_.mailbox.send(shard_.layout.launcher(), message::RangeBatch{id_, shard_.bindings.round_rows});
+      is_unanswered_ = true;
+    }
+    return is_unanswered_;
   }
 
   /// No later round has a counter below `earliest`.
@@ -128,6 +137,7 @@ class LoopTask final : public Task {
       rounds_.is_last = !spans_ && counter_ + 1 == end_;
       body_->vote = {loop_};
       finished_ = 0;
+      is_unreported_ = shard_.bindings.round_rows != 0 && shard_.self() == 0 && !is_in_loop();
       voted_ = false;
     } else if (repeats()) {
       report_no_convergence(witness);
@@ -195,7 +205,10 @@ class LoopTask final : public Task {
     push_ending(ending);
   }
 
-  void receive(Message&& message) override { ballot_.receive(std::move(message)); }
+  void receive(Message&& message) override {
+    if (!std::holds_alternative<message::RangeBatch>(message.envelope)) return ballot_.receive(std::move(message));
+    is_unanswered_ = false;
+  }
 
   [[nodiscard]] bool repeats() const { return shard_.plan.loops[loop_].repeats; }
 
@@ -212,6 +225,8 @@ class LoopTask final : public Task {
   std::optional<SpanStepper> spans_;
   std::size_t finished_ = 0;  ///< How many leading tasks of the body are done.
   bool voted_ = false;
+  bool is_unreported_ = false;
+  bool is_unanswered_ = false;
 };
 
 }  // namespace

@@ -55,6 +55,11 @@ class OperatorTask final : public Task, private operators::Emitter {
 
   void tally() override {
     if (census_) counters_.hot_keys = census_->hottest();
+    if (operator_) {
+      counters_.state_keys = operator_->key_count();
+    } else if (counters_.state_keys) {
+      counters_.state_keys = 0;
+    }
   }
 
   void restart() override {

@@ -147,6 +147,9 @@ struct Worker::State {
   Counters tally() {
     for (const std::unique_ptr<Task>& task : tasks) task->tally();
     Counters counters = shard.mailbox.counters();
+    for (plan::StageId id = 0; id < counters.stages.size(); ++id) {
+      counters.stages[id].state_bytes = columns::memory_tracker.allocated(columns::MemoryTracker::account_of(id));
+    }
     counters.busy_seconds = shard.stopwatch.total();
     counters.cpu_seconds = process_cpu_seconds();
     counters.start_cpu_seconds = start_cpu_seconds;

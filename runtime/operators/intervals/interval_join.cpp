@@ -89,6 +89,10 @@ class IntervalJoin final : public Operator {
     out.emit(std::move(pairs));
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override {
+    return sides_[0].stored_rows() + sides_[1].stored_rows();
+  }
+
   void save(state::Saver& out) override {
     for (IntervalSide& side : sides_) side.save(out);
   }

@@ -45,6 +45,7 @@ class IntervalSide {
   [[nodiscard]] std::int64_t earliest_partner(std::int64_t time) const { return clamped(Wide{time} - highest_); }
 
   void clear() { stored_.clear(); }
+  [[nodiscard]] std::size_t stored_rows() const { return stored_.size(); }
   void save(state::Saver& out) { stored_.save(out, port_); }
   void restore(const columns::Batch& batch) { stored_.restore(batch); }
 

@@ -73,6 +73,8 @@ class IntervalWithout final : public Operator {
     emit(waiting_.take_front(decided.rows), decided.kept, out);
   }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return right_.stored_rows() + waiting_.rows(); }
+
   void save(state::Saver& out) override {
     right_.save(out);
     waiting_.save(out);

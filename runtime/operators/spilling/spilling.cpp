@@ -84,6 +84,8 @@ class Spilling final : public Operator {
 
   bool flush(Emitter& out) override { return !defers() && inner_->flush(out); }
 
+  [[nodiscard]] std::optional<std::size_t> key_count() const override { return inner_ ? inner_->key_count() : 0; }
+
   void save(state::Saver& out) override {
     if (inner_) inner_->save(out);
     if (!defers()) return;

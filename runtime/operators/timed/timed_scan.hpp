@@ -25,6 +25,7 @@ class TimedScan : public Operator {
   void resume(Emitter& out) final;
 
   [[nodiscard]] bool can_save() const final { return waiting_.rows == 0; }
+  [[nodiscard]] std::optional<std::size_t> key_count() const final { return states_.size(); }
   void save(state::Saver& out) final { states_.save(out, 0); }
   [[nodiscard]] std::uint32_t state_version() const final { return 1; }
   void restore(std::size_t port, std::uint8_t kind, columns::Batch batch) final;
