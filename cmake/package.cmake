@@ -39,6 +39,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Every job is compiled with cc. Those that use s3:// or https:// load libcurl and expat, which nothing links, and trust
 # the system's certificates. Pictures of plans need dot, and --hosts needs ssh.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev, libcurl4 (>= 7.88), libexpat1, ca-certificates")
+# Those that use kafka:// load librdkafka.
+string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", librdkafka1 (>= 2.0.2)")
 # A codec of files or of Parquet pages is loaded by a job that meets it.
 string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libisal2, libzstd1, libbz2-1.0, liblzma5, liblz4-1, libbrotli1")
 # The launcher of a job that names a time zone loads its rules.

@@ -54,6 +54,19 @@ struct Delivery {
   std::optional<Unsealed> unsealed{};
 };
 
+/// A note that a sink keeps in the checkpoint folder, by which it finds its rows at a place that can be read back. The
+/// sink's thread may use it.
+class Memo {
+ public:
+  virtual ~Memo() = default;
+  /// The last that was kept, by this process or an earlier one.
+  [[nodiscard]] virtual std::optional<std::string> recall() const = 0;
+  /// Durably, and only once no resumed job would give the sink again the rows that have `passed`.
+  virtual void keep(const std::string& note) = 0;
+  /// The bytes of rows that have `passed` since the job began. It falls if the job takes back rows to write others.
+  [[nodiscard]] virtual std::uint64_t position() const = 0;
+};
+
 /// What a sink must know and tell in a job that can be resumed. Its file is synced before it appears.
 struct Resumption {
   /// The same each time that the job is resumed. It names any temporary file, so that none is left behind.
@@ -65,6 +78,7 @@ struct Resumption {
   /// Called from the sink's thread after each write, with the bytes of rows that have just left this process.
   std::function<void(Delivery)> passed;
   bool resumes = false;  ///< An earlier process has run the job.
+  std::shared_ptr<Memo> memo{};
 };
 
 struct SinkRequest {
