@@ -24,9 +24,6 @@ struct Bindings {
   std::string spill{};  ///< The folder that takes the rest. If it is empty, TMPDIR does.
   /// For faults. Unless it is 0, each round of an outermost loop counts as so many rows read, and can be paused.
   std::uint64_t round_rows = 0;
-  /// For the launcher alone: the outputs in which each row goes to the client whose request made it, in the order of
-  /// the requests. So the position of such an output tells which requests can have no more replies.
-  std::vector<std::size_t> direct_replies{};
   bool skip_failures = false;  ///< A row whose expression fails is dropped, counted and written to `rejects`.
   void serialize(auto& archive) {
     archive(sources, sinks, rejects, skip_failures, batch_rows, threads, shared_files, access, census, memory, spill,
