@@ -200,6 +200,12 @@ struct JobOptions {
 
   /// Drop and count the rows whose expressions fail, as `--skip-failures` does. Otherwise one fails the job.
   bool skip_failures = false;
+
+  /// These inputs have the time of arrival in their watermark's field, as with `stamp=`. Their rows are
+  /// pushed without that field.
+  std::vector<std::string> stamps{};
+  /// The times of these inputs follow the wall clock within so much, as with `clock=`.
+  std::map<std::string, Duration> clocks{};
 };
 
 struct JobSummary {

@@ -40,12 +40,10 @@ struct InputMark {
   std::optional<io::Cursor> cursor{};
   std::vector<Sender> senders{};
   std::int64_t furthest = worker::earliest_time;  ///< The newest time of any sender, if that is above `newest`.
-  std::uint64_t last_sender = 0;                  ///< The highest number that any has had.
   bool stamped = false;                           ///< `newest` is the least time that a later row can be given.
   void serialize(auto& archive) {
     archive(tagged("splits", splits), tagged("starts", starts), tagged("newest", newest), tagged("cursor", cursor),
-            tagged("senders", senders), tagged("furthest", furthest), tagged("last_sender", last_sender),
-            tagged("stamped", stamped));
+            tagged("senders", senders), tagged("furthest", furthest), tagged("stamped", stamped));
   }
 };
 

@@ -263,6 +263,11 @@ void Coordinator::ask_round() {
 }
 
 void Coordinator::ask_counters() {
+  std::vector<InputProgress>& inputs = state_->context.progress.live_inputs;
+  inputs.clear();
+  for (const auto& [stage, split_assigner] : state_->split_assigners) {
+    if (split_assigner.is_live()) inputs.push_back(split_assigner.progress());
+  }
   for (std::size_t worker = 0; worker < state_->context.layout.workers() && !state_->dismissed; ++worker) {
     if (state_->owe_counters.insert(worker).second) state_->context.mailbox.send(worker, message::CountersReport{});
   }

@@ -6,10 +6,10 @@
 
 #include "runtime/columns/position.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/live/clocked_source.hpp"
 #include "runtime/io/rejects.hpp"
 #include "runtime/io/served_range.hpp"
 #include "runtime/worker/bundle_queue.hpp"
-#include "runtime/worker/lateness.hpp"
 
 namespace cleave::worker {
 
@@ -29,14 +29,19 @@ SplitAssigner::SplitAssigner(CoordinatorContext& context, plan::StageId stage, s
               context.credit.splits),
       turns_(0, shards_, context.credit.splits, fixed_turns_),
       warnings_(input_.name, input_.fields, live_),
-      starts_(live_) {}
+      starts_(live_),
+      times_(input_.watermark) {}
 
-InputMark SplitAssigner::mark() const { return {confirmed_splits_, starts_.save(), newest_, cursor_}; }
+InputMark SplitAssigner::mark() const {
+  InputMark mark{.splits = confirmed_splits_, .starts = starts_.save(), .cursor = cursor_};
+  times_.save(mark);
+  return mark;
+}
 
 void SplitAssigner::restore(const InputMark& mark) {
   confirmed_splits_ = mark.splits;
   turns_ = Turns(mark.splits, shards_, context_.credit.splits, fixed_turns_);
-  newest_ = mark.newest;
+  times_.restore(mark);
   cursor_ = mark.cursor;
   if (confirmed_splits_ != 0) warnings_.resume();
   starts_.restore(mark);
@@ -46,8 +51,9 @@ bool SplitAssigner::step() {
   bool worked = false;
   while (settle() || (!ended_ && (check_next_summary() || assign() || look_ahead()))) worked = true;
   send_orders();
-  if (!ended_ && newest_ > announced_ && !context_.plan.stages[stage_].watermarks.empty()) {
-    announced_ = newest_;
+  if (live_ && !ended_) advise_source();
+  if (!ended_ && watermark() > announced_ && !context_.plan.stages[stage_].watermarks.empty()) {
+    announced_ = watermark();
     worked = true;
     tell_shards(message::InputWatermark{stage_, watermark()});
   }
@@ -61,16 +67,16 @@ bool SplitAssigner::step() {
   return true;
 }
 
-std::int64_t SplitAssigner::watermark() const { return watermark_after(newest_, input_.watermark.value()); }
-
 bool SplitAssigner::assign() {
   const std::optional<std::size_t> shard = turns_.owner();
   if (context_.held || gives_way_ || !shard) return false;
   std::optional<SplitSupply::Lot> lot = supply_.take();
   if (!lot) return false;
+  std::vector<Arrived> arrived = take_arrivals(lot->sections);
+  if (lot->sections.empty() && !lot->holder) return true;
   const std::int64_t number = turns_.next();
   turns_.advance();
-  Pending& pending = pending_.emplace_back(Pending{*shard});
+  Pending& pending = pending_.emplace_back(Pending{.shard = *shard, .arrived = std::move(arrived)});
   if (lot->holder) {
     order(*lot->holder, message::GivePiece{number, first_shard_ + *shard});
   } else if (!lot->sections.front().path.empty()) {
@@ -84,6 +90,60 @@ bool SplitAssigner::assign() {
   if (bytes >= large_bytes) send_orders();
   return true;
 }
+
+std::vector<SplitAssigner::Arrived> SplitAssigner::take_arrivals(std::vector<io::Split>& sections) {
+  std::vector<Arrived> arrived;
+  for (const io::Split& split : sections) {
+    if (split.has_rows()) {
+      arrived.push_back({split.arrival, split.backlog});
+    } else if (Arrived mark{split.arrival, {}, split.name, split.after}; arrived.empty() && pending_.empty()) {
+      take_mark(mark);
+    } else {
+      (arrived.empty() ? pending_.back().arrived : arrived).push_back(std::move(mark));
+    }
+  }
+  std::erase_if(sections, [](const io::Split& split) { return !split.has_rows(); });
+  return arrived;
+}
+
+void SplitAssigner::take_mark(const Arrived& mark) {
+  times_.take_mark(mark.arrival, mark.name);
+  if (!mark.after.place.empty()) cursor_ = mark.after;
+}
+
+std::vector<message::SectionTimes> SplitAssigner::take_times(const std::vector<message::SectionSummary>& sections) {
+  const std::vector<Arrived>& arrived = pending_.front().arrived;
+  std::vector<message::SectionTimes> times;
+  auto next = arrived.begin();
+  for (const message::SectionSummary& section : sections) {
+    const Arrived rows = next == arrived.end() ? Arrived() : *next++;
+    times.push_back(times_.take_rows(rows.arrival, rows.backlog, section));
+    cursor_ = section.after;
+    for (; next != arrived.end() && next->arrival.tidings != io::Tidings::Rows; ++next) take_mark(*next);
+  }
+  return times;
+}
+
+void SplitAssigner::advise_source() {
+  io::Pace pace = times_.pace();
+  const auto is_behind = [&](const Arrived& one) { return one.arrival.sender == pace.behind; };
+  pace.behind_is_read = !pace.ahead.empty() && std::ranges::any_of(pending_, [&](const Pending& pending) {
+    return std::ranges::any_of(pending.arrived, is_behind);
+  });
+  if (pace != advised_pace_) supply_.source().set_pace(advised_pace_.emplace(std::move(pace)));
+
+  // What is overdue waits for more than this input, or cannot say how long. It is given time at the usual steps.
+  const auto usual_step = [&] { return times_.newest_for(watermark()) + io::usual_clock_step.count(); };
+  std::optional<std::int64_t> due;
+  for (const auto& [worker, watermarks] : due_) {
+    for (const std::int64_t awaited : watermarks) {
+      due = std::min(due.value_or(INT64_MAX), awaited > watermark() ? times_.newest_for(awaited) : usual_step());
+    }
+  }
+  if (std::exchange(advised_due_, due) != due) supply_.source().set_due(due);
+}
+
+void SplitAssigner::take(std::size_t shard, message::Due& due) { due_[shard] = std::move(due.watermarks); }
 
 bool SplitAssigner::look_ahead() {
   if (context_.held) return false;
@@ -131,10 +191,10 @@ bool SplitAssigner::check_next_summary() {
     order(pending.shard, message::CorrectStart{cursor_.value().offset});
     return true;
   }
-  order(pending.shard, message::ConfirmSplit{turns_.pass(pending.shard), newest_, supply_.source().skips_late_rows()});
+  order(pending.shard, message::ConfirmSplit{turns_.pass(pending.shard), supply_.source().skips_late_rows(),
+                                             take_times(summary.sections)});
   pending_.pop_front();
   ++confirmed_splits_;
-  newest_ = std::max(newest_, summary.newest);
   unsettled_.emplace_back();
   if (!input_.watermark) unsettled_.back().late_rows.emplace();
   for (message::SectionSummary& section : summary.sections) confirm(section);
@@ -143,7 +203,6 @@ bool SplitAssigner::check_next_summary() {
 
 void SplitAssigner::confirm(message::SectionSummary& section) {
   const SectionStarts::Start& start = starts_.add(section);
-  cursor_ = std::move(section.after);
   if (section.hashed) hashed_.push_back(*section.hashed);
 
   std::vector<io::BadRow>& bad = section.bad_rows;

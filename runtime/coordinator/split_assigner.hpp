@@ -14,6 +14,7 @@
 #include "runtime/coordinator/failures.hpp"
 #include "runtime/coordinator/limits.hpp"
 #include "runtime/coordinator/section_starts.hpp"
+#include "runtime/coordinator/sender_times.hpp"
 #include "runtime/coordinator/split_supply.hpp"
 #include "runtime/io/sink.hpp"
 #include "runtime/io/warnings.hpp"
@@ -66,7 +67,8 @@ class SplitAssigner {
   /// Whether more of its splits will be confirmed without anything from outside the job.
   [[nodiscard]] bool has_rows_to_give() const { return !is_spent() && (is_stored_ || !pending_.empty()); }
   /// After the splits that are confirmed, if the input has one.
-  [[nodiscard]] std::int64_t watermark() const;
+  [[nodiscard]] std::int64_t watermark() const { return times_.watermark(); }
+  [[nodiscard]] InputProgress progress() const { return times_.progress(input_number_); }
   /// While it gives way, it deals no split. True if that is a change.
   bool give_way(bool gives_way) { return std::exchange(gives_way_, gives_way) != gives_way; }
   /// Ends the input after the splits that are confirmed.
@@ -75,12 +77,21 @@ class SplitAssigner {
   [[nodiscard]] std::optional<std::string> name_row(std::int64_t position) const;
 
  private:
+  /// What is kept of a section until its turn comes, or of a mark, which goes to no shard.
+  struct Arrived {
+    io::Arrival arrival{};
+    std::optional<std::uint64_t> backlog{};
+    std::string name{};  ///< Of a mark, as is the next.
+    io::Cursor after{};
+  };
+
   /// A split that is dealt, and not yet confirmed.
   struct Pending {
     std::size_t shard = 0;
     std::optional<io::Split> range{};  ///< If it is one.
     std::optional<message::Summary> summary{};
     bool parsed_once = false;
+    std::vector<Arrived> arrived{};  ///< Its sections, and the marks among and after them. Empty for a bundle's piece.
   };
 
   /// A confirmed split whose dropped rows are not all known yet.
@@ -94,10 +105,17 @@ class SplitAssigner {
   void take(std::size_t shard, message::Fetch& fetch);
   void take(std::size_t shard, message::Offer& offer);
   void take(std::size_t shard, message::Decline& decline);
-  void take(std::size_t /*shard*/, message::Due& /*due*/) {}
+  void take(std::size_t shard, message::Due& due);
   void note_unseen(std::size_t shard, const std::string& file);
 
   bool assign();
+  /// Takes the marks out of a lot. Those that no unconfirmed rows precede take effect at once.
+  std::vector<Arrived> take_arrivals(std::vector<io::Split>& sections);
+  void take_mark(const Arrived& mark);
+  /// Moves the senders' times past the oldest pending split.
+  std::vector<message::SectionTimes> take_times(const std::vector<message::SectionSummary>& sections);
+  /// Tells a live source whom to read first, and when time must next move on.
+  void advise_source();
   bool look_ahead();
   bool check_next_summary();
   void confirm(message::SectionSummary& section);
@@ -128,9 +146,12 @@ class SplitAssigner {
   SectionStarts starts_;
   std::deque<Unsettled> unsettled_;  ///< The latest confirmed splits, oldest first.
   DroppedRows uncounted_;
-  std::int64_t newest_ = earliest_time;
-  std::int64_t announced_ = earliest_time;  ///< The value of `newest_` when the last watermark was sent.
-  std::optional<io::Cursor> cursor_;        ///< The source's position after the confirmed splits.
+  SenderTimes times_;
+  std::int64_t announced_ = earliest_time;                ///< The last watermark that was sent.
+  std::map<std::size_t, std::vector<std::int64_t>> due_;  ///< What each worker has last said.
+  std::optional<std::int64_t> advised_due_;
+  std::optional<io::Pace> advised_pace_;
+  std::optional<io::Cursor> cursor_;  ///< The source's position after the confirmed splits.
   std::vector<io::HashedSpan> hashed_;
   bool gives_way_ = false;
   bool ended_ = false;

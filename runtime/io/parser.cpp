@@ -4,6 +4,7 @@
 
 #include "runtime/io/collector.hpp"
 #include "runtime/io/connector.hpp"
+#include "runtime/io/live/early_rows.hpp"
 
 namespace cleave::io {
 
@@ -51,6 +52,9 @@ ParsedSplit Parser::parse(const Split& split, std::int64_t base, std::optional<s
   ParsedSplit parsed =
       decoder_->decode({split, file}, start, Collector(stored(), filter_.value(), skips_bad_rows_, base));
   if (supplier_) supplier_->complete(parsed, split.arrival, base, skips_bad_rows_);
+  if (time_field_ && split.arrival.lead) {
+    reject_early_rows(parsed, projection_.fields, *time_field_, split.arrival, base, skips_bad_rows_);
+  }
   // Only afterwards does this vouch for what was read.
   if (file != nullptr) file->require_unchanged();
   return parsed;

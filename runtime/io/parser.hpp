@@ -19,6 +19,8 @@ class Parser {
 
   /// Before the first split. The caller must then unpack each batch that has a Packing.
   void allow_packing() { projection_.packs = true; }
+  /// A row is bad if this field is further ahead of the clock than its split's arrival allows.
+  void watch_time(std::size_t field) { time_field_ = field; }
   /// From now on, good rows may also be left out if they do not meet the condition, or fail one of the filters.
   void narrow(ir::Condition bounds, std::vector<KeyFilter> filters);
 
@@ -41,6 +43,7 @@ class Parser {
   std::unique_ptr<StoredFile> open(const Split& split);
 
   Projection projection_;
+  std::optional<std::size_t> time_field_;
   std::string encoded_layout_;
   bool skips_bad_rows_ = false;
   std::optional<Supplier> supplier_;  ///< If the file lacks any fields.

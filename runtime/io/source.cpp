@@ -7,6 +7,7 @@
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/file_fields.hpp"
+#include "runtime/io/live/clocked_source.hpp"
 
 namespace cleave::io {
 namespace {
@@ -26,6 +27,7 @@ std::optional<StoredSize> stored_size(const std::string& text) try {
 void check_source(const std::string& text, const std::vector<ir::Field>& fields) {
   const Address address(text);
   const Format& format = format_of(address, address.target());
+  check_time_options(address, fields);
   const bool in_files = storage_of(address.target()) != nullptr;
   // What a folder's or a glob's files must hold, and perhaps their formats, are known only once they are listed.
   const bool several = in_files && may_name_several(address.target());
@@ -45,7 +47,10 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
                                     Splitting splitting, ir::Condition wanted) {
   const SourceRequest request{Address(address), fields, rows, std::move(from), splitting, false, std::move(wanted)};
   check_source(address, fields);
-  return connector_of(request.address.target()).open_source(request, std::move(wake));
+  std::unique_ptr<Source> source = connector_of(request.address.target()).open_source(request, wake);
+  const TimeOptions options(request.address);
+  if (options.follows_clock()) return make_clocked_source(std::move(source), options, std::move(wake));
+  return source;
 }
 
 std::optional<std::string> prove_file(const std::string& path, const std::string& version) {

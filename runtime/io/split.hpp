@@ -85,13 +85,13 @@ constexpr std::string_view stored_name(Tidings tidings) {
 struct Arrival {
   Tidings tidings = Tidings::Rows;
   std::uint64_t sender = 0;  ///< A connection or a partition. An input that has no such things has only sender 0.
-  /// In microseconds. Of rows: the time of their arrival under `stamp=`, and the latest that they may have under
-  /// `clock=`.
-  std::optional<std::int64_t> time{};
-  bool stamps = false;  ///< The input has `stamp=`.
+  std::optional<std::int64_t> time{};  ///< In microseconds, if the input has `stamp=` or `clock=`.
+  bool stamps = false;                 ///< It has the first of those.
+  std::optional<std::int64_t> lead{};  ///< Under the second: how far its rows may be ahead of `time`.
   bool operator==(const Arrival&) const = default;
   void serialize(auto& archive) {
-    archive(tagged("tidings", tidings), tagged("sender", sender), tagged("time", time), tagged("stamps", stamps));
+    archive(tagged("tidings", tidings), tagged("sender", sender), tagged("time", time), tagged("stamps", stamps),
+            tagged("lead", lead));
   }
 };
 

@@ -24,6 +24,7 @@ void SplitQueue::push(Split split) {
   std::unique_lock lock(mutex_);
   room_.wait(lock, [this] { return abandoned_ || weight_ < max_weight; });
   if (abandoned_) throw Stopped();
+  if (more.split.has_rows() && more.split.arrival.sender == pace_.behind) giving_way_ = pace_.ahead;
   if (joins_ && more.split.has_rows() && join(more)) return;
   const bool awaited = waiting_.empty();
   weight_ += weigh(more.split);

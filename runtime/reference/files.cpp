@@ -7,6 +7,7 @@
 #include "runtime/io/parser.hpp"
 #include "runtime/io/rejects.hpp"
 #include "runtime/io/warnings.hpp"
+#include "runtime/reference/arrivals.hpp"
 #include "runtime/reference/cells.hpp"
 
 namespace cleave::reference {
@@ -22,14 +23,18 @@ class Files::Reading {
   };
 
   Reading(const ir::Input& input, const io::Source& source, ir::NodeId node, bool wants_texts)
-      : input_(input),
-        source_(source),
+      : source_(source),
         parser_(input.fields),
         warnings_(input.name, input.fields, false),
         node_(node),
-        wants_texts_(wants_texts) {}
+        wants_texts_(wants_texts),
+        arrivals_(input) {
+    if (input.watermark) parser_.watch_time(input.watermark->field);
+  }
 
   void take(const io::Split& split) {
+    arrivals_.take(split.arrival);
+    if (!split.has_rows()) return;
     if (split.first_line) {
       files_.push_back({split.name, split.counts_records});
       line_ = *split.first_line;
@@ -53,7 +58,7 @@ class Files::Reading {
         if (stops && position >= last->position) break;
         const Spot spot{files_.size() - 1, first_number + position};
         Values values = row_of(batch, row);
-        if (std::optional<std::string> late = lateness(values); !late) {
+        if (std::optional<std::string> late = arrivals_.judge(values); !late) {
           stream_.rows.push_back({std::move(values), next_position()});
           spots_.push_back(spot);
           good_positions.push_back(position);
@@ -124,30 +129,19 @@ class Files::Reading {
     return fmt::format("{}{}{}", file.name, file.counts_records ? ", record " : ":", spot.number);
   }
 
-  /// Judges the input's next good row, and says why if it is late.
-  std::optional<std::string> lateness(const Values& row) {
-    if (!input_.watermark) return std::nullopt;
-    const auto [field, allowance] = *input_.watermark;
-    const std::int64_t time = row[field].integer();
-    newest_ = std::max(newest_, time);
-    if (__int128_t{newest_} - time <= allowance) return std::nullopt;
-    return io::late_reason(input_.fields[field], time, newest_, allowance);
-  }
-
   [[nodiscard]] Position next_position() const { return {static_cast<std::int64_t>(stream_.rows.size())}; }
 
-  const ir::Input& input_;
   const io::Source& source_;
   io::Parser parser_;
   io::Warnings warnings_;
   ir::NodeId node_;
   bool wants_texts_;
+  Arrivals arrivals_;
   Stream stream_;
   std::vector<File> files_;
   std::vector<Spot> spots_;
   std::vector<Reject> rejects_;
   bool ended_ = false;
-  std::int64_t newest_ = INT64_MIN;
   // Where the next split starts.
   std::int64_t line_ = 1;
   std::int64_t record_ = 1;

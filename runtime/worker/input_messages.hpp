@@ -32,10 +32,9 @@ struct SectionTimes {
 /// The answer to a Summary, about the shard's oldest unconfirmed split: its rows count.
 struct ConfirmSplit {
   std::int64_t next = 0;  ///< The number of the shard's split after this one.
-  std::int64_t newest_before = 0;
   bool skips_late_rows = false;
   std::vector<SectionTimes> sections{};  ///< If the input has a watermark.
-  void serialize(auto& archive) { archive(next, newest_before, skips_late_rows, sections); }
+  void serialize(auto& archive) { archive(next, skips_late_rows, sections); }
 };
 
 /// The other answer: the shard guessed wrong, and must parse the split again from here.
@@ -103,8 +102,7 @@ struct SectionSummary {
 struct Summary {
   std::int64_t number = 0;
   std::vector<SectionSummary> sections{};
-  std::int64_t newest = 0;  ///< The newest time in its rows, if the input has a watermark.
-  void serialize(auto& archive) { archive(number, sections, newest); }
+  void serialize(auto& archive) { archive(number, sections); }
 };
 
 /// A shard's answer to ConfirmSplit, if the input has a watermark: the split's late rows.
@@ -138,10 +136,10 @@ struct Decline {
   void serialize(auto& archive) { archive(id, file); }
 };
 
-/// The least watermark of the input at which the shard will have something to do, if the input follows the clock.
+/// The watermarks of an input that follows the clock at which a worker will have something to do. It may be any worker.
 struct Due {
-  std::optional<std::int64_t> watermark{};
-  void serialize(auto& archive) { archive(watermark); }
+  std::vector<std::int64_t> watermarks{};
+  void serialize(auto& archive) { archive(watermarks); }
 };
 
 struct InputReport {

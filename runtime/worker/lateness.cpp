@@ -1,45 +1,88 @@
 #include "runtime/worker/lateness.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "runtime/columns/times.hpp"
 
 namespace cleave::worker {
+namespace {
 
-std::int64_t watermark_after(std::int64_t newest, const ir::Watermark& watermark) {
-  return std::max(newest, earliest_time + watermark.allowance) - watermark.allowance;
-}
-
-std::int64_t newest_time(const std::vector<columns::Batch>& batches, const ir::Watermark& watermark) {
-  std::int64_t newest = earliest_time;
-  for (const columns::Batch& batch : batches) {
-    const columns::Column wide = columns::with_wide_cells(batch.columns[watermark.field], batch.rows);
-    const std::span times(wide.as<const std::int64_t>(), batch.rows);
-    newest = std::max(newest, std::ranges::max(times));
+/// Calls `visit` with each section that has rows in the batch, and the first and the end of those.
+template <class Visit>
+void each_section_in(const HeldSplit& held, const columns::Batch& batch, Visit visit) {
+  const std::span positions(batch.position->as<const std::int64_t>(), batch.rows);
+  for (std::size_t first = 0, end = 0; first < batch.rows; first = end) {
+    const auto next =
+        std::ranges::upper_bound(held.extents, positions[first], {}, &std::pair<std::int64_t, io::Extent>::first);
+    end =
+        next == held.extents.end() ? batch.rows : std::ranges::lower_bound(positions, next->first) - positions.begin();
+    visit(static_cast<std::size_t>(next - held.extents.begin()) - 1, first, end);
   }
-  return newest;
 }
 
-std::vector<io::BadRow> remove_late_rows(std::vector<columns::Batch>& batches, const ir::Input& input,
-                                         std::int64_t newest_before, bool skipped) {
-  const ir::Watermark& watermark = *input.watermark;
-  std::int64_t newest = newest_before;
-  std::vector<io::BadRow> late;
-  std::vector<std::uint32_t> kept;
-  for (columns::Batch& batch : batches) {
+/// Each section's `newest_before` moves past the stamps that it gives.
+void stamp_rows(const HeldSplit& held, columns::Batch& batch, std::size_t field,
+                std::span<message::SectionTimes> times) {
+  columns::Column stamps = columns::Column::make(batch.columns[field].type, batch.rows);
+  auto* const cells = stamps.as<std::int64_t>();
+  std::copy_n(batch.columns[field].as<const std::int64_t>(), batch.rows, cells);
+  each_section_in(held, batch, [&](std::size_t section, std::size_t first, std::size_t end) {
+    if (!held.sections[section].arrival.stamps) return;
+    std::iota(cells + first, cells + end, times[section].newest_before);
+    times[section].newest_before = cells[end - 1] + 1;
+  });
+  batch.columns[field] = std::move(stamps);
+}
+
+}  // namespace
+
+std::int64_t watermark_after(std::int64_t newest, std::int64_t allowance) {
+  return std::max(newest, earliest_time + allowance) - allowance;
+}
+
+void note_newest_times(const HeldSplit& held, const ir::Watermark& watermark,
+                       std::span<message::SectionSummary> summaries) {
+  for (message::SectionSummary& summary : summaries) summary.newest = earliest_time;
+  for (const columns::Batch& batch : held.batches) {
     const columns::Column wide = columns::with_wide_cells(batch.columns[watermark.field], batch.rows);
     const auto* const times = wide.as<const std::int64_t>();
+    each_section_in(held, batch, [&](std::size_t section, std::size_t first, std::size_t end) {
+      std::int64_t& newest = summaries[section].newest;
+      newest = std::max(newest, std::ranges::max(std::span(times + first, times + end)));
+    });
+  }
+}
+
+std::vector<io::BadRow> judge_rows(HeldSplit& held, const ir::Input& input, const message::ConfirmSplit& confirmation) {
+  const std::size_t field = input.watermark.value().field;
+  const std::int64_t allowance = input.watermark.value().allowance;
+  const bool stamps = std::ranges::any_of(held.sections, [](const io::Split& split) { return split.arrival.stamps; });
+  std::vector<message::SectionTimes> sections = confirmation.sections;
+  std::vector<io::BadRow> late;
+  std::vector<std::uint32_t> kept;
+  for (columns::Batch& batch : held.batches) {
+    if (stamps) stamp_rows(held, batch, field, sections);
+    const columns::Column wide = columns::with_wide_cells(batch.columns[field], batch.rows);
+    const auto* const times = wide.as<const std::int64_t>();
     kept.clear();
-    for (std::uint32_t row = 0; row < batch.rows && (skipped || late.empty()); ++row) {
-      if (times[row] >= watermark_after(newest, watermark)) {
-        newest = std::max(newest, times[row]);
-        kept.push_back(row);
-        continue;
+    each_section_in(held, batch, [&](std::size_t section, std::size_t first, std::size_t end) {
+      const bool is_stamped = held.sections[section].arrival.stamps;
+      const std::int64_t ceiling = sections[section].ceiling;
+      std::int64_t newest = sections[section].newest_before;
+      for (std::size_t row = first; row < end && (confirmation.skips_late_rows || late.empty()); ++row) {
+        if (times[row] >= watermark_after(newest, allowance) || is_stamped) {
+          newest = std::max(newest, std::min(times[row], ceiling));
+          kept.push_back(static_cast<std::uint32_t>(row));
+          continue;
+        }
+        const std::int64_t position = batch.position->as<std::int64_t>()[row];
+        late.push_back({position, position % io::split_positions,
+                        io::late_reason(input.fields[field], times[row], newest, allowance)});
       }
-      const std::int64_t position = batch.position->as<std::int64_t>()[row];
-      late.push_back({position, position % io::split_positions,
-                      io::late_reason(input.fields[watermark.field], times[row], newest, watermark.allowance)});
-    }
+      sections[section].newest_before = newest;
+    });
     if (kept.size() < batch.rows) batch = columns::gather(batch, kept);
   }
   return late;

@@ -1,22 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "runtime/worker/messages.hpp"
+#include "runtime/worker/held_split.hpp"
 
-// Lateness depends on the input's order alone: a split's rows are judged against the newest time of the splits before
+// Lateness depends on the input's order alone: a section's rows are judged against the times of the sections before
 // it, which the coordinator works out from their summaries, and against each other.
 namespace cleave::worker {
 
 /// The lowest time that is not late.
-std::int64_t watermark_after(std::int64_t newest, const ir::Watermark& watermark);
+std::int64_t watermark_after(std::int64_t newest, std::int64_t allowance);
 
-std::int64_t newest_time(const std::vector<columns::Batch>& batches, const ir::Watermark& watermark);
+/// Gives each of a parsed split's summaries its newest time.
+void note_newest_times(const HeldSplit& held, const ir::Watermark& watermark,
+                       std::span<message::SectionSummary> summaries);
 
-/// Removes the late rows from a split and returns them. Unless they are `skipped`, the first stops the run, so every
-/// row after it is removed too.
-std::vector<io::BadRow> remove_late_rows(std::vector<columns::Batch>& batches, const ir::Input& input,
-                                         std::int64_t newest_before, bool skipped);
+/// Gives the rows of a confirmed split their stamps, if they are to have any. Removes the late ones and returns them.
+/// Unless those are skipped, the first stops the run, so every row after it is removed too.
+std::vector<io::BadRow> judge_rows(HeldSplit& held, const ir::Input& input, const message::ConfirmSplit& confirmation);
 
 }  // namespace cleave::worker

@@ -40,7 +40,11 @@ class ReadTask final : public Task, public SiftedSource {
         parser_(stage_.fields, needed_fields(shard.plan, id), input_.wanted),
         bundles_(bundle_request(shard.plan, shard.bindings, input), shard.credit.exchange_bytes) {
     // Late rows are found, and taken out, before a split is emitted.
-    if (!input_.watermark) parser_.allow_packing();
+    if (input_.watermark) {
+      parser_.watch_time(input_.watermark->field);
+    } else {
+      parser_.allow_packing();
+    }
   }
 
   [[nodiscard]] bool done() const override { return ended() && ending_ && pieces_due_ == 0; }
@@ -116,8 +120,8 @@ class ReadTask final : public Task, public SiftedSource {
     if (bundles_.request().hashes && !held.sections.front().path.empty() && held.sections.front().bytes.empty()) {
       sections.front().hashed = held.hash(sections.front().extent);
     }
-    const std::int64_t newest = input_.watermark ? newest_time(held.batches, *input_.watermark) : earliest_time;
-    report(message::Summary{held.number, std::move(sections), newest});
+    if (input_.watermark) note_newest_times(held, *input_.watermark, sections);
+    report(message::Summary{held.number, std::move(sections)});
     return true;
   } catch (const io::ServedRange::Wanting&) {
     fetch(held);
@@ -234,8 +238,7 @@ class ReadTask final : public Task, public SiftedSource {
   }
 
   void drop_late_rows(HeldSplit& held, const message::ConfirmSplit& confirmation) {
-    std::vector<io::BadRow> late =
-        remove_late_rows(held.batches, input_, confirmation.newest_before, confirmation.skips_late_rows);
+    std::vector<io::BadRow> late = judge_rows(held, input_, confirmation);
     if (!late.empty() && !confirmation.skips_late_rows) held.stops_at = late.front().position;
     copy_texts(held, late);
     report(message::LateRows{held.number, std::move(late)});

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "runtime/columns/value_text.hpp"
 
 namespace cleave::io {
@@ -26,6 +29,45 @@ std::optional<std::chrono::microseconds> duration_option(const Address& address,
 TimeOptions::TimeOptions(const Address& address)
     : clock(duration_option(address, "clock", "5s")), stamp(address.option("stamp")) {
   idle = duration_option(address, "idle", "1m").value_or(idle);
+}
+
+void check_time_options(const Address& address, const std::vector<ir::Field>& fields) {
+  const TimeOptions options(address);
+  for (const std::string name : {"idle", "clock", "stamp"}) {
+    if (!address.option(name) || address.live()) continue;
+    address.refuse(fmt::format(
+        "the option `{}` is for live inputs only; leave it out, or read a socket, or a pipe with `live=yes`", name));
+  }
+  if (!options.stamp) return;
+  const auto field = std::ranges::find(fields, *options.stamp, &ir::Field::name);
+  if (field == fields.end() || field->type != ir::Type{ir::Scalar::Time}) {
+    address.refuse(fmt::format("`stamp={0}` needs a field for the time of arrival; declare `{0}: time` in the input",
+                               *options.stamp));
+  }
+}
+
+void check_time_options(const Address& address, const ir::Input& input) {
+  const TimeOptions options(address);
+  if (!options.follows_clock()) return;
+  const ir::Field* const watched = input.watermark ? &input.fields[input.watermark->field] : nullptr;
+  if (options.stamp && (watched == nullptr || watched->name != *options.stamp)) {
+    address.refuse(
+        fmt::format("`stamp={0}` moves the input's time on, so its watermark must be on that field; end the input "
+                    "`{1}` with `watermark {0} - 0s`",
+                    *options.stamp, input.name));
+  }
+  if (watched == nullptr) {
+    address.refuse(
+        fmt::format("`clock=` moves a watermark on, and the input `{}` has none; end it with `watermark FIELD - 0s`, "
+                    "for a `time` field",
+                    input.name));
+  }
+  if (watched->type.scalar != ir::Scalar::Time) {
+    address.refuse(
+        fmt::format("`clock=` needs a watermark on a `time`, and `{}` is an integer; declare it as a `time`, or leave "
+                    "the option out",
+                    watched->name));
+  }
 }
 
 }  // namespace cleave::io

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "planner/ir/graph.hpp"
 #include "runtime/io/address.hpp"
 
 namespace cleave::io {
@@ -19,5 +21,10 @@ struct TimeOptions {
   std::optional<std::chrono::microseconds> clock;
   std::optional<std::string> stamp;
 };
+
+/// Refuses those options on an input that is not live, and a `stamp=` that names no field for it.
+void check_time_options(const Address& address, const std::vector<ir::Field>& fields);
+/// Refuses `clock=` and `stamp=` unless they suit the input's watermark.
+void check_time_options(const Address& address, const ir::Input& input);
 
 }  // namespace cleave::io

@@ -1,0 +1,150 @@
+#include "runtime/io/live/clocked_source.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "runtime/io/system.hpp"
+
+namespace cleave::io {
+namespace {
+
+using Moment = std::chrono::steady_clock::time_point;
+
+/// Wakes the owner of a source at the earliest moment that it has asked for.
+class Alarm {
+ public:
+  explicit Alarm(Wake wake) : wake_(std::move(wake)), thread_(start_thread([this] { work(); })) {}
+
+  ~Alarm() {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    changed_.notify_one();
+  }
+
+  void ring_by(Moment moment) {
+    const std::scoped_lock lock(mutex_);
+    if (moment_ && *moment_ <= moment) return;
+    moment_ = moment;
+    changed_.notify_one();
+  }
+
+ private:
+  void work() {
+    for (std::unique_lock lock(mutex_); !stopping_;) {
+      if (!moment_) {
+        changed_.wait(lock);
+      } else if (const Moment moment = *moment_; std::chrono::steady_clock::now() < moment) {
+        changed_.wait_until(lock, moment);
+      } else {
+        moment_.reset();
+        lock.unlock();
+        if (wake_) wake_();
+        lock.lock();
+      }
+    }
+  }
+
+  const Wake wake_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<Moment> moment_;
+  bool stopping_ = false;
+  std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
+};
+
+class ClockedSource final : public Source {
+ public:
+  ClockedSource(std::unique_ptr<Source> source, const TimeOptions& options, Wake wake)
+      : source_(std::move(source)), alarm_(std::move(wake)) {
+    if (!options.stamp) lead_ = options.clock.value().count();
+  }
+
+  std::optional<Split> next() override {
+    // The clock is read first, so that rows which arrive meanwhile are not overtaken by it.
+    const Reading now = read_clocks();
+    std::optional<Split> split = source_->next();
+    if (split && split->has_rows()) {
+      split->arrival.time = wall_time();
+      split->arrival.stamps = !lead_;
+      split->arrival.lead = lead_;
+      last_rows_ = now.moment;
+    }
+    if (!last_rows_) last_rows_ = now.moment;
+    if (split || stopped_ || source_->ended()) return split;
+    if (const Moment moment = next_step(now); moment > now.moment) {
+      alarm_.ring_by(moment);
+      return {};
+    }
+    last_step_ = now.moment;
+    given_ = now.newest;
+    split.emplace().arrival = {.tidings = Tidings::Clock, .time = now.newest, .stamps = !lead_};
+    return split;
+  }
+
+  [[nodiscard]] bool ended() const override { return source_->ended(); }
+  [[nodiscard]] bool skips_bad_rows() const override { return source_->skips_bad_rows(); }
+  [[nodiscard]] bool skips_late_rows() const override { return source_->skips_late_rows(); }
+
+  void stop() override {
+    stopped_ = true;
+    source_->stop();
+  }
+
+  void set_pace(const Pace& pace) override { source_->set_pace(pace); }
+
+  void set_due(std::optional<std::int64_t> time) override {
+    due_ = time;
+    if (due_ && last_rows_) alarm_.ring_by(next_step(read_clocks()));
+  }
+
+ private:
+  struct Reading {
+    Moment moment;
+    std::int64_t newest;  ///< What the input's newest time would move on to.
+  };
+
+  static std::int64_t wall_time() {
+    return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+  }
+
+  [[nodiscard]] Reading read_clocks() const {
+    return {std::chrono::steady_clock::now(), wall_time() - lead_.value_or(0)};
+  }
+
+  [[nodiscard]] Moment next_step(const Reading& now) const {
+    // Timers that are very close together fire in one step.
+    constexpr std::chrono::milliseconds least_step(1);
+    constexpr std::chrono::milliseconds least_quiet(20);
+    const Moment last_rows = last_rows_.value();
+    const Moment usual = std::max(last_rows, last_step_) + usual_clock_step;
+    if (!due_ || *due_ <= given_ || *due_ > now.newest + usual_clock_step.count()) return usual;
+    constexpr std::int64_t long_ago = std::chrono::microseconds(std::chrono::hours(1)).count();
+    Moment due = now.moment + std::chrono::microseconds(std::max(*due_, now.newest - long_ago) - now.newest);
+    if (lead_) {
+      // Rows that are behind the clock are still coming, and a short gap between them must not make the others late.
+      if (due < last_rows) return usual;
+      due = std::max(due, last_rows + least_quiet);
+    }
+    return std::min(usual, std::max(due, last_step_ + least_step));
+  }
+
+  const std::unique_ptr<Source> source_;
+  std::optional<std::int64_t> lead_;  ///< That of `clock=`. Nothing under `stamp=`.
+  std::optional<std::int64_t> due_;
+  std::int64_t given_ = INT64_MIN;   ///< The time of the last mark.
+  std::optional<Moment> last_rows_;  ///< Or else when it was first asked for some.
+  Moment last_step_;
+  bool stopped_ = false;
+  Alarm alarm_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_clocked_source(std::unique_ptr<Source> source, const TimeOptions& options, Wake wake) {
+  return std::make_unique<ClockedSource>(std::move(source), options, std::move(wake));
+}
+
+}  // namespace cleave::io
