@@ -160,6 +160,10 @@ Expr Aggregates::call(const syntax::Expression& call) {
   return ir::make({.op = Op::Require, .type = {type.scalar, type.shape}, .span = call.span, .operands = {result}});
 }
 
+void Aggregates::assign_to(const std::string& column) {
+  for (auto one = aggregates_.rbegin(); one != aggregates_.rend() && one->column.empty(); ++one) one->column = column;
+}
+
 /// An argument that may fault is null in the rows that do not pass `when`.
 Expr Aggregates::guarded(const Expr& argument) const {
   if (!when_ || !ir::may_fault(argument)) return argument;

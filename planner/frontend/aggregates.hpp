@@ -43,6 +43,8 @@ class Aggregates {
   /// The value, in terms of the result of the aggregate.
   Expr call(const syntax::Expression& call);
   [[nodiscard]] bool has_column(const std::string& name) const { return row_.values.find(name) != nullptr; }
+  /// Those that were called for the first time since the last call are for this column.
+  void assign_to(const std::string& column);
   [[nodiscard]] const std::vector<ir::Aggregate>& all() const { return aggregates_; }
 
  private:

@@ -48,6 +48,7 @@ struct Aggregate {
   VariableId result{};
   double fraction = 0;      ///< Of Quantile.
   std::string separator{};  ///< Of Concat and SortedConcat.
+  std::string column{};     ///< The first column whose value has it, by which a changed program finds its state.
 };
 
 Columns arguments_of(const std::vector<Aggregate>& aggregates);

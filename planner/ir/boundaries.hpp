@@ -58,6 +58,7 @@ struct Send {
   /// Each receiver appends its member's number to the positions, for a later send that is `in_order`. What `explode`
   /// appends comes after that, so the merge goes by the place on arrival, then by member, then in that member's order.
   bool extends_positions = false;
+  Columns keys{};  ///< Of `send … by`: the columns whose hash is the `member`. They need not be read any longer.
 
   [[nodiscard]] bool keeps_order() const { return !from_cluster || in_order; }
 };

@@ -44,6 +44,8 @@ struct Node {
   /// Otherwise, its first input is live and its second is not. So it takes all of the second first, and holds no row
   /// of the first.
   bool probes = false;
+  /// The `let` or `output` in whose text it stands, by which a changed program finds its state. Passes give none.
+  std::string owner{};
 };
 
 /// A round in which any stream is cut short by a failure is the last, and cuts the streams that leave the loop.

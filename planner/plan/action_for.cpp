@@ -9,8 +9,13 @@ std::vector<Aggregate> aggregates_for(const std::vector<ir::Aggregate>& aggregat
   std::vector<Aggregate> lowered;
   lowered.reserve(aggregates.size());
   for (const ir::Aggregate& aggregate : aggregates) {
-    lowered.push_back(
-        {aggregate.reducer, {}, {}, graph[aggregate.result].type, aggregate.fraction, aggregate.separator});
+    lowered.push_back({aggregate.reducer,
+                       {},
+                       {},
+                       graph[aggregate.result].type,
+                       aggregate.fraction,
+                       aggregate.separator,
+                       aggregate.column});
     for (const ir::VariableId argument : aggregate.arguments) {
       lowered.back().arguments.push_back(*index++);
       lowered.back().argument_types.push_back(graph[argument].type);

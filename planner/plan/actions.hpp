@@ -115,9 +115,11 @@ struct Aggregate {
   ir::Type result;
   double fraction = 0;
   std::string separator{};
+  std::string column{};  ///< As in ir::Aggregate.
   void serialize(auto& archive) {
     archive(tagged("reducer", reducer), tagged("arguments", arguments), tagged("argument_types", argument_types),
-            tagged("result", result), tagged("fraction", fraction), tagged("separator", separator));
+            tagged("result", result), tagged("fraction", fraction), tagged("separator", separator),
+            tagged("column", column));
   }
 };
 

@@ -31,11 +31,13 @@ struct Port {
   ir::Holding holding = ir::Holding::ByValue;  ///< With `released_by`, as in ir::Release; so is `bound`.
   ir::WatermarkSteps bound{};
   std::vector<std::size_t> watched{};  ///< Those of `watermarks` that the operator has asked to be told of as well.
+  /// The indices among `columns` by whose hash `send … by` chose each row's member. Empty if no such columns are here.
+  std::vector<std::size_t> member_key{};
   void serialize(auto& archive) {
     archive(tagged("stage", stage), tagged("columns", columns), tagged("names", names), tagged("route", route),
             tagged("key", key), tagged("blocking", blocking), tagged("watermarks", watermarks),
             tagged("released_by", released_by), tagged("grid", grid), tagged("holding", holding),
-            tagged("bound", bound), tagged("watched", watched));
+            tagged("bound", bound), tagged("watched", watched), tagged("member_key", member_key));
   }
 };
 

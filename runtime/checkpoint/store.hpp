@@ -23,11 +23,15 @@ struct Word {
   ir::SourceSpan place{};
 };
 
+/// Whether a changed program may take over a live job. `Drop` also lets go of the state that it cannot take.
+enum class Upgrade : std::uint8_t { No, Yes, Drop };
+
 struct Options {
   std::string folder;
   bool resume = false;
   /// Whatever else decides the output, such as `--set N=5` and `--unsorted`, in the user's words and in a fixed order.
   std::vector<std::string> settings{};
+  Upgrade upgrade = Upgrade::No;
   /// By these a program is the same whatever its comments and layout. Without them, only its very text is.
   std::vector<Word> words{};
 };

@@ -22,7 +22,10 @@ std::vector<ir::RowStep> define_results(OperatorBuilder& builder, const ir::Colu
   after.assigned = &result;
   std::vector<ir::RowStep> steps;
   steps.reserve(assigns.size());
-  for (const syntax::Assign& assign : assigns) steps.emplace_back(define_columns(after, assign, result));
+  for (const syntax::Assign& assign : assigns) {
+    steps.emplace_back(define_columns(after, assign, result));
+    aggregates.assign_to(assign.targets[0].text);
+  }
   return steps;
 }
 
