@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "api/ports.hpp"
+#include "api/program_words.hpp"
 #include "planner/codegen/codegen.hpp"
 #include "planner/frontend/program_file.hpp"
 #include "planner/plan/layout.hpp"
@@ -137,7 +138,7 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
   if (launching.faults) launching.faults->check(plan.locations, launching.hosts);
   Report report{.compile_seconds = seconds_since(began)};
   std::optional<checkpoint::CheckpointStore> checkpoint_store;
-  if (recovery) plan = checkpoint_store.emplace(*recovery, plan, bindings).plan();
+  if (recovery) plan = checkpoint_store.emplace(with_words(*recovery, plan.source), plan, bindings).plan();
   if (checkpoint_store && checkpoint_store->had_finished()) {
     launch::release_hosts(launching);
     return report;

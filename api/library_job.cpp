@@ -14,6 +14,7 @@
 #include "api/library_errors.hpp"
 #include "api/library_options.hpp"
 #include "api/library_rows.hpp"
+#include "api/program_words.hpp"
 #include "planner/ir/warning_redirect.hpp"
 #include "runtime/io/connectors/library/channels.hpp"
 #include "runtime/io/system.hpp"
@@ -187,7 +188,7 @@ class Job::State {
     std::optional<checkpoint::CheckpointStore> store;
     with_bad_calls([&] {
       faults_->check(plan.locations, launching.hosts);
-      if (recovery) store.emplace(*recovery, plan, bindings);
+      if (recovery) store.emplace(api::with_words(*recovery, plan.source), plan, bindings);
     });
     if (store) plan = store->plan();
     // A resumed job does not open an input that had ended.

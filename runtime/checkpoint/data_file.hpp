@@ -30,10 +30,13 @@ struct Head {
   std::vector<std::optional<io::Cursor>> cursors{};
   Outputs::Lengths lengths{};
   std::vector<worker::Chain> chains{};
-  Hashes hashes{};  ///< From the last record.
+  Hashes hashes{};                   ///< From the last record.
+  std::vector<std::size_t> spent{};  ///< The inputs of a live job that are files, and have been read to their end.
+  std::uint64_t rejects_era = 0;     ///< As in a LastRun. The length of the rejects holds in that era alone.
   void serialize(auto& archive) {
     archive(tagged("number", number), tagged("job", job), tagged("metadata", metadata), tagged("cursors", cursors),
-            tagged("lengths", lengths), tagged("chains", chains));
+            tagged("lengths", lengths), tagged("chains", chains), tagged("spent", spent),
+            tagged("rejects_era", rejects_era));
   }
 
   /// Whether its lists are those of a job with so many inputs and sinks.

@@ -22,6 +22,8 @@
 namespace cleave::checkpoint {
 namespace {
 
+constexpr std::string_view missing_file = "missing file";
+
 /// How much of each end of each of an input's files is hashed.
 std::uint64_t sampled_bytes(std::size_t files, Ends ends) {
   constexpr std::uint64_t longest = 65536;
@@ -41,6 +43,17 @@ Fact::Value describe_program(const ir::SourceText& source) {
     if (!file.is_standard) text += '\0' + file.text;
   }
   return describe_contents(text.size(), text);
+}
+
+Fact describe_words(const std::vector<Word>& words) {
+  Fact fact{{Subject::Words}};
+  std::uint64_t hash = 0;
+  for (const Word& word : words) {
+    if (!word.text.empty()) hash = checksum(word.text, hash);
+    fact.places.push_back(word.place);
+  }
+  fact.value.text = fmt::format("{:016x}", hash);
+  return fact;
 }
 
 /// Hashes up to `limit` bytes at each end, and no byte twice.
@@ -63,13 +76,13 @@ Fact::Value describe_library(const std::string& library) {
   return describe_file(library, std::numeric_limits<std::uint64_t>::max());
 }
 
-/// As `csv.gz?header=no&sep=;`, however the address spells it.
+/// As `csv.gz?header=no&sep=;`, however the address spells it. How a broker is reached decides no row.
 std::string describe_format(const io::Address& address, std::string_view path) {
   std::string text(io::format_of(address, path).name_at(address, path));
   if (const io::Codec* const codec = io::codec_of(path)) text += codec->extension;
   char joint = '?';
   for (const auto& [name, value] : address.options()) {
-    if (name != "format") text += fmt::format("{}{}={}", std::exchange(joint, '&'), name, value);
+    if (name != "format" && name != "config") text += fmt::format("{}{}={}", std::exchange(joint, '&'), name, value);
   }
   return text;
 }
@@ -132,11 +145,15 @@ void identify_input(const ir::Input& input, const std::string& source, Ends ends
 
 bool is_journalled(const std::string& address) { return !io::is_repeatable(address) || io::is_live(address); }
 
-Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const std::vector<std::string>& settings,
-                  Ends ends) {
+bool starts_over(const std::string& address) { return !io::is_live(address) || io::is_repeatable(address); }
+
+Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const Options& options, Ends ends,
+                  Missing missing) {
   Identity facts;
   add_fact(facts, {Subject::Program}, describe_program(plan.source));
-  add_fact(facts, {Subject::Settings}, {fmt::to_string(fmt::join(settings, " "))});
+  if (!options.words.empty()) facts.push_back(describe_words(options.words));
+  add_fact(facts, {Subject::Settings}, {fmt::to_string(fmt::join(options.settings, " "))});
+  add_fact(facts, {Subject::Failures}, {bindings.skip_failures ? "skip" : "stop"});
   add_fact(facts, {Subject::Rejects},
            {bindings.rejects.empty() ? "off" : describe_sink({.address = bindings.rejects, .plain = true})});
   for (const plan::Location& location : plan.locations) {
@@ -146,7 +163,14 @@ Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const st
     add_fact(facts, {Subject::Library, function.name}, describe_library(function.library));
   }
   for (std::size_t index = 0; index < plan.inputs.size(); ++index) {
-    identify_input(plan.inputs[index], bindings.sources.at(index), ends, facts);
+    const std::size_t known = facts.size();
+    try {
+      identify_input(plan.inputs[index], bindings.sources.at(index), ends, facts);
+    } catch (const RunError&) {
+      if (missing == Missing::Refused || io::is_live(bindings.sources[index])) throw;
+      facts.resize(known);
+      add_fact(facts, {Subject::Input, plan.inputs[index].name}, {std::string(missing_file)});
+    }
   }
   for (std::size_t index = 0; index < plan.outputs.size(); ++index) {
     const ir::Output& output = plan.outputs[index];
@@ -155,6 +179,26 @@ Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const st
     add_fact(facts, {Subject::OutputFormat, output.name}, {describe_format(address, address.target())});
   }
   return facts;
+}
+
+bool Fact::Key::is_of_input() const {
+  using enum Subject;
+  return subject == Input || subject == InputFormat || subject == InputData || subject == InputPath;
+}
+
+const Fact* find_fact(const Identity& identity, const Fact::Key& key) {
+  const auto found = std::ranges::find(identity, key, &Fact::key);
+  return found == identity.end() ? nullptr : &*found;
+}
+
+bool reads_files(const Identity& identity, const std::string& input) {
+  const Fact* const fact = find_fact(identity, {Subject::Input, input});
+  return fact != nullptr && fact->value.text == "files";
+}
+
+bool is_missing(const Identity& identity, const std::string& input) {
+  const Fact* const fact = find_fact(identity, {Subject::Input, input});
+  return fact != nullptr && fact->value.text == missing_file;
 }
 
 }  // namespace cleave::checkpoint

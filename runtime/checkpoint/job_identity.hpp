@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "planner/plan/plan.hpp"
+#include "runtime/checkpoint/store.hpp"
 #include "runtime/io/bindings.hpp"
 
 namespace cleave::checkpoint {
@@ -24,6 +25,8 @@ enum class Subject : std::uint8_t {
   Output,        ///< `file` or `stream`.
   OutputFormat,  ///< As for an input.
   InputPath,     ///< What a file's path gives to fields, as `year=2024/`.
+  Words,         ///< A hash of the program's tokens. If it is the same, `Program` is not compared.
+  Failures,      ///< `skip` or `stop`.
 };
 
 constexpr std::string_view stored_name(Subject subject) {
@@ -39,6 +42,8 @@ constexpr std::string_view stored_name(Subject subject) {
     case Subject::Output: return "output";
     case Subject::OutputFormat: return "output_format";
     case Subject::InputPath: return "input_path";
+    case Subject::Words: return "words";
+    case Subject::Failures: return "failures";
   }
   return {};
 }
@@ -50,6 +55,8 @@ struct Fact {
     std::string name{};      ///< Of the location, extern, input or output.
     std::uint64_t file = 0;  ///< Which of an input's files, from 1, if it has several.
     auto operator<=>(const Key&) const = default;
+    [[nodiscard]] bool is_of_input() const;
+    [[nodiscard]] bool is_of_input(const std::string& input) const { return is_of_input() && name == input; }
     void serialize(auto& archive) { archive(tagged("subject", subject), tagged("name", name), tagged("file", file)); }
   };
   struct Value {
@@ -60,27 +67,49 @@ struct Fact {
   };
   Key key{};
   Value value{};
-  std::string target{};  ///< Where it was found, for messages. It is neither stored nor compared.
-  void serialize(auto& archive) { archive(tagged("key", key), tagged("value", value)); }
+  std::string target{};                  ///< Where it was found, for messages. It is neither stored nor compared.
+  std::vector<ir::SourceSpan> places{};  ///< Of the `Words`, in the text that the stored plan was made of.
+  void serialize(auto& archive) { archive(tagged("key", key), tagged("value", value), tagged("places", places)); }
 };
 
-/// All that must be the same for a job to go on from a checkpoint. It holds no port or time, and no folder
+/// What is compared before a job goes on from a checkpoint. It holds no port or time, and no folder
 /// unless rows take values from its name.
 using Identity = std::vector<Fact>;
 
 /// Whether an input needs a journal to be read again.
 bool is_journalled(const std::string& address);
+/// Whether it gives its first rows again after a resume, which a live pipe or a socket does not.
+bool starts_over(const std::string& address);
 
 /// How much of each input file is hashed. Format 1 has `Long` ends however many files there are, so that all of each
 /// small one is read.
 enum class Ends : std::uint8_t { Long, ShorterIfMany };
 
-/// Throws as opening the sources would, for a bad option or a missing file.
-Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const std::vector<std::string>& settings,
-                  Ends ends = Ends::ShorterIfMany);
+/// Whether an input may be gone that is not live.
+enum class Missing : std::uint8_t { Refused, Allowed };
 
-/// The first fact of `before` that no longer holds, as a clause for the user. A key that only `now` has is not
-/// compared, so that a later Cleave may record more.
+/// Throws as opening the sources would, for a bad option or a missing file.
+Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const Options& options,
+                  Ends ends = Ends::ShorterIfMany, Missing missing = Missing::Refused);
+
+/// Null if there is none.
+const Fact* find_fact(const Identity& identity, const Fact::Key& key);
+bool reads_files(const Identity& identity, const std::string& input);
+bool is_missing(const Identity& identity, const std::string& input);
+/// Of an `InputFormat`, for an option as `NAME=VALUE`.
+bool has_option(const Fact& format, std::string_view option);
+/// Of two `InputFormat`s: they differ at most in the options that may change at any time, such as `bad=`.
+bool same_format(const Fact& one, const Fact& other);
+
+struct Difference {
+  Fact::Key key;
+  std::string text;  ///< A clause for the user.
+};
+
+/// The facts of `before` that no longer hold, but for those that may change. A key that only `now` has is not compared,
+/// so that a later Cleave may record more.
+std::vector<Difference> differences(const Identity& before, const Identity& now);
+/// The text of the first.
 std::optional<std::string> difference(const Identity& before, const Identity& now);
 
 }  // namespace cleave::checkpoint

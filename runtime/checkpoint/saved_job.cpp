@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <iterator>
 #include <map>
 
 #include "runtime/checkpoint/format1/migrate.hpp"
+#include "runtime/checkpoint/plan_places.hpp"
 #include "runtime/checkpoint/stored.hpp"
-#include "runtime/checkpoint/stored_plan.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
 
 namespace cleave::checkpoint {
@@ -24,6 +26,22 @@ Identity decode_identity(const RecordReader& reader, std::string_view record) {
 
 std::uint64_t job_checksum(std::string_view identity, std::string_view plan) {
   return checksum(plan, checksum(identity));
+}
+
+void start_rejects_anew(Head& head, std::size_t outputs, std::size_t sinks) {
+  const auto refit = [&](auto& by_sink) {
+    if (by_sink.size() != outputs && by_sink.size() != outputs + 1) return;
+    by_sink.resize(outputs);
+    by_sink.resize(sinks);
+  };
+  refit(head.lengths);
+  refit(head.hashes.outputs);
+}
+
+bool same_fact(const Identity& before, const Identity& now, const Fact::Key& key) {
+  const Fact* const old = find_fact(before, key);
+  const Fact* const fresh = find_fact(now, key);
+  return old != nullptr && fresh != nullptr && old->value == fresh->value;
 }
 
 }  // namespace
@@ -43,10 +61,10 @@ std::set<std::string> state_files_of(const Heads& heads) {
 }
 
 SavedJob::SavedJob(const Options& options, plan::Plan plan, io::Bindings bindings)
-    : settings_(options.settings),
+    : options_(options),
       plan_(std::move(plan)),
       bindings_(std::move(bindings)),
-      identity_(identify(plan_, bindings_, settings_)),
+      identity_(identify_now()),
       folder_(options.folder) {
   io::protect_inputs(bindings_);
   const bool resumes_live_job = options.resume && bindings_.is_live();
@@ -62,11 +80,33 @@ SavedJob::SavedJob(const Options& options, plan::Plan plan, io::Bindings binding
   }
   had_progress_ = folder_.has(Folder::manifest_name) || folder_.holds_journalled_input();
   resumed_ = take_up(options.resume);
-  if (!resumed_) folder_.clear();
+  if (!resumed_) {
+    last_run_ = {.identity = identity_};
+    input_files_.start_from(nullptr, identity_, identity_);
+    verified_ = true;
+    folder_.clear();
+  }
   if (!resumed_ && resumes_live_job) {
     warn(folder_.path().string() + ": there is nothing to resume, so the job starts with no state and empty files");
   }
+  if (resumed_) begin_run();
   if (committed_.empty()) record_job();
+  last_run_.job = checksum_;
+}
+
+/// A live job may have no more need of a file, which its checkpoint will tell.
+Identity SavedJob::identify_now(Ends ends) const {
+  std::error_code ignored;
+  const bool may_lack = bindings_.is_live() && std::filesystem::exists(options_.folder, ignored);
+  return identify(plan_, bindings_, options_, ends, may_lack ? Missing::Allowed : Missing::Refused);
+}
+
+/// Records the options of this run in place of those of the last.
+void SavedJob::begin_run() {
+  last_run_.keep_verdicts(identity_);
+  last_run_.identity = input_files_.as_read(last_run_.identity, identity_);
+  last_run_.job = checksum_;
+  save_last_run();
 }
 
 void SavedJob::refuse_foreign_manifest() const {
@@ -116,29 +156,75 @@ bool SavedJob::take_up(bool resume) {
     const std::string stored_identity = reader.expect_next();
     const std::string stored_plan = reader.expect_next();
     checksum_ = job_checksum(stored_identity, stored_plan);
-    const Identity now = reader.version() == 1 ? identify(plan_, bindings_, settings_, Ends::Long) : identity_;
-    std::optional<std::string> change = difference(decode_identity(reader, stored_identity), now);
-    if (!change) change = choose(candidates, has_manifest);
-    if (change) {
-      committed_.clear();
-      if (!had_progress_) return pass_over(*change);
-      throw ProgramError(
-          fmt::format("{}: error: the checkpoint is of another job: {}; resume with what it had, or remove the "
-                      "folder to start over",
-                      name, *change));
-    }
-    if (!committed_.empty() && stored_plan != encode_stored_plan(plan_)) {
-      if (folder_.files().belongs_to_stranger(Folder::job_name)) {
-        throw RunError(reader.name() +
-                       ": error: another user owns this file, and it holds code to run; copy it if you trust it");
+    last_run_ = LastRun::read(folder_);
+    const bool is_first_resume = last_run_.job != checksum_;
+    if (is_first_resume) last_run_.identity = decode_identity(reader, stored_identity);
+    const Identity now = is_first_resume && reader.version() == 1 ? identify_now(Ends::Long) : identity_;
+    StoredPlan stored = decode_stored_plan(reader, stored_plan);
+    for (const Difference& change : differences(last_run_.identity, now)) {
+      // Where only a hash of the text was recorded, the plan alone can tell that nothing but its layout has changed.
+      if (change.key.subject == Subject::Program && find_fact(last_run_.identity, {Subject::Words}) == nullptr &&
+          same_but_for_places(stored, stored_part_of(plan_))) {
+        continue;
       }
-      adopt_stored_plan(reader, stored_plan, plan_);
+      if (may_pass(change)) continue;
+      if (!had_progress_) return pass_over(change.text);
+      if (bindings_.is_live() || !is_cure(change)) refuse_other_job(change);
+      warn(fmt::format("{}: the job starts from the beginning, since the input that stopped it has changed: {}", name,
+                       change.text));
+      return false;
     }
+    const bool has_new_rejects = !same_fact(last_run_.identity, now, {Subject::Rejects});
+    if (has_new_rejects) ++last_run_.rejects_era;
+    if (const std::optional<std::string> change = choose(candidates, has_manifest, now)) {
+      if (!had_progress_) return pass_over(*change);
+      refuse_other_job({{Subject::InputData}, *change});
+    }
+    if (!committed_.empty()) run_stored_plan(reader.name(), std::move(stored));
+    if (has_new_rejects) folder_.remove_output(plan_.outputs.size());
   } catch (const Damaged& damage) {
     if (had_progress_ || !committed_.empty()) refuse_damaged(damage);
     return pass_over(damage.reason);
   }
   return true;
+}
+
+bool SavedJob::is_cure(const Difference& change) const {
+  return last_run_.stop && change.key.is_of_input(last_run_.stop->input);
+}
+
+bool SavedJob::may_pass(const Difference& change) const {
+  const std::string& name = change.key.name;
+  if (!bindings_.is_live() || !change.key.is_of_input()) return false;
+  if (reads_files(last_run_.identity, name) || is_missing(identity_, name)) return true;
+  const auto input = std::ranges::find(plan_.inputs, name, &ir::Input::name);
+  return change.key.subject == Subject::InputFormat && is_cure(change) && input != plan_.inputs.end() &&
+         !starts_over(bindings_.sources[input - plan_.inputs.begin()]);
+}
+
+void SavedJob::refuse_other_job(const Difference& change) const {
+  const bool may_upgrade = bindings_.is_live() && !change.key.is_of_input();
+  throw ProgramError(fmt::format(
+      "{}: error: the checkpoint is of another job: {}; resume with what it had, {}or remove the folder to start over",
+      folder_.path().string(), change.text, may_upgrade ? "add `--upgrade` to take over its state, " : ""));
+}
+
+/// The plan in hand will do if it is the stored one. Either way, messages name places in the text in hand.
+void SavedJob::run_stored_plan(const std::string& file, StoredPlan stored) {
+  const Fact* const old = find_fact(last_run_.identity, {Subject::Words});
+  const auto words = std::ranges::find(identity_, Fact::Key{Subject::Words}, &Fact::key);
+  const bool is_same = same_but_for_places(stored, stored_part_of(plan_));
+  if (words != identity_.end() && old != nullptr) {
+    move_places(stored, old->places, words->places);
+    words->places = old->places;
+  } else if (words != identity_.end() && !same_fact(last_run_.identity, identity_, {Subject::Program})) {
+    words->places.clear();
+  }
+  if (is_same) return;
+  if (folder_.files().belongs_to_stranger(Folder::job_name)) {
+    throw RunError(file + ": error: another user owns this file, and it holds code to run; copy it if you trust it");
+  }
+  adopt_stored_plan(file, std::move(stored), plan_);
 }
 
 /// A data file is ended only when all that it depends on is synced, so a whole one is good without a manifest.
@@ -176,8 +262,9 @@ Head SavedJob::read_head(std::uint64_t number, Depth depth) const try {
   const std::string name = Folder::data_name(number);
   DataFileReader reader(folder_.files(), name);
   if (depth != Depth::Head) reader.skip_parts();
-  const Head& head = reader.head();
+  Head head = reader.head();
   const std::size_t sinks = plan_.outputs.size() + (bindings_.rejects.empty() ? 0 : 1);
+  if (head.rejects_era != last_run_.rejects_era) start_rejects_anew(head, plan_.outputs.size(), sinks);
   if (head.number != number || head.job != checksum_ || !head.fits(plan_.inputs.size(), sinks)) {
     throw Damaged(folder_.files().place_of(name), "the file belongs to another checkpoint");
   }
@@ -192,7 +279,7 @@ Head SavedJob::read_head(std::uint64_t number, Depth depth) const try {
 
 /// Keeps the newest candidate that is whole, and the one before it. If they were `committed`, one must be whole.
 /// Says what differs if the input files no longer hold what that checkpoint had read.
-std::optional<std::string> SavedJob::choose(const Manifest& candidates, bool committed) {
+std::optional<std::string> SavedJob::choose(const Manifest& candidates, bool committed, const Identity& now) {
   Heads heads;
   std::vector<Damaged> damages;
   for (const std::uint64_t number : candidates) {
@@ -213,8 +300,9 @@ std::optional<std::string> SavedJob::choose(const Manifest& candidates, bool com
     warn(fmt::format("{}; going back to {}", damage.reason,
                      heads.empty() ? "the beginning" : fmt::format("checkpoint {}", heads.front().number)));
   }
-  if (const auto file = start_hashing(heads.empty() ? Hashes() : heads.front().hashes)) {
-    return fmt::format("{} has changed since the job read it", *file);
+  const std::string cured = last_run_.stop ? last_run_.stop->input : "";
+  if (auto change = input_files_.start_from(heads.empty() ? nullptr : &heads.front(), last_run_.identity, now, cured)) {
+    return change;
   }
   // The outputs are about to be cut back, after which no later checkpoint may be found.
   folder_.keep_only(numbers_of(heads), state_files_of(heads));
@@ -223,43 +311,27 @@ std::optional<std::string> SavedJob::choose(const Manifest& candidates, bool com
   return {};
 }
 
-/// For the next attempt. Gives the first input file that does not have these hashes.
-std::optional<std::string> SavedJob::start_hashing(const Hashes& hashes) {
-  input_hashes_.assign(plan_.inputs.size(), std::nullopt);
-  for (std::size_t input = 0; input < input_hashes_.size(); ++input) {
-    if (is_journalled(bindings_.sources[input])) continue;
-    InputHashes& files = input_hashes_[input].emplace(bindings_.sources[input]);
-    if (hashes.inputs.empty()) continue;
-    if (auto changed = files.find_changed(hashes.inputs[input])) return changed;
-  }
-  return {};
-}
-
 void SavedJob::verify() {
   if (std::exchange(verified_, false)) return;
-  if (committed_.empty()) {
-    start_hashing({});
-    return;
+  Identity now = identify_now();
+  std::optional<std::string> change;
+  for (const Difference& one : differences(last_run_.identity, now)) {
+    if (!change && !committed_.empty() && !may_pass(one)) change = one.text;
   }
-  std::optional<std::string> change = difference(identity_, identify(plan_, bindings_, settings_));
   try {
-    if (!change) change = choose(numbers_of(committed_), true);
+    if (!change) change = choose(numbers_of(committed_), !committed_.empty(), now);
   } catch (const Damaged& damage) {
     refuse_damaged(damage);
   }
   verified_ = false;
   if (change) throw RunError(fmt::format("error: the job cannot go on from its checkpoint: {}", *change));
-}
-
-std::vector<std::vector<Prefix>> SavedJob::hash_inputs(const std::vector<std::optional<io::Cursor>>& cursors,
-                                                       const std::stop_token& stop) {
-  std::vector<std::vector<Prefix>> prefixes(input_hashes_.size());
-  for (std::size_t input = 0; input < prefixes.size(); ++input) {
-    std::optional<InputHashes>& files = input_hashes_[input];
-    const std::optional<io::Cursor>& cursor = cursors[input];
-    if (files && cursor) prefixes[input] = files->advance_to(*cursor, stop);
-  }
-  return prefixes;
+  now = input_files_.as_read(last_run_.identity, std::move(now));
+  if (!difference(last_run_.identity, now)) return;
+  const auto is_of_program = [](const Fact& fact) { return !fact.key.is_of_input(); };
+  std::erase_if(now, is_of_program);
+  std::ranges::copy_if(last_run_.identity, std::inserter(now, now.begin()), is_of_program);
+  last_run_.identity = std::move(now);
+  save_last_run();
 }
 
 }  // namespace cleave::checkpoint

@@ -6,9 +6,12 @@
 #include <vector>
 
 #include "runtime/checkpoint/data_file.hpp"
+#include "runtime/checkpoint/input_files.hpp"
 #include "runtime/checkpoint/job_identity.hpp"
+#include "runtime/checkpoint/last_run.hpp"
 #include "runtime/checkpoint/store.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
+#include "runtime/checkpoint/stored_plan.hpp"
 
 namespace cleave::checkpoint {
 
@@ -27,6 +30,7 @@ class SavedJob {
   /// Takes up the job that is in the folder, or else clears the folder and records a new one. Throws as
   /// CheckpointStore's constructor does.
   SavedJob(const Options& options, plan::Plan plan, io::Bindings bindings);
+  SavedJob(const SavedJob&) = delete;
 
   [[nodiscard]] const Folder& folder() const { return folder_; }
   /// With the stages and code of the checkpoints, if there are any.
@@ -52,29 +56,33 @@ class SavedJob {
   void distrust(std::string error) { complaint_ = std::move(error); }
   /// Throws Damaged unless each state file that the head lists is there, with its size.
   void find_state_files(const Head& head) const;
-  void add_hashed(std::size_t input, const std::vector<io::HashedSpan>& spans) {
-    if (std::optional<InputHashes>& files = input_hashes_.at(input)) files->add(spans);
-  }
-  /// For each input, the hashes of its files up to its cursor. It may be called from another thread, and throws
-  /// io::Stopped if a stop is requested.
-  std::vector<std::vector<Prefix>> hash_inputs(const std::vector<std::optional<io::Cursor>>& cursors,
-                                               const std::stop_token& stop);
+  [[nodiscard]] InputFiles& input_files() { return input_files_; }
+
+  /// Whoever changes it calls `save_last_run`.
+  [[nodiscard]] LastRun& last_run() { return last_run_; }
+  void save_last_run() const { last_run_.write(folder_); }
 
  private:
   void clear_finished() const;
   [[nodiscard]] bool finished_this_job() const;
   [[noreturn]] void refuse_foreign_manifest() const;
   bool take_up(bool resume);
+  [[nodiscard]] Identity identify_now(Ends ends = Ends::ShorterIfMany) const;
+  /// Whether the job may yet go on, if its checkpoint allows that.
+  [[nodiscard]] bool may_pass(const Difference& change) const;
+  [[nodiscard]] bool is_cure(const Difference& change) const;
+  [[noreturn]] void refuse_other_job(const Difference& change) const;
+  void run_stored_plan(const std::string& file, StoredPlan stored);
+  void begin_run();
   [[nodiscard]] bool pass_over(const std::string& cause) const;
   [[nodiscard]] Manifest listed_checkpoints() const;
   /// How much of a checkpoint is read. Workers compare the checksums of the state files that they read.
   enum class Depth : std::uint8_t { Head, OwnFile, StateFiles };
   [[nodiscard]] Head read_head(std::uint64_t number, Depth depth) const;
-  std::optional<std::string> choose(const Manifest& candidates, bool committed);
-  std::optional<std::string> start_hashing(const Hashes& hashes);
+  std::optional<std::string> choose(const Manifest& candidates, bool committed, const Identity& now);
   void record_job();
 
-  std::vector<std::string> settings_;
+  Options options_;
   plan::Plan plan_;
   io::Bindings bindings_;
   Identity identity_;  ///< Before the folder, so that a job with a missing input makes none.
@@ -86,7 +94,8 @@ class SavedJob {
   Heads committed_;
   bool verified_ = false;  ///< The newest checkpoint was checked, and no attempt has run since.
   std::optional<std::string> complaint_;
-  std::vector<std::optional<InputHashes>> input_hashes_;  ///< Nothing for an input that has a journal.
+  LastRun last_run_;  ///< Its identity is that of the run before, until this one has begun.
+  InputFiles input_files_{plan_, bindings_};
 };
 
 }  // namespace cleave::checkpoint

@@ -38,6 +38,16 @@ std::optional<WrittenFile> look_at(const std::filesystem::path& path) try {
   return std::nullopt;
 }
 
+/// For an input of which the checkpoint has all that the job needs.
+class SpentSource final : public io::Source {
+ public:
+  std::optional<io::Split> next() override { return {}; }
+  [[nodiscard]] bool ended() const override { return true; }
+  [[nodiscard]] bool skips_bad_rows() const override { return false; }
+  [[nodiscard]] bool skips_late_rows() const override { return false; }
+  void stop() override {}
+};
+
 }  // namespace
 
 /// A checkpoint is a *draft* from `begin` until the job that `seal` gives the writer has committed it.
@@ -46,7 +56,7 @@ struct CheckpointStore::State {
     if (job.had_finished()) return;
     journals.resize(plan.inputs.size());
     for (std::size_t input = 0; input < journals.size(); ++input) {
-      if (!is_journalled(bindings.sources[input])) continue;
+      if (job.input_files().is_spent(input) || !is_journalled(bindings.sources[input])) continue;
       journals[input] = std::make_unique<Journal>(folder.path(), Folder::journal_name(input), bindings.sources[input],
                                                   job.plan().inputs[input].fields, bindings.batch_rows, job.resumed());
     }
@@ -54,6 +64,7 @@ struct CheckpointStore::State {
   }
 
   std::unique_ptr<io::Source> open_source(std::size_t input, const std::optional<io::Cursor>& cursor) {
+    if (job.input_files().is_spent(input)) return std::make_unique<SpentSource>();
     if (journals[input]) return journals[input]->read_from(cursor, wake);
     const io::Bindings& bindings = job.bindings();
     const ir::Input& declared = job.plan().inputs[input];
@@ -93,7 +104,7 @@ struct CheckpointStore::State {
   /// Runs in the writer, which has `draft`, `next`, `cost` and the job's input hashes to itself.
   void commit_draft() {
     Head& head = next.front();
-    head.hashes.inputs = job.hash_inputs(head.cursors, draft_needless.get_token());
+    head.hashes.inputs = job.input_files().hash_up_to(head.cursors, draft_needless.get_token());
     sync_journals_and_outputs();
     job.find_state_files(head);
     const std::string file = encode_data_file(head, std::move(*draft));
@@ -115,6 +126,7 @@ struct CheckpointStore::State {
     if (!was_sealing) return;
     job.set_committed(std::move(next));
     costs.push_back(cost);
+    if (std::exchange(job.last_run().stop, {})) job.save_last_run();
     newest_file = draft_file;
     const Head& oldest = job.committed().back();
     for (std::size_t input = 0; input < journals.size(); ++input) {
@@ -135,6 +147,7 @@ struct CheckpointStore::State {
   std::vector<Cost> costs;
   std::optional<WrittenFile> newest_file;  ///< The data file of the last checkpoint that this store committed.
 
+  std::vector<std::size_t> spent;                 ///< For the next checkpoint.
   std::optional<std::vector<std::string>> draft;  ///< Its parts.
   Heads next;                                     ///< The committed checkpoints, once the draft is one of them.
   Cost cost;
@@ -240,8 +253,10 @@ std::size_t CheckpointStore::unwritten_files() try { return state_->writer.unfin
 
 void CheckpointStore::add_hashed(std::size_t input, const std::vector<io::HashedSpan>& spans) {
   ensure(!state_->sealing, "the hashes of inputs are not added to while they are written");
-  state_->job.add_hashed(input, spans);
+  state_->job.input_files().add_hashed(input, spans);
 }
+
+void CheckpointStore::note_spent(std::size_t input) { state_->spent.push_back(input); }
 
 void CheckpointStore::begin(std::string metadata, const std::vector<std::optional<io::Cursor>>& cursors) {
   State& state = *state_;
@@ -254,7 +269,9 @@ void CheckpointStore::begin(std::string metadata, const std::vector<std::optiona
                                              .metadata = std::move(metadata),
                                              .cursors = cursors,
                                              .lengths = state.outputs->lengths(),
-                                             .hashes = {.outputs = state.outputs->crcs()}});
+                                             .hashes = {.outputs = state.outputs->crcs()},
+                                             .spent = std::exchange(state.spent, {}),
+                                             .rejects_era = state.job.last_run().rejects_era});
   if (state.next.size() > kept_checkpoints) state.next.pop_back();
   state.draft.emplace();
 }
@@ -290,6 +307,16 @@ void CheckpointStore::finish() {
   state.job.set_committed({});
   state.folder.mark_finished();
   state.folder.clear();
+}
+
+void CheckpointStore::note_stop(std::size_t input, const std::optional<io::Cursor>& cursor) {
+  SavedJob& job = state_->job;
+  // The job's own failure is the one to report.
+  succeeds([&] {
+    state_->join_writer();
+    job.last_run().stop = {job.plan().inputs[input].name, cursor.value_or(io::Cursor{}).number()};
+    job.save_last_run();
+  });
 }
 
 void CheckpointStore::note_drain() {

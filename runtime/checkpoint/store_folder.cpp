@@ -42,7 +42,7 @@ bool is_file_of(std::string_view prefix, std::string_view name) {
   };
   if (!skip(prefix) || !skip_number() || !skip("-")) return false;
   if (skip("draft-")) return name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-  return (skip_number() || skip("delivered") || skip("openings")) && name.empty();
+  return (skip_number() || skip("delivered") || skip("openings") || skip("rotations")) && name.empty();
 }
 
 }  // namespace
@@ -134,6 +134,11 @@ void Folder::mark_finished() const {
 
 bool Folder::is_finished() const { return has(finished_name) && !has(job_name); }
 
+void Folder::remove_output(std::size_t sink) const {
+  const std::string prefix = fmt::format("output-{}-", sink);
+  remove_where([&](const std::string& name) { return name.starts_with(prefix) && is_file_of("output-", name); });
+}
+
 void Folder::clear() const {
   // The job file comes first and goes last, so without it the others are not ours, whatever their names.
   const bool finished = is_finished();
@@ -142,8 +147,8 @@ void Folder::clear() const {
   if (!finished) files_->remove({finished_name});
   files_->remove({manifest_name});
   remove_where([](const std::string& name) {
-    return number_of(name) || worker::is_state_file_name(name) || worker::is_token_name(name) ||
-           is_file_of(journal_prefix, name) || is_file_of("output-", name);
+    return name == last_run_name || number_of(name) || worker::is_state_file_name(name) ||
+           worker::is_token_name(name) || is_file_of(journal_prefix, name) || is_file_of("output-", name);
   });
   files_->remove({job_name});
 }

@@ -31,6 +31,7 @@ class Folder {
   static constexpr const char* job_name = "job.cleave";
   /// The job file of the last job, if that finished.
   static constexpr const char* finished_name = "finished.cleave";
+  static constexpr const char* last_run_name = "run.cleave";
   static std::string data_name(std::uint64_t number);
   /// What the files of an input's journal start with.
   static std::string journal_name(std::size_t input);
@@ -57,6 +58,8 @@ class Folder {
   /// Records in one step that the job has finished. Its other files then mean nothing.
   void mark_finished() const;
   [[nodiscard]] bool is_finished() const;
+  /// Removes what it keeps for the sink with this number.
+  void remove_output(std::size_t sink) const;
   /// Removes every file of ours but the lock and that record.
   void clear() const;
 

@@ -6,16 +6,20 @@
 
 namespace cleave::checkpoint {
 
-std::string encode_stored_plan(const plan::Plan& plan) {
+StoredPlan stored_part_of(const plan::Plan& plan) {
   StoredPlan stored{plan.stages, plan.loops, {}, plan.code};
   stored.input_fields.reserve(plan.inputs.size());
   for (const ir::Input& input : plan.inputs) stored.input_fields.push_back(input.fields);
-  return transport::encode_tagged(stored);
+  return stored;
 }
 
-void adopt_stored_plan(const RecordReader& reader, std::string_view record, plan::Plan& plan) {
-  const std::string& file = reader.name();
-  auto stored = decode_stored(file, reader.version(), record, format1::migrate_plan);
+std::string encode_stored_plan(const StoredPlan& stored) { return transport::encode_tagged(stored); }
+
+StoredPlan decode_stored_plan(const RecordReader& reader, std::string_view record) {
+  return decode_stored(reader.name(), reader.version(), record, format1::migrate_plan);
+}
+
+void adopt_stored_plan(const std::string& file, StoredPlan stored, plan::Plan& plan) {
   if (stored.input_fields.size() != plan.inputs.size()) throw Damaged(file, "the plan has other inputs");
   for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
     plan.inputs[input].fields = std::move(stored.input_fields[input]);

@@ -20,9 +20,14 @@ struct StoredPlan {
   }
 };
 
-std::string encode_stored_plan(const plan::Plan& plan);
+StoredPlan stored_part_of(const plan::Plan& plan);
 
-/// Puts that part, from a record of the job file, in the place of the plan's own.
-void adopt_stored_plan(const RecordReader& reader, std::string_view record, plan::Plan& plan);
+std::string encode_stored_plan(const StoredPlan& stored);
+inline std::string encode_stored_plan(const plan::Plan& plan) { return encode_stored_plan(stored_part_of(plan)); }
+/// From a record of the job file.
+StoredPlan decode_stored_plan(const RecordReader& reader, std::string_view record);
+
+/// Puts it in the place of the plan's own part. `file` is for messages.
+void adopt_stored_plan(const std::string& file, StoredPlan stored, plan::Plan& plan);
 
 }  // namespace cleave::checkpoint
