@@ -14,6 +14,7 @@
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/live/time_options.hpp"
 #include "runtime/io/source.hpp"
 
 namespace cleave::api {
@@ -177,6 +178,7 @@ void require_kept(const std::vector<std::string>& kept, std::string_view what,
 void check_options(const ir::Graph& graph, const io::Bindings& bindings) {
   for (std::size_t input = 0; input < bindings.sources.size(); ++input) {
     io::check_source(bindings.sources[input], graph.inputs[input].fields);
+    io::check_time_options(io::Address(bindings.sources[input]), graph.inputs[input]);
   }
   for (std::size_t output = 0; output < bindings.sinks.size(); ++output) {
     std::ignore = io::make_encoder(bindings.sinks[output], graph.outputs[output].fields);

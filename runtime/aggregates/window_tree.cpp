@@ -67,6 +67,14 @@ bool WindowTree::has_below(std::int64_t bound) const {
   return std::ranges::any_of(levels_, [&](const PaneTable& level) { return level.has_below(bound); });
 }
 
+std::int64_t WindowTree::first() const {
+  std::int64_t first = INT64_MAX;
+  for (const PaneTable& level : levels_) {
+    if (level.has_below(first)) first = level.first();
+  }
+  return first;
+}
+
 /// Works on the lowest level that has something before every block above it, so that few windows are held at once.
 std::vector<columns::Batch> WindowTree::take_below(std::int64_t bound) {
   std::size_t level = levels_.size();

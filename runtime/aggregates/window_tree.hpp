@@ -23,6 +23,8 @@ class WindowTree {
   void add(const columns::Batch& batch, std::vector<std::int64_t> latest, std::vector<std::int64_t> counts);
 
   [[nodiscard]] bool has_below(std::int64_t bound) const;
+  /// The earliest start of a window or a block.
+  [[nodiscard]] std::int64_t first() const;
   /// As a PaneTable's, but it may give nothing, and only break up some blocks.
   std::vector<columns::Batch> take_below(std::int64_t bound);
   /// Of all its levels.

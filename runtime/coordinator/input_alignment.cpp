@@ -51,7 +51,7 @@ InputAlignment::InputAlignment(const plan::Plan& plan, const Assigners& assigner
   for (const plan::Stage& stage : plan.stages) {
     if (stage.inputs.size() != 2) continue;
     const std::set<plan::StageId>& rights = readings[stage.inputs[1].stage];
-    if (!plan::takes_sides_in_step(stage)) {
+    if (!plan::takes_sides_in_step(stage) && !(stage.interleaves && !stage.watermarks.empty())) {
       if (stage.inputs[1].blocking == ir::Blocking::No || rights.empty()) continue;
       // The input that is behind may be held back here until the other has ended.
       partners_.clear();

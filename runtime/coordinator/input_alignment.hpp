@@ -9,9 +9,9 @@
 
 namespace cleave::worker {
 
-/// Keeps live inputs level whose rows meet in a match by their watermarks, which must hold all that one has over the
-/// other. An input gives way to one that is behind, but only while that one has rows to give. So an idle input, or one
-/// whose writer feeds the other first, holds nothing up.
+/// Keeps live inputs level whose rows meet by their watermarks, in a match or a `union`, after which the job holds all
+/// that one has over the other. An input gives way to one that is behind, but only while that one has rows to give. So
+/// an idle input, or one whose writer feeds the other first, holds nothing up.
 class InputAlignment {
  public:
   using Assigners = std::map<plan::StageId, SplitAssigner>;

@@ -49,6 +49,11 @@ class AsOfLookup final : public Operator {
     if (stage_.inputs[port].released_by == column) advance(port, time, out);
   }
 
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t port, std::size_t column) override {
+    if (port == 0 || stage_.inputs[1].released_by != column || !waiting_) return {};
+    return watermark_past(waiting_->least(action_.keys));
+  }
+
   void finish(std::size_t port, Emitter& out) override { advance(port, end, out); }
 
   [[nodiscard]] bool busy() const override { return waiting_ && waiting_->has_settled(bounds_[1]); }

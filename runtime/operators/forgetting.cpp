@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -82,6 +83,10 @@ class Forgetting final : public Operator {
   void accept(std::size_t port, columns::Batch batch, Emitter& out) override {
     note(batch);
     inner_->accept(port, std::move(batch), out);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t port, std::size_t column) override {
+    return inner_->awaited(port, column);
   }
 
   void finish(std::size_t port, Emitter& out) override {

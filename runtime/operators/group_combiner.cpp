@@ -64,6 +64,10 @@ class GroupCombiner final : public Operator {
     if (watermarked_.has_passed_some()) start_flushing();
   }
 
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t column) override {
+    return watermark_past(watermarked_.least(column));
+  }
+
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
     finished_ = true;
     start_flushing();

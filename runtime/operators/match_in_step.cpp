@@ -35,6 +35,11 @@ class MatchInStep final : public Operator {
     promises_[column].taken = time;
   }
 
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t port, std::size_t column) override {
+    if (port == 0 || stage_.inputs[1].released_by != column || !waiting_) return {};
+    return watermark_past(waiting_->least(stage_.inputs[0].released_by.value()));
+  }
+
   void finish(std::size_t port, Emitter& out) override {
     pace_.finish(port);
     if (port == 1 || !waiting_) return plain_->finish(port, out);

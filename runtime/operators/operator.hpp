@@ -72,9 +72,9 @@ class Operator {
   /// `Port::holding` describes, which it sees in `accept` and `restore`. So each table that is saved for such a port
   /// must have the port's watermarked columns where the port has them, unless it has a `kind` above 0.
   virtual void watermark(std::size_t /*port*/, std::size_t /*column*/, std::int64_t /*time*/, Emitter& /*out*/) {}
-  /// The least watermark on the port's `released_by` that would make it emit, or nothing if none would. An input that
-  /// follows the clock moves on as soon as that is due. Too low a value is no fault: time then moves twice a second.
-  [[nodiscard]] virtual std::optional<std::int64_t> awaited(std::size_t /*port*/) { return INT64_MIN; }
+  /// While it is not `busy`: the least watermark in that column which may make it emit, if there is one. An input that
+  /// follows the clock moves on as soon as that is due.
+  [[nodiscard]] virtual std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t /*column*/) { return {}; }
   /// No later row of the first port has position bytes below these. Only an operator that makes a new order is told.
   virtual void frontier(const std::string& /*bytes*/, Emitter& /*out*/) {}
   [[nodiscard]] virtual bool busy() const { return false; }
@@ -158,6 +158,12 @@ struct Context {
 /// Spares the work of carrying positions that nothing will read.
 inline void drop_unused_positions(columns::Batch& batch, const plan::Stage& stage) {
   if (!stage.positioned) batch.position.reset();
+}
+
+/// For `Operator::awaited`: the watermark that is so far past a time. Nothing if there is none.
+inline std::optional<std::int64_t> watermark_past(std::int64_t time, std::int64_t distance = 1) {
+  std::int64_t watermark = 0;
+  return __builtin_add_overflow(time, distance, &watermark) ? std::nullopt : std::optional(watermark);
 }
 
 /// Each operator's source specialises this for its action. An action that has none does not link.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -31,6 +32,10 @@ class ReleasedGroup final : public Operator {
 
   void watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& /*out*/) override {
     due_ = open_.take_below(column, time);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t column) override {
+    return watermark_past(open_.least(column));
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override { due_ = open_.take_all(); }

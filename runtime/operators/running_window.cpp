@@ -1,6 +1,7 @@
 #include "runtime/operators/running_window.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -45,6 +46,11 @@ class RunningWindow final : public Operator {
     if (column != releasing_column_) return;
     open_pane_ = grid_.first_open(time);
     settle(out);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t column) override {
+    if (column != releasing_column_ || !panes_.has_below(aggregates::last_time)) return {};
+    return watermark_past(panes_.first(), every_);
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override { open_pane_ = aggregates::last_time; }

@@ -80,6 +80,11 @@ class Sort final : public Operator {
     if (!busy()) settle(out);
   }
 
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t column) override {
+    if (column != 0 || !streams_) return {};
+    return watermark_past(std::min(earliest_in_run(), backlog_.empty() ? never : backlog_.earliest()));
+  }
+
   void finish(std::size_t /*port*/, Emitter& /*out*/) override {
     limit_.reset();
     restart_top_k();

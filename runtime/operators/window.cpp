@@ -73,6 +73,14 @@ class Window final : public Operator {
     settle(out);
   }
 
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t column) override {
+    if (column != releasing_column_) return {};
+    std::optional<std::int64_t> due;
+    if (windows_ && windows_->has_below(last_time)) due = watermark_past(windows_->first(), size_);
+    if (!panes_ || !panes_->has_below(last_time)) return due;
+    return watermark_past(std::min(grid_.pane_at(panes_->first()).last, due ? *due - 1 : last_time));
+  }
+
   void finish(std::size_t /*port*/, Emitter& /*out*/) override { open_pane_ = open_window_ = last_time; }
 
   [[nodiscard]] bool busy() const override {

@@ -79,6 +79,11 @@ columns::RowList DueSlots::take_below(std::size_t column, std::int64_t watermark
   return due;
 }
 
+std::int64_t DueSlots::least(std::size_t column) const {
+  const auto index = std::ranges::find(indexes_, column, &Index::column);
+  return index == indexes_.end() || index->runs.empty() ? INT64_MAX : index->runs.begin()->first;
+}
+
 columns::RowList DueSlots::take_all() {
   for (Index& index : indexes_) index = {index.column};
   open_ = 0;

@@ -22,6 +22,8 @@ class DueSlots {
   /// Takes out the slots whose keys are below the watermark in that column.
   columns::RowList take_below(std::size_t column, std::int64_t watermark);
   columns::RowList take_all();
+  /// No open slot has a key below this in that column. The greatest number if it knows of none.
+  [[nodiscard]] std::int64_t least(std::size_t column) const;
 
  private:
   struct Entry {

@@ -23,7 +23,9 @@ class SortBacklog {
 
   [[nodiscard]] bool empty() const { return batches_.empty(); }
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  [[nodiscard]] bool has_below(std::int64_t time) const { return !empty() && batches_.begin()->first < time; }
+  /// It must not be empty.
+  [[nodiscard]] std::int64_t earliest() const { return batches_.begin()->first; }
+  [[nodiscard]] bool has_below(std::int64_t time) const { return !empty() && earliest() < time; }
 
   /// Takes out the rows below this time. Each batch ascends by its positions, which are the sort keys as bytes.
   std::vector<columns::Batch> take_below(std::int64_t time);

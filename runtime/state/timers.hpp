@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -40,6 +42,11 @@ class Timers {
   /// False proves that no deadline is at most `now`.
   [[nodiscard]] bool may_have_due(std::int64_t now) const {
     return (!ordered_.empty() && ordered_.front().deadline <= now) || (!heap_.empty() && heap_.front().deadline <= now);
+  }
+  /// The least `now` for which that is true.
+  [[nodiscard]] std::optional<std::int64_t> next_look() const {
+    if (heap_.empty()) return ordered_.empty() ? std::nullopt : std::optional(ordered_.front().deadline);
+    return ordered_.empty() ? heap_.front().deadline : std::min(ordered_.front().deadline, heap_.front().deadline);
   }
 
   /// Cancels and gives the timers whose deadlines are at most `now`, the earliest first. Once it has `enough`, it takes

@@ -30,6 +30,11 @@ void WatermarkedKeys::clear() {
   for (Key& key : keys_) key.least = highest;
 }
 
+std::int64_t WatermarkedKeys::least(std::size_t column) const {
+  const auto key = std::ranges::find(keys_, column, &Key::column);
+  return key == keys_.end() ? highest : key->least;
+}
+
 bool WatermarkedKeys::has_passed_some() const {
   return std::ranges::any_of(keys_, [](const Key& key) { return key.least < key.watermark; });
 }

@@ -24,6 +24,8 @@ class WatermarkedKeys {
   /// The table is empty again. The watermarks stand.
   void clear();
 
+  /// The table's least key in that column. The greatest number if it has none, or does not follow the column.
+  [[nodiscard]] std::int64_t least(std::size_t column) const;
   /// Whether some key of the table has passed.
   [[nodiscard]] bool has_passed_some() const;
   /// The rows whose keys have not passed.

@@ -6,6 +6,7 @@
 #include "runtime/columns/position.hpp"
 #include "runtime/worker/ballot.hpp"
 #include "runtime/worker/changes/change_rounds.hpp"
+#include "runtime/worker/due_times.hpp"
 #include "runtime/worker/spans/span_stepper.hpp"
 #include "runtime/worker/tasks.hpp"
 
@@ -34,6 +35,10 @@ class LoopTask final : public Task {
 
   void abandon(const std::string& /*position*/) override {
     if (spans_) spans_->drain();
+  }
+
+  void tell_waits(DueTimes& times) override {
+    if (const auto span = spans_ && !ended() ? spans_->due() : std::nullopt) times.await_span(loop_, *span + 1);
   }
 
   void restart() override {

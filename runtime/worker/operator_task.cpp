@@ -7,6 +7,7 @@
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/operators/unsettled_rows.hpp"
 #include "runtime/worker/deferral.hpp"
+#include "runtime/worker/due_times.hpp"
 #include "runtime/worker/hot_keys/borrowed_answers.hpp"
 #include "runtime/worker/hot_keys/lender.hpp"
 #include "runtime/worker/key_sketch.hpp"
@@ -59,6 +60,15 @@ class OperatorTask final : public Task, private operators::Emitter {
       counters_.state_keys = operator_->key_count();
     } else if (counters_.state_keys) {
       counters_.state_keys = 0;
+    }
+  }
+
+  void tell_waits(DueTimes& times) override {
+    if (ended() || !operator_ || operator_->busy()) return;
+    for (std::size_t port = 0; port < stage_.inputs.size(); ++port) {
+      for (const std::size_t column : stage_.inputs[port].watermarks) {
+        if (const auto watermark = operator_->awaited(port, column)) times.await(id_, port, column, *watermark);
+      }
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/worker/checkpoint_agent.hpp"
+#include "runtime/worker/due_times.hpp"
 #include "runtime/worker/pass_task.hpp"
 #include "runtime/worker/product_tasks.hpp"
 #include "runtime/worker/sieve_task.hpp"
@@ -204,6 +205,12 @@ struct Worker::State {
     return any;
   }
 
+  bool report_waits() {
+    if (!due_times.is_needed() || finished) return false;
+    for (Task* task : outermost) task->tell_waits(due_times);
+    return due_times.report();
+  }
+
   bool step() {
     const int runs_between_polls = is_in_round() ? 16 : 4;
     constexpr std::size_t polls_between_flushes = 16;
@@ -213,7 +220,10 @@ struct Worker::State {
     if (agent.paused()) return worked;
     if (worked) shard.cpu_share.of(shard.stopwatch.lap());
     for (int run = 0; run < runs_between_polls && run_one(); ++run) worked = true;
-    if (!worked || ++polls % polls_between_flushes == 0) worked |= flush(!worked);
+    if (!worked || ++polls % polls_between_flushes == 0) {
+      worked |= flush(!worked);
+      worked |= report_waits();
+    }
     if (!worked && !finished && std::ranges::all_of(outermost, &Task::done)) {
       shard.mailbox.send(shard.layout.launcher(), message::Finished{tally()});
       worked = finished = true;
@@ -226,6 +236,7 @@ struct Worker::State {
   std::vector<std::unique_ptr<Task>> tasks;
   std::vector<Task*> outermost;  ///< The tasks that are in no loop.
   CheckpointAgent agent;
+  DueTimes due_times{shard};
   double start_cpu_seconds = thread_cpu_seconds();
   std::size_t polls = 0;
   bool started = false;

@@ -43,6 +43,8 @@ class IntervalSide {
   void forget_for(std::int64_t time);
   /// The least time of a row of the other input that a row of this one can match, if that has this time or a later one.
   [[nodiscard]] std::int64_t earliest_partner(std::int64_t time) const { return clamped(Wide{time} - highest_); }
+  /// The latest time of a row of this input that one of the other can match, if that has this time.
+  [[nodiscard]] std::int64_t latest_for_partner(std::int64_t time) const { return clamped(Wide{time} + highest_); }
 
   void clear() { stored_.clear(); }
   [[nodiscard]] std::size_t stored_rows() const { return stored_.size(); }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "runtime/columns/selection.hpp"
@@ -51,6 +52,11 @@ class IntervalWithout final : public Operator {
       may_have_matched_ = true;
     }
     forget();
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t port, std::size_t column) override {
+    if (port == 0 || !streams_ || !is_matched_time(stage_.inputs[1], match_, column) || waiting_.empty()) return {};
+    return watermark_past(right_.latest_for_partner(waiting_.least(match_.keys)));
   }
 
   void finish(std::size_t port, Emitter& /*out*/) override {

@@ -39,6 +39,10 @@ class Spilling final : public Operator {
     measure();
   }
 
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t port, std::size_t column) override {
+    return defers() ? std::nullopt : inner_->awaited(port, column);
+  }
+
   void finish(std::size_t port, Emitter& out) override {
     ports_[port].end = End::Whole;
     if (defers()) return;

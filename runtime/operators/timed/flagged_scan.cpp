@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -49,6 +50,10 @@ class FlaggedScan final : public TimedScan {
     std::int64_t time = 0;
     if (__builtin_add_overflow(columns::leading_position(bytes), deadlines_.offset, &time)) time = latest;
     promise(time, bytes, out);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> awaited(std::size_t /*port*/, std::size_t column) override {
+    return column == deadlines_.time ? timers_.next_look() : std::nullopt;
   }
 
   void finish(std::size_t /*port*/, Emitter& /*out*/) override { now_ = latest; }

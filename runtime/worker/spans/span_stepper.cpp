@@ -40,6 +40,8 @@ SpanStepper::Verdict SpanStepper::judge(const message::Vote& all) {
     verdict = Verdict::End;
   }
   awaited_ = verdict == Verdict::Wait ? news.open : std::nullopt;
+  due_.reset();
+  if (verdict == Verdict::Wait) due_ = all.goes_on && following_ < end_ ? following_ : news.next;
   if (verdict == Verdict::Run) {
     quiet_rounds_ = news.next == earliest_ ? 0 : quiet_rounds_ + 1;
     following_ = earliest_ + loop_.every;

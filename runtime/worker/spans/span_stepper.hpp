@@ -28,6 +28,8 @@ class SpanStepper {
 
   /// After Run, the span to run. No later round has an earlier one.
   [[nodiscard]] std::int64_t earliest() const { return earliest_; }
+  /// After Wait, the span that will run as soon as it has passed, if one is known.
+  [[nodiscard]] std::optional<std::int64_t> due() const { return due_; }
   /// Once this shard has done its part of a round.
   [[nodiscard]] LoopMark mark() const { return {true, following_, rounds_.vote.goes_on, quiet_rounds_}; }
 
@@ -41,6 +43,7 @@ class SpanStepper {
   std::int64_t earliest_ = 0;
   std::uint64_t quiet_rounds_ = 0;       ///< Since the last that had rows.
   std::optional<std::int64_t> awaited_;  ///< After Wait, the earliest span that was still open.
+  std::optional<std::int64_t> due_;
   bool has_seen_end_ = false;
   bool drains_ = false;
 };
