@@ -8,14 +8,16 @@ namespace cleave::api {
 
 std::string with_option_names(std::string message) {
   using Spellings = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array<Spellings, 8> names{{{"`late=skip`", "JobOptions::skip_late_rows"},
-                                                   {"add `--resume`", "set JobOptions::resume"},
-                                                   {"`--resume`", "JobOptions::resume"},
-                                                   {"with --resume", "with JobOptions::resume"},
-                                                   {"--memory", "JobOptions::memory"},
-                                                   {"--spill", "JobOptions::spill"},
-                                                   {"--listen", "JobOptions::listen"},
-                                                   {"--worker-binary", "JobOptions::worker_binary"}}};
+  static constexpr std::array<Spellings, 9> names{
+      {{"`clock=`, or drop such rows with `bad=skip`", "JobOptions::clocks"},
+       {"`late=skip`", "JobOptions::skip_late_rows"},
+       {"add `--resume`", "set JobOptions::resume"},
+       {"`--resume`", "JobOptions::resume"},
+       {"with --resume", "with JobOptions::resume"},
+       {"--memory", "JobOptions::memory"},
+       {"--spill", "JobOptions::spill"},
+       {"--listen", "JobOptions::listen"},
+       {"--worker-binary", "JobOptions::worker_binary"}}};
   for (const auto& [option, member] : names) {
     if (const std::size_t at = message.rfind(option); at != std::string::npos)
       message.replace(at, option.size(), member);

@@ -51,8 +51,9 @@ class Job::State {
         graph_(tapped_ ? *tapped_ : program_.state_->graph),
         options_(options),
         callback_(std::move(callback)),
-        awaited_(api::awaited_inputs(graph_, options.live)) {
-    for (const ir::Input& input : graph_.inputs) inputs_.emplace_back(input.name, input.fields);
+        awaited_(api::awaited_inputs(graph_, options.live)),
+        pushed_(api::pushed_inputs(graph_, options)) {
+    for (const ir::Input& input : pushed_) inputs_.emplace_back(input.name, input.fields);
     for (const ir::Output& output : graph_.outputs)
       outputs_.emplace_back(output.fields, [this] { announce([this] { has_rows_ = true; }); });
     for (const std::string& fault : options.faults)
@@ -77,7 +78,7 @@ class Job::State {
     if (!input) return;
     // Waiting for room would be for ever if the job first needs the end of an input that this caller has yet to close.
     const bool unbounded = std::ranges::any_of(awaited_[*input], [&](auto other) { return !inputs_[other].closed(); });
-    const ir::Input& declared = graph_.inputs[*input];
+    const ir::Input& declared = pushed_[*input];
     const auto store = [&](const io::RowSlot& slot) { api::store_row(declared, row, slot); };
     if (inputs_[*input].append(api::check_row(declared, row), unbounded, store)) return;
     throw_any_failure();
@@ -209,10 +210,8 @@ class Job::State {
   [[nodiscard]] io::Bindings bind_channels() const {
     io::Bindings bindings{.threads = 0, .spill = options_.spill};
     if (options_.memory != 0) bindings.memory = options_.memory;
-    // Whatever the plan, the sources are live: then a failure ends them all, and need not wait for `finish`.
-    for (const io::InputChannel& input : inputs_) {
-      const char* const late = options_.skip_late_rows ? "skip" : "stop";
-      bindings.sources.push_back(fmt::format("{}?live=yes&late={}", input.target(), late));
+    for (std::size_t input = 0; input < inputs_.size(); ++input) {
+      bindings.sources.push_back(inputs_[input].target() + '?' + api::source_options(graph_.inputs[input], options_));
     }
     std::ranges::transform(outputs_, std::back_inserter(bindings.sinks), &io::OutputChannel::target);
     // Channels end their own splits where a fault needs that.
@@ -284,6 +283,7 @@ class Job::State {
   const JobOptions options_;
   const Callback callback_;
   const std::vector<std::set<std::size_t>> awaited_;
+  const std::vector<ir::Input> pushed_;
   std::deque<io::InputChannel> inputs_;
   std::deque<io::OutputChannel> outputs_;
   const std::shared_ptr<launch::FaultSchedule> faults_ = std::make_shared<launch::FaultSchedule>(

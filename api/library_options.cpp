@@ -9,6 +9,7 @@
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "api/job.hpp"
@@ -16,6 +17,7 @@
 #include "api/library_worker.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
+#include "runtime/io/live/time_options.hpp"
 
 namespace cleave::api {
 namespace {
@@ -47,6 +49,44 @@ ir::Graph with_taps(const ir::Graph& graph, const Program::Params& params, const
   streams.insert(streams.end(), tapped.lets.begin(), tapped.lets.end());
   for (const std::string& tap : taps) require_among(streams, tap, "output or `let`");
   return tapped;
+}
+
+std::vector<ir::Input> pushed_inputs(const ir::Graph& graph, const JobOptions& options) {
+  std::vector<ir::Input> inputs = graph.inputs;
+  const auto timed = [&](const std::string& name, std::string_view option) -> ir::Input& {
+    require_among(list_names(graph.inputs), name, "input");
+    const auto input = std::ranges::find(graph.inputs, name, &ir::Input::name);
+    if (!input->watermark || input->fields[input->watermark->field].type.scalar != ir::Scalar::Time) {
+      throw BadCall(
+          fmt::format("error: JobOptions::{} needs a `watermark` on a `time` field of the input `{}`", option, name));
+    }
+    return inputs[input - graph.inputs.begin()];
+  };
+  for (const auto& [name, lead] : options.clocks) {
+    timed(name, "clocks");
+    if (lead <= Duration::zero() || lead > io::longest_time_option) {
+      throw BadCall("error: JobOptions::clocks takes durations above 0 and up to 36,500 days");
+    }
+  }
+  for (const std::string& name : options.stamps) {
+    ir::Input& input = timed(name, "stamps");
+    if (const auto watermark = std::exchange(input.watermark, {})) {
+      input.fields.erase(input.fields.begin() + static_cast<std::ptrdiff_t>(watermark->field));
+    }
+  }
+  return inputs;
+}
+
+std::string source_options(const ir::Input& input, const JobOptions& options) {
+  // Whatever the plan, the sources are live: then a failure ends them all, and need not wait for `finish`.
+  std::string text = fmt::format("live=yes&late={}", options.skip_late_rows ? "skip" : "stop");
+  if (std::ranges::count(options.stamps, input.name) != 0) {
+    text += "&stamp=" + input.fields[input.watermark.value().field].name;
+  }
+  if (const auto clock = options.clocks.find(input.name); clock != options.clocks.end()) {
+    text += fmt::format("&clock={}us", clock->second.count());
+  }
+  return text;
 }
 
 planner::Options planning_options(const ir::Graph& graph, const JobOptions& options) {

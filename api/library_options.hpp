@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "include/cleave/cleave.hpp"
 #include "planner/pipeline.hpp"
@@ -12,6 +14,12 @@ namespace cleave::api {
 
 /// The checked program with the job's taps among its outputs.
 ir::Graph with_taps(const ir::Graph& graph, const Program::Params& params, const JobOptions& options);
+
+/// The inputs with the fields that their rows are pushed with.
+std::vector<ir::Input> pushed_inputs(const ir::Graph& graph, const JobOptions& options);
+
+/// The options in the address of an input's channel.
+std::string source_options(const ir::Input& input, const JobOptions& options);
 
 planner::Options planning_options(const ir::Graph& graph, const JobOptions& options);
 

@@ -10,6 +10,9 @@
 
 namespace cleave::io {
 
+/// A clock that counts nanoseconds can add this much to the present.
+inline constexpr std::chrono::days longest_time_option(36'500);
+
 /// A live source's `idle=`, `clock=` and `stamp=`.
 struct TimeOptions {
   /// Refuses a bad value.

@@ -2,16 +2,27 @@
 
 #include <utility>
 
+#include "runtime/io/file_fields.hpp"
 #include "runtime/io/split_queue.hpp"
 
 namespace cleave::io {
+
+namespace {
+
+std::string layout_for(const SourceRequest& request) {
+  Layout layout{std::string(channel_format().name())};
+  FileFields(request.address, request.fields, "", false).supplement().put_into(layout);
+  return encode(layout);
+}
+
+}  // namespace
 
 class InputChannel::Reader final : public Source {
  public:
   Reader(InputChannel& channel, const SourceRequest& request)
       : channel_(channel),
-        encoder_(channel_format().encoder(request.address, request.fields)),
-        layout_(encode(Layout{std::string(channel_format().name())})),
+        encoder_(channel_format().encoder(request.address, channel.fields_)),
+        layout_(layout_for(request)),
         skips_late_rows_(request.address.option("late") == "skip") {}
 
   ~Reader() override {

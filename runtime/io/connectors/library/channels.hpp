@@ -34,8 +34,14 @@ class Channel {
   std::string target_;
 };
 
+/// One that a job can read.
+class SourceChannel : public Channel {
+ public:
+  virtual std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) = 0;
+};
+
 /// Gathers rows into columns until the job asks for them, so that a lone row goes at once and many go together.
-class InputChannel final : public Channel {
+class InputChannel final : public SourceChannel {
  public:
   InputChannel(const std::string& input, std::vector<ir::Field> fields);
 
@@ -73,7 +79,7 @@ class InputChannel final : public Channel {
   /// A source that `open_source` gave is still there.
   [[nodiscard]] bool has_source();
 
-  std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake);
+  std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) override;
 
  private:
   class Reader;

@@ -40,7 +40,7 @@ class LibraryConnector final : public Connector {
   }
 
   [[nodiscard]] std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) const override {
-    return channel_at<InputChannel>(request.address).open_source(request, std::move(wake));
+    return channel_at<SourceChannel>(request.address).open_source(request, std::move(wake));
   }
 
   [[nodiscard]] std::optional<SinkClaim> check_sink(const SinkRequest& request) const override {
