@@ -203,6 +203,9 @@ void add_verify(CLI::App& app, Arguments& arguments) {
                                        "An output, or a let, must have the values of this file");
   command.flag("--update", arguments.update, "Write those files instead, if all the runs pass")->needs(expect);
   command.faults();
+  CLI::Option* crashes = command.option("--crashes", "N", arguments.crashes,
+                                        "Also kill a worker N times, and resume on another shard count after each");
+  command.option("--seed", "S", arguments.seed, "Decides where those crashes fall (default: random)")->needs(crashes);
   command.option("--junit", "FILE", arguments.junit, "Write the results as JUnit XML");
   command.threads();
   command.running();

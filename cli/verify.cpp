@@ -10,6 +10,7 @@
 #include "api/bind.hpp"
 #include "cli/commands.hpp"
 #include "cli/scratch_folder.hpp"
+#include "cli/verify/crashes.hpp"
 #include "cli/verify/expectation.hpp"
 #include "cli/verify/runs.hpp"
 #include "cli/verify/suite.hpp"
@@ -36,7 +37,11 @@ struct Test {
         layouts(layouts_to_try(graph, arguments)),
         bindings(bind_inputs(graph, arguments)),
         launching(launching_options(arguments)),
-        updates(arguments.update) {
+        updates(arguments.update),
+        crashes(Crashes::of(arguments)) {
+    if (launching.launcher == launch::Launcher::Kubernetes && crashes) {
+      throw ProgramError("error: the pods of --launcher kubernetes serve one run; use --fault in place of --crashes");
+    }
     if (launching.launcher == launch::Launcher::Kubernetes && layouts.size() > 1) {
       throw ProgramError("error: the pods of --launcher kubernetes serve one run; give --shards one count");
     }
@@ -85,6 +90,7 @@ struct Test {
   io::Bindings bindings;
   launch::Options launching;
   bool updates;
+  std::optional<Crashes> crashes;
   std::vector<launch::Fault> faults;
   std::vector<Expectation> expectations;
 };
@@ -111,6 +117,7 @@ class Verifier {
       for (const launch::Fault& fault : test.faults)
         cases.faults.push_back(suite.add(layout.name + ", " + fault.text()));
     }
+    if (test.crashes) crash_case_ = suite.add(counted_crashes(test.crashes->count));
   }
 
   void run() {
@@ -118,6 +125,7 @@ class Verifier {
     suite_.run(reference_case_, [&] { return run_reference(); });
     if (!test_.updates) check_expectations();
     for (std::size_t at = 0; at < test_.layouts.size(); ++at) try_layout(test_.layouts[at], layout_cases_[at]);
+    if (test_.crashes) try_crashes(*test_.crashes);
     if (test_.updates) update_expectations();
   }
 
@@ -196,6 +204,13 @@ class Verifier {
     throw_if_any(failures);
   }
 
+  void try_crashes(const Crashes& crashes) {
+    suite_.run(crash_case_, [&] {
+      const std::vector<ShardLayout> layouts = layouts_to_resume_on(test_.graph, test_.layouts);
+      return announced(counted_crashes(crashes.count), survive_crashes(crashes, layouts, test_.job, runs_));
+    });
+  }
+
   /// No file takes its name until all are written.
   void update_expectations() {
     std::vector<std::size_t> rows;
@@ -223,6 +238,7 @@ class Verifier {
   std::size_t reference_case_;
   std::vector<std::size_t> expectation_cases_;
   std::vector<LayoutCases> layout_cases_;
+  std::size_t crash_case_ = 0;
 };
 
 }  // namespace

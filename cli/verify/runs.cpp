@@ -9,6 +9,7 @@
 #include "cli/verify/table.hpp"
 #include "planner/ir/wording.hpp"
 #include "runtime/io/source.hpp"
+#include "runtime/launch/worker_directory.hpp"
 
 namespace cleave::cli {
 
@@ -32,7 +33,8 @@ const std::optional<std::string>& Runs::run_reference() {
     // A missing file would fail every run alike, and pass for agreement.
     io::open_source(source, graph_.inputs[input].fields, bindings_.batch_rows, [] {});
   }
-  reference_failure_ = attempt("reference", [&] { api::run_reference(graph_, bindings_); });
+  reference_failure_ =
+      attempt("reference", bindings_, [&](const io::Bindings& bound) { api::run_reference(graph_, bound); });
   return reference_failure_;
 }
 
@@ -46,25 +48,53 @@ std::string Runs::run_sharded(const ShardLayout& layout, const std::vector<launc
   std::optional<checkpoint::Options> recovery;
   if (!faults.empty()) {
     launching.faults = std::make_shared<launch::FaultSchedule>(faults, listener);
-    recovery = {.folder = folder_ / "checkpoints"};
-    std::filesystem::remove_all(recovery->folder);
+    recovery = checkpoints(false);
   }
-  const std::optional<std::string> failure =
-      attempt("sharded", [&] { api::run(job_, bindings_, layout.options, launching, recovery); });
+  const auto start = [&](const io::Bindings& bound) { api::run(job_, bound, layout.options, launching, recovery); };
+  return compare(layout.name, attempt("sharded", bindings_, start));
+}
+
+Runs::LegEnd Runs::run_leg(const Leg& leg) {
+  launch::Options launching = launching_;
+  launching.faults = std::make_shared<launch::FaultSchedule>(std::vector{leg.fault});
+  launching.faults->forbid_restarts();
+  const auto outcome = [&] {
+    const std::vector<launch::FaultOutcome> all = launching.faults->outcomes();
+    return all.empty() ? launch::FaultOutcome{.fault = leg.fault} : all.front();
+  };
+  const auto start = [&](const io::Bindings& bound) {
+    api::run(job_, bound, leg.layout.options, launching, checkpoints(leg.resumes));
+  };
+  try {
+    const std::optional<std::string> failure = attempt("sharded", leg.bindings, start);
+    return {outcome(), compare(leg.name, failure)};
+  } catch (const launch::WorkerLost&) {
+    if (!outcome().struck) throw;
+    return {outcome()};
+  }
+}
+
+/// The folder is emptied, unless it is to be resumed.
+checkpoint::Options Runs::checkpoints(bool resume) const {
+  checkpoint::Options options{.folder = folder_ / "checkpoints", .resume = resume};
+  if (!resume) std::filesystem::remove_all(options.folder);
+  return options;
+}
+
+std::string Runs::compare(const std::string& name, const std::optional<std::string>& failure) const {
   if (failure && reference_failure_ && fail_alike(*reference_failure_, *failure)) {
     return "fails as the reference does, so no rows were compared";
   }
   if (failure) {
-    throw RunError(fmt::format("error: the run at {} fails, and the reference {}:\n{}", layout.name,
+    throw RunError(fmt::format("error: the run at {} fails, and the reference {}:\n{}", name,
                                reference_failure_ ? "fails in another way" : "does not", *failure));
   }
   if (reference_failure_) {
-    throw RunError(fmt::format("error: the reference fails, and the run at {} does not", layout.name));
+    throw RunError(fmt::format("error: the reference fails, and the run at {} does not", name));
   }
   std::uint64_t rows = 0;
   for (std::size_t output = 0; output < graph_.outputs.size(); ++output) {
-    rows +=
-        compare_with_reference(graph_.outputs[output], layout.name, file("reference", output), file("sharded", output));
+    rows += compare_with_reference(graph_.outputs[output], name, file("reference", output), file("sharded", output));
   }
   return fmt::format("the same as the reference ({})", counted(rows, "row"));
 }
@@ -74,11 +104,12 @@ std::filesystem::path Runs::file(std::string_view run, std::size_t output) const
   return folder_ / fmt::format("{}-{}.jsonl", run, output);
 }
 
-std::optional<std::string> Runs::attempt(std::string_view run, const std::function<void()>& start) {
-  bindings_.sinks.clear();
-  for (std::size_t output = 0; output < graph_.outputs.size(); ++output) bindings_.sinks.push_back(file(run, output));
+std::optional<std::string> Runs::attempt(std::string_view run, io::Bindings bindings,
+                                         const std::function<void(const io::Bindings&)>& start) {
+  bindings.sinks.clear();
+  for (std::size_t output = 0; output < graph_.outputs.size(); ++output) bindings.sinks.push_back(file(run, output));
   try {
-    start();
+    start(bindings);
     return std::nullopt;
   } catch (const launch::Aborted&) {
     throw;

@@ -29,10 +29,31 @@ class Runs {
   std::string run_sharded(const ShardLayout& layout, const std::vector<launch::Fault>& faults,
                           const launch::FaultSchedule::Listener& listener);
 
+  /// One launch of a job that keeps its checkpoints from one to the next.
+  struct Leg {
+    const ShardLayout& layout;
+    std::string name;  ///< For messages: what follows "at".
+    launch::Fault fault;
+    bool resumes = false;
+    const io::Bindings& bindings;
+  };
+  struct LegEnd {
+    launch::FaultOutcome fault;
+    std::optional<std::string> agreement{};  ///< As `run_sharded` gives, if the job came to its end.
+  };
+  /// Runs until the fault strikes, or else to the end. Throws as `run_sharded` does.
+  LegEnd run_leg(const Leg& leg);
+
+  /// After `run_reference`. Their sinks do not count.
+  [[nodiscard]] const io::Bindings& bindings() const { return bindings_; }
+
  private:
+  [[nodiscard]] checkpoint::Options checkpoints(bool resume) const;
+  [[nodiscard]] std::string compare(const std::string& name, const std::optional<std::string>& failure) const;
   [[nodiscard]] std::filesystem::path file(std::string_view run, std::size_t output) const;
   /// The message of a run that failed.
-  std::optional<std::string> attempt(std::string_view run, const std::function<void()>& start);
+  std::optional<std::string> attempt(std::string_view run, io::Bindings bindings,
+                                     const std::function<void(const io::Bindings&)>& start);
 
   const ir::Graph& graph_;
   api::JobBuilder& job_;

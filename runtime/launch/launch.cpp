@@ -345,7 +345,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
     } catch (const checkpoint::Distrusted&) {
       if (host_pool) host_pool->dismiss(Outcome::Again);
     } catch (const WorkerLost& lost) {
-      if (checkpoint_store == nullptr) throw;
+      if (checkpoint_store == nullptr || (fault_injector && fault_injector->has_ended_run())) throw;
       if (fault_injector && fault_injector->has_struck()) {
         restarts.excuse(lost);
       } else {

@@ -21,6 +21,7 @@ struct Fault {
   /// It strikes once so many input rows have been read: at once, if they have been. A job that has no input counts the
   /// rows of its ranges.
   std::uint64_t rows = 0;
+  std::size_t shard = 0;  ///< Of that member, which must have it. A fault's text cannot name one.
 
   /// `KIND:TARGET@ROWS`, as in `kill:replicas[1]@5000`. Without `@ROWS` it is `@0`. Throws a ProgramError.
   static Fault parse(std::string_view text);
@@ -29,7 +30,7 @@ struct Fault {
   bool operator==(const Fault&) const = default;
 };
 
-/// What a fault strikes: a host, or else the first shard of a member.
+/// What a fault strikes: a host, or else a shard of a member.
 struct Victim {
   std::optional<std::size_t> host{};
   std::size_t location = 0;

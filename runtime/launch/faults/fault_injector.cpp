@@ -99,14 +99,14 @@ bool FaultInjector::step(worker::Coordinator& coordinator, WorkerSet& worker_set
 bool FaultInjector::strike(WorkerSet& worker_set) {
   const auto& [index, fault, victim] = next_.value();
   FaultOutcome outcome{index, fault, true, rows_read_, checkpoint_rows_};
-  std::string name;
+  std::string& name = outcome.victim;
   if (victim.host) {
     name = "host " + hosts_[*victim.host].name;
     outcome.struck = worker_set.strike_host(fault.kind, *victim.host);
   } else {
     const std::size_t worker =
         plan::Layout(plan_).first(victim.location) + victim.member * plan_.locations[victim.location].shards;
-    name = worker_set.strike_worker(fault.kind, worker);
+    name = worker_set.strike_worker(fault.kind, worker + fault.shard);
   }
   if (outcome.struck) {
     phase_ = Phase::Struck;

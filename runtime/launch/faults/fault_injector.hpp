@@ -38,6 +38,8 @@ class FaultInjector {
   bool step(worker::Coordinator& coordinator, WorkerSet& worker_set);
   /// In this attempt.
   [[nodiscard]] bool has_struck() const { return phase_ == Phase::Struck; }
+  /// It has, and no attempt is to follow.
+  [[nodiscard]] bool has_ended_run() const { return has_struck() && !schedule_.restarts(); }
 
   /// The job has read this many rows, and is complete.
   void finish(std::uint64_t rows_read);

@@ -22,6 +22,7 @@ struct FaultOutcome {
   std::uint64_t checkpoint_rows = 0;  ///< Those that had been read at the checkpoint that was taken for it, if any.
   /// "killed the worker for ..., after 5000 rows", or "never struck: the job read only 60 rows".
   std::string text{};
+  std::string victim{};  ///< "the worker for ...", or "host node1".
 };
 
 /// The faults of one run, which any thread may add to. They strike in the order of their rows, and each ends an
@@ -38,6 +39,10 @@ class FaultSchedule {
   std::size_t add(const Fault& fault);
   /// In the order in which the listener heard of them. Once the run has ended, in any way, every fault has one.
   [[nodiscard]] std::vector<FaultOutcome> outcomes() const;
+
+  /// Before the run: a strike is to end it with WorkerLost, and leave its checkpoints to be resumed.
+  void forbid_restarts() { restarts_ = false; }
+  [[nodiscard]] bool restarts() const { return restarts_; }
 
   /// Makes the splits small enough for the faults to fall between them, unless the user has chosen their size. Call it
   /// before a CheckpointStore is given the bindings.
@@ -76,6 +81,7 @@ class FaultSchedule {
   void give_up_waiting();
 
   Listener listener_;
+  bool restarts_ = true;
   transport::Descriptor added_;
   mutable std::mutex mutex_;
   std::vector<Entry> waiting_;  ///< In the order in which they are to strike.
