@@ -18,13 +18,7 @@ using asio::ip::tcp;
 
 tcp::endpoint resolve(const Address& address) {
   const std::string& target = address.target();
-  const std::string rest = target.substr(target.find("//") + 2);
-  const std::size_t colon = rest.rfind(':');
-  const int port = colon == std::string::npos ? -1 : columns::parse_i32(rest.substr(colon + 1)).value_or(-1);
-  if (colon == 0 || port < 0 || port > UINT16_MAX) {
-    address.refuse("a socket needs HOST:PORT, such as 127.0.0.1:9000, with a port up to 65535, or 0 for any free one");
-  }
-  std::string host = rest.substr(0, colon);
+  auto [host, port] = host_and_port(address);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   asio::io_context context;
   std::error_code error;
@@ -60,6 +54,17 @@ std::string host_for_clients(const asio::ip::address& host) {
 }
 
 }  // namespace
+
+HostAndPort host_and_port(const Address& address) {
+  const std::string& target = address.target();
+  const std::string rest = target.substr(target.find("//") + 2);
+  const std::size_t colon = rest.rfind(':');
+  const int port = colon == std::string::npos ? -1 : columns::parse_i32(rest.substr(colon + 1)).value_or(-1);
+  if (colon == 0 || port < 0 || port > UINT16_MAX) {
+    address.refuse("a socket needs HOST:PORT, such as 127.0.0.1:9000, with a port up to 65535, or 0 for any free one");
+  }
+  return {rest.substr(0, colon), static_cast<std::uint16_t>(port)};
+}
 
 Descriptor listen_at(const Address& address) {
   Descriptor listener = bound_socket(address, resolve(address));

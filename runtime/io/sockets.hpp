@@ -9,6 +9,14 @@
 // What the connectors that listen have in common.
 namespace cleave::io {
 
+struct HostAndPort {
+  std::string host;  ///< As it is written.
+  std::uint16_t port = 0;
+};
+
+/// Of a socket's address. It looks nothing up. Throws a ProgramError if the address lacks either.
+HostAndPort host_and_port(const Address& address);
+
 /// A socket that listens at the address's HOST:PORT, and never makes its caller wait. Throws a RunError if it cannot.
 Descriptor listen_at(const Address& address);
 

@@ -301,7 +301,7 @@ Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& option
   std::optional<FaultInjector> fault_injector;
   if (options.faults) fault_injector.emplace(*options.faults, plan, options.hosts, checkpoint_store);
   Interruptions interruptions(bindings.is_live());
-  StatusPublisher status_publisher(options, plan, checkpoint_store);
+  StatusPublisher status_publisher(options, plan, bindings, checkpoint_store);
   UnseenFileNotices unseen_file_notices;
   std::optional<HostPool> host_pool;
   if (options.launcher == Launcher::Local) {

@@ -6,41 +6,35 @@
 
 #include "planner/ir/source.hpp"
 #include "planner/plan/layout.hpp"
-#include "runtime/columns/value_text.hpp"
-#include "runtime/io/text/utf8.hpp"
+#include "runtime/launch/status/exposition.hpp"
+#include "runtime/launch/status/sender_metrics.hpp"
 #include "runtime/worker/meter.hpp"
 #include "runtime/worker/watermark_flows.hpp"
 
 namespace cleave::launch {
 namespace {
 
-/// Prometheus refuses a whole scrape for one byte that is not UTF-8.
-std::string label_value(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : io::is_utf8(text) ? std::string(text) : columns::describe_text(text)) {
-    if (letter == '\\' || letter == '"' || letter == '\n') quoted += '\\';
-    quoted += letter == '\n' ? 'n' : letter;
-  }
-  return quoted + '"';
-}
-
 /// Stages are numbered as `cleave plan` numbers them.
 std::string stage_label(plan::StageId stage) { return fmt::format("stage=\"{}\"", stage + 1); }
 
-class Exposition {
+class JobMetrics : Exposition {
  public:
-  Exposition(const plan::Plan& plan, const worker::Progress& progress)
+  JobMetrics(const plan::Plan& plan, const worker::Progress& progress)
       : plan_(plan), layout_(plan), progress_(progress) {}
 
   std::string text(const std::vector<worker::Counters>& attempt, const std::vector<WorkerFigures>& processes,
                    const History& history) && {
     add_job(history);
+    add_checkpoints(history.usage);
+    add_clients(history.clients);
+    add_sender_metrics(*this, plan_.inputs, progress_.live_inputs);
     add_processes(processes);
     add_workers();
     add_stages();
+    add_state();
     add_exchanges();
     add_hot_keys(attempt);
-    return std::move(text_);
+    return take();
   }
 
  private:
@@ -56,11 +50,32 @@ class Exposition {
     single("written_bytes_total", "Bytes of rows passed to all sinks.", progress_.bytes_written);
     single("late_rows_total", "Rows dropped for coming after the watermark.", progress_.dropped.late);
     single("skipped_rows_total", "Bad rows that were skipped.", progress_.dropped.skipped);
+    single("failed_rows_total", "Rows skipped because an expression failed.", progress_.dropped.failed);
+    single("dropped_replies_total", "Replies to clients that had left.", progress_.dropped.replies);
     single("checkpoints_total", "Checkpoints committed.", history.checkpoints);
     single("restarts_total", "Restarts from a checkpoint.", history.restarts);
     if (progress_.round) single("loop_round", "The counter of the outermost running loop.", *progress_.round);
     single("launcher_cpu_seconds_total", "CPU time of the launcher.", worker::process_cpu_seconds());
     single("launcher_resident_bytes", "Memory of the launcher.", worker::resident_bytes());
+  }
+
+  void add_checkpoints(const checkpoint::Usage& usage) {
+    if (usage.newest) {
+      single("checkpoint_age_seconds", "Time since the newest checkpoint was written.", usage.newest->age_seconds);
+      single("checkpoint_bytes", "The size of the files that the newest checkpoint needs.", usage.newest->bytes);
+    }
+    family("journal_bytes", "The size of an input's journal.");
+    for (std::size_t input = 0; input < usage.journal_bytes.size(); ++input) {
+      if (const auto bytes = usage.journal_bytes[input])
+        sample("input=" + label_value(plan_.inputs[input].name), *bytes);
+    }
+  }
+
+  void add_clients(const std::vector<SocketClients>& sockets) {
+    family("connected_clients", "The open connections to the port of an input or an output.");
+    for (const SocketClients& socket : sockets) {
+      sample(fmt::format(R"(stream={},port="{}")", label_value(socket.stream), socket.port), socket.clients);
+    }
   }
 
   void add_processes(const std::vector<WorkerFigures>& processes) {
@@ -102,6 +117,20 @@ class Exposition {
       if (!counters.watermark || *counters.watermark == std::numeric_limits<std::int64_t>::max()) return;
       if ((worker::counted_watermark(plan_, plan_.stages[id]) == ir::Scalar::Time) != of_times) return;
       sample(labels, static_cast<double>(*counters.watermark) / (of_times ? 1e6 : 1));
+    });
+  }
+
+  void add_state() {
+    const auto with_stream = [this](plan::StageId id, const std::string& labels) {
+      return labels + ",stream=" + label_value(plan_.stages[id].stream);
+    };
+    family("stage_state_keys", "The keys that an operator holds on a shard, or its rows if it has no keys.");
+    each_stage([&](plan::StageId id, const std::string& labels, const StageCounters& counters) {
+      if (counters.state_keys) sample(with_stream(id, labels), *counters.state_keys);
+    });
+    family("stage_state_bytes", "The memory that a stage has taken on a shard, and not freed.");
+    each_stage([&](plan::StageId id, const std::string& labels, const StageCounters& counters) {
+      sample(with_stream(id, labels), counters.state_bytes);
     });
   }
 
@@ -160,26 +189,9 @@ class Exposition {
     each_stage([&](plan::StageId, const std::string& labels, const StageCounters& all) { sample(labels, all.*field); });
   }
 
-  void single(std::string_view name, std::string_view help, auto value) {
-    family(name, help);
-    text_ += fmt::format("cleave_{} {}\n", name_, value);
-  }
-
-  void family(std::string_view name, std::string_view help) {
-    name_ = name;
-    text_ += fmt::format("# HELP cleave_{0} {1}\n# TYPE cleave_{0} {2}\n", name, help,
-                         name.ends_with("_total") ? "counter" : "gauge");
-  }
-
-  void sample(std::string_view labels, auto value) {
-    text_ += fmt::format("cleave_{}{{{}}} {}\n", name_, labels, value);
-  }
-
   const plan::Plan& plan_;
   plan::Layout layout_;
   const worker::Progress& progress_;
-  std::string_view name_;  ///< Of the family that is being written.
-  std::string text_;
 };
 
 }  // namespace
@@ -187,7 +199,7 @@ class Exposition {
 std::string format_metrics(const plan::Plan& plan, const worker::Progress& totals,
                            const std::vector<worker::Counters>& attempt, const std::vector<WorkerFigures>& processes,
                            const History& history) {
-  return Exposition(plan, totals).text(attempt, processes, history);
+  return JobMetrics(plan, totals).text(attempt, processes, history);
 }
 
 }  // namespace cleave::launch

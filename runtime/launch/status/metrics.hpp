@@ -5,14 +5,17 @@
 
 #include "runtime/coordinator/coordinator.hpp"
 #include "runtime/launch/launch.hpp"
+#include "runtime/launch/status/socket_clients.hpp"
 
 namespace cleave::launch {
 
-/// What a job has been through, over all its attempts.
+/// What the launcher knows of a job that outlasts its attempts.
 struct History {
   double seconds = 0;
   std::size_t checkpoints = 0;
   std::size_t restarts = 0;
+  checkpoint::Usage usage{};
+  std::vector<SocketClients> clients{};
 };
 
 /// In the text format of Prometheus. Workers that have not answered yet are left out. Hot keys are those of the

@@ -6,9 +6,9 @@
 
 namespace cleave::launch {
 
-StatusPublisher::StatusPublisher(const Options& options, const plan::Plan& plan,
+StatusPublisher::StatusPublisher(const Options& options, const plan::Plan& plan, const io::Bindings& bindings,
                                  const checkpoint::CheckpointStore* checkpoint_store)
-    : options_(options), plan_(plan), checkpoint_store_(checkpoint_store) {
+    : options_(options), plan_(plan), bindings_(bindings), checkpoint_store_(checkpoint_store) {
   if (!options.status.empty()) server_.emplace(options.status, format_metrics(plan, {}, {}, {}, {}));
 }
 
@@ -35,8 +35,11 @@ void StatusPublisher::serve(worker::Coordinator& coordinator, WorkerSet& worker_
   if (asked_ && (ticked || !coordinator.awaits_counters())) {
     asked_ = false;
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
-    const History history{elapsed.count(), checkpoint_store_ != nullptr ? checkpoint_store_->committed() : 0,
-                          restarts_};
+    History history{.seconds = elapsed.count(), .restarts = restarts_, .clients = count_clients(plan_, bindings_)};
+    if (checkpoint_store_ != nullptr) {
+      history.checkpoints = checkpoint_store_->committed();
+      history.usage = checkpoint_store_->usage();
+    }
     const worker::Progress& progress = coordinator.progress();
     server_->publish(format_metrics(plan_, totals_.update(progress), progress.workers, worker_set.workers(), history));
   }

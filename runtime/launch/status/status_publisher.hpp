@@ -14,8 +14,9 @@ namespace cleave::launch {
 /// What `--status` shows, through all the attempts. The workers are asked only when a client has, once a tick at most.
 class StatusPublisher {
  public:
-  /// Serves nothing unless the options have an address. All three must outlive it.
-  StatusPublisher(const Options& options, const plan::Plan& plan, const checkpoint::CheckpointStore* checkpoint_store);
+  /// Serves nothing unless the options have an address. All four must outlive it.
+  StatusPublisher(const Options& options, const plan::Plan& plan, const io::Bindings& bindings,
+                  const checkpoint::CheckpointStore* checkpoint_store);
 
   /// The attempt's workers have their state, so the job takes rows. The first time, it calls `Options::ready`.
   void note_running();
@@ -31,6 +32,7 @@ class StatusPublisher {
 
   const Options& options_;
   const plan::Plan& plan_;
+  const io::Bindings& bindings_;
   const checkpoint::CheckpointStore* checkpoint_store_;
   std::optional<StatusServer> server_;
   Totals totals_;

@@ -14,6 +14,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/sockets.hpp"
+#include "runtime/launch/status/exposition.hpp"
 #include "runtime/launch/status/http.hpp"
 
 namespace cleave::launch {
@@ -71,12 +72,12 @@ void refuse_request(const HttpClient& client, unsigned status) {
   respond(client, status, "text/plain", "GET / for the live page, /metrics for Prometheus, /healthz or /readyz\n");
 }
 
-std::string_view phase_line(JobPhase phase) {
+std::string_view phase_name(JobPhase phase) {
   switch (phase) {
-    case JobPhase::Starting: return "starting\n";
-    case JobPhase::Running: return "running\n";
-    case JobPhase::Recovering: return "recovering\n";
-    case JobPhase::Draining: return "draining\n";
+    case JobPhase::Starting: return "starting";
+    case JobPhase::Running: return "running";
+    case JobPhase::Recovering: return "recovering";
+    case JobPhase::Draining: return "draining";
   }
   return {};
 }
@@ -145,7 +146,7 @@ class StatusServer::Loop {
     if (request.path == "/healthz" || request.path == "/readyz") {
       const JobPhase phase = phase_;
       const bool passes = request.path == "/healthz" || phase == JobPhase::Running;
-      return respond(client, passes ? 200 : 503, "text/plain", phase_line(phase));
+      return respond(client, passes ? 200 : 503, "text/plain", fmt::format("{}\n", phase_name(phase)));
     }
     if (request.path != "/metrics") return refuse_request(client, 404);
     client->ticket = ++requests_;
@@ -155,7 +156,16 @@ class StatusServer::Loop {
     });
   }
 
-  void send_metrics(const HttpClient& client) { respond(client, 200, "text/plain; version=0.0.4", metrics_); }
+  /// The phase is up to date even when the other metrics are not.
+  void send_metrics(const HttpClient& client) {
+    Exposition phases;
+    phases.family("job_phase", "1 for the phase that the job is in.");
+    const JobPhase present = phase_;
+    for (const JobPhase phase : {JobPhase::Starting, JobPhase::Running, JobPhase::Recovering, JobPhase::Draining}) {
+      phases.sample("phase=" + label_value(phase_name(phase)), phase == present ? 1 : 0);
+    }
+    respond(client, 200, "text/plain; version=0.0.4", metrics_ + phases.take());
+  }
 
   asio::io_context context_;
   asio::posix::stream_descriptor listener_;

@@ -14,6 +14,7 @@ void add_earlier_work(worker::Counters& sum, const worker::Counters& earlier) {
   sum.bytes_sent += earlier.bytes_sent;
   sum.busy_seconds += earlier.busy_seconds;
   sum.cpu_seconds += earlier.cpu_seconds;
+  sum.spilled_bytes += earlier.spilled_bytes;
   sum.stages.resize(std::max(sum.stages.size(), earlier.stages.size()));
   for (std::size_t id = 0; id < earlier.stages.size(); ++id) {
     sum.stages[id].rows_taken += earlier.stages[id].rows_taken;
@@ -36,6 +37,9 @@ const worker::Progress& Totals::update(const worker::Progress& attempt) {
   raise_total(totals_.bytes_written, attempt.bytes_written, start.bytes_written);
   raise_total(totals_.dropped.late, attempt.dropped.late, start.dropped.late);
   raise_total(totals_.dropped.skipped, attempt.dropped.skipped, start.dropped.skipped);
+  raise_total(totals_.dropped.failed, attempt.dropped.failed, start.dropped.failed);
+  raise_total(totals_.dropped.replies, attempt.dropped.replies, 0);
+  totals_.live_inputs = attempt.live_inputs;
   totals_.round = attempt.round;
   totals_.workers = attempt.workers;
   for (std::size_t worker = 0; worker < earlier_.size(); ++worker) {
