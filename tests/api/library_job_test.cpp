@@ -277,6 +277,34 @@ TEST(Library, LateRowsFailOrAreCounted) {
               testing::AllOf(HasSubstr("events, row 2: error: the row is late"), HasSubstr("skip_late_rows")));
 }
 
+TEST(Library, StampsFireATimerWhileTheHostIsQuiet) {
+  std::promise<void> lapsed;
+  Table rows;
+  const Program program = Program::from_text(
+      "input beats { ts: time, holder: str } watermark ts - 0s\n"
+      "output leases = beats | sort ts | scan by holder with { n = 0 } { n = n + 1 } until ts + 50ms as lapsed\n"
+      "  | select { holder, lapsed }");
+  Job job(program, {.live = true, .stamps = {"beats"}}, [&](std::string_view /*output*/, const Row& row) {
+    rows.push_back(row.values());
+    if (rows.size() == 2) lapsed.set_value();
+  });
+  job.push("beats", {"ada"});
+  EXPECT_EQ(lapsed.get_future().wait_for(60s), std::future_status::ready);
+  job.finish();
+  EXPECT_TRUE((rows == Table{{"ada", false}, {"ada", true}}));
+}
+
+TEST(Library, ARowAheadOfTheClockFailsTheJob) {
+  Tables tables;
+  const JobOptions options{.clocks = {{"events", 1s}}};
+  Job job = start("input events { t: time } watermark t - 0s\noutput same = events", tables, options);
+  job.push("events", {Time(std::chrono::days(100'000))});
+  EXPECT_THAT(message_of<RunFailure>([&] { job.finish(); }),
+              testing::AllOf(HasSubstr("events, row 1: error: field `t`"), HasSubstr("with JobOptions::clocks")));
+  EXPECT_THAT(message_of<BadCall>([&] { start(numbers, tables, {.stamps = {"numbers"}}); }),
+              HasSubstr("JobOptions::stamps needs a `watermark`"));
+}
+
 TEST(Library, LeavesItsHostAsItWas) {
   rlimit before{};
   ::getrlimit(RLIMIT_NOFILE, &before);

@@ -96,6 +96,7 @@ class ClockedSource final : public Source {
   void set_pace(const Pace& pace) override { source_->set_pace(pace); }
 
   void set_due(std::optional<std::int64_t> time) override {
+    source_->set_due(time);
     due_ = time;
     if (due_ && last_rows_) alarm_.ring_by(next_step(read_clocks()));
   }
