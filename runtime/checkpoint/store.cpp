@@ -309,6 +309,15 @@ void CheckpointStore::finish() {
   state.folder.clear();
 }
 
+bool CheckpointStore::has_journal(std::size_t input) const { return state_->journals[input] != nullptr; }
+
+bool CheckpointStore::has_spent(std::size_t input) const {
+  const Heads& heads = state_->job.committed();
+  return !heads.empty() && std::ranges::count(heads.front().spent, input) != 0;
+}
+
+bool CheckpointStore::reopens(std::size_t /*input*/) const { return false; }
+
 void CheckpointStore::note_stop(std::size_t input, const std::optional<io::Cursor>& cursor) {
   SavedJob& job = state_->job;
   // The job's own failure is the one to report.

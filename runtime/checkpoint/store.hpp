@@ -119,6 +119,9 @@ class CheckpointStore {
   /// Once the ends of the last attempt are gone, if there was one: journals what has arrived, and gives the sinks a
   /// while to take the committed rows. It calls `check` as it waits, which may throw.
   void suspend(const std::function<void()>& check);
+  [[nodiscard]] bool has_journal(std::size_t input) const;
+  /// The last committed checkpoint has all of the input.
+  [[nodiscard]] bool has_spent(std::size_t input) const;
   /// The input is a live pipe whose end is not saved, so that another feeder may follow.
   [[nodiscard]] bool reopens(std::size_t input) const;
   /// A row of this input is failing the job, in the split before the cursor. Its cure may change the input's options.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planner/plan/in_step.hpp"
+#include "runtime/checkpoint/held_back.hpp"
 #include "runtime/worker/snapshot.hpp"
 #include "transport/tagged.hpp"
 
@@ -13,12 +13,6 @@ using checkpoint::CheckpointMetadata;
 
 std::size_t input_read_by(const plan::Plan& plan, plan::StageId stage) {
   return std::get<plan::Read>(plan.stages[stage].action).input;
-}
-
-/// Whether it may leave the rows of one stream untaken until another has ended.
-bool may_hold_back(const plan::Stage& stage) {
-  if (stage.loop) return true;
-  return stage.inputs.size() == 2 && stage.inputs[1].blocking != ir::Blocking::No && !plan::takes_sides_in_step(stage);
 }
 
 }  // namespace
@@ -55,21 +49,40 @@ bool Checkpointer::is_idle() {
 
 void Checkpointer::ask_last() {
   context_.defers_ends = !began_last_;
+  held_ends_.release_pipes();
   checkpoint_store_.note_drain();
+}
+
+void Checkpointer::ask_suspension(bool hurried) {
+  if (began_last_ && !context_.defers_ends) return;
+  context_.defers_ends = suspends_ = true;
+  hurried_ |= hurried;
+  held_ends_.release_pipes();
+}
+
+bool Checkpointer::has_suspended() {
+  return suspends_ && began_last_ && phase_ == Phase::Running && context_.failures.empty() && checkpoint_store_.ready();
+}
+
+void Checkpointer::note_stop(const Failure& failure) {
+  const auto read = split_assigners_.find(failure.stage);
+  if (read != split_assigners_.end()) checkpoint_store_.note_stop(read->second.input(), read->second.mark().cursor);
 }
 
 bool Checkpointer::is_last_due() const {
   if (!context_.defers_ends) return false;
+  if (hurried_) return true;
   const auto is_spent = [](const auto& entry) { return entry.second.is_live() && entry.second.is_spent(); };
   const auto is_open = [](const auto& entry) { return entry.second.is_live() && !entry.second.is_spent(); };
   // An input that is held back until another ends would never be read to its end. Its unread rows are in the journal.
   return std::ranges::none_of(split_assigners_, is_open) ||
-         (std::ranges::any_of(split_assigners_, is_spent) && std::ranges::any_of(context_.plan.stages, may_hold_back));
+         (std::ranges::any_of(split_assigners_, is_spent) &&
+          std::ranges::any_of(context_.plan.stages, checkpoint::may_hold_back));
 }
 
 void Checkpointer::run_on() {
   phase_ = Phase::Running;
-  if (began_last_) context_.defers_ends = false;
+  if (began_last_ && !suspends_) context_.defers_ends = false;
 }
 
 bool Checkpointer::step(bool idle) {
@@ -77,14 +90,22 @@ bool Checkpointer::step(bool idle) {
   switch (phase_) {
     case Phase::Restoring: return restore();
     case Phase::Running:
-      if (!ready || began_last_ || !context_.failures.empty()) return false;
+      if (!context_.failures.empty()) context_.held = false;
+      if (!ready) return false;
+      if (held_ends_.release_files(!context_.failures.empty() || (began_last_ && !suspends_))) return true;
+      if (began_last_ || !context_.failures.empty()) return false;
       began_last_ = is_last_due();
-      if (!std::exchange(asked_, false) && !began_last_) return false;
+      if (!std::exchange(asked_, false) && !began_last_ && !held_ends_.any_file_waits()) return false;
+      settling_ = began_last_ && suspends_ && !hurried_;
       earlier_traffic_.reset();
       caught_up_ = false;
       probe();
       return true;
     case Phase::Probing:
+      if (settling_ && hurried_) {
+        end_settling();
+        return true;
+      }
       if (awaited_ != 0 || !idle) return false;
       check_answers();
       return true;
@@ -112,7 +133,13 @@ void Checkpointer::probe(std::vector<message::Lead> leads) {
   fullest_.clear();
   standstill_.start();
   phase_ = Phase::Probing;
-  tell_all(message::Probe{std::move(leads)});
+  tell_all(message::Probe{std::move(leads), ++probes_, !settling_});
+}
+
+void Checkpointer::end_settling() {
+  settling_ = false;
+  earlier_traffic_.reset();
+  probe();
 }
 
 void Checkpointer::check_answers() {
@@ -120,12 +147,14 @@ void Checkpointer::check_answers() {
   const Traffic traffic{answers_.traffic.sent + own.sent, answers_.traffic.received + own.received};
   if (!context_.failures.empty()) return proceed();
   if (std::exchange(earlier_traffic_, traffic) != traffic || traffic.sent != traffic.received) return probe();
+  if (settling_) return end_settling();
   // Rows that wait in a merge would be saved, and be gone by the next checkpoint.
   if (!answers_.leads.empty() && !std::exchange(caught_up_, true)) {
     earlier_traffic_.reset();
     return probe(std::move(answers_.leads));
   }
   if (answers_.can_save) return save();
+  if (held_ends_.any_file_waits()) held_ends_.release_files(true);
   if (!std::exchange(passed_over_, true)) {
     warn(
         "a checkpoint was passed over, since rows were waiting for a slow step or reader; until one is taken, a crash "
@@ -157,6 +186,7 @@ void Checkpointer::save() {
     checkpoint_store_.add_hashed(input, split_assigner.take_hashed());
     cursors[input] = metadata.inputs[input].cursor;
   }
+  held_ends_.note_spent_files();
   checkpoint_store_.begin(transport::encode_tagged(metadata), cursors);
   for (auto& [stage, split_assigner] : split_assigners_) {
     const columns::Batch dropped = split_assigner.uncounted().as_batch();
@@ -183,7 +213,7 @@ bool Checkpointer::seal() {
 void Checkpointer::proceed() {
   tell_all(message::Proceed{});
   pause_seconds_ = standstill_.lap();
-  context_.held = false;
+  context_.held = suspends_ && began_last_ && context_.failures.empty();
   if (phase_ != Phase::Saving) return run_on();
   phase_ = Phase::Collecting;
 }
@@ -220,6 +250,7 @@ void Checkpointer::take(transport::Peer /*from*/, message::Unreadable& unreadabl
 void Checkpointer::take(transport::Peer /*from*/, message::PartTaken& taken) { restorer_->acknowledge(taken.bytes); }
 
 void Checkpointer::take(transport::Peer from, message::Quiet& quiet) {
+  if (quiet.probe != probes_) return;
   --awaited_;
   answers_.traffic.sent += quiet.traffic.sent;
   answers_.traffic.received += quiet.traffic.received;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/checkpoint/store.hpp"
+#include "runtime/coordinator/held_ends.hpp"
 #include "runtime/coordinator/output.hpp"
 #include "runtime/coordinator/restorer.hpp"
 #include "runtime/worker/meter.hpp"
@@ -36,6 +37,15 @@ class Checkpointer {
   /// Called when the live inputs have been stopped. One last checkpoint is taken after their last rows and before their
   /// ends: a resumed job must not inherit what an end does to the operators, such as closing windows.
   void ask_last();
+  /// The same, but the ends never come, so it first lets the workers finish what the last rows have begun, unless it is
+  /// `hurried`. It does nothing once the ends are on their way.
+  void ask_suspension(bool hurried);
+  /// That checkpoint is on the disk, or could not be taken.
+  [[nodiscard]] bool has_suspended();
+  /// The job's live pipes have ended, so it is to be drained.
+  [[nodiscard]] bool feeders_have_gone() const { return held_ends_.feeders_have_gone(); }
+  /// For the failure that ends the job.
+  void note_stop(const Failure& failure);
   void receive(transport::Peer from, message::Recovery news);
   /// `idle`: the rest of the coordinator has just found nothing to do.
   bool step(bool idle);
@@ -66,6 +76,7 @@ class Checkpointer {
   bool restore();
   void restore_own(plan::StageId stage, columns::Batch batch);
   void probe(std::vector<message::Lead> leads = {});
+  void end_settling();
   void check_answers();
   void save();
   bool seal();
@@ -77,12 +88,17 @@ class Checkpointer {
   SplitAssigners& split_assigners_;
   Outputs& outputs_;
   checkpoint::CheckpointStore& checkpoint_store_;
+  HeldEnds held_ends_{split_assigners_, checkpoint_store_};
   Phase phase_ = Phase::Restoring;
   std::uint64_t generation_ = 0;
   std::optional<Restorer> restorer_;
   bool asked_ = false;
   bool caught_up_ = false;  ///< The workers have been sent the leads of this checkpoint.
   bool began_last_ = false;
+  bool suspends_ = false;
+  bool hurried_ = false;
+  bool settling_ = false;  ///< The probes pause nothing yet.
+  std::uint64_t probes_ = 0;
   bool passed_over_ = false;  ///< A checkpoint was skipped, and the user has been warned.
   std::size_t awaited_ = 0;   ///< Workers that have yet to answer.
   message::Quiet answers_;    ///< The sum of the answers to the current probe.

@@ -181,6 +181,7 @@ struct Coordinator::State {
       worked = true;
     }
     if (checkpointer && !checkpointer->has_restored()) return checkpointer->step(!worked) || worked;
+    if (checkpointer && checkpointer->feeders_have_gone()) drain();
     if (!context.defers_ends && std::exchange(must_tell_drain, false) && !dismissed) tell_drain();
     for (auto& [stage, split_assigner] : split_assigners) worked |= split_assigner.step();
     worked |= alignment->align(split_assigners);
@@ -196,7 +197,10 @@ struct Coordinator::State {
       dismiss();
       worked = true;
     }
-    if (checkpointer && !dismissed) worked |= checkpointer->step(!worked);
+    if (checkpointer && !dismissed) {
+      worked |= checkpointer->step(!worked);
+      worked |= checkpointer->feeders_have_gone() || (checkpointer->has_suspended() && suspend());
+    }
     if (dismissed && !drained && is_drained()) worked = drained = true;
     stopwatch.lap();
     busy_time.total = stopwatch.total();
@@ -210,10 +214,43 @@ struct Coordinator::State {
   }
 
   void dismiss() {
-    if (!context.failures.empty()) throw RunError(earliest(context.failures, topology).message);
+    if (!context.failures.empty()) {
+      const Failure& failure = earliest(context.failures, topology);
+      if (checkpointer) checkpointer->note_stop(failure);
+      throw RunError(failure.message);
+    }
     context.mailbox.broadcast(0, context.layout.workers(), message::Dismiss{});
     if (context.rejects) context.rejects->close();
     dismissed = true;
+  }
+
+  void stop_live_inputs() {
+    for (auto& [stage, split_assigner] : split_assigners) {
+      if (split_assigner.is_live()) split_assigner.stop();
+    }
+  }
+
+  void drain() {
+    stop_live_inputs();
+    must_tell_drain = true;
+    if (checkpointer) checkpointer->ask_last();
+  }
+
+  /// Dismisses the workers, once each has given the counters that it would have sent as it finished.
+  bool suspend() {
+    if (!owe_counters.empty()) return false;
+    if (!std::exchange(asked_last_counters, true)) {
+      ask_counters();
+      return true;
+    }
+    context.mailbox.broadcast(0, context.layout.workers(), message::Dismiss{});
+    return dismissed = drained = suspended = true;
+  }
+
+  void ask_counters() {
+    for (std::size_t worker = 0; worker < context.layout.workers() && !dismissed; ++worker) {
+      if (owe_counters.insert(worker).second) context.mailbox.send(worker, message::CountersReport{});
+    }
   }
 
   bool is_drained() {
@@ -234,6 +271,8 @@ struct Coordinator::State {
   BusyTime busy_time;
   std::size_t finished = 0;
   bool must_tell_drain = false;
+  bool asked_last_counters = false;
+  bool suspended = false;
   bool dismissed = false;
   bool drained = false;
 };
@@ -250,13 +289,14 @@ Coordinator::~Coordinator() = default;
 
 bool Coordinator::step() { return state_->step(); }
 
-void Coordinator::stop_live_inputs() {
-  for (auto& [stage, split_assigner] : state_->split_assigners) {
-    if (split_assigner.is_live()) split_assigner.stop();
-  }
-  state_->must_tell_drain = true;
-  if (state_->checkpointer) state_->checkpointer->ask_last();
+void Coordinator::stop_live_inputs() { state_->drain(); }
+
+void Coordinator::suspend(bool hurried) {
+  state_->stop_live_inputs();
+  state_->checkpointer.value().ask_suspension(hurried);
 }
+
+bool Coordinator::suspended() const { return state_->suspended; }
 
 void Coordinator::ask_round() {
   if (!state_->context.plan.loops.empty() && !state_->dismissed) state_->context.mailbox.send(0, message::Round{});
@@ -268,9 +308,7 @@ void Coordinator::ask_counters() {
   for (const auto& [stage, split_assigner] : state_->split_assigners) {
     if (split_assigner.is_live()) inputs.push_back(split_assigner.progress());
   }
-  for (std::size_t worker = 0; worker < state_->context.layout.workers() && !state_->dismissed; ++worker) {
-    if (state_->owe_counters.insert(worker).second) state_->context.mailbox.send(worker, message::CountersReport{});
-  }
+  state_->ask_counters();
 }
 
 bool Coordinator::awaits_counters() const { return !state_->owe_counters.empty() && !state_->dismissed; }

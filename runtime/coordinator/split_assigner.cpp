@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/columns/position.hpp"
+#include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/live/clocked_source.hpp"
 #include "runtime/io/rejects.hpp"
@@ -21,6 +22,7 @@ SplitAssigner::SplitAssigner(CoordinatorContext& context, plan::StageId stage, s
       input_(context.plan.inputs[input_number_]),
       live_(io::is_live(bindings.sources[input_.rereads.value_or(input_number_)])),
       is_stored_(live_ && io::is_repeatable(bindings.sources[input_.rereads.value_or(input_number_)])),
+      is_live_file_(live_ && io::connector_of(bindings.sources[input_number_]).info().scheme.empty()),
       first_shard_(context.layout.first(context.plan.stages[stage].location)),
       shards_(context.plan.locations[context.plan.stages[stage].location].shards),
       // Which rows a part has must not depend on how fast the shards are.
@@ -57,7 +59,8 @@ bool SplitAssigner::step() {
     worked = true;
     tell_shards(message::InputWatermark{stage_, watermark()});
   }
-  if (ended_ || !is_spent() || (live_ && context_.defers_ends) || context_.reading_paused()) return worked;
+  if (ended_ || !is_spent() || (live_ && context_.defers_ends) || waits_to_end() || context_.reading_paused())
+    return worked;
   if (const std::optional<std::string>& failure = supply_.failure()) {
     fail(confirmed_splits_ * io::split_positions, *failure);
   } else {
@@ -76,7 +79,10 @@ bool SplitAssigner::assign() {
   if (lot->sections.empty() && !lot->holder) return true;
   const std::int64_t number = turns_.next();
   turns_.advance();
-  Pending& pending = pending_.emplace_back(Pending{.shard = *shard, .arrived = std::move(arrived)});
+  Pending& pending = pending_.emplace_back(Pending{.shard = *shard,
+                                                   .skips_bad_rows = supply_.source().skips_bad_rows(),
+                                                   .skips_late_rows = supply_.source().skips_late_rows(),
+                                                   .arrived = std::move(arrived)});
   if (lot->holder) {
     order(*lot->holder, message::GivePiece{number, first_shard_ + *shard});
   } else if (!lot->sections.front().path.empty()) {
@@ -191,23 +197,23 @@ bool SplitAssigner::check_next_summary() {
     order(pending.shard, message::CorrectStart{cursor_.value().offset});
     return true;
   }
-  order(pending.shard, message::ConfirmSplit{turns_.pass(pending.shard), supply_.source().skips_late_rows(),
-                                             take_times(summary.sections)});
+  order(pending.shard,
+        message::ConfirmSplit{turns_.pass(pending.shard), pending.skips_late_rows, take_times(summary.sections)});
+  const bool skips_bad_rows = pending.skips_bad_rows;
+  unsettled_.push_back({.skips_late_rows = pending.skips_late_rows});
   pending_.pop_front();
   ++confirmed_splits_;
-  unsettled_.emplace_back();
   if (!input_.watermark) unsettled_.back().late_rows.emplace();
-  for (message::SectionSummary& section : summary.sections) confirm(section);
+  for (message::SectionSummary& section : summary.sections) confirm(section, skips_bad_rows);
   return true;
 }
 
-void SplitAssigner::confirm(message::SectionSummary& section) {
+void SplitAssigner::confirm(message::SectionSummary& section, bool skips_bad_rows) {
   const SectionStarts::Start& start = starts_.add(section);
   if (section.hashed) hashed_.push_back(*section.hashed);
 
   std::vector<io::BadRow>& bad = section.bad_rows;
-  const auto last =
-      std::ranges::find_if(bad, [&](const io::BadRow& row) { return row.fatal || !supply_.source().skips_bad_rows(); });
+  const auto last = std::ranges::find_if(bad, [&](const io::BadRow& row) { return row.fatal || !skips_bad_rows; });
   if (last != bad.end()) {
     fail(last->position, fmt::format("{}:{}: error: {}", *start.file, start.line + last->line, last->reason));
   }
@@ -221,7 +227,7 @@ void SplitAssigner::confirm(message::SectionSummary& section) {
 
 void SplitAssigner::take(std::size_t /*shard*/, message::LateRows& late) {
   Unsettled& split = unsettled_.at(unsettled_.size() - static_cast<std::size_t>(confirmed_splits_ - late.number));
-  if (!late.rows.empty() && !supply_.source().skips_late_rows()) {
+  if (!late.rows.empty() && !split.skips_late_rows) {
     const io::BadRow& row = late.rows.front();
     fail(row.position, fmt::format("{}: error: {}", start_of(row).spot(row.position), row.reason));
     late.rows.clear();

@@ -60,7 +60,15 @@ class SplitAssigner {
 
   bool step();
   void receive(transport::Peer from, message::InputReport report);
+  [[nodiscard]] std::size_t input() const { return input_number_; }
   [[nodiscard]] bool is_live() const { return live_; }
+  /// A pipe or a file with `live=yes`, which may end without being stopped.
+  [[nodiscard]] bool is_live_file() const { return is_live_file_; }
+  /// It is spent because its source has given all that it has.
+  [[nodiscard]] bool is_read_whole() const { return pending_.empty() && supply_.ended() && !supply_.failure(); }
+  /// While it does, only a failure or a `cut` ends it.
+  void hold_end(bool holds) { holds_end_ = holds; }
+  [[nodiscard]] bool waits_to_end() const { return holds_end_ && !ended_ && is_read_whole(); }
   void stop() { supply_.source().stop(); }
   /// All of its splits are confirmed, and no more will come.
   [[nodiscard]] bool is_spent() const { return ended_ || (pending_.empty() && supply_.ended()); }
@@ -91,6 +99,8 @@ class SplitAssigner {
     std::optional<io::Split> range{};  ///< If it is one.
     std::optional<message::Summary> summary{};
     bool parsed_once = false;
+    bool skips_bad_rows = false;
+    bool skips_late_rows = false;
     std::vector<Arrived> arrived{};  ///< Its sections, and the marks among and after them. Empty for a bundle's piece.
   };
 
@@ -98,6 +108,7 @@ class SplitAssigner {
   struct Unsettled {
     std::vector<io::BadRow> bad_rows{};
     std::optional<std::vector<io::BadRow>> late_rows{};
+    bool skips_late_rows = false;
   };
 
   void take(std::size_t shard, message::Summary& summary);
@@ -118,7 +129,7 @@ class SplitAssigner {
   void advise_source();
   bool look_ahead();
   bool check_next_summary();
-  void confirm(message::SectionSummary& section);
+  void confirm(message::SectionSummary& section, bool skips_bad_rows);
   bool settle();
   [[nodiscard]] const SectionStarts::Start& start_of(const io::BadRow& row) const;
   /// Orders wait for the end of the step, so that each shard gets its own in one message.
@@ -134,6 +145,7 @@ class SplitAssigner {
   const ir::Input& input_;
   bool live_;
   bool is_stored_;  ///< It is live, but its rows are all there, as in a file.
+  bool is_live_file_;
   transport::Peer first_shard_;
   std::size_t shards_;
   bool fixed_turns_;
@@ -154,6 +166,7 @@ class SplitAssigner {
   std::optional<io::Cursor> cursor_;  ///< The source's position after the confirmed splits.
   std::vector<io::HashedSpan> hashed_;
   bool gives_way_ = false;
+  bool holds_end_ = false;
   bool ended_ = false;
 };
 

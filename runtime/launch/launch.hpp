@@ -29,7 +29,8 @@ struct Aborted : RunError {
 
 /// The run was ended by a signal.
 struct Interrupted : Aborted {
-  using Aborted::Aborted;
+  Interrupted(const std::string& message, int number) : Aborted(message), signal(number) {}
+  int signal;
 };
 
 enum class Launcher : std::uint8_t { Local, Ssh, Slurm, Kubernetes, Nodes };
@@ -82,7 +83,7 @@ struct Figures {
   std::vector<worker::Counters> counters{};  ///< One for each of `workers`.
   std::uint64_t rows_read = 0;               ///< From all inputs.
   LauncherFigures launcher{};
-  bool drained = false;  ///< A signal stopped the live inputs.
+  bool drained = false;  ///< A signal stopped the live inputs, and the job was not suspended.
   std::vector<checkpoint::Cost> checkpoints{};
 };
 

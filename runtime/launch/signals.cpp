@@ -96,7 +96,7 @@ void HeldSignals::check(const std::function<bool()>& drain) const {
   }
   const int signal = held_signal.exchange(0);
   if (signal == 0) return;
-  if (signal == SIGHUP || !drain || !drain()) throw Interrupted(std::string(message_for(signal)));
+  if (signal == SIGHUP || !drain || !drain()) throw Interrupted(std::string(message_for(signal)), signal);
   eventfd_t count = 0;
   ::eventfd_read(held_event, &count);
 }

@@ -54,8 +54,8 @@ void CheckpointAgent::obey(const message::Probe& probe) {
     shard_.leads[origin] = frontier;
     for (const std::unique_ptr<Task>& task : tasks_) task->wake();
   }
-  probed_ = true;
-  hold(true);
+  probed_ = probe.number;
+  hold(probe.holds);
 }
 
 void CheckpointAgent::obey(const message::Save& save) {
@@ -93,11 +93,11 @@ void CheckpointAgent::survey(message::Quiet& quiet) const {
 
 bool CheckpointAgent::answer_probe() {
   const auto is_in_round = [](const Rounds& loop) { return loop.running && !loop.resting; };
-  if (!probed_ || std::ranges::any_of(shard_.loops, is_in_round)) return false;
-  probed_ = false;
+  if (probed_ == 0 || std::ranges::any_of(shard_.loops, is_in_round)) return false;
   const auto is_ready = [](const std::unique_ptr<Task>& task) { return task->is_in_loop() || task->can_save(); };
   message::Quiet quiet{shard_.mailbox.traffic(), std::ranges::all_of(tasks_, is_ready)};
-  if (quiet.can_save) survey(quiet);
+  quiet.probe = std::exchange(probed_, 0);
+  if (quiet.can_save && shard_.held) survey(quiet);
   quiet.loops.reserve(shard_.loops.size());
   for (const Rounds& loop : shard_.loops) quiet.loops.push_back(loop.mark);
   tell_launcher(std::move(quiet));

@@ -55,7 +55,7 @@ class CheckpointAgent {
   TakerOf taker_of_;
   Disk disk_;
   bool paused_;
-  bool probed_ = false;
+  std::uint64_t probed_ = 0;               ///< The number of the probe that it has yet to answer.
   std::unique_ptr<io::FileStore> folder_;  ///< Null if the launcher reads and writes for this worker.
   std::optional<ShareReader> reader_;
   std::optional<RestoreFilter> filter_;
