@@ -33,10 +33,11 @@ struct Head {
   Hashes hashes{};                   ///< From the last record.
   std::vector<std::size_t> spent{};  ///< The inputs of a live job that are files, and have been read to their end.
   std::uint64_t rejects_era = 0;     ///< As in a LastRun. The length of the rejects holds in that era alone.
+  Outputs::Ledgers ledgers{};
   void serialize(auto& archive) {
     archive(tagged("number", number), tagged("job", job), tagged("metadata", metadata), tagged("cursors", cursors),
             tagged("lengths", lengths), tagged("chains", chains), tagged("spent", spent),
-            tagged("rejects_era", rejects_era));
+            tagged("rejects_era", rejects_era), tagged("ledgers", ledgers));
   }
 
   /// Whether its lists are those of a job with so many inputs and sinks.

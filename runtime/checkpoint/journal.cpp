@@ -200,7 +200,14 @@ std::unique_ptr<io::Source> Journal::read_from(const std::optional<io::Cursor>& 
   return std::make_unique<State::Reader>(*state_, position);
 }
 
+std::uint64_t Journal::write_out() {
+  state_->log.write_out();
+  return state_->log.end();
+}
+
 void Journal::sync() { state_->log.sync(); }
+
+void Journal::sync_written() { state_->log.sync_written(); }
 
 void Journal::forget_before(const io::Cursor& cursor) {
   // The record before the cursor may be the last, whose tally a resumed job needs.

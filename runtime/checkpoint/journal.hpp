@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -9,8 +10,8 @@
 
 namespace cleave::checkpoint {
 
-/// Makes an input that cannot be read twice repeatable: it keeps the real source open through every attempt, and writes
-/// each split to disk before it gives it out.
+/// Makes an input that cannot be read twice repeatable: it keeps the real source open through every attempt, and logs
+/// each split that it gives out. Nothing may come of one until it is written out.
 class Journal {
  public:
   /// Its files are those in `folder` whose names start with `name`. With `resume` it takes up the ones that are there.
@@ -20,8 +21,12 @@ class Journal {
 
   /// The splits after the cursor: first the journal's, and then new ones. The source made before must be gone.
   std::unique_ptr<io::Source> read_from(const std::optional<io::Cursor>& cursor, io::Wake wake);
+  /// Gives the system all that was given out, so that it outlasts this process. Returns how far the journal reaches.
+  std::uint64_t write_out();
   /// Puts all that was given out on the disk. It may be called from another thread.
   void sync();
+  /// The same, but only for what is written out.
+  void sync_written();
   /// No attempt will start before this cursor again.
   void forget_before(const io::Cursor& cursor);
 

@@ -42,6 +42,15 @@ Log::Log(const std::filesystem::path& folder, std::string name, bool resume)
   }
 }
 
+Log::~Log() {
+  try {
+    write_out();
+  } catch (const RunError&) {
+    // As after a crash, which nothing that was committed or released depends on.
+    return;
+  }
+}
+
 void Log::take_up_last_segment() {
   const std::uint64_t segment = end_ = *segments_.rbegin();
   const io::Descriptor file = folder_->open(name_of(segment));
@@ -68,6 +77,7 @@ void Log::require(std::uint64_t first, std::uint64_t last) const {
 
 const Log::Record& Log::record_at(std::uint64_t position) {
   require(position, position + 1);
+  write_out();
   const std::uint64_t segment = *std::prev(segments_.upper_bound(position));
   if (!reader_ || segment != read_segment_ || position < record_.start) {
     reader_.emplace(folder_->read(name_of(segment)));
@@ -89,12 +99,21 @@ std::string_view Log::bytes_at(std::uint64_t position) {
 
 void Log::append(std::string_view bytes) {
   if (bytes.empty()) return;
-  if (writer_->size() >= segment_bytes || last_version_ != format_version) {
-    sync();
-    start_segment();
-  }
-  writer_->append(bytes);
+  if (rolls_itself_ || last_version_ != format_version) roll();
+  const std::lock_guard lock(mutex_);
+  writer_->append_later(bytes);
   end_ += bytes.size();
+}
+
+void Log::write_out() {
+  const std::lock_guard lock(mutex_);
+  writer_->write_out();
+}
+
+void Log::roll() {
+  if (writer_->size() < segment_bytes && last_version_ == format_version) return;
+  sync();
+  start_segment();
 }
 
 void Log::cut_back(std::uint64_t position) {
@@ -113,9 +132,17 @@ void Log::forget_before(std::uint64_t position) {
   while (segments_.size() > 1 && *std::next(segments_.begin()) <= position) remove(*segments_.begin());
 }
 
-void Log::flush() { folder_->flush(name_of(written_segment_)); }
+void Log::flush() {
+  write_out();
+  folder_->flush(name_of(written_segment_));
+}
 
 void Log::sync() {
+  write_out();
+  sync_written();
+}
+
+void Log::sync_written() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<RecordWriter> writer = writer_;
   const std::string name = name_of(written_segment_);

@@ -21,7 +21,10 @@ class Log {
   /// Without `resume` it deletes the segments that are there. With it, it drops a torn last record, and throws Damaged
   /// if a whole record follows a bad one.
   Log(const std::filesystem::path& folder, std::string name, bool resume);
+  /// Writes out what it can.
+  ~Log();
 
+  [[nodiscard]] std::uint64_t begin() const { return *segments_.begin(); }
   [[nodiscard]] std::uint64_t end() const { return end_; }
   /// Throws Damaged unless the log starts at or before `first` and reaches `last`.
   void require(std::uint64_t first, std::uint64_t last) const;
@@ -37,7 +40,14 @@ class Log {
   /// That record's bytes from the position on.
   std::string_view bytes_at(std::uint64_t position);
 
+  /// The record may stay in memory until it is read, written out, flushed or synced.
   void append(std::string_view bytes);
+  /// Gives the records to the system. On a disk, they then outlast this process.
+  void write_out();
+  /// From now on only `roll` starts a segment, so that `append` never waits for a sync.
+  void roll_on_request() { rolls_itself_ = false; }
+  /// Starts a segment if the last is full.
+  void roll();
   void cut_back(std::uint64_t position);
   /// Deletes the segments that end at or before the position.
   void forget_before(std::uint64_t position);
@@ -45,6 +55,8 @@ class Log {
   void flush();
   /// It may be called from another thread.
   void sync();
+  /// The same, but only for what is written out.
+  void sync_written();
 
  private:
   [[nodiscard]] std::string name_of(std::uint64_t segment) const;
@@ -61,8 +73,9 @@ class Log {
   std::set<std::uint64_t> segments_;  ///< Where each starts. Never empty.
   std::uint64_t end_ = 0;
   std::uint32_t last_version_ = format_version;  ///< Of the last segment's format.
+  bool rolls_itself_ = true;
 
-  std::mutex mutex_;  ///< Guards the next two against `sync`.
+  std::mutex mutex_;  ///< Guards the next two, and what the writer holds, against `sync`.
   std::shared_ptr<RecordWriter> writer_;
   std::uint64_t written_segment_ = 0;
 

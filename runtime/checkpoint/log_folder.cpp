@@ -1,11 +1,14 @@
 #include "runtime/checkpoint/log_folder.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <deque>
 #include <mutex>
 
+#include "runtime/io/background.hpp"
 #include "runtime/io/connector.hpp"
 
 namespace cleave::checkpoint {
@@ -20,8 +23,20 @@ class LocalLogFolder final : public LogFolder {
   io::Descriptor open(const std::string& name) override { return open_private(path_ / name); }
   void record(const std::string& /*name*/) override { io::sync_to_disk(path_); }
   void flush(const std::string& /*name*/) override {}
-  void sync(const std::string& name, const io::Descriptor& file) override { io::sync_to_disk(file, place_of(name)); }
-  void remove(const std::string& name) override { remove_file(path_ / name); }
+  void sync(const std::string& name, const io::Descriptor& file) override {
+    if (::fdatasync(file.get()) != 0 && errno != EINVAL) io::fail_system(place_of(name), "write");
+  }
+
+  /// It is the last close of a file that frees its pages and blocks, which takes long enough to delay replies.
+  void remove(const std::string& name) override {
+    constexpr std::size_t max_open = 64;
+    auto file = std::make_shared<io::Descriptor>(::open(place_of(name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    remove_file(path_ / name);
+    if (closer_.unfinished() < max_open) closer_.post([last = std::move(file)] {});
+  }
+
+ private:
+  io::Background closer_{[] {}};
 };
 
 class RemoteLogFolder final : public LogFolder {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "planner/ir/period.hpp"
+#include "runtime/checkpoint/ledger.hpp"
 #include "runtime/checkpoint/live_file.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/checkpoint/spool.hpp"
@@ -40,6 +41,23 @@ bool is_stream(const io::SinkRequest& request) {
          (request.grows || io::codec_of(io::target_of(request)) == nullptr);
 }
 
+bool is_ordered(const plan::Plan& plan, std::size_t output) {
+  return std::ranges::all_of(plan.stages, [output](const plan::Stage& stage) {
+    const auto* const write = std::get_if<plan::Write>(&stage.action);
+    return write == nullptr || write->output != output || stage.positioned;
+  });
+}
+
+/// The language fixes an output's rows, whatever the shard count and however its inputs interleave, and a live job
+/// emits none that a later row could change. So the journals decide every stream of a live job, but for these:
+/// - the lines of the rejects, which no ledger can tell apart;
+/// - partitions, whose files are fixed by a checkpoint;
+/// - rows without an order for Kafka, whose sink goes on by counting what the topic holds.
+bool is_released_early(const io::SinkRequest& request, bool ordered) {
+  return request.grows && !request.plain && !seals_files(request) && is_stream(request) &&
+         (ordered || !request.address.starts_with("kafka:"));
+}
+
 }  // namespace
 
 struct Outputs::State {
@@ -47,11 +65,18 @@ struct Outputs::State {
   struct Lane {
     std::unique_ptr<LiveFile> live;
     std::unique_ptr<Spool> spool;
+    std::unique_ptr<Ledger> ledger;  ///< If the spool's bytes cannot tell what a replay repeats.
     const Spool* follows = nullptr;  ///< The output before it on the same descriptor.
     io::Draft* draft = nullptr;      ///< The shards write it, and the spool stays empty.
     bool seals = false;
+    bool early = false;  ///< A sync of the journals releases its rows.
 
     [[nodiscard]] bool has_turn() const { return follows == nullptr || follows->drained(); }
+
+    void pump() const {
+      if (ledger && spool->has_rows_to_play()) ledger->log().write_out();
+      spool->pump();
+    }
   };
 
   class Inlet final : public io::Sink {
@@ -59,15 +84,26 @@ struct Outputs::State {
     Inlet(State& state, Lane& lane) : state_(state), lane_(lane) {}
     ~Inlet() override { state_.relay.aim({}); }
 
+    [[nodiscard]] columns::Batch without_repeats(columns::Batch rows) override {
+      if (lane_.ledger) rows = lane_.ledger->without_owed(std::move(rows));
+      return rows;
+    }
+
     void write(std::string rows) override {
       ensure(!state_.finished, "no rows come once the outputs are being drained");
       if (lane_.live) return lane_.live->file().write(std::move(rows));
-      lane_.spool->write(rows);
+      lane_.spool->write(std::move(rows));
+      // No replay makes the rows of a drain again, so they would be owed for ever.
+      if (lane_.ledger && !state_.await_commit) lane_.ledger->add(lane_.spool->length());
+    }
+
+    void reach(std::int64_t split) override {
+      if (lane_.spool) lane_.spool->reach(split);
     }
 
     [[nodiscard]] bool full() override {
       if (!lane_.spool || !lane_.has_turn()) return false;
-      lane_.spool->pump();
+      lane_.pump();
       return lane_.spool->backed_up();
     }
 
@@ -110,7 +146,7 @@ struct Outputs::State {
 
   void pump() {
     for (const Lane& lane : lanes) {
-      if (lane.spool && lane.has_turn()) lane.spool->pump();
+      if (lane.spool && lane.has_turn()) lane.pump();
     }
   }
 
@@ -118,6 +154,7 @@ struct Outputs::State {
   std::vector<Lane> lanes;
   std::function<void()> await_commit;  ///< Set once the job is being drained.
   bool finished = false;
+  bool upgraded = false;  ///< And no checkpoint has been taken since.
 };
 
 Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, const io::Bindings& bindings, bool resume,
@@ -135,9 +172,15 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
     if (request.grows && io::writes_file(request) && !seals_files(request)) continue;
     State::Lane& lane = lanes[index];
     lane.seals = seals_files(request);
-    lane.spool = std::make_unique<Spool>(folder, fmt::format("output-{}", index), is_stream(request), resume, wake);
+    const std::string name = fmt::format("output-{}", index);
+    lane.spool = std::make_unique<Spool>(folder, name, is_stream(request), resume, wake);
     // The library's callback is promised each row once, and these bytes depend on how the rows fall into batches.
-    if (!request.plain && io::encodes_batches(request.address)) lane.spool->forbid_repeats();
+    const bool in_batches = !request.plain && io::encodes_batches(request.address);
+    if (in_batches) lane.spool->forbid_repeats();
+    const bool ordered = is_ordered(plan, index);
+    lane.early = is_released_early(request, ordered);
+    if (lane.early) lane.spool->prepare_early_release(io::Address(request.address).option("to").has_value());
+    if (lane.early && (in_batches || !ordered)) lane.ledger = std::make_unique<Ledger>(folder, name + "-rows", resume);
     spooled.emplace_back(request).resumption = lane.spool->resumption();
     if (const auto shared = io::shared_descriptor(request)) {
       lane.follows = std::exchange(last_on_descriptor[*shared], lane.spool.get());
@@ -158,7 +201,7 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
 Outputs::~Outputs() = default;
 
 std::vector<std::unique_ptr<io::Sink>> Outputs::write_from(const std::optional<Lengths>& lengths, io::Wake wake,
-                                                           const Crcs& crcs) {
+                                                           const Crcs& crcs, const Ledgers& ledgers) {
   ensure(!state_->finished, "no attempt starts once the outputs are being drained");
   std::vector<std::unique_ptr<io::Sink>> sinks;
   sinks.reserve(state_->lanes.size());
@@ -166,6 +209,11 @@ std::vector<std::unique_ptr<io::Sink>> Outputs::write_from(const std::optional<L
     const std::uint64_t length = lengths ? lengths->at(sinks.size()) : 0;
     if (lane.live) lane.live->go_back(length, crcs.empty() ? std::nullopt : std::optional(crcs.at(sinks.size())));
     if (lane.spool) lane.spool->go_back(length);
+    if (lane.ledger) {
+      lane.spool->pass_played();
+      lane.ledger->go_back(sinks.size() < ledgers.size() ? ledgers[sinks.size()] : LedgerMark{length},
+                           lane.spool->length());
+    }
     sinks.push_back(std::make_unique<State::Inlet>(*state_, lane));
   }
   state_->pump();
@@ -190,19 +238,47 @@ Outputs::Crcs Outputs::crcs() const {
   return crcs;
 }
 
+Outputs::Ledgers Outputs::mark_ledgers() {
+  const bool forgives = std::exchange(state_->upgraded, false);
+  Ledgers marks;
+  for (const State::Lane& lane : state_->lanes) {
+    if (lane.ledger && forgives) lane.ledger->forgive();
+    const std::uint64_t length = lane.spool ? lane.spool->length() : 0;
+    marks.push_back(lane.ledger ? lane.ledger->mark(length) : LedgerMark{length});
+  }
+  return marks;
+}
+
+void Outputs::note_upgrade() { state_->upgraded = true; }
+
 void Outputs::sync() {
   for (const State::Lane& lane : state_->lanes) {
     if (lane.live) lane.live->file().sync();
+    if (lane.ledger) lane.ledger->log().sync();
     if (lane.spool) lane.spool->sync();
     if (lane.draft != nullptr) lane.draft->sync();
   }
 }
 
-void Outputs::commit(const Lengths& lengths, const Lengths& oldest) {
+void Outputs::commit(const Lengths& lengths, const Lengths& oldest, const Ledgers& oldest_ledgers) {
   for (std::size_t index = 0; index < state_->lanes.size(); ++index) {
-    if (const auto& spool = state_->lanes[index].spool) spool->commit(lengths.at(index), oldest.at(index));
+    const State::Lane& lane = state_->lanes[index];
+    if (lane.spool) lane.spool->commit(lengths.at(index), oldest.at(index));
+    if (lane.ledger && index < oldest_ledgers.size()) lane.ledger->forget_before(oldest_ledgers[index]);
   }
   state_->pump();
+}
+
+void Outputs::cover(const GroupCommit& group_commit) {
+  for (const State::Lane& lane : state_->lanes) {
+    if (lane.early && !state_->await_commit) lane.spool->cover(group_commit.written());
+  }
+}
+
+void Outputs::release(GroupCommit& group_commit) {
+  for (const State::Lane& lane : state_->lanes) {
+    if (lane.early) lane.spool->release(group_commit);
+  }
 }
 
 void Outputs::note_drain(std::function<void()> await_commit) { state_->await_commit = std::move(await_commit); }

@@ -8,19 +8,25 @@
 #include <vector>
 
 #include "planner/plan/plan.hpp"
+#include "runtime/checkpoint/ledger_mark.hpp"
 #include "runtime/io/bindings.hpp"
 #include "runtime/io/sink.hpp"
 
 namespace cleave::checkpoint {
 
+class GroupCommit;
+
 /// A job's outputs, and then its rejects if it has any, kept open through every attempt. A file is cut back to a
-/// checkpoint. A sink that cannot be gets only the rows that a checkpoint, or the job's end, has committed.
+/// checkpoint. A sink that cannot be gets only the rows that a checkpoint, or the job's end, has committed; in a live
+/// job, also those that a replay of the synced journals would make again.
 class Outputs {
  public:
   /// For each sink, the bytes of rows that it has been given since the job began; for a live job's file, its size.
   using Lengths = std::vector<std::uint64_t>;
   /// For each sink that is a live job's file, the CRC-32 of so many bytes of it; 0 for others. Empty if not known.
   using Crcs = std::vector<std::uint32_t>;
+  /// For each sink, though only some have a Ledger. Empty if not known.
+  using Ledgers = std::vector<LedgerMark>;
 
   /// Its files are those in `folder` whose names start with `output`. With `resume` it takes up the ones that are
   /// there. Only if it `replaces` may a live job empty a file of which the folder has no record.
@@ -30,13 +36,23 @@ class Outputs {
 
   /// Sinks that stand at these lengths, which are committed, or else at the start. Those made before must be gone.
   std::vector<std::unique_ptr<io::Sink>> write_from(const std::optional<Lengths>& lengths, io::Wake wake,
-                                                    const Crcs& crcs = {});
+                                                    const Crcs& crcs = {}, const Ledgers& ledgers = {});
   [[nodiscard]] Lengths lengths() const;
   [[nodiscard]] Crcs crcs() const;
+  /// For a checkpoint.
+  [[nodiscard]] Ledgers mark_ledgers();
+  /// Another program has released rows since the checkpoint. Those that this one has not made by its first checkpoint
+  /// are taken to be none of its own.
+  void note_upgrade();
   /// Puts all that was written on the disk. It may be called from another thread.
   void sync();
   /// A checkpoint with these lengths is whole. No attempt will start before `oldest` again.
-  void commit(const Lengths& lengths, const Lengths& oldest);
+  void commit(const Lengths& lengths, const Lengths& oldest, const Ledgers& oldest_ledgers = {});
+  /// The rows so far follow from the last checkpoint and what the journals have written. So a live job's streams get
+  /// them once that is synced, unless it is being drained.
+  void cover(const GroupCommit& group_commit);
+  /// Commits the rows whose sync has ended.
+  void release(GroupCommit& group_commit);
   /// The job is being drained, and may be resumed. So a partitioned output gets only the rows of its last checkpoint,
   /// which `await_commit` waits for: the others would seal files that are not whole.
   void note_drain(std::function<void()> await_commit);

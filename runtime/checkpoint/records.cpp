@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -159,6 +160,7 @@ RecordWriter::RecordWriter(std::string name, io::Descriptor file, std::optional<
 }
 
 void RecordWriter::append(std::string_view contents, std::string_view more) {
+  write_out();
   // Seeded with its offset, a record's checksum holds in no other place.
   XXH3_state_t state;
   XXH3_INITSTATE(&state);
@@ -167,17 +169,34 @@ void RecordWriter::append(std::string_view contents, std::string_view more) {
   XXH3_64bits_update(&state, more.data(), more.size());
   const std::uint64_t length = contents.size() + more.size();
   const std::string header = bytes_of(length) + bytes_of<std::uint64_t>(XXH3_64bits_digest(&state));
-  std::uint64_t end = size_;
-  try {
-    for (const std::string_view piece : {std::string_view(header), contents, more}) {
-      io::write_at(file_, name_, piece, end);
-      end += piece.size();
-    }
-  } catch (const RunError&) {
-    io::resize_file(file_, name_, size_);
-    throw;
+  write_pieces({header, contents, more}, size_);
+  size_ += header.size() + length;
+}
+
+void RecordWriter::append_later(std::string_view contents) {
+  constexpr std::size_t worth_a_write = std::size_t{64} << 10;
+  if (contents.size() >= worth_a_write) return append(contents);
+  if (unwritten_.size() >= worth_a_write) write_out();
+  const std::array<std::uint64_t, 2> header{contents.size(), checksum(contents, size_)};
+  static_assert(sizeof header == record_header_bytes);
+  unwritten_.append(reinterpret_cast<const char*>(header.data()), sizeof header).append(contents);
+  size_ += sizeof header + contents.size();
+}
+
+void RecordWriter::write_out() {
+  write_pieces({unwritten_}, size_ - unwritten_.size());
+  unwritten_.clear();
+}
+
+void RecordWriter::write_pieces(std::initializer_list<std::string_view> pieces, std::uint64_t offset) const try {
+  std::uint64_t end = offset;
+  for (const std::string_view piece : pieces) {
+    io::write_at(file_, name_, piece, end);
+    end += piece.size();
   }
-  size_ = end;
+} catch (const RunError&) {
+  io::resize_file(file_, name_, offset);
+  throw;
 }
 
 void RecordWriter::sync() const { io::sync_to_disk(file_, name_); }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -87,15 +88,21 @@ class RecordWriter {
 
   /// One record, of both pieces in turn. If it throws, the file ends where it did.
   void append(std::string_view contents, std::string_view more = {});
-  /// It may be called from another thread. A new file also needs its folder synced.
+  /// The same, but a small one may stay in memory until `write_out`, so that many take one call of the system.
+  void append_later(std::string_view contents);
+  void write_out();
+  /// Of what is written out. It may be called from another thread. A new file also needs its folder synced.
   void sync() const;
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const io::Descriptor& file() const { return file_; }
 
  private:
+  void write_pieces(std::initializer_list<std::string_view> pieces, std::uint64_t offset) const;
+
   std::string name_;
   io::Descriptor file_;
   std::uint64_t size_;
+  std::string unwritten_;  ///< The last bytes of that size.
 };
 
 /// Opens a file to read and write, and makes it, for its owner alone, if it is not there. Follows no link.

@@ -13,6 +13,7 @@ namespace {
 constexpr std::uint64_t stream_window = std::uint64_t{256} << 10;
 constexpr std::uint64_t file_window = std::uint64_t{4} << 20;
 constexpr std::uint64_t max_backlog = std::uint64_t{4} << 20;
+constexpr std::uint64_t max_recent = 2 * max_backlog;
 
 /// Written over and over in one piece, which lies inside one sector and so is never torn.
 struct Receipt {
@@ -60,6 +61,12 @@ Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool 
   folder_->record(receipt_file_);
 }
 
+void Spool::prepare_early_release(bool transient) {
+  early_ = true;
+  transient_ = transient;
+  log_.roll_on_request();
+}
+
 void Spool::load_receipt() {
   const std::optional<Receipt> receipt = read_receipt(receipt_, receipt_name_, 0);
   if (!receipt) return;
@@ -93,9 +100,9 @@ void Spool::note(io::Delivery more) {
   delivered_ += more.bytes;
   ended_ = more.ended;
   if (more.unsealed) unsealed_ = more.unsealed;
-  if (stream_) save_receipt();
+  if (stream_ && !transient_) save_receipt();
   lock.unlock();
-  wake_();
+  if (std::this_thread::get_id() != owner_) wake_();
 }
 
 void Spool::go_back(std::uint64_t length) {
@@ -103,9 +110,18 @@ void Spool::go_back(std::uint64_t length) {
   // Rows that were delivered past this length stay, so that `write` can tell when it is given them again.
   log_.cut_back(std::max(length, played_));
   length_ = committed_ = length;
+  covered_.clear();
+  reached_.clear();
+  forget_recent();
 }
 
-void Spool::write(std::string_view rows) {
+void Spool::forget_recent() {
+  recent_.clear();
+  recent_from_ = log_.end();
+}
+
+void Spool::write(std::string text) {
+  std::string_view rows = text;
   while (!rows.empty() && length_ < log_.end()) {
     const std::string_view known = log_.bytes_at(length_).substr(0, rows.size());
     if (!rows.starts_with(known)) {
@@ -115,8 +131,16 @@ void Spool::write(std::string_view rows) {
     rows.remove_prefix(known.size());
     length_ += known.size();
   }
+  if (rows.empty()) return;
   log_.append(rows);
   length_ += rows.size();
+  if (!early_ || length_ - recent_from_ > max_recent) return forget_recent();
+  recent_.push_back(std::move(text.erase(0, text.size() - rows.size())));
+}
+
+void Spool::reach(std::int64_t split) {
+  if (!reached_.empty() && reached_.back().first == length_) reached_.pop_back();
+  reached_.emplace_back(length_, split);
 }
 
 /// The job writes other rows than it delivered before it was lost, as it may with `--unsorted`. They are all delivered.
@@ -131,6 +155,7 @@ void Spool::drop_from(std::uint64_t length) {
   save_receipt();
   lock.unlock();
   log_.cut_back(length);
+  forget_recent();
 }
 
 bool Spool::backed_up() const { return stream_ && committed_ >= delivered_ + max_backlog; }
@@ -139,6 +164,7 @@ void Spool::sync() {
   log_.sync();
   if (!stream_) return;
   std::unique_lock lock(mutex_);
+  if (transient_) save_receipt();
   const std::uint64_t delivered = settled();
   lock.unlock();
   folder_->sync(receipt_file_, receipt_);
@@ -147,7 +173,18 @@ void Spool::sync() {
 
 void Spool::commit(std::uint64_t length, std::uint64_t oldest) {
   committed_ = std::max(committed_, length);
+  if (early_) log_.roll();
   log_.forget_before(std::min(oldest, delivered_on_disk_.load()));
+}
+
+void Spool::cover(GroupCommit::Ticket ticket) {
+  if (length_ > (covered_.empty() ? committed_ : covered_.back().first)) covered_.emplace_back(length_, ticket);
+}
+
+void Spool::release(GroupCommit& group_commit) {
+  for (; !covered_.empty() && group_commit.is_synced(covered_.front().second); covered_.pop_front()) {
+    committed_ = std::max(committed_, covered_.front().first);
+  }
 }
 
 void Spool::finish() {
@@ -156,13 +193,28 @@ void Spool::finish() {
   finishing_ = true;
 }
 
+std::string Spool::take_rows(std::uint64_t limit) {
+  if (played_ != recent_from_) return std::string(log_.bytes_at(played_));
+  // A resumed job tells by the log what it need not repeat.
+  if (!transient_) log_.write_out();
+  std::string rows;
+  for (; recent_from_ < limit; recent_.pop_front()) {
+    recent_from_ += recent_.front().size();
+    rows = rows.empty() ? std::move(recent_.front()) : std::move(rows) + recent_.front();
+  }
+  return rows;
+}
+
 void Spool::pump() {
-  const std::uint64_t limit = std::min(committed_, delivered_ + (stream_ ? stream_window : file_window));
+  const auto limit = [this] { return std::min(committed_, delivered_ + (stream_ ? stream_window : file_window)); };
   // Asking also brings out a write that failed.
-  while (!sink_->full() && played_ < limit) {
-    std::string rows(log_.bytes_at(played_));
+  while (!sink_->full() && played_ < limit()) {
+    std::string rows = take_rows(limit());
     played_ += rows.size();
     sink_->write(std::move(rows));
+  }
+  for (; !reached_.empty() && reached_.front().first <= played_; reached_.pop_front()) {
+    sink_->reach(reached_.front().second);
   }
   if (finishing_ && played_ >= committed_ && !std::exchange(closed_, true)) sink_->close();
 }

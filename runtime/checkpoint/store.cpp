@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <stop_token>
 
+#include "runtime/checkpoint/group_commit.hpp"
 #include "runtime/checkpoint/journal.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/checkpoint/outputs.hpp"
@@ -60,6 +61,7 @@ struct CheckpointStore::State {
       journals[input] = std::make_unique<Journal>(folder.path(), Folder::journal_name(input), bindings.sources[input],
                                                   job.plan().inputs[input].fields, bindings.batch_rows, job.resumed());
     }
+    group_commit.emplace(journals);
     outputs.emplace(folder.path(), job.plan(), job.bindings(), job.resumed(), !options.resume || job.had_progress());
   }
 
@@ -101,6 +103,26 @@ struct CheckpointStore::State {
     if (!is_remote(folder.path())) io::sync_to_disk(folder.path());
   }
 
+  /// A file may change or go, so the journals decide the outputs only once a checkpoint has all that the job read of
+  /// it.
+  [[nodiscard]] bool journals_decide() const {
+    for (std::size_t input = 0; input < journals.size(); ++input) {
+      if (journals[input]) continue;
+      if (job.committed().empty() || std::ranges::count(job.committed().front().spent, input) == 0) return false;
+    }
+    return true;
+  }
+
+  /// Ends a step of the coordinator. The splits that it has dealt have yet to give any rows, so the rows that it has
+  /// written need not wait for their sync.
+  void release_rows() try {
+    if (journals_decide()) outputs->cover(*group_commit);
+    group_commit->write();
+    outputs->release(*group_commit);
+  } catch (const RunError& error) {
+    throw with_hint(error.what());
+  }
+
   /// Runs in the writer, which has `draft`, `next`, `cost` and the job's input hashes to itself.
   void commit_draft() {
     Head& head = next.front();
@@ -133,12 +155,13 @@ struct CheckpointStore::State {
       const std::optional<io::Cursor>& cursor = oldest.cursors[input];
       if (journals[input] && cursor) journals[input]->forget_before(*cursor);
     }
-    outputs->commit(job.committed().front().lengths, oldest.lengths);
+    outputs->commit(job.committed().front().lengths, oldest.lengths, oldest.ledgers);
   }
 
   SavedJob job;
   const Folder& folder = job.folder();
   std::vector<std::unique_ptr<Journal>> journals;  ///< Null for an input that needs none.
+  std::optional<GroupCommit> group_commit;
   std::optional<Outputs> outputs;
   std::optional<DataFileReader> parts;  ///< Of the checkpoint that is being restored.
   io::Wake wake;
@@ -178,11 +201,14 @@ CheckpointStore::Attempt CheckpointStore::start_attempt(const io::Wake& wake) {
   state.job.verify();
   state.folder.put_token(state.attempt_name = worker::new_attempt_name());
   state.wake = wake;
+  state.group_commit->aim(wake);
+  state.group_commit->write();
 
   Attempt attempt;
   std::vector<std::optional<io::Cursor>> cursors(state.journals.size());
   std::optional<Outputs::Lengths> lengths;
   Outputs::Crcs crcs;
+  Outputs::Ledgers ledgers;
   state.parts.reset();
   if (!state.job.committed().empty()) {
     const Head& head = state.job.committed().front();
@@ -190,13 +216,14 @@ CheckpointStore::Attempt CheckpointStore::start_attempt(const io::Wake& wake) {
     cursors = head.cursors;
     lengths = head.lengths;
     crcs = head.hashes.outputs;
+    ledgers = head.ledgers;
     state.parts.emplace(state.folder.files(), Folder::data_name(head.number));
   }
   attempt.ends.sources.reserve(cursors.size());
   for (std::size_t input = 0; input < cursors.size(); ++input) {
     attempt.ends.sources.push_back(state.open_source(input, cursors[input]));
   }
-  attempt.ends.sinks = state.outputs->write_from(lengths, wake, crcs);
+  attempt.ends.sinks = state.outputs->write_from(lengths, wake, crcs, ledgers);
   if (!state.job.bindings().rejects.empty()) {
     attempt.ends.rejects = std::move(attempt.ends.sinks.back());
     attempt.ends.sinks.pop_back();
@@ -242,6 +269,7 @@ bool CheckpointStore::ready() {
   State& state = *state_;
   const bool idle = unwritten_files() == 0;
   if (idle) state.join_writer();
+  state.release_rows();
   state.outputs->pump();
   return idle;
 }
@@ -271,7 +299,8 @@ void CheckpointStore::begin(std::string metadata, const std::vector<std::optiona
                                              .lengths = state.outputs->lengths(),
                                              .hashes = {.outputs = state.outputs->crcs()},
                                              .spent = std::exchange(state.spent, {}),
-                                             .rejects_era = state.job.last_run().rejects_era});
+                                             .rejects_era = state.job.last_run().rejects_era,
+                                             .ledgers = state.outputs->mark_ledgers()});
   if (state.next.size() > kept_checkpoints) state.next.pop_back();
   state.draft.emplace();
 }

@@ -70,7 +70,9 @@ class RowOutput final : public Output {
     if (period_ > sealed_ && merger_.empty()) sink_.write(io::seal_before(sealed_ = period_));
   }
 
-  void write(const columns::Batch& batch) {
+  void write(const columns::Batch& rows) {
+    const columns::Batch batch = sink_.without_repeats(rows);
+    if (batch.rows == 0) return;
     std::string text;
     if (encoder_) {
       std::vector<std::size_t> ends;

@@ -10,8 +10,8 @@
 namespace cleave::worker {
 namespace {
 
-/// Encodes an output's rows and sends the bytes to the launcher: a row at a time only if it has to merge them. If the
-/// `launcher_encodes`, it sends the columns.
+/// Encodes an output's rows and sends the bytes to the launcher: a row at a time only if it has to merge them, or
+/// may have to tell which of them it has released before. If the `launcher_encodes`, it sends the columns.
 class WriteTask final : public Outbox {
  public:
   WriteTask(Shard& shard, plan::StageId id, std::size_t output)
@@ -20,7 +20,8 @@ class WriteTask final : public Outbox {
                      ? nullptr
                      : io::make_encoder(shard.bindings.sinks[output], shard.plan.outputs[output].fields)),
         fields_(shard.plan.outputs[output].fields),
-        merged_(is_merged(shard.plan, stage_)) {
+        merged_(is_merged(shard.plan, stage_)),
+        by_rows_(merged_ || (shard.plan.recoverable && shard.bindings.is_live())) {
     if (!encoder_) send_unencoded();
   }
 
@@ -37,7 +38,7 @@ class WriteTask final : public Outbox {
     ends_.clear();
     encoder_->encode(batch, *text, ends_);
     last_bytes_ = text->size();
-    if (!merged_ && text->size() <= longest_piece) ends_ = {text->size()};
+    if (!by_rows_ && text->size() <= longest_piece) ends_ = {text->size()};
     columns::Column pieces = columns::Column::make({columns::Scalar::Str}, ends_.size());
     pieces.payload = text;
     for (std::size_t piece = 0, begin = 0; piece < ends_.size(); begin = ends_[piece++]) {
@@ -52,6 +53,7 @@ class WriteTask final : public Outbox {
   std::unique_ptr<io::Encoder> encoder_;  ///< Null if the launcher encodes.
   const std::vector<ir::Field>& fields_;
   bool merged_;
+  bool by_rows_;
   std::vector<std::size_t> ends_;
   std::size_t last_bytes_ = 0;
 };
