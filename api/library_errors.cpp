@@ -8,12 +8,13 @@ namespace cleave::api {
 
 std::string with_option_names(std::string message) {
   using Spellings = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array<Spellings, 9> names{
+  static constexpr std::array<Spellings, 10> names{
       {{"`clock=`, or drop such rows with `bad=skip`", "JobOptions::clocks"},
        {"`late=skip`", "JobOptions::skip_late_rows"},
        {"add `--resume`", "set JobOptions::resume"},
        {"`--resume`", "JobOptions::resume"},
        {"with --resume", "with JobOptions::resume"},
+       {"pass --skip-failures", "set JobOptions::skip_failures"},
        {"--memory", "JobOptions::memory"},
        {"--spill", "JobOptions::spill"},
        {"--listen", "JobOptions::listen"},

@@ -15,7 +15,9 @@
 #include "api/library_options.hpp"
 #include "api/library_rows.hpp"
 #include "api/program_words.hpp"
+#include "api/skipping.hpp"
 #include "planner/ir/warning_redirect.hpp"
+#include "planner/lowering/growth.hpp"
 #include "runtime/io/connectors/library/channels.hpp"
 #include "runtime/io/system.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
@@ -180,18 +182,22 @@ class Job::State {
   }
 
   void run() try {
-    const planner::Options planning = api::planning_options(graph_, options_);
+    planner::Options planning = api::planning_options(graph_, options_);
     const std::optional<checkpoint::Options> recovery = api::recovery_options(program_.state_->params, options_);
     launch::Options launching = api::launching_options(options_);
     launching.faults = faults_;
-    plan::Plan plan = api::make_plan(graph_, {}, planning);
     const io::Bindings bindings = bind_channels();
+    const auto plan_again = [this, planning] { return api::make_plan(graph_, {}, planning); };
+    planning.failing_rows = api::failing_rows_of(bindings);
+    plan::Plan plan = api::make_plan(graph_, {}, planning);
     std::optional<checkpoint::CheckpointStore> store;
     with_bad_calls([&] {
       faults_->check(plan.locations, launching.hosts);
       if (recovery) store.emplace(api::with_words(*recovery, plan.source), plan, bindings);
     });
     if (store) plan = store->plan();
+    if (options_.skip_failures) with_bad_calls([&] { api::fit_for_skipping(plan, plan_again); });
+    std::ranges::for_each(planner::growth_warnings(plan), warn);
     // A resumed job does not open an input that had ended.
     for (io::InputChannel& input : inputs_) {
       if (store && !input.has_source()) input.close();
@@ -202,13 +208,14 @@ class Job::State {
     };
     const launch::Figures figures =
         launch::run(std::move(plan), bindings, launching, compile, store ? &*store : nullptr);
-    summary_ = {figures.dropped.late, figures.restarts};
+    summary_ = {figures.dropped.late, figures.restarts, figures.dropped.failed};
   } catch (const RunError& error) {
     throw RunError(in_library_terms(error.what()));
   }
 
   [[nodiscard]] io::Bindings bind_channels() const {
     io::Bindings bindings{.threads = 0, .spill = options_.spill};
+    bindings.skip_failures = options_.skip_failures;
     if (options_.memory != 0) bindings.memory = options_.memory;
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       bindings.sources.push_back(inputs_[input].target() + '?' + api::source_options(graph_.inputs[input], options_));

@@ -115,6 +115,7 @@ std::chrono::microseconds checkpoint_period(const Arguments& arguments) {
 
 io::Bindings bind_inputs(const ir::Graph& graph, const Arguments& arguments) {
   io::Bindings bindings{.rejects = arguments.rejects, .threads = 0, .spill = arguments.spill};
+  bindings.skip_failures = arguments.skip_failures;
   if (arguments.memory) bindings.memory = parse_size("--memory", *arguments.memory);
   if (arguments.threads) bindings.threads = parse_count("--threads", *arguments.threads, max_threads);
   if (arguments.batch) bindings.batch_rows = parse_count("--batch", *arguments.batch, max_batch_rows);

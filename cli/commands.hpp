@@ -48,6 +48,7 @@ struct Arguments {
   std::optional<std::string> after;
   bool reference = false;
   bool unsorted = false;
+  bool skip_failures = false;
   bool until_end = false;
   bool code = false;
   bool resume = false;

@@ -74,6 +74,10 @@ class Command {
     return flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
   }
 
+  void skipping() {
+    flag("--skip-failures", arguments_.skip_failures, "Drop and count a row whose expression fails, and go on");
+  }
+
   void running() {
     option("--batch", "ROWS", arguments_.batch, "About how many rows a shard reads at a time");
     option("--memory", "SIZE", arguments_.memory,
@@ -99,7 +103,8 @@ class Command {
     threads();
     running();
     waiting();
-    option("--rejects", "FILE", arguments_.rejects, "Write the late and skipped rows as JSON Lines");
+    skipping();
+    option("--rejects", "FILE", arguments_.rejects, "Write the late, bad and failing rows as JSON Lines");
     option("--report", "FILE", arguments_.report, "Write the run's figures as JSON");
     option("--status", "HOST:PORT", arguments_.launching.status,
            "Serve a live page there, /metrics, /healthz and /readyz; port 0 is any free one");
@@ -206,6 +211,7 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   CLI::Option* crashes = command.option("--crashes", "N", arguments.crashes,
                                         "Also kill a worker N times, and resume on another shard count after each");
   command.option("--seed", "S", arguments.seed, "Decides where those crashes fall (default: random)")->needs(crashes);
+  command.skipping();
   command.option("--junit", "FILE", arguments.junit, "Write the results as JUnit XML");
   command.threads();
   command.running();

@@ -126,6 +126,7 @@ void run(const Arguments& arguments) {
   if (report_file) report_file->commit();
   mention_dropped(report.figures.dropped.skipped, "bad row", arguments.rejects);
   mention_dropped(report.figures.dropped.late, "late row", arguments.rejects);
+  mention_dropped(report.figures.dropped.failed, "failing row", arguments.rejects);
   // Kubernetes takes status 0 for a Job that is complete, even from a pod that it has evicted.
   if (report.figures.drained && launching.launcher == launch::Launcher::Kubernetes) {
     throw RunError("error: a signal drained the job before its inputs had ended, so it is not complete");

@@ -22,6 +22,7 @@
 #include "planner/lowering/doubts.hpp"
 #include "planner/lowering/driven_matches.hpp"
 #include "planner/lowering/estimate.hpp"
+#include "planner/lowering/growth.hpp"
 #include "planner/lowering/lower.hpp"
 #include "planner/lowering/row_groups.hpp"
 #include "planner/lowering/versions/commits.hpp"
@@ -33,6 +34,7 @@
 #include "planner/passes/loops/products.hpp"
 #include "planner/passes/loops/tables/hold_tables.hpp"
 #include "planner/passes/passes.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 #include "planner/passes/relational/lost_watermarks.hpp"
 #include "planner/passes/relational/periods.hpp"
 #include "planner/passes/relational/wanted_rows.hpp"
@@ -112,7 +114,11 @@ std::vector<Pass> list_passes(const Options& options) {
     return passes::hold_tables(std::move(graph), options.statistics);
   };
   const auto add_pins = [pin](Graph graph) { return passes::add_pins(std::move(graph), pin); };
+  const auto skip_failing_rows = [&options](Graph graph) {
+    return passes::skip_failing_rows(std::move(graph), options.failing_rows);
+  };
   return {
+      {"skip-failures", Streams, options.failing_rows != ir::FailingRows::Stop, skip_failing_rows, false},
       {"mark-limits", Streams, true, ir::mark_limits},
       {"extract-kernels", Both, unroll, kernels::extract_kernels},
       {"prove", Kernels, true, kernels::prove_arithmetic},
@@ -137,6 +143,7 @@ std::vector<Pass> list_passes(const Options& options) {
       {"hoist-assumptions", Kernels, true, kernels::hoist_assumptions},
       {"select", Kernels, unroll, kernels::make_selects},
       {"carry", Kernels, unroll, kernels::replace_carried_elements},
+      {"show-rows", Streams, options.failing_rows == ir::FailingRows::List, passes::show_failing_rows, false},
       {"mark-live", Streams, true, mark_live, false},
       {"share", Streams, share, passes::share_nodes},
       {"reread", Streams, share && !options.recoverable, reread},
@@ -279,6 +286,7 @@ plan::Plan plan_optimised(const Graph& graph, const Options& options) {
   }
   if (is_on(options, "incremental")) drive_matches_from_right(plan);
   plan.choices.insert(plan.choices.begin(), graph.choices.begin(), graph.choices.end());
+  plan.growths = find_growths(graph);
   plan.workload = estimate_workload(graph, options.statistics.input_bytes);
   return plan;
 }

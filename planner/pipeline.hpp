@@ -35,6 +35,7 @@ struct Options {
   std::map<std::string, std::vector<std::size_t>> partitioned_outputs{};
   /// So that small tests meet rounds by changes. 0: every round that can go by them. Else a seed that picks some.
   std::optional<std::uint64_t> forced_changes{};
+  ir::FailingRows failing_rows = ir::FailingRows::Stop;
 };
 
 /// Everything that `cleave check` does. Throws a ProgramError.

@@ -34,7 +34,8 @@ const std::optional<std::string>& Runs::run_reference() {
     io::open_source(source, graph_.inputs[input].fields, bindings_.batch_rows, [] {});
   }
   reference_failure_ =
-      attempt("reference", bindings_, [&](const io::Bindings& bound) { api::run_reference(graph_, bound); });
+      attempt("reference", bindings_, [&](const io::Bindings& bound) { return api::run_reference(graph_, bound); });
+  reference_failed_rows_ = failed_rows_;
   return reference_failure_;
 }
 
@@ -50,7 +51,9 @@ std::string Runs::run_sharded(const ShardLayout& layout, const std::vector<launc
     launching.faults = std::make_shared<launch::FaultSchedule>(faults, listener);
     recovery = checkpoints(false);
   }
-  const auto start = [&](const io::Bindings& bound) { api::run(job_, bound, layout.options, launching, recovery); };
+  const auto start = [&](const io::Bindings& bound) {
+    return api::run(job_, bound, layout.options, launching, recovery);
+  };
   return compare(layout.name, attempt("sharded", bindings_, start));
 }
 
@@ -63,7 +66,7 @@ Runs::LegEnd Runs::run_leg(const Leg& leg) {
     return all.empty() ? launch::FaultOutcome{.fault = leg.fault} : all.front();
   };
   const auto start = [&](const io::Bindings& bound) {
-    api::run(job_, bound, leg.layout.options, launching, checkpoints(leg.resumes));
+    return api::run(job_, bound, leg.layout.options, launching, checkpoints(leg.resumes));
   };
   try {
     const std::optional<std::string> failure = attempt("sharded", leg.bindings, start);
@@ -96,7 +99,13 @@ std::string Runs::compare(const std::string& name, const std::optional<std::stri
   for (std::size_t output = 0; output < graph_.outputs.size(); ++output) {
     rows += compare_with_reference(graph_.outputs[output], name, file("reference", output), file("sharded", output));
   }
-  return fmt::format("the same as the reference ({})", counted(rows, "row"));
+  if (failed_rows_ != reference_failed_rows_) {
+    throw RunError(fmt::format("error: the run at {} skips {}, and the reference {}", name,
+                               counted(failed_rows_, "failing row"), reference_failed_rows_));
+  }
+  const std::string skipped =
+      failed_rows_ == 0 ? "" : fmt::format(", with {} skipped", counted(failed_rows_, "failing row"));
+  return fmt::format("the same as the reference ({}{})", counted(rows, "row"), skipped);
 }
 
 /// JSON Lines, since it has a row to a line and tells a null from an empty text.
@@ -105,11 +114,11 @@ std::filesystem::path Runs::file(std::string_view run, std::size_t output) const
 }
 
 std::optional<std::string> Runs::attempt(std::string_view run, io::Bindings bindings,
-                                         const std::function<void(const io::Bindings&)>& start) {
+                                         const std::function<api::Report(const io::Bindings&)>& start) {
   bindings.sinks.clear();
   for (std::size_t output = 0; output < graph_.outputs.size(); ++output) bindings.sinks.push_back(file(run, output));
   try {
-    start(bindings);
+    failed_rows_ = start(bindings).figures.dropped.failed;
     return std::nullopt;
   } catch (const launch::Aborted&) {
     throw;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -53,7 +54,7 @@ class Runs {
   [[nodiscard]] std::filesystem::path file(std::string_view run, std::size_t output) const;
   /// The message of a run that failed.
   std::optional<std::string> attempt(std::string_view run, io::Bindings bindings,
-                                     const std::function<void(const io::Bindings&)>& start);
+                                     const std::function<api::Report(const io::Bindings&)>& start);
 
   const ir::Graph& graph_;
   api::JobBuilder& job_;
@@ -62,6 +63,8 @@ class Runs {
   std::filesystem::path folder_;
   Copies& copies_;
   std::optional<std::string> reference_failure_;
+  std::uint64_t reference_failed_rows_ = 0;
+  std::uint64_t failed_rows_ = 0;  ///< Of the last run that succeeded.
 };
 
 }  // namespace cleave::cli

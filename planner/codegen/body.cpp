@@ -155,13 +155,13 @@ void Body::copy(const ir::Type& type, const std::string& to, const std::string& 
 void Body::fail_if(std::string_view condition, ir::Fault fault, ir::SourceSpan span, std::string_view detail) {
   if (!handler.empty()) return leave_if(condition);
   needs_.may_fault = true;
-  line("if (CL_RARELY({})) {{ cl_raise(call, {}, {}, {}, {}); {}goto fail; }}", condition, static_cast<int>(fault),
-       span.line, span.column, span.width, detail);
+  line("if (CL_RARELY({})) {{ cl_raise(call, {}, {}, {}, {}); {}goto {}; }}", condition, static_cast<int>(fault),
+       span.line, span.column, span.width, detail, exit);
 }
 
 void Body::leave_if(std::string_view condition) {
   needs_.may_fault = needs_.may_fault || handler.empty();
-  line("if (CL_RARELY({})) goto {};", condition, handler.empty() ? "fail" : handler);
+  line("if (CL_RARELY({})) goto {};", condition, handler.empty() ? exit : handler);
 }
 
 std::string_view suffix(Scalar scalar) { return info(scalar).c_name; }

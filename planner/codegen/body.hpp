@@ -101,6 +101,7 @@ class Body {
   std::map<ir::VariableId, Value> bound;
   std::size_t scratch_top = 0;  ///< How many reservations stand.
   kernels::VariableSet live;    ///< The arrays that the current step, or a later one, needs.
+  std::string exit = "fail";    ///< The label to which any other fault leads.
   std::string handler;          ///< The label of the innermost `try`, if there is one.
   bool in_recurrence = false;   ///< Each turn of the innermost loop waits for the one before, so none is in a vector.
   bool in_proof = false;        ///< Integer arithmetic is known not to overflow.

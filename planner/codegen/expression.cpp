@@ -305,7 +305,7 @@ Value write_let(Body& body, const Expression& let) {
 
 Value write_require(Body& body, const Expression& expression) {
   Value value = evaluate(body, expression.operands[0]);
-  body.fail_if(value.null_flag(), ir::Fault::Overflow, expression.span);
+  body.fail_if(value.null_flag(), ir::Fault::TotalOverflow, expression.span);
   value.null.clear();
   return value;
 }

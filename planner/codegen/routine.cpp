@@ -125,6 +125,7 @@ class RoutineWriter {
     body_.line("kept += {};", passes_);
     if (filters_) body_.line("dropped:;");
     save_state();
+    if (fails_after_scan(routine_)) save_state_of_failed_row();
     body_.close();
 
     // GCC 12 zeroes the whole cl_routine if this table is declared with no entry.
@@ -144,7 +145,12 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
 )",
                         symbol, rows.code, fmt::join(stores_, ", "), shares_, rows.needs.chunk_bytes, work, table_size,
                         body_.attributes());
-    return {symbol, layout_, rows.needs.scratch_bytes};
+    return {symbol,
+            layout_,
+            rows.needs.scratch_bytes,
+            {},
+            fails_after_scan(routine_),
+            may_spoil_state(routine_, in_place_)};
   }
 
  private:
@@ -275,6 +281,19 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
     for (const auto& [cell, value] : changes) save(*cell, value);
   }
 
+  /// The scan has had a row that fails in a later step, so that row leaves its state if the job goes on.
+  void save_state_of_failed_row() {
+    body_.line("continue;");
+    body_.line("{}:;", body_.exit);
+    body_.line("if (!call->skips_failures) goto fail;");
+    if (std::ranges::any_of(cells_, &StateCell::is_text)) {
+      body_.line("call->fault.text = cl_host.copy(call, call->fault.text);");
+    }
+    save_state();
+    body_.line("call->has_left_state = 1;");
+    body_.line("goto fail;");
+  }
+
   /// The memory of an output's array in this row.
   std::string output_room(std::size_t output) {
     const ir::Type& type = graph_[routine_.outputs[output]].type;
@@ -310,6 +329,7 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
     const kernels::Lifetimes lifetimes = live_arrays(routine_);
     body_.live = lifetimes.live_at(0);
     for (std::size_t index = 0; index < routine_.steps.size(); ++index) {
+      if (index == routine_.scan_steps && fails_after_scan(routine_)) body_.exit = "fail_after_scan";
       if (strip_ && index == strip_->first_step) take_lane(body_, *strip_);
       const auto rest = std::span(routine_.steps).subspan(index);
       if (const std::size_t plain = strip_ || lanes_ ? 0 : count_plain_filters(rest); plain != 0) {

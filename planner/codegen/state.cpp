@@ -1,6 +1,7 @@
 #include "planner/codegen/state.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "planner/codegen/expression.hpp"
 #include "planner/kernels/analysis/slices.hpp"
@@ -105,6 +106,23 @@ kernels::VariableSet update_states_in_place(ir::Graph& graph, Routine& routine,
     }
   }
   return in_place;
+}
+
+bool fails_after_scan(const Routine& routine) {
+  return !routine.states.empty() && std::ranges::any_of(std::span(routine.steps).subspan(routine.scan_steps),
+                                                        [](const ir::RowStep& step) { return ir::may_fault(step); });
+}
+
+bool may_spoil_state(const Routine& routine, const kernels::VariableSet& in_place) {
+  // The first values are written over those of a key that has expired.
+  bool has_written = routine.clock.has_value();
+  const auto starts_badly = [](const ir::ScanState& state) { return ir::may_fault(state.first); };
+  if (has_written && std::ranges::any_of(routine.states, starts_badly)) return true;
+  for (const ir::RowStep& step : std::span(routine.steps).first(routine.scan_steps)) {
+    has_written = has_written || in_place.contains(std::get<ir::Define>(step).targets[0]);
+    if (has_written && ir::may_fault(step)) return true;
+  }
+  return false;
 }
 
 }  // namespace cleave::codegen

@@ -21,4 +21,8 @@ kernels::Lifetimes live_arrays(const Routine& routine);
 kernels::VariableSet update_states_in_place(ir::Graph& graph, Routine& routine,
                                             const std::vector<kernels::Cost>& costs);
 
+/// These two are as in plan::Compute.
+bool fails_after_scan(const Routine& routine);
+bool may_spoil_state(const Routine& routine, const kernels::VariableSet& in_place);
+
 }  // namespace cleave::codegen

@@ -135,6 +135,14 @@ std::string choices_text(const plan::Plan& plan) {
   return text;
 }
 
+std::string growths_text(const plan::Plan& plan) {
+  std::string text = plan.growths.empty() ? "" : "\nState that can grow for ever\n";
+  for (const plan::Growth& growth : plan.growths) {
+    text += fmt::format("  {:<9} {}; {}\n", ir::name_line(plan.source, growth.span.line), growth.what, growth.cure);
+  }
+  return text;
+}
+
 std::string skipping_text(const plan::Plan& plan) {
   std::string text;
   for (const ir::Input& input : plan.inputs) {
@@ -255,15 +263,15 @@ Json hot_loop_json(const plan::Plan& plan, const plan::HotLoop& loop) {
 
 std::string as_text(const plan::Plan& plan, const std::vector<deploy::Host>& hosts,
                     const std::vector<plan::HotLoop>& hot_loops) {
-  return fmt::format("Plan for {}\n{}{}{}{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
-                     choices_text(plan), skipping_text(plan), loops_text(plan), kernels_text(plan),
+  return fmt::format("Plan for {}\n{}{}{}{}{}{}{}{}{}", plan.source.path, locations_text(plan), exchanges_text(plan),
+                     choices_text(plan), growths_text(plan), skipping_text(plan), loops_text(plan), kernels_text(plan),
                      hot_loops_text(plan, hot_loops), placement_text(plan, hosts));
 }
 
 std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hosts,
                     const std::vector<plan::HotLoop>& hot_loops) {
   Json document;
-  for (const char* list : {"locations", "exchanges", "choices", "skipping", "loops", "kernels", "hot_loops"})
+  for (const char* list : {"locations", "exchanges", "choices", "growing", "skipping", "loops", "kernels", "hot_loops"})
     document[list] = Json::array();
   for (const plan::Location& location : plan.locations) {
     document["locations"].push_back(
@@ -285,6 +293,10 @@ std::string as_json(const plan::Plan& plan, const std::vector<deploy::Host>& hos
                                    {"line", ir::program_line(plan.source, choice.span.line)},
                                    {"what", choice.what},
                                    {"why", choice.why}});
+  }
+  for (const plan::Growth& growth : plan.growths) {
+    document["growing"].push_back(
+        {{"line", ir::program_line(plan.source, growth.span.line)}, {"what", growth.what}, {"cure", growth.cure}});
   }
   for (const ir::Input& input : plan.inputs) {
     if (input.wanted.is_always()) continue;

@@ -35,14 +35,15 @@ struct PortRenamer {
   void all(auto&... parts) const { (rename(parts), ...); }
 
   void operator()(Assert& op) const { all(op.complaint, op.shown); }
+  void operator()(Map& op) const { rename(op.shown); }
   void operator()(Scan& op) const {
-    rename(op.keys);
+    all(op.keys, op.shown);
     for (ScanState& state : op.states) rename(state.next);
     if (op.until) rename(op.until->time);
   }
   void operator()(Number& op) const { rename(op.keys); }
   void operator()(Take& op) const { rename(op.keys); }
-  void operator()(Explode& op) const { rename(op.arguments); }
+  void operator()(Explode& op) const { all(op.arguments, op.shown); }
   void operator()(Group& op) const { all(op.keys, op.aggregates); }
   void operator()(Window& op) const { all(op.group.keys, op.group.aggregates, op.time); }
   void operator()(Rolling& op) const { all(op.keys, op.time, op.aggregates); }
@@ -75,7 +76,7 @@ struct PortRenamer {
   void operator()(SieveKeys& op) const { rename(op.key); }
   void operator()(Sieve& op) const { rename(port == 0 ? op.key : op.code); }
   template <class Op>
-    requires is_one_of<Op, Read, Range, Map, Renumber, Leave, Pin, Emit, TableRows>
+    requires is_one_of<Op, Read, Range, Renumber, Leave, Pin, Emit, TableRows>
   void operator()(Op& /*op*/) const {}
 };
 

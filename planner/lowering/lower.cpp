@@ -124,6 +124,9 @@ void Lowering::attach_code(const codegen::Options& options) {
     if (compute != nullptr) {
       compute->symbol = function->symbol;
       compute->state = function->state;
+      compute->knows_skipping = true;
+      compute->fails_after_scan = function->fails_after_scan;
+      compute->may_spoil_state = function->may_spoil_state;
       for (const std::string& note : function->notes) stage.note += (stage.note.empty() ? "" : "; ") + note;
       compute->scratch_bytes = function++->scratch_bytes;
     }

@@ -11,6 +11,7 @@
 #include "planner/lowering/lowering.hpp"
 #include "planner/passes/loops/tables/whole_readers.hpp"
 #include "planner/passes/passes.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 
 namespace cleave::planner {
 
@@ -46,8 +47,10 @@ void Lowering::find_fused() {
     const Operator& before = graph_.nodes[input].op;
     const std::size_t weight = passes::weight_of(*map);
     const auto* const scan = std::get_if<Scan>(&before);
+    // Only a row that enters a stage can be listed.
+    const bool lists_rows = graph_.failing_rows == FailingRows::List && passes::may_skip(graph_, graph_.nodes[id]);
     fused_[input] = (std::holds_alternative<Map>(before) || (scan != nullptr && !scan->emits_expiries())) &&
-                    !map->stands_apart && readers_[input].size() == 1 &&
+                    !map->stands_apart && !lists_rows && readers_[input].size() == 1 &&
                     run_weights[input] + weight <= passes::heaviest_run;
     run_weights[id] = weight + (fused_[input] ? run_weights[input] : 0);
   }
@@ -125,6 +128,9 @@ Stream Lowering::lower_run() {
   Columns needed = graph_.nodes[run.front()->inputs[0]].columns;
   std::erase_if(needed, [&](VariableId column) { return !used.contains(column); });
   routine.inputs = including(std::move(routine.inputs), needed);
+  if (std::ranges::any_of(run, [&](const Node* part) { return passes::may_skip(graph_, *part); })) {
+    compute.shown = indices_in(routine.inputs, scan != nullptr ? scan->shown : std::get<Map>(run.front()->op).shown);
+  }
   Rows inputs = read(source, routine.inputs);
   std::map<std::size_t, std::size_t> input_of_index;
   for (std::size_t at = 0; at < inputs.port.columns.size(); ++at) input_of_index.emplace(inputs.port.columns[at], at);

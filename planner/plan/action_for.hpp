@@ -45,7 +45,7 @@ inline Action action_for(const ir::Rolling& op, const Site& site) {
   return Rolling{op.keys.size(), op.time ? std::optional(op.keys.size()) : std::nullopt, op.size,
                  aggregates_for(op.aggregates, site.graph, site.columns)};
 }
-inline Action action_for(const ir::Explode& op, const Site&) { return Explode{op.pieces}; }
+inline Action action_for(const ir::Explode& op, const Site&) { return Explode{op.pieces, op.shown.size()}; }
 inline Action action_for(const ir::Quorum& op, const Site& site) {
   return Quorum{op.keys.size(),
                 op.count,

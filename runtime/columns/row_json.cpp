@@ -4,6 +4,17 @@
 
 namespace cleave::columns {
 
+std::string row_as_json(std::span<const ir::Field> fields, const Batch& batch, std::size_t row) {
+  std::string json = "{";
+  for (std::size_t index = 0; index < fields.size(); ++index) {
+    if (index != 0) json += ',';
+    format_quoted(json, fields[index].name);
+    json += ':';
+    format_json(json, batch.columns[index], row);
+  }
+  return json + "}";
+}
+
 std::string describe_row_as_json(std::span<const std::string> names, const Batch& batch, std::size_t row) {
   constexpr std::size_t max_value_bytes = 60;
   constexpr std::size_t max_row_bytes = 600;

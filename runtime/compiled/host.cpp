@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/decimal.hpp"
@@ -114,6 +115,7 @@ struct Host::Memory {
   // A deque never moves its strings, and each string keeps its capacity for the next text.
   std::deque<std::string> temporaries;
   std::deque<std::string> states;
+  std::vector<std::size_t> free_states;  ///< As `cl_owned_text::buffer` names them.
   std::shared_ptr<columns::Arena> kept;
   std::map<std::string, Pattern, std::less<>> patterns;
   const std::pair<const std::string, Pattern>* last_pattern = nullptr;
@@ -240,7 +242,10 @@ struct Host::Services {
       return;
     }
     std::deque<std::string>& buffers = memory(call).states;
-    if (state->buffer == 0) {
+    if (std::vector<std::size_t>& free = memory(call).free_states; state->buffer == 0 && !free.empty()) {
+      state->buffer = free.back();
+      free.pop_back();
+    } else if (state->buffer == 0) {
       buffers.emplace_back();
       state->buffer = buffers.size();
     }
@@ -251,6 +256,11 @@ struct Host::Services {
 
 Host::Host() : memory_(std::make_unique<Memory>()) {}
 Host::~Host() = default;
+
+void Host::disown(cl_call* call, cl_owned_text& state) {
+  if (state.buffer != 0) Services::memory(call).free_states.push_back(state.buffer);
+  state = {};
+}
 
 std::string& Host::next_buffer(cl_call* call) {
   std::deque<std::string>& buffers = Services::memory(call).temporaries;

@@ -30,6 +30,8 @@ class Host {
   static std::string& next_buffer(cl_call* call);
   /// Makes a temporary of bytes that are in `next_buffer`.
   static cl_text push(cl_call* call, std::string_view bytes);
+  /// Empties a text of a scan's state, and takes its memory back for another.
+  static void disown(cl_call* call, cl_owned_text& state);
   /// Compiled once, and valid until the next use. It is not `ok()` if the pattern is bad.
   static const re2::RE2& regex(cl_call* call, std::string_view pattern);
 

@@ -30,7 +30,7 @@ Checkpointer::Checkpointer(CoordinatorContext& context, SplitAssigners& split_as
     context.progress.rows_read = saved.rows_read;
     context.progress.bytes_read = saved.bytes_read;
     context.progress.bytes_written = saved.bytes_written;
-    context.progress.dropped = {.late = saved.late_rows, .skipped = saved.skipped_rows};
+    context.progress.dropped = {.late = saved.late_rows, .skipped = saved.skipped_rows, .failed = saved.failed_rows};
     for (auto& [stage, split_assigner] : split_assigners) {
       const std::size_t input = input_read_by(context.plan, stage);
       split_assigner.restore(saved.inputs.at(input));
@@ -124,6 +124,7 @@ bool Checkpointer::restore() {
 
 void Checkpointer::restore_own(plan::StageId stage, columns::Batch batch) {
   if (split_assigners_.contains(stage)) return split_assigners_.at(stage).uncounted().restore(batch);
+  if (context_.failed_rows->holds(stage)) return context_.failed_rows->restore(stage, batch);
   outputs_.at(stage)->restore(std::move(batch));
 }
 
@@ -178,7 +179,8 @@ void Checkpointer::save() {
                               .bytes_read = progress.bytes_read,
                               .bytes_written = progress.bytes_written,
                               .late_rows = progress.dropped.late,
-                              .skipped_rows = progress.dropped.skipped};
+                              .skipped_rows = progress.dropped.skipped,
+                              .failed_rows = progress.dropped.failed};
   std::vector<std::optional<io::Cursor>> cursors(metadata.inputs.size());
   for (auto& [stage, split_assigner] : split_assigners_) {
     const std::size_t input = input_read_by(context_.plan, stage);
@@ -192,6 +194,9 @@ void Checkpointer::save() {
     const columns::Batch dropped = split_assigner.uncounted().as_batch();
     if (dropped.rows != 0) checkpoint_store_.add(pack({Holder::Launcher, stage}, dropped));
   }
+  context_.failed_rows->save([this](plan::StageId stage, const columns::Batch& rows) {
+    checkpoint_store_.add(pack({Holder::Launcher, stage}, rows));
+  });
   for (const auto& [stage, output] : outputs_) {
     output->save();
     unsaved_outputs_.push_back(stage);

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "planner/plan/skipping.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/coordinator/checkpointer.hpp"
 #include "runtime/coordinator/input_alignment.hpp"
@@ -50,6 +51,8 @@ struct Coordinator::State {
                              : checkpoint::CheckpointStore::Attempt{open_sources_and_sinks(plan, bindings, wake)};
     sinks = std::move(ends.sinks);
     context.rejects = std::move(ends.rejects);
+    context.owes_first_bad = context.owes_first_late = bindings.is_live();
+    context.failed_rows.emplace(context, bindings.is_live());
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
       if (const auto* read = std::get_if<plan::Read>(&plan.stages[id].action)) {
         split_assigners.try_emplace(id, context, id, std::move(ends.sources[read->input]), bindings, wake);
@@ -75,6 +78,7 @@ struct Coordinator::State {
             },
             [&](message::Round& round) { context.progress.round = round.counter; },
             [&](message::Failed& failed) { note_failure(failed, context.layout.worker_id(message.from).member); },
+            [&](message::Skipped& skipped) { context.failed_rows->receive(std::move(skipped)); },
             [&](message::LimitProgress& progress) { note_limit(progress); },
             [&](message::CountersReport& gauge) {
               context.progress.workers.at(message.from) = std::move(gauge.counters);
@@ -98,10 +102,11 @@ struct Coordinator::State {
     const bool from_right = ir::is_from_right(fault.fault);
     const plan::StageId origin =
         fault.position.empty() ? failed.stage : context.plan.stages[stage.inputs[from_right ? 1 : 0].stage].origin;
+    const bool can_skip = ir::is_skippable(fault.fault) && plan::can_skip(context.plan, failed.stage);
     context.failures.push_back(
         {failed.stage, from_right, first_reading(context.plan, origin), fault.position, fault.span,
-         ir::describe(context.plan.source, fault.span, fault.fault, fault.detail, name_row(origin, fault)), member,
-         fault.rank});
+         ir::describe(context.plan.source, fault.span, fault.fault, fault.detail, name_row(origin, fault), can_skip),
+         member, fault.rank});
     if (!fault.position.empty()) abandon(origin, fault.position);
   }
 
@@ -146,6 +151,7 @@ struct Coordinator::State {
   /// Once a limit has its rows, stops its source and the stages in between.
   void note_limit(const message::LimitProgress& progress) {
     context.limits.receive(progress);
+    context.failed_rows->settle();
     if (progress.state != message::LimitState::Reached) return;
     for (const plan::StageId stage : context.limits.upstream_of(progress.stage)) {
       if (split_assigners.contains(stage)) {
@@ -220,6 +226,7 @@ struct Coordinator::State {
       throw RunError(failure.message);
     }
     context.mailbox.broadcast(0, context.layout.workers(), message::Dismiss{});
+    context.failed_rows->finish();
     if (context.rejects) context.rejects->close();
     dismissed = true;
   }

@@ -1,9 +1,19 @@
 #include "runtime/coordinator/dropped_rows.hpp"
 
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "planner/ir/error.hpp"
+
 namespace cleave::worker {
 
-void DroppedRows::add(std::int64_t position, bool late, std::string line) {
-  rows_.emplace_hint(rows_.end(), position, Row{late, std::move(line)});
+std::string first_skip_warning(std::string_view place, std::string_view kind, std::string_view reason) {
+  return fmt::format("{}: skipped a {} row: {}; later ones are only counted", place, kind, reason);
+}
+
+void DroppedRows::add(std::int64_t position, bool late, std::string line, std::string warning) {
+  rows_.emplace_hint(rows_.end(), position, Row{late, std::move(line), std::move(warning)});
 }
 
 std::string DroppedRows::count_below(std::int64_t position, io::Dropped& counts) {
@@ -12,6 +22,7 @@ std::string DroppedRows::count_below(std::int64_t position, io::Dropped& counts)
     const Row& row = rows_.begin()->second;
     ++(row.late ? counts.late : counts.skipped);
     lines += row.line;
+    if (!row.warning.empty()) warn(row.warning);
   }
   return lines;
 }

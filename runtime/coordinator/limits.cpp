@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "planner/plan/skipping.hpp"
+#include "runtime/columns/position.hpp"
+
 namespace cleave::worker {
 
 Limits::Limits(const plan::Plan& plan) : plan_(plan) {
@@ -21,6 +24,19 @@ std::int64_t Limits::needed_below(plan::StageId source) const {
   std::int64_t bound = std::numeric_limits<std::int64_t>::max();
   for (const auto& [limit, progress] : progress_) {
     if (plan_.stages[limit].origin == source) bound = std::min(bound, progress.needed_below);
+  }
+  return bound;
+}
+
+std::optional<std::string> Limits::counts_below(plan::StageId stage) const {
+  using enum message::LimitState;
+  std::optional<std::string> bound;
+  for (const auto& [limit, progress] : progress_) {
+    if (progress.state == Short || !plan::is_before_limit(plan_, stage, limit)) continue;
+    // Until it has first reported, nothing is known, and the positions of a range may be negative.
+    const std::string passed = progress.needed_below == 0 ? "" : columns::position_bytes(progress.needed_below);
+    const std::string& own = progress.state == Reached ? progress.last_taken : passed;
+    if (!bound || own < *bound) bound = own;
   }
   return bound;
 }

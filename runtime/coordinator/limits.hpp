@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "runtime/coordinator/failures.hpp"
@@ -20,6 +22,8 @@ class Limits {
   [[nodiscard]] std::vector<plan::StageId> upstream_of(plan::StageId limit) const;
   /// The position below which a source's rows are known to count.
   [[nodiscard]] std::int64_t needed_below(plan::StageId source) const;
+  /// The position bytes below which the rows that fail in a stage are known to count. Nothing if all do.
+  [[nodiscard]] std::optional<std::string> counts_below(plan::StageId stage) const;
   /// Whether the failure is upstream of a limit in this state.
   [[nodiscard]] bool is_before(const Failure& failure, message::LimitState state) const;
 

@@ -239,12 +239,16 @@ void SplitAssigner::take(std::size_t /*shard*/, message::LateRows& late) {
 /// rows have been reported. False if it settled no split.
 bool SplitAssigner::settle() {
   std::string lines = uncounted_.count_below(context_.limits.needed_below(stage_), context_.progress.dropped);
-  if (!lines.empty()) context_.rejects->write(std::move(lines));
+  if (!lines.empty() && context_.rejects) context_.rejects->write(std::move(lines));
   if (unsettled_.empty() || !unsettled_.front().late_rows) return false;
   const auto drop = [&](const io::BadRow& row, bool late) {
     const SectionStarts::Start& start = start_of(row);
     const std::int64_t first = late ? start.number_of(row.position) - row.line : start.line;
-    uncounted_.add(row.position, late, context_.rejects ? io::reject_line(*start.file, first, row) : "");
+    const bool is_first = std::exchange(late ? context_.owes_first_late : context_.owes_first_bad, false);
+    uncounted_.add(row.position, late, context_.rejects ? io::reject_line(*start.file, first, row) : "",
+                   is_first ? first_skip_warning(fmt::format("{}:{}", *start.file, first + row.line),
+                                                 late ? "late" : "bad", row.reason)
+                            : "");
   };
   for (const io::BadRow& row : unsettled_.front().bad_rows) drop(row, false);
   for (const io::BadRow& row : unsettled_.front().late_rows.value()) drop(row, true);

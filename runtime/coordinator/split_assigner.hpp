@@ -11,6 +11,7 @@
 #include "runtime/checkpoint/metadata.hpp"
 #include "runtime/coordinator/coordinator.hpp"
 #include "runtime/coordinator/dropped_rows.hpp"
+#include "runtime/coordinator/failed_row_log.hpp"
 #include "runtime/coordinator/failures.hpp"
 #include "runtime/coordinator/limits.hpp"
 #include "runtime/coordinator/section_starts.hpp"
@@ -32,6 +33,9 @@ struct CoordinatorContext {
   std::vector<Failure> failures{};
   Limits limits{plan};
   std::unique_ptr<io::Sink> rejects{};
+  std::optional<FailedRowLog> failed_rows{};  ///< From the start of the coordinator.
+  bool owes_first_bad = false;                ///< A live job reports the first row that it skips of each kind.
+  bool owes_first_late = false;
   bool held = false;                          ///< No split is assigned, since the job is quiescing for a checkpoint.
   bool defers_ends = false;                   ///< No live input ends, until a last checkpoint has been taken.
   std::optional<std::uint64_t> pause_rows{};  ///< See Coordinator::pause_reading_at.

@@ -47,7 +47,10 @@ class Compute final : public Operator {
 
   [[nodiscard]] std::uint32_t state_version() const override { return 1; }
 
-  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, Batch batch) override { states_.value().restore(batch); }
+  void restore(std::size_t /*port*/, std::uint8_t /*kind*/, Batch batch) override {
+    const columns::Rows slots = states_.value().restore(batch);
+    if (StateGuard* const guard = runner_.guard()) guard->note_restored(slots);
+  }
 
  private:
   void run(const Batch& batch, Emitter& out) {
@@ -59,6 +62,7 @@ class Compute final : public Operator {
     compiled::Threads& threads = runner_.threads();
     if (states_ || threads.lanes() == 1 || batch.rows * runner_.row_work() < least_shared_work) {
       deliver(runner_.run(batch), out);
+      if (StateGuard* const guard = runner_.guard()) erase(guard->take_unstarted());
       return;
     }
     std::mutex mutex;
@@ -74,8 +78,13 @@ class Compute final : public Operator {
     }
   }
 
+  void erase(const columns::RowList& slots) {
+    if (!slots.empty()) states_.value().erase(slots);
+  }
+
   /// False after a fault.
   bool deliver(RoutineOutcome outcome, Emitter& out) {
+    runner_.report(outcome);
     if (outcome.rows.rows != 0) out.emit(std::move(outcome.rows));
     if (!outcome.fault) return true;
     waiting_ = {};

@@ -9,11 +9,13 @@
 #include "runtime/columns/encoding.hpp"
 #include "runtime/columns/json_values.hpp"
 #include "runtime/columns/position.hpp"
+#include "runtime/columns/row_json.hpp"
 #include "runtime/columns/search.hpp"
 #include "runtime/columns/selection.hpp"
 #include "runtime/columns/unicode.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/operators/operator.hpp"
+#include "runtime/operators/skipping/failed_rows.hpp"
 
 namespace cleave::operators {
 namespace {
@@ -120,12 +122,18 @@ class Explode final : public StatelessOperator {
       : pieces_(action.pieces),
         stage_(context.stage),
         argument_count_(pieces_ == Pieces::Range || pieces_ == Pieces::Split ? 2 : 1),
+        failed_rows_(context.failed_rows),
+        shown_fields_(context.inputs.at(0).begin() + (action.shown == 0 ? 0 : argument_count_),
+                      context.inputs[0].begin() + argument_count_ + static_cast<std::ptrdiff_t>(action.shown)),
+        shown_count_(static_cast<std::ptrdiff_t>(action.shown)),
         element_bytes_(stage_.fields.back().type.bytes()),
         batch_rows_(columns::rows_per_batch(stage_.fields)) {}
 
   void accept(std::size_t /*port*/, columns::Batch batch, Emitter& out) override {
     arguments_.assign(batch.columns.begin(), batch.columns.begin() + argument_count_);
-    batch.columns.erase(batch.columns.begin(), batch.columns.begin() + argument_count_);
+    const auto carried = batch.columns.begin() + argument_count_ + shown_count_;
+    if (failed_rows_ != nullptr) shown_ = {batch.rows, {carried - std::ssize(shown_fields_), carried}};
+    batch.columns.erase(batch.columns.begin(), carried);
     positions_ = std::exchange(batch.position, std::nullopt);
     batch_ = std::move(batch);
     row_ = 0;
@@ -150,9 +158,11 @@ class Explode final : public StatelessOperator {
     std::optional<ir::Fault> fault;
     while (busy() && made_rows < batch_rows_) {
       if (index_ == 0 && !at_null()) fault = start_row();
-      if (fault) break;
+      if (fault && failed_rows_ == nullptr) break;
+      const bool is_skipped = fault.has_value();
+      if (is_skipped) skip_row(*std::exchange(fault, std::nullopt));
       const std::size_t room = batch_rows_ - made_rows;
-      const std::size_t count = at_null() ? 0 : make_pieces(elements, made_rows, room);
+      const std::size_t count = is_skipped || at_null() ? 0 : make_pieces(elements, made_rows, room);
       if (needs_sources) sources.insert(sources.end(), count, static_cast<std::uint32_t>(row_));
       made_rows += count;
       index_ += count;
@@ -169,9 +179,7 @@ class Explode final : public StatelessOperator {
     out.emit(std::move(made));
     if (fault) {
       const auto carried = std::span(stage_.fields).first(batch_.columns.size());
-      out.fail({*fault, stage_.span, std::string(is_about_text(*fault) ? text(0) : ""),
-                columns::position_bytes({batch_.rows, {}, positions_}, row_),
-                columns::describe_row(carried, batch_, row_)});
+      out.fail(fault_of_row(*fault, columns::describe_row(carried, batch_, row_)));
       row_ = batch_.rows;
     }
   }
@@ -180,6 +188,15 @@ class Explode final : public StatelessOperator {
   [[nodiscard]] bool at_null() const { return arguments_.front().is_null(row_) || arguments_.back().is_null(row_); }
   [[nodiscard]] std::string_view text(std::size_t argument) const {
     return arguments_[argument].as<const Text>()[row_].view();
+  }
+
+  [[nodiscard]] RowFault fault_of_row(ir::Fault fault, std::string values) const {
+    return {fault, stage_.span, std::string(is_about_text(fault) ? text(0) : ""),
+            columns::position_bytes({batch_.rows, {}, positions_}, row_), std::move(values)};
+  }
+
+  void skip_row(ir::Fault fault) {
+    failed_rows_->add([&] { return fault_of_row(fault, columns::row_as_json(shown_fields_, shown_, row_)); });
   }
 
   /// A faulty row gives no element.
@@ -269,12 +286,16 @@ class Explode final : public StatelessOperator {
   Pieces pieces_;
   const plan::Stage& stage_;
   std::size_t argument_count_;
+  FailedRows* failed_rows_;
+  std::vector<ir::Field> shown_fields_;  ///< Those that the plan shows, or else the arguments.
+  std::ptrdiff_t shown_count_;
   std::size_t element_bytes_;
   std::size_t batch_rows_;
 
-  // The batch in hand, in three parts, and how far it has come.
+  // The batch in hand, in parts, and how far it has come.
   std::vector<Column> arguments_;
   std::optional<Column> positions_;
+  columns::Batch shown_;
   columns::Batch batch_;
   std::size_t row_ = 0;
   std::uint64_t index_ = 0;  ///< Of the row's next element.

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <set>
 #include <span>
 #include <string_view>
 #include <utility>
 
 #include "runtime/columns/position.hpp"
+#include "runtime/columns/row_json.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/compiled/host.hpp"
 #include "runtime/compiled/library.hpp"
@@ -36,6 +38,17 @@ void shrink(Column& column, std::size_t rows) {
   column = std::move(small);
 }
 
+/// A column may be an input twice, but is shown once.
+std::vector<std::size_t> shown_inputs(const plan::Compute& action, const std::vector<ir::Field>& inputs) {
+  if (action.shown && !action.shown->empty()) return *action.shown;
+  std::vector<std::size_t> shown;
+  std::set<std::string_view> names;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (names.insert(inputs[input].name).second) shown.push_back(input);
+  }
+  return shown;
+}
+
 }  // namespace
 
 RoutineRunner::RoutineRunner(const plan::Compute& action, const Context& context, std::vector<ir::Field> made)
@@ -46,7 +59,10 @@ RoutineRunner::RoutineRunner(const plan::Compute& action, const Context& context
       routine_(context.library->routine(action.symbol)),
       constants_(columns::weightless(routine_)),
       shared_inputs_(made_.size()),
-      team_(*routine_, action.scratch_bytes, context.threads, context.worker_id.member, context.counters) {
+      team_(*routine_, action.scratch_bytes, context.threads, context.worker_id.member, context.counters),
+      failed_rows_(context.failed_rows),
+      shown_(shown_inputs(action, fields_)) {
+  if (failed_rows_ != nullptr && action.state.bytes != 0) guard_.emplace(action);
   std::size_t array_bytes = 1;
   for (std::size_t output = 0; output < made_.size(); ++output) {
     if (routine_->stores[output] != 0) array_bytes += made_[output].type.bytes();
@@ -79,6 +95,7 @@ state::Records RoutineRunner::make_records() {
 
 void RoutineRunner::attach_states(columns::Rows slots, std::size_t known_keys, const state::Records& records,
                                   std::size_t slot_end) {
+  if (guard_) return guard_->begin(slots, records, slot_end);
   cl_call& call = team_.lane(0).call;
   call.known_keys = known_keys;
   call.slots = slots.data();
@@ -92,53 +109,121 @@ void RoutineRunner::attach_states(columns::Rows slots, std::size_t known_keys, c
 
 RoutineOutcome RoutineRunner::run(const Batch& batch, std::size_t lane_index) {
   compiled::Lane& lane = team_.lane(lane_index);
-  lane.inputs.clear();
-  for (const Column& column : std::span(batch.columns).first(fields_.size())) {
-    lane.inputs.push_back({column.cells.get(), column.nulls(), nullptr});
-  }
-  lane.outputs.clear();
-  std::vector<Column> made;
-  made.reserve(made_.size());
+  Calls calls{lane, batch};
+  calls.made.reserve(made_.size());
+  calls.elements.resize(made_.size());
   for (std::size_t output = 0; output < made_.size(); ++output) {
-    Column& column = made.emplace_back(Column::make(made_[output].type, batch.rows));
-    std::shared_ptr<std::byte> elements;
-    if (routine_->stores[output] != 0) {
-      column.payload = elements = columns::allocate(batch.rows * column.type.bytes());
-      team_.poison(elements.get(), batch.rows * column.type.bytes());
-    }
-    lane.outputs.push_back({column.cells.get(), column.nulls(), elements.get()});
+    Column& column = calls.made.emplace_back(Column::make(made_[output].type, batch.rows));
+    if (routine_->stores[output] == 0) continue;
+    const std::shared_ptr<std::byte> elements = columns::allocate(batch.rows * column.type.bytes());
+    team_.poison(elements.get(), batch.rows * column.type.bytes());
+    column.payload = elements;
+    calls.elements[output] = elements.get();
   }
-  if (action_.filters && lane.kept_rows.size() < batch.rows) lane.kept_rows.resize(batch.rows);
-  cl_call& call = lane.call;
-  call.rows = batch.rows;
-  call.inputs = lane.inputs.data();
-  call.outputs = lane.outputs.data();
-  call.kept_rows = lane.kept_rows.data();
-  team_.poison(call.scratch, action_.scratch_bytes);
-  const std::size_t done = team_.run(*routine_, call);
+  if ((action_.filters || failed_rows_ != nullptr) && lane.kept_rows.size() < batch.rows)
+    lane.kept_rows.resize(batch.rows);
+  RoutineOutcome outcome;
+  if (failed_rows_ != nullptr) {
+    run_skipping(calls, outcome);
+  } else {
+    calls.done = call(calls, 0, batch.rows);
+    calls.kept = lane.call.kept;
+  }
 
   const columns::Owner texts = lane.host.take_kept();
-  RoutineOutcome outcome;
-  if (call.kept != 0) {
-    Batch& result = outcome.rows = pass(call, batch, done);
-    for (std::size_t output = 0; output < made.size(); ++output) {
-      if (result.rows < batch.rows / 2) shrink(made[output], result.rows);
-      if (!made[output].payload) made[output].payload = payload(output, batch, texts);
-      result.columns.push_back(std::move(made[output]));
+  if (calls.kept != 0) {
+    Batch& result = outcome.rows = pass(calls);
+    for (std::size_t output = 0; output < made_.size(); ++output) {
+      Column& column = calls.made[output];
+      if (result.rows < batch.rows / 2) shrink(column, result.rows);
+      if (!column.payload) column.payload = payload(output, batch, texts);
+      result.columns.push_back(std::move(column));
     }
   }
-  if (done < batch.rows) outcome.fault = fault(call.fault, batch, done);
+  if (calls.done < batch.rows) outcome.fault = fault(lane.call.fault, batch, calls.done, false);
   return outcome;
 }
 
-Batch RoutineRunner::pass(const cl_call& call, const Batch& batch, std::size_t done) const {
-  const auto choose = [&](const Column& column) {
-    return call.kept == done ? column : columns::gather(column, {call.kept_rows, call.kept});
+std::size_t RoutineRunner::call(Calls& calls, std::size_t first, std::size_t count) {
+  const auto from = [](const Column& column, std::size_t row) -> cl_column {
+    return {column.cells.get() + row * columns::cell_width(column.type),
+            column.null_flags ? column.nulls() + row : nullptr, nullptr};
   };
-  Batch result{call.kept};
+  compiled::Lane& lane = calls.lane;
+  lane.inputs.clear();
+  for (const Column& column : std::span(calls.batch.columns).first(fields_.size()))
+    lane.inputs.push_back(from(column, first));
+  lane.outputs.clear();
+  for (std::size_t output = 0; output < made_.size(); ++output) {
+    cl_column& room = lane.outputs.emplace_back(from(calls.made[output], calls.kept));
+    if (calls.elements[output] != nullptr)
+      room.elements = calls.elements[output] + calls.kept * made_[output].type.bytes();
+  }
+  cl_call& call = lane.call;
+  call.rows = count;
+  call.inputs = lane.inputs.data();
+  call.outputs = lane.outputs.data();
+  call.kept_rows = lane.kept_rows.data() + calls.kept;
+  team_.poison(call.scratch, action_.scratch_bytes);
+  return team_.run(*routine_, call);
+}
+
+/// A call may prepare for all its rows before it meets one that fails. So after such a row it gets about as many as
+/// came before that, which keeps the wasted work in proportion.
+void RoutineRunner::run_skipping(Calls& calls, RoutineOutcome& outcome) {
+  constexpr std::size_t least_window = 4;
+  const std::size_t rows = calls.batch.rows;
+  cl_call& last = calls.lane.call;
+  last.skips_failures = 1;
+  outcome.failed_rows = failed_rows_->branch();
+  for (std::size_t window = rows; calls.done < rows;) {
+    const std::size_t count = std::min(window, rows - calls.done);
+    if (guard_) guard_->open_window(last, calls.done, count);
+    last.has_left_state = 0;
+    const std::size_t done = call(calls, calls.done, count);
+    if (done == rows) {
+      calls.done = rows;
+      calls.kept = last.kept;
+      return;
+    }
+    const std::span<std::uint32_t> kept(last.kept_rows, last.kept);
+    if (!action_.filters) std::iota(kept.begin(), kept.end(), 0);
+    for (std::uint32_t& row : kept) row += static_cast<std::uint32_t>(calls.done);
+    calls.done += done;
+    calls.kept += kept.size();
+    window = std::max(2 * done, least_window);
+    if (done == count) continue;
+    if (!ir::is_skippable(static_cast<Fault>(last.fault.kind))) return;
+    skip(calls, outcome);
+  }
+}
+
+/// Passes over the row at which the last call has stopped.
+void RoutineRunner::skip(Calls& calls, RoutineOutcome& outcome) {
+  cl_call& last = calls.lane.call;
+  const std::size_t row = calls.done++;
+  outcome.skipped.push_back(static_cast<std::uint32_t>(row));
+  const bool is_retraction = action_.weighted && calls.batch.columns.back().as<const std::int64_t>()[row] < 0;
+  if (!is_retraction) outcome.failed_rows.add([&] { return fault(last.fault, calls.batch, row, true); });
+  if (!guard_) return;
+  for (const std::uint32_t earlier : guard_->undo(last, row)) {
+    guard_->open_again(last, earlier);
+    call(calls, earlier, 1);
+  }
+}
+
+void RoutineRunner::report(RoutineOutcome& outcome) const {
+  if (!outcome.failed_rows.empty()) failed_rows_->absorb(std::move(outcome.failed_rows));
+}
+
+Batch RoutineRunner::pass(const Calls& calls) const {
+  const auto choose = [&](const Column& column) {
+    return calls.kept == calls.done ? column : columns::gather(column, {calls.lane.kept_rows.data(), calls.kept});
+  };
+  Batch result{calls.kept};
   result.columns.reserve(action_.passed.size() + made_.size());
-  for (const std::size_t column : action_.passed) result.columns.push_back(choose(batch.columns[column]));
-  if (positioned_ && batch.position) result.position = choose(*batch.position);
+  for (const std::size_t column : action_.passed) result.columns.push_back(choose(calls.batch.columns[column]));
+  if (positioned_ && calls.batch.position) result.position = choose(*calls.batch.position);
   return result;
 }
 
@@ -151,22 +236,19 @@ columns::Owner RoutineRunner::payload(std::size_t output, const Batch& batch, co
   return columns::join_owners(std::move(owners));
 }
 
-RowFault RoutineRunner::fault(const cl_fault& raised, const Batch& batch, std::size_t row) const {
+RowFault RoutineRunner::fault(const cl_fault& raised, const Batch& batch, std::size_t row, bool is_skipped) const {
   RowFault fault{static_cast<Fault>(raised.kind), {raised.line, raised.column, raised.width}};
   if (fault.fault == Fault::OutOfBounds) fault.detail = ir::bounds_detail(raised.index, raised.begin, raised.end);
   if (is_about_text(fault.fault)) fault.detail = compiled::view(raised.text);
   if (batch.position) fault.position = columns::position_bytes(*batch.position, row);
 
-  // A column may be an input twice, but is described once.
   std::vector<ir::Field> fields;
   Batch shown{batch.rows};
-  std::set<std::string_view> names;
-  for (std::size_t input = 0; input < fields_.size(); ++input) {
-    if (!names.insert(fields_[input].name).second) continue;
+  for (const std::size_t input : shown_) {
     fields.push_back(fields_[input]);
     shown.columns.push_back(batch.columns[input]);
   }
-  fault.values = columns::describe_row(fields, shown, row);
+  fault.values = is_skipped ? columns::row_as_json(fields, shown, row) : columns::describe_row(fields, shown, row);
   return fault;
 }
 

@@ -130,7 +130,7 @@ Value Evaluator::attempt(const Expression& expression) {
 
 Value Evaluator::require(const Expression& expression) {
   if (Value value = evaluate(expression.operands[0]); !value.is_null()) return value;
-  throw Stop{Fault::Overflow, expression.span};
+  throw Stop{Fault::TotalOverflow, expression.span};
 }
 
 Values Evaluator::evaluate_operands(const Expression& expression) {

@@ -185,8 +185,8 @@ void Files::limit(std::size_t input, std::size_t rows) {
                 [&](const Reading::Reject& reject) { return reject.rows_before >= rows; });
 }
 
-io::Dropped Files::flush() {
-  io::Dropped dropped;
+io::Dropped Files::flush(std::vector<io::FailedRow> failed) {
+  io::Dropped dropped{.failed = failed.size()};
   std::string rejects;
   for (const auto& [input, reading] : readings_) {
     for (const Reading::Reject& reject : reading->rejects()) {
@@ -194,6 +194,8 @@ io::Dropped Files::flush() {
       rejects += reject.line;
     }
   }
+  std::ranges::sort(failed);
+  for (const io::FailedRow& row : failed) rejects += row.line;
   for (std::size_t output = 0; output < sinks_.size(); ++output) {
     for (std::span<const Row> rest = outputs_[output]; !rest.empty();) {
       const std::span<const Row> rows = rest.first(std::min(rest.size(), columns::batch_rows));

@@ -25,8 +25,8 @@ class Files {
   /// Only so many good rows of the input were needed, so what it dropped after them does not count.
   void limit(std::size_t input, std::size_t rows);
   void write(std::size_t output, std::vector<Row> rows) { outputs_[output] = std::move(rows); }
-  /// Writes the outputs and the rejects, and puts their files in place.
-  io::Dropped flush();
+  /// Writes the outputs and the rejects, which end with the `failed` rows.
+  io::Dropped flush(std::vector<io::FailedRow> failed);
   /// After `flush`: puts the files in their places.
   void commit();
 

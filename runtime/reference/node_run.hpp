@@ -137,8 +137,9 @@ class NodeRun {
   void append(const std::vector<ir::Copy>& appended, const Row& partner);
   void append_zeros(const std::vector<ir::Copy>& appended);
   static void each_between(const Value& begin, const Value& end, const std::function<void(const Value&)>& use);
-  /// Visits each row with its columns bound, up to the first that fails.
+  /// Visits each row with its columns bound, up to the first that fails and is not skipped.
   void each_row(const Side& side, const std::function<void(const Row&)>& visit);
+  void skip(const Side& side, const Row& row, const Stop& stop);
   /// What these columns hold now, for a message.
   std::string show(const ir::Columns& columns);
   void bind_group(const ir::Group& group, const Rows& rows);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/columns/row_json.hpp"
 #include "runtime/columns/value_text.hpp"
 #include "runtime/reference/cells.hpp"
 #include "runtime/reference/delivery.hpp"
@@ -14,6 +15,17 @@ namespace cleave::reference {
 using ir::Columns;
 using ir::Fault;
 using ir::VariableId;
+
+namespace {
+
+std::vector<ir::Field> fields_of(const ir::Graph& graph, const Columns& columns) {
+  std::vector<ir::Field> fields;
+  fields.reserve(columns.size());
+  for (const VariableId column : columns) fields.push_back({graph[column].name, graph[column].type});
+  return fields;
+}
+
+}  // namespace
 
 void NodeRun::apply(const ir::Read& read) {
   out_ = files_.read(read.input, id_, wanted_rows_);
@@ -104,19 +116,36 @@ void NodeRun::each_row(const Side& side, const std::function<void(const Row&)>& 
     try {
       visit(row);
     } catch (const Stop& stop) {
+      const bool can_skip = ir::is_skippable(stop.fault);
+      if (can_skip && graph_.failing_rows != ir::FailingRows::Stop) {
+        skip(side, row, stop);
+        continue;
+      }
       const Origin* const origin = side.stream.origin.get();
       // The detail of an assertion has the row's values already.
       std::string name = stop.fault == Fault::Assertion ? "" : "with " + show(side.columns);
       if (origin != nullptr && origin->locate) name = origin->locate(row.position.front());
       return out_.fail({origin != nullptr ? origin->node : id_, row.position, stop.span,
-                        describe(graph_.source, stop.span, stop.fault, stop.detail, name)});
+                        describe(graph_.source, stop.span, stop.fault, stop.detail, name, can_skip)});
     }
   }
 }
 
+void NodeRun::skip(const Side& side, const Row& row, const Stop& stop) {
+  io::FailedRow failed;
+  if (const Origin* const origin = side.stream.origin.get(); origin != nullptr && origin->locate) {
+    failed = {graph_.nodes[origin->node].span, row.position.front()};
+  }
+  if (graph_.failing_rows == ir::FailingRows::List) {
+    const std::vector<ir::Field> fields = fields_of(graph_, side.columns);
+    const std::string json = columns::row_as_json(fields, batch_of(fields, {&row, 1}), 0);
+    failed.line = io::failure_line(graph_.source, stop.span, stop.fault, stop.detail, json);
+  }
+  out_.skipped.push_back({row.position, std::move(failed)});
+}
+
 std::string NodeRun::show(const Columns& columns) {
-  std::vector<ir::Field> fields;
-  for (const VariableId column : columns) fields.push_back({graph_[column].name, graph_[column].type});
+  const std::vector<ir::Field> fields = fields_of(graph_, columns);
   const Row row{scope_.read(columns)};
   return columns::describe_row(fields, batch_of(fields, {&row, 1}), 0);
 }

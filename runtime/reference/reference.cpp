@@ -48,7 +48,7 @@ class Interpreter {
   io::Dropped run(const std::function<void(io::Dropped)>& before_commit) && {
     run_body(bodies_[std::nullopt]);
     if (earliest_) throw RunError(earliest_->message);
-    const io::Dropped dropped = files_.flush();
+    const io::Dropped dropped = files_.flush(std::move(failed_));
     if (before_commit) before_commit(dropped);
     files_.commit();
     return dropped;
@@ -139,25 +139,32 @@ class Interpreter {
   /// Runs the nodes from a source to its last limit on more and more rows, until more would change nothing.
   void run_chain(const std::vector<NodeId>& chain) {
     std::vector<Failure> failures;
+    std::vector<Skipped> skipped;
     std::size_t needed = all_rows;
     bool wants_more = true;
     for (std::size_t rows = columns::batch_rows; std::exchange(wants_more, false); rows *= 2) {
       failures.clear();
+      skipped.clear();
       needed = all_rows;
       for (const NodeId id : chain) {
         Stream& stream = (streams_[id] = evaluate(id, rows))[0];
         if (stream.failure) failures.push_back(*stream.failure);
+        std::ranges::move(std::exchange(stream.skipped, {}), std::back_inserter(skipped));
         const bool ends_rows = stream.failure && stream.failure->origin == chain.front();
         wants_more = stream.truncated || (wants_more && !ends_rows);
         if (!limits_.contains(id) || std::ssize(stream.rows) < std::get<ir::Take>(graph_.nodes[id].op).count) continue;
         stream.cut = wants_more = false;
         needed = stream.rows.empty() ? 0 : static_cast<std::size_t>(stream.rows.back().position.front()) + 1;
+        std::erase_if(skipped, [&](const Skipped& row) {
+          return stream.rows.empty() || stream.rows.back().position < row.position;
+        });
         std::erase_if(failures, [&](const Failure& failure) {
           return failure.origin == chain.front() && !failure.position.empty();
         });
       }
     }
     for (const Failure& failure : failures) note(failure);
+    for (Skipped& one : skipped) failed_.push_back(std::move(one.row));
     if (const auto* read = std::get_if<ir::Read>(&graph_.nodes[chain.front()].op)) files_.limit(read->input, needed);
   }
 
@@ -245,8 +252,9 @@ class Interpreter {
 
   Streams compute(NodeId node) {
     Streams members = evaluate(node, all_rows);
-    for (const Stream& stream : members) {
+    for (Stream& stream : members) {
       if (stream.failure) note(*stream.failure);
+      for (Skipped& one : std::exchange(stream.skipped, {})) failed_.push_back(std::move(one.row));
     }
     return members;
   }
@@ -263,6 +271,7 @@ class Interpreter {
   std::vector<Streams> streams_;
   std::map<NodeId, Streams> spans_;  ///< What each SpanRows has in this round.
   std::optional<Failure> earliest_;
+  std::vector<io::FailedRow> failed_;
 };
 
 }  // namespace

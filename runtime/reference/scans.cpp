@@ -24,11 +24,13 @@ struct EarlierAppointment {
 }  // namespace
 
 void NodeRun::step_scan(const ir::Scan& scan, Values& kept) {
-  if (kept.empty()) {
-    for (const ir::Scan::State& state : scan.states) kept.push_back(scope_.evaluate(state.first));
+  for (std::size_t index = 0; index < scan.states.size(); ++index) {
+    const ir::Scan::State& state = scan.states[index];
+    Value value = kept.empty() ? scope_.evaluate(state.first) : kept[index];
+    scope_[state.variable] = std::move(value);
   }
-  for (std::size_t index = 0; index < kept.size(); ++index) scope_[scan.states[index].variable] = kept[index];
   for (const ir::Define& step : scan.steps) scope_.define(step);
+  kept.resize(scan.states.size());
   for (std::size_t index = 0; index < kept.size(); ++index) kept[index] = scope_[scan.states[index].next];
 }
 
@@ -69,8 +71,9 @@ void NodeRun::scan_until(const ir::Scan& scan, const ir::Until& until) {
     scope_.bind(left().columns, row.values);
     const Values key = left().key(row, scan.keys);
     Values& kept = states[key];
-    if (!kept.empty() && !kept.back().is_null()) last_rows.erase({kept.back().integer(), key});
+    const Value deadline = kept.empty() ? Value() : kept.back();
     step_scan(scan, kept);
+    if (!deadline.is_null()) last_rows.erase({deadline.integer(), key});
     until.expiries ? emit_flagged(now, false) : emit(row.position);
     if (!kept.back().is_null()) last_rows.emplace(Appointment{kept.back().integer(), key}, out_.rows.back().values);
     expire_up_to(now);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "planner/ir/graph.hpp"
+#include "runtime/io/failed_row.hpp"
 #include "runtime/reference/value.hpp"
 
 namespace cleave::reference {
@@ -36,12 +37,19 @@ struct Failure {
   std::size_t member = 0;
 };
 
+/// A row that was dropped under `--skip-failures`.
+struct Skipped {
+  Position position;
+  io::FailedRow row;
+};
+
 /// All that one run of a node emits at one member.
 struct Stream {
   std::vector<Row> rows{};
   std::shared_ptr<const Origin> origin{};  ///< Null if the stream is unordered.
   bool cut = false;                        ///< A failure, here or upstream, kept it from its end.
   std::optional<Failure> failure{};        ///< The node's own.
+  std::vector<Skipped> skipped{};          ///< Likewise.
   bool truncated = false;                  ///< The node has more rows than were asked of it. It is `cut` too.
   bool starved = false;                    ///< It read no left row, since its right side was cut or failed.
 

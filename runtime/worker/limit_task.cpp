@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <string>
 
 #include "runtime/columns/position.hpp"
 #include "runtime/worker/tasks.hpp"
@@ -53,7 +54,8 @@ class LimitTask final : public Task {
   void take(columns::Batch batch) {
     batch.rows = std::min(batch.rows, static_cast<std::size_t>(wanted_));
     wanted_ -= static_cast<std::int64_t>(batch.rows);
-    needed_below_ = columns::leading_position(columns::position_bytes(*batch.position, batch.rows - 1));
+    last_taken_ = columns::position_bytes(*batch.position, batch.rows - 1);
+    needed_below_ = columns::leading_position(last_taken_);
     push(std::move(batch));
   }
 
@@ -76,12 +78,14 @@ class LimitTask final : public Task {
 
   void report(LimitState state, std::int64_t needed_below) {
     reported_ = needed_below;
-    shard_.mailbox.send(shard_.layout.launcher(), message::LimitProgress{id_, state, needed_below});
+    shard_.mailbox.send(shard_.layout.launcher(), message::LimitProgress{id_, state, needed_below, last_taken_});
   }
 
   std::int64_t wanted_;
   bool reads_input_;
   std::int64_t needed_below_ = std::numeric_limits<std::int64_t>::min();  ///< The position of the last row taken.
+  /// Its bytes. They are not saved, since a checkpoint has every failing row before that one.
+  std::string last_taken_;
   std::int64_t reported_ = 0;
   bool input_ended_ = false;
 };

@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "planner/plan/skipping.hpp"
+#include "runtime/operators/skipping/failed_rows.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/operators/unsettled_rows.hpp"
 #include "runtime/worker/deferral.hpp"
@@ -48,6 +50,10 @@ class OperatorTask final : public Task, private operators::Emitter {
                  may_defer(shard.plan, id, shard.bindings.is_live())},
         open_(stage_.inputs.size()) {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
+    if (shard.bindings.skip_failures && plan::can_skip(shard.plan, id)) {
+      const bool lists_all = !shard.bindings.rejects.empty() || plan::is_before_limit(shard.plan, id);
+      context_.failed_rows = &failed_rows_.emplace(lists_all ? operators::FailedRows::all : 1);
+    }
     if (stage_.kept_port) context_.unread = unread_columns(shard.plan, id);
     if (stage_.kept_in) shard.loops[*stage_.kept_in].keepers.push_back(this);
     if (shard.bindings.census && CombinerCensus::suits(shard.plan, id)) census_.emplace(shard.plan, id);
@@ -117,9 +123,17 @@ class OperatorTask final : public Task, private operators::Emitter {
     if (lender_.step(ended() ? nullptr : operator_.get(), shard_.mailbox)) return true;
     if (ended()) return discard();
     const bool worked = step_operator();
+    if (failed_rows_ && !failed_rows_->empty()) report_failed_rows();
     // One that has failed must not be asked to spill.
     if (has_failed_ && context_.may_defer) operator_.reset();
     return worked;
+  }
+
+  void report_failed_rows() {
+    message::Skipped skipped{id_, failed_rows_->take_listed(), failed_rows_->take_unlisted()};
+    // Every shard has met the rows of a replicated stream.
+    if (stage_.inputs[0].route == plan::Route::Replicate && shard_.worker_id.shard != 0) return;
+    shard_.mailbox.send(shard_.layout.launcher(), std::move(skipped));
   }
 
   bool step_operator() {
@@ -318,6 +332,7 @@ class OperatorTask final : public Task, private operators::Emitter {
   static constexpr std::size_t past_all_positions = 32;  ///< So many of the highest byte.
 
   OperatorFactory factory_;
+  std::optional<operators::FailedRows> failed_rows_;
   operators::Context context_;
   std::unique_ptr<operators::Operator> operator_;
   std::size_t open_;

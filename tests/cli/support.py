@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -24,6 +25,7 @@ ROWS = "key,n\na,1\nb,2\na,3\n"
 ANSWER = "key,total\na,4\nb,2\n"
 
 Job = subprocess.Popen[str]
+GROWTH = re.compile(r"^warning: .*, so its state can grow for ever; .*\n", re.MULTILINE)
 
 
 class Outcome(NamedTuple):
@@ -68,6 +70,8 @@ def status_field(pid: int, name: str) -> int:
 
 
 class CommandTest(unittest.TestCase):
+    hears_of_growth = False  # Most live jobs of the tests have state that can grow, and say so as they start.
+
     def setUp(self) -> None:
         root = tempfile.TemporaryDirectory()
         self.addCleanup(root.cleanup)
@@ -112,7 +116,7 @@ class CommandTest(unittest.TestCase):
 
     def finish(self, job: Job, stdin: str | None = None) -> Outcome:
         out, err = job.communicate(stdin, timeout=PATIENCE)
-        return Outcome(job.returncode, out, err)
+        return Outcome(job.returncode, out, err if self.hears_of_growth or not err else GROWTH.sub("", err))
 
     def await_exit(self, job: Job, seconds: float = PATIENCE) -> Outcome:
         """Unlike `finish`, leaves its standard input open until it has ended."""
@@ -136,7 +140,7 @@ class CommandTest(unittest.TestCase):
         """Where a job that was given a port 0 listens, by name. Those lines come in one write, and no more is read."""
         assert job.stderr is not None
         self.assertTrue(select.select([job.stderr], [], [], PATIENCE)[0], "the job says nothing")
-        said = os.read(job.stderr.fileno(), 4096).decode()
+        said = GROWTH.sub("", os.read(job.stderr.fileno(), 4096).decode())
         self.assertRegex(said, r"\A(listening: \w+ \S+\n)+\Z")
         return {name: address for _, name, address in map(str.split, said.splitlines())}
 

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "planner/codegen/codegen.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/io/row_groups.hpp"
 #include "runtime/io/source.hpp"
@@ -164,11 +165,12 @@ plan::Plan Job::plan(const Trial& trial) const {
     if (io::has_row_groups("o." + format_, output.fields)) options.grouped_outputs.insert(output.name);
   }
   options.until_end = trial.until_end && !options.live_inputs.empty();
+  options.failing_rows = failing_rows_;
   return planner::make_plan(graph_, options);
 }
 
 Outcome Job::run_reference() const {
-  return observe([&](const io::Bindings& bindings) { return reference::run(graph_, bindings); });
+  return run_reference([this](ir::Graph graph) { return passes::skip_failing_rows(std::move(graph), failing_rows_); });
 }
 
 Outcome Job::run_reference(const std::function<ir::Graph(ir::Graph)>& rewrite) const {
@@ -288,6 +290,9 @@ Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const 
   const fs::path rejects = folder_ / "rejects.jsonl";
   fs::remove(rejects);
   io::Bindings bindings{.sources = sources_, .rejects = rejects};
+  bindings.skip_failures = failing_rows_ != ir::FailingRows::Stop;
+  const bool lists_rows = failing_rows_ != ir::FailingRows::Count;
+  if (!lists_rows) bindings.rejects.clear();
   for (const ir::Output& output : graph_.outputs) bindings.sinks.push_back(outputs / (output.name + "." + format_));
 
   const bool live = bindings.is_live();
@@ -296,8 +301,11 @@ Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const 
     const io::Dropped dropped = run(std::move(bindings));
     outcome.skipped_rows = dropped.skipped;
     outcome.late_rows = dropped.late;
-    std::istringstream lines(without(read_file(rejects), folder_.string() + "/"));
+    outcome.failed_rows = dropped.failed;
+    std::istringstream lines(lists_rows ? without(read_file(rejects), folder_.string() + "/") : "");
     for (std::string line; std::getline(lines, line);) outcome.rejects[line.substr(0, line.find(','))] += line + "\n";
+    const auto failed = outcome.rejects.find(fmt::format("{{\"source\":\"{}\"", graph_.source.path));
+    if (live && failed != outcome.rejects.end()) failed->second = with_sorted_lines(failed->second);
   } catch (const RunError& error) {
     outcome.error = without(error.what(), folder_.string() + "/");
   }
@@ -337,6 +345,9 @@ std::string Job::difference(const Outcome& reference, const Outcome& run) const 
   }
   if (reference.late_rows != run.late_rows) {
     return fmt::format("the reference has {} late rows, but the run {}", reference.late_rows, run.late_rows);
+  }
+  if (reference.failed_rows != run.failed_rows) {
+    return fmt::format("the reference has {} failing rows, but the run {}", reference.failed_rows, run.failed_rows);
   }
   if (reference.rejects != run.rejects) {
     const auto text = [](const Outcome& outcome) {

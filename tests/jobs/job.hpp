@@ -33,6 +33,7 @@ struct Outcome {
   std::uint64_t late_rows = 0;
   std::map<std::string, std::string> rejects{};  ///< The lines of `--rejects` for each source.
   Load load{};                                   ///< Of a run without crashes that succeeded.
+  std::uint64_t failed_rows = 0;
 };
 
 /// One way to run a job, none of which may change the outcome.
@@ -68,6 +69,9 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
+  /// From now on its runs skip failing rows, and write them to `--rejects` if they are to be listed.
+  void skip_failures(ir::FailingRows failing_rows) { failing_rows_ = failing_rows; }
+
   /// Other than `main`.
   [[nodiscard]] std::vector<std::string> locations() const;
   [[nodiscard]] plan::Plan plan(const Trial& trial) const;
@@ -101,6 +105,7 @@ class Job {
   [[nodiscard]] bool is_determined(const std::string& error) const;
 
   ir::Graph graph_;
+  ir::FailingRows failing_rows_ = ir::FailingRows::Stop;
   std::string format_;
   std::filesystem::path folder_;
   std::vector<std::string> sources_;

@@ -16,6 +16,7 @@ using Fields = std::vector<ir::Field>;
 struct Temper {
   bool extreme = false;   ///< Integers reach the ends of their types, so that most arithmetic on them can overflow.
   bool reckless = false;  ///< Some of what can fail goes unguarded, and an input may have bad rows.
+  bool skips = false;     ///< The job will skip failing rows, so half of what can fail goes unguarded.
 };
 
 ir::Scalar random_scalar(Random& random);

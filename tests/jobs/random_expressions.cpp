@@ -267,7 +267,7 @@ std::string Expressions::apply(const Rule& rule, const Type& type, const Fields&
 
   std::string text = expand(pattern, type, scope, depth);
   const bool fails = rule.hazard == Fault || (rule.hazard == Overflow && temper_.extreme);
-  if (!fails || (temper_.reckless && !random_.one_in(4))) return text;
+  if (!fails || (temper_.skips && random_.one_in(2)) || (temper_.reckless && !random_.one_in(4))) return text;
   return type.optional ? fmt::format("try({})", text) : fmt::format("(try({}) ?? {})", text, literal(type));
 }
 

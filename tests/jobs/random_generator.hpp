@@ -88,9 +88,9 @@ struct Rounds {
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed)
+  explicit Generator(std::uint64_t seed, bool skips = false)
       : random_(seed),
-        temper_{random_.one_in(3), random_.one_in(4)},
+        temper_{random_.one_in(3), random_.one_in(4) && !skips, skips},
         expressions_(random_, temper_),
         has_spans_(seed % 3 == 0) {}
 

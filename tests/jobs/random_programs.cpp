@@ -287,8 +287,8 @@ void Generator::declare_next(const Stream& target, Stream stream) {
 
 namespace cleave::tests {
 
-RandomProgram random_program(std::uint64_t seed) {
-  return generator::Generator(seed).generate(seed % 5 == 2 || seed % 5 == 4);
+RandomProgram random_program(std::uint64_t seed, bool skips) {
+  return generator::Generator(seed, skips).generate(seed % 5 == 2 || seed % 5 == 4);
 }
 
 }  // namespace cleave::tests

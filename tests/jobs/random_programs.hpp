@@ -15,7 +15,8 @@ struct RandomProgram {
   bool has_loop = false;
 };
 
-/// A well-typed program and its inputs. Some fail on a row. Two seeds in five give a loop.
-RandomProgram random_program(std::uint64_t seed);
+/// A well-typed program and its inputs. Some fail on a row. Two seeds in five give a loop. With `skips`, for a job
+/// that skips failing rows, most have some.
+RandomProgram random_program(std::uint64_t seed, bool skips = false);
 
 }  // namespace cleave::tests

@@ -159,6 +159,33 @@ TEST(RandomCrashes, LeaveALiveJobTheReferencesRows) {
   EXPECT_GE(recoveries.from_checkpoints, runs) << "of " << recoveries.crashes;
 }
 
+// A plan that lists the failing rows differs from one that only counts them, so the seeds take turns.
+TEST(RandomFailures, AreSkippedAsTheReferenceSkipsThem) {
+  Recoveries recoveries;
+  std::size_t with_failures = 0;
+  const std::vector<std::uint64_t> seeds = test_seeds(4);
+  for (const std::uint64_t seed : seeds) {
+    RandomProgram program = random_program(seed, true);
+    const bool live = seed % 7 == 3;
+    for (InputFile& input : program.inputs) {
+      if (live) input.address += input.address == input.file_name() ? "?live=yes" : "&live=yes";
+    }
+    Job job = make_job(program, seed);
+    job.skip_failures(seed % 2 == 0 ? ir::FailingRows::List : ir::FailingRows::Count);
+    const Outcome reference = job.run_reference();
+    if (live && !reference.error.empty()) continue;
+    with_failures += reference.failed_rows != 0 ? 1 : 0;
+    const std::vector<Trial> all = trials(program, job, seed);
+    for (const Trial& trial : {all[1], all[2 + seed % 3]}) {
+      EXPECT_EQ(job.difference(reference, job.run(trial)), "")
+          << describe(trial) << "\n\n"
+          << program.text << keep_failure("cleave-seed", seed, program.text, program.inputs);
+    }
+    expect_recovery(program, job, reference, seed, seed % 8, recoveries);
+  }
+  EXPECT_GE(with_failures, seeds.size() / 6) << "of " << seeds.size();
+}
+
 /// Enough that a change to the generator, which makes every program anew, moves the shares below by little.
 constexpr std::uint64_t sampled_programs = 240;
 

@@ -39,10 +39,21 @@ bool reduces_rows(const Stage& stage) {
              stage.action);
 }
 
+/// In a job that skips them. Then it needs all the rows of each round.
+bool counts_failing_rows(const Stage& stage) {
+  if (const auto* compute = std::get_if<plan::Compute>(&stage.action)) return compute->shown.has_value();
+  const auto* const explode = std::get_if<plan::Explode>(&stage.action);
+  return explode != nullptr && ir::Explode{.pieces = explode->pieces, .arguments = {}}.traits().may_fail;
+}
+
 class ChangeReaders {
  public:
-  explicit ChangeReaders(plan::Plan& plan)
-      : plan_(plan), count_(plan.stages.size()), holds_(find_holds(plan)), readers_(count_) {
+  ChangeReaders(plan::Plan& plan, bool skips_failures)
+      : plan_(plan),
+        skips_failures_(skips_failures),
+        count_(plan.stages.size()),
+        holds_(find_holds(plan)),
+        readers_(count_) {
     for (StageId id = 0; id < count_; ++id) {
       for (const plan::Port& port : plan.stages[id].inputs) readers_[port.stage].push_back(id);
     }
@@ -100,6 +111,7 @@ class ChangeReaders {
     const ir::LoopId lasts = lasts_[stage.inputs[0].stage];
     const StageKind kind = kind_of(stage);
     if (!lasts || (kind != StageKind::Linear && kind != StageKind::Keyed)) return false;
+    if (skips_failures_ && counts_failing_rows(stage)) return false;
     if (is_match(stage)) return stage.kept_port == 1 && stage.kept_in <= lasts;
     return !std::holds_alternative<plan::Assert>(stage.action) &&
            std::ranges::all_of(stage.inputs, [&](const plan::Port& port) { return lasts_[port.stage] == lasts; });
@@ -199,6 +211,7 @@ class ChangeReaders {
   }
 
   plan::Plan& plan_;
+  bool skips_failures_;
   const std::size_t count_;  ///< The stages that the plan had.
   const std::map<std::size_t, StageId> holds_;
   std::vector<std::vector<StageId>> readers_;
@@ -211,6 +224,8 @@ class ChangeReaders {
 
 }  // namespace
 
-void read_table_changes(plan::Plan& plan, const ir::Graph& graph) { ChangeReaders(plan).run(graph); }
+void read_table_changes(plan::Plan& plan, const ir::Graph& graph) {
+  ChangeReaders(plan, graph.failing_rows != ir::FailingRows::Stop).run(graph);
+}
 
 }  // namespace cleave::planner

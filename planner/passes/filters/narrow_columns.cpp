@@ -83,7 +83,8 @@ class ColumnNarrower {
     for (std::vector<Hop> way{hop}; way.size() < most_hops; way.push_back(hop)) {
       Node& node = graph_.nodes[hop.reader.node];
       if (node.loop || std::holds_alternative<Exchange>(node.op)) return {};
-      if (std::holds_alternative<Map>(node.op)) {
+      if (const auto* const map = std::get_if<Map>(&node.op)) {
+        if (lists(map->shown, hop.column)) return {};
         std::vector<Expr> own;
         for (const Expr* const value : expressions_of(node.op)) {
           if (!add_summaries(*value, hop.column, own)) return {};

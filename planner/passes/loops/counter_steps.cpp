@@ -57,7 +57,8 @@ class CounterSinker {
     std::vector<RowStep> steps = waiting ? std::move(waiting.mapped()) : std::vector<RowStep>();
     auto* const map = std::get_if<Map>(&node.op);
     if (map != nullptr) steps.insert(steps.end(), map->steps.begin(), map->steps.end());
-    if (!node.loop || with_tables_.contains(node.loop) || !reads_counter(steps, node.loop))
+    const bool shows_rows = map != nullptr && !map->shown.empty();
+    if (!node.loop || with_tables_.contains(node.loop) || shows_rows || !reads_counter(steps, node.loop))
       return append(graph_, std::move(node));
 
     PartedSteps parted = part_by_counter(steps, node.loop);
@@ -91,7 +92,7 @@ class CounterSinker {
       if (shares_any(traits_of(reader.op).ports[0].key, counted)) break;
       if (std::holds_alternative<Without>(reader.op)) return true;
       const auto* const map = std::get_if<Map>(&reader.op);
-      if (map == nullptr) break;
+      if (map == nullptr || !map->shown.empty()) break;
       const auto drops_rows = [&](const RowStep& step) {
         return is_filter_step(step) && !shares_any(effects_of({step}).reads, counted);
       };

@@ -6,6 +6,7 @@
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
 #include "planner/ir/table_of.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -81,7 +82,7 @@ Graph hoist_invariants(Graph graph) {
   rewrite_nodes(graph, [&](NodeId /*id*/, Node node) {
     const LoopId written = node.loop;
     for (const NodeId input : node.inputs) note_pinned(graph, graph.nodes[input], reading_loop(graph, node));
-    const Map guard = written ? hoist(graph, node) : Map();
+    const Map guard = written && !may_skip(graph, node) ? hoist(graph, node) : Map();
     for (std::size_t port = 0; !guard.steps.empty() && port < node.inputs.size(); ++port) {
       graph.nodes[insert_before(graph, node, port, guard, node.loop)].name.clear();
     }

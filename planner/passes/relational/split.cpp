@@ -20,11 +20,13 @@ std::size_t step_weight(const RowStep& step) {
 void peel(Graph& graph, Node& node) {
   std::vector<RowStep> piece;
   std::size_t weight = 0;
+  const Columns shown = std::get<Map>(node.op).shown;
   for (RowStep& step : std::exchange(std::get<Map>(node.op).steps, {})) {
     const std::size_t own = step_weight(step);
     if (!piece.empty() && weight + own > heaviest_run) {
       const Columns bound = effects_of(piece).binds;
-      Node& front = graph.nodes[insert_before(graph, node, 0, Map{std::exchange(piece, {})}, node.loop)];
+      Node& front =
+          graph.nodes[insert_before(graph, node, 0, Map{.steps = std::exchange(piece, {}), .shown = shown}, node.loop)];
       front.columns = std::move(front.columns) + bound;
       front.name = node.name;
       weight = 0;
@@ -32,7 +34,7 @@ void peel(Graph& graph, Node& node) {
     weight += own;
     piece.push_back(std::move(step));
   }
-  node.op = Map{std::move(piece)};
+  node.op = Map{.steps = std::move(piece), .shown = shown};
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "planner/ir/time_order.hpp"
 #include "planner/passes/estimates/estimates.hpp"
 #include "planner/passes/passes.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 #include "planner/passes/sharding/grids.hpp"
 #include "planner/passes/sharding/keys.hpp"
 #include "planner/passes/sharding/replication.hpp"
@@ -263,10 +264,10 @@ class Placer {
     return std::nullopt;
   }
 
-  /// Whether a step from the stream to that reader, which is its `sole_reader`, costs more than moving a row does.
-  [[nodiscard]] bool computes_before(NodeId id, Reader reader) const {
+  /// Whether a step from the stream to that reader, which is its `sole_reader`, passes the test.
+  [[nodiscard]] bool has_step_before(NodeId id, Reader reader, const auto& test) const {
     for (id = readers_[id][0].node; id != reader.node; id = readers_[id][0].node) {
-      if (is_costly_map(graph_.nodes[id])) return true;
+      if (test(graph_.nodes[id])) return true;
     }
     return false;
   }
@@ -278,10 +279,13 @@ class Placer {
     const auto needs = reader ? std::optional(traits_of(next->op).ports[reader->port]) : std::nullopt;
     const bool matches = needs && needs->distribution == Distribution::Matched;
     const bool needs_all = needs && needs->distribution != Distribution::Any && needs->key.empty();
-    if (matches && reader->port == 1 && (needs_all || small_[next->inputs[1]])) {
+    // Every shard would count a failing row of a replicated stream.
+    const auto skips = [&](const Node& step) { return may_skip(graph_, step); };
+    if (matches && reader->port == 1 && (needs_all || small_[next->inputs[1]]) &&
+        !has_step_before(id, *reader, skips)) {
       exchange.route = Route::Replicate;
       exchange.why = fmt::format("every shard needs the right side of {}", subject(*next));
-    } else if (!matches && needs_all && !computes_before(id, *reader)) {
+    } else if (!matches && needs_all && !has_step_before(id, *reader, is_costly_map)) {
       exchange.route = Route::Gather;
       exchange.why = fmt::format("{} has no key, so one shard must see every row", subject(*next));
     } else if (exchange.key = keys_.preferred(id); !exchange.key.empty()) {

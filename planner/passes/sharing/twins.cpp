@@ -14,6 +14,7 @@
 
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/renaming.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -87,7 +88,7 @@ class TwinFinder {
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_.nodes[id];
       const bool is_released = node.streams && !std::holds_alternative<Group>(node.op);
-      if (node.loop || node.live || is_released || !settings_of(node.op)) continue;
+      if (node.loop || node.live || is_released || may_skip(graph_, node) || !settings_of(node.op)) continue;
       std::vector<NodeId> inputs = node.inputs;
       for (NodeId& input : inputs) input = twins_[input] ? twins_[input]->node : input;
       const auto [found, is_first] = siblings_.try_emplace({node.op.index(), inputs}, Siblings{id});

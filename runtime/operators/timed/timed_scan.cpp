@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "runtime/columns/times.hpp"
@@ -32,12 +34,30 @@ void TimedScan::resume(Emitter& out) {
   timers_.grow_to(states_.slot_end());
   runner_.attach_states(slots, 0, states_.values().records(), states_.slot_end());
   RoutineOutcome outcome = runner_.run(part);
+  runner_.report(outcome);
   note_keys(part, slots);
-  deliver(part, slots, outcome, out);
+  outcome.skipped.empty() ? deliver(part, slots, outcome, out) : deliver_unskipped(part, slots, outcome, out);
   if (!outcome.fault) return;
   waiting_ = {};
   timers_ = {};
   out.fail(std::move(*outcome.fault));
+}
+
+void TimedScan::deliver_unskipped(const columns::Batch& input, columns::Rows slots, RoutineOutcome& outcome,
+                                  Emitter& out) {
+  if (!deadlines_.emits) return deliver(input, slots, outcome, out);
+  const columns::RowList rest = columns::rows_where(
+      input.rows, [&](std::uint32_t row) { return !std::ranges::binary_search(outcome.skipped, row); });
+  const columns::RowList rest_slots = columns::pick(slots, rest);
+
+  // A key that has had only failing rows is still as a free slot is, and has no timer to free it.
+  const std::unordered_set<std::uint32_t> used(rest_slots.begin(), rest_slots.end());
+  std::set<std::uint32_t> unstarted;
+  for (const std::uint32_t row : outcome.skipped) {
+    if (states_.values().is_free(slots[row]) && !used.contains(slots[row])) unstarted.insert(slots[row]);
+  }
+  erase(columns::RowList(unstarted.begin(), unstarted.end()));
+  if (!rest.empty()) deliver(columns::gather(input, rest), rest_slots, outcome, out);
 }
 
 void TimedScan::watermark(std::size_t /*port*/, std::size_t column, std::int64_t time, Emitter& out) {

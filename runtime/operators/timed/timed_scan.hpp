@@ -60,6 +60,8 @@ class TimedScan : public Operator {
     state::Timers values{};
   };
 
+  /// `deliver` for an outcome that has skipped rows. A scan that emits expiries is given only the others.
+  void deliver_unskipped(const columns::Batch& input, columns::Rows slots, RoutineOutcome& outcome, Emitter& out);
   void note_keys(const columns::Batch& batch, columns::Rows slots);
 
   std::vector<WatermarkedKey> watermarked_keys_;

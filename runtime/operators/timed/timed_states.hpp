@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,9 @@ class TimedStates {
     const std::byte* const record = records_.at(slot);
     if (record[deadline_.null_offset] != std::byte{0}) return std::nullopt;
     return *reinterpret_cast<const std::int64_t*>(record + deadline_.offset);
+  }
+  [[nodiscard]] bool is_free(std::uint32_t slot) const {
+    return deadline(slot) == std::numeric_limits<std::int64_t>::min();
   }
   [[nodiscard]] state::LastRows& last_rows() { return last_rows_; }
 

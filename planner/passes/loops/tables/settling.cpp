@@ -8,6 +8,7 @@
 
 #include "planner/ir/source.hpp"
 #include "planner/passes/loops/tables/idle_row.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 
 namespace cleave::passes {
 namespace {
@@ -46,6 +47,7 @@ class IdleWalk {
 
  private:
   static constexpr const char* depends_on_round = " does something else to every row in each round";
+  static constexpr const char* counts_failures = " may fail, and each round counts its failing rows";
 
   /// Null, or why the step needs every row.
   const char* take(const Link& link, std::span<const Link> rest) {
@@ -53,9 +55,11 @@ class IdleWalk {
     if (const auto* map = std::get_if<Map>(&node.op)) {
       const IdleRow::Fate fate = row_.pass(*map);
       if (fate == IdleRow::Fate::Dropped) return " drops every row that nothing changes";
+      if (fate != IdleRow::Fate::Passes && may_skip(graph_, node)) return counts_failures;
       is_kept_ = is_kept_ && fate == IdleRow::Fate::Passes;
       return fate == IdleRow::Fate::Varies ? depends_on_round : nullptr;
     }
+    if (may_skip(graph_, node)) return counts_failures;
     if (const auto* both = std::get_if<Union>(&node.op)) {
       for (const Copy& copy : pair_up(link.port == 0 ? both->left : both->right, both->merged)) {
         row_.copy(copy.from, copy.to);

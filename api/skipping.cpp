@@ -1,0 +1,74 @@
+#include "api/skipping.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace cleave::api {
+namespace {
+
+bool has_stale_code(const plan::Stage& stage) {
+  const auto* const compute = std::get_if<plan::Compute>(&stage.action);
+  return compute != nullptr && !compute->knows_skipping;
+}
+
+bool have_same_types(const std::vector<ir::Field>& one, const std::vector<ir::Field>& other) {
+  return std::ranges::equal(one, other, {}, &ir::Field::type, &ir::Field::type);
+}
+
+/// Whether the generated function of one can serve the other.
+bool do_same_work(const plan::Stage& one, const plan::Stage& other) {
+  const auto read_alike = [](const plan::Port& first, const plan::Port& second) {
+    return first.stage == second.stage && first.columns == second.columns;
+  };
+  return one.action.index() == other.action.index() && one.title == other.title &&
+         have_same_types(one.fields, other.fields) && std::ranges::equal(one.inputs, other.inputs, read_alike);
+}
+
+/// Stale code would lose the state of a row that fails after its scan, and take the overflow of a total for that of a
+/// row.
+bool needs_new_code(const plan::Stage& stage) {
+  const auto is_total = [](const plan::Aggregate& aggregate) {
+    const bool sums = aggregate.reducer == ir::Reducer::Sum || aggregate.reducer == ir::Reducer::Bins;
+    return sums && !ir::is_float(aggregate.result.scalar);
+  };
+  return std::visit(
+      ir::Overloaded{[](const plan::Compute& compute) { return compute.fails_after_scan; },
+                     [&](const plan::Window& window) { return std::ranges::any_of(window.group.aggregates, is_total); },
+                     [&](const auto& action) {
+                       if constexpr (requires { action.aggregates; })
+                         return std::ranges::any_of(action.aggregates, is_total);
+                       return false;
+                     }},
+      stage.action);
+}
+
+}  // namespace
+
+ir::FailingRows failing_rows_of(const io::Bindings& bindings) {
+  if (!bindings.skip_failures) return ir::FailingRows::Stop;
+  return bindings.rejects.empty() ? ir::FailingRows::Count : ir::FailingRows::List;
+}
+
+void fit_for_skipping(plan::Plan& stored, const std::function<plan::Plan()>& plan_again) {
+  if (std::ranges::none_of(stored.stages, has_stale_code)) return;
+  plan::Plan fresh = plan_again();
+  if (!std::ranges::equal(stored.stages, fresh.stages, do_same_work)) {
+    if (std::ranges::none_of(fresh.stages, needs_new_code)) return;
+    throw ProgramError(
+        "error: an earlier version of Cleave planned this job, and its stored code cannot skip rows; add --upgrade if "
+        "the job is live, or else remove the checkpoint folder to start over with --skip-failures");
+  }
+  for (std::size_t id = 0; id < stored.stages.size(); ++id) {
+    plan::Action& action = stored.stages[id].action;
+    if (std::holds_alternative<plan::Compute>(action) || std::holds_alternative<plan::Product>(action)) {
+      action = std::move(fresh.stages[id].action);
+    }
+  }
+  stored.code = std::move(fresh.code);
+  stored.object.clear();
+}
+
+}  // namespace cleave::api
