@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "api/replies.hpp"
+#include "runtime/io/connectors/tcp/switchboard.hpp"
 #include "runtime/launch/status/status_server.hpp"
 
 namespace cleave::api {
@@ -19,7 +21,14 @@ Ports::Ports(const ir::Graph& graph, io::Bindings& bindings, std::string* status
       if (address.is_socket()) addresses[index] = choose(streams[index].name, address);
     }
   };
+  const std::vector<ReplyRoute> routes = find_reply_routes(graph, bindings);
   choose_each(graph.inputs, bindings.sources);
+  for (const ReplyRoute& route : routes) {
+    const std::string target = io::Address(bindings.sources[route.input]).target();
+    std::string& sink = bindings.sinks[route.output];
+    sink.replace(0, io::Address(sink).target().size(), target);
+    switchboards_.push_back(io::Switchboard::open(target, route.direct));
+  }
   choose_each(graph.outputs, bindings.sinks);
   if (status != nullptr && !status->empty()) *status = choose("status", launch::status_address(*status));
 }

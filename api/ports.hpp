@@ -1,11 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "planner/ir/graph.hpp"
 #include "runtime/io/bindings.hpp"
 #include "runtime/io/sockets.hpp"
+
+namespace cleave::io {
+class Switchboard;
+}
 
 namespace cleave::api {
 
@@ -18,7 +23,8 @@ class Ports {
     io::ChosenPort chosen;
   };
 
-  /// Replaces each port 0 in the bindings, and in the address of the status server if there is one.
+  /// Replaces each port 0 in the bindings, and in the address of the status server if there is one. An output of
+  /// replies shares the port of its input.
   Ports(const ir::Graph& graph, io::Bindings& bindings, std::string* status = nullptr);
 
   [[nodiscard]] const std::vector<Port>& all() const { return ports_; }
@@ -27,6 +33,7 @@ class Ports {
 
  private:
   std::vector<Port> ports_;
+  std::vector<std::shared_ptr<io::Switchboard>> switchboards_;
 };
 
 }  // namespace cleave::api

@@ -39,9 +39,27 @@ std::optional<SplitSupply::Lot> SplitSupply::take() {
     cutter_.reset();
     entries_.pop_front();
     ++first_id_;
+    if (lot && !request_.rows) gather(*lot);
     if (lot) return lot;
   }
   return std::nullopt;
+}
+
+void SplitSupply::gather(Lot& lot) {
+  constexpr std::uint64_t enough_bytes = std::uint64_t{128} << 10;
+  // The starts of only so many sections are remembered, and each shard may have several splits unsettled.
+  const std::size_t most = std::clamp<std::size_t>(1024 / shards_, 1, 256);
+  const auto is_from_sender = [](const io::Split& split) { return split.arrival.sender != 0 && split.path.empty(); };
+  if (lot.sections.size() != 1 || !is_from_sender(lot.sections.front())) return;
+  std::uint64_t bytes = lot.sections.front().bytes.size();
+  while (bytes < enough_bytes && lot.sections.size() < most && (!entries_.empty() || pull())) {
+    std::optional<io::Split>& split = entries_.front().split;
+    if (!split || !is_from_sender(*split)) return;
+    bytes += split->bytes.size();
+    lot.sections.push_back(std::move(*split));
+    entries_.pop_front();
+    ++first_id_;
+  }
 }
 
 std::optional<SplitSupply::Lot> SplitSupply::take_from(Entry& entry) {

@@ -54,6 +54,8 @@ class SplitSupply {
   };
 
   bool pull();
+  /// Adds the small splits that senders have waiting, as further sections.
+  void gather(Lot& lot);
   std::optional<Lot> take_from(Entry& entry);
   std::optional<Lot> cut_here(Entry& entry);
 

@@ -9,6 +9,7 @@
 #include "runtime/io/connector.hpp"
 #include "runtime/io/element_columns.hpp"
 #include "runtime/io/partitions/runs.hpp"
+#include "runtime/io/replies.hpp"
 
 namespace cleave::io {
 namespace {
@@ -18,8 +19,8 @@ using Names = std::vector<std::string_view>;
 bool lists(const auto& names, std::string_view name) { return std::ranges::find(names, name) != names.end(); }
 
 Names general_source_options() {
-  return {"format", "encoding", "bad",  "comment", "null", "time",  "zone",
-          "live",   "late",     "skip", "file",    "idle", "clock", "stamp"};
+  return {"format", "encoding", "bad",  "comment", "null",  "time",  "zone",  "live",
+          "late",   "skip",     "file", "idle",    "clock", "stamp", "client"};
 }
 
 /// `general` are the options that no one format owns, and `owned` gives those that a format does.
@@ -124,6 +125,11 @@ std::unique_ptr<Encoder> make_encoder(const std::string& address, const std::vec
   const Address parsed(address);
   if (auto pattern = PathPattern::of(parsed, fields)) return make_run_encoder(address, std::move(*pattern));
   const Format& format = format_of(parsed, parsed.target());
+  if (takes_replies(parsed)) {
+    check_option_names(format, parsed, {"format", "to"}, &FormatInfo::sink_options);
+    return make_reply_encoder(format, parsed, fields);
+  }
+  if (parsed.option("to")) parsed.refuse("`to=` is for replies, which go to the `tcp://` address of an input");
   format.check_fields(parsed, fields);
   // Each file of a partitioned output has the whole output's address.
   Names general{"format"};

@@ -8,6 +8,7 @@
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/file_fields.hpp"
 #include "runtime/io/live/clocked_source.hpp"
+#include "runtime/io/replies.hpp"
 
 namespace cleave::io {
 namespace {
@@ -27,6 +28,7 @@ std::optional<StoredSize> stored_size(const std::string& text) try {
 void check_source(const std::string& text, const std::vector<ir::Field>& fields) {
   const Address address(text);
   const Format& format = format_of(address, address.target());
+  check_client_field(address, fields);
   check_time_options(address, fields);
   const bool in_files = storage_of(address.target()) != nullptr;
   // What a folder's or a glob's files must hold, and perhaps their formats, are known only once they are listed.

@@ -22,15 +22,24 @@ void SplitQueue::push(Split split) {
   if (joins_ && split.first_line) lines = count_line_breaks(split.bytes);
   Waiting more{std::move(split), lines};
   std::unique_lock lock(mutex_);
+  if (owes_wake_ && weight_ >= max_weight) {
+    lock.unlock();
+    pay_wake();
+    lock.lock();
+  }
   room_.wait(lock, [this] { return abandoned_ || weight_ < max_weight; });
   if (abandoned_) throw Stopped();
   if (more.split.has_rows() && more.split.arrival.sender == pace_.behind) giving_way_ = pace_.ahead;
   if (joins_ && more.split.has_rows() && join(more)) return;
-  const bool awaited = waiting_.empty();
+  owes_wake_ = owes_wake_ || waiting_.empty();
   weight_ += weigh(more.split);
   waiting_.push_back(std::move(more));
   lock.unlock();
-  if (awaited && wake_) wake_();
+  if (!in_burst_) pay_wake();
+}
+
+void SplitQueue::pay_wake() {
+  if (std::exchange(owes_wake_, false) && wake_) wake_();
 }
 
 bool SplitQueue::join(const Waiting& more) {

@@ -24,6 +24,21 @@ class SplitQueue {
   /// Raised when no more splits are wanted.
   [[nodiscard]] const Event& stop() const { return stop_; }
 
+  /// While the producer keeps one, the splits that it pushes wake the reader once, at the end, and so go on together.
+  class Burst {
+   public:
+    explicit Burst(SplitQueue& queue) : queue_(queue) { queue_.in_burst_ = true; }
+    Burst(const Burst&) = delete;
+    Burst& operator=(const Burst&) = delete;
+    ~Burst() {
+      queue_.in_burst_ = false;
+      queue_.pay_wake();
+    }
+
+   private:
+    SplitQueue& queue_;
+  };
+
   /// Waits for room. Throws Stopped once the queue is abandoned.
   void push(Split split);
   /// No split follows. `pop` throws the failure, if there is one, after the last split.
@@ -46,6 +61,7 @@ class SplitQueue {
   };
 
   bool join(const Waiting& more);
+  void pay_wake();
   /// Works out `giving_way_` again.
   void follow_pace();
 
@@ -53,6 +69,8 @@ class SplitQueue {
   const Wake wake_;
   const Event end_;
   const Event stop_;
+  bool in_burst_ = false;  ///< The producer's own, like the next.
+  bool owes_wake_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable room_;

@@ -1,12 +1,32 @@
 #include "runtime/worker/held_split.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/hashed_span.hpp"
+#include "runtime/worker/batch_coalescer.hpp"
 
 namespace cleave::worker {
+namespace {
+
+/// Many senders may give a few rows each, and every later stage pays for each batch.
+void join_small(std::vector<columns::Batch>& batches) {
+  BatchCoalescer coalescer;
+  const auto keep = [&](std::vector<columns::Batch> joined) { std::ranges::move(joined, std::back_inserter(batches)); };
+  for (columns::Batch& batch : std::exchange(batches, {})) {
+    if (BatchCoalescer::is_small(batch)) {
+      keep(coalescer.add(std::move(batch)));
+    } else {
+      keep(coalescer.release());
+      batches.push_back(std::move(batch));
+    }
+  }
+  keep(coalescer.release());
+}
+
+}  // namespace
 
 std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::optional<std::uint64_t> start) {
   batches.clear();
@@ -37,6 +57,7 @@ std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::o
     // The last line may lack its line break.
     position += std::max(parsed.extent.lines + 1, parsed.extent.records);
   }
+  if (sections.size() > 1 && packings.empty()) join_small(batches);
   return summaries;
 }
 

@@ -90,6 +90,7 @@ class ReadTask final : public Task, public SiftedSource {
       if (parse(splits_[confirmed_], true_start_)) true_start_.reset();
     } else if (can_parse()) {
       if (parse(splits_[parsed_], std::nullopt)) ++parsed_;
+      if (early_confirmation_) obey(*std::exchange(early_confirmation_, std::nullopt));
     } else if (confirmed_ != 0) {
       if (!has_room()) return false;
       emit(splits_.front());
@@ -230,7 +231,11 @@ class ReadTask final : public Task, public SiftedSource {
   void obey(const message::CorrectStart& correction) { true_start_ = correction.start; }
 
   void obey(const message::ConfirmSplit& confirmation) {
-    ensure(confirmed_ < parsed_, "a split was confirmed that was not parsed");
+    ensure(confirmed_ < splits_.size() && !early_confirmation_, "only a split that was assigned is confirmed");
+    if (confirmed_ == parsed_) {
+      early_confirmation_ = confirmation;
+      return;
+    }
     HeldSplit& held = splits_[confirmed_++];
     held.next = confirmation.next;
     if (input_.watermark) drop_late_rows(held, confirmation);
@@ -271,6 +276,7 @@ class ReadTask final : public Task, public SiftedSource {
       splits_.resize(confirmed_);
       parsed_ = confirmed_;
       true_start_.reset();
+      early_confirmation_.reset();
       bundles_.clear();
       fetched_ = {};
     }
@@ -303,6 +309,7 @@ class ReadTask final : public Task, public SiftedSource {
   std::map<std::int64_t, std::vector<io::Split>> early_pieces_;
   std::int64_t pieces_due_ = 0;  ///< Announced, less those that have come. No message may find the worker gone.
   std::optional<std::uint64_t> true_start_;
+  std::optional<message::ConfirmSplit> early_confirmation_;  ///< Of the next split to be parsed.
   std::optional<Ending> ending_;
   std::optional<std::int64_t> watermark_;  ///< To push now: it holds for every split not yet emitted.
 };

@@ -137,6 +137,7 @@ std::string ClientSplitter::encoded(Layout layout) const {
 }
 
 void ClientSplitter::push(std::string layout, std::string bytes) {
+  queued_line_ = line_ + count_line_breaks(bytes);
   queue_.push({.name = name_,
                .layout = std::move(layout),
                .bytes = std::move(bytes),

@@ -25,6 +25,8 @@ class ClientSplitter {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::int64_t line() const { return line_; }
+  /// The line after the bytes of the last split that it has queued.
+  [[nodiscard]] std::int64_t queued_line() const { return queued_line_; }
 
  private:
   void take_text(std::string_view text);
@@ -55,6 +57,7 @@ class ClientSplitter {
   /// So many more bytes lay inside a quote that never closed. No record spans lines in them, so none is scanned twice.
   std::size_t suspect_ = 0;
   std::int64_t line_;
+  std::int64_t queued_line_ = 0;
   bool discarding_ = false;  ///< Inside a line that was too long.
 };
 

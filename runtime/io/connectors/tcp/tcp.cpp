@@ -4,6 +4,7 @@
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/queued_sink.hpp"
+#include "runtime/io/replies.hpp"
 
 namespace cleave::io {
 namespace {
@@ -29,6 +30,7 @@ class TcpConnector final : public Connector {
   [[nodiscard]] std::unique_ptr<Sink> open_sink(SinkGroup& group, std::size_t index) const override {
     const SinkRequest& request = group.requests[index];
     const Address address(request.address);
+    if (takes_replies(address)) return reply_tcp(request, group.wake);
     return make_queued_sink(group, index, write_tcp(address, choose_format(address, ""), framing_of(request).header),
                             Frame());
   }

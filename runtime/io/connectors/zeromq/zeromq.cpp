@@ -11,6 +11,7 @@
 #include "runtime/io/text/client_splitter.hpp"
 #include "runtime/io/wait_notice.hpp"
 #include "transport/context.hpp"
+#include "transport/network.hpp"
 
 namespace cleave::io {
 namespace {
