@@ -168,6 +168,10 @@ Stream Lowering::add(plan::Action action, std::vector<Rows> inputs, const Column
   }
   if (const auto* write = std::get_if<plan::Write>(&stage.action)) {
     stage.watermarks = period_watermark(plan_.outputs[write->output], inputs[0].port);
+    if (node().live && stage.watermarks.empty()) {
+      stage.note += stage.note.empty() ? "" : "; ";
+      stage.note += "with --checkpoint, a socket or pipe gets each row once the journal is synced";
+    }
   }
   for (Rows& rows : inputs) stage.inputs.push_back(std::move(rows.port));
   for (const VariableId column : emitted) {

@@ -77,7 +77,9 @@ TEST_P(EventTime, LiveInPieces) {
 TEST_P(EventTime, LiveThroughCrashesAndDrains) {
   const Job live = job("&live=yes");
   Recoveries recoveries;
-  const Trial chosen = trial(live, 1 + seed % 3);
+  Trial chosen = trial(live, 1 + seed % 3);
+  // A stream cannot take back the rows of a drain.
+  chosen.streams = seed % 3 == 0;
   EXPECT_EQ(live.difference(live.run_reference(), live.run_with_crashes(chosen, recoveries, seed % 3)), "")
       << describe(chosen);
 }

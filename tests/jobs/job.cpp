@@ -2,6 +2,7 @@
 #include "runtime/worker/checkpoints/restore_filter.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -17,6 +18,7 @@
 #include "runtime/io/address.hpp"
 #include "runtime/io/row_groups.hpp"
 #include "runtime/io/source.hpp"
+#include "runtime/io/system.hpp"
 #include "runtime/reference/reference.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/simulation.hpp"
@@ -78,6 +80,16 @@ class Shortened {
   fs::path path_;
   std::string whole_;
 };
+
+/// Has the sinks write to their files through descriptors, which must outlive the job.
+std::vector<io::Descriptor> make_streams(io::Bindings& bindings, const std::string& format) {
+  std::vector<io::Descriptor> files;
+  for (std::string& sink : bindings.sinks) {
+    files.emplace_back(::open(sink.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+    sink = fmt::format("/dev/fd/{}?format={}", files.back().get(), format);
+  }
+  return files;
+}
 
 std::vector<std::string> restored_parts(const plan::Plan& plan, checkpoint::CheckpointStore& checkpoint_store) {
   std::vector<std::string> parts;
@@ -208,6 +220,8 @@ Outcome Job::run_with_crashes(Trial trial, Recoveries& recoveries, std::size_t d
     options.resume = false;
   };
   const auto attempts = [&](int crashes, io::Bindings bindings, bool drained) {
+    const std::vector<io::Descriptor> streams =
+        trial.streams ? make_streams(bindings, format_) : std::vector<io::Descriptor>();
     std::optional<checkpoint::CheckpointStore> checkpoint_store;
     for (bool saved = false;; --crashes) {
       bindings.batch_rows = trial.batch_rows;

@@ -47,6 +47,7 @@ struct Trial {
   std::size_t hosts = 0;  ///< As in Fate, like the next.
   std::uint64_t blind_hosts = 0;
   bool until_end = true;  ///< Without it, a live job that would wait for the end of an input is refused.
+  bool streams = false;   ///< Through crashes, the outputs are written as a pipe is, and cannot be cut back.
 };
 
 /// The seed chooses the credit, the batch size, the hosts that lack the inputs and the network's timing, and unless

@@ -146,6 +146,26 @@ TEST(LiveJob, GoesOnAfterCrashesAndDrainsAsIfThereWereNone) {
   EXPECT_GE(recoveries.from_checkpoints, test_seeds(10).size());
 }
 
+TEST(LiveJob, ReleasesEachRowEarlyAndOnceThroughCrashes) {
+  const std::string program =
+      "cluster voters[2]\n"
+      "input a { key: str, ts: time, n: i64 } watermark ts - 10s\n"
+      "input b { key: str, ts: time, n: i64 } watermark ts - 10s\n"
+      "output sums = a | scan by key with { total = 0 } { total = total + n }\n"
+      "output windows = a | union b | window ts every 6s by key { rows = count() }\n"
+      "output agreed = a | broadcast voters | send main | quorum 2 of 2 by n, key | drop n\n"
+      "output pairs = a | join (b | select { n, other = key }) on n | select { key, other }\n";
+  Recoveries recoveries;
+  for (const std::uint64_t seed : test_seeds(8)) {
+    const Job job({"live.clv", program}, {live_rows("a", seed), live_rows("b", ~seed)});
+    Trial trial = random_trial(seed % 3 + 1, seed);
+    trial.batch_rows = seed % 5 + 3;
+    trial.streams = true;
+    EXPECT_EQ(job.difference(job.run_reference(), job.run_with_crashes(trial, recoveries)), "") << "seed " << seed;
+  }
+  EXPECT_GT(recoveries.from_checkpoints, 0);
+}
+
 TEST(Scan, SavesItsStatesAsTheColumnsThatTheProgramNames) {
   const Job job({"states.clv",
                  "output o = range i in 0..100000 | select { i, k = i % 3 }\n"

@@ -339,7 +339,7 @@ TEST_F(RecoveredEnds, OnlyCommittedRowsPushBackAndDeliveredOnesAreForgotten) {
   ASSERT_EQ(::pipe2(ends, O_NONBLOCK), 0);
   const io::Descriptor reading(ends[0]);
   const io::Descriptor writing(ends[1]);
-  Outputs outputs = outputs_to({writing.path() + "?header=no"}, true, false);
+  Outputs outputs = outputs_to({writing.path() + "?header=no"}, false, false);
   const Sinks sinks = outputs.write_from({}, wake);
   std::string piece(std::size_t{1} << 20, '\n');
   for (int count = 0; count < 20; ++count) sinks[0]->write(piece);
