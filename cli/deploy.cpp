@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/deploy/addresses.hpp"
 #include "planner/deploy/schedulers.hpp"
 #include "planner/frontend/bundle.hpp"
 #include "planner/ir/wording.hpp"
@@ -69,7 +70,8 @@ void require_work_for_each_node(const Demand& demand) {
                   demand.nodes.value_or(1), counted(demand.workers, "shard")));
 }
 
-std::string for_slurm(const deploy::Job& job, const Demand& demand, const Arguments& arguments) {
+std::string for_slurm(const deploy::Job& job, const Demand& demand, const io::Bindings& bindings,
+                      const Arguments& arguments) {
   refuse_if(!arguments.image.empty(), "--image", arguments);
   refuse_if(arguments.private_volume, "--private-volume", arguments);
   deploy::SlurmRequest request{
@@ -85,6 +87,7 @@ std::string for_slurm(const deploy::Job& job, const Demand& demand, const Argume
         "that has a query or a password",
         deploy::variable_of(job, job.private_options[index]).value(), index == 0 ? "the first" : "the next"));
   }
+  warn_of_loopback(bindings);
   return deploy::slurm_script(job, request);
 }
 
@@ -101,7 +104,8 @@ void make_output_private() {
       "your own, or pipe them to kubectl");
 }
 
-std::string for_kubernetes(const deploy::Job& job, const Demand& demand, const Arguments& arguments) {
+std::string for_kubernetes(deploy::Job job, const Demand& demand, const io::Bindings& bindings,
+                           const Arguments& arguments) {
   refuse_if(!arguments.launching.listen.empty(), "--listen", arguments);
   refuse_if(!arguments.launching.worker_binary.empty(), "--worker-binary", arguments);
   refuse_if(arguments.shared_files, "--shared-files", arguments);
@@ -123,6 +127,11 @@ std::string for_kubernetes(const deploy::Job& job, const Demand& demand, const A
       .launcher_keys = keys_of(launcher),
       .worker_keys = keys_of(workers)};
   for (std::size_t pod = 0; demand.fixed && pod < demand.workers % pods; ++pod) ++request.slots[pod];
+  request.ports = listen_in_pod(job, bindings, arguments.launching.status);
+  request.files = mount_configurations(job, bindings);
+  if (job.is_service() && arguments.checkpoint.starts_with('/') && !arguments.checkpoint.starts_with("/data/")) {
+    warn(arguments.checkpoint + ": this is not on the job's volume, so a new pod would lose it; give a relative path");
+  }
   const io::Access access = io::access_for(demand.addresses);
   for (const auto& [name, value] : access.variables) request.variables[name] = value;
   for (const auto& [name, contents] : access.files) request.files[name] = contents;
@@ -166,7 +175,9 @@ void deploy(const Arguments& arguments) {
   // Without --nodes, Slurm chooses how many there are.
   const std::size_t nodes = demand.nodes.value_or(arguments.scheduler == "slurm" ? demand.workers : 1);
   launch::require_memory(bindings.memory, (demand.workers + nodes - 1) / nodes);
-  print(arguments.scheduler == "slurm" ? for_slurm(job, demand, arguments) : for_kubernetes(job, demand, arguments));
+  print(arguments.scheduler == "slurm" ? for_slurm(job, demand, bindings, arguments)
+                                       : for_kubernetes(job, demand, bindings, arguments));
+  if (job.live && !job.restarts) warn("without --checkpoint, this live job is not started again once it has stopped");
 }
 
 }  // namespace cleave::cli

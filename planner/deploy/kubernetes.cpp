@@ -1,25 +1,26 @@
-// The Kubernetes objects that run a job: a launcher's Job, the workers' Job, and what those mount and look up.
+// The Kubernetes objects that run a job: the launcher, the workers, and what those mount and look up.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "planner/deploy/kubernetes_objects.hpp"
+#include "planner/deploy/kubernetes_serving.hpp"
 #include "planner/deploy/schedulers.hpp"
 #include "planner/deploy/yaml.hpp"
 
 namespace cleave::deploy {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int launcher_port = 7400;
 constexpr std::size_t max_program_bytes = std::size_t{1} << 20;
 /// `kubectl apply` keeps a copy of each object, as JSON, in annotations that hold 256 KiB in all.
 constexpr std::size_t max_applied_bytes = 250'000;
 constexpr std::size_t max_restarts = 6;
 
 constexpr int user_id = 10001;
+
+int launcher_port(const KubernetesRequest& request) { return request.ports.first_free_from(7400); }
 
 /// `shown` stands for the text in a message.
 std::string checked_utf8(const std::string& text, std::string_view shown) {
@@ -38,20 +39,6 @@ std::string literal_argument(const std::string& word) {
   std::string escaped;
   for (const char c : word) escaped.append(c == '$' ? 2 : 1, c);
   return escaped;
-}
-
-Json labels(const std::string& job, std::string_view component) {
-  return {{"app.kubernetes.io/instance", job}, {"app.kubernetes.io/component", component}};
-}
-
-/// The object `JOB-COMPONENT`, with these fields after its metadata.
-Json object(std::string_view version, std::string_view kind, const std::string& job, std::string_view component,
-            const Json& fields) {
-  Json whole{{"apiVersion", version},
-             {"kind", kind},
-             {"metadata", {{"name", fmt::format("{}-{}", job, component)}, {"labels", labels(job, component)}}}};
-  whole.update(fields);
-  return whole;
 }
 
 Json volume_claim(const std::string& job, VolumeUse use) {
@@ -110,7 +97,7 @@ std::vector<std::string> program_pieces(const ir::SourceText& program, const std
   return pieces;
 }
 
-/// An indexed Job names each pod after itself and the index.
+/// An indexed Job or a StatefulSet names each pod after itself and the index.
 std::string pod_names(const std::string& name, const std::vector<std::size_t>& slots) {
   std::string hosts;
   for (std::size_t pod = 0; pod < slots.size(); ++pod) {
@@ -203,14 +190,14 @@ void grant_access(Json& pod, const Job& job, const KubernetesRequest& request) {
     const std::string& name = setting.key();
     Json variable{{"name", name}};
     if (request.files.contains(name)) {
-      variable["value"] = "/etc/cleave/access/" + name;
+      variable["value"] = fmt::format("{}/{}", access_folder, name);
     } else {
       variable["valueFrom"]["secretKeyRef"] = {{"name", secret}, {"key", name}};
     }
     cleave["env"].push_back(variable);
   }
   if (request.files.empty()) return;
-  cleave["volumeMounts"].push_back(read_only_mount("access", "/etc/cleave/access"));
+  cleave["volumeMounts"].push_back(read_only_mount("access", access_folder));
   pod["volumes"].push_back(volume("access", "secret", {{"secretName", secret}, {"defaultMode", 0440}}));
 }
 
@@ -234,7 +221,7 @@ Json launcher_pod(const Job& job, const KubernetesRequest& request, std::size_t 
   const std::string name = job_name(job);
   std::vector<std::string> arguments{
       "run",     name + ".clv",           "--launcher", "kubernetes",
-      "--hosts", "/etc/cleave/job/hosts", "--listen",   fmt::format("0.0.0.0:{}", launcher_port)};
+      "--hosts", "/etc/cleave/job/hosts", "--listen",   fmt::format("0.0.0.0:{}", launcher_port(request))};
   for (std::size_t option = 0; option < job.options.size(); ++option) {
     const std::optional<std::string> variable = variable_of(job, option);
     arguments.push_back(variable ? fmt::format("$({})", *variable) : literal_argument(job.options[option]));
@@ -252,6 +239,8 @@ Json launcher_pod(const Job& job, const KubernetesRequest& request, std::size_t 
   pod["volumes"].push_back(volume("job", "configMap", {{"name", name + "-job"}}));
   if (pieces > 1) join_pieces(pod, name, request.image, pieces);
   grant_access(pod, job, request);
+  expose_ports(pod["containers"][0], request.ports);
+  if (job.live) pod["terminationGracePeriodSeconds"] = stopping_seconds;
   return pod;
 }
 
@@ -264,21 +253,34 @@ Json launcher_job(const Job& job, const KubernetesRequest& request, std::size_t 
                    launcher_pod(job, request, pieces));
 }
 
-/// Workers restart even without checkpoints, since they may give up waiting for a launcher that is slow to be placed.
-Json workers_job(const std::string& name, const KubernetesRequest& request) {
-  const std::vector<std::string> arguments{"worker", "--join", fmt::format("launcher.{}-pods:{}", name, launcher_port),
-                                           "--host", "$(JOB_COMPLETION_INDEX)"};
-  const Json spec{{"completionMode", "Indexed"},
-                  {"completions", request.slots.size()},
-                  {"parallelism", request.slots.size()},
-                  {"backoffLimit", max_restarts * request.slots.size()}};
+Json worker_pod(const Job& job, const KubernetesRequest& request) {
+  const std::string name = job_name(job);
+  const std::vector<std::string> arguments{
+      "worker", "--join",
+      fmt::format("{}.{}-pods:{}", job.is_service() ? name + "-launcher-0" : "launcher", name, launcher_port(request)),
+      "--host", job.is_service() ? "$(POD_INDEX)" : "$(JOB_COMPLETION_INDEX)"};
   Json pod = pod_spec(name, "workers", request.image, arguments, request.cpus);
   if (request.volume >= VolumeUse::WorkersRead) {
     pod["containers"][0]["volumeMounts"].push_back(
         request.volume == VolumeUse::WorkersRead ? read_only_mount("data", "/data") : mount("data", "/data"));
     pod["volumes"].push_back(data_volume(name, request.volume));
   }
-  return batch_job(name, "workers", spec, Json::array({disruption_rule()}), pod);
+  if (job.is_service()) {
+    Json index{{"name", "POD_INDEX"}};
+    index["valueFrom"]["fieldRef"]["fieldPath"] = "metadata.labels['apps.kubernetes.io/pod-index']";
+    pod["containers"][0]["env"].push_back(index);
+  }
+  if (job.live) pod["terminationGracePeriodSeconds"] = stopping_seconds;
+  return pod;
+}
+
+/// Workers restart even without checkpoints, since they may give up waiting for a launcher that is slow to be placed.
+Json workers_job(const Job& job, const KubernetesRequest& request) {
+  const Json spec{{"completionMode", "Indexed"},
+                  {"completions", request.slots.size()},
+                  {"parallelism", request.slots.size()},
+                  {"backoffLimit", max_restarts * request.slots.size()}};
+  return batch_job(job_name(job), "workers", spec, Json::array({disruption_rule()}), worker_pod(job, request));
 }
 
 }  // namespace
@@ -299,8 +301,14 @@ std::string kubernetes_manifests(const Job& job, const KubernetesRequest& reques
     text += to_yaml(object("v1", "Secret", name, "access", {{"stringData", settings}}));
   }
   text += to_yaml(headless_service(name));
-  text += to_yaml(launcher_job(job, request, pieces.size()));
-  text += to_yaml(workers_job(name, request));
+  for (const Json& service : port_services(name, request.ports)) text += to_yaml(service);
+  if (job.is_service()) {
+    text += to_yaml(stateful_set(name, "launcher", 1, launcher_pod(job, request, pieces.size())));
+    text += to_yaml(stateful_set(name, "workers", request.slots.size(), worker_pod(job, request)));
+  } else {
+    text += to_yaml(launcher_job(job, request, pieces.size()));
+    text += to_yaml(workers_job(job, request));
+  }
   return text;
 }
 

@@ -6,6 +6,23 @@
 #include <filesystem>
 
 namespace cleave::deploy {
+namespace {
+
+/// What follows a launcher that was started in the background. Slurm does not requeue a job at its time limit.
+constexpr std::string_view requeuing = R"(launcher=$!
+
+# Only the launcher is signalled, so that the workers stay up for its last checkpoint.
+suspend_job() { interrupted=yes; kill -TERM "$launcher" 2>/dev/null; }
+out_of_time=
+trap suspend_job INT TERM
+trap 'out_of_time=yes; suspend_job' USR1
+while interrupted=; wait "$launcher"; status=$?; [ "$interrupted" ]; do :; done
+trap - INT TERM
+if [ "$out_of_time" ]; then scontrol requeue "$SLURM_JOB_ID" || exit; fi
+exit "$status"
+)";
+
+}  // namespace
 
 // sbatch reads the script too: it refuses CR LF, and may take a line that starts with `#` for a directive. Empty
 // quotes around a line break prevent both.
@@ -26,8 +43,8 @@ std::optional<std::string> variable_of(const Job& job, std::size_t option) {
 }
 
 std::string job_name(const Job& job) {
-  // Leaves room for `-workers-1023` in a label of 63.
-  constexpr std::size_t longest = 48;
+  // Leaves room in a label of 63 for `-workers-1023`, or for `-launcher` and the hash of a StatefulSet's revision.
+  const std::size_t longest = job.is_service() ? 43 : 48;
   std::string name = "cleave-";
   for (const unsigned char c : std::filesystem::path(job.program.path).stem().string()) {
     if (std::isalnum(c) != 0) {
@@ -47,18 +64,23 @@ std::string slurm_script(const Job& job, const SlurmRequest& request) {
   if (request.threads) script += fmt::format("#SBATCH --cpus-per-task={}\n", *request.threads);
   script += job.restarts ? "#SBATCH --requeue\n#SBATCH --open-mode=append\n" : "#SBATCH --no-requeue\n";
   // The launcher alone is told before the time limit, at which srun may get SIGTERM too and kill the workers.
-  if (job.live) script += "#SBATCH --signal=B:TERM@30\n";
+  if (job.is_service()) {
+    script += fmt::format("#SBATCH --signal=B:USR1@{}\n", stopping_seconds);
+  } else if (job.live) {
+    script += "#SBATCH --signal=B:TERM@30\n";
+  }
 
   const std::string& path = job.program.path;
-  script += fmt::format("\ncd {} || exit\nexec {} run {} --launcher slurm", shell_word(request.folder),
-                        shell_word(request.binary), shell_word(path.starts_with('-') ? "./" + path : path));
+  script += fmt::format("\ncd {} || exit\n{}{} run {} --launcher slurm", shell_word(request.folder),
+                        job.is_service() ? "" : "exec ", shell_word(request.binary),
+                        shell_word(path.starts_with('-') ? "./" + path : path));
   for (std::size_t option = 0; option < job.options.size(); ++option) {
     const std::string& word = job.options[option];
     const std::optional<std::string> variable = variable_of(job, option);
     script += word.starts_with("--") ? " \\\n  " : " ";
     script += variable ? fmt::format("\"${{{}:?}}\"", *variable) : shell_word(word);
   }
-  return script + "\n";
+  return job.is_service() ? fmt::format("{} &\n{}", script, requeuing) : script + "\n";
 }
 
 }  // namespace cleave::deploy

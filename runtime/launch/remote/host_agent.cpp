@@ -54,11 +54,13 @@ class Watchdog {
 };
 
 /// The kernel does not let a Watchdog kill process 1, which a container's command is. So that one goes on in a child,
-/// and stays only to reap orphans and to pass on the child's status. Call it before any thread is started.
+/// and stays only to reap orphans, and to pass on SIGTERM and the status. Call it before any thread is started.
 void fork_if_init() {
   if (::getpid() != 1) return;
-  const pid_t host_agent = transport::checked(::fork(), "cannot start the host agent");
+  static pid_t host_agent = 0;
+  host_agent = transport::checked(::fork(), "cannot start the host agent");
   if (host_agent == 0) return;
+  std::signal(SIGTERM, [](int signal) { ::kill(host_agent, signal); });
   int status = 0;
   while (::wait(&status) != host_agent) {
   }
@@ -141,6 +143,8 @@ class HostAgent {
 
   void obey(const order::Prepare& prepare) {
     numbers_ = prepare.numbers;
+    // When all the pods of a job are deleted at once, the launcher still needs the workers for its last checkpoint.
+    if (prepare.live) held_signals_.emplace();
     attempt("could not be started", [&] { start_workers(prepare); });
   }
 
@@ -198,6 +202,7 @@ class HostAgent {
 
   void tell(const Answer& answer) { channel_.send(launcher_peer, transport::encode(answer)); }
 
+  std::optional<HeldSignals> held_signals_;  ///< First, so that a signal takes effect once the workers are gone.
   const HostAndPort& launcher_;
   const transport::Keys& keys_;
   ControlChannel channel_;
