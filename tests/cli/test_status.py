@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 import unittest
+from pathlib import Path
 
 import browser
 from support import ANSWER, PATIENCE, CommandTest, Job, port_of, workers_of
@@ -103,6 +104,80 @@ class StatusTest(CommandTest):
         for name in ("worker_cpu_seconds_total", "worker_resident_bytes"):
             self.assertGreater(min(self.values(name, 'location="main",member="0",shard="1"')), 0)
 
+    def test_each_operator_tells_the_size_of_its_state(self) -> None:
+        steps = {"scanned": "scan by key with { n = 0 } { n = n + 1 }", "seen": "select { key } | distinct",
+                 "first": "take 1 by key", "hourly": "window ts every 1h by key { n = count() }",
+                 "kept": 'where key != ""'}
+        self.write("kinds.clv", SUMS.partition("let")[0] + "".join(f"output {name} = rows | {step}\n"
+                                                                   for name, step in steps.items()))
+        sinks = " ".join(f"--out {name}={name}.csv" for name in steps)
+        job = self.watch(f"run kinds.clv --in=-?live=yes --shards 1 {sinks}")
+        assert job.stdin is not None
+        job.stdin.write("key,ts\n" + "".join(f"{n % 1000:0200},2024-01-01\n" for n in range(3000)))
+        job.stdin.flush()
+        self.await_sum("read_rows_total", 3000)
+        for name in list(steps)[:-1]:
+            self.await_sum("stage_state_keys", 1000, f'stream="{name}"')
+            self.assertEqual(max(self.values("stage_state_keys", f'stream="{name}"')), 1000, name)
+            self.assertGreater(max(self.values("stage_state_bytes", f'stream="{name}"')), 200 * 1000, name)
+        self.assertEqual(self.values("stage_state_keys", 'stream="kept"'), [])
+
+    def start_with_clients(self, count: int) -> list[socket.socket]:
+        """Each has sent a row, a second later than that of the one before."""
+        self.write("sums.clv", SUMS)
+        job = self.start(f"run sums.clv --in tcp://{HOST}:0?header=no&idle=1h&late=skip --out tcp://{HOST}:0 "
+                         f"--shards 2 --status {HOST}:0 --checkpoint saved --checkpoint-every 50ms")
+        ports = {name: port_of(address) for name, address in self.await_addresses(job).items()}
+        self.port = ports["status"]
+        self.enterContext(socket.create_connection((HOST, ports["counts"])))
+        clients = [self.enterContext(socket.create_connection((HOST, ports["rows"]))) for _ in range(count)]
+        for second, client in enumerate(clients):
+            client.sendall(f"a,2024-01-01T00:30:{second:02}Z\n".encode())
+        self.await_sum("read_rows_total", count)
+        self.await_sum("input_lag_seconds", count - 1)
+        return clients
+
+    def test_only_the_senders_furthest_behind_are_listed(self) -> None:
+        clients = self.start_with_clients(50)
+        self.assertEqual(self.values("sender_lag_seconds"), list(range(49, 17, -1)))
+        self.assertEqual(self.values("sender_watermark_seconds", f':{clients[1].getsockname()[1]})"'), [WATERMARK + 1])
+        for name, expected in [("input_senders", [50]), ("input_idle_senders", [0]), ("connected_clients", [50, 1]),
+                               ("input_watermark_seconds", [WATERMARK]), ("job_phase", [0, 1, 0, 0])]:
+            self.assertEqual(self.values(name), expected, name)
+        clients[0].close()
+        self.await_sum("input_watermark_seconds", WATERMARK + 1)
+        self.assertEqual(self.values("input_lag_seconds"), [48])
+
+    def test_a_resumed_job_knows_the_age_and_size_of_its_checkpoint(self) -> None:
+        self.write("sums.clv", SUMS)
+        line = "run sums.clv --in=-?live=yes --shards 2 --checkpoint saved --checkpoint-every 1h --resume"
+        job = self.watch(line.removesuffix(" --resume"))
+        assert job.stdin is not None
+        job.stdin.write(f"key,ts\n{GOOD}")
+        job.stdin.flush()
+        self.await_sum("journal_bytes", len(GOOD), 'input="rows"')
+        self.assertEqual(self.values("checkpoint_age_seconds"), [])
+        job.terminate()
+        self.assertEqual(self.await_exit(job).status, 0)
+        files = list((self.folder / "saved").iterdir())
+        for path in files:
+            os.utime(path, (0, path.stat().st_mtime - 3600))
+        sizes = sum(path.stat().st_size for path in files if path.name.startswith(("checkpoint", "state")))
+        self.watch(line)
+        self.await_sum("checkpoint_age_seconds", 3600)
+        self.assertLess(self.values("checkpoint_age_seconds")[0], 3600 + 3 * PATIENCE)
+        self.assertEqual(self.values("checkpoint_bytes"), [sizes])
+
+    @unittest.skipUnless(shutil.which("promtool"), "promtool is not on the PATH")
+    def test_the_manuals_alerts_are_valid_and_name_real_metrics(self) -> None:
+        manual = (Path(__file__).resolve().parents[2] / "docs/monitoring.md").read_text()
+        (rules,) = re.findall(r"^```yaml\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
+        subprocess.run(["promtool", "check", "rules", self.write("rules.yaml", rules)], capture_output=True, check=True)
+        self.start_with_clients(2)
+        self.await_sum("checkpoint_bytes", 1)
+        self.assertLessEqual(set(re.findall(r"cleave_\w+", rules)), set(re.findall(r"# TYPE (\w+)", self.metrics)))
+        subprocess.run(["promtool", "check", "metrics"], input=self.metrics, text=True, check=True)
+
     def test_a_hot_key_is_found_in_a_sample(self) -> None:
         self.write("sums.clv", SUMS)
         job = self.watch("run sums.clv --in=-?live=yes --shards 2")
@@ -122,7 +197,8 @@ class StatusTest(CommandTest):
     def test_the_page_shows_names_and_keys_as_text(self) -> None:
         job = self.start_fed("<img>.clv")
         page = browser.load(f"http://{HOST}:{self.port}/", milliseconds=1500)
-        for text in ("<img>.clv", f'key = "{MARKUP}"', "60%", "main shard 1", "22 in all", "2024-01-01 00:20:00"):
+        for text in ("<img>.clv", f'key = "{MARKUP}"', "60%", "main shard 1", "22 in all", "2024-01-01 00:20:00",
+                     "running", "Late rows", "Live inputs", "State"):
             self.assertIn(text, page.texts)
         self.assertIn(str(workers_of(job)[1]), page.texts)
         self.assertNotIn("img", page.tags)

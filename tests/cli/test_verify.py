@@ -358,3 +358,62 @@ class Faults(VerifyTest):
             status, out, err = self.cleave(f"verify totals.clv --in none.csv --fault {fault}")
             self.assertEqual((status, out), (2, ""))
             self.assertIn(fault.partition(":")[2].partition("@")[0], err)
+
+
+class Crashes(VerifyTest):
+    def crashes(self, line: str) -> list[tuple[int, str]]:
+        """The shard count of each, and when it struck. The test must pass."""
+        status, out, err = self.cleave(line)
+        self.assertEqual((status, err), (0, ""), out)
+        self.assertRegex(out, r"\n\d+ crash(es)?: (the same|fails) as the reference.*, with --seed \d+\n\Z")
+        found = re.findall(r"^crash \d+, at (\d+) shards?: killed the worker .*\) after (.*)$", out, re.MULTILINE)
+        return [(int(shards), when) for shards, when in found]
+
+    def test_each_is_resumed_on_another_count_and_a_seed_repeats_them(self) -> None:
+        self.write("rows.csv", "key,n\n" + "".join(f"k{n % 7},{n}\n" for n in range(600)))
+        line = f"{VERIFY} --crashes 3 --seed 5 --junit junit.xml"
+        crashes = self.crashes(line)
+        counts = [shards for shards, _ in crashes]
+        self.assertEqual([earlier != later for earlier, later in itertools.pairwise(counts)], [True, True])
+        for index, (_, when) in enumerate(crashes):
+            struck, saved = map(int, re.findall(r"\d+", when))
+            self.assertTrue(200 * index < saved <= struck <= 600, crashes)
+        self.assertEqual(self.verdicts(), [("reference", "passed"), ("2 shards", "passed"), ("3 crashes", "passed")])
+        self.assertEqual([shards for shards, _ in self.crashes(line)], counts)
+
+    def test_all_strike_however_short_the_job(self) -> None:
+        self.write("none.csv", "key,n\n")
+        self.write("first.clv", "output first = range n in 0..1000000000000 | take 3")
+        self.write("fails.clv", "output o = range n in 0..100000 | select { q = 1 // (n - 5) }")
+        for job in ["totals.clv --in rows.csv --nodes 2", "totals.clv --in none.csv", "first.clv", "fails.clv"]:
+            with self.subTest(job):
+                self.assertEqual(len(self.crashes(f"verify {job} --shards 2 --crashes 2 --seed 1")), 2)
+
+    def test_they_fall_between_the_rounds_of_a_loop(self) -> None:
+        self.write("loop.clv", """loop round in 0..40 with state = (range k in 0..50 | set { n = 0 }) {
+                                    next state = state | set { n = n + k * round }
+                                  }
+                                  output last = state""")
+        in_rows, in_rounds = (when for _, when in self.crashes("verify loop.clv --shards 2 --crashes 2 --seed 1"))
+        self.assertNotIn("round", in_rows)
+        self.assertRegex(in_rounds, r"^50 rows and [234]\d rounds, with a checkpoint at 50 rows and [12]\d rounds$")
+
+    def test_a_difference_says_how_to_repeat_it(self) -> None:
+        # The function counts its calls, which a new process forgets.
+        self.library("odd", "static long calls; long odd(long n) { return ++calls; }")
+        self.write("odd.clv", f"{ODD}output marked = rows | set {{ mark = odd(n) }}")
+        self.write("rows.csv", "key,n\n" + "a,1\n" * 100)
+        status, out, err = self.cleave("verify odd.clv --in rows.csv --shards main=1 --crashes 1 --junit junit.xml")
+        (seed,) = re.findall(r"^The seed of the crashes is (\d+)$", out, re.MULTILINE)
+        self.assertEqual(status, 1)
+        self.assertIn("differs from the reference at main=1, resumed after 1 crash, in row", err)
+        self.assertTrue(err.endswith(f"\nTo repeat it, run the same command with --crashes 1 --seed {seed}\n"), err)
+        self.assertEqual(self.verdicts()[1:], [("main=1", "passed"), ("1 crash", "failure")])
+
+    def test_wrong_options_are_refused(self) -> None:
+        for options, message in [("--crashes 0", "--crashes takes a whole number from 1 to 10000"),
+                                 ("--crashes 1 --seed x", "--seed takes a whole number from 0"),
+                                 ("--seed 1", "--seed requires --crashes")]:
+            status, out, err = self.cleave(f"{VERIFY} {options}")
+            self.assertEqual((status, out), (2, ""))
+            self.assertIn(message, err)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import base64
+import contextlib
+import http.client
 import json
 import re
 import secrets
@@ -17,11 +19,23 @@ from site_support import BINARY, PATIENCE, PROGRAM, ROWS, SiteTest
 Object = dict[str, Any]
 POD = '''mount --bind "$0" /etc/hosts && mount --bind "$1" "$2" && mount -t tmpfs none "$3" && cd "$2" && shift 3 &&
 exec "$@"'''
+RUNNING = """param note = ""
+input rows { n: i64 }
+output sums = rows | scan with { total = 0 } { total = total + n } | select { total }
+"""
 
 
 def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def answers(port: int, path: str) -> bool:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+        with contextlib.suppress(ConnectionRefusedError):
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+    return False
 
 
 class Kubernetes(SiteTest):
@@ -50,7 +64,7 @@ class Kubernetes(SiteTest):
         (cls.root / "kubeconfig").write_text(json.dumps({
             "clusters": [{"name": "test", "cluster": cluster}], "users": [{"name": "test", "user": {"token": token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}], "current-context": "test"}))
-        cls.serve("kube-controller-manager", "--kubeconfig=kubeconfig", "--controllers=job,serviceaccount",
+        cls.serve("kube-controller-manager", "--kubeconfig=kubeconfig", "--controllers=job,serviceaccount,statefulset",
                   "--leader-elect=false", "--secure-port=0")
 
     def setUp(self) -> None:
@@ -99,7 +113,7 @@ class Kubernetes(SiteTest):
         have their working folder at one path, where each sees only what it mounts."""
         pod = job["spec"]["template"]["spec"]
         (container,) = pod["containers"]
-        root = self.root / f"{job['metadata']['uid']}-{index}"
+        root = self.root / f"{job['metadata']['uid']}-{index}-{secrets.token_hex(4)}"
         mounted = tuple(self.mount(objects, pod, root))
         folder, common = root / container["workingDir"].lstrip("/"), self.root / "working"
         for path in (folder, common):
@@ -108,8 +122,13 @@ class Kubernetes(SiteTest):
         def moved(text: str) -> str:
             return f"{root}{text}" if text.startswith(mounted) else text
 
-        variables = {entry["name"]: moved(entry["value"]) for entry in container["env"]}
-        if job["spec"]["completionMode"] == "Indexed":
+        variables = {entry["name"]: moved(entry["value"]) for entry in container["env"] if "value" in entry}
+        for entry in container["env"]:
+            if "valueFrom" in entry:
+                label = entry["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]
+                made = objects["Pod", f"{job['metadata']['name']}-{index}"]
+                variables[entry["name"]] = made["metadata"]["labels"][label]
+        if job["spec"].get("completionMode") == "Indexed":
             variables["JOB_COMPLETION_INDEX"] = str(index)
 
         def expanded(text: str) -> str:
@@ -221,6 +240,40 @@ class Kubernetes(SiteTest):
         self.wait_until(lambda: len(self.items(*waiting)) == 3)
         self.assertEqual({job["metadata"]["name"]: job["status"].get("failed", 0) for job in self.items("jobs")},
                          {"cleave-totals-launcher": 0, "cleave-totals-workers": 1})
+
+    def test_a_service_is_suspended_when_all_its_pods_are_deleted_and_then_goes_on(self) -> None:
+        (self.folder / "totals.clv").write_text(RUNNING)
+        manifests = self.manifests("--in", "tcp://*:9000?header=no", "--out", "out.csv", "--checkpoint", "saved")
+        stored = json.loads(self.output(*self.apply, "--output=json", input=manifests))["items"]
+        self.wait_until(lambda: len(self.items("pods")) == 3)
+        pods = self.items("pods")
+        objects = {(item["kind"], item["metadata"]["name"]): item for item in stored + pods}
+        (self.root / "names").write_text(
+            "".join("127.0.0.1 {hostname}.{subdomain}\n".format(**pod["spec"]) for pod in pods))
+        sets = [objects["StatefulSet", f"cleave-totals-{name}"] for name in ("workers", "launcher")]
+        (container,) = objects["Pod", "cleave-totals-launcher-0"]["spec"]["containers"]
+        ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+        probe = container["readinessProbe"]["httpGet"]
+        out = self.folder / "out.csv"
+        for expected in ["total\n5\n", "total\n5\n10\n"]:
+            running = [self.start_pod(objects, one, index) for one in sets for index in range(one["spec"]["replicas"])]
+            self.wait_until(lambda: answers(ports[probe["port"]], probe["path"]))
+            with socket.create_connection(("127.0.0.1", ports["in-9000"])) as client:
+                client.sendall(b"5\n")
+                self.wait_until(lambda: out.exists() and out.read_text() == expected)
+            for pod in running:
+                pod.terminate()
+            said = [pod.communicate(timeout=PATIENCE)[1].decode() for pod in running]
+            self.assertEqual(running[-1].returncode, 0, said)
+            self.assertIn("suspended", said[-1])
+            self.assertNotIn("restarting", said[-1])
+
+    def test_a_service_with_the_longest_name_gets_its_pods(self) -> None:
+        name = "x" * 70 + ".clv"
+        (self.folder / name).write_text(RUNNING)
+        self.output(*self.apply, input=self.output(BINARY, "deploy", name, "--to", "kubernetes", "--image", "cleave:1",
+                                                   "--in", "tcp://*:9000", "--checkpoint", "saved"))
+        self.wait_until(lambda: len(self.items("pods")) == 2)
 
     def test_the_server_refuses_broken_manifests(self) -> None:
         manifests = self.manifests()

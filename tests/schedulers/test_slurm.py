@@ -111,3 +111,21 @@ class Slurm(SiteTest):
 
     def test_a_live_job_drains_when_it_is_cancelled(self) -> None:
         self.assert_drains()
+
+    def test_a_service_is_suspended_and_requeued_at_its_time_limit(self) -> None:
+        (self.folder / "live.clv").write_text(LIVE)
+        script = self.output(BINARY, "deploy", "live.clv", "--to", "slurm", "--shards", "2", "--in", "tcp://*:9000",
+                             "--out", "seen=seen.csv", "--out", "counts=counts.csv", "--checkpoint", "saved")
+        log, seen = self.root / "service.log", self.folder / "seen.csv"
+        job = self.output("sbatch", "--parsable", f"--chdir={self.root}", f"--output={log}", input=script)
+        number = job.decode().strip()
+        with socket.socket() as client:
+            self.wait_until(lambda: client.connect_ex(("127.0.0.1", 9000)) == 0)
+            client.sendall(b"ts\n2024-01-01\n2024-01-01\n")
+            self.wait_until(lambda: seen.exists() and seen.read_text().count("\n") == 3)
+            # As Slurm signals it, whose own check of the limits comes only twice a minute.
+            self.output("scancel", "--batch", "--signal=USR1", number)
+            self.wait_until(lambda: self.output("squeue", "--noheader", "--format=%T") == b"PENDING\n")
+        self.assertIn("suspended", log.read_text())
+        self.assertNotIn("restarting", log.read_text())
+        self.assertIn("Restarts=1", self.output("scontrol", "show", "job", number).decode().split())
