@@ -66,8 +66,8 @@ class EarlyRelease(CommandTest):
         """`made.csv` shows the rows as they are made."""
         self.library("disk", DISK)
         self.write("sums.clv", SUMS + "output made = sums\n")
-        return self.serve(f"sums.clv --in {ANY}?header=no --out sums={ANY}?header=no --out made=made.csv --shards 2 {more}",
-                          {"LD_PRELOAD": str(self.folder / "disk.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        line = f"sums.clv --in {ANY}?header=no --out sums={ANY}?header=no --out made=made.csv --shards 2 {more}"
+        return self.serve(line, {"LD_PRELOAD": f"{self.folder}/disk.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
 
     def send_unsynced(self, *rows: tuple[str, str]) -> None:
         self.write("slow", "")
@@ -108,7 +108,8 @@ class EarlyRelease(CommandTest):
         for first in 0, 300, 600:
             orders = range(first, first + 300)
             self.send("".join(f"{order},{order % 200}\n" for order in orders))
-            self.assertCountEqual(self.receive(300), [f"{order},{'commit' if order % 200 <= 100 else 'abort'}" for order in orders])
+            outcomes = [f"{order},{'commit' if order % 200 <= 100 else 'abort'}" for order in orders]
+            self.assertCountEqual(self.receive(300), outcomes)
             if first < 600:
                 os.kill(workers_of(job)[0], signal.SIGKILL)
         job.terminate()
