@@ -36,6 +36,7 @@ std::string as_json(const Report& report) {
                       {"checkpoint_pause_seconds", checkpoint_pauses},
                       {"late_rows", report.figures.dropped.late},
                       {"skipped_rows", report.figures.dropped.skipped},
+                      {"dropped_replies", report.figures.dropped.replies},
                       {"failed_rows", report.figures.dropped.failed},
                       {"workers", workers}};
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

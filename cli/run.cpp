@@ -127,6 +127,9 @@ void run(const Arguments& arguments) {
   mention_dropped(report.figures.dropped.skipped, "bad row", arguments.rejects);
   mention_dropped(report.figures.dropped.late, "late row", arguments.rejects);
   mention_dropped(report.figures.dropped.failed, "failing row", arguments.rejects);
+  if (const std::uint64_t replies = report.figures.dropped.replies; replies != 0) {
+    warn(fmt::format("dropped {} {} to clients that were not there", replies, replies == 1 ? "reply" : "replies"));
+  }
   // Kubernetes takes status 0 for a Job that is complete, even from a pod that it has evicted.
   if (report.figures.drained && launching.launcher == launch::Launcher::Kubernetes) {
     throw RunError("error: a signal drained the job before its inputs had ended, so it is not complete");

@@ -51,6 +51,7 @@ struct Coordinator::State {
                              : checkpoint::CheckpointStore::Attempt{open_sources_and_sinks(plan, bindings, wake)};
     sinks = std::move(ends.sinks);
     context.rejects = std::move(ends.rejects);
+    context.switchboards = Switchboards(plan, bindings);
     context.owes_first_bad = context.owes_first_late = bindings.is_live();
     context.failed_rows.emplace(context, bindings.is_live());
     for (plan::StageId id = 0; id < plan.stages.size(); ++id) {
@@ -208,6 +209,7 @@ struct Coordinator::State {
       worked |= checkpointer->feeders_have_gone() || (checkpointer->has_suspended() && suspend());
     }
     if (dismissed && !drained && is_drained()) worked = drained = true;
+    context.progress.dropped.replies = context.switchboards.dropped_replies();
     stopwatch.lap();
     busy_time.total = stopwatch.total();
     return worked;

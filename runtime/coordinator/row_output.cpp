@@ -3,7 +3,9 @@
 #include <limits>
 
 #include "planner/ir/period.hpp"
+#include "runtime/columns/position.hpp"
 #include "runtime/coordinator/output.hpp"
+#include "runtime/io/connectors/tcp/switchboard.hpp"
 #include "runtime/io/partitions/runs.hpp"
 #include "runtime/worker/inbox.hpp"
 #include "runtime/worker/restored_row_merger.hpp"
@@ -26,6 +28,7 @@ class RowOutput final : public Output {
         encoder_(launcher_encodes(context.plan, context.plan.stages[stage], request.address)
                      ? io::make_encoder(request.address, request.fields)
                      : nullptr),
+        follower_(context.switchboards.follower_of(stage)),
         seals_(ir::period_among(request.fields).has_value()) {
     inbox_.serve(stage);
   }
@@ -47,6 +50,7 @@ class RowOutput final : public Output {
     }
     for (const columns::Batch& batch : released->batches) write(batch);
     if (seals_) seal(*released);
+    if (follower_ != nullptr) tell_follower();
     if (released->ending == Ending::Whole) sink_.close();
     return true;
   }
@@ -63,6 +67,14 @@ class RowOutput final : public Output {
   void restore(columns::Batch text) override { merged_ ? merger_.add(std::move(text)) : write(text); }
 
  private:
+  void tell_follower() {
+    if (inbox_.frontier().empty()) return;
+    const std::int64_t split = columns::leading_position(inbox_.frontier()) / io::split_positions;
+    if (split <= reached_) return;
+    follower_->note_passed(reached_ = split);
+    sink_.reach(split);
+  }
+
   /// Tells a partitioned output which periods have had all their rows. Restored rows may be of any.
   void seal(const Inbox::Release& released) {
     if (!released.watermarks.empty()) period_ = std::max(period_, released.watermarks[0]);
@@ -90,6 +102,8 @@ class RowOutput final : public Output {
   RestoredRowMerger merger_;
   io::Sink& sink_;
   std::unique_ptr<io::Encoder> encoder_;  ///< Null if the shards encode.
+  io::Switchboard* follower_;             ///< Null unless the rows are direct replies.
+  std::int64_t reached_ = 0;              ///< What that was told last.
   bool seals_;
   std::int64_t period_ = earliest_time;  ///< Its watermark.
   std::int64_t sealed_ = earliest_time;

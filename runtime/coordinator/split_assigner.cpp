@@ -7,6 +7,7 @@
 #include "runtime/columns/position.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/connectors/tcp/switchboard.hpp"
 #include "runtime/io/live/clocked_source.hpp"
 #include "runtime/io/rejects.hpp"
 #include "runtime/io/served_range.hpp"
@@ -50,6 +51,11 @@ void SplitAssigner::restore(const InputMark& mark) {
 }
 
 bool SplitAssigner::step() {
+  if (!std::exchange(has_stepped_, true)) {
+    if (io::Switchboard* const follower = context_.switchboards.follower_of(stage_)) {
+      follower->follow_from(confirmed_splits_);
+    }
+  }
   bool worked = false;
   while (settle() || (!ended_ && (check_next_summary() || assign() || look_ahead()))) worked = true;
   send_orders();
@@ -80,8 +86,8 @@ bool SplitAssigner::assign() {
   const std::int64_t number = turns_.next();
   turns_.advance();
   Pending& pending = pending_.emplace_back(Pending{.shard = *shard,
-                                                   .skips_bad_rows = supply_.source().skips_bad_rows(),
-                                                   .skips_late_rows = supply_.source().skips_late_rows(),
+                                                   .skips_bad_rows = lot->skips.bad_rows,
+                                                   .skips_late_rows = lot->skips.late_rows,
                                                    .arrived = std::move(arrived)});
   if (lot->holder) {
     order(*lot->holder, message::GivePiece{number, first_shard_ + *shard});
@@ -90,11 +96,25 @@ bool SplitAssigner::assign() {
   }
   const std::uint64_t bytes = io::bytes_of(lot->sections);
   context_.progress.launcher_data_bytes += bytes;
+  if (io::Switchboard* const follower = context_.switchboards.follower_of(stage_)) {
+    follower->note_dealt(number, lot->sections);
+  }
   order(*shard, message::AssignSplit{number, std::move(lot->sections)});
+  pending.is_trusted = may_trust(pending);
+  if (pending.is_trusted) order(*shard, message::ConfirmSplit{turns_.pass(*shard)});
   // A message would copy these bytes again each time that it grew for another split.
   constexpr std::uint64_t large_bytes = std::uint64_t{64} << 10;
   if (bytes >= large_bytes) send_orders();
   return true;
+}
+
+/// That spares a request the way to the launcher and back. Its summary must still come before any failure of its rows,
+/// so as to name them, and only the queues of one host keep that order.
+bool SplitAssigner::may_trust(const Pending& pending) const {
+  const bool is_from_sender = !pending.range && !pending.arrived.empty() && pending.arrived.front().arrival.sender != 0;
+  return is_from_sender && pending_.size() == 1 && !input_.watermark && context_.credit.splits > 1 &&
+         !context_.pause_rows && !(context_.rejects && context_.rejects->full()) &&
+         context_.mailbox.hosts_of({0, context_.layout.workers()}).size() == 1;
 }
 
 std::vector<SplitAssigner::Arrived> SplitAssigner::take_arrivals(std::vector<io::Split>& sections) {
@@ -158,8 +178,11 @@ bool SplitAssigner::look_ahead() {
 }
 
 void SplitAssigner::receive(transport::Peer from, message::InputReport report) {
-  // The late rows of a confirmed split count even if the input has ended since.
-  if (ended_ && !std::holds_alternative<message::LateRows>(report.report)) return;
+  const auto* const summary = std::get_if<message::Summary>(&report.report);
+  const bool is_trusted =
+      summary != nullptr && summary->number == confirmed_splits_ && !pending_.empty() && pending_.front().is_trusted;
+  // What is said of a confirmed split counts even if the input has ended since.
+  if (ended_ && !is_trusted && !std::holds_alternative<message::LateRows>(report.report)) return;
   std::visit([&](auto& one) { take(from - first_shard_, one); }, report.report);
 }
 
@@ -167,6 +190,7 @@ void SplitAssigner::take(std::size_t shard, message::Summary& summary) {
   Pending& pending = pending_.at(static_cast<std::size_t>(summary.number - confirmed_splits_));
   if (!std::exchange(pending.parsed_once, true)) turns_.ask(shard);
   pending.summary = std::move(summary);
+  if (pending.is_trusted) check_next_summary();
 }
 
 void SplitAssigner::take(std::size_t shard, message::Fetch& fetch) {
@@ -189,16 +213,19 @@ void SplitAssigner::note_unseen(std::size_t shard, const std::string& file) {
 }
 
 bool SplitAssigner::check_next_summary() {
-  if (context_.reading_paused()) return false;
-  if (pending_.empty() || !pending_.front().summary || (context_.rejects && context_.rejects->full())) return false;
+  if (pending_.empty() || !pending_.front().summary) return false;
   Pending& pending = pending_.front();
+  if (!pending.is_trusted && (context_.reading_paused() || (context_.rejects && context_.rejects->full())))
+    return false;
   message::Summary summary = *std::exchange(pending.summary, std::nullopt);
   if (pending.range && !pending.range->first_line && summary.sections.at(0).extent.start != cursor_.value().offset) {
     order(pending.shard, message::CorrectStart{cursor_.value().offset});
     return true;
   }
-  order(pending.shard,
-        message::ConfirmSplit{turns_.pass(pending.shard), pending.skips_late_rows, take_times(summary.sections)});
+  std::vector<message::SectionTimes> times = take_times(summary.sections);
+  if (!pending.is_trusted) {
+    order(pending.shard, message::ConfirmSplit{turns_.pass(pending.shard), pending.skips_late_rows, std::move(times)});
+  }
   const bool skips_bad_rows = pending.skips_bad_rows;
   unsettled_.push_back({.skips_late_rows = pending.skips_late_rows});
   pending_.pop_front();

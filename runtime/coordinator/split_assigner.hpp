@@ -17,6 +17,7 @@
 #include "runtime/coordinator/section_starts.hpp"
 #include "runtime/coordinator/sender_times.hpp"
 #include "runtime/coordinator/split_supply.hpp"
+#include "runtime/coordinator/switchboards.hpp"
 #include "runtime/io/sink.hpp"
 #include "runtime/io/warnings.hpp"
 #include "runtime/worker/mailbox.hpp"
@@ -33,6 +34,7 @@ struct CoordinatorContext {
   std::vector<Failure> failures{};
   Limits limits{plan};
   std::unique_ptr<io::Sink> rejects{};
+  Switchboards switchboards{};
   std::optional<FailedRowLog> failed_rows{};  ///< From the start of the coordinator.
   bool owes_first_bad = false;                ///< A live job reports the first row that it skips of each kind.
   bool owes_first_late = false;
@@ -103,6 +105,7 @@ class SplitAssigner {
     std::optional<io::Split> range{};  ///< If it is one.
     std::optional<message::Summary> summary{};
     bool parsed_once = false;
+    bool is_trusted = false;  ///< Its shard has had the confirmation along with it.
     bool skips_bad_rows = false;
     bool skips_late_rows = false;
     std::vector<Arrived> arrived{};  ///< Its sections, and the marks among and after them. Empty for a bundle's piece.
@@ -124,6 +127,8 @@ class SplitAssigner {
   void note_unseen(std::size_t shard, const std::string& file);
 
   bool assign();
+  /// Whether the split that was just dealt is certain to be confirmed, whatever its summary says.
+  [[nodiscard]] bool may_trust(const Pending& pending) const;
   /// Takes the marks out of a lot. Those that no unconfirmed rows precede take effect at once.
   std::vector<Arrived> take_arrivals(std::vector<io::Split>& sections);
   void take_mark(const Arrived& mark);
@@ -169,6 +174,7 @@ class SplitAssigner {
   std::optional<io::Pace> advised_pace_;
   std::optional<io::Cursor> cursor_;  ///< The source's position after the confirmed splits.
   std::vector<io::HashedSpan> hashed_;
+  bool has_stepped_ = false;
   bool gives_way_ = false;
   bool holds_end_ = false;
   bool ended_ = false;

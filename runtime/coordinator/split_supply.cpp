@@ -25,6 +25,7 @@ bool SplitSupply::pull() {
   } catch (const RunError& error) {
     entry.failure = error.what();
   }
+  entry.skips = {source_->skips_bad_rows(), source_->skips_late_rows()};
   entry.complete = !entry.bundle;
   entries_.push_back(std::move(entry));
   return true;
@@ -34,6 +35,7 @@ std::optional<SplitSupply::Lot> SplitSupply::take() {
   while (!failure_ && (!entries_.empty() || pull())) {
     Entry& entry = entries_.front();
     std::optional<Lot> lot = take_from(entry);
+    if (lot) lot->skips = entry.skips;
     if (!entry.complete || entry.pieces != 0) return lot;
     failure_ = std::move(entry.failure);
     cutter_.reset();
@@ -54,7 +56,7 @@ void SplitSupply::gather(Lot& lot) {
   std::uint64_t bytes = lot.sections.front().bytes.size();
   while (bytes < enough_bytes && lot.sections.size() < most && (!entries_.empty() || pull())) {
     std::optional<io::Split>& split = entries_.front().split;
-    if (!split || !is_from_sender(*split)) return;
+    if (!split || !is_from_sender(*split) || entries_.front().skips != lot.skips) return;
     bytes += split->bytes.size();
     lot.sections.push_back(std::move(*split));
     entries_.pop_front();

@@ -17,10 +17,18 @@ namespace cleave::worker {
 /// whole files, a shard is ordered to cut it, and each piece that the shard offers is a split.
 class SplitSupply {
  public:
+  /// The `bad=` and `late=` under which rows were read. Those of a journal change where the job was resumed with
+  /// others.
+  struct Skips {
+    bool bad_rows = false;
+    bool late_rows = false;
+    bool operator==(const Skips&) const = default;
+  };
   /// What a split holds, or else the shard whose oldest piece it is.
   struct Lot {
     std::vector<io::Split> sections{};
     std::optional<std::size_t> holder{};
+    Skips skips{};
   };
   using Order = std::function<void(std::size_t shard, message::CutBundle)>;
 
@@ -48,6 +56,7 @@ class SplitSupply {
     std::optional<io::Bundle> bundle{};
     std::optional<std::size_t> shard{};  ///< That is to cut the bundle.
     std::size_t pieces = 0;              ///< Offered, and not yet taken.
+    Skips skips{};
     bool declined = false;
     bool complete = false;  ///< No more pieces will come.
     std::optional<std::string> failure{};
