@@ -1,10 +1,11 @@
 #include "runtime/launch/status/socket_clients.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <asio/ip/tcp.hpp>
 #include <filesystem>
-#include <optional>
 
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/sockets.hpp"
@@ -12,16 +13,22 @@
 namespace cleave::launch {
 namespace {
 
-/// Of this end, if the descriptor is an Internet socket that has a peer.
-std::optional<std::uint16_t> port_of_connection(int descriptor) {
+struct Connections {
+  std::uint16_t port = 0;  ///< Of this end.
+  std::size_t count = 0;
+};
+
+/// One for a connected TCP socket, and those in its backlog for one that listens, since a sink accepts none until it
+/// has rows.
+Connections connections_of(int descriptor) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (::getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_state == TCP_CLOSE) return {};
   asio::ip::tcp::endpoint end;
-  const auto ask = [&](auto call) {
-    auto size = static_cast<socklen_t>(end.capacity());
-    return call(descriptor, end.data(), &size) == 0;
-  };
-  if (!ask(::getpeername) || !ask(::getsockname)) return std::nullopt;
-  if (end.data()->sa_family != AF_INET && end.data()->sa_family != AF_INET6) return std::nullopt;
-  return end.port();
+  size = static_cast<socklen_t>(end.capacity());
+  if (::getsockname(descriptor, end.data(), &size) != 0) return {};
+  // Linux gives the length of a listener's backlog in this field.
+  return {end.port(), info.tcpi_state == TCP_LISTEN ? info.tcpi_unacked : 1};
 }
 
 }  // namespace
@@ -42,8 +49,8 @@ std::vector<SocketClients> count_clients(const plan::Plan& plan, const io::Bindi
   const std::filesystem::directory_iterator descriptors("/proc/self/fd", error);
   if (error) return {};
   for (const std::filesystem::directory_entry& entry : descriptors) {
-    const auto port = port_of_connection(columns::parse_i32(entry.path().filename().native()).value_or(-1));
-    for (SocketClients& socket : sockets) socket.clients += socket.port == port ? 1 : 0;
+    const auto [port, count] = connections_of(columns::parse_i32(entry.path().filename().native()).value_or(-1));
+    for (SocketClients& socket : sockets) socket.clients += socket.port == port ? count : 0;
   }
   return sockets;
 }

@@ -16,7 +16,7 @@ struct SocketClients {
   std::size_t clients = 0;
 };
 
-/// For each input and output that listens: the connections to its port that this process holds. It asks the system,
+/// For each input and output that listens: the connections to its port that have not been closed. It asks the system,
 /// since ZeroMQ does not tell of its peers.
 std::vector<SocketClients> count_clients(const plan::Plan& plan, const io::Bindings& bindings);
 
