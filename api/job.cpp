@@ -112,6 +112,9 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
   io::Bindings bindings = given;
   launch::Options launching = options;
   protect_from_partitions(job.graph(), bindings);
+  // Rows may arrive as soon as a port is open, and a signal must not lose them.
+  std::optional<launch::HeldSignals> held;
+  if (recovery && bindings.is_live()) held.emplace();
   const Ports ports(job.graph(), bindings, &launching.status);
   launching.ready = [&ports, then = std::move(launching.ready)] {
     ports.announce();

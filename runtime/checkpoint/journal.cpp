@@ -4,6 +4,7 @@
 #include "runtime/checkpoint/log.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/text/relayout.hpp"
 
 namespace cleave::checkpoint {
 
@@ -13,36 +14,62 @@ struct Journal::State {
 
   class Reader final : public io::Source {
    public:
-    Reader(State& state, std::uint64_t position) : state_(state), position_(position) {}
+    Reader(State& state, std::uint64_t position, std::optional<std::uint64_t> until)
+        : state_(state), position_(position), until_(until) {}
     ~Reader() override { state_.relay.aim({}); }
 
     std::optional<io::Split> next() override {
+      if (is_at_limit()) return {};
       std::optional<Entry> entry = state_.entry_at(position_);
       if (!entry || entry->kind == Entry::Kind::End) return {};
       if (entry->kind == Entry::Kind::Failure) throw RunError(entry->failure);
       entry->split.after = io::Cursor::numbered(position_);
+      if (position_ <= state_.opened_at) fit_to_options(entry->split);
       return std::move(entry->split);
     }
 
-    [[nodiscard]] bool ended() const override { return state_.ends_at(position_); }
-    [[nodiscard]] bool skips_bad_rows() const override { return state_.address.option("bad") == "skip"; }
-    [[nodiscard]] bool skips_late_rows() const override { return state_.address.option("late") == "skip"; }
+    [[nodiscard]] bool ended() const override { return is_at_limit() || state_.ends_at(position_); }
+    [[nodiscard]] bool skips_bad_rows() const override {
+      return state_.skips_bad || position_ <= state_.rules.skips_bad_until;
+    }
+    [[nodiscard]] bool skips_late_rows() const override {
+      return state_.skips_late || position_ <= state_.rules.skips_late_until;
+    }
 
     void stop() override {
-      state_.stopped = true;
-      if (state_.source) state_.source->stop();
+      if (!until_) state_.stop();
     }
 
    private:
+    [[nodiscard]] bool is_at_limit() const { return until_ && position_ >= *until_; }
+
+    /// For a split that an earlier run journalled.
+    void fit_to_options(io::Split& split) const {
+      if (position_ >= state_.rules.cured_from && position_ <= state_.rules.cured_until) {
+        split.layout = io::with_options_of(state_.address, state_.fields, split.layout);
+      }
+      split.layout = io::skipping_bad_rows(std::move(split.layout), skips_bad_rows());
+    }
+
     State& state_;
     std::uint64_t position_;
+    std::optional<std::uint64_t> until_;
   };
 
   State(const std::filesystem::path& folder, const std::string& name, const std::string& text, bool resume)
-      : path(folder / name),
-        address(text),
-        starts_over(!address.live() || io::is_repeatable(text)),
-        log(folder, name, resume) {}
+      : path(folder / name), address(text), starts_over(checkpoint::starts_over(text)), log(folder, name, resume) {}
+
+  void stop() {
+    stopped = true;
+    if (source) source->stop();
+  }
+
+  void add_to(Tally& sum, io::Split& split, std::uint64_t size) const {
+    const bool skipped_bad = rules.began_skipping_bad.value_or(skips_bad);
+    std::string layout = std::exchange(split.layout, io::skipping_bad_rows(split.layout, skipped_bad));
+    sum.add(split, size);
+    split.layout = std::move(layout);
+  }
 
   /// Moves the position past a split.
   std::optional<Entry> entry_at(std::uint64_t& position) {
@@ -73,8 +100,8 @@ struct Journal::State {
     try {
       if (auto split = held ? std::exchange(held, {}) : source->next()) {
         entry.split = std::move(*split);
-        if (starts_over) tally.add(entry.split, size_of(entry.split));
-      } else if (source->ended() && stopped) {
+        if (starts_over) add_to(tally, entry.split, size_of(entry.split));
+      } else if (source->ended() && (stopped || reopens)) {
         end = log.end();
         source.reset();
         return {};
@@ -118,7 +145,7 @@ struct Journal::State {
       }
       if (!split) return false;
       const std::uint64_t size = std::min(size_of(*split), tally.bytes - refed->bytes);
-      refed->add(*split, size);
+      add_to(*refed, *split, size);
       if (size == size_of(*split)) continue;
       // The journal's last line had no line break, and now goes on.
       const bool splits_line = !split->counts_records && size <= split->bytes.size() && split->bytes[size - 1] != '\n';
@@ -159,6 +186,12 @@ struct Journal::State {
   const std::string path;  ///< What the names of its files start with.
   const io::Address address;
   const bool starts_over;  ///< After a resume it gives its first rows again, which a live pipe or a socket does not.
+  const bool skips_bad = address.option("bad") == "skip";
+  const bool skips_late = address.option("late") == "skip";
+  std::vector<ir::Field> fields;
+  bool reopens = false;
+  ReplayRules rules;
+  std::uint64_t opened_at = 0;  ///< The log's end when this run began.
   Log log;
   Tally tally;
   std::optional<Tally> refed;        ///< How far a pipe that is fed again has come, until it has caught up.
@@ -171,33 +204,57 @@ struct Journal::State {
 };
 
 Journal::Journal(const std::filesystem::path& folder, const std::string& name, const std::string& address,
-                 const std::vector<ir::Field>& fields, std::optional<std::size_t> rows, bool resume)
+                 const std::vector<ir::Field>& fields, std::optional<std::size_t> rows, bool resume,
+                 JournalOptions options)
     : state_(std::make_unique<State>(folder, name, address, resume)) {
   State& state = *state_;
+  state.fields = fields;
+  state.rules = std::move(options.rules);
+  if (options.mended_after && *options.mended_after < state.log.end()) state.log.cut_back(*options.mended_after);
   if (state.log.end() != 0) {
     const Log::Record& record = state.log.record_at(state.log.end() - 1);
     const JournalEntry last = decode_entry(state.path, record.version, record.bytes);
     if (last.kind == JournalEntry::Kind::End) state.end = record.start;
     // No checkpoint lies past a failure, and the input may be whole this time.
     if (last.kind == JournalEntry::Kind::Failure) state.log.cut_back(record.start);
-    if (state.end && !state.starts_over) {
-      warn(state.name() + ": this live input had ended before the job was lost, so it is not read again");
-      return;
-    }
     state.tally = last.tally;
     if (state.starts_over) state.refed = Tally{.format = last.tally.format};
   }
+  state.rules.close_at(state.opened_at = state.log.end());
+  if (state.end && !state.starts_over) {
+    warn(state.name() + ": this live input had ended before the job was lost, so it is not read again");
+    return;
+  }
+  state.reopens = options.reopens;
   // A glob may match plain files beside a pipe, and the shards may be on hosts that lack them.
   state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); }, {}, io::Splitting::Bytes);
 }
 
 Journal::~Journal() = default;
 
-std::unique_ptr<io::Source> Journal::read_from(const std::optional<io::Cursor>& cursor, io::Wake wake) {
+std::unique_ptr<io::Source> Journal::read_from(const std::optional<io::Cursor>& cursor, io::Wake wake,
+                                               std::optional<std::uint64_t> until) {
   const std::uint64_t position = cursor.value_or(io::Cursor{}).number();
   state_->log.require(position, position);
   state_->relay.aim(std::move(wake));
-  return std::make_unique<State::Reader>(*state_, position);
+  return std::make_unique<State::Reader>(*state_, position, until);
+}
+
+const ReplayRules& Journal::rules() const { return state_->rules; }
+
+bool Journal::reopens() const { return state_->reopens; }
+
+void Journal::stop(io::Wake wake) {
+  state_->relay.aim(std::move(wake));
+  state_->stop();
+}
+
+bool Journal::take_arrived() {
+  State& state = *state_;
+  if (state.broken) std::rethrow_exception(state.broken);
+  if (state.starts_over) return true;
+  for (bool took = true; took && state.source;) took = state.take().has_value();
+  return !state.source;
 }
 
 std::uint64_t Journal::write_out() {

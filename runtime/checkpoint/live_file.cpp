@@ -1,6 +1,9 @@
 #include "runtime/checkpoint/live_file.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "runtime/checkpoint/stored.hpp"
 
 namespace cleave::checkpoint {
 namespace {
@@ -22,33 +25,94 @@ std::optional<std::uint64_t> read_openings(const std::filesystem::path& path, st
 
 }  // namespace
 
-LiveFile::LiveFile(const io::SinkRequest& request, const std::filesystem::path& openings, bool resume, bool replaces)
-    : file_(request, [this](std::string_view bytes) { note_opening(bytes); }) {
-  const std::optional<std::uint64_t> keep = resume ? read_openings(openings, openings_) : std::nullopt;
-  writer_.emplace(openings, keep);
+LiveFile::LiveFile(const io::SinkRequest& request, const std::string& stem, bool resume, bool replaces)
+    : file_(request, [this](Generation generation) { note(std::move(generation)); }),
+      rotations_name_(stem + "-rotations") {
+  const std::optional<std::uint64_t> keep = resume ? read_openings(stem + "-openings", openings_) : std::nullopt;
+  openings_writer_.emplace(stem + "-openings", keep);
   if (replaces && !keep) note_opening(file_.read_start(opening_bytes));
+  std::vector<std::string> records;
+  if (resume) rotations_end_ = read_openings(rotations_name_, records);
+  for (const std::string& record : records) {
+    remember(decode_in(rotations_name_, [&] { return transport::decode_tagged<Generation>(record); }));
+  }
 }
 
 void LiveFile::go_back(std::uint64_t length, std::optional<std::uint32_t> crc) {
-  if (length == 0) {
-    const std::string start = file_.read_start(opening_bytes);
-    // A crash may have cut the first write short.
-    const auto fits = [&](const std::string& own) { return start.starts_with(own) || own.starts_with(start); };
-    if (!start.empty() && std::ranges::none_of(openings_, fits)) {
-      throw RunError(file_.path() +
-                     ": error: `--resume` would empty this file, which the job in the checkpoint folder did not write; "
-                     "move it away, or name another file");
-    }
+  const bool has_written = file_.length() != 0;
+  file_.follow();
+  rotated_.reset();
+  const auto later = std::ranges::lower_bound(generations_, std::max<std::uint64_t>(length, 1), {}, &Generation::base);
+  const Generation& saved = *std::prev(later);
+  const std::uint64_t size = length - saved.base + saved.kept;
+  const bool is_last = later == generations_.end();
+  if (length != 0 && file_.cut_back(length, size, crc, has_written && is_last)) {
+    if (!is_last) note(saved);
+    return;
   }
-  file_.cut_back(length, crc);
+  if (!take_successor(length)) {
+    throw RunError(file_.path() +
+                   (length == 0 ? ": error: `--resume` would empty this file, which the job in the checkpoint folder "
+                                  "did not write; move it away, or name another file"
+                                : ": error: the file does not start with what the job had written at the checkpoint; "
+                                  "put that back, or move this one away"));
+  }
+  if (length == 0) return;
+  if (!has_written && is_last) warn(file_.path() + ": the file has been moved away or emptied, so it starts anew");
+  if (crc && file_.is_plain()) rotated_ = RotatedRows::find(file_.path(), size, *crc);
+}
+
+bool LiveFile::take_successor(std::uint64_t length) {
+  const std::string start = file_.read_start(opening_bytes);
+  // A crash may have cut the first write short.
+  const auto fits = [&](const std::string& own) {
+    return !own.empty() && (start.starts_with(own) || own.starts_with(start));
+  };
+  bool is_own = start.empty() || (length == 0 && std::ranges::any_of(openings_, fits));
+  for (std::size_t left = generations_.size(); left != 0; --left) {
+    const Generation& generation = generations_[left - 1];
+    if (is_own || generation.base < length) break;
+    if (generation.kept != 0 && file_.cut_back(length, generation.kept, generation.kept_crc)) {
+      note({length, generation.kept, generation.kept_crc});
+      return true;
+    }
+    is_own = fits(generation.opening);
+  }
+  if (is_own) file_.start_anew(length);
+  return is_own;
+}
+
+void LiveFile::write(std::string rows) {
+  if (rotated_ && !rotated_->take_from(rows)) rotated_.reset();
+  file_.write(std::move(rows));
 }
 
 void LiveFile::note_opening(std::string_view bytes) {
   const std::string_view opening = bytes.substr(0, opening_bytes);
   if (opening.empty() || std::ranges::count(openings_, opening) != 0) return;
-  writer_->append(opening);
-  writer_->sync();
+  openings_writer_->append(opening);
+  openings_writer_->sync();
   openings_.emplace_back(opening);
+}
+
+void LiveFile::note(Generation generation) {
+  if (generation.base == 0 && generation.kept == 0) {
+    note_opening(std::exchange(generation.opening, {}));
+    if (!rotations_end_) return;
+  }
+  generation.opening.resize(std::min(generation.opening.size(), opening_bytes));
+  RecordWriter writer(rotations_name_, rotations_end_);
+  writer.append(transport::encode_tagged(generation));
+  writer.sync();
+  if (!rotations_end_) io::sync_to_disk(std::filesystem::path(rotations_name_).parent_path());
+  rotations_end_ = writer.size();
+  remember(std::move(generation));
+}
+
+/// The job has gone back past any generation that does not begin before this one.
+void LiveFile::remember(Generation generation) {
+  std::erase_if(generations_, [&](const Generation& other) { return other.base >= generation.base; });
+  generations_.push_back(std::move(generation));
 }
 
 }  // namespace cleave::checkpoint

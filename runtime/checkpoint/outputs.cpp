@@ -63,6 +63,7 @@ bool is_released_early(const io::SinkRequest& request, bool ordered) {
 struct Outputs::State {
   /// One output: a live job's file, or else a spool.
   struct Lane {
+    std::string target;
     std::unique_ptr<LiveFile> live;
     std::unique_ptr<Spool> spool;
     std::unique_ptr<Ledger> ledger;  ///< If the spool's bytes cannot tell what a replay repeats.
@@ -91,7 +92,7 @@ struct Outputs::State {
 
     void write(std::string rows) override {
       ensure(!state_.finished, "no rows come once the outputs are being drained");
-      if (lane_.live) return lane_.live->file().write(std::move(rows));
+      if (lane_.live) return lane_.live->write(std::move(rows));
       lane_.spool->write(std::move(rows));
       // No replay makes the rows of a drain again, so they would be owed for ever.
       if (lane_.ledger && !state_.await_commit) lane_.ledger->add(lane_.spool->length());
@@ -104,7 +105,7 @@ struct Outputs::State {
     [[nodiscard]] bool full() override {
       if (!lane_.spool || !lane_.has_turn()) return false;
       lane_.pump();
-      return lane_.spool->backed_up();
+      return lane_.spool->backed_up() && !state_.suspending;
     }
 
     io::Draft* share_draft(const io::Sharing& sharing) override {
@@ -153,6 +154,8 @@ struct Outputs::State {
   Relay relay;
   std::vector<Lane> lanes;
   std::function<void()> await_commit;  ///< Set once the job is being drained.
+  bool started = false;
+  bool suspending = false;
   bool finished = false;
   bool upgraded = false;  ///< And no checkpoint has been taken since.
 };
@@ -171,6 +174,7 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
     const io::SinkRequest& request = requests[index];
     if (request.grows && io::writes_file(request) && !seals_files(request)) continue;
     State::Lane& lane = lanes[index];
+    lane.target = io::target_of(request);
     lane.seals = seals_files(request);
     const std::string name = fmt::format("output-{}", index);
     lane.spool = std::make_unique<Spool>(folder, name, is_stream(request), resume, wake);
@@ -192,8 +196,8 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
     if (lanes[index].spool) {
       lanes[index].spool->attach(std::move(*sink++));
     } else {
-      lanes[index].live = std::make_unique<LiveFile>(requests[index], folder / fmt::format("output-{}-openings", index),
-                                                     resume, replaces);
+      lanes[index].live =
+          std::make_unique<LiveFile>(requests[index], folder / fmt::format("output-{}", index), resume, replaces);
     }
   }
 }
@@ -216,6 +220,7 @@ std::vector<std::unique_ptr<io::Sink>> Outputs::write_from(const std::optional<L
     }
     sinks.push_back(std::make_unique<State::Inlet>(*state_, lane));
   }
+  state_->started = true;
   state_->pump();
   state_->relay.aim(std::move(wake));
   // A wake may have come while there was no attempt to take it.
@@ -227,7 +232,7 @@ Outputs::Lengths Outputs::lengths() const {
   Lengths lengths;
   lengths.reserve(state_->lanes.size());
   for (const State::Lane& lane : state_->lanes)
-    lengths.push_back(lane.live ? lane.live->file().size() : lane.spool->length());
+    lengths.push_back(lane.live ? lane.live->file().length() : lane.spool->length());
   return lengths;
 }
 
@@ -282,6 +287,24 @@ void Outputs::release(GroupCommit& group_commit) {
 }
 
 void Outputs::note_drain(std::function<void()> await_commit) { state_->await_commit = std::move(await_commit); }
+
+void Outputs::note_suspension() { state_->suspending = true; }
+
+void Outputs::suspend(io::Wake wake) {
+  state_->relay.aim(std::move(wake));
+  if (!state_->started || std::exchange(state_->finished, true)) return;
+  for (State::Lane& lane : state_->lanes) lane.live ? lane.live->file().end() : lane.spool->suspend();
+}
+
+std::vector<std::string> Outputs::deliver() {
+  if (!state_->started) return {};
+  state_->pump();
+  std::vector<std::string> behind;
+  for (const State::Lane& lane : state_->lanes) {
+    if (lane.spool && !lane.spool->drained()) behind.push_back(lane.target);
+  }
+  return behind;
+}
 
 void Outputs::pump() { state_->pump(); }
 

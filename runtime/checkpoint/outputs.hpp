@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "planner/plan/plan.hpp"
@@ -21,9 +22,9 @@ class GroupCommit;
 /// job, also those that a replay of the synced journals would make again.
 class Outputs {
  public:
-  /// For each sink, the bytes of rows that it has been given since the job began; for a live job's file, its size.
+  /// For each sink, the bytes of rows that it has been given since the job began; for a live job's file, all its bytes.
   using Lengths = std::vector<std::uint64_t>;
-  /// For each sink that is a live job's file, the CRC-32 of so many bytes of it; 0 for others. Empty if not known.
+  /// For each sink that is a live job's file, the CRC-32 of its present generation; 0 for others. Empty if not known.
   using Crcs = std::vector<std::uint32_t>;
   /// For each sink, though only some have a Ledger. Empty if not known.
   using Ledgers = std::vector<LedgerMark>;
@@ -56,6 +57,12 @@ class Outputs {
   /// The job is being drained, and may be resumed. So a partitioned output gets only the rows of its last checkpoint,
   /// which `await_commit` waits for: the others would seal files that are not whole.
   void note_drain(std::function<void()> await_commit);
+  /// The job is to be suspended, so its rows may pile up in the folder rather than hold it back.
+  void note_suspension();
+  /// Once the sinks of `write_from` are gone: ends each output after its committed rows. `wake` is for `deliver`.
+  void suspend(io::Wake wake);
+  /// Passes on what it can of those rows, and gives the sinks that have yet to take some.
+  std::vector<std::string> deliver();
   /// Passes on what it can of the committed rows. Call it after every wake.
   void pump();
 

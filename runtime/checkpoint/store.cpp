@@ -8,11 +8,14 @@
 #include <stop_token>
 
 #include "runtime/checkpoint/group_commit.hpp"
+#include "runtime/checkpoint/held_back.hpp"
 #include "runtime/checkpoint/journal.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/checkpoint/outputs.hpp"
 #include "runtime/checkpoint/saved_job.hpp"
+#include "runtime/checkpoint/suspension.hpp"
 #include "runtime/io/background.hpp"
+#include "runtime/io/connector.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
 
 namespace cleave::checkpoint {
@@ -59,15 +62,48 @@ struct CheckpointStore::State {
     for (std::size_t input = 0; input < journals.size(); ++input) {
       if (job.input_files().is_spent(input) || !is_journalled(bindings.sources[input])) continue;
       journals[input] = std::make_unique<Journal>(folder.path(), Folder::journal_name(input), bindings.sources[input],
-                                                  job.plan().inputs[input].fields, bindings.batch_rows, job.resumed());
+                                                  job.plan().inputs[input].fields, bindings.batch_rows, job.resumed(),
+                                                  journal_options(input));
+      job.last_run().rules_of(plan.inputs[input].name) = journals[input]->rules();
     }
+    if (job.resumed() && !job.last_run().journals.empty()) job.save_last_run();
     group_commit.emplace(journals);
     outputs.emplace(folder.path(), job.plan(), job.bindings(), job.resumed(), !options.resume || job.had_progress());
   }
 
+  /// In the journal, at the last checkpoint.
+  [[nodiscard]] std::uint64_t position_of(std::size_t input) const {
+    return job.committed().empty() ? 0 : job.committed().front().cursors[input].value_or(io::Cursor{}).number();
+  }
+
+  /// A pipe's end waits until every pipe has ended. So it is final if other live rows may be held back until it comes.
+  JournalOptions journal_options(std::size_t input) {
+    const std::vector<std::string>& sources = job.bindings().sources;
+    const std::string& name = job.plan().inputs[input].name;
+    JournalOptions options{.rules = job.last_run().rules_of(name)};
+    if (!io::connector_of(sources[input]).info().scheme.empty()) return options;
+    const bool is_final = std::ranges::count_if(sources, io::is_live) > 1 && is_awaited(job.plan(), input);
+    options.reopens = !starts_over(sources[input]) && !is_final;
+    const std::optional<LastRun::Stop>& stop = job.last_run().stop;
+    if (stop && stop->input == name && !io::is_live(sources[input])) options.mended_after = position_of(input);
+    return options;
+  }
+
+  [[nodiscard]] bool must_catch_up() const {
+    if (caught_up || job.bindings().skip_failures || !job.bindings().is_live()) return false;
+    for (std::size_t input = 0; input < journals.size(); ++input) {
+      if (journals[input] && journals[input]->rules().skips_failures_until > position_of(input)) return true;
+    }
+    return false;
+  }
+
   std::unique_ptr<io::Source> open_source(std::size_t input, const std::optional<io::Cursor>& cursor) {
     if (job.input_files().is_spent(input)) return std::make_unique<SpentSource>();
-    if (journals[input]) return journals[input]->read_from(cursor, wake);
+    if (const std::unique_ptr<Journal>& journal = journals[input]) {
+      const bool is_limited = must_catch_up() && io::is_live(job.bindings().sources[input]);
+      return is_limited ? journal->read_from(cursor, wake, journal->rules().skips_failures_until)
+                        : journal->read_from(cursor, wake);
+    }
     const io::Bindings& bindings = job.bindings();
     const ir::Input& declared = job.plan().inputs[input];
     return io::open_source(bindings.sources[input], declared.fields, bindings.batch_rows, wake, cursor,
@@ -167,6 +203,8 @@ struct CheckpointStore::State {
   io::Wake wake;
   std::string attempt_name;
   bool warned_of_unshared_folder = false;
+  bool caught_up = false;
+  bool draining = false;
   std::vector<Cost> costs;
   std::optional<WrittenFile> newest_file;  ///< The data file of the last checkpoint that this store committed.
 
@@ -345,7 +383,13 @@ bool CheckpointStore::has_spent(std::size_t input) const {
   return !heads.empty() && std::ranges::count(heads.front().spent, input) != 0;
 }
 
-bool CheckpointStore::reopens(std::size_t /*input*/) const { return false; }
+bool CheckpointStore::reopens(std::size_t input) const {
+  return has_journal(input) && state_->journals[input]->reopens();
+}
+
+bool CheckpointStore::must_catch_up() const { return state_->must_catch_up(); }
+
+void CheckpointStore::end_catch_up() { state_->caught_up = true; }
 
 void CheckpointStore::note_stop(std::size_t input, const std::optional<io::Cursor>& cursor) {
   SavedJob& job = state_->job;
@@ -357,11 +401,28 @@ void CheckpointStore::note_stop(std::size_t input, const std::optional<io::Curso
   });
 }
 
+bool CheckpointStore::is_draining() const { return state_->draining; }
+
 void CheckpointStore::note_drain() {
+  state_->draining = true;
   state_->outputs->note_drain([&state = *state_] { state.join_writer(); });
 }
 
-void CheckpointStore::suspend() {
+void CheckpointStore::note_suspension() { state_->outputs->note_suspension(); }
+
+void CheckpointStore::suspend(const std::function<void()>& check) {
+  State& state = *state_;
+  state.join_writer();
+  if (state.draft) state.remove_draft();
+  take_last_rows(state.journals, check);
+  state.sync_journals_and_outputs();
+  deliver_last_rows(*state.outputs, check);
+  state.outputs->sync();
+  warn(state.folder.path().string() +
+       ": the job is suspended; add `--resume` to go on, or remove the folder to start over");
+}
+
+void CheckpointStore::keep_drained() {
   State& state = *state_;
   state.join_writer();
   state.sync_journals_and_outputs();

@@ -113,7 +113,6 @@ class CheckpointStore {
   [[nodiscard]] bool is_draining() const;
   /// As `finish`, but live inputs were stopped before their end. The folder is kept, so that a resumed job reads on.
   void keep_drained();
-  void suspend();
   /// `suspend` will follow, so a sink that is not read no longer holds the job back.
   void note_suspension();
   /// Once the ends of the last attempt are gone, if there was one: journals what has arrived, and gives the sinks a
@@ -129,6 +128,8 @@ class CheckpointStore {
   /// The journals hold rows that came under `--skip-failures`, which the job no longer has, and that no checkpoint
   /// covers. The next attempt is given those alone, and is to skip failures and be suspended.
   [[nodiscard]] bool must_catch_up() const;
+  /// That attempt has ended.
+  void end_catch_up();
 
   /// How many checkpoints this store has committed.
   [[nodiscard]] std::size_t committed() const;

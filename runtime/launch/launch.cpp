@@ -15,8 +15,9 @@
 #include "planner/deploy/placement.hpp"
 #include "runtime/coordinator/coordinator.hpp"
 #include "runtime/launch/faults/fault_injector.hpp"
+#include "runtime/launch/interruptions.hpp"
 #include "runtime/launch/local/memory_share.hpp"
-#include "runtime/launch/signals.hpp"
+#include "runtime/launch/restarts.hpp"
 #include "runtime/launch/status/progress_line.hpp"
 #include "runtime/launch/status/status_publisher.hpp"
 #include "runtime/launch/worker_set.hpp"
@@ -24,10 +25,6 @@
 
 namespace cleave::launch {
 namespace {
-
-constexpr std::size_t max_restarts_in_a_row = 3;
-/// A live job has no such bound, since it may run for any time.
-constexpr std::size_t max_restarts = 20;
 
 /// Wakes the loop when a borrowed descriptor is readable.
 class Watch {
@@ -72,27 +69,6 @@ class Ticker {
   asio::steady_timer timer_;
   std::chrono::microseconds period_;
   bool due_ = false;
-};
-
-/// What the ending signals ask of a job, through all its attempts. Until `hold`, they end the process at once.
-class Interruptions {
- public:
-  explicit Interruptions(bool live) : live_(live) {}
-
-  const HeldSignals& hold() { return held_ ? *held_ : held_.emplace(); }
-
-  /// The first signal drains a live job. Throws Aborted for any other.
-  void check() {
-    if (held_) held_->check([this] { return live_ && !std::exchange(draining_, true); });
-  }
-
-  [[nodiscard]] bool live() const { return live_; }
-  [[nodiscard]] bool draining() const { return draining_; }
-
- private:
-  bool live_;
-  bool draining_ = false;
-  std::optional<HeldSignals> held_;
 };
 
 /// The launcher's CPU time and data from now on. It belongs to the thread of the event loop.
@@ -145,11 +121,14 @@ std::optional<io::Units> shared_pages(const AttemptSpec& spec) {
 /// One set of workers, from their start until the outputs are committed or something is thrown.
 class Attempt {
  public:
-  Attempt(const AttemptSpec& spec, checkpoint::CheckpointStore* checkpoint_store, Interruptions& interruptions,
-          StatusPublisher& status_publisher, UnseenFileNotices& unseen_file_notices, FaultInjector* fault_injector)
+  Attempt(const AttemptSpec& spec, checkpoint::CheckpointStore* checkpoint_store, bool catches_up,
+          Interruptions& interruptions, StatusPublisher& status_publisher, UnseenFileNotices& unseen_file_notices,
+          FaultInjector* fault_injector)
       : worker_set_(spec),
         coordinator_(spec.plan, spec.bindings, worker_set_.network(), wake_, spec.credit, checkpoint_store,
                      shared_pages(spec)),
+        checkpoint_store_(checkpoint_store),
+        catches_up_(catches_up),
         interruptions_(interruptions),
         status_publisher_(status_publisher),
         unseen_file_notices_(unseen_file_notices),
@@ -179,6 +158,7 @@ class Attempt {
     return figures;
   }
 
+  [[nodiscard]] bool suspended() const { return coordinator_.suspended(); }
   void commit() { coordinator_.commit(); }
 
  private:
@@ -194,8 +174,11 @@ class Attempt {
   void supervise() {
     interruptions_.check();
     signal_watch_.renew();
-    if (interruptions_.draining()) status_publisher_.note_draining();
-    if (coordinator_.has_restored()) status_publisher_.note_running();
+    if (interruptions_.stopping()) status_publisher_.note_draining();
+    // No checkpoint is to come: either nothing has changed since the last, or only the sinks are waited for.
+    const bool takes_rows = coordinator_.has_restored() && !coordinator_.dismissed();
+    if (interruptions_.suspending() && interruptions_.overdue() && !takes_rows) throw SuspendAtOnce();
+    if (coordinator_.has_restored() && !catches_up_) status_publisher_.note_running();
     unseen_file_notices_.update(coordinator_.progress(), worker_set_);
     const bool ticked = ticker_.take();
     if (ticked) progress_line_.show(coordinator_.progress());
@@ -213,7 +196,12 @@ class Attempt {
 
   /// Passes on to the coordinator what signals and clocks ask of it.
   void prompt(bool ticked) {
-    if (interruptions_.draining() && !std::exchange(inputs_stopped_, true)) coordinator_.stop_live_inputs();
+    if (interruptions_.suspending()) checkpoint_store_->note_suspension();
+    if (interruptions_.suspending() || catches_up_) {
+      coordinator_.suspend(interruptions_.overdue());
+    } else if (interruptions_.draining() && !std::exchange(inputs_stopped_, true)) {
+      coordinator_.stop_live_inputs();
+    }
     if (ticked && progress_line_.enabled()) coordinator_.ask_round();
     status_publisher_.serve(coordinator_, worker_set_, ticked);
     if (checkpoint_ticker_ && checkpoint_ticker_->take() && !coordinator_.reading_paused())
@@ -225,6 +213,8 @@ class Attempt {
   std::shared_ptr<asio::io_context> context_ = std::make_shared<asio::io_context>();
   io::Wake wake_ = [context = context_] { asio::post(*context, [] {}); };
   worker::Coordinator coordinator_;
+  checkpoint::CheckpointStore* checkpoint_store_;
+  bool catches_up_;
   Interruptions& interruptions_;
   StatusPublisher& status_publisher_;
   UnseenFileNotices& unseen_file_notices_;
@@ -237,41 +227,6 @@ class Attempt {
   Ticker ticker_{*context_, tick_period};
   std::optional<Ticker> checkpoint_ticker_;
   bool inputs_stopped_ = false;
-};
-
-/// Counts the restarts of a job that takes checkpoints.
-class Restarts {
- public:
-  [[nodiscard]] std::size_t count() const { return count_ + injected_; }
-
-  /// Warns of one that an injected fault has caused, of which there may be any number.
-  void excuse(const WorkerLost& lost) {
-    ++injected_;
-    announce(lost);
-  }
-
-  /// Warns of one more, or throws Aborted if that would be too many.
-  void allow(const WorkerLost& lost, std::size_t checkpoints, bool live) {
-    if (std::exchange(checkpoints_, checkpoints) != checkpoints) in_a_row_ = 0;
-    const bool stuck = in_a_row_ == max_restarts_in_a_row;
-    if (stuck || (!live && count_ == max_restarts)) {
-      throw Aborted(fmt::format("{}\nThe job was restarted {} times{}; cure the cause, and go on with --resume",
-                                lost.what(), stuck ? in_a_row_ : count_, stuck ? " without a new checkpoint" : ""));
-    }
-    ++in_a_row_;
-    ++count_;
-    announce(lost);
-  }
-
- private:
-  static void announce(const WorkerLost& lost) {
-    warn(fmt::format("{}; restarting from the last checkpoint", lost.what_happened));
-  }
-
-  std::size_t count_ = 0;
-  std::size_t injected_ = 0;
-  std::size_t in_a_row_ = 0;
-  std::size_t checkpoints_ = 0;  ///< Committed before the last restart.
 };
 
 /// Refuses too small a budget. Nodes divide that of their machine, and a host may have another working folder.
@@ -293,74 +248,158 @@ io::Bindings fit_to_hosts(io::Bindings bindings, const plan::Plan& plan, const O
   return bindings;
 }
 
+/// The attempts at one job.
+class Launch {
+ public:
+  Launch(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
+         checkpoint::CheckpointStore* checkpoint_store, const BeforeCommit& before_commit)
+      : plan_(std::move(plan)),
+        bindings_(fit_to_hosts(bindings, plan_, options)),
+        options_(options),
+        compile_(compile),
+        checkpoint_store_(checkpoint_store),
+        before_commit_(before_commit),
+        interruptions_(options, bindings.is_live(), checkpoint_store != nullptr),
+        status_publisher_(options, plan_, bindings, checkpoint_store) {
+    if (options.faults) fault_injector_.emplace(*options.faults, plan_, options.hosts, checkpoint_store);
+  }
+
+  Figures run() try {
+    try {
+      return make_attempts();
+    } catch (const SuspendAtOnce&) {
+      return suspend({});
+    }
+  } catch (const Interrupted&) {
+    // An evicted launcher is replaced, and the pods stay for the next.
+    if (checkpoint_store_ != nullptr) dismiss_hosts(Outcome::Again);
+    throw;
+  }
+
+ private:
+  Figures make_attempts() {
+    if (options_.launcher == Launcher::Local) {
+      compile(std::nullopt);
+    } else {
+      host_pool_.emplace(options_,
+                         [this] { awaits_hosts_ ? interruptions_.check_between_attempts() : interruptions_.check(); });
+    }
+    account_.emplace();
+    for (std::size_t number = 0;; ++number) {
+      try {
+        if (std::optional<Figures> figures = attempt(number)) return *std::move(figures);
+      } catch (const checkpoint::Distrusted&) {
+        dismiss_hosts(Outcome::Again);
+      } catch (const WorkerLost& lost) {
+        if (checkpoint_store_ == nullptr || (fault_injector_ && fault_injector_->has_ended_run())) throw;
+        recover(lost);
+      }
+    }
+  }
+
+  void compile(const std::optional<plan::Cpu>& hosts) {
+    interruptions_.see_through([&] { compile_(plan_, hosts); });
+  }
+
+  /// Nothing if it has only caught up with the journals.
+  std::optional<Figures> attempt(std::size_t number) {
+    const FaultInjector::Needs needs = fault_injector_ ? fault_injector_->begin_attempt() : FaultInjector::Needs();
+    if (host_pool_) {
+      awaits_hosts_ = true;
+      const plan::Cpu common = host_pool_->connect(plan_, needs.busy_host);
+      awaits_hosts_ = false;
+      if (std::exchange(target_, common) != common) compile(common);
+    }
+    const bool catches_up = checkpoint_store_ != nullptr && checkpoint_store_->must_catch_up();
+    io::Bindings fitted = bindings_;
+    if (!fitted.batch_rows) fitted.batch_rows = needs.range_batch_rows;
+    fitted.skip_failures |= catches_up;
+    const worker::Credit credit{.paces_ranges = needs.range_batch_rows.has_value()};
+    const AttemptSpec spec{plan_, fitted, options_, number, host_pool_ ? &*host_pool_ : nullptr, credit};
+    std::optional<Attempt> attempt(std::in_place, spec, checkpoint_store_, catches_up, interruptions_,
+                                   status_publisher_, unseen_file_notices_,
+                                   fault_injector_ ? &*fault_injector_ : nullptr);
+    Figures figures = attempt->run(account_.value());
+    if (attempt->suspended()) {
+      attempt.reset();
+      if (interruptions_.suspending()) return suspend(std::move(figures));
+      checkpoint_store_->end_catch_up();
+      dismiss_hosts(Outcome::Again);
+      return std::nullopt;
+    }
+    report(figures);
+    attempt->commit();
+    attempt.reset();
+    const bool is_kept = checkpoint_store_ != nullptr && checkpoint_store_->is_draining();
+    if (checkpoint_store_ != nullptr) is_kept ? checkpoint_store_->keep_drained() : checkpoint_store_->finish();
+    figures.drained = interruptions_.draining();
+    dismiss_hosts(is_kept && interruptions_.stopping() ? Outcome::Again : Outcome::Finished);
+    return figures;
+  }
+
+  void recover(const WorkerLost& lost) {
+    interruptions_.check();
+    if (interruptions_.suspending()) {
+      warn(lost.what_happened + "; the job is suspended at its last checkpoint");
+      throw SuspendAtOnce();
+    }
+    if (fault_injector_ && fault_injector_->has_struck()) {
+      restarts_.excuse(lost);
+    } else {
+      restarts_.allow(lost, checkpoint_store_->committed(), interruptions_.live());
+    }
+    status_publisher_.note_restart();
+    dismiss_hosts(Outcome::Again);
+    interruptions_.check_between_attempts();
+    if (host_pool_ && options_.launcher == Launcher::Slurm && interruptions_.draining()) {
+      // An srun that gets SIGTERM kills its step, and Slurm starts no other in a job that it is ending.
+      host_pool_.reset();
+      compile(std::nullopt);
+    }
+  }
+
+  Figures suspend(Figures figures) {
+    status_publisher_.note_draining();
+    checkpoint_store_->suspend([this] { interruptions_.check(); });
+    report(figures);
+    dismiss_hosts(Outcome::Again);
+    return figures;
+  }
+
+  void report(Figures& figures) {
+    if (fault_injector_) fault_injector_->finish(figures.rows_read);
+    figures.restarts = restarts_.count();
+    if (checkpoint_store_ != nullptr) figures.checkpoints = checkpoint_store_->costs();
+    if (before_commit_) before_commit_(figures);
+  }
+
+  void dismiss_hosts(Outcome outcome) {
+    awaits_hosts_ = false;
+    if (host_pool_) host_pool_->dismiss(outcome);
+  }
+
+  plan::Plan plan_;
+  const io::Bindings bindings_;  ///< As the hosts need them.
+  const Options& options_;
+  const Compile& compile_;
+  checkpoint::CheckpointStore* checkpoint_store_;
+  const BeforeCommit& before_commit_;
+  std::optional<FaultInjector> fault_injector_;
+  Interruptions interruptions_;
+  StatusPublisher status_publisher_;
+  UnseenFileNotices unseen_file_notices_;
+  bool awaits_hosts_ = false;
+  std::optional<HostPool> host_pool_;
+  std::optional<plan::Cpu> target_;
+  std::optional<Account> account_;  ///< From the first attempt.
+  Restarts restarts_;
+};
+
 }  // namespace
 
 Figures run(plan::Plan plan, const io::Bindings& bindings, const Options& options, const Compile& compile,
             checkpoint::CheckpointStore* checkpoint_store, const BeforeCommit& before_commit) {
-  const io::Bindings on_hosts = fit_to_hosts(bindings, plan, options);
-  std::optional<FaultInjector> fault_injector;
-  if (options.faults) fault_injector.emplace(*options.faults, plan, options.hosts, checkpoint_store);
-  Interruptions interruptions(bindings.is_live());
-  StatusPublisher status_publisher(options, plan, bindings, checkpoint_store);
-  UnseenFileNotices unseen_file_notices;
-  std::optional<HostPool> host_pool;
-  if (options.launcher == Launcher::Local) {
-    compile(plan, std::nullopt);
-  } else {
-    host_pool.emplace(options, [&] { interruptions.check(); });
-  }
-  std::optional<plan::Cpu> target;
-  Account account;
-  Restarts restarts;
-  for (std::size_t number = 0;; ++number) {
-    try {
-      const FaultInjector::Needs needs = fault_injector ? fault_injector->begin_attempt() : FaultInjector::Needs();
-      if (host_pool) {
-        const plan::Cpu common = host_pool->connect(plan, needs.busy_host);
-        if (std::exchange(target, common) != common) compile(plan, common);
-      }
-      io::Bindings fitted = on_hosts;
-      if (!fitted.batch_rows) fitted.batch_rows = needs.range_batch_rows;
-      const worker::Credit credit{.paces_ranges = needs.range_batch_rows.has_value()};
-      const AttemptSpec spec{plan, fitted, options, number, host_pool ? &*host_pool : nullptr, credit};
-      std::optional<Attempt> attempt(std::in_place, spec, checkpoint_store, interruptions, status_publisher,
-                                     unseen_file_notices, fault_injector ? &*fault_injector : nullptr);
-      Figures figures = attempt->run(account);
-      if (fault_injector) fault_injector->finish(figures.rows_read);
-      figures.restarts = restarts.count();
-      if (checkpoint_store != nullptr) figures.checkpoints = checkpoint_store->costs();
-      if (before_commit) before_commit(figures);
-      attempt->commit();
-      attempt.reset();
-      if (checkpoint_store != nullptr)
-        interruptions.draining() ? checkpoint_store->suspend() : checkpoint_store->finish();
-      figures.drained = interruptions.draining();
-      if (host_pool)
-        host_pool->dismiss(figures.drained && checkpoint_store != nullptr ? Outcome::Again : Outcome::Finished);
-      return figures;
-    } catch (const Interrupted&) {
-      // An evicted launcher is replaced, and the pods stay for the next.
-      if (host_pool && checkpoint_store != nullptr) host_pool->dismiss(Outcome::Again);
-      throw;
-    } catch (const checkpoint::Distrusted&) {
-      if (host_pool) host_pool->dismiss(Outcome::Again);
-    } catch (const WorkerLost& lost) {
-      if (checkpoint_store == nullptr || (fault_injector && fault_injector->has_ended_run())) throw;
-      if (fault_injector && fault_injector->has_struck()) {
-        restarts.excuse(lost);
-      } else {
-        restarts.allow(lost, checkpoint_store->committed(), interruptions.live());
-      }
-      status_publisher.note_restart();
-      if (host_pool) host_pool->dismiss(Outcome::Again);
-      interruptions.check();
-      if (host_pool && options.launcher == Launcher::Slurm && interruptions.draining()) {
-        // An srun that gets SIGTERM kills its step, and Slurm starts no other in a job that it is ending.
-        host_pool.reset();
-        compile(plan, std::nullopt);
-      }
-    }
-  }
+  return Launch(std::move(plan), bindings, options, compile, checkpoint_store, before_commit).run();
 }
 
 void release_hosts(const Options& options) {

@@ -88,7 +88,7 @@ HeldSignals::~HeldSignals() {
 
 int HeldSignals::descriptor() const { return Guest::is_this_thread() ? guest_stop : held_event.load(); }
 
-void HeldSignals::check(const std::function<bool()>& drain) const {
+void HeldSignals::check(const std::function<bool(int)>& take) const {
   if (Guest::is_this_thread()) {
     pollfd stop{guest_stop, POLLIN, 0};
     if (::poll(&stop, 1, 0) > 0) throw Aborted("error: the job was abandoned");
@@ -96,9 +96,9 @@ void HeldSignals::check(const std::function<bool()>& drain) const {
   }
   const int signal = held_signal.exchange(0);
   if (signal == 0) return;
-  if (signal == SIGHUP || !drain || !drain()) throw Interrupted(std::string(message_for(signal)), signal);
   eventfd_t count = 0;
   ::eventfd_read(held_event, &count);
+  if (!take || !take(signal)) throw Interrupted(std::string(message_for(signal)), signal);
 }
 
 }  // namespace cleave::launch

@@ -38,8 +38,8 @@ class HeldSignals {
 
   /// Readable once a signal has come.
   [[nodiscard]] int descriptor() const;
-  /// Throws Interrupted if one has, unless it is SIGINT or SIGTERM and `drain` returns true.
-  void check(const std::function<bool()>& drain = {}) const;
+  /// Throws Interrupted if one has, unless `take` returns true for it.
+  void check(const std::function<bool(int signal)>& take = {}) const;
 
  private:
   std::vector<std::pair<int, struct sigaction>> previous_;

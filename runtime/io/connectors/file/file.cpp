@@ -12,6 +12,7 @@
 #include "runtime/io/connectors/file/file_writer.hpp"
 #include "runtime/io/connectors/file/folder.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
+#include "runtime/io/connectors/file/growing_file.hpp"
 #include "runtime/io/connectors/file/input.hpp"
 #include "runtime/io/connectors/file/local_store.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
@@ -131,13 +132,16 @@ class FileConnector final : public Storage {
       return make_partition_sink(group, index, *pattern, open_partition_folder(request, *pattern));
     }
     if (!request.plain && names_folder(request.address)) return open_folder(request);
+    Framing framing = framing_of(request);
+    if (request.grows && writes_file(request) && !framing.heading && codec_of(target_of(request)) == nullptr) {
+      return make_queued_sink(group, index, open_growing_outlet(request), Frame());
+    }
     std::unique_ptr<Outlet> outlet = open_outlet(target_of(request), request.grows, request.resumption,
                                                  request.resumption ? nullptr : note_departure(group, index));
     if (const auto shared = shared_descriptor(request)) {
       const auto done = std::make_shared<const Event>();
       outlet = take_turns(std::move(outlet), std::exchange(group.turns[*shared], done), done);
     }
-    Framing framing = framing_of(request);
     if (framing.heading) outlet = put_heading(std::move(outlet), framing.heading);
     return make_queued_sink(group, index, std::move(outlet), Frame(std::move(framing)));
   }

@@ -21,10 +21,11 @@ Descriptor open_without_waiting(const std::string& path) {
   return Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
 }
 
-/// A live job's file. A job that fails before its first row leaves the old contents.
+/// A live job's file that is one packed stream, or is written at the end. A job that fails before its first row leaves
+/// the old contents.
 class LiveFileOutlet final : public Outlet {
  public:
-  explicit LiveFileOutlet(const std::string& path) : name_(path), file_(open_live_file(path, O_WRONLY)) {}
+  explicit LiveFileOutlet(const std::string& path) : name_(path), file_(open_live_file(path, O_WRONLY | O_APPEND)) {}
 
   void write(std::string_view bytes, const Event& stop) override {
     if (!std::exchange(emptied_, true)) resize_file(file_, name_, 0);

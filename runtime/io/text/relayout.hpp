@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "planner/ir/type.hpp"
+#include "runtime/io/address.hpp"
+#include "runtime/io/layout.hpp"
+
+// Other options for a split that was cut earlier. Both take and give an encoded Layout.
+namespace cleave::io {
+
+std::string skipping_bad_rows(std::string layout, bool skips);
+
+/// With those of the address's options that decide how a record is read. What a header said stays, unless the address
+/// now needs none.
+std::string with_options_of(const Address& address, const std::vector<ir::Field>& fields, const std::string& layout);
+
+}  // namespace cleave::io
