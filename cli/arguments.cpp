@@ -140,6 +140,7 @@ io::Bindings bind_streams(const ir::Graph& graph, const Arguments& arguments) {
 
 std::optional<checkpoint::Options> recovery_options(const Arguments& arguments) {
   if (arguments.checkpoint.empty()) {
+    if (arguments.on_stop == "suspend") throw ProgramError("error: --on-stop suspend needs --checkpoint DIR");
     if (!arguments.resume && !arguments.checkpoint_every) return std::nullopt;
     throw ProgramError(
         fmt::format("error: {} needs --checkpoint DIR", arguments.resume ? "--resume" : "--checkpoint-every"));

@@ -38,6 +38,7 @@ struct Arguments {
   std::string hosts;
   std::string checkpoint;
   std::optional<std::string> checkpoint_every;
+  std::string on_stop;
   std::string join;
   std::size_t host = 0;
   std::string scheduler;

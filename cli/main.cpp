@@ -91,6 +91,8 @@ class Command {
     option("--checkpoint", "DIR", arguments_.checkpoint, "Save the job's state there, and replace lost workers");
     option("--checkpoint-every", "DURATION", arguments_.checkpoint_every, "How often to save it (default: 10s)");
     flag("--resume", arguments_.resume, "Go on from the last checkpoint in DIR, if it has one");
+    option("--on-stop", "suspend|drain", arguments_.on_stop, "What a signal does to a live job (default: suspend)")
+        ->check(CLI::IsMember({"suspend", "drain"}));
   }
 
   /// What `run` and `deploy` share.

@@ -71,6 +71,7 @@ std::vector<deploy::Host> listed_hosts(const Arguments& arguments) {
 launch::Options launching_options(const Arguments& arguments) {
   launch::Options options = arguments.launching;
   options.progress = true;
+  if (arguments.on_stop == "drain") options.on_stop = launch::OnStop::Drain;
   options.checkpoint_period = checkpoint_period(arguments);
   options.launcher = arguments.reference ? launch::Launcher::Local : chosen_launcher(arguments);
   switch (options.launcher) {
