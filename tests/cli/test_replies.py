@@ -208,7 +208,7 @@ class RepliesTest(CommandTest):
         self.write("first.clv", NUMBERS + "take 2")
         for more in ("--reference", ""):
             job = self.serve(more, program="first.clv")
-            self.assertEqual(self.connect("id\n7\n8\n9\n").replies.read(), "id\n7\n8\n")
+            self.assertEqual(self.connect("id\n7\n8\n" + "9\n" * 5_000).replies.read(), "id\n7\n8\n")
             self.assertEqual(self.await_exit(job).status, 0)
 
     def test_wrong_uses_are_refused(self) -> None:
