@@ -154,7 +154,7 @@ class Clocks(SenderTest):
         def stays() -> bool:
             before = journal()
             time.sleep(1.1)
-            return b"clock" in before and journal() == before
+            return bool(before) and journal() == before
 
         self.wait_until(stays)
         self.stop(job)

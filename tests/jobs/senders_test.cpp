@@ -236,7 +236,7 @@ TEST(Senders, TheSourceLearnsWhenTimeIsDue) {
   constexpr std::int64_t row = 103 * second;
   const std::vector<std::pair<std::string, std::optional<std::int64_t>>> cases{
       {"output o = rows", std::nullopt},
-      {"output o = rows | distinct key, ts", std::nullopt},
+      {"output o = rows | distinct", std::nullopt},
       {"output o = rows | sort ts", row + 1},
       {"output o = rows | window ts every 10s by key { n = count() }", 110 * second},
       {"output o = rows | window ts every 10s since 1m by key { n = count() }", 110 * second},
