@@ -35,6 +35,12 @@ void GroupCommit::write() {
   request();
 }
 
+void GroupCommit::write_clocks() {
+  bool any = false;
+  for (Journal* const journal : journals_) any |= journal->keep_clock();
+  if (any) write();
+}
+
 bool GroupCommit::is_synced(Ticket ticket) {
   syncs_ahead_ = syncs_after_output;
   if (ticket <= synced_) return true;

@@ -30,7 +30,9 @@ class GroupCommit {
 
   /// Writes what the journals have given out since the last call, in one piece for each.
   void write();
-  /// For what that has written.
+  /// The same, if any journal has a step of the clock that it has yet to log.
+  void write_clocks();
+  /// For what those have written.
   [[nodiscard]] Ticket written() const { return written_; }
   /// Whether a ticket's entries are on the disk. If not, the wake is called once they may be. Throws if a sync failed.
   [[nodiscard]] bool is_synced(Ticket ticket);

@@ -4,6 +4,7 @@
 #include "runtime/checkpoint/log.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/live/time_options.hpp"
 #include "runtime/io/text/relayout.hpp"
 
 namespace cleave::checkpoint {
@@ -24,7 +25,7 @@ struct Journal::State {
       if (!entry || entry->kind == Entry::Kind::End) return {};
       if (entry->kind == Entry::Kind::Failure) throw RunError(entry->failure);
       entry->split.after = io::Cursor::numbered(position_);
-      if (position_ <= state_.opened_at) fit_to_options(entry->split);
+      if (position_ <= state_.opened_at && entry->split.has_rows()) fit_to_options(entry->split);
       return std::move(entry->split);
     }
 
@@ -40,6 +41,14 @@ struct Journal::State {
       if (!until_) state_.stop();
     }
 
+    void set_pace(const io::Pace& pace) override {
+      if (state_.source) state_.source->set_pace(pace);
+    }
+
+    void set_due(std::optional<std::int64_t> time) override {
+      if (state_.source) state_.source->set_due(time);
+    }
+
    private:
     [[nodiscard]] bool is_at_limit() const { return until_ && position_ >= *until_; }
 
@@ -48,6 +57,8 @@ struct Journal::State {
       if (position_ >= state_.rules.cured_from && position_ <= state_.rules.cured_until) {
         split.layout = io::with_options_of(state_.address, state_.fields, split.layout);
       }
+      // Unless bad rows were skipped, one that was too far ahead of the clock has stopped the job.
+      if (position_ > state_.rules.skips_bad_until) state_.times.widen(split.arrival);
       split.layout = io::skipping_bad_rows(std::move(split.layout), skips_bad_rows());
     }
 
@@ -65,6 +76,7 @@ struct Journal::State {
   }
 
   void add_to(Tally& sum, io::Split& split, std::uint64_t size) const {
+    if (!split.has_rows()) return;
     const bool skipped_bad = rules.began_skipping_bad.value_or(skips_bad);
     std::string layout = std::exchange(split.layout, io::skipping_bad_rows(split.layout, skipped_bad));
     sum.add(split, size);
@@ -102,6 +114,7 @@ struct Journal::State {
         entry.split = std::move(*split);
         if (starts_over) add_to(tally, entry.split, size_of(entry.split));
       } else if (source->ended() && (stopped || reopens)) {
+        if (keep_clock()) relay.wake();
         end = log.end();
         source.reset();
         return {};
@@ -115,17 +128,26 @@ struct Journal::State {
       entry.failure = error.what();
     }
     entry.tally = tally;
+    if (entry.split.arrival.tidings == io::Tidings::Clock) return unlogged_clock = std::move(entry);
+    // A reader finds the end only once it has passed that mark.
+    if (keep_clock() && entry.kind == Entry::Kind::End) relay.wake();
     const std::uint64_t start = log.end();
-    try {
-      log.append(encode_entry(entry));
-    } catch (const RunError&) {
-      // No later attempt may go on past the split that was lost.
-      broken = std::current_exception();
-      throw;
-    }
+    append(entry);
     if (entry.kind == Entry::Kind::End) end = start;
     if (entry.kind != Entry::Kind::Split) source.reset();
     return entry;
+  }
+
+  bool keep_clock() {
+    const std::optional<Entry> entry = std::exchange(unlogged_clock, {});
+    if (entry) append(*entry);
+    return entry.has_value();
+  }
+
+  void append(const Entry& entry) try { log.append(encode_entry(entry)); } catch (const RunError&) {
+    // No later attempt may go on past the split that was lost.
+    broken = std::current_exception();
+    throw;
   }
 
   /// Passes over some of what a pipe that is fed again had given before. True once it is past all of that.
@@ -163,7 +185,8 @@ struct Journal::State {
 
   /// A pipe also ends when its writer dies, so an end is believed only if the pipe that is fed again has it too.
   bool ends_again() {
-    if (held || source->next()) refuse_longer();
+    if (const std::optional<io::Split> split = held ? held : source->next(); split && split->has_rows())
+      refuse_longer();
     if (!source->ended()) return false;
     source.reset();
     return true;
@@ -186,6 +209,7 @@ struct Journal::State {
   const std::string path;  ///< What the names of its files start with.
   const io::Address address;
   const bool starts_over;  ///< After a resume it gives its first rows again, which a live pipe or a socket does not.
+  const io::TimeOptions times{address};
   const bool skips_bad = address.option("bad") == "skip";
   const bool skips_late = address.option("late") == "skip";
   std::vector<ir::Field> fields;
@@ -198,6 +222,7 @@ struct Journal::State {
   std::optional<io::Split> held;     ///< The rest of the split in which it did.
   std::optional<std::uint64_t> end;  ///< Of the splits, if the input ended whole.
   bool stopped = false;              ///< So its end is not journalled: a resumed job reads on.
+  std::optional<Entry> unlogged_clock;
   std::exception_ptr broken;
   Relay relay;
   std::unique_ptr<io::Source> source;  ///< Until it has ended or failed.
@@ -236,6 +261,8 @@ std::unique_ptr<io::Source> Journal::read_from(const std::optional<io::Cursor>& 
                                                std::optional<std::uint64_t> until) {
   const std::uint64_t position = cursor.value_or(io::Cursor{}).number();
   state_->log.require(position, position);
+  // Later rows will be judged after it, so this attempt must have it too.
+  state_->keep_clock();
   state_->relay.aim(std::move(wake));
   return std::make_unique<State::Reader>(*state_, position, until);
 }
@@ -256,6 +283,8 @@ bool Journal::take_arrived() {
   for (bool took = true; took && state.source;) took = state.take().has_value();
   return !state.source;
 }
+
+bool Journal::keep_clock() { return state_->keep_clock(); }
 
 std::uint64_t Journal::write_out() {
   state_->log.write_out();

@@ -40,6 +40,9 @@ class Journal {
   void stop(io::Wake wake);
   /// Journals what has arrived. True once that is all, or if a resumed job would be fed it again.
   bool take_arrived();
+  /// A Clock mark is given out without being logged, so that the journal of an idle job does not grow. This logs the
+  /// last one, as must be done before any row that it may have caused is released. False if there was none.
+  bool keep_clock();
   /// Gives the system all that was given out, so that it outlasts this process. Returns how far the journal reaches.
   std::uint64_t write_out();
   /// Puts all that was given out on the disk. It may be called from another thread.

@@ -70,7 +70,8 @@ struct Outputs::State {
     const Spool* follows = nullptr;  ///< The output before it on the same descriptor.
     io::Draft* draft = nullptr;      ///< The shards write it, and the spool stays empty.
     bool seals = false;
-    bool early = false;  ///< A sync of the journals releases its rows.
+    bool early = false;         ///< A sync of the journals releases its rows.
+    std::uint64_t covered = 0;  ///< The spool's length at the last `cover`.
 
     [[nodiscard]] bool has_turn() const { return follows == nullptr || follows->drained(); }
 
@@ -274,9 +275,12 @@ void Outputs::commit(const Lengths& lengths, const Lengths& oldest, const Ledger
   state_->pump();
 }
 
-void Outputs::cover(const GroupCommit& group_commit) {
-  for (const State::Lane& lane : state_->lanes) {
-    if (lane.early && !state_->await_commit) lane.spool->cover(group_commit.written());
+void Outputs::cover(GroupCommit& group_commit) {
+  for (State::Lane& lane : state_->lanes) {
+    if (!lane.early || state_->await_commit) continue;
+    if (lane.spool->length() != lane.covered) group_commit.write_clocks();
+    lane.covered = lane.spool->length();
+    lane.spool->cover(group_commit.written());
   }
 }
 

@@ -51,7 +51,7 @@ class Outputs {
   void commit(const Lengths& lengths, const Lengths& oldest, const Ledgers& oldest_ledgers = {});
   /// The rows so far follow from the last checkpoint and what the journals have written. So a live job's streams get
   /// them once that is synced, unless it is being drained.
-  void cover(const GroupCommit& group_commit);
+  void cover(GroupCommit& group_commit);
   /// Commits the rows whose sync has ended.
   void release(GroupCommit& group_commit);
   /// The job is being drained, and may be resumed. So a partitioned output gets only the rows of its last checkpoint,

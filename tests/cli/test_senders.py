@@ -141,22 +141,20 @@ class Clocks(SenderTest):
                     self.assertTrue(before <= times[0] <= time.time())
 
     def test_stamps_fire_a_timer_and_an_idle_journal_stays_as_it_is(self) -> None:
-        job = self.serve(LEASES, f"--in {ANY}?stamp=ts --out out.csv --shards 2 --checkpoint saved")
+        job = self.serve(LEASES, f"--in {ANY}?stamp=ts --shards 2 --checkpoint saved --checkpoint-every 1h")
         self.connect().sendall(b"key\na\n")
-        self.wait_until(lambda: len(self.lines("out.csv")) == 2)
-        beat, lapse = (line.split(",") for line in self.lines("out.csv"))
+        assert job.stdout
+        _, beat, lapse = (job.stdout.readline().strip().split(",") for _ in range(3))
         self.assertEqual((beat[:2], lapse[:2]), (["a", "false"], ["a", "true"]))
         self.assertAlmostEqual(seconds_of(lapse[2]) - seconds_of(beat[2]), 0.3, places=5)
 
         def journal() -> bytes:
             return b"".join(path.read_bytes() for path in sorted((self.folder / "saved").glob("journal-*")))
 
-        def stays() -> bool:
-            before = journal()
-            time.sleep(1.1)
-            return bool(before) and journal() == before
-
-        self.wait_until(stays)
+        before = journal()
+        self.assertIn(b"clock", before.rpartition(b"a\n")[2], "the step that fired the timer is not journalled")
+        time.sleep(1.1)
+        self.assertEqual(journal(), before)
         self.stop(job)
 
     def test_wrong_uses_are_refused(self) -> None:

@@ -274,7 +274,7 @@ TEST(Senders, OneThatIsFarAheadGivesWayOnlyWhileTheOtherIsRead) {
   ScriptedChannel channel;
   for (const std::uint64_t sender : {1, 2}) channel.mark({Tidings::Joined, sender});
   channel.send({.sender = 1}, rows_at(900));
-  for (int time = 0; time < 20; ++time) channel.send({.sender = 2}, fmt::format("1,{}\n", spelt(time * second)));
+  for (int time = 0; time < 4; ++time) channel.send({.sender = 2}, rows_at(time));
   run_until_idle(with_rows("0s", "output o = rows | window ts every 10s { n = count() }"), channel, "", [&] {
     EXPECT_THAT(channel.paces, testing::Contains(io::Pace{{1}, 2, true}));
     EXPECT_EQ(channel.paces.back(), (io::Pace{{1}, 2, false}));

@@ -29,6 +29,11 @@ TimeOptions::TimeOptions(const Address& address)
   idle = duration_option(address, "idle", "1m").value_or(idle);
 }
 
+void TimeOptions::widen(Arrival& arrival) const {
+  if (!clock) arrival.lead.reset();
+  if (clock && arrival.lead) arrival.lead = std::max<std::int64_t>(*arrival.lead, clock->count());
+}
+
 void check_time_options(const Address& address, const std::vector<ir::Field>& fields) {
   const TimeOptions options(address);
   for (const std::string name : {"idle", "clock", "stamp"}) {

@@ -7,6 +7,7 @@
 
 #include "planner/ir/graph.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/split.hpp"
 
 namespace cleave::io {
 
@@ -19,6 +20,8 @@ struct TimeOptions {
   explicit TimeOptions(const Address& address);
 
   [[nodiscard]] bool follows_clock() const { return clock || stamp; }
+  /// Lets the rows of an earlier run be as far ahead of the clock as these options do, if that is further.
+  void widen(Arrival& arrival) const;
 
   std::chrono::microseconds idle = std::chrono::minutes(1);
   std::optional<std::chrono::microseconds> clock;
