@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "api/ports.hpp"
 #include "api/program_words.hpp"
+#include "api/skipping.hpp"
 #include "planner/codegen/codegen.hpp"
 #include "planner/frontend/program_file.hpp"
+#include "planner/lowering/growth.hpp"
+#include "planner/passes/relational/failing_rows.hpp"
 #include "planner/plan/layout.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
@@ -33,6 +37,14 @@ void protect_from_partitions(const ir::Graph& graph, const io::Bindings& binding
   for (std::size_t output = 0; output < bindings.sinks.size(); ++output) {
     io::protect_inputs_from_partitions(bindings.sources, {bindings.sinks[output], graph.outputs[output].fields});
   }
+}
+
+/// What `fit_for_skipping` needs; empty unless the job may have a stored plan, and skips failures.
+std::function<plan::Plan()> replanner(const ir::Graph& graph, const io::Bindings& bindings,
+                                      const planner::Options& planning,
+                                      const std::optional<checkpoint::Options>& recovery) {
+  if (!bindings.skip_failures || !recovery || !recovery->resume) return {};
+  return [graph, sources = bindings.sources, planning] { return make_plan(graph, sources, planning); };
 }
 
 }  // namespace
@@ -137,6 +149,8 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
     const auto pattern = io::PathPattern::of(io::Address(bindings.sinks[output]), written.fields);
     if (pattern && bindings.is_live()) planning.partitioned_outputs.emplace(written.name, pattern->keys());
   }
+  const auto plan_again = replanner(job.graph(), bindings, planning, recovery);
+  planning.failing_rows = failing_rows_of(bindings);
   plan::Plan plan = job.plan(bindings.sources, std::move(planning));
   if (launching.faults) launching.faults->check(plan.locations, launching.hosts);
   Report report{.compile_seconds = seconds_since(began)};
@@ -146,6 +160,11 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
     launch::release_hosts(launching);
     return report;
   }
+  if (plan_again) fit_for_skipping(plan, plan_again);
+  launching.ready = [warnings = planner::growth_warnings(plan), then = std::move(launching.ready)] {
+    then();
+    std::ranges::for_each(warnings, warn);
+  };
   const auto timed_compile = [&](plan::Plan& chosen, const std::optional<plan::Cpu>& hosts) {
     const Clock::time_point compiling = Clock::now();
     job.compile(chosen, hosts);
@@ -172,7 +191,8 @@ Report run_reference(const ir::Graph& graph, const io::Bindings& given, const Be
   io::Bindings bindings = given;
   protect_from_partitions(graph, bindings);
   const Ports ports(graph, bindings);
-  return report_of(reference::run(graph, bindings, tell, [&] { ports.announce(); }));
+  const ir::Graph skipping = passes::skip_failing_rows(graph, failing_rows_of(bindings));
+  return report_of(reference::run(skipping, bindings, tell, [&] { ports.announce(); }));
 }
 
 }  // namespace cleave::api
