@@ -358,12 +358,31 @@ class Pods(HostsTest):
         self.assertEqual((status, self.read("o.csv")), (0, ROWS), err)
         self.assertIn("finished", err)
 
-    def test_a_frozen_host_agent_ends_its_container(self) -> None:
+    def contained_pods(self) -> list[Job]:
+        """Each host agent starts as process 1."""
         if subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "true"], capture_output=True).returncode != 0:
             self.skipTest("making namespaces needs root")
         container = self.write("container", f'#!/bin/sh\nexec unshare --pid --fork --mount-proc "{BINARY}" "$@"\n')
         container.chmod(0o755)
-        frozen, other = self.pod(0, executable=container), self.pod(1, executable=container)
+        return [self.pod(host, executable=container) for host in (0, 1)]
+
+    def test_a_live_jobs_pod_that_is_deleted_stays_until_the_job_is_suspended(self) -> None:
+        self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
+        deleted, _ = self.contained_pods()
+        job = self.launcher(f"{SAVING} --out o.csv", "copy.clv --in -?live=yes")
+        agent = status_field(self.await_workers(deleted, 2)[0], "PPid")
+        os.kill(status_field(agent, "PPid"), signal.SIGTERM)
+        assert job.stdin
+        job.stdin.write(ROWS)
+        job.stdin.flush()
+        self.wait_until(lambda: (self.folder / "o.csv").exists() and self.read("o.csv") == ROWS)
+        job.terminate()
+        status, _, err = self.await_exit(job)
+        self.assertEqual((status, "restarting" in err), (0, False), err)
+        self.assertIn("stopped by SIGTERM", self.await_exit(deleted).err)
+
+    def test_a_frozen_host_agent_ends_its_container(self) -> None:
+        frozen, other = self.contained_pods()
         job = self.launcher("")
         os.kill(status_field(self.await_workers(frozen, 2)[0], "PPid"), signal.SIGSTOP)
         self.assertEqual([self.await_exit(it).status for it in (job, other, frozen)], [1, 1, 128 + signal.SIGKILL])
