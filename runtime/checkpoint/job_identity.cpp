@@ -11,6 +11,7 @@
 
 #include "runtime/checkpoint/records.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/broker.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
@@ -91,6 +92,9 @@ std::string describe_format(const io::Address& address, std::string_view path) {
 /// The saved rows of a partitioned output have the paths of their files.
 std::string describe_sink(const io::SinkRequest& request) {
   if (const auto pattern = io::pattern_of(request)) return "set of files " + pattern->below();
+  if (const io::Broker* const broker = io::broker_of(request.address)) {
+    return broker->subject_of(io::Address(request.address));
+  }
   return io::writes_file(request) ? "file" : "stream";
 }
 
@@ -121,7 +125,11 @@ void identify_input(const ir::Input& input, const std::string& source, Ends ends
   const std::vector<std::string> files =
       io::storage_of(source) == nullptr ? std::vector<std::string>() : files_of(input, source);
   if (is_journalled(source)) {
-    add_fact(facts, {Subject::Input, input.name}, {socket ? "socket" : "stream"});
+    const io::Broker* const broker = io::broker_of(source);
+    add_fact(facts, {Subject::Input, input.name},
+             {broker != nullptr ? broker->subject_of(address)
+              : socket          ? "socket"
+                                : "stream"});
     add_fact(facts, {Subject::InputFormat, input.name}, {describe_format(address, address.target())});
     return;
   }
@@ -145,7 +153,9 @@ void identify_input(const ir::Input& input, const std::string& source, Ends ends
 
 bool is_journalled(const std::string& address) { return !io::is_repeatable(address) || io::is_live(address); }
 
-bool starts_over(const std::string& address) { return !io::is_live(address) || io::is_repeatable(address); }
+bool starts_over(const std::string& address) {
+  return io::broker_of(address) == nullptr && (!io::is_live(address) || io::is_repeatable(address));
+}
 
 Identity identify(const plan::Plan& plan, const io::Bindings& bindings, const Options& options, Ends ends,
                   Missing missing) {

@@ -4,6 +4,7 @@
 #include "runtime/checkpoint/log.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/broker.hpp"
 #include "runtime/io/live/time_options.hpp"
 #include "runtime/io/text/relayout.hpp"
 
@@ -92,6 +93,7 @@ struct Journal::State {
     if (position < log.end()) {
       const Log::Record& record = log.record_at(position);
       entry = decode_entry(path, record.version, record.bytes);
+      if (broker != nullptr) broker->locate(entry->split, address);
       after = record.end();
     } else {
       entry = take();
@@ -144,10 +146,18 @@ struct Journal::State {
     return entry.has_value();
   }
 
-  void append(const Entry& entry) try { log.append(encode_entry(entry)); } catch (const RunError&) {
+  void append(const Entry& entry) try {
+    log.append(broker != nullptr ? encode_note(entry) : encode_entry(entry));
+  } catch (const RunError&) {
     // No later attempt may go on past the split that was lost.
     broken = std::current_exception();
     throw;
+  }
+
+  /// A broker keeps the messages, so its entries say only which they were, and where the input goes on.
+  std::string encode_note(const Entry& entry) {
+    if (!entry.split.after.place.empty()) place = entry.split.after.place;
+    return encode_entry({entry.kind, entry.tally, broker->note_of(entry.split), entry.failure, place});
   }
 
   /// Passes over some of what a pipe that is fed again had given before. True once it is past all of that.
@@ -208,6 +218,7 @@ struct Journal::State {
 
   const std::string path;  ///< What the names of its files start with.
   const io::Address address;
+  const io::Broker* const broker = io::broker_of(address.target());  ///< Null unless the input is from one.
   const bool starts_over;  ///< After a resume it gives its first rows again, which a live pipe or a socket does not.
   const io::TimeOptions times{address};
   const bool skips_bad = address.option("bad") == "skip";
@@ -218,6 +229,7 @@ struct Journal::State {
   std::uint64_t opened_at = 0;  ///< The log's end when this run began.
   Log log;
   Tally tally;
+  std::string place;                 ///< As in the last entry.
   std::optional<Tally> refed;        ///< How far a pipe that is fed again has come, until it has caught up.
   std::optional<io::Split> held;     ///< The rest of the split in which it did.
   std::optional<std::uint64_t> end;  ///< Of the splits, if the input ended whole.
@@ -243,16 +255,21 @@ Journal::Journal(const std::filesystem::path& folder, const std::string& name, c
     // No checkpoint lies past a failure, and the input may be whole this time.
     if (last.kind == JournalEntry::Kind::Failure) state.log.cut_back(record.start);
     state.tally = last.tally;
+    state.place = last.place;
     if (state.starts_over) state.refed = Tally{.format = last.tally.format};
   }
   state.rules.close_at(state.opened_at = state.log.end());
+  if (state.end && state.broker != nullptr) return;
   if (state.end && !state.starts_over) {
     warn(state.name() + ": this live input had ended before the job was lost, so it is not read again");
     return;
   }
   state.reopens = options.reopens;
   // A glob may match plain files beside a pipe, and the shards may be on hosts that lack them.
-  state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); }, {}, io::Splitting::Bytes);
+  const io::Splitting splitting = state.broker != nullptr ? io::Splitting::Ranges : io::Splitting::Bytes;
+  std::optional<io::Cursor> from;
+  if (!state.place.empty()) from = {state.place};
+  state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); }, from, splitting);
 }
 
 Journal::~Journal() = default;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "runtime/checkpoint/sink_memo.hpp"
+
 namespace cleave::checkpoint {
 namespace {
 
@@ -52,7 +54,8 @@ Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool 
       stem_(is_remote(folder) ? "" : folder / name),
       receipt_file_(name + "-delivered"),
       wake_(std::move(wake)),
-      log_(folder, name, resume) {
+      log_(folder, name, resume),
+      memo_(make_memo(folder, name + "-memo", resume, [this] { sync(); }, [this] { return delivered_.load(); })) {
   if (!stream_) return;
   receipt_ = folder_->open(receipt_file_);
   if (resume) load_receipt();
@@ -92,7 +95,8 @@ io::Resumption Spool::resumption() {
           .stem = stem_,
           .delivered = {delivered_, ended_, unsealed_},
           .passed = [this](io::Delivery more) { note(more); },
-          .resumes = resumes_};
+          .resumes = resumes_,
+          .memo = memo_};
 }
 
 void Spool::note(io::Delivery more) {

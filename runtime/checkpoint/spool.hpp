@@ -84,6 +84,7 @@ class Spool {
   const std::string receipt_name_ = folder_->place_of(receipt_file_);
   const io::Wake wake_;
   Log log_;
+  const std::shared_ptr<io::Memo> memo_;
   std::uint64_t length_ = 0;
   std::uint64_t committed_ = 0;
   std::uint64_t played_ = 0;  ///< Into the real sink.

@@ -41,7 +41,7 @@ bool is_file_of(std::string_view prefix, std::string_view name) {
     return skip(std::to_string(number));
   };
   if (!skip(prefix) || !skip_number() || !skip("-")) return false;
-  if (skip("rows-")) return skip_number() && name.empty();
+  if (skip("rows-") || skip("memo-")) return skip_number() && name.empty();
   if (skip("draft-")) return name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
   return (skip_number() || skip("delivered") || skip("openings") || skip("rotations")) && name.empty();
 }

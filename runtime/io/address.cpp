@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/broker.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/element_columns.hpp"
@@ -67,8 +68,10 @@ bool Address::is_socket() const { return connector_of(target_).info().listens; }
 
 bool Address::live() const {
   const bool socket = is_socket();
-  const bool live = choice("live", "yes", "no", socket);
+  const bool endless = broker_of(target_) != nullptr && !option("until");
+  const bool live = choice("live", "yes", "no", socket || endless);
   if (socket && !live) refuse("a socket is always live; leave out `live=no`");
+  if (endless && !live) refuse("a topic has no end of its own; add `until=end`, or leave out `live=no`");
   return live;
 }
 

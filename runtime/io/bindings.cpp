@@ -9,6 +9,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/address.hpp"
+#include "runtime/io/broker.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/source.hpp"
@@ -74,6 +75,13 @@ void Bindings::grant_access(const std::string& checkpoint_folder) {
   addresses.insert(addresses.end(), sinks.begin(), sinks.end());
   addresses.push_back(checkpoint_folder);
   access = access_for(addresses);
+  for (const std::string& source : sources) {
+    const Broker* const broker = broker_of(source);
+    if (auto setting = broker != nullptr ? broker->setting_for(Address(source)) : std::nullopt) {
+      access.asked.push_back(setting->name);
+      access.variables.push_back(std::move(*setting));
+    }
+  }
 }
 
 void protect_inputs(const Bindings& bindings) {

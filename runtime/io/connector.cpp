@@ -1,6 +1,7 @@
 #include "runtime/io/connector.hpp"
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/broker.hpp"
 
 namespace cleave::io {
 
@@ -24,6 +25,7 @@ std::unique_ptr<FileStore> open_file_store(const std::string& place) {
 
 std::unique_ptr<StoredFile> open_file_of(const Split& split) {
   if (split.path.empty()) return nullptr;
+  if (const Broker* const broker = broker_of(split.path)) return broker->open_range(split);
   const Storage* const storage = storage_of(split.path);
   if (storage == nullptr) throw RunError(split.name + ": error: a split is a range of what is no file");
   return storage->open_range(split);

@@ -4,6 +4,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/broker.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
 #include "runtime/io/file_fields.hpp"
@@ -56,6 +57,7 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
 }
 
 std::optional<std::string> prove_file(const std::string& path, const std::string& version) {
+  if (broker_of(path) != nullptr) return version;
   const Storage* const storage = storage_of(path);
   return storage != nullptr ? storage->prove(path, version) : std::nullopt;
 }

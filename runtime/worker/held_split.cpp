@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "runtime/io/broker.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/hashed_span.hpp"
 #include "runtime/worker/batch_coalescer.hpp"
@@ -24,6 +25,12 @@ void join_small(std::vector<columns::Batch>& batches) {
     }
   }
   keep(coalescer.release());
+}
+
+std::uint64_t bytes_read(const io::Split& section, const io::Extent& extent) {
+  if (section.path.empty()) return section.bytes.size();
+  // A range of messages is one of offsets.
+  return io::broker_of(section.path) != nullptr ? extent.stop : section.end - section.begin;
 }
 
 }  // namespace
@@ -48,7 +55,7 @@ std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::o
                          .name = section.first_line ? section.name : "",
                          .counts_records = section.counts_records,
                          .after = {section.after.place, is_range ? parsed.extent.stop : section.after.offset},
-                         .bytes = is_range ? section.end - section.begin : section.bytes.size(),
+                         .bytes = bytes_read(section, parsed.extent),
                          .extent = parsed.extent,
                          .bad_rows = std::move(parsed.bad_rows),
                          .remarks = std::move(parsed.remarks),

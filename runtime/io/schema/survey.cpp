@@ -7,6 +7,8 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/io/broker.hpp"
+#include "runtime/io/formats/messages/survey.hpp"
 #include "runtime/io/schema/merging.hpp"
 #include "runtime/io/split_writer.hpp"
 #include "runtime/io/text/lines.hpp"
@@ -106,6 +108,7 @@ void SurveyedFile::read_lines(std::string_view comment, const std::function<Comp
 
 Survey survey_files(const std::string& address, Naming naming) {
   const io::Address given(address);
+  if (io::broker_of(given.target()) != nullptr) return survey_messages(address, naming);
   const io::Storage* const storage = io::storage_of(given.target());
   if (storage == nullptr) given.refuse("a socket has no end; save some of its rows to a file");
   io::check_source_options(io::format_of(given, given.target()), given, given.target(), io::file_formats());

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "runtime/io/broker.hpp"
 #include "runtime/io/file_fields.hpp"
+#include "runtime/io/formats/messages/messages.hpp"
 #include "runtime/io/text/line_format.hpp"
 #include "runtime/io/text/text_layout.hpp"
 
@@ -45,6 +47,7 @@ std::string skipping_bad_rows(std::string layout, bool skips) {
 
 std::string with_options_of(const Address& address, const std::vector<ir::Field>& fields, const std::string& layout) {
   if (layout.empty()) return layout;
+  if (broker_of(address.target()) != nullptr) return messages::encoded_layout({address, fields});
   Layout old = decode_layout(layout);
   if (const auto fault = old.tags.find("fault"); fault != old.tags.end()) {
     std::optional<Layout> fresh = layout_before_any_line(address, fields);
