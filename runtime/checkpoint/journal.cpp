@@ -1,6 +1,6 @@
 #include "runtime/checkpoint/journal.hpp"
 
-#include "runtime/checkpoint/journal_entry.hpp"
+#include "runtime/checkpoint/entry_log.hpp"
 #include "runtime/checkpoint/log.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/io/address.hpp"
@@ -91,10 +91,9 @@ struct Journal::State {
     std::optional<Entry> entry;
     std::uint64_t after = 0;
     if (position < log.end()) {
-      const Log::Record& record = log.record_at(position);
-      entry = decode_entry(path, record.version, record.bytes);
+      after = position;
+      entry = entries.read(after);
       if (broker != nullptr) broker->locate(entry->split, address);
-      after = record.end();
     } else {
       entry = take();
       after = log.end();
@@ -141,13 +140,15 @@ struct Journal::State {
   }
 
   bool keep_clock() {
-    const std::optional<Entry> entry = std::exchange(unlogged_clock, {});
+    std::optional<Entry> entry = std::exchange(unlogged_clock, {});
     if (entry) append(*entry);
     return entry.has_value();
   }
 
-  void append(const Entry& entry) try {
-    log.append(broker != nullptr ? encode_note(entry) : encode_entry(entry));
+  void append(Entry& entry) try {
+    if (broker == nullptr) return entries.append(entry);
+    Entry note = note_of(entry);
+    entries.append(note);
   } catch (const RunError&) {
     // No later attempt may go on past the split that was lost.
     broken = std::current_exception();
@@ -155,9 +156,9 @@ struct Journal::State {
   }
 
   /// A broker keeps the messages, so its entries say only which they were, and where the input goes on.
-  std::string encode_note(const Entry& entry) {
+  Entry note_of(const Entry& entry) {
     if (!entry.split.after.place.empty()) place = entry.split.after.place;
-    return encode_entry({entry.kind, entry.tally, broker->note_of(entry.split), entry.failure, place});
+    return {entry.kind, entry.tally, broker->note_of(entry.split), entry.failure, place};
   }
 
   /// Passes over some of what a pipe that is fed again had given before. True once it is past all of that.
@@ -228,6 +229,7 @@ struct Journal::State {
   ReplayRules rules;
   std::uint64_t opened_at = 0;  ///< The log's end when this run began.
   Log log;
+  EntryLog entries{log, path};
   Tally tally;
   std::string place;                 ///< As in the last entry.
   std::optional<Tally> refed;        ///< How far a pipe that is fed again has come, until it has caught up.

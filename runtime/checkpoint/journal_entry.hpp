@@ -18,25 +18,28 @@ struct Tally {
   std::uint64_t bytes = 0;
   std::uint32_t crc = 0;
   void serialize(auto& archive) { archive(tagged("format", format), tagged("bytes", bytes), tagged("crc", crc)); }
+  bool operator==(const Tally&) const = default;
 
   /// Adds the split's first `size` bytes.
   void add(const io::Split& split, std::uint64_t size);
 };
 
-/// One record of a journal.
+/// One record of a journal. A member that has the default of its type is not stored, so that must be its own default.
 struct JournalEntry {
   enum class Kind : std::uint8_t { Split, End, Failure };
   Kind kind = Kind::Split;
   Tally tally{};  ///< Of the splits up to and including this one, if the input starts over when the job is resumed.
   io::Split split{};
   std::string failure{};
-  std::string place{};  ///< Of an input from a broker: that of the cursor after the splits so far.
+  std::string place{};     ///< Of an input from a broker: that of the cursor after the splits so far.
+  bool as_before = false;  ///< Its name and layout are left out, as an EntryLog does.
 
   void serialize(auto& archive) {
     archive(tagged("kind", kind), tagged("tally", tally), tagged("failure", failure), tagged("name", split.name),
             tagged("layout", split.layout), tagged("bytes", split.bytes), tagged("path", split.path),
             tagged("begin", split.begin), tagged("end", split.end), tagged("first_line", split.first_line),
-            tagged("counts_records", split.counts_records), tagged("arrival", split.arrival), tagged("place", place));
+            tagged("counts_records", split.counts_records), tagged("arrival", split.arrival), tagged("place", place),
+            tagged("as_before", as_before));
   }
 };
 

@@ -78,7 +78,7 @@ void Log::require(std::uint64_t first, std::uint64_t last) const {
 const Log::Record& Log::record_at(std::uint64_t position) {
   require(position, position + 1);
   write_out();
-  const std::uint64_t segment = *std::prev(segments_.upper_bound(position));
+  const std::uint64_t segment = segment_of(position);
   if (!reader_ || segment != read_segment_ || position < record_.start) {
     reader_.emplace(folder_->read(name_of(segment)));
     read_segment_ = segment;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,6 +27,10 @@ class Log {
 
   [[nodiscard]] std::uint64_t begin() const { return *segments_.begin(); }
   [[nodiscard]] std::uint64_t end() const { return end_; }
+  /// Where the segment starts that has a position, or that would get it.
+  [[nodiscard]] std::uint64_t segment_of(std::uint64_t position) const {
+    return *std::prev(segments_.upper_bound(position));
+  }
   /// Throws Damaged unless the log starts at or before `first` and reaches `last`.
   void require(std::uint64_t first, std::uint64_t last) const;
 

@@ -94,7 +94,7 @@ TEST(Findings, HaveTheRightOutcome) {
       {checkpoints(), stored_entry(0) + bytes_of(huge), no_entry},
       {checkpoints(), split_entry(3, ""), no_entry},
       {checkpoints(), split_entry(0, "\1\1\0\0"s + bytes_of(huge)), no_entry},
-      {checkpoints(), bytes_of(Stored::Entry) + checkpoint::encode_entry({}).substr(0, 9), no_entry},
+      {checkpoints(), bytes_of(Stored::Entry) + checkpoint::encode_entry({.failure = "cut"}).substr(0, 9), no_entry},
       {checkpoints(), bytes_of(Stored::Entry) + checkpoint::encode_entry({.split = {.layout = "\1\2\0\0"s}}),
        "error: the journal of this input is damaged; remove the checkpoint folder to start over"},
   };
