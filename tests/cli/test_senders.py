@@ -100,6 +100,19 @@ class Senders(SenderTest):
         self.await_counts(3)
         self.stop(job)
 
+    def test_the_inputs_of_a_union_are_read_in_step(self) -> None:
+        declared = "".join(f"input {name} {{ seq: i64, text: str }} watermark seq - 0\n" for name in ("old", "new"))
+        self.write("job.clv", declared + "output out = old | union new | sort seq | number i | where i == 7 | drop i\n")
+        peaks = []
+        for count in 10_000, 40_000:
+            for name, first in ("old", 0), ("new", count):
+                self.write(f"{name}.csv", "seq,text\n" + "".join(f"{first + n},{'x' * 1000}\n" for n in range(count)))
+            outcome = self.cleave("run job.clv --in old=old.csv?live=yes --in new=new.csv?live=yes --shards 1 "
+                                  "--report report.json")
+            self.assertEqual((outcome.status, outcome.out), (0, f"seq,text\n7,{'x' * 1000}\n"), outcome.err)
+            peaks.append(json.loads(self.read("report.json"))["workers"][0]["peak_rss_bytes"] >> 20)
+        self.assertLess(peaks[1], peaks[0] + 15)
+
 
 class Clocks(SenderTest):
     def test_the_clock_closes_a_window_whoever_is_connected(self) -> None:
@@ -119,7 +132,7 @@ class Clocks(SenderTest):
         self.write("job.clv", COUNTS)
         line = f"run job.clv --in -?live=yes&clock=%s {OUTPUTS} --checkpoint saved"
         outcome = self.cleave(line % "1m", f"key,ts\na,{at(time.time())}\nb,{at(time.time() + 3600)}\n")
-        self.assertRegex(outcome.err, "<stdin>:3: error: field `ts`: .* is more than 1m ahead of the clock")
+        self.assertRegex(outcome.err, "<stdin>:3: error: field `ts`: .* is more than 60s ahead of the clock")
         outcome = self.cleave(line % "2h" + " --resume", "")
         self.assertEqual((outcome.status, self.lines("all.csv")), (0, ["a", "b"]), outcome.err)
 
