@@ -9,8 +9,14 @@
 namespace cleave::api {
 namespace {
 
+/// Null unless the stage calls a generated function.
+auto* compute_of(auto& stage) {
+  auto* const product = std::get_if<plan::Product>(&stage.action);
+  return product != nullptr && product->compute ? &*product->compute : std::get_if<plan::Compute>(&stage.action);
+}
+
 bool has_stale_code(const plan::Stage& stage) {
-  const auto* const compute = std::get_if<plan::Compute>(&stage.action);
+  const plan::Compute* const compute = compute_of(stage);
   return compute != nullptr && !compute->knows_skipping;
 }
 
@@ -23,6 +29,11 @@ bool do_same_work(const plan::Stage& one, const plan::Stage& other) {
   const auto read_alike = [](const plan::Port& first, const plan::Port& second) {
     return first.stage == second.stage && first.columns == second.columns;
   };
+  const plan::Compute* const old = compute_of(one);
+  const plan::Compute* const fresh = compute_of(other);
+  if (old != nullptr && fresh != nullptr ? old->passed != fresh->passed || old->state.bytes != fresh->state.bytes
+                                         : old != fresh)
+    return false;
   return one.action.index() == other.action.index() && one.title == other.title &&
          have_same_types(one.fields, other.fields) && std::ranges::equal(one.inputs, other.inputs, read_alike);
 }
@@ -62,10 +73,12 @@ void fit_for_skipping(plan::Plan& stored, const std::function<plan::Plan()>& pla
         "the job is live, or else remove the checkpoint folder to start over with --skip-failures");
   }
   for (std::size_t id = 0; id < stored.stages.size(); ++id) {
-    plan::Action& action = stored.stages[id].action;
-    if (std::holds_alternative<plan::Compute>(action) || std::holds_alternative<plan::Product>(action)) {
-      action = std::move(fresh.stages[id].action);
-    }
+    plan::Compute* const compute = compute_of(stored.stages[id]);
+    if (compute == nullptr) continue;
+    // The bytes of a state are laid out as they were, but the columns in which it is saved may be others.
+    plan::RecordLayout state = std::move(compute->state);
+    *compute = std::move(*compute_of(fresh.stages[id]));
+    compute->state = std::move(state);
   }
   stored.code = std::move(fresh.code);
   stored.object.clear();

@@ -20,7 +20,6 @@ CL_COLD void cl_raise(cl_call* call, cl_u32 kind, cl_u32 line, cl_u32 column, cl
   call->fault.line = line;
   call->fault.column = column;
   call->fault.width = width;
-  call->fault.text.size = 0;
 }
 
 CL_COLD void cl_bounds(cl_call* call, cl_i64 index, cl_i64 begin, cl_i64 end) {

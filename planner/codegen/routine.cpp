@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <utility>
@@ -48,6 +49,13 @@ std::size_t row_work(const Routine& routine, const std::vector<kernels::Cost>& k
 bool is_light_scan(const Routine& routine, const std::vector<kernels::Cost>& kernels) {
   constexpr double light = 2000;
   return !routine.states.empty() && kernels::cost_of(as_block(routine.steps), kernels).work <= light;
+}
+
+/// A bit for each, by its number.
+constexpr std::uint64_t faults_about_text() {
+  std::uint64_t bits = 0;
+  for (unsigned kind = 0; kind < 64; ++kind) bits |= ir::is_about_text(static_cast<ir::Fault>(kind)) ? 1ULL << kind : 0;
+  return bits;
 }
 
 /// The steps, and one for the first value of each state.
@@ -287,7 +295,9 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
     body_.line("{}:;", body_.exit);
     body_.line("if (!call->skips_failures) goto fail;");
     if (std::ranges::any_of(cells_, &StateCell::is_text)) {
-      body_.line("call->fault.text = cl_host.copy(call, call->fault.text);");
+      // The text of the fault may be a state's, which is about to be overwritten.
+      body_.line("if ({}ull >> call->fault.kind & 1) call->fault.text = cl_host.copy(call, call->fault.text);",
+                 faults_about_text());
     }
     save_state();
     body_.line("call->has_left_state = 1;");

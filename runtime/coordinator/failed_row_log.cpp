@@ -21,7 +21,7 @@ void FailedRowLog::receive(message::Skipped skipped) {
   context_.progress.dropped.failed += skipped.unlisted;
   for (operators::RowFault& fault : skipped.rows) {
     Row row;
-    if (live_ && !has_warned_) {
+    if (live_ && !has_warned_ && !fault.values.empty()) {
       row.warning = first_skip_warning(
           ir::name_place(source, fault.span), "failing",
           fmt::format("{}, in {:.600}", ir::cause_and_hint(fault.fault, fault.detail).first, fault.values));
@@ -45,6 +45,7 @@ void FailedRowLog::settle() {
       auto entry = stage.uncounted.extract(stage.uncounted.begin());
       count(id, entry.key(), std::move(entry.mapped()));
     }
+    if (context_.limits.has_final_bound(id)) stage.uncounted.clear();
   }
   write_counted();
 }

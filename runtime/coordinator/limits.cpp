@@ -41,6 +41,12 @@ std::optional<std::string> Limits::counts_below(plan::StageId stage) const {
   return bound;
 }
 
+bool Limits::has_final_bound(plan::StageId stage) const {
+  return std::ranges::none_of(progress_, [&](const auto& entry) {
+    return entry.second.state == message::LimitState::Open && plan::is_before_limit(plan_, stage, entry.first);
+  });
+}
+
 /// The stages from a limit's origin to the limit form one chain, so comparing ids is enough.
 bool Limits::is_before(const Failure& failure, message::LimitState state) const {
   return !failure.from_right && std::ranges::any_of(progress_, [&](const auto& entry) {

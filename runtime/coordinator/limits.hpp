@@ -24,6 +24,8 @@ class Limits {
   [[nodiscard]] std::int64_t needed_below(plan::StageId source) const;
   /// The position bytes below which the rows that fail in a stage are known to count. Nothing if all do.
   [[nodiscard]] std::optional<std::string> counts_below(plan::StageId stage) const;
+  /// Whether it has stopped rising, so that the rows above it never count.
+  [[nodiscard]] bool has_final_bound(plan::StageId stage) const;
   /// Whether the failure is upstream of a limit in this state.
   [[nodiscard]] bool is_before(const Failure& failure, message::LimitState state) const;
 

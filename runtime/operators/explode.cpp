@@ -196,7 +196,9 @@ class Explode final : public StatelessOperator {
   }
 
   void skip_row(ir::Fault fault) {
-    failed_rows_->add([&] { return fault_of_row(fault, columns::row_as_json(shown_fields_, shown_, row_)); });
+    failed_rows_->add([&](bool with_values) {
+      return fault_of_row(fault, with_values ? columns::row_as_json(shown_fields_, shown_, row_) : "");
+    });
   }
 
   /// A faulty row gives no element.

@@ -63,6 +63,7 @@ RoutineRunner::RoutineRunner(const plan::Compute& action, const Context& context
       failed_rows_(context.failed_rows),
       shown_(shown_inputs(action, fields_)) {
   if (failed_rows_ != nullptr && action.state.bytes != 0) guard_.emplace(action);
+  for (const std::size_t input : shown_) shown_fields_.push_back(fields_[input]);
   std::size_t array_bytes = 1;
   for (std::size_t output = 0; output < made_.size(); ++output) {
     if (routine_->stores[output] != 0) array_bytes += made_[output].type.bytes();
@@ -140,7 +141,10 @@ RoutineOutcome RoutineRunner::run(const Batch& batch, std::size_t lane_index) {
       result.columns.push_back(std::move(column));
     }
   }
-  if (calls.done < batch.rows) outcome.fault = fault(lane.call.fault, batch, calls.done, false);
+  if (calls.done < batch.rows) {
+    outcome.fault = fault(lane.call.fault, batch, calls.done);
+    outcome.fault->values = columns::describe_row(shown_fields_, shown_columns(batch), calls.done);
+  }
   return outcome;
 }
 
@@ -204,7 +208,12 @@ void RoutineRunner::skip(Calls& calls, RoutineOutcome& outcome) {
   const std::size_t row = calls.done++;
   outcome.skipped.push_back(static_cast<std::uint32_t>(row));
   const bool is_retraction = action_.weighted && calls.batch.columns.back().as<const std::int64_t>()[row] < 0;
-  if (!is_retraction) outcome.failed_rows.add([&] { return fault(last.fault, calls.batch, row, true); });
+  const auto describe = [&](bool with_values) {
+    RowFault described = fault(last.fault, calls.batch, row);
+    if (with_values) described.values = columns::row_as_json(shown_fields_, shown_columns(calls.batch), row);
+    return described;
+  };
+  if (!is_retraction) outcome.failed_rows.add(describe);
   if (!guard_) return;
   for (const std::uint32_t earlier : guard_->undo(last, row)) {
     guard_->open_again(last, earlier);
@@ -236,20 +245,18 @@ columns::Owner RoutineRunner::payload(std::size_t output, const Batch& batch, co
   return columns::join_owners(std::move(owners));
 }
 
-RowFault RoutineRunner::fault(const cl_fault& raised, const Batch& batch, std::size_t row, bool is_skipped) const {
+RowFault RoutineRunner::fault(const cl_fault& raised, const Batch& batch, std::size_t row) const {
   RowFault fault{static_cast<Fault>(raised.kind), {raised.line, raised.column, raised.width}};
   if (fault.fault == Fault::OutOfBounds) fault.detail = ir::bounds_detail(raised.index, raised.begin, raised.end);
   if (is_about_text(fault.fault)) fault.detail = compiled::view(raised.text);
   if (batch.position) fault.position = columns::position_bytes(*batch.position, row);
-
-  std::vector<ir::Field> fields;
-  Batch shown{batch.rows};
-  for (const std::size_t input : shown_) {
-    fields.push_back(fields_[input]);
-    shown.columns.push_back(batch.columns[input]);
-  }
-  fault.values = is_skipped ? columns::row_as_json(fields, shown, row) : columns::describe_row(fields, shown, row);
   return fault;
+}
+
+Batch RoutineRunner::shown_columns(const Batch& batch) const {
+  Batch shown{batch.rows};
+  for (const std::size_t input : shown_) shown.columns.push_back(batch.columns[input]);
+  return shown;
 }
 
 }  // namespace cleave::operators

@@ -69,8 +69,8 @@ class RoutineRunner {
   /// Owns what an output points at, other than arrays that it stores itself.
   [[nodiscard]] columns::Owner payload(std::size_t output, const columns::Batch& batch,
                                        const columns::Owner& texts) const;
-  [[nodiscard]] RowFault fault(const cl_fault& raised, const columns::Batch& batch, std::size_t row,
-                               bool is_skipped) const;
+  [[nodiscard]] RowFault fault(const cl_fault& raised, const columns::Batch& batch, std::size_t row) const;
+  [[nodiscard]] columns::Batch shown_columns(const columns::Batch& batch) const;
 
   const plan::Compute action_;
   const std::vector<ir::Field> fields_;
@@ -83,6 +83,7 @@ class RoutineRunner {
   FailedRows* const failed_rows_;
   std::optional<StateGuard> guard_;
   std::vector<std::size_t> shown_;  ///< The inputs by which a faulty row is described.
+  std::vector<ir::Field> shown_fields_;
   bool makes_texts_ = false;
   std::size_t call_rows_ = 1;
   std::array<char*, 2> state_chunks_{};

@@ -27,6 +27,8 @@ class LimitTask final : public Task {
     for (const std::int64_t value : {wanted_, needed_below_}) {
       *row.columns.emplace_back(columns::Column::make({columns::Scalar::I64}, 1)).as<std::int64_t>() = value;
     }
+    *row.columns.emplace_back(columns::Column::make({columns::Scalar::Str}, 1)).as<columns::Text>() =
+        columns::Text(last_taken_);
     snapshot.add(Holder::KeyedState, id_, 0, 0, row);
   }
 
@@ -34,6 +36,8 @@ class LimitTask final : public Task {
     if (label.holder == Holder::Queue) return Task::restore(label, std::move(batch));
     wanted_ = *batch.columns.at(0).as<std::int64_t>();
     needed_below_ = *batch.columns.at(1).as<std::int64_t>();
+    // An earlier version, which skipped no failing row, saved no more.
+    if (batch.columns.size() > 2) last_taken_ = batch.columns[2].as<columns::Text>()->view();
   }
 
  private:
@@ -84,8 +88,7 @@ class LimitTask final : public Task {
   std::int64_t wanted_;
   bool reads_input_;
   std::int64_t needed_below_ = std::numeric_limits<std::int64_t>::min();  ///< The position of the last row taken.
-  /// Its bytes. They are not saved, since a checkpoint has every failing row before that one.
-  std::string last_taken_;
+  std::string last_taken_;                                                ///< All the bytes of that position.
   std::int64_t reported_ = 0;
   bool input_ended_ = false;
 };

@@ -52,7 +52,8 @@ class OperatorTask final : public Task, private operators::Emitter {
     for (const plan::Port& port : stage_.inputs) context_.inputs.push_back(shard.plan.fields(port));
     if (shard.bindings.skip_failures && plan::can_skip(shard.plan, id)) {
       const bool lists_all = !shard.bindings.rejects.empty() || plan::is_before_limit(shard.plan, id);
-      context_.failed_rows = &failed_rows_.emplace(lists_all ? operators::FailedRows::all : 1);
+      context_.failed_rows =
+          &failed_rows_.emplace(lists_all ? operators::FailedRows::all : 1, !shard.bindings.rejects.empty());
     }
     if (stage_.kept_port) context_.unread = unread_columns(shard.plan, id);
     if (stage_.kept_in) shard.loops[*stage_.kept_in].keepers.push_back(this);

@@ -163,7 +163,7 @@ TEST(RandomCrashes, LeaveALiveJobTheReferencesRows) {
 TEST(RandomFailures, AreSkippedAsTheReferenceSkipsThem) {
   Recoveries recoveries;
   std::size_t with_failures = 0;
-  const std::vector<std::uint64_t> seeds = test_seeds(4);
+  const std::vector<std::uint64_t> seeds = test_seeds(6);
   for (const std::uint64_t seed : seeds) {
     RandomProgram program = random_program(seed, true);
     const bool live = seed % 7 == 3;

@@ -15,22 +15,27 @@ class FailedRows {
  public:
   static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
-  explicit FailedRows(std::size_t room = 0) : room_(room) {}
+  /// The rows after the first have their `values` only `with_values`.
+  explicit FailedRows(std::size_t room = 0, bool with_values = false) : room_(room), with_values_(with_values) {}
 
-  /// `describe` makes the row's fault, whose `values` are JSON.
+  /// `describe` makes the row's fault. It is told whether to give that `values`, as JSON.
   void add(const auto& describe) {
     if (room_ == 0) {
       ++unlisted_;
       return;
     }
     --room_;
-    listed_.push_back(describe());
+    listed_.push_back(describe(std::exchange(is_first_, false) || with_values_));
   }
 
   /// One for another thread to fill, until it is absorbed.
-  [[nodiscard]] FailedRows branch() const { return FailedRows(room_); }
+  [[nodiscard]] FailedRows branch() const {
+    FailedRows other(room_, with_values_);
+    other.is_first_ = is_first_;
+    return other;
+  }
   void absorb(FailedRows other) {
-    for (RowFault& fault : other.listed_) add([&] { return std::move(fault); });
+    for (RowFault& fault : other.listed_) add([&](bool /*with_values*/) { return std::move(fault); });
     unlisted_ += other.unlisted_;
   }
 
@@ -40,6 +45,8 @@ class FailedRows {
 
  private:
   std::size_t room_;
+  bool with_values_;
+  bool is_first_ = true;
   std::vector<RowFault> listed_;
   std::uint64_t unlisted_ = 0;
 };
