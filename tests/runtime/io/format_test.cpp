@@ -29,7 +29,7 @@ TEST(Formats, ARefusalNamesItsCause) {
       {"f.json?comment=#", "a JSON array has no comments"},
       {"f?seq=1",
        "no option is named `seq` here; there are format, encoding, bad, comment, null, time, zone, live, late, skip, "
-       "file, header, sep, quote, escape, decimal, blank"},
+       "file, idle, clock, stamp, client, header, sep, quote, escape, decimal, blank"},
       {"tcp://127.0.0.1:1?format=npy", "a socket carries no npy file"},
       {"library://0", "only the C++ library makes such addresses"}};
   for (const auto& refusal : cases) {

@@ -41,10 +41,12 @@ class Live : public InFolder {
     return text;
   }
 
+  /// The next that has rows.
   Split next(Source& source) {
     while (true) {
-      if (auto split = source.next()) return *split;
-      await();
+      const std::optional<Split> split = source.next();
+      if (split && split->has_rows()) return *split;
+      if (!split) await();
     }
   }
 
