@@ -128,6 +128,9 @@ launch::Options launching_options(const JobOptions& options) {
 }
 
 std::optional<checkpoint::Options> recovery_options(const Program::Params& params, const JobOptions& options) {
+  if (options.upgrade != JobOptions::Upgrade::No && !options.resume) {
+    throw BadCall("error: JobOptions::upgrade needs JobOptions::resume");
+  }
   if (options.checkpoint.empty()) {
     if (options.resume) throw BadCall("error: JobOptions::resume needs a folder in JobOptions::checkpoint");
     return std::nullopt;
@@ -141,6 +144,8 @@ std::optional<checkpoint::Options> recovery_options(const Program::Params& param
   const bool finished =
       std::filesystem::exists(std::filesystem::path(options.checkpoint) / checkpoint::Folder::finished_name, ignored);
   checkpoint::Options recovery{.folder = options.checkpoint, .resume = options.resume && !finished};
+  if (options.upgrade == JobOptions::Upgrade::Yes) recovery.upgrade = checkpoint::Upgrade::Yes;
+  if (options.upgrade == JobOptions::Upgrade::Drop) recovery.upgrade = checkpoint::Upgrade::Drop;
   for (const auto& [name, value] : params) recovery.settings.push_back(fmt::format("{}={}", name, value));
   if (options.live) recovery.settings.emplace_back("JobOptions::live");
   return recovery;

@@ -139,6 +139,7 @@ io::Bindings bind_streams(const ir::Graph& graph, const Arguments& arguments) {
 }
 
 std::optional<checkpoint::Options> recovery_options(const Arguments& arguments) {
+  if (!arguments.upgrade.empty() && !arguments.resume) throw ProgramError("error: --upgrade needs --resume");
   if (arguments.checkpoint.empty()) {
     if (arguments.on_stop == "suspend") throw ProgramError("error: --on-stop suspend needs --checkpoint DIR");
     if (!arguments.resume && !arguments.checkpoint_every) return std::nullopt;
@@ -148,6 +149,8 @@ std::optional<checkpoint::Options> recovery_options(const Arguments& arguments) 
   std::map<std::string, std::string> last_settings;
   for (const std::string& setting : arguments.settings) last_settings[setting.substr(0, setting.find('='))] = setting;
   checkpoint::Options options{.folder = arguments.checkpoint, .resume = arguments.resume};
+  using enum checkpoint::Upgrade;
+  if (!arguments.upgrade.empty()) options.upgrade = arguments.upgrade == "drop" ? Drop : Yes;
   for (const auto& [name, setting] : last_settings) options.settings.push_back("--set " + setting);
   if (arguments.unsorted) options.settings.emplace_back("--unsorted");
   if (arguments.until_end) options.settings.emplace_back("--until-end");

@@ -39,6 +39,9 @@ struct Arguments {
   std::string checkpoint;
   std::optional<std::string> checkpoint_every;
   std::string on_stop;
+  std::string upgrade;  ///< `keep` if the option has no value.
+  std::string stream;
+  std::optional<std::string> scan;
   std::string join;
   std::size_t host = 0;
   std::string scheduler;
@@ -68,6 +71,7 @@ void plan(const Arguments& arguments);
 void verify(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void deploy(const Arguments& arguments);
+void state(const Arguments& arguments);
 
 // What the commands share. A mistake in an argument is a ProgramError.
 

@@ -47,6 +47,12 @@ class Command {
     command_->add_option("FILE", arguments_.file, "A path, a glob or -; options follow a ?")->type_name("")->required();
   }
 
+  /// Gives the stream.
+  CLI::Option* saved_stream() {
+    command_->add_option("DIR", arguments_.checkpoint, "The folder of a job's --checkpoint")->type_name("")->required();
+    return command_->add_option("NAME", arguments_.stream, "A let or an output that has a scan")->type_name("");
+  }
+
   void planning() {
     option("--in", "[NAME=]SOURCE", arguments_.inputs, "Bind an input to a path, a glob or -; options follow a ?");
     option("--disable", "PASS", arguments_.disabled, "Turn optimisations off; takes a list with commas")
@@ -91,6 +97,11 @@ class Command {
     option("--checkpoint", "DIR", arguments_.checkpoint, "Save the job's state there, and replace lost workers");
     option("--checkpoint-every", "DURATION", arguments_.checkpoint_every, "How often to save it (default: 10s)");
     flag("--resume", arguments_.resume, "Go on from the last checkpoint in DIR, if it has one");
+    command_
+        ->add_flag("--upgrade{keep}", arguments_.upgrade,
+                   "Let a changed program take over a live job; =drop lets go of the state that it cannot take")
+        ->check(CLI::IsMember({"keep", "drop"}).description(""))
+        ->take_last();
     option("--on-stop", "suspend|drain", arguments_.on_stop, "What a signal does to a live job (default: suspend)")
         ->check(CLI::IsMember({"suspend", "drain"}));
   }
@@ -139,6 +150,10 @@ class Command {
     command_->parse_complete_callback([options = command_->get_options(), &words = arguments_.passed_on] {
       for (const CLI::Option* option : options) {
         if (option->get_positional() || option->count() == 0) continue;
+        if (option->get_name() == "--upgrade") {
+          words.emplace_back(option->results().back() == "drop" ? "--upgrade=drop" : "--upgrade");
+          continue;
+        }
         if (option->get_expected_min() == 0) {
           if (option->as<bool>()) words.push_back(option->get_name());
           continue;
@@ -264,6 +279,16 @@ void add_deploy(CLI::App& app, Arguments& arguments) {
   command.calls(deploy);
 }
 
+void add_state(CLI::App& app, Arguments& arguments) {
+  Command command(app, arguments, "state", "List the operators of a checkpoint, or write the state of one scan as rows",
+                  "saved totals --out totals.parquet");
+  CLI::Option* stream = command.saved_stream();
+  command.option("--out", "SINK", arguments.outputs, "Where the rows go (default: standard output)")->needs(stream);
+  command.option("--scan", "N", arguments.scan, "Which of the stream's scans, from 1")->needs(stream);
+  command.option("--format", "", arguments.format, "Text (default) or JSON")->check(CLI::IsMember({"text", "json"}));
+  command.calls(state);
+}
+
 void add_worker(CLI::App& app, Arguments& arguments) {
   Command command(app, arguments, "worker", "Be one shard, or run the shards of one host; the launchers start these",
                   "--join launcher.example.org:7400 --host 0");
@@ -309,7 +334,8 @@ void dispatch(int count, char** words) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   Arguments arguments;
-  for (const auto add : {add_run, add_check, add_schema, add_plan, add_verify, add_bench, add_deploy, add_worker})
+  for (const auto add :
+       {add_run, add_check, add_schema, add_plan, add_verify, add_bench, add_deploy, add_state, add_worker})
     add(app, arguments);
   try {
     app.parse(count, words);

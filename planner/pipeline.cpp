@@ -70,6 +70,8 @@ std::vector<Pass> list_passes(const Options& options) {
   const bool pin = is_on(options, "pin");
   const bool share = is_on(options, "share");
   const bool push_filters = is_on(options, "push-filters");
+  // The state of such a job must be what its program says, whatever the steps below it do with their rows.
+  const bool upgradable = options.recoverable && !options.live_inputs.empty();
   const auto schedule = [&options](Graph graph) {
     return kernels::schedule(std::move(graph), {is_on(options, "reorder"), is_on(options, "tile")});
   };
@@ -147,10 +149,10 @@ std::vector<Pass> list_passes(const Options& options) {
       {"mark-live", Streams, true, mark_live, false},
       {"share", Streams, share, passes::share_nodes},
       {"reread", Streams, share && !options.recoverable, reread},
-      {"push-filters", Streams, push_filters, passes::push_filters},
+      {"push-filters", Streams, push_filters, upgradable ? passes::push_filters_up_to_state : passes::push_filters},
       {"find-wanted", Streams, is_on(options, "skip"), find_wanted},
       {"share-expressions", Streams, share, passes::share_expressions},
-      {"narrow-columns", Streams, push_filters, narrow_columns},
+      {"narrow-columns", Streams, push_filters && !upgradable, narrow_columns},
       {"push-groups", Streams, is_on(options, "push-groups"), push_groups},
       {"order-joins", Streams, freedom.order || freedom.sides, order_joins},
       {"sort-outputs", Streams, !options.unsorted, passes::sort_outputs, false},

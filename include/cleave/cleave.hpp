@@ -187,6 +187,10 @@ struct JobOptions {
   Duration checkpoint_every = std::chrono::milliseconds(200);
   /// Go on with the unfinished job in that folder, if there is one.
   bool resume = false;
+  /// What `resume` does if that job is live and had another program or other params: refuse it, take over its state, or
+  /// take over and also drop the state that nothing takes.
+  enum class Upgrade : std::uint8_t { No, Yes, Drop };
+  Upgrade upgrade = Upgrade::No;
 
   /// Each is spelt as for `Job::inject`. These are known before the first row, so they suit a job without inputs too.
   std::vector<std::string> faults{};

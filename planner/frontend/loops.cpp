@@ -102,6 +102,7 @@ class LoopChecker {
                        const NodeId input = check_step(step.pipeline);
                        add_node(graph_, ir::Repeat{graph_.nodes[input].columns}, {input}, {}, location_of(input),
                                 item.keyword.span);
+                       claim_nodes(graph_, "repeat");
                      },
                      [](const auto& /*other*/) { throw InternalError("a loop holds a declaration"); },
                  },
@@ -116,6 +117,7 @@ class LoopChecker {
     const NodeId rows = add_node(graph_, spans.rows, {spans.sorted}, graph_.nodes[spans.stream].columns,
                                  location_of(spans.stream), keyword);
     graph_.nodes[rows].name = name.text;
+    claim_nodes(graph_, name.text);
     *streams_.names.find(name.text) = rows;
     check_body();
     *streams_.names.find(name.text) = spans.stream;
@@ -159,6 +161,7 @@ class LoopChecker {
       input = add_node(graph_, ir::Map{widened.steps()}, {input}, op.from, location, keyword);
     }
     stream.next = add_node(graph_, std::move(op), {input}, {}, location, keyword);
+    claim_nodes(graph_, name.text);
   }
 
   void need_same_names(const syntax::Name& stream, const Row& wanted, const Row& given) const {
@@ -203,6 +206,7 @@ class LoopChecker {
     const ir::Leave op{stream.carry, copies_of(graph_.nodes[stream.carry].columns)};
     const NodeId node = add_node(graph_, op, {*stream.next}, op.to, location_of(stream.carry), name.span);
     graph_.nodes[node].name = name.text;
+    claim_nodes(graph_, name.text);
     *streams_.names.find(name.text) = node;
   }
 
@@ -217,6 +221,7 @@ class LoopChecker {
     ir::Sort sort;
     for (const VariableId column : columns) sort.keys.push_back({column});
     emitted_.push_back({step.binding.name, add_node(graph_, std::move(sort), {counted}, columns, location, keyword)});
+    claim_nodes(graph_, step.binding.name.text);
   }
 
   void release(const Emitted& stream) {

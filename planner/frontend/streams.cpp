@@ -73,7 +73,12 @@ NodeId check_stages(Streams streams, NodeId input, std::span<const syntax::Stage
   return input;
 }
 
+void claim_nodes(ir::Graph& graph, const std::string& owner) {
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend() && node->owner.empty(); ++node) node->owner = owner;
+}
+
 void name_stream(Streams streams, const syntax::Name& name, NodeId node) {
+  claim_nodes(streams.scope.context.graph, name.text);
   streams.names.declare(name, node);
   if (std::string& own = streams.scope.context.graph.nodes[node].name; own.empty()) own = name.text;
 }

@@ -20,7 +20,10 @@ ir::NodeId check_pipeline(Streams streams, const syntax::Pipeline& pipeline);
 /// The same for operators that read `input`.
 ir::NodeId check_stages(Streams streams, ir::NodeId input, std::span<const syntax::Stage> stages);
 
-/// Declares a stream. Its node keeps the first name that it is given.
+/// Makes this the `owner` of the nodes that were added since the last call.
+void claim_nodes(ir::Graph& graph, const std::string& owner);
+
+/// Declares a stream, and claims the nodes that lead to it. Its node keeps the first name that it is given.
 void name_stream(Streams streams, const syntax::Name& name, ir::NodeId node);
 
 /// Fails at `name` if a column of that stream would hide a loop counter, or a parameter of a named pipeline.

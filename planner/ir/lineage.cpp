@@ -22,7 +22,10 @@ Lineage::Lineage(const Graph& graph) {
   }
 }
 
-VariableId Lineage::root(VariableId column) const { return roots_[static_cast<std::size_t>(column)]; }
+VariableId Lineage::root(VariableId column) const {
+  const auto index = static_cast<std::size_t>(column);
+  return index < roots_.size() ? roots_[index] : column;
+}
 
 Columns Lineage::roots(const Columns& columns) const {
   Columns found;

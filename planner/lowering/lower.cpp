@@ -106,12 +106,21 @@ plan::Plan Lowering::run(const codegen::Options& options) && {
     streams_[id_].route = node().route;
     streams_[id_].route_key = node().route_key;
     streams_[id_].route_grid = node().route_grid;
+    streams_[id_].member_key = member_key();
   }
   prune_watermarks(plan_);
   limit_range_blocks(plan_);
   name_streams(plan_);
   if (!routines_.empty()) attach_code(options);
   return std::move(plan_);
+}
+
+Columns Lowering::member_key() const {
+  if (const auto* exchange = std::get_if<Exchange>(&node().op); exchange != nullptr && exchange->send) {
+    return exchange->send->keys;
+  }
+  const bool mixes = std::holds_alternative<Union>(node().op) || std::holds_alternative<Carry>(node().op);
+  return node().inputs.empty() || mixes ? Columns() : input().member_key;
 }
 
 void Lowering::attach_code(const codegen::Options& options) {

@@ -22,6 +22,7 @@ struct Stream {
   ir::Route route = ir::Route::Any;
   ir::Columns route_key{};
   ir::Grid route_grid{};
+  ir::Columns member_key{};  ///< The keys of the `send … by` that brought all its rows to their member.
 };
 
 /// A port, with the variables that its columns stand for.
@@ -78,6 +79,7 @@ class Lowering {
   Stream lower(const ir::Exchange& exchange);
   Stream lower(const ir::Sort& sort);
   [[nodiscard]] std::string title() const;
+  [[nodiscard]] ir::Columns member_key() const;
   void attach_code(const codegen::Options& options);
 
   // row_wise.cpp

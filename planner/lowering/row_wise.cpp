@@ -151,6 +151,7 @@ Stream Lowering::lower_run() {
   if (compute.deadlines && compute.deadlines->only_expiries) title += "; emit only the expiries";
   Stream stream = add(std::move(compute), {std::move(inputs)}, emitted, std::move(title), traits);
   plan_.stages.back().span = run.front()->span;
+  if (scan != nullptr) plan_.stages.back().stream = run.front()->owner;
   routines_.push_back(std::move(routine));
   return stream;
 }

@@ -151,7 +151,7 @@ Stream Lowering::add(plan::Action action, std::vector<Rows> inputs, const Column
                     .loop = node().loop,
                     .kept_in = pin_ ? node().loop : LoopId(),
                     .interleaves = inputs.size() > 1 && traits.ports[0].distribution == Distribution::Any,
-                    .stream = node().name};
+                    .stream = node().owner.empty() ? node().name : node().owner};
   // The stages that compute the bounds of a range or a loop have inputs that the traits do not describe.
   if (!traits.ports.empty()) {
     stage.watermarks = forwarded_watermarks(inputs, traits, emitted);
@@ -161,6 +161,9 @@ Stream Lowering::add(plan::Action action, std::vector<Rows> inputs, const Column
       const bool never_ends = graph_.nodes[node().inputs[index]].live;
       port.blocking = own.blocking == Blocking::IfItEnds && never_ends ? Blocking::No : own.blocking;
       ask_for_watermarks(inputs[index], own);
+      if (const Columns& sent_by = input(index).member_key; lineage_.within(sent_by, inputs[index].columns)) {
+        for (const auto column : lineage_.find(sent_by, inputs[index].columns)) port.member_key.push_back(*column);
+      }
       // A match's rows need not wait their turn unless something depends on it, if only which of them fails.
       const bool uses_order = stage.positioned || (own.needs_order && plan_.stages[port.stage].positioned);
       if (port.holding == Holding::InOrder && inputs.size() == 2 && !uses_order) port.holding = Holding::ByValue;

@@ -34,10 +34,11 @@ struct Head {
   std::vector<std::size_t> spent{};  ///< The inputs of a live job that are files, and have been read to their end.
   std::uint64_t rejects_era = 0;     ///< As in a LastRun. The length of the rejects holds in that era alone.
   Outputs::Ledgers ledgers{};
+  bool upgraded = false;  ///< It was made of another program's, whose outputs may have gone past it.
   void serialize(auto& archive) {
     archive(tagged("number", number), tagged("job", job), tagged("metadata", metadata), tagged("cursors", cursors),
             tagged("lengths", lengths), tagged("chains", chains), tagged("spent", spent),
-            tagged("rejects_era", rejects_era), tagged("ledgers", ledgers));
+            tagged("rejects_era", rejects_era), tagged("ledgers", ledgers), tagged("upgraded", upgraded));
   }
 
   /// Whether its lists are those of a job with so many inputs and sinks.

@@ -78,6 +78,12 @@ bool has_option(const Fact& format, std::string_view option) {
   return spell_options(format).find(fmt::format("&{}&", option)) != std::string::npos;
 }
 
+bool same_fact(const Identity& before, const Identity& now, const Fact::Key& key) {
+  const Fact* const old = find_fact(before, key);
+  const Fact* const fresh = find_fact(now, key);
+  return old != nullptr && fresh != nullptr && old->value == fresh->value;
+}
+
 bool same_format(const Fact& one, const Fact& other) { return lasting_options(one) == lasting_options(other); }
 
 std::vector<Difference> differences(const Identity& before, const Identity& now) {

@@ -6,15 +6,12 @@
 #include <iterator>
 
 namespace cleave::checkpoint {
-namespace {
 
 bool still_holds(const std::string& address, const std::vector<Prefix>& read) try {
   return !InputHashes(address).find_changed(read);
 } catch (const RunError&) {
   return false;
 }
-
-}  // namespace
 
 std::optional<std::string> InputFiles::start_from(const Head* head, const Identity& before, const Identity& now,
                                                   const std::string& cured) {

@@ -11,6 +11,9 @@
 
 namespace cleave::checkpoint {
 
+/// Whether the files at this address are there, and start with what was read of them.
+bool still_holds(const std::string& address, const std::vector<Prefix>& read);
+
 /// Judges whether a job's input files allow it to go on from a checkpoint. They must still hold what it had read of
 /// them. But a live job does without those that are *spent*: read to their end, so that the checkpoint has all that it
 /// needs of their rows.

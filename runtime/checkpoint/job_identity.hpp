@@ -101,6 +101,9 @@ bool has_option(const Fact& format, std::string_view option);
 /// Of two `InputFormat`s: they differ at most in the options that may change at any time, such as `bad=`.
 bool same_format(const Fact& one, const Fact& other);
 
+/// Both have the fact, with one value.
+bool same_fact(const Identity& before, const Identity& now, const Fact::Key& key);
+
 struct Difference {
   Fact::Key key;
   std::string text;  ///< A clause for the user.

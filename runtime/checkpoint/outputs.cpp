@@ -1,7 +1,5 @@
 #include "runtime/checkpoint/outputs.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
@@ -10,6 +8,7 @@
 #include "runtime/checkpoint/live_file.hpp"
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/checkpoint/spool.hpp"
+#include "runtime/checkpoint/store_folder.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/row_groups.hpp"
@@ -162,13 +161,14 @@ struct Outputs::State {
 };
 
 Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, const io::Bindings& bindings, bool resume,
-                 bool replaces)
+                 bool replaces, const std::vector<std::size_t>& numbers)
     : state_(std::make_unique<State>()) {
   const std::vector<io::SinkRequest> requests = requests_of(plan, bindings);
   io::check_sinks(requests);
   const io::Wake wake = [&relay = state_->relay] { relay.wake(); };
   std::vector<State::Lane>& lanes = state_->lanes;
   lanes.resize(requests.size());
+  const auto name_of = [&](std::size_t index) { return Folder::output_name(numbers.empty() ? index : numbers[index]); };
   std::vector<io::SinkRequest> spooled;
   std::map<int, const Spool*> last_on_descriptor;
   for (std::size_t index = 0; index < lanes.size(); ++index) {
@@ -177,7 +177,7 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
     State::Lane& lane = lanes[index];
     lane.target = io::target_of(request);
     lane.seals = seals_files(request);
-    const std::string name = fmt::format("output-{}", index);
+    const std::string name = name_of(index);
     lane.spool = std::make_unique<Spool>(folder, name, is_stream(request), resume, wake);
     // The library's callback is promised each row once, and these bytes depend on how the rows fall into batches.
     const bool in_batches = !request.plain && io::encodes_batches(request.address);
@@ -197,8 +197,7 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
     if (lanes[index].spool) {
       lanes[index].spool->attach(std::move(*sink++));
     } else {
-      lanes[index].live =
-          std::make_unique<LiveFile>(requests[index], folder / fmt::format("output-{}", index), resume, replaces);
+      lanes[index].live = std::make_unique<LiveFile>(requests[index], folder / name_of(index), resume, replaces);
     }
   }
 }

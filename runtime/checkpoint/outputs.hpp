@@ -30,9 +30,10 @@ class Outputs {
   using Ledgers = std::vector<LedgerMark>;
 
   /// Its files are those in `folder` whose names start with `output`. With `resume` it takes up the ones that are
-  /// there. Only if it `replaces` may a live job empty a file of which the folder has no record.
+  /// there. Only if it `replaces` may a live job empty a file of which the folder has no record. The files
+  /// of each sink have its place as their number, unless there are `numbers`.
   Outputs(const std::filesystem::path& folder, const plan::Plan& plan, const io::Bindings& bindings, bool resume,
-          bool replaces = true);
+          bool replaces = true, const std::vector<std::size_t>& numbers = {});
   ~Outputs();
 
   /// Sinks that stand at these lengths, which are committed, or else at the start. Those made before must be gone.

@@ -6,10 +6,11 @@
 #include <filesystem>
 #include <iterator>
 #include <map>
+#include <utility>
 
-#include "runtime/checkpoint/format1/migrate.hpp"
 #include "runtime/checkpoint/plan_places.hpp"
 #include "runtime/checkpoint/stored.hpp"
+#include "runtime/checkpoint/upgrade/switchover.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
 
 namespace cleave::checkpoint {
@@ -20,14 +21,6 @@ namespace {
                              damage.what()));
 }
 
-Identity decode_identity(const RecordReader& reader, std::string_view record) {
-  return decode_stored(reader.name(), reader.version(), record, format1::migrate_identity);
-}
-
-std::uint64_t job_checksum(std::string_view identity, std::string_view plan) {
-  return checksum(plan, checksum(identity));
-}
-
 void start_rejects_anew(Head& head, std::size_t outputs, std::size_t sinks) {
   const auto refit = [&](auto& by_sink) {
     if (by_sink.size() != outputs && by_sink.size() != outputs + 1) return;
@@ -36,12 +29,6 @@ void start_rejects_anew(Head& head, std::size_t outputs, std::size_t sinks) {
   };
   refit(head.lengths);
   refit(head.hashes.outputs);
-}
-
-bool same_fact(const Identity& before, const Identity& now, const Fact::Key& key) {
-  const Fact* const old = find_fact(before, key);
-  const Fact* const fresh = find_fact(now, key);
-  return old != nullptr && fresh != nullptr && old->value == fresh->value;
 }
 
 }  // namespace
@@ -123,8 +110,7 @@ void SavedJob::clear_finished() const try {
 }
 
 bool SavedJob::finished_this_job() const try {
-  RecordReader reader(folder_.files(), Folder::finished_name);
-  return !difference(decode_identity(reader, reader.expect_next()), identity_);
+  return !difference(JobFile::read(folder_.files(), Folder::finished_name).identity, identity_);
 } catch (const Damaged&) {
   return true;
 }
@@ -152,19 +138,17 @@ bool SavedJob::take_up(bool resume) {
   if (!had_progress_ && !folder_.has(Folder::job_name)) return pass_over("its job.cleave is missing");
   try {
     const Manifest candidates = listed_checkpoints();
-    RecordReader reader(folder_.files(), Folder::job_name);
-    const std::string stored_identity = reader.expect_next();
-    const std::string stored_plan = reader.expect_next();
-    checksum_ = job_checksum(stored_identity, stored_plan);
+    JobFile job = JobFile::read(folder_.files());
+    checksum_ = job.checksum;
     last_run_ = LastRun::read(folder_);
     const bool is_first_resume = last_run_.job != checksum_;
-    if (is_first_resume) last_run_.identity = decode_identity(reader, stored_identity);
-    const Identity now = is_first_resume && reader.version() == 1 ? identify_now(Ends::Long) : identity_;
-    StoredPlan stored = decode_stored_plan(reader, stored_plan);
+    if (is_first_resume) last_run_.identity = job.identity;
+    const Identity now = is_first_resume && job.version == 1 ? identify_now(Ends::Long) : identity_;
+    if (take_over(job, now, candidates, has_manifest)) return take_up(resume);
     for (const Difference& change : differences(last_run_.identity, now)) {
       // Where only a hash of the text was recorded, the plan alone can tell that nothing but its layout has changed.
       if (change.key.subject == Subject::Program && find_fact(last_run_.identity, {Subject::Words}) == nullptr &&
-          same_but_for_places(stored, stored_part_of(plan_))) {
+          same_but_for_places(job.stored, stored_part_of(plan_))) {
         continue;
       }
       if (may_pass(change)) continue;
@@ -180,13 +164,38 @@ bool SavedJob::take_up(bool resume) {
       if (!had_progress_) return pass_over(*change);
       refuse_other_job({{Subject::InputData}, *change});
     }
-    if (!committed_.empty()) run_stored_plan(reader.name(), std::move(stored));
-    if (has_new_rejects) folder_.remove_output(plan_.outputs.size());
+    if (!committed_.empty()) run_stored_plan(job.name, std::move(job.stored));
+    if (job.has_outline) outline_ = std::move(job.outline);
+    if (has_new_rejects) folder_.remove_output(outline_.rejects);
   } catch (const Damaged& damage) {
     if (had_progress_ || !committed_.empty()) refuse_damaged(damage);
     return pass_over(damage.reason);
   }
   return true;
+}
+
+/// True if the folder is now this program's. A job that was begun without an outline takes the chance to get one.
+bool SavedJob::take_over(const JobFile& job, const Identity& now, const Manifest& candidates, bool committed) {
+  const Upgrade allowed = std::exchange(options_.upgrade, Upgrade::No);
+  if (allowed == Upgrade::No || !bindings_.is_live() || !had_progress_) return false;
+  const auto bars_resume = [this](const Difference& change) { return !may_pass(change); };
+  const bool has_changed = std::ranges::any_of(differences(last_run_.identity, now), bars_resume);
+  if (!has_changed && (job.has_outline || !committed)) return false;
+
+  upgrade::Switchover switchover(folder_, job, last_run_, candidates, committed, {plan_, identity_}, bindings_);
+  if (const std::optional<std::string> refusal = switchover.refusal(has_changed && allowed == Upgrade::Drop)) {
+    if (!has_changed) return false;
+    throw ProgramError(fmt::format("{}: error: {}", folder_.path().string(), *refusal));
+  }
+  for (const Difference& change : differences(switchover.identity(), identity_)) {
+    if (!may_pass(change)) refuse_other_job(change);
+  }
+  const std::string cured = last_run_.stop ? last_run_.stop->input : "";
+  if (const auto change = input_files_.start_from(switchover.head(), switchover.identity(), identity_, cured)) {
+    refuse_other_job({{Subject::InputData}, *change});
+  }
+  switchover.commit();
+  return took_over_ = true;
 }
 
 bool SavedJob::is_cure(const Difference& change) const {
@@ -239,9 +248,9 @@ Manifest SavedJob::listed_checkpoints() const {
 }
 
 void SavedJob::record_job() {
-  const std::vector<std::string> records{transport::encode_tagged(identity_), encode_stored_plan(plan_)};
-  folder_.write_job(records);
-  checksum_ = job_checksum(records[0], records[1]);
+  const JobRecords job(identity_, plan_, outline_);
+  folder_.write_job(job.records);
+  checksum_ = job.checksum;
 }
 
 void SavedJob::find_state_files(const Head& head) const {

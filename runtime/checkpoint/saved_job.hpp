@@ -7,6 +7,7 @@
 
 #include "runtime/checkpoint/data_file.hpp"
 #include "runtime/checkpoint/input_files.hpp"
+#include "runtime/checkpoint/job_file.hpp"
 #include "runtime/checkpoint/job_identity.hpp"
 #include "runtime/checkpoint/last_run.hpp"
 #include "runtime/checkpoint/store.hpp"
@@ -36,6 +37,7 @@ class SavedJob {
   /// With the stages and code of the checkpoints, if there are any.
   [[nodiscard]] const plan::Plan& plan() const { return plan_; }
   [[nodiscard]] const io::Bindings& bindings() const { return bindings_; }
+  [[nodiscard]] const Outline& outline() const { return outline_; }
 
   /// See `CheckpointStore::had_finished`.
   [[nodiscard]] bool had_finished() const { return had_finished_; }
@@ -43,6 +45,9 @@ class SavedJob {
   [[nodiscard]] bool resumed() const { return resumed_; }
   /// The folder had a manifest or journalled input, which no job may pass over.
   [[nodiscard]] bool had_progress() const { return had_progress_; }
+
+  /// What the outputs have past the newest checkpoint may be another program's.
+  [[nodiscard]] bool is_upgraded() const { return committed_.empty() ? took_over_ : committed_.front().upgraded; }
 
   /// Of the job file's records. Each head repeats it.
   [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
@@ -67,6 +72,7 @@ class SavedJob {
   [[nodiscard]] bool finished_this_job() const;
   [[noreturn]] void refuse_foreign_manifest() const;
   bool take_up(bool resume);
+  bool take_over(const JobFile& job, const Identity& now, const Manifest& candidates, bool committed);
   [[nodiscard]] Identity identify_now(Ends ends = Ends::ShorterIfMany) const;
   /// Whether the job may yet go on, if its checkpoint allows that.
   [[nodiscard]] bool may_pass(const Difference& change) const;
@@ -87,9 +93,11 @@ class SavedJob {
   io::Bindings bindings_;
   Identity identity_;  ///< Before the folder, so that a job with a missing input makes none.
   Folder folder_;
+  Outline outline_ = Outline::of(plan_);
   bool had_finished_ = false;
   bool had_progress_ = false;
   bool resumed_ = false;
+  bool took_over_ = false;
   std::uint64_t checksum_ = 0;
   Heads committed_;
   bool verified_ = false;  ///< The newest checkpoint was checked, and no attempt has run since.

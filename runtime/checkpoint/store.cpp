@@ -61,14 +61,15 @@ struct CheckpointStore::State {
     journals.resize(plan.inputs.size());
     for (std::size_t input = 0; input < journals.size(); ++input) {
       if (job.input_files().is_spent(input) || !is_journalled(bindings.sources[input])) continue;
-      journals[input] = std::make_unique<Journal>(folder.path(), Folder::journal_name(input), bindings.sources[input],
+      journals[input] = std::make_unique<Journal>(folder.path(), journal_name(input), bindings.sources[input],
                                                   job.plan().inputs[input].fields, bindings.batch_rows, job.resumed(),
                                                   journal_options(input));
       job.last_run().rules_of(plan.inputs[input].name) = journals[input]->rules();
     }
     if (job.resumed() && !job.last_run().journals.empty()) job.save_last_run();
     group_commit.emplace(journals);
-    outputs.emplace(folder.path(), job.plan(), job.bindings(), job.resumed(), !options.resume || job.had_progress());
+    outputs.emplace(folder.path(), job.plan(), job.bindings(), job.resumed(), !options.resume || job.had_progress(),
+                    job.outline().sink_numbers());
   }
 
   /// In the journal, at the last checkpoint.
@@ -95,6 +96,10 @@ struct CheckpointStore::State {
       if (journals[input] && journals[input]->rules().skips_failures_until > position_of(input)) return true;
     }
     return false;
+  }
+
+  [[nodiscard]] std::string journal_name(std::size_t input) const {
+    return Folder::journal_name(job.outline().inputs.at(input).number);
   }
 
   std::unique_ptr<io::Source> open_source(std::size_t input, const std::optional<io::Cursor>& cursor) {
@@ -261,6 +266,7 @@ CheckpointStore::Attempt CheckpointStore::start_attempt(const io::Wake& wake) {
   for (std::size_t input = 0; input < cursors.size(); ++input) {
     attempt.ends.sources.push_back(state.open_source(input, cursors[input]));
   }
+  if (state.job.is_upgraded()) state.outputs->note_upgrade();
   attempt.ends.sinks = state.outputs->write_from(lengths, wake, crcs, ledgers);
   if (!state.job.bindings().rejects.empty()) {
     attempt.ends.rejects = std::move(attempt.ends.sinks.back());
@@ -454,7 +460,7 @@ Usage CheckpointStore::usage() const {
   std::error_code gone;
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(state.folder.path(), gone)) {
     for (std::size_t input = 0; input < state.journals.size(); ++input) {
-      if (!entry.path().filename().string().starts_with(Folder::journal_name(input) + "-")) continue;
+      if (!entry.path().filename().string().starts_with(state.journal_name(input) + "-")) continue;
       const std::uint64_t bytes = entry.file_size(gone);
       if (!gone) usage.journal_bytes[input] = usage.journal_bytes[input].value_or(0) + bytes;
     }

@@ -35,6 +35,8 @@ class Folder {
   static std::string data_name(std::uint64_t number);
   /// What the files of an input's journal start with.
   static std::string journal_name(std::size_t input);
+  /// The same for an output.
+  static std::string output_name(std::size_t sink) { return "output-" + std::to_string(sink); }
 
   [[nodiscard]] std::filesystem::path path() const { return files_->place(); }
   [[nodiscard]] const io::FileStore& files() const { return *files_; }
@@ -60,6 +62,9 @@ class Folder {
   [[nodiscard]] bool is_finished() const;
   /// Removes what it keeps for the sink with this number.
   void remove_output(std::size_t sink) const;
+  void remove_journal(std::size_t input) const {
+    remove_where([prefix = journal_name(input) + "-"](const std::string& name) { return name.starts_with(prefix); });
+  }
   /// Removes every file of ours but the lock and that record.
   void clear() const;
 

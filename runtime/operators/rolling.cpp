@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "planner/plan/framed_columns.hpp"
 #include "runtime/aggregates/rolling/frames.hpp"
 #include "runtime/columns/compaction.hpp"
 #include "runtime/operators/forgetting.hpp"
@@ -16,24 +17,12 @@ namespace {
 
 using aggregates::rolling::Frames;
 
-/// The columns of the input that a frame holds, each once: the time, if it has one, and the arguments.
-std::vector<std::size_t> framed_columns(const plan::Rolling& action) {
-  std::vector<std::size_t> framed;
-  if (action.time) framed.push_back(*action.time);
-  for (const plan::Aggregate& aggregate : action.aggregates) {
-    for (const std::size_t column : aggregate.arguments) {
-      if (std::ranges::count(framed, column) == 0) framed.push_back(column);
-    }
-  }
-  return framed;
-}
-
 /// It saves the rows of its frames, and no aggregate. After a restore they enter their frames again.
 class Rolling final : public Operator {
  public:
   Rolling(const plan::Rolling& action, const Context& context)
       : action_(action),
-        framed_(framed_columns(action)),
+        framed_(plan::framed_columns(action)),
         passed_(context.stage.fields.size() - action.keys - action.aggregates.size()),
         batch_rows_(columns::rows_per_batch(context.stage.fields)),
         keys_(context.keys(0, action.keys)),

@@ -1,6 +1,7 @@
 // The operators that move rows to another location: `send` and `broadcast`.
 
 #include <optional>
+#include <utility>
 
 #include "planner/frontend/expressions.hpp"
 #include "planner/frontend/hashing.hpp"
@@ -35,9 +36,10 @@ Manner parse_manner(PipelineParser& in) {
 
 /// Without a `member`, every member of the target gets each row.
 ir::NodeId add_send(OperatorBuilder& builder, std::size_t target, std::optional<VariableId> member,
-                    const Manner& manner) {
+                    const Manner& manner, ir::Columns keys = {}) {
   const std::size_t origin = builder.graph.nodes[builder.input].location;
   ir::Send send{.member = member, .from_cluster = is_cluster(builder.scope.context, origin)};
+  send.keys = std::move(keys);
   send.in_order = manner.in_order.has_value();
   if (manner.in_order) prepare_send_in_order(builder.scope.context, builder.input, *manner.in_order);
   if (manner.from) send.sender = builder.new_column(*manner.from, {Scalar::I64});
@@ -63,9 +65,9 @@ VariableId member_column(OperatorBuilder& builder, const syntax::Name& to, std::
 
 /// The same where keys choose the member.
 VariableId member_column(OperatorBuilder& builder, const syntax::Name& to, std::size_t members,
-                         const syntax::Assigns& written) {
+                         const syntax::Assigns& written, const ir::Columns& columns) {
   Values keys;
-  for (const VariableId key : builder.visible_keys(written)) {
+  for (const VariableId key : columns) {
     keys.push_back({builder.graph.read(key, written[keys.size()].targets[0].span)});
   }
   const Expr size = constant(Scalar::I64, static_cast<std::int64_t>(members), to.span);
@@ -93,9 +95,9 @@ syntax::OperatorCheck parse_send(PipelineParser& in) {
                        format_name(to.text)));
     }
     const std::size_t members = builder.graph.locations[target].members;
-    const VariableId chosen =
-        member ? member_column(builder, to, members, member) : member_column(builder, to, members, keys);
-    return add_send(builder, target, chosen, manner);
+    if (member) return add_send(builder, target, member_column(builder, to, members, member), manner);
+    const ir::Columns columns = builder.visible_keys(keys);
+    return add_send(builder, target, member_column(builder, to, members, keys, columns), manner, columns);
   };
 }
 

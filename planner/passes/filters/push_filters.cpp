@@ -27,18 +27,29 @@ bool is_worth_repeating(const Expr& value) {
          kernels::cost_of(value).work <= 8 * kernels::costly_work;
 }
 
+/// Its state would lack what a filter before it had dropped, and a program with another filter could not tell. A match
+/// keeps the rows of its right side, and those of its left only while that goes on.
+bool keeps_live_rows(const Graph& graph, const Node& node) {
+  const bool is_stateless = std::holds_alternative<Explode>(node.op) || std::holds_alternative<Union>(node.op);
+  return !is_stateless && graph.nodes[node.inputs.back()].live;
+}
+
 /// Goes through the nodes from the last, and leaves filters on the ports of those that it has passed. A node takes
 /// what it can from the ports that read it, and what is left there becomes steps at the end.
 class FilterPusher {
  public:
-  explicit FilterPusher(Graph& graph)
-      : graph_(graph), readers_(readers(graph)), at_ports_(graph.nodes.size()), leads_on_(graph.nodes.size()) {
+  FilterPusher(Graph& graph, bool upgradable)
+      : graph_(graph),
+        upgradable_(upgradable),
+        readers_(readers(graph)),
+        at_ports_(graph.nodes.size()),
+        leads_on_(graph.nodes.size()) {
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {
       const Node& node = graph.nodes[id];
       const auto* const map = std::get_if<Map>(&node.op);
       at_ports_[id].resize(node.inputs.size());
-      leads_on_[id] = map == nullptr ? lets_filters_pass(graph, node)
-                                     : !node.loop && leads_on_[node.inputs[0]] && !map->traits().may_fail;
+      leads_on_[id] =
+          map == nullptr ? lets_pass(node) : !node.loop && leads_on_[node.inputs[0]] && !map->traits().may_fail;
     }
   }
 
@@ -52,13 +63,17 @@ class FilterPusher {
   }
 
  private:
+  [[nodiscard]] bool lets_pass(const Node& node) const {
+    return lets_filters_pass(graph_, node) && !(upgradable_ && keeps_live_rows(graph_, node));
+  }
+
   MovingFilters& at(Reader reader) { return at_ports_[reader.node][reader.port]; }
 
   void visit(NodeId id) {
     Node& node = graph_.nodes[id];
     if (auto* const map = std::get_if<Map>(&node.op); map != nullptr && !node.loop) {
       at_ports_[id][0] = cross_map(node, *map, take_from_readers(id));
-    } else if (lets_filters_pass(graph_, node)) {
+    } else if (lets_pass(node)) {
       Crossing crossing = cross_operator(graph_, id, take_from_readers(id));
       at_ports_[id] = std::move(crossing.before);
       if (crossing.freed_flag) freed_flags_[id] = *crossing.freed_flag;
@@ -178,6 +193,7 @@ class FilterPusher {
   }
 
   Graph& graph_;
+  bool upgradable_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<std::vector<MovingFilters>> at_ports_;  ///< By node and port.
   std::vector<bool> leads_on_;  ///< By node: a filter that comes to it may pass an operator other than a Map.
@@ -187,7 +203,12 @@ class FilterPusher {
 }  // namespace
 
 Graph push_filters(Graph graph) {
-  FilterPusher(graph).run();
+  FilterPusher(graph, false).run();
+  return graph;
+}
+
+Graph push_filters_up_to_state(Graph graph) {
+  FilterPusher(graph, true).run();
   return graph;
 }
 
