@@ -144,7 +144,7 @@ std::optional<int> shared_descriptor(const SinkRequest& request) {
 }
 
 bool writes_file(const SinkRequest& request) {
-  if (connector_of(request.address).info().remote) return true;
+  if (connector_of(request.address).info().remote) return storage_of(request.address) != nullptr;
   return (request.plain || connector_of(request.address).info().scheme.empty()) && replaced_file(target_of(request));
 }
 

@@ -43,6 +43,8 @@ Address address_inside(const Address& address, bool reads) {
   if (std::ranges::count(text_at(address).info().source_options, "header") == 0) return address;
   std::string text = address.shown();
   if (!address.option("header")) text += "&header=no";
+  // A topic's name has no extension.
+  if (!address.option("sep") && address.option("format") == "csv") text += "&sep=,";
   if (reads && !address.option("quote")) text += "&quote=yes";
   return Address(text);
 }
