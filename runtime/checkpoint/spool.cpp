@@ -11,6 +11,7 @@
 namespace cleave::checkpoint {
 namespace {
 
+constexpr const char* receipt_suffix = "-delivered";
 /// No more is handed to a stream before it has delivered the rest, which bounds what a killed launcher repeats.
 constexpr std::uint64_t stream_window = std::uint64_t{256} << 10;
 constexpr std::uint64_t file_window = std::uint64_t{4} << 20;
@@ -52,7 +53,7 @@ Spool::Spool(const std::filesystem::path& folder, const std::string& name, bool 
       resumes_(resume),
       folder_(open_log_folder(folder)),
       stem_(is_remote(folder) ? "" : folder / name),
-      receipt_file_(name + "-delivered"),
+      receipt_file_(name + receipt_suffix),
       wake_(std::move(wake)),
       log_(folder, name, resume),
       memo_(make_memo(folder, name + "-memo", resume, [this] { sync(); }, [this] { return delivered_.load(); })) {
@@ -68,6 +69,12 @@ void Spool::prepare_early_release(bool transient) {
   early_ = true;
   transient_ = transient;
   log_.roll_on_request();
+}
+
+std::optional<std::uint64_t> Spool::delivered(const std::filesystem::path& folder, const std::string& name) {
+  const std::filesystem::path path = folder / (name + receipt_suffix);
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return std::nullopt;
+  return read_receipt(open_private(path), path, 0).value_or(Receipt()).bytes;
 }
 
 void Spool::load_receipt() {

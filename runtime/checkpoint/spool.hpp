@@ -26,6 +26,9 @@ class Spool {
   /// Any other sink is given all the rows again.
   Spool(const std::filesystem::path& folder, const std::string& name, bool stream, bool resume, io::Wake wake);
 
+  /// How much of a stream an earlier run has delivered. Nothing if it had no such stream.
+  static std::optional<std::uint64_t> delivered(const std::filesystem::path& folder, const std::string& name);
+
   /// For opening the real sink.
   [[nodiscard]] io::Resumption resumption();
   void attach(std::unique_ptr<io::Sink> sink) { sink_ = std::move(sink); }

@@ -76,6 +76,8 @@ std::string Folder::data_name(std::uint64_t number) { return fmt::format("{}{}.c
 
 std::string Folder::journal_name(std::size_t input) { return fmt::format("{}{}", journal_prefix, input); }
 
+std::string Folder::output_name(std::size_t sink) { return fmt::format("output-{}", sink); }
+
 std::vector<std::uint64_t> Folder::data_files() const {
   std::vector<std::uint64_t> numbers;
   for (const io::FileStore::Entry& entry : files_->list()) {
@@ -136,8 +138,13 @@ void Folder::mark_finished() const {
 bool Folder::is_finished() const { return has(finished_name) && !has(job_name); }
 
 void Folder::remove_output(std::size_t sink) const {
-  const std::string prefix = fmt::format("output-{}-", sink);
+  const std::string prefix = output_name(sink) + "-";
   remove_where([&](const std::string& name) { return name.starts_with(prefix) && is_file_of("output-", name); });
+}
+
+void Folder::remove_journal(std::size_t input) const {
+  const std::string prefix = journal_name(input) + "-";
+  remove_where([&](const std::string& name) { return name.starts_with(prefix) && is_file_of(journal_prefix, name); });
 }
 
 void Folder::clear() const {

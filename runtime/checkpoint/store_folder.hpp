@@ -36,7 +36,7 @@ class Folder {
   /// What the files of an input's journal start with.
   static std::string journal_name(std::size_t input);
   /// The same for an output.
-  static std::string output_name(std::size_t sink) { return "output-" + std::to_string(sink); }
+  static std::string output_name(std::size_t sink);
 
   [[nodiscard]] std::filesystem::path path() const { return files_->place(); }
   [[nodiscard]] const io::FileStore& files() const { return *files_; }
@@ -62,9 +62,7 @@ class Folder {
   [[nodiscard]] bool is_finished() const;
   /// Removes what it keeps for the sink with this number.
   void remove_output(std::size_t sink) const;
-  void remove_journal(std::size_t input) const {
-    remove_where([prefix = journal_name(input) + "-"](const std::string& name) { return name.starts_with(prefix); });
-  }
+  void remove_journal(std::size_t input) const;
   /// Removes every file of ours but the lock and that record.
   void clear() const;
 

@@ -174,6 +174,14 @@ void Endpoints::note_leftovers() {
     obstacles_.push_back(
         {fmt::format("the journalled rows of input `{}`", name), "the new program does not read it", true});
   }
+  for (std::size_t old = 0; head_ != nullptr && old < job_.outline.outputs.size(); ++old) {
+    const Outline::Output& output = job_.outline.outputs[old];
+    if (std::ranges::count(outputs_, old) != 0) continue;
+    const std::optional<std::uint64_t> delivered = Spool::delivered(folder_.path(), Folder::output_name(output.number));
+    if (!delivered || *delivered >= head_->lengths[old]) continue;
+    obstacles_.push_back({fmt::format("the rows that output `{}` has yet to deliver", output.name),
+                          "it is gone, or has other columns or another format"});
+  }
 }
 
 }  // namespace cleave::checkpoint::upgrade
