@@ -9,6 +9,7 @@
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/checkpoint/spool.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
+#include "runtime/io/broker.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/row_groups.hpp"
@@ -34,7 +35,7 @@ bool seals_files(const io::SinkRequest& request) { return ir::period_among(reque
 /// A format that counts or indexes its rows cannot be passed on row by row, nor can gzip that is packed to the same
 /// bytes every time.
 bool is_stream(const io::SinkRequest& request) {
-  if (seals_files(request)) return true;
+  if (seals_files(request) || io::broker_of(request.address) != nullptr) return true;
   return !io::writes_file(request) && !io::framing_of(request).heading &&
          (request.plain || !io::has_row_groups(request.address, request.fields)) &&
          (request.grows || io::codec_of(io::target_of(request)) == nullptr);
@@ -51,10 +52,10 @@ bool is_ordered(const plan::Plan& plan, std::size_t output) {
 /// emits none that a later row could change. So the journals decide every stream of a live job, but for these:
 /// - the lines of the rejects, which no ledger can tell apart;
 /// - partitions, whose files are fixed by a checkpoint;
-/// - rows without an order for Kafka, whose sink goes on by counting what the topic holds.
+/// - rows without an order for a broker, whose sink finds its rows there by their positions.
 bool is_released_early(const io::SinkRequest& request, bool ordered) {
   return request.grows && !request.plain && !seals_files(request) && is_stream(request) &&
-         (ordered || !request.address.starts_with("kafka:"));
+         (ordered || io::broker_of(request.address) == nullptr);
 }
 
 }  // namespace
