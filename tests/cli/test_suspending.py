@@ -1,0 +1,127 @@
+"""Live jobs that are stopped by a signal or by the end of a pipe, and then go on."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import signal
+import socket
+import uuid
+from contextlib import suppress
+
+from services import ANY, ROWS, SUMS, SUSPENDED, WINDOWS, ServiceTest, ones, sums
+from support import workers_of
+
+TO_FILE = f"--in {ANY} --out out.csv"
+
+
+class Signals(ServiceTest):
+    def test_the_rows_that_have_arrived_are_written_and_no_window_closes(self) -> None:
+        self.write("job.clv", WINDOWS)
+        self.serve(f"{TO_FILE} --report report.json")
+        self.connect("rows").sendall(ones(range(1000)).encode())
+        self.send(ones(range(25)))
+        self.shows("window_start,n\n0,20\n10,20\n")
+        self.assertEqual(self.stop(), SUSPENDED)
+        self.assertEqual(self.read("out.csv"), "window_start,n\n0,20\n10,20\n")
+        self.assertEqual(len(json.loads(self.read("report.json"))["workers"]), 2)
+
+    def test_a_drain_closes_the_window_that_a_suspension_left_open(self) -> None:
+        self.write("job.clv", WINDOWS)
+        whole = "window_start,n\n" + "".join(f"{start},10\n" for start in range(0, 5000, 10))
+        self.serve(TO_FILE)
+        self.send(ones(range(5005)))
+        self.assertEqual(self.stop(), SUSPENDED)
+        self.assertEqual(self.read("out.csv"), whole)
+        self.serve(f"{TO_FILE} --resume --on-stop drain")
+        self.send(ones([5006]))
+        self.assertIn("the job was drained", self.stop())
+        self.assertEqual(self.read("out.csv"), whole + "5000,6\n")
+
+    def test_a_loop_over_spans_runs_no_round_early(self) -> None:
+        self.write("job.clv", ROWS + """loop span in rows by t every 10 with seen = (0..1 as i | select { n = 0 }) {
+              next seen = seen | select { n = n + 1 }
+              emit rounds = seen | select { n }
+            }
+            output out = rounds | select { n }""")
+        self.serve(TO_FILE)
+        self.send(ones(range(25)))
+        self.stop()
+        self.assertEqual(self.read("out.csv"), "n\n0\n1\n")
+
+    def test_arrays_and_packed_files_are_whole_while_the_job_is_stopped(self) -> None:
+        self.write("job.clv", SUMS + "output packed = rows | select { t }")
+        for count in 3, 6:
+            self.serve(f"--in {ANY} --out out=out.json --out packed=out.csv.gz --resume")
+            self.send(ones(range(count - 3, count)))
+            self.stop()
+            self.assertEqual([row["total"] for row in json.loads(self.read("out.json"))], list(range(1, count + 1)))
+            self.assertEqual(gzip.decompress((self.folder / "out.csv.gz").read_bytes()).split()[1:],
+                             [b"%d" % t for t in range(count)])
+
+    def test_rows_wait_in_the_folder_for_a_sink_without_a_client(self) -> None:
+        self.write("job.clv", SUMS)
+        line = f"--in {ANY} --out tcp://127.0.0.1:0 --resume"
+        self.serve(line)
+        self.send(ones(range(5)))
+        self.assertIn("rows were still waiting for a reader", self.stop())
+        self.serve(line)
+        with self.connect("out").makefile() as reader:
+            self.assertEqual("".join(reader.readline() for _ in range(6)), "t,total\n" + sums(0, 5))
+
+    def test_a_signal_ends_the_compiler_and_keeps_the_rows(self) -> None:
+        self.write("job.clv", SUMS)
+        compiler = self.write("cc", "#!/bin/sh\n[ \"$1\" = --version ] || { touch \"$MARK\"; exec sleep 50; }\n")
+        compiler.chmod(0o755)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.ports = {"rows": free.getsockname()[1]}
+        mark = self.folder / uuid.uuid4().hex
+        self.launch(f"--in tcp://127.0.0.1:{self.ports['rows']}?header=no --out out.csv",
+                    {"CC": str(compiler), "MARK": str(mark), "XDG_CACHE_HOME": str(self.folder / "cache")})
+        self.wait_until(mark.exists)
+        self.connect("rows").sendall(ones(range(5)).encode())
+        self.assertEqual(self.stop(), SUSPENDED)
+        self.serve(f"{TO_FILE} --resume")
+        self.shows("t,total\n" + sums(0, 5))
+
+    def test_a_worker_that_is_lost_meanwhile_loses_nothing(self) -> None:
+        self.write("job.clv", SUMS)
+        self.serve(TO_FILE)
+        victim = workers_of(self.job)[0]
+        os.kill(victim, signal.SIGSTOP)
+        self.send(ones(range(5)))
+        self.job.send_signal(signal.SIGTERM)
+        with suppress(ProcessLookupError):
+            os.kill(victim, signal.SIGKILL)
+        self.assertIn(SUSPENDED, self.ends())
+        self.serve(f"{TO_FILE} --resume")
+        self.shows("t,total\n" + sums(0, 5))
+
+    def test_only_a_job_with_checkpoints_can_be_suspended(self) -> None:
+        outcome = self.cleave("run totals.clv --in rows.csv --on-stop suspend")
+        self.assertEqual(outcome, (2, "", "error: --on-stop suspend needs --checkpoint DIR\n"))
+
+
+class Pipes(ServiceTest):
+    def feed(self, options: str, **texts: str) -> str:
+        for name in texts:
+            if not (self.folder / name).exists():
+                os.mkfifo(self.folder / name)
+        self.launch(options + "".join(f" --in {name}={name}?live=yes&header=no" for name in texts))
+        for name, text in texts.items():
+            (self.folder / name).write_text(text)
+        return self.ends()
+
+    def test_each_of_two_feeders_finds_the_window_open_again(self) -> None:
+        self.write("job.clv", ROWS + ROWS.replace("rows", "more") + WINDOWS.removeprefix(ROWS).replace("rows", "rows | union more"))
+        self.assertIn("the job was drained", self.feed("--out out.csv", rows=ones(range(15)), more=ones(range(12))))
+        self.assertEqual(self.read("out.csv"), "window_start,n\n0,20\n10,7\n")
+        self.feed("--out out.csv --resume", rows=ones([15]), more=ones([12, 20]))
+        self.assertEqual(self.read("out.csv"), "window_start,n\n0,20\n10,9\n20,1\n")
+
+    def test_the_end_of_a_pipe_that_a_lookup_awaits_is_final(self) -> None:
+        self.write("job.clv", ROWS + "input names { n: i64, name: str }\noutput out = rows | lookup names on n")
+        self.feed("--out out.csv", names="1,one\n", rows=ones([0]))
+        self.assertIn("not read again", self.feed("--out out.csv --resume --in names=-?live=yes&header=no", rows=ones([1])))
+        self.assertEqual(self.read("out.csv"), "t,n,name\n0,1,one\n1,1,one\n")
