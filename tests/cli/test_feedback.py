@@ -72,7 +72,7 @@ class LiveLoops(CommandTest):
 
     def test_a_drained_job_resumes_with_its_timer_set(self) -> None:
         self.write("job.clv", TICKING)
-        job = self.start(f"{LIVE} --checkpoint saved --checkpoint-every 20ms")
+        job = self.start(f"{LIVE} --checkpoint saved --checkpoint-every 20ms --on-stop drain")
         self.feed(job, "at,counts\n5,true\n12,true\n", "tick,n\n0,1\n")
         job.send_signal(signal.SIGTERM)
         self.assertEqual(self.await_exit(job).status, 0)
@@ -81,7 +81,7 @@ class LiveLoops(CommandTest):
         self.feed(job, "at,counts\n13,true\n40,true\n", "tick,n\n0,1\n10,3\n20,3\n30,3\n")
         job.send_signal(signal.SIGTERM)
         self.assertEqual(self.await_exit(job).status, 0)
-        self.assertEqual(self.read("out.csv"), "tick,n\n0,1\n10,3\n20,3\n30,3\n40,4\n")
+        self.assertEqual(self.read("out.csv"), "tick,n\n0,1\n10,3\n20,3\n30,3\n")
 
     def test_what_would_wait_for_the_end_is_refused(self) -> None:
         plain = ECHO.format(watermark="watermark at - 0")

@@ -244,7 +244,7 @@ class Restarts(HostsTest):
 
     def test_a_draining_job_goes_on_draining(self) -> None:
         self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
-        job = self.start(f"run copy.clv --in -?live=yes --shards 2 {SAVING}")
+        job = self.start(f"run copy.clv --in -?live=yes --shards 2 {SAVING} --on-stop drain")
         assert job.stdin and job.stdout
         job.stdin.write(ROWS)
         job.stdin.flush()
@@ -263,7 +263,8 @@ class Restarts(HostsTest):
         self.write("srun", srun).chmod(0o755)
         slurm = {"PATH": f"{self.folder}:{os.environ['PATH']}", "SLURM_JOB_NODELIST": "n", "SLURM_TASKS_PER_NODE": "2"}
         self.write("live.clv", "input rows { key: str, n: i64 }\noutput o = rows | group by key { total = sum(n) }")
-        job = self.start(f"run live.clv --in -?live=yes --until-end --launcher slurm --report r.json {SAVING}", slurm)
+        line = "run live.clv --in -?live=yes --until-end --launcher slurm --report r.json --on-stop drain"
+        job = self.start(f"{line} {SAVING}", slurm)
         assert job.stdin
         job.stdin.write(ROWS)
         job.stdin.flush()
@@ -329,27 +330,26 @@ class Pods(HostsTest):
         self.assertEqual(self.finish(self.launcher(f"{SAVING} --resume"), ROWS)[:2], (0, ANSWER))
         self.assertEqual([self.finish(pod) for pod in pods], [(0, "", "")] * 2)
 
-    def test_a_drained_launcher_is_not_complete(self) -> None:
+    def test_the_pods_stay_for_the_launcher_after_one_that_was_evicted(self) -> None:
         self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
         pods = [self.pod(0), self.pod(1)]
         line = (f"{SAVING} --resume --out o.csv", "copy.clv --in -?live=yes&header=no")
-        evicted = self.launcher(*line)
-        assert evicted.stdin
-        evicted.stdin.write("a,1\n")
-        evicted.stdin.flush()
-        self.wait_until(lambda: (self.folder / "o.csv").exists() and "a,1" in self.read("o.csv"))
-        evicted.terminate()
-        status, _, err = self.await_exit(evicted)
-        self.assertEqual(status, 1)
-        self.assertIn("error: a signal drained the job before its inputs had ended, so it is not complete\n", err)
-        self.assertEqual(self.finish(self.launcher(*line), "b,2\n").status, 0)
-        self.assertEqual(self.read("o.csv"), "key,n\na,1\nb,2\n")
+        for row, how, expected, words in ("a,1", "suspend", 0, "is suspended"), ("b,2", "drain", 1, "so it is not complete"):
+            evicted = self.launcher(f"{line[0]} --on-stop {how}", line[1])
+            print(row, file=evicted.stdin, flush=True)
+            self.wait_until(lambda: (self.folder / "o.csv").exists() and row in self.read("o.csv"))
+            evicted.terminate()
+            status, _, err = self.await_exit(evicted)
+            self.assertEqual(status, expected)
+            self.assertIn(words, err)
+        self.assertEqual(self.finish(self.launcher(*line), "c,3\n").status, 0)
+        self.assertEqual(self.read("o.csv"), "key,n\na,1\nb,2\nc,3\n")
         self.assertEqual([self.finish(pod) for pod in pods], [(0, "", "")] * 2)
 
     def test_a_job_that_had_finished_lets_its_pods_go(self) -> None:
         self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
-        options, program = f"{SAVING} --resume --out o.csv", "copy.clv --in -?live=yes"
-        self.assertEqual(self.cleave(f"run {program} {options}", ROWS).status, 0)
+        options, program = f"{SAVING} --resume --out o.csv", "copy.clv --in rows.csv?live=yes"
+        self.assertEqual(self.cleave(f"run {program} {options}").status, 0)
         early = self.pod(1)
         job = self.launcher(options, program)
         self.assertEqual(self.finish(early), (0, "", ""))

@@ -91,7 +91,7 @@ class LivePartitions(CommandTest):
         self.assertEqual(sorted(tree(self.out)), ["day=1970-01-03/rows.csv"])
 
     def test_a_resumed_job_writes_each_file_once(self) -> None:
-        """A reader takes each file away. The rows of the open ones outlast a kill, and then a drain."""
+        """A reader takes each file away. The rows of the open ones outlast a kill, a suspension and a drain."""
         path = "day={day}/{region}.parquet"
         wanted, taken = self.wanted("daily.clv", path), {}
 
@@ -114,7 +114,9 @@ class LivePartitions(CommandTest):
             self.await_exit(job)
             take(2)
         self.assertEqual(self.cleave(f"{run} 3", HEADER + events(60, 100)).status, 0)
-        take(6)
+        take(4)
+        self.assertEqual(self.cleave(f"{run} 2", HEADER + events(1000, 1001)).status, 0)
+        take(2)
         self.assertEqual(taken, wanted)
 
     def test_lost_workers_change_no_file(self) -> None:

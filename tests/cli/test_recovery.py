@@ -34,6 +34,7 @@ COUNT = 6000
 JOB = "run sums.clv --batch 5 --checkpoint state --checkpoint-every 20ms"
 FILES = f"{JOB} --in many.csv --out out.csv"
 START_OVER = "or remove the folder to start over\n"
+SUSPENDED = f"warning: state: the job is suspended; add `--resume` to go on, {START_OVER}"
 DRAINED = (
     "warning: state: the job was drained, and is kept here as it stood before that; "
     f"add `--resume` to go on, {START_OVER}"
@@ -242,7 +243,7 @@ class RecoveryTest(KilledJobs):
         connect().sendall(rows_of(range(100, 150)).encode())
         await_rows(150)
         job.send_signal(signal.SIGINT)
-        self.assertEqual(self.await_exit(job), (0, "", DRAINED))
+        self.assertEqual(self.await_exit(job), (0, "", SUSPENDED))
         self.assertEqual(self.read("out.csv"), sums_of(150))
 
     def test_a_drained_job_is_resumed_with_its_state_and_its_open_windows(self) -> None:
@@ -250,7 +251,7 @@ class RecoveryTest(KilledJobs):
         line = "run hours.clv --in -?live=yes --out counts=counts.csv --checkpoint state --checkpoint-every 1h"
 
         def drain(options: str, rows: str, closed: str) -> Outcome:
-            job = self.start(f"{line} {options}")
+            job = self.start(f"{line} {options} --on-stop drain")
             assert job.stdin
             job.stdin.write("key,ts\n" + rows)
             job.stdin.flush()
@@ -273,25 +274,27 @@ class RecoveryTest(KilledJobs):
 
         second = drain("--shards 3 --resume", "a,2020-01-01T01:20\nb,2020-01-01T02:10\n", hour(1, 2))
         self.assertEqual(second, (0, "a,2\nb,0\n", DRAINED))
-        self.assertEqual(self.resume(line, "key,ts\nb,2020-01-01T02:20\n"), (0, "b,1\n", ""))
+        self.assertEqual(self.resume(line, "key,ts\nb,2020-01-01T02:20\n"), (0, "b,1\n", DRAINED))
         self.assertEqual(self.read("counts.csv"), header + hour(0, 1) + hour(1, 2) + hour(2, 2))
-        self.assertEqual(os.listdir(self.state), ["finished.cleave"])
 
     def test_what_a_finished_folder_allows(self) -> None:
-        live = f"{JOB} --in -?live=yes --out out.csv"
+        live = f"{JOB} --in fed.csv?live=yes --out out.csv"
         kept = (
             "warning: state: the job here has finished, so nothing is read and its outputs are kept; "
             "leave out `--resume` to start over\n"
         )
-        self.assertEqual(self.cleave(live, rows_of(range(20))), (0, "", ""))
+        self.write("fed.csv", rows_of(range(20)))
+        self.assertEqual(self.cleave(live), (0, "", ""))
         for line in live, f"{live} --set STEP=2", live.replace("out.csv", "new.csv"):
             self.assertEqual(self.resume(line, ""), (0, "", kept))
             self.assertEqual(self.read("out.csv"), sums_of(20))
-        self.assertEqual(self.cleave(live, rows_of(range(5))), (0, "", ""))
+        self.write("fed.csv", rows_of(range(5)))
+        self.assertEqual(self.cleave(live), (0, "", ""))
         self.assertEqual(self.read("out.csv"), sums_of(5))
         self.assertEqual(self.resume(FILES), (0, "", ""))
         self.assert_finished()
-        self.assertEqual(self.resume(live.replace("out.csv", "new.csv"), rows_of(range(3))).status, 0)
+        self.write("fed.csv", rows_of(range(3)))
+        self.assertEqual(self.resume(live.replace("out.csv", "new.csv")).status, 0)
         self.assertEqual(self.read("new.csv"), sums_of(3))
 
     def test_resume_with_nothing_saved_does_not_empty_a_live_jobs_file(self) -> None:

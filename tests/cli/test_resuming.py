@@ -16,7 +16,7 @@ SHARES = ROWS + "output out = rows | where n != 7 | select { t, share = 12 // n 
 class Programs(ServiceTest):
     def test_a_failure_is_placed_in_the_new_text(self) -> None:
         moved = "# Shares.\n\n" + SHARES.replace(" | ", "\n  | ")
-        for planning in "", "--disable fuse":
+        for planning in "", "--disable push-filters":
             with self.subTest(planning):
                 shutil.rmtree(self.folder / "saved", ignore_errors=True)
                 self.write("job.clv", SHARES)

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import CommandTest, processes_of
+from support import CommandTest, Outcome, processes_of
 
 SAMPLES = Path(__file__).resolve().parents[1] / "runtime/checkpoint/samples"
 
@@ -18,8 +18,12 @@ def format_of(path: Path) -> int:
 
 
 class SampleTest(CommandTest):
+    def assert_quiet(self, outcome: Outcome) -> None:
+        """But for what a job says whose live pipe has ended."""
+        self.assertEqual(outcome._replace(err=re.sub(r"warning: state: the job was drained.*\n", "", outcome.err)), (0, "", ""))
+
     def outputs(self, line: str, stdin: str) -> dict[str, str]:
-        self.assertEqual(self.cleave(line, stdin), (0, "", ""))
+        self.assert_quiet(self.cleave(line, stdin))
         return {path.name: path.read_text() for path in self.folder.glob("*.jsonl")}
 
     def samples(self, pattern: str) -> Iterator[tuple[Path, dict[str, str], dict[str, str]]]:
@@ -112,7 +116,7 @@ class SampleTest(CommandTest):
                 job.stdin.write(recipe["resumed_input"])
                 job.stdin.flush()
                 self.wait_until(lambda: all((self.folder / file).stat().st_size > sizes[file] for file in sizes))
-                self.assertEqual(self.finish(job), (0, "", ""))
+                self.assert_quiet(self.finish(job))
 
     def test_a_pipe_that_was_journalled_in_format_1_must_be_fed_the_same_again(self) -> None:
         sample = SAMPLES / "format1/extern"

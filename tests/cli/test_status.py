@@ -276,7 +276,7 @@ class StatusTest(CommandTest):
         self.write("gated", GATED_SHELL).chmod(0o755)
         self.reserve_port()
         job = self.start(f"run copy.clv --in=-?live=yes --out tcp://{HOST}:0 --shards 1 --checkpoint saved "
-                         f"--hosts hosts --ssh ./gated --listen {HOST} --status {HOST}:{self.port}")
+                         f"--hosts hosts --ssh ./gated --listen {HOST} --status {HOST}:{self.port} --on-stop drain")
         self.await_health("starting", 503)
         gate = self.write("open", "")
         self.await_addresses(job)

@@ -7,7 +7,6 @@ import json
 import os
 import signal
 import socket
-import uuid
 from contextlib import suppress
 
 from services import ANY, ROWS, SUMS, SUSPENDED, WINDOWS, ServiceTest, ones, sums
@@ -40,9 +39,9 @@ class Signals(ServiceTest):
         self.assertEqual(self.read("out.csv"), whole + "5000,6\n")
 
     def test_a_loop_over_spans_runs_no_round_early(self) -> None:
-        self.write("job.clv", ROWS + """loop span in rows by t every 10 with seen = (0..1 as i | select { n = 0 }) {
+        self.write("job.clv", ROWS + """loop span over rows by t every 10 with seen = (range n in 0..1) {
+              emit rounds = seen
               next seen = seen | select { n = n + 1 }
-              emit rounds = seen | select { n }
             }
             output out = rounds | select { n }""")
         self.serve(TO_FILE)
@@ -72,14 +71,13 @@ class Signals(ServiceTest):
 
     def test_a_signal_ends_the_compiler_and_keeps_the_rows(self) -> None:
         self.write("job.clv", SUMS)
-        compiler = self.write("cc", "#!/bin/sh\n[ \"$1\" = --version ] || { touch \"$MARK\"; exec sleep 50; }\n")
+        compiler = self.write("cc", f"#!/bin/sh\ntouch {self.folder}/compiling\nexec sleep 50\n")
         compiler.chmod(0o755)
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.ports = {"rows": free.getsockname()[1]}
-        mark = self.folder / uuid.uuid4().hex
         self.launch(f"--in tcp://127.0.0.1:{self.ports['rows']}?header=no --out out.csv",
-                    {"CC": str(compiler), "MARK": str(mark), "XDG_CACHE_HOME": str(self.folder / "cache")})
-        self.wait_until(mark.exists)
+                    {"PATH": f"{self.folder}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(self.folder / "cache")})
+        self.wait_until((self.folder / "compiling").exists)
         self.connect("rows").sendall(ones(range(5)).encode())
         self.assertEqual(self.stop(), SUSPENDED)
         self.serve(f"{TO_FILE} --resume")

@@ -90,9 +90,8 @@ TEST_F(CheckpointStoreTest, ResumingAnotherJobIsRefusedByWhatDiffers) {
       {[&] { save("in.csv", big + "\n"); }, "the data of input `rows`" + in_csv},
       {[&] { save("in2.csv", "n\n"); }, "input `rows` was 1 file, and is now 2 files .in..csv."},
       {[&] { bindings.sources = {"-"}; }, "input `rows` was 1 file, and is now a stream"},
-      {[&] { bindings.sources = {"in.csv?bad=skip"}; }, "the format of input `rows` was csv, and is now csv.bad=skip"},
+      {[&] { bindings.sources = {"in.csv?null=NA"}; }, "the format of input `rows` was csv, and is now csv.null=NA"},
       {[&] { bindings.sinks = {"out.jsonl.gz"}; }, "the format of output `totals` was csv, and is now jsonl.gz"},
-      {[&] { bindings.rejects = "rejects"; }, "`--rejects` was off, and is now a file"},
       {[&] { bindings.sinks = {"-"}; }, "output `totals` was a file, and is now a stream"},
   };
   reset();
@@ -108,7 +107,8 @@ TEST_F(CheckpointStoreTest, ResumingAnotherJobIsRefusedByWhatDiffers) {
 
   std::filesystem::create_directory("moved");
   save("moved/rows.txt", big);
-  bindings.sources = {"moved/rows.txt?format=csv"};
+  bindings.sources = {"moved/rows.txt?format=csv&bad=skip&late=skip"};
+  bindings.rejects = "rejects";
   EXPECT_EQ(resume(), (Texts{"", "marks 3", "part 3"}));
   save("moved/rows.txt", "n\n");
   EXPECT_THAT(refusal_of([&] { restart(); }),

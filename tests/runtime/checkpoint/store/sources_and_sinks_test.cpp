@@ -263,7 +263,7 @@ TEST_F(RecoveredEnds, FilesComeOutAsWithoutTheCrashes) {
   }
   save("o.csv", "n\n");
   EXPECT_EQ(refusal([&] { outputs_to({"o.csv"}, true, true).write_from(Outputs::Lengths{6}, wake); }),
-            "o.csv: error: the file has 2 bytes, but had 6 at the checkpoint");
+            "o.csv: error: the file does not start with what the job had written at the checkpoint");
 }
 
 TEST_F(RecoveredEnds, ALiveJobCutsOnlyItsOwnFile) {
