@@ -14,7 +14,6 @@ from support import GROWTH, PATIENCE, CommandTest, Job, port_of, workers_of
 ANY = "tcp://127.0.0.1:0?header=no"
 ROWS = "input rows { t: i64, n: i64 } watermark t - 0\n"
 SUMS = ROWS + "output out = rows | scan with { total = 0 } { total = total + n } | select { t, total }\n"
-WINDOWS = ROWS + "output out = rows | window t every 10 { n = count() } | select { window_start, n }\n"
 SUSPENDED = "warning: saved: the job is suspended; add `--resume` to go on, or remove the folder to start over\n"
 
 

@@ -43,6 +43,7 @@ class Options(ServiceTest):
                                            (" --skip-failures", "5,0", "zero")]:
             with self.subTest(lenient):
                 shutil.rmtree(self.folder / "saved", ignore_errors=True)
+                self.write("out.csv", "")
                 self.serve(f"--out out.csv --in {ANY}{lenient}")
                 self.send(f"4,1\n{poison}\n5,2\n")
                 self.shows("t,share\n4,12\n5,6\n")

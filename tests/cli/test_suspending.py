@@ -8,27 +8,30 @@ import os
 import signal
 import socket
 from contextlib import suppress
+from functools import partial
 
-from services import ANY, ROWS, SUMS, SUSPENDED, WINDOWS, ServiceTest, ones, sums
+from services import ANY, ROWS, SUMS, SUSPENDED, ServiceTest, ones, sums
 from support import workers_of
 
-TO_FILE = f"--in {ANY} --out out.csv"
+TO_FILE = f"--in {ANY}&time=unix --out out.csv"
+TIMED = ROWS.replace("t: i64", "t: time").replace("- 0", "- 0s")
+WINDOWS = TIMED + "output out = rows | window t every 10s { n = count() } | select { n }\n"
 
 
 class Signals(ServiceTest):
-    def test_the_rows_that_have_arrived_are_written_and_no_window_closes(self) -> None:
+    def test_no_window_closes_though_the_slowest_client_is_cut_off(self) -> None:
         self.write("job.clv", WINDOWS)
         self.serve(f"{TO_FILE} --report report.json")
         self.connect("rows").sendall(ones(range(1000)).encode())
         self.send(ones(range(25)))
-        self.shows("window_start,n\n0,20\n10,20\n")
+        self.shows("n\n20\n20\n")
         self.assertEqual(self.stop(), SUSPENDED)
-        self.assertEqual(self.read("out.csv"), "window_start,n\n0,20\n10,20\n")
+        self.assertEqual(self.read("out.csv"), "n\n20\n20\n")
         self.assertEqual(len(json.loads(self.read("report.json"))["workers"]), 2)
 
     def test_a_drain_closes_the_window_that_a_suspension_left_open(self) -> None:
         self.write("job.clv", WINDOWS)
-        whole = "window_start,n\n" + "".join(f"{start},10\n" for start in range(0, 5000, 10))
+        whole = "n\n" + "10\n" * 500
         self.serve(TO_FILE)
         self.send(ones(range(5005)))
         self.assertEqual(self.stop(), SUSPENDED)
@@ -36,7 +39,7 @@ class Signals(ServiceTest):
         self.serve(f"{TO_FILE} --resume --on-stop drain")
         self.send(ones([5006]))
         self.assertIn("the job was drained", self.stop())
-        self.assertEqual(self.read("out.csv"), whole + "5000,6\n")
+        self.assertEqual(self.read("out.csv"), whole + "6\n")
 
     def test_a_loop_over_spans_runs_no_round_early(self) -> None:
         self.write("job.clv", ROWS + """loop span over rows by t every 10 with seen = (range n in 0..1) {
@@ -75,7 +78,7 @@ class Signals(ServiceTest):
         compiler.chmod(0o755)
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.ports = {"rows": free.getsockname()[1]}
-        self.launch(f"--in tcp://127.0.0.1:{self.ports['rows']}?header=no --out out.csv",
+        self.launch(f"--in tcp://127.0.0.1:{self.ports['rows']}?header=no&time=unix --out out.csv",
                     {"PATH": f"{self.folder}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(self.folder / "cache")})
         self.wait_until((self.folder / "compiling").exists)
         self.connect("rows").sendall(ones(range(5)).encode())
@@ -102,24 +105,32 @@ class Signals(ServiceTest):
 
 
 class Pipes(ServiceTest):
+    def try_to_write(self, name: str, text: str) -> bool:
+        """Fails until the job has opened the pipe."""
+        self.assertIsNone(self.job.poll(), self.said())
+        with suppress(OSError), open(os.open(self.folder / name, os.O_WRONLY | os.O_NONBLOCK), "w") as pipe:
+            return pipe.write(text) > 0
+        return False
+
     def feed(self, options: str, **texts: str) -> str:
         for name in texts:
             if not (self.folder / name).exists():
                 os.mkfifo(self.folder / name)
-        self.launch(options + "".join(f" --in {name}={name}?live=yes&header=no" for name in texts))
+        self.launch(options + "".join(f" --in {name}={name}?live=yes&header=no&time=unix" for name in texts))
         for name, text in texts.items():
-            (self.folder / name).write_text(text)
+            self.wait_until(partial(self.try_to_write, name, text))
         return self.ends()
 
     def test_each_of_two_feeders_finds_the_window_open_again(self) -> None:
-        self.write("job.clv", ROWS + ROWS.replace("rows", "more") + WINDOWS.removeprefix(ROWS).replace("rows", "rows | union more"))
+        self.write("job.clv", TIMED.replace("rows", "more") + WINDOWS.replace("= rows", "= rows | union more"))
         self.assertIn("the job was drained", self.feed("--out out.csv", rows=ones(range(15)), more=ones(range(12))))
-        self.assertEqual(self.read("out.csv"), "window_start,n\n0,20\n10,7\n")
+        self.assertEqual(self.read("out.csv"), "n\n20\n7\n")
         self.feed("--out out.csv --resume", rows=ones([15]), more=ones([12, 20]))
-        self.assertEqual(self.read("out.csv"), "window_start,n\n0,20\n10,9\n20,1\n")
+        self.assertEqual(self.read("out.csv"), "n\n20\n9\n1\n")
 
     def test_the_end_of_a_pipe_that_a_lookup_awaits_is_final(self) -> None:
         self.write("job.clv", ROWS + "input names { n: i64, name: str }\noutput out = rows | lookup names on n")
-        self.feed("--out out.csv", names="1,one\n", rows=ones([0]))
-        self.assertIn("not read again", self.feed("--out out.csv --resume --in names=-?live=yes&header=no", rows=ones([1])))
+        self.feed("--out out.csv --until-end", names="1,one\n", rows=ones([0]))
+        line = "--out out.csv --until-end --resume --in names=names?live=yes&header=no&time=unix"
+        self.assertIn("not read again", self.feed(line, rows=ones([1])))
         self.assertEqual(self.read("out.csv"), "t,n,name\n0,1,one\n1,1,one\n")
