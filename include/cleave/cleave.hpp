@@ -182,7 +182,7 @@ struct JobOptions {
   std::string listen{};
 
   /// A folder for checkpoints. With one, the job recovers from a lost worker, and the callback gets each row once a
-  /// checkpoint or the job's end has committed it.
+  /// checkpoint or the job's end has committed it or, in a live job, once its input is on the disk.
   std::string checkpoint{};
   Duration checkpoint_every = std::chrono::milliseconds(200);
   /// Go on with the unfinished job in that folder, if there is one.

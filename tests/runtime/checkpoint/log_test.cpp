@@ -36,6 +36,7 @@ TEST_F(CheckpointStoreTest, ALogAddsNothingToASegmentOfAnOlderFormat) {
   Log log(".", "log", true);
   log.cut_back(0);
   log.append("four");
+  log.write_out();
   EXPECT_EQ(versioned_records(), Texts{"four 2"});
 }
 
