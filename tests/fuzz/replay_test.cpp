@@ -14,7 +14,7 @@ namespace {
 using namespace std::string_literals;
 
 const std::array all_targets{programs(), csv(),    json(),        npy(),    parquet(), answers(),
-                             frames(),   routes(), checkpoints(), faults(), texts()};
+                             frames(),   routes(), checkpoints(), faults(), texts(),   messages()};
 
 TEST(Seeds, AreAccepted) {
   for (const Target& target : all_targets) {

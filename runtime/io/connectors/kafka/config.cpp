@@ -27,6 +27,10 @@ std::string contents_of(const std::string& path, std::string_view named_by) {
   return contents;
 }
 
+void unescape_line_breaks(std::string& text) {
+  for (std::size_t at = text.find("\\n"); at != std::string::npos; at = text.find("\\n", at)) text.replace(at, 2, "\n");
+}
+
 std::vector<Property> read_properties(const std::string& path) {
   std::vector<Property> properties;
   std::istringstream lines(contents_of(path, "config="));
@@ -40,6 +44,7 @@ std::vector<Property> read_properties(const std::string& path) {
     }
     properties.push_back({std::string(columns::trim_blanks(line.substr(0, equals))),
                           std::string(columns::trim_blanks(line.substr(equals + 1))), number});
+    if (properties.back().name.ends_with(".pem")) unescape_line_breaks(properties.back().value);
   }
   return properties;
 }
