@@ -207,6 +207,7 @@ void add_plan(CLI::App& app, Arguments& arguments) {
   CLI::Option* format = command.option("--format", "", arguments.format, "Text (default), JSON or a picture");
   format->check(CLI::IsMember({"text", "json", "dot", "svg"}));
   command.waiting();
+  command.skipping();
   CLI::Option* code = command.flag("--code", arguments.code, "Print the generated C instead")->excludes(format);
   command
       .option("--after", "PASS", arguments.after,

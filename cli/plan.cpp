@@ -9,7 +9,8 @@ namespace cleave::cli {
 void plan(const Arguments& arguments) {
   ir::Graph graph = load_program(arguments);
   const std::vector<deploy::Host> hosts = listed_hosts(arguments);
-  const planner::Options options = planning_options(graph, arguments, hosts);
+  planner::Options options = planning_options(graph, arguments, hosts);
+  if (arguments.skip_failures) options.failing_rows = ir::FailingRows::Count;
   const std::vector<std::string> sources = api::known_sources(graph, arguments.inputs);
   api::bind_sinks(graph, arguments.outputs);
   if (arguments.after) {
