@@ -145,8 +145,10 @@ std::string for_kubernetes(deploy::Job job, const Demand& demand, const io::Bind
 void deploy(const Arguments& arguments) {
   ir::Graph graph = load_program(arguments);
   checkpoint_period(arguments);
+  Arguments as_run = arguments;
+  as_run.resume |= !arguments.checkpoint.empty();
   deploy::Job job{
-      .program = graph.source, .options = arguments.passed_on, .restarts = recovery_options(arguments).has_value()};
+      .program = graph.source, .options = arguments.passed_on, .restarts = recovery_options(as_run).has_value()};
   if (arguments.scheduler != "slurm") job.program.text = frontend::bundle(graph.source);
   if (job.restarts && !arguments.resume) job.options.emplace_back("--resume");
 

@@ -58,6 +58,26 @@ class LiveDeploy(CommandTest):
         self.assertIn("only clients on the job's first node",
                       self.cleave("deploy copy.clv --to slurm --in tcp://localhost:9000").err)
 
+    def test_the_options_of_a_service_are_passed_on(self) -> None:
+        for options in ["--upgrade", "--upgrade=drop", "--on-stop drain --skip-failures"]:
+            objects, _ = self.manifests(f"--in tcp://*:9000 --checkpoint saved {options}")
+            (container,) = objects["StatefulSet launcher"]["template"]["spec"]["containers"]
+            self.assertLessEqual({*options.split(), "--resume"}, set(container["args"]))
+
+    def test_kafkas_settings_are_only_in_a_mounted_secret(self) -> None:
+        self.write("kafka.conf", "sasl.password=hidden\n")
+        objects, _ = self.manifests("--in kafka://127.0.0.1:9/in?config=kafka.conf&from=latest --checkpoint saved "
+                                    "--out kafka://127.0.0.1:9/out?key=n&config=kafka.conf")
+        self.assertEqual(objects.pop("Secret access")["stringData"], {"CLEAVE_CONFIG_1": "sasl.password=hidden\n"})
+        self.assertNotIn("hidden", str(objects))
+        self.assertNotIn("Service clients", objects)
+        (container,) = objects["StatefulSet launcher"]["template"]["spec"]["containers"]
+        self.assertIn({"name": "access", "mountPath": "/etc/cleave/access", "readOnly": True},
+                      container["volumeMounts"])
+        self.assertEqual([word.partition("?")[2] for word in container["args"] if word.startswith("kafka:")],
+                         ["config=/etc/cleave/access/CLEAVE_CONFIG_1&from=latest",
+                          "key=n&config=/etc/cleave/access/CLEAVE_CONFIG_1"])
+
     def test_a_port_that_no_service_could_name_is_refused(self) -> None:
         for options, message in [("--in tcp://*:0", "a Service needs to know the port"),
                                  ("--in tcp://*:9000 --status *:9000", "both have port 9000")]:
