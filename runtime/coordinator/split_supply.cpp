@@ -51,7 +51,10 @@ void SplitSupply::gather(Lot& lot) {
   constexpr std::uint64_t enough_bytes = std::uint64_t{128} << 10;
   // The starts of only so many sections are remembered, and each shard may have several splits unsettled.
   const std::size_t most = std::clamp<std::size_t>(1024 / shards_, 1, 256);
-  const auto is_from_sender = [](const io::Split& split) { return split.arrival.sender != 0 && split.path.empty(); };
+  const auto is_from_sender = [](const io::Split& split) {
+    // A range of messages takes a position for each offset, even those that the broker no longer has.
+    return split.arrival.sender != 0 && split.path.empty() && split.end - split.begin < enough_bytes / 4;
+  };
   if (lot.sections.size() != 1 || !is_from_sender(lot.sections.front())) return;
   std::uint64_t bytes = lot.sections.front().bytes.size();
   while (bytes < enough_bytes && lot.sections.size() < most && (!entries_.empty() || pull())) {

@@ -1,10 +1,12 @@
 #include "runtime/io/parser.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/io/collector.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/live/early_rows.hpp"
+#include "runtime/io/text/lines.hpp"
 
 namespace cleave::io {
 
@@ -58,6 +60,37 @@ ParsedSplit Parser::parse(const Split& split, std::int64_t base, std::optional<s
   // Only afterwards does this vouch for what was read.
   if (file != nullptr) file->require_unchanged();
   return parsed;
+}
+
+std::size_t Parser::count_joinable(std::span<const Split> splits) {
+  constexpr std::size_t small_bytes = std::size_t{16} << 10;
+  const auto other = std::ranges::find_if_not(splits, [&](const Split& split) {
+    // A range of messages has frames around its rows.
+    const bool is_text = split.path.empty() && split.begin == split.end && split.first_line && !split.counts_records;
+    return is_text && split.arrival.sender != 0 && !split.arrival.lead && split.bytes.size() < small_bytes &&
+           split.bytes.ends_with('\n') && split.layout == splits.front().layout;
+  });
+  return std::max<std::size_t>(other - splits.begin(), 1);
+}
+
+std::optional<Parser::Joint> Parser::parse_jointly(std::span<const Split> splits, std::int64_t base) {
+  adopt_layout(splits.front());
+  Joint joint;
+  joint.lines.reserve(splits.size());
+  Split whole;
+  std::int64_t lines = 0;
+  for (const Split& split : splits) {
+    whole.bytes += split.bytes;
+    lines += joint.lines.emplace_back(count_line_breaks(split.bytes));
+  }
+  ParsedSplit& parsed = joint.parsed;
+  parsed = decoder_->decode({whole, nullptr}, 0, Collector(stored(), filter_.value(), skips_bad_rows_, base));
+  if (supplier_) supplier_->complete(parsed, splits.front().arrival, base, skips_bad_rows_);
+  // So no record has text of two senders.
+  const bool is_regular = parsed.extent.lines == lines && parsed.extent.records == lines;
+  if (!is_regular || !parsed.bad_rows.empty() || !parsed.remarks.notices.empty()) return {};
+  if (supplier_) supplier_->tell_apart(parsed, base, splits, joint.lines);
+  return joint;
 }
 
 void Parser::copy_texts(const Split& split, std::int64_t base, const Extent& extent, std::span<BadRow> rows,

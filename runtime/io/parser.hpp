@@ -32,6 +32,16 @@ class Parser {
   ParsedSplit parse(const Split& split, std::int64_t base, std::optional<std::uint64_t> start = {},
                     const StoredFile* file = nullptr);
 
+  /// Some senders' splits that were parsed as one text, in which each line is a good row.
+  struct Joint {
+    ParsedSplit parsed;
+    std::vector<std::int64_t> lines;  ///< Of each split.
+  };
+  /// How many of the leading splits it may pay to parse as one. At least 1.
+  static std::size_t count_joinable(std::span<const Split> splits);
+  /// For so many. Nothing if any line is not a good row: each split must then be parsed alone.
+  std::optional<Joint> parse_jointly(std::span<const Split> splits, std::int64_t base);
+
   /// Gives each of these rows, which are in order, its text. The extent is the one that `parse` found for the split.
   void copy_texts(const Split& split, std::int64_t base, const Extent& extent, std::span<BadRow> rows,
                   const StoredFile* file = nullptr);

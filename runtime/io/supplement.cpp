@@ -63,6 +63,10 @@ FieldCell read_field_value(const TextLayout& spelling, const ir::Field& field, c
   return {std::move(cell)};
 }
 
+std::int64_t value_by(const Arrival& arrival, Origin origin) {
+  return origin == Origin::Sender ? static_cast<std::int64_t>(arrival.sender) : arrival.time.value_or(0);
+}
+
 }  // namespace
 
 void Supplement::put_into(Layout& layout) const {
@@ -150,14 +154,31 @@ void Supplier::complete(ParsedSplit& parsed, const Arrival& arrival, std::int64_
   }
   for (const auto& [field, value] : by_arrival_) {
     columns::Column column = make_empty_column(field.type, firsts.size(), nullptr);
-    std::fill_n(column.as<std::int64_t>(), firsts.size(),
-                value.origin == Origin::Sender ? static_cast<std::int64_t>(arrival.sender) : arrival.time.value_or(0));
+    std::fill_n(column.as<std::int64_t>(), firsts.size(), value_by(arrival, value.origin));
     whole[value.field] = std::move(column);
   }
   for (columns::Batch& batch : parsed.batches) {
     std::vector<columns::Column> stored = std::exchange(batch.columns, whole);
     for (std::size_t field = 0; field < places_.size(); ++field)
       batch.columns[places_[field]] = std::move(stored[field]);
+  }
+}
+
+void Supplier::tell_apart(ParsedSplit& parsed, std::int64_t base, std::span<const Split> splits,
+                          std::span<const std::int64_t> lines) const {
+  for (const auto& [field, value] : by_arrival_) {
+    std::size_t split = 0;
+    std::int64_t end = base + lines.front();
+    for (columns::Batch& batch : parsed.batches) {
+      columns::Column column = make_empty_column(field.type, batch.rows, nullptr);
+      const auto* const positions = batch.position->as<std::int64_t>();
+      auto* const cells = column.as<std::int64_t>();
+      for (std::size_t row = 0; row < batch.rows; ++row) {
+        while (positions[row] >= end) end += lines[++split];
+        cells[row] = value_by(splits[split].arrival, value.origin);
+      }
+      batch.columns[value.field] = std::move(column);
+    }
   }
 }
 

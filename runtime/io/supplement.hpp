@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -48,6 +49,9 @@ class Supplier {
   [[nodiscard]] const Projection& stored() const { return stored_; }
   /// Adds the other columns to what it has read from the position `base` on.
   void complete(ParsedSplit& parsed, const Arrival& arrival, std::int64_t base, bool skips_bad_rows) const;
+  /// After that, for the text of several splits, which have so many lines: gives each row its own split's arrival.
+  void tell_apart(ParsedSplit& parsed, std::int64_t base, std::span<const Split> splits,
+                  std::span<const std::int64_t> lines) const;
 
  private:
   /// With its tests of the supplied fields decided.

@@ -42,29 +42,48 @@ std::vector<message::SectionSummary> HeldSplit::parse(io::Parser& parser, std::o
   left_out = 0;
   std::vector<message::SectionSummary> summaries;
   std::int64_t position = number * io::split_positions;
-  for (const io::Split& section : sections) {
-    io::ParsedSplit parsed = parser.parse(section, position, start, file());
-    const bool is_range = !section.path.empty();
+  const auto keep_rows = [&](io::ParsedSplit& parsed) {
     if (!parsed.packings.empty()) packings.resize(batches.size());
     std::ranges::move(parsed.packings, std::back_inserter(packings));
     std::ranges::move(parsed.batches, std::back_inserter(batches));
     left_out += parsed.left_out;
-    extents.emplace_back(position, parsed.extent);
+  };
+  const auto summarise = [&](const io::Split& section, const io::Extent& extent, io::Remarks remarks) {
+    extents.emplace_back(position, extent);
     summaries.push_back({.position = position,
                          .first_line = section.first_line,
                          .name = section.first_line ? section.name : "",
                          .counts_records = section.counts_records,
-                         .after = {section.after.place, is_range ? parsed.extent.stop : section.after.offset},
-                         .bytes = bytes_read(section, parsed.extent),
-                         .extent = parsed.extent,
-                         .bad_rows = std::move(parsed.bad_rows),
-                         .remarks = std::move(parsed.remarks),
+                         .after = {section.after.place, section.path.empty() ? section.after.offset : extent.stop},
+                         .bytes = bytes_read(section, extent),
+                         .extent = extent,
+                         .remarks = std::move(remarks),
                          .hashed = section.hashed});
-    if (parsed.stopped) break;
-    // The last line may lack its line break.
-    position += std::max(parsed.extent.lines + 1, parsed.extent.records);
+  };
+  summaries.reserve(sections.size());
+  for (std::span<const io::Split> rest = sections; !rest.empty();) {
+    const std::span<const io::Split> some = rest.first(io::Parser::count_joinable(rest));
+    rest = rest.subspan(some.size());
+    if (auto joint = some.size() > 1 ? parser.parse_jointly(some, position) : std::nullopt) {
+      keep_rows(joint->parsed);
+      for (std::size_t place = 0; place < some.size(); ++place) {
+        const std::int64_t lines = joint->lines[place];
+        summarise(some[place], {0, some[place].bytes.size(), lines, lines}, joint->parsed.remarks);
+        position += lines;
+      }
+      continue;
+    }
+    for (const io::Split& section : some) {
+      io::ParsedSplit parsed = parser.parse(section, position, start, file());
+      keep_rows(parsed);
+      summarise(section, parsed.extent, std::move(parsed.remarks));
+      summaries.back().bad_rows = std::move(parsed.bad_rows);
+      if (parsed.stopped) return summaries;
+      // The last line may lack its line break.
+      position += std::max(parsed.extent.lines + 1, parsed.extent.records);
+    }
   }
-  if (sections.size() > 1 && packings.empty()) join_small(batches);
+  if (sections.size() > 1 && batches.size() > 1 && packings.empty()) join_small(batches);
   return summaries;
 }
 
