@@ -57,6 +57,7 @@ struct Journal::State {
     void fit_to_options(io::Split& split) const {
       if (position_ >= state_.rules.cured_from && position_ <= state_.rules.cured_until) {
         split.layout = io::with_options_of(state_.address, state_.fields, split.layout);
+        if (split.path.empty()) split.bytes = io::with_encoding_of(state_.address, std::move(split.bytes));
       }
       // Unless bad rows were skipped, one that was too far ahead of the clock has stopped the job.
       if (position_ > state_.rules.skips_bad_until) state_.times.widen(split.arrival);

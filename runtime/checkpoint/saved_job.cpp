@@ -146,11 +146,6 @@ bool SavedJob::take_up(bool resume) {
     const Identity now = is_first_resume && job.version == 1 ? identify_now(Ends::Long) : identity_;
     if (take_over(job, now, candidates, has_manifest)) return take_up(resume);
     for (const Difference& change : differences(last_run_.identity, now)) {
-      // Where only a hash of the text was recorded, the plan alone can tell that nothing but its layout has changed.
-      if (change.key.subject == Subject::Program && find_fact(last_run_.identity, {Subject::Words}) == nullptr &&
-          same_but_for_places(job.stored, stored_part_of(plan_))) {
-        continue;
-      }
       if (may_pass(change)) continue;
       if (!had_progress_) return pass_over(change.text);
       if (bindings_.is_live() || !is_cure(change)) refuse_other_job(change);
@@ -213,9 +208,14 @@ bool SavedJob::may_pass(const Difference& change) const {
 
 void SavedJob::refuse_other_job(const Difference& change) const {
   const bool may_upgrade = bindings_.is_live() && !change.key.is_of_input();
+  const bool lacks_words = change.key.subject == Subject::Program && !options_.words.empty() &&
+                           find_fact(last_run_.identity, {Subject::Words}) == nullptr;
   throw ProgramError(fmt::format(
-      "{}: error: the checkpoint is of another job: {}; resume with what it had, {}or remove the folder to start over",
-      folder_.path().string(), change.text, may_upgrade ? "add `--upgrade` to take over its state, " : ""));
+      "{}: error: the checkpoint is of another job: {}; resume with what it had{}, {}or remove the folder to start "
+      "over",
+      folder_.path().string(), change.text,
+      lacks_words ? " (an earlier Cleave stored only that hash; from then on, comments and layout may change)" : "",
+      may_upgrade ? "add `--upgrade` to take over its state, " : ""));
 }
 
 /// The plan in hand will do if it is the stored one. Either way, messages name places in the text in hand.

@@ -56,7 +56,8 @@ class Options(ServiceTest):
 
     def test_the_options_that_an_error_advises_read_the_row_that_stopped_the_job(self) -> None:
         self.write("job.clv", "input rows { n: f64? }\noutput out = rows | select { n = n ?? -1.0 }")
-        for given, text, cure, answer in [("header=no", "NA", "null=NA", "-1.0"), ("header=no", '"2,5"', "decimal=,", "2.5"),
+        for given, text, cure, answer in [("header=no", "NA", "null=NA", "-1.0"),
+                                          ("header=no", '"2,5"', "decimal=,", "2.5"),
                                           ("bad=stop", "3", "header=no", "3.0")]:
             with self.subTest(cure):
                 shutil.rmtree(self.folder / "saved", ignore_errors=True)
@@ -71,6 +72,14 @@ class Options(ServiceTest):
                 self.serve(f"--resume {line}&{cure}")
                 self.shows(f"n\n{answer}\n")
                 self.stop()
+
+    def test_a_journalled_row_is_converted_once_its_encoding_is_named(self) -> None:
+        self.write("job.clv", "input rows { name: str }\noutput rows")
+        self.serve(TO_FILE)
+        self.client.sendall(b"Zo\xeb\n")
+        self.assertIn("encoding=windows-1252", self.ends(1))
+        self.serve(f"--in {ANY}&encoding=windows-1252 --out out.csv --resume")
+        self.shows("name\nZoë\n")
 
     def test_a_pipe_is_fed_again_with_a_cure(self) -> None:
         self.write("job.clv", SUMS)
@@ -87,15 +96,15 @@ class Options(ServiceTest):
             self.serve(f"--in {ANY}&bad=skip --out out.csv --resume {rejects}")
             self.send(f"{t},x\n" + ones([t]))
             self.stop()
-        texts = {name: [json.loads(line)["text"] for line in self.read(f"{name}.jsonl").splitlines()] for name in "ab"}
-        self.assertEqual(texts, {"a": ["0,x"], "b": ["2,x", "3,x"]})
+        for name, texts in ("a.jsonl", ["0,x"]), ("b.jsonl", ["2,x", "3,x"]):
+            self.assertEqual([json.loads(line)["text"] for line in self.read(name).splitlines()], texts)
         self.assertEqual(self.read("out.csv"), HEADER + sums(0, 4))
 
 
 class Tables(ServiceTest):
     def test_a_table_is_safe_once_it_has_answered(self) -> None:
         """No checkpoint falls due, so the job must take one for the table."""
-        self.write("job.clv", ROWS + "input names { n: i64, name: str }\noutput out = rows | lookup names on n | drop n")
+        self.write("job.clv", ROWS + "input names { n: i64, name: str }\noutput o = rows | lookup names on n | drop n")
         table = self.write("names.csv", "n,name\n1,old\n")
         line = f"--in rows={ANY} --in names=names.csv --out out.csv"
         self.serve(line)
@@ -152,7 +161,8 @@ class Rotation(ServiceTest):
                     self.serve(f"{TO_FILE} --resume")
                     self.send(ones([last - 1]))
                     self.stop()
-                    self.assertEqual((self.read("out.csv.1"), self.read("out.csv")), (HEADER + sums(0, 6), HEADER + sums(6, last)))
+                    self.assertEqual(self.read("out.csv.1"), HEADER + sums(0, 6))
+                    self.assertEqual(self.read("out.csv"), HEADER + sums(6, last))
 
     def test_rows_past_the_checkpoint_come_again_if_the_old_file_is_gone(self) -> None:
         self.write_past_a_checkpoint()

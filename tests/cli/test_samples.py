@@ -20,7 +20,8 @@ def format_of(path: Path) -> int:
 class SampleTest(CommandTest):
     def assert_quiet(self, outcome: Outcome) -> None:
         """But for what a job says whose live pipe has ended."""
-        self.assertEqual(outcome._replace(err=re.sub(r"warning: state: the job was drained.*\n", "", outcome.err)), (0, "", ""))
+        rest = re.sub(r"warning: state: the job was drained.*\n", "", outcome.err)
+        self.assertEqual((outcome.status, outcome.out, rest), (0, "", ""))
 
     def outputs(self, line: str, stdin: str) -> dict[str, str]:
         self.assert_quiet(self.cleave(line, stdin))
@@ -117,6 +118,25 @@ class SampleTest(CommandTest):
                 job.stdin.flush()
                 self.wait_until(lambda: all((self.folder / file).stat().st_size > sizes[file] for file in sizes))
                 self.assert_quiet(self.finish(job))
+
+    def test_options_may_change_at_once_and_the_layout_after_one_run(self) -> None:
+        root = self.folder
+        for sample in SAMPLES / "format1/live", SAMPLES / "format2/timers":
+            with self.subTest(sample.name):
+                recipe = json.loads((sample / "sample.json").read_text())
+                self.folder = shutil.copytree(sample, root / sample.name)
+                expected = self.outputs(f"{recipe['arguments']} --reference", recipe["whole_input"])
+                self.folder = shutil.copytree(sample, root / f"{sample.name}-resumed")
+                line = recipe["arguments"].replace("live=yes", "live=yes&bad=skip&late=skip")
+                line += " --checkpoint state --resume --shards 2 --skip-failures --rejects rejects.txt"
+                (program,) = self.folder.glob("*.clv")
+                text = program.read_text()
+                program.write_text("# Moved.\n" + text)
+                self.assertIn("stored only that hash", self.cleave(line, "").err)
+                program.write_text(text)
+                self.assertEqual(self.outputs(line, recipe["resumed_input"]), expected)
+                program.write_text("# Moved.\n" + text)
+                self.assertEqual(self.outputs(line, ""), expected)
 
     def test_a_pipe_that_was_journalled_in_format_1_must_be_fed_the_same_again(self) -> None:
         sample = SAMPLES / "format1/extern"

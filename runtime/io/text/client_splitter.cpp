@@ -5,28 +5,13 @@
 
 #include "runtime/columns/value_text.hpp"
 #include "runtime/io/text/lines.hpp"
+#include "runtime/io/text/view_stream.hpp"
 
 namespace cleave::io {
 namespace {
 
 constexpr std::size_t longest_client_record = std::size_t{4} << 20;
 constexpr std::size_t client_piece_bytes = std::size_t{64} << 10;
-
-/// Hands a decoder the bytes that its owner has in view, and never waits.
-class ViewStream final : public ByteStream {
- public:
-  explicit ViewStream(std::string_view& view) : view_(view) {}
-
-  std::optional<std::size_t> read(std::span<char> to, Deadline /*deadline*/) override {
-    if (view_.empty()) return {};
-    const std::size_t size = view_.copy(to.data(), to.size());
-    view_.remove_prefix(size);
-    return size;
-  }
-
- private:
-  std::string_view& view_;
-};
 
 std::string_view leading_line(std::string_view lines) { return lines.substr(0, lines.find('\n') + 1); }
 

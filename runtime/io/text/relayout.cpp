@@ -1,12 +1,16 @@
 #include "runtime/io/text/relayout.hpp"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "runtime/io/broker.hpp"
 #include "runtime/io/file_fields.hpp"
 #include "runtime/io/formats/messages/messages.hpp"
 #include "runtime/io/text/line_format.hpp"
 #include "runtime/io/text/text_layout.hpp"
+#include "runtime/io/text/utf8.hpp"
+#include "runtime/io/text/view_stream.hpp"
 
 namespace cleave::io {
 namespace {
@@ -62,6 +66,22 @@ std::string with_options_of(const Address& address, const std::vector<ir::Field>
     if (const auto value = fresh.tags.find(tag); value != fresh.tags.end()) old.tags.insert(*value);
   }
   return encode(old);
+}
+
+std::string with_encoding_of(const Address& address, std::string text) {
+  const std::optional<std::string> encoding = foreign_encoding(address);
+  if (!encoding) return text;
+  std::string_view line;
+  const std::unique_ptr<ByteStream> decoder = read_encoded(std::make_unique<ViewStream>(line), *encoding);
+  std::string converted;
+  std::array<char, 4096> piece{};
+  for (std::string_view rest = text; !rest.empty();) {
+    line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    if (is_utf8(line)) converted += std::exchange(line, {});
+    while (const std::optional<std::size_t> size = decoder->read(piece, {})) converted.append(piece.data(), *size);
+  }
+  return converted;
 }
 
 }  // namespace cleave::io
