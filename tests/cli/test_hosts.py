@@ -334,7 +334,7 @@ class Pods(HostsTest):
         self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
         pods = [self.pod(0), self.pod(1)]
         line = (f"{SAVING} --resume --out o.csv", "copy.clv --in -?live=yes&header=no")
-        for row, how, expected, words in ("a,1", "suspend", 0, "is suspended"), ("b,2", "drain", 1, "so it is not complete"):
+        for row, how, expected, words in ("a,1", "suspend", 0, "is suspended"), ("b,2", "drain", 1, "not complete"):
             evicted = self.launcher(f"{line[0]} --on-stop {how}", line[1])
             print(row, file=evicted.stdin, flush=True)
             self.wait_until(lambda: (self.folder / "o.csv").exists() and row in self.read("o.csv"))

@@ -166,7 +166,8 @@ TEST_F(RecoveredEnds, StoppingReachesTheRealSource) {
   ASSERT_EQ(::write(writing.get(), "n\n1\n2", 5), 5);
   Journal journal = journal_of(reading.path() + "?live=yes", {}, false);
   journal.read_from({}, wake)->stop();
-  EXPECT_EQ(read_all(std::move(journal)), "2 1\n");
+  EXPECT_EQ(collect(*journal.read_from({}, wake), fields), "2 1\n");
+  journal.write_out();
   EXPECT_EQ(read_all(journal_of(fed("n\n9\n") + "?live=yes", 1, true)), "2 1\n2 9\n");
 }
 
