@@ -128,6 +128,13 @@ void Log::cut_back(std::uint64_t position) {
   append(std::string_view(cut.bytes).substr(0, position - cut.start));
 }
 
+void Log::start_over(std::uint64_t position) {
+  reader_.reset();
+  while (!segments_.empty()) remove(*segments_.rbegin());
+  end_ = position;
+  start_segment();
+}
+
 void Log::forget_before(std::uint64_t position) {
   while (segments_.size() > 1 && *std::next(segments_.begin()) <= position) remove(*segments_.begin());
 }
@@ -143,6 +150,7 @@ void Log::sync() {
 }
 
 void Log::sync_written() {
+  if (!syncs_) return;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<RecordWriter> writer = writer_;
   const std::string name = name_of(written_segment_);
@@ -162,7 +170,7 @@ void Log::reopen_segment(std::uint64_t segment, std::uint64_t keep, std::uint32_
 
 void Log::write_to(std::uint64_t segment, std::optional<std::uint64_t> keep) {
   auto writer = std::make_shared<RecordWriter>(path_of(segment), folder_->open(name_of(segment)), keep);
-  folder_->record(name_of(segment));
+  if (syncs_) folder_->record(name_of(segment));
   segments_.insert(segment);
   const std::lock_guard lock(mutex_);
   writer_ = std::move(writer);

@@ -51,6 +51,10 @@ class Log {
   void write_out();
   /// From now on only `roll` starts a segment, so that `append` never waits for a sync.
   void roll_on_request() { rolls_itself_ = false; }
+  /// No later process will read it, so from now on nothing waits for the disk.
+  void leave_unsynced() { syncs_ = false; }
+  /// Deletes every record, and goes on from this position.
+  void start_over(std::uint64_t position);
   /// Starts a segment if the last is full.
   void roll();
   void cut_back(std::uint64_t position);
@@ -79,6 +83,7 @@ class Log {
   std::uint64_t end_ = 0;
   std::uint32_t last_version_ = format_version;  ///< Of the last segment's format.
   bool rolls_itself_ = true;
+  bool syncs_ = true;
 
   std::mutex mutex_;  ///< Guards the next two, and what the writer holds, against `sync`.
   std::shared_ptr<RecordWriter> writer_;

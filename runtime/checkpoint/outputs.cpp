@@ -179,14 +179,18 @@ Outputs::Outputs(const std::filesystem::path& folder, const plan::Plan& plan, co
     lane.target = io::target_of(request);
     lane.seals = seals_files(request);
     const std::string name = name_of(index);
-    lane.spool = std::make_unique<Spool>(folder, name, is_stream(request), resume, wake);
+    const bool ordered = is_ordered(plan, index);
+    lane.early = is_released_early(request, ordered);
+    const bool replies = lane.early && io::Address(request.address).option("to").has_value();
+    lane.spool = std::make_unique<Spool>(folder, name, is_stream(request), resume && !replies, wake);
     // The library's callback is promised each row once, and these bytes depend on how the rows fall into batches.
     const bool in_batches = !request.plain && io::encodes_batches(request.address);
     if (in_batches) lane.spool->forbid_repeats();
-    const bool ordered = is_ordered(plan, index);
-    lane.early = is_released_early(request, ordered);
-    if (lane.early) lane.spool->prepare_early_release(io::Address(request.address).option("to").has_value());
-    if (lane.early && (in_batches || !ordered)) lane.ledger = std::make_unique<Ledger>(folder, name + "-rows", resume);
+    if (lane.early) lane.spool->prepare_early_release(replies);
+    if (lane.early && (in_batches || !ordered)) {
+      lane.ledger = std::make_unique<Ledger>(folder, name + "-rows", resume && !replies);
+      if (replies) lane.ledger->log().leave_unsynced();
+    }
     spooled.emplace_back(request).resumption = lane.spool->resumption();
     if (const auto shared = io::shared_descriptor(request)) {
       lane.follows = std::exchange(last_on_descriptor[*shared], lane.spool.get());

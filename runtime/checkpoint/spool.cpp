@@ -69,6 +69,9 @@ void Spool::prepare_early_release(bool transient) {
   early_ = true;
   transient_ = transient;
   log_.roll_on_request();
+  if (!transient) return;
+  log_.leave_unsynced();
+  save_receipt();
 }
 
 std::optional<std::uint64_t> Spool::delivered(const std::filesystem::path& folder, const std::string& name) {
@@ -89,7 +92,7 @@ void Spool::load_receipt() {
 }
 
 void Spool::save_receipt() {
-  std::string text = spell_receipt({.bytes = settled(), .ended = ended_ ? 1U : 0U});
+  std::string text = spell_receipt({.bytes = transient_ ? UINT64_MAX : settled(), .ended = ended_ ? 1U : 0U});
   if (unsealed_) text += spell_receipt({.bytes = static_cast<std::uint64_t>(unsealed_->from)});
   io::write_at(receipt_, receipt_name_, text, 0);
   folder_->flush(receipt_file_);
@@ -117,6 +120,11 @@ void Spool::note(io::Delivery more) {
 }
 
 void Spool::go_back(std::uint64_t length) {
+  if (transient_ && (length < log_.begin() || length > log_.end())) {
+    // The rows before this were for the readers of an earlier process.
+    log_.start_over(length);
+    delivered_ = played_ = length;
+  }
   log_.require(std::min(length, played_), length);
   // Rows that were delivered past this length stay, so that `write` can tell when it is given them again.
   log_.cut_back(std::max(length, played_));
@@ -175,7 +183,6 @@ void Spool::sync() {
   log_.sync();
   if (!stream_) return;
   std::unique_lock lock(mutex_);
-  if (transient_) save_receipt();
   const std::uint64_t delivered = settled();
   lock.unlock();
   folder_->sync(receipt_file_, receipt_);
@@ -211,7 +218,7 @@ std::string Spool::take_rows(std::uint64_t limit) {
   std::string rows;
   for (; recent_from_ < limit; recent_.pop_front()) {
     recent_from_ += recent_.front().size();
-    rows = rows.empty() ? std::move(recent_.front()) : std::move(rows) + recent_.front();
+    rows += recent_.front();
   }
   return rows;
 }

@@ -37,7 +37,7 @@ class Spool {
   /// Has `write` throw where it would deliver rows to a stream for a second time.
   void forbid_repeats() { may_repeat_ = false; }
   /// Its rows will be committed by `release`, and so come and go in small pieces. If its readers are `transient`, they
-  /// are lost with this process, and no file need say what they have had.
+  /// are lost with this process: it is then not resumed, and never synced.
   void prepare_early_release(bool transient);
 
   /// To a length that is committed.

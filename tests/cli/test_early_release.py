@@ -23,6 +23,11 @@ let votes = orders | broadcast voters | select { id, yes = amount <= 100 * (self
 let aborts = votes | quorum 1 of 3 by id when not yes | set { outcome = "abort" }
 output outcomes = votes | quorum 3 of 3 by id when yes | set { outcome = "commit" } | union aborts
 """
+STORE = """cluster replicas[3]
+input requests { caller: i64, key: str, n: i64 }
+output replies = requests | number seq | broadcast replicas | scan by key with { total = 0 } { total = total + n }
+  | send main | quorum 2 of 3 by seq, caller, total | select { caller, total }
+"""
 
 # A disk that waits while the file `slow` is there, and fails while `broken` is. `synced` has how much of the journal
 # it holds.
@@ -114,6 +119,30 @@ class EarlyRelease(CommandTest):
                 os.kill(workers_of(job)[0], signal.SIGKILL)
         job.terminate()
         self.assertEqual(self.receive(), [""])
+
+    def test_a_replicated_store_answers_each_request_once_through_restarts(self) -> None:
+        self.write("store.clv", STORE)
+        line = f"store.clv --in {ANY}?header=no&client=caller --out {ANY}?header=no&to=caller --shards 1"
+        totals = iter(range(1, 100))
+        for more in "", "--resume", "--resume":
+            job = self.start(f"run {line} {SAVED} {more}")
+            address, *_ = self.await_addresses(job).values()
+            self.sender = self.enterContext(socket.create_connection((HOST, port_of(address)), PATIENCE))
+            self.lines = self.enterContext(self.sender.makefile("rb", buffering=0))
+            for loses_worker in True, False:
+                self.send("a,1\na,1\n")
+                self.assertCountEqual(self.receive(2), [str(next(totals)), str(next(totals))])
+                if loses_worker:
+                    os.kill(workers_of(job)[0], signal.SIGKILL)
+            if more:
+                self.crash(job)
+                continue
+            job.terminate()
+            self.assertEqual(self.receive(), [""])
+            self.assertEqual(self.await_exit(job).status, 0)
+            # A power cut may leave anything of files that were never synced.
+            for unsynced in self.folder.glob("saved/output-0-*0"):
+                unsynced.write_bytes(bytes(100))
 
     def test_a_table_delays_no_answer_and_may_then_change(self) -> None:
         self.write("sites.clv", "input rows { key: str }\ninput sites { key: str, site: str }\n"
