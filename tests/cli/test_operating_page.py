@@ -22,8 +22,8 @@ class OperatingPageTest(CommandTest):
         script = texts["sh"].replace("9000", "{0}").replace("9100", status).replace("{0}", requests)
         (self.temporary / "cleave").symlink_to(BINARY)
         variables = {**os.environ, "PATH": f"{self.temporary}:{os.environ['PATH']}", "no_proxy": "127.0.0.1"}
-        with subprocess.Popen(["bash", "-ec", script], cwd=self.folder, env=variables, text=True, start_new_session=True,
-                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as shell:
+        with subprocess.Popen(["bash", "-ec", script], cwd=self.folder, env=variables, text=True,
+                              start_new_session=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as shell:
             try:
                 out, err = shell.communicate(timeout=PATIENCE)
             except subprocess.TimeoutExpired:
