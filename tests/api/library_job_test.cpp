@@ -277,6 +277,20 @@ TEST(Library, LateRowsFailOrAreCounted) {
               testing::AllOf(HasSubstr("events, row 2: error: the row is late"), HasSubstr("skip_late_rows")));
 }
 
+TEST(Library, FailingRowsFailOrAreCounted) {
+  Tables tables;
+  const auto failed_rows = [&](bool skip) {
+    tables.clear();
+    Job job =
+        start("input parts { n: i64 }\noutput shares = parts | select { q = 6 // n }", tables, {.skip_failures = skip});
+    for (const int parts : {2, 3, 0}) job.push("parts", {parts});
+    return job.finish().failed_rows;
+  };
+  EXPECT_EQ(failed_rows(true), 1U);
+  EXPECT_TRUE((tables["shares"] == Table{{Value(3)}, {Value(2)}}));
+  EXPECT_THAT(message_of<RunFailure>([&] { failed_rows(false); }), HasSubstr("or set JobOptions::skip_failures"));
+}
+
 TEST(Library, StampsFireATimerWhileTheHostIsQuiet) {
   std::promise<void> lapsed;
   Table rows;
