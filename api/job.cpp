@@ -182,15 +182,16 @@ Report run(JobBuilder& job, const io::Bindings& given, planner::Options planning
 
 Report run_reference(const ir::Graph& graph, const io::Bindings& given, const BeforeCommit& before_commit) {
   const Clock::time_point began = Clock::now();
+  io::Bindings bindings = given;
+  protect_from_partitions(graph, bindings);
+  const Ports ports(graph, bindings);
   const auto report_of = [&](io::Dropped dropped) {
+    dropped.replies = ports.dropped_replies();
     return Report{.wall_seconds = seconds_since(began), .figures = {.dropped = dropped}};
   };
   const auto tell = [&](io::Dropped dropped) {
     if (before_commit) before_commit(report_of(dropped));
   };
-  io::Bindings bindings = given;
-  protect_from_partitions(graph, bindings);
-  const Ports ports(graph, bindings);
   const ir::Graph skipping = passes::skip_failing_rows(graph, failing_rows_of(bindings));
   return report_of(reference::run(skipping, bindings, tell, [&] { ports.announce(); }));
 }

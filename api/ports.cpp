@@ -33,6 +33,12 @@ Ports::Ports(const ir::Graph& graph, io::Bindings& bindings, std::string* status
   if (status != nullptr && !status->empty()) *status = choose("status", launch::status_address(*status));
 }
 
+std::uint64_t Ports::dropped_replies() const {
+  std::uint64_t count = 0;
+  for (const std::shared_ptr<io::Switchboard>& switchboard : switchboards_) count += switchboard->dropped();
+  return count;
+}
+
 void Ports::announce() const {
   if (std::ranges::none_of(ports_, [](const Port& port) { return static_cast<bool>(port.chosen.reservation); })) return;
   std::string lines;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ class Ports {
   Ports(const ir::Graph& graph, io::Bindings& bindings, std::string* status = nullptr);
 
   [[nodiscard]] const std::vector<Port>& all() const { return ports_; }
+  [[nodiscard]] std::uint64_t dropped_replies() const;
   /// Prints a line for each on standard error, if the system has chosen any.
   void announce() const;
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <tuple>
 
+#include "api/replies.hpp"
 #include "cli/commands.hpp"
 #include "cli/deploy/addresses.hpp"
 #include "planner/deploy/schedulers.hpp"
@@ -161,6 +163,7 @@ void deploy(const Arguments& arguments) {
                     graph.inputs[input].name));
   }
 
+  std::ignore = api::find_reply_routes(graph, bindings);
   find_private_options(job, bindings);
 
   const auto is_general = [](const std::string& shards) { return shards.find('=') == std::string::npos; };

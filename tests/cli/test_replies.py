@@ -231,3 +231,5 @@ class RepliesTest(CommandTest):
                 outcome = self.cleave(f"run {line}")
                 self.assertEqual(outcome.status, 2, outcome.err)
                 self.assertIn(words, outcome.err)
+        outcome = self.cleave(f"deploy store.clv --to slurm --in {fixed}?client=caller --out {fixed}0?to=caller")
+        self.assertIn("none listens at this address", outcome.err)
