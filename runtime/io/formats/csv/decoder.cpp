@@ -31,18 +31,28 @@ class OddLines {
       odd_starts_[static_cast<unsigned char>(byte_order_mark.front())] = true;
     }
     odd_starts_[static_cast<unsigned char>(layout.comment.empty() ? ' ' : layout.comment.front())] = true;
+    for (const unsigned char blank : {' ', '\t'}) {
+      odd_if_blank_[blank] = !std::exchange(odd_starts_[blank], true);
+    }
   }
 
   [[nodiscard, gnu::always_inline]] bool may_start(const char* line) const {
     const quick::Word start = quick::load(line);
-    if (odd_starts_[start & 0xff]) [[unlikely]]
-      return true;
+    if (odd_starts_[start & 0xff]) [[unlikely]] {
+      if (!odd_if_blank_[start & 0xff] || is_blank_line(line)) return true;
+    }
     if ((start & header_mask_) != header_start_) [[likely]]
       return false;
     return starts_with_header(line);
   }
 
  private:
+  /// The window's padding ends the search.
+  [[gnu::noinline]] static bool is_blank_line(const char* line) {
+    while (*line == ' ' || *line == '\t' || *line == '\r') ++line;
+    return *line == '\n' || *line == '\0';
+  }
+
   [[nodiscard, gnu::always_inline]] bool starts_with_header(const char* line) const {
     if (end_ - line < std::ssize(header_)) return false;
     // A call to memcmp would cost the loop around this its registers.
@@ -52,6 +62,7 @@ class OddLines {
   }
 
   std::array<bool, 256> odd_starts_{};
+  std::array<bool, 256> odd_if_blank_{};  ///< Those that make a line odd only if it has nothing but blanks.
   std::string_view header_;
   const char* end_ = nullptr;
   quick::Word header_start_ = 1;  ///< With no header, no masked word is this.

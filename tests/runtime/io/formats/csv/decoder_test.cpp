@@ -33,6 +33,16 @@ TEST_F(Reading, AnySplitSizeGivesTheSameRows) {
   EXPECT_GT(wrong_guesses, 0);
 }
 
+// A split that is not UTF-8 is read record by record.
+TEST_F(Reading, ALineOfTabsAndSpacesIsBlankInAnySplit) {
+  save("f", "a\tb\n\t \n \t\n\t2\n\xff\t3\n");
+  for (const std::string address : {"f?format=tsv&bad=skip", "f?format=tsv&bad=skip&comment=#"}) {
+    const std::string whole = read(address, pair);
+    EXPECT_TRUE(whole.starts_with("4 ")) << whole;
+    EXPECT_EQ(read(address, pair, 1), whole);
+  }
+}
+
 // A quote in each chunk keeps its records from being taken together.
 TEST_F(Reading, WideRecordsReadAlikeWithAndWithoutQuotes) {
   const Fields fields = {
