@@ -12,7 +12,10 @@ constexpr std::size_t max_weight = std::size_t{4} << 20;
 
 std::size_t weigh(const Split& split) {
   constexpr std::size_t file_weight = 256;
-  return split.bytes.size() + max_weight / 256 + (split.bundle ? split.bundle->files.size() * file_weight : 0);
+  // A job that stops must first read all that is queued.
+  const std::size_t elsewhere = split.arrival.sender != 0 ? split.unpacked_bytes : 0;
+  return split.bytes.size() + elsewhere + max_weight / 256 +
+         (split.bundle ? split.bundle->files.size() * file_weight : 0);
 }
 
 }  // namespace

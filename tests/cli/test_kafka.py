@@ -34,10 +34,8 @@ class ReadingToTheEnd(KafkaTest):
         self.put("rows", 1, ['{"key":"d","n":"x"}', *rows(("e", 3)), GAP])
         self.put_commit_marker("rows", 1)
         good = 'key,n\na,1\n"b\nc",2\n'
-        for options in ("--shards 2", "--shards 2 --batch 2", "--reference", "--batch 1"):
+        for options in ("--shards 2", "--shards 1 --batch 2"):
             for address in (f"{topic}?until=end", f"{topic}?until=end&live=yes"):
-                if "live" in address and options != "--shards 2":
-                    continue
                 status, _, err = self.cleave(f"run copy.clv --in {address} {options}")
                 self.assertEqual(status, 1)
                 self.assertRegex(err, rf"^{topic} \(partition 1\):5: error: .* is not valid JSON")

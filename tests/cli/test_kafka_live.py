@@ -33,6 +33,10 @@ class LiveTest(KafkaTest):
 class Following(LiveTest):
     WINDOWS = "input rows { ts: i64, n: i64 } watermark ts - 0\noutput sums = rows | group by ts { total = sum(n) }\n"
 
+    def await_sums(self, *lines: str) -> None:
+        out = self.folder / "out.csv"
+        self.wait_until(lambda: out.exists() and sorted(out.read_text().splitlines()[1:]) == sorted(lines))
+
     def test_each_partition_has_its_own_watermark(self) -> None:
         topic = self.mock.create("rows", 3)
         self.write("windows.clv", self.WINDOWS)
@@ -40,7 +44,18 @@ class Following(LiveTest):
         self.send("rows", 2, [json.dumps({"ts": ts, "n": 100}) for ts in (1, 9)])
         job = self.start(f"run windows.clv --in {topic} --out out.csv --shards 2")
         self.send("rows", 1, [json.dumps({"ts": ts, "n": 10}) for ts in (1, 2, 3)])
-        self.await_file("ts,total\n1,111\n2,11\n")
+        self.await_sums("1,111", "2,11")
+        self.stop(job)
+
+    def test_the_launcher_goes_on_after_the_ranges_that_shards_fetch(self) -> None:
+        topic = self.mock.create("rows", 2)
+        self.write("windows.clv", self.WINDOWS)
+        for partition in range(2):
+            self.put("rows", partition, [json.dumps({"ts": ts, "n": 1 + partition}) for ts in range(45 + partition)])
+        job = self.start(f"run windows.clv --in {topic} --out out.csv --shards 2 --batch 10")
+        for partition in range(2):
+            self.put("rows", partition, [json.dumps({"ts": 50, "n": 0})])
+        self.await_sums(*(f"{ts},3" for ts in range(45)), "45,2")
         self.stop(job)
 
     def test_an_empty_partition_holds_nothing_back_once_it_is_idle(self) -> None:
@@ -48,7 +63,7 @@ class Following(LiveTest):
         self.write("windows.clv", self.WINDOWS)
         self.send("rows", 0, [json.dumps({"ts": ts, "n": 1}) for ts in (1, 2)])
         job = self.start(f"run windows.clv --in {topic}?idle=50ms --out out.csv --shards 1")
-        self.await_file("ts,total\n1,1\n")
+        self.await_sums("1,1")
         self.stop(job)
 
     def test_a_change_of_leader_loses_and_repeats_nothing(self) -> None:

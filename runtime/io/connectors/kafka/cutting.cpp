@@ -5,7 +5,6 @@
 #include "runtime/io/connectors/kafka/bookmark.hpp"
 #include "runtime/io/connectors/kafka/ranges.hpp"
 #include "runtime/io/connectors/kafka/sources.hpp"
-#include "runtime/io/formats/messages/frames.hpp"
 #include "runtime/io/formats/messages/messages.hpp"
 
 namespace cleave::io::kafka {
@@ -26,7 +25,7 @@ class TopicCutter {
       const std::int64_t end = bookmark_.ends[partition];
       while (next < end) {
         const Range rest{static_cast<std::int32_t>(partition), next, end};
-        if (!length_) length_ = choose_length(rest, queue.stop());
+        if (!length_) length_ = range_length(client_, rest, request_.rows, queue.stop());
         const Range range{rest.partition, next, std::min(end, next + *length_)};
         Split split = split_of(request_.address, range);
         if (request_.splitting == Splitting::Bytes) {
@@ -41,23 +40,6 @@ class TopicCutter {
   }
 
  private:
-  /// The offsets of a range, by the first messages. A range is long, since each brings part of the next one with it.
-  std::int64_t choose_length(Range rest, const Event& stop) {
-    constexpr std::int64_t range_bytes = std::int64_t{8} << 20;
-    constexpr std::int64_t sampled = 256;
-    constexpr std::int64_t least_message_bytes = 32;
-    static_assert(range_bytes / least_message_bytes <= messages::widest_span);
-    if (request_.rows)
-      return static_cast<std::int64_t>(std::clamp<std::size_t>(*request_.rows, 1, messages::widest_span));
-    rest.end = std::min(rest.end, rest.begin + sampled);
-    const std::string sample = RangeReader(client_).fetch(rest, stop);
-    // Compaction thins the start of a partition most, so the gaps there tell nothing.
-    std::int64_t count = 0;
-    for (std::string_view frames = sample; !frames.empty(); ++count) messages::Incoming::take_from(frames);
-    const std::int64_t each = count == 0 ? 1024 : std::max(std::ssize(sample) / count, least_message_bytes);
-    return std::max<std::int64_t>(range_bytes / each, 1);
-  }
-
   void push(Split split, SplitQueue& queue) const {
     split.layout = layout_;
     split.after = bookmark_.cursor();

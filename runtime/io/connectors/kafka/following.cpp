@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "runtime/io/connectors/kafka/bookmark.hpp"
@@ -33,7 +34,9 @@ struct Lane {
 
   std::int32_t partition = 0;
   std::int64_t end = INT64_MAX;
-  std::unique_ptr<PartitionReader> reader{};  ///< Until it has given all that lies before the end.
+  std::int64_t stored_end = 0;                ///< The whole ranges below this are left to the shards.
+  std::unique_ptr<PartitionReader> reader{};  ///< From after those until it is done.
+  bool done = false;
   std::deque<Piece> pieces{};
 
   [[nodiscard]] std::uint64_t sender() const { return static_cast<std::uint64_t>(partition) + 1; }
@@ -63,6 +66,8 @@ class Follower {
         bookmark_(Bookmark::open(client_, request.from)) {
     if (!bell_) fail_system(request.address.target(), "read");
     if (request.from) find_partitions(client_.count_partitions());
+    // A journal needs the hash of each split's messages, and asks for no bundles.
+    if (request.splitting == Splitting::Bundles) find_backlog();
   }
 
   void run(SplitQueue& queue) {
@@ -75,7 +80,7 @@ class Follower {
       ::eventfd_read(bell_.get(), &rings);
       bool gave = false;
       for (Lane& lane : lanes_) gave = give(lane, roll, queue) || gave;
-      open = std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.reader != nullptr; });
+      open = std::ranges::any_of(lanes_, [](const Lane& lane) { return !lane.done; });
       if (open && !gave) wait_for_input(bell_, queue.end(), queue.stop(), chores);
     }
     push_bookmark(queue);
@@ -98,9 +103,20 @@ class Follower {
     // Partitions that all fall silent in an outage must not make each other's rows late afterwards.
     const auto is_kept_waiting = [this](std::uint64_t sender) {
       const Lane& lane = lanes_.at(sender - 1);
-      return client_.is_cut_off() || !lane.pieces.empty() || !lane.reader->is_at_end();
+      return client_.is_cut_off() || !lane.pieces.empty() || !lane.reader || !lane.reader->is_at_end();
     };
     return std::min(roll.find_idle(is_kept_waiting), now + 250ms);
+  }
+
+  /// Sizes the ranges by the partition that has the most messages waiting.
+  void find_backlog() {
+    stored_ends_ = bookmark_.ends.empty() ? client_.find_offsets(bookmark_.next.size(), latest) : bookmark_.ends;
+    Range longest;
+    for (std::size_t index = 0; index < stored_ends_.size(); ++index) {
+      const Range rest{static_cast<std::int32_t>(index), bookmark_.next[index], stored_ends_[index]};
+      if (rest.end - rest.begin > longest.end - longest.begin) longest = rest;
+    }
+    if (longest.end != longest.begin) range_length_ = range_length(client_, longest, request_.rows, Event());
   }
 
   /// A partition that has been added to the topic is read from its start.
@@ -113,38 +129,56 @@ class Follower {
     for (std::size_t index = lanes_.size(); index < bookmark_.next.size(); ++index) {
       Lane& lane = lanes_.emplace_back(Lane{static_cast<std::int32_t>(index)});
       if (!bookmark_.ends.empty()) lane.end = bookmark_.ends[index];
-      lane.reader = std::make_unique<PartitionReader>(client_, lane.partition, bookmark_.next[index], &bell_);
+      if (index < stored_ends_.size()) lane.stored_end = stored_ends_[index];
       roll.join(lane.sender(), partition_name(request_.address, lane.partition));
     }
   }
 
   /// Queues the lane's next split, if it has one and its turn.
   bool give(Lane& lane, SenderRoll& roll, SplitQueue& queue) {
-    if (!lane.reader) return false;
+    if (lane.done) return false;
     std::int64_t& next = bookmark_.next[static_cast<std::size_t>(lane.partition)];
-    if (lane.pieces.empty() && next < lane.end) lane.pull(request_.rows.value_or(SIZE_MAX));
-    const bool gives = !lane.pieces.empty() && !roll.gives_way(lane.sender());
-    Lane::Piece piece;
+    const bool is_stored = next + range_length_ <= lane.stored_end;
+    std::optional<Split> split = is_stored ? next_range(lane, next, roll) : next_piece(lane, next, roll);
+    const bool gives = split.has_value();
     if (gives) {
-      piece = std::move(lane.pieces.front());
-      lane.pieces.pop_front();
-    }
-    next = lane.pieces.empty() ? std::min(lane.reader->reached(), lane.end) : lane.pieces.front().range.begin;
-    if (gives) {
-      Split split = split_of(request_.address, piece.range);
-      split.bytes = std::move(piece.frames);
-      split.arrival.sender = lane.sender();
-      split.backlog = std::min(lane.reader->known_end(), lane.end) - next;
-      split.layout = layout_;
-      split.after = bookmark_.cursor();
-      queue.push(std::move(split));
+      split->layout = layout_;
+      split->after = bookmark_.cursor();
+      split->arrival.sender = lane.sender();
+      split->backlog = std::min(is_stored ? lane.stored_end : lane.reader->known_end(), lane.end) - next;
+      queue.push(std::move(*split));
       roll.hear(lane.sender());
     }
     if (next >= lane.end) {
       lane.reader.reset();
+      lane.done = true;
       roll.leave(lane.sender());
     }
     return gives;
+  }
+
+  /// This and the next move `next` past the split.
+  std::optional<Split> next_range(const Lane& lane, std::int64_t& next, const SenderRoll& roll) const {
+    if (roll.gives_way(lane.sender())) return {};
+    Split split = split_of(request_.address, {lane.partition, next, next + range_length_});
+    leave_to_shard(split, request_.address);
+    split.unpacked_bytes = usual_range_bytes;
+    next += range_length_;
+    return split;
+  }
+
+  std::optional<Split> next_piece(Lane& lane, std::int64_t& next, const SenderRoll& roll) {
+    if (next >= lane.end) return {};
+    if (!lane.reader) lane.reader = std::make_unique<PartitionReader>(client_, lane.partition, next, &bell_);
+    if (lane.pieces.empty()) lane.pull(request_.rows.value_or(SIZE_MAX));
+    std::optional<Split> split;
+    if (!lane.pieces.empty() && !roll.gives_way(lane.sender())) {
+      split = split_of(request_.address, lane.pieces.front().range);
+      split->bytes = std::move(lane.pieces.front().frames);
+      lane.pieces.pop_front();
+    }
+    next = lane.pieces.empty() ? std::min(lane.reader->reached(), lane.end) : lane.pieces.front().range.begin;
+    return split;
   }
 
   /// As a mark that changes nothing, since there is no sender 0.
@@ -160,6 +194,8 @@ class Follower {
   const Descriptor bell_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   Client client_;
   Bookmark bookmark_;
+  Offsets stored_ends_;
+  std::int64_t range_length_ = 1;
   std::vector<Lane> lanes_;
   steady_clock::time_point counted_ = steady_clock::now();
   WaitNotice cut_off_{request_.address.target() + ": no broker can be reached, and the job waits for one"};

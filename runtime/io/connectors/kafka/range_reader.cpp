@@ -1,5 +1,7 @@
 #include "runtime/io/connectors/kafka/range_reader.hpp"
 
+#include <algorithm>
+
 #include "runtime/io/formats/messages/frames.hpp"
 
 namespace cleave::io::kafka {
@@ -36,6 +38,20 @@ std::string RangeReader::fetch(const Range& range, const Event& stop) {
   reading.used = std::chrono::steady_clock::now();
   if (range.end >= reading.reader.known_end()) readings_.erase(range.partition);
   return frames;
+}
+
+std::int64_t range_length(Client& client, Range rest, std::optional<std::size_t> rows, const Event& stop) {
+  constexpr std::int64_t sampled = 256;
+  constexpr std::int64_t least_message_bytes = 32;
+  static_assert(usual_range_bytes / least_message_bytes <= messages::widest_span);
+  if (rows) return static_cast<std::int64_t>(std::clamp<std::size_t>(*rows, 1, messages::widest_span));
+  rest.end = std::min(rest.end, rest.begin + sampled);
+  const std::string sample = RangeReader(client).fetch(rest, stop);
+  // Compaction thins the start of a partition most, so the gaps there tell nothing.
+  std::int64_t count = 0;
+  for (std::string_view frames = sample; !frames.empty(); ++count) Incoming::take_from(frames);
+  const std::int64_t each = count == 0 ? 1024 : std::max(std::ssize(sample) / count, least_message_bytes);
+  return std::max<std::int64_t>(usual_range_bytes / each, 1);
 }
 
 }  // namespace cleave::io::kafka

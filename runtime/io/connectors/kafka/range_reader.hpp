@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "runtime/io/connectors/kafka/partition_reader.hpp"
@@ -38,5 +39,12 @@ class RangeReader {
   Client& client_;
   std::map<std::int32_t, Reading> readings_;
 };
+
+/// What suits a range that a shard fetches. It is much, since each brings part of the next one with it.
+inline constexpr std::int64_t usual_range_bytes = std::int64_t{8} << 20;
+
+/// The offsets of such a range: `rows` if that is given, and otherwise by the first messages of `rest`, whose partition
+/// the client must not be reading.
+std::int64_t range_length(Client& client, Range rest, std::optional<std::size_t> rows, const Event& stop);
 
 }  // namespace cleave::io::kafka
