@@ -8,9 +8,12 @@ namespace cleave::api {
 
 std::string with_option_names(std::string message) {
   using Spellings = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array<Spellings, 10> names{
+  static constexpr std::array<Spellings, 13> names{
       {{"`clock=`, or drop such rows with `bad=skip`", "JobOptions::clocks"},
        {"`late=skip`", "JobOptions::skip_late_rows"},
+       {"`--upgrade=drop`", "JobOptions::Upgrade::Drop"},
+       {"add `--upgrade`", "set JobOptions::upgrade"},
+       {"`--upgrade`", "JobOptions::upgrade"},
        {"add `--resume`", "set JobOptions::resume"},
        {"`--resume`", "JobOptions::resume"},
        {"with --resume", "with JobOptions::resume"},

@@ -24,14 +24,20 @@ class LoopChecker {
 
   void check(SourceSpan span, ir::LoopId parent) {
     std::optional<SortedSpans> spans;
-    if (written_.spans) spans = check_spans(streams_, *written_.spans, span);
+    if (written_.spans) {
+      spans = check_spans(streams_, *written_.spans, span);
+      claim_nodes(graph_, written_.spans->stream.text);
+    }
     graph_.loops.push_back(spans ? spans->loop : ir::Loop{bound(written_.counter.begin), bound(written_.counter.end)});
     graph_.loops.back().parent = parent;
     graph_.loops.back().span = span;
     counter_ = ir::make({.op = Op::Counter, .type = {spans ? spans->counter : Scalar::I64}, .callee = loop_});
     std::vector<NodeId> sources;
     sources.reserve(written_.carried.size());
-    for (const syntax::Let& let : written_.carried) sources.push_back(check_pipeline(streams_, let.pipeline));
+    for (const syntax::Let& let : written_.carried) {
+      sources.push_back(check_pipeline(streams_, let.pipeline));
+      claim_nodes(graph_, let.name.text);
+    }
 
     const NodeId first = graph_.nodes.size();
     {

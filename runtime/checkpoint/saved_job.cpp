@@ -179,8 +179,14 @@ bool SavedJob::take_over(const JobFile& job, const Identity& now, const Manifest
 
   upgrade::Switchover switchover(folder_, job, last_run_, candidates, committed, {plan_, identity_}, bindings_);
   if (const std::optional<std::string> refusal = switchover.refusal(has_changed && allowed == Upgrade::Drop)) {
-    if (!has_changed) return false;
-    throw ProgramError(fmt::format("{}: error: {}", folder_.path().string(), *refusal));
+    const std::string place = folder_.path().string();
+    if (has_changed) {
+      throw ProgramError(place +
+                         ": error: this program cannot take over the job, so the folder is left as it was:" + *refusal);
+    }
+    warn(place +
+         ": the job goes on with the plan of an earlier Cleave, since its state does not fit today's:" + *refusal);
+    return false;
   }
   for (const Difference& change : differences(switchover.identity(), identity_)) {
     if (!may_pass(change)) refuse_other_job(change);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "planner/ir/period.hpp"
+#include "runtime/checkpoint/entry_log.hpp"
 #include "runtime/checkpoint/input_files.hpp"
 #include "runtime/checkpoint/journal_entry.hpp"
 #include "runtime/checkpoint/log.hpp"
@@ -30,6 +31,13 @@ bool fits_layout(const std::vector<ir::Field>& old, const std::vector<ir::Field>
   };
   return same_fields(old, fresh) ||
          (io::format_of(io::decode_layout(layout)).info().is_text && std::ranges::equal(old, fresh, fits));
+}
+
+/// Their clients did not outlast the old launcher.
+bool has_replies(const Identity& identity, const std::string& output) {
+  const Fact* const format = find_fact(identity, {Subject::OutputFormat, output});
+  return format != nullptr &&
+         (format->value.text.find("?to=") != std::string::npos || format->value.text.find("&to=") != std::string::npos);
 }
 
 template <class Item>
@@ -106,11 +114,10 @@ std::set<std::string> Endpoints::unread_layouts(std::size_t old) const {
   std::uint64_t position = head_ == nullptr ? 0 : head_->cursors[old].value_or(io::Cursor{}).number();
   log.require(position, position);
   std::set<std::string> layouts;
+  EntryLog entries(log, folder_.files().place_of(name));
   while (position < log.end()) {
-    const Log::Record& record = log.record_at(position);
-    const JournalEntry entry = decode_entry(folder_.files().place_of(name), record.version, record.bytes);
+    const JournalEntry entry = entries.read(position);
     if (entry.kind == JournalEntry::Kind::Split && entry.split.has_rows()) layouts.insert(entry.split.layout);
-    position = record.end();
   }
   return layouts;
 }
@@ -176,7 +183,7 @@ void Endpoints::note_leftovers() {
   }
   for (std::size_t old = 0; head_ != nullptr && old < job_.outline.outputs.size(); ++old) {
     const Outline::Output& output = job_.outline.outputs[old];
-    if (std::ranges::count(outputs_, old) != 0) continue;
+    if (std::ranges::count(outputs_, old) != 0 || has_replies(before_.identity, output.name)) continue;
     const std::optional<std::uint64_t> delivered = Spool::delivered(folder_.path(), Folder::output_name(output.number));
     if (!delivered || *delivered >= head_->lengths[old]) continue;
     obstacles_.push_back({fmt::format("the rows that output `{}` has yet to deliver", output.name),

@@ -25,14 +25,14 @@ Sources in_place(std::size_t count) {
 class TableWalk {
  public:
   TableWalk(const StagePair& pair, const worker::PartHeading& saved)
-      : pair_(pair), port_(saved.label.port), width_(saved.types.size()), made_{saved.label.holder, saved.label.kind} {}
+      : pair_(pair), port_(saved.label.port), types_(saved.types), made_{saved.label.holder, saved.label.kind} {}
 
   /// Columns that no case accounts for are the operator's own counts, and stay last.
   std::optional<SavedLayout> run() && {
     std::visit([this](const auto& action) { walk(action); }, pair_.before.stage().action);
     if (is_needless_) return {};
-    if (passed_ > width_) throw Misfit("its saved rows are not as this version of Cleave saves them");
-    take(in_place(width_ - passed_));
+    if (passed_ > types_.size()) throw Misfit("its saved rows are not as this version of Cleave saves them");
+    take(in_place(types_.size() - passed_));
     return std::move(made_);
   }
 
@@ -120,12 +120,18 @@ class TableWalk {
 
   /// The left side's rows have their keys once more after the time.
   void walk(const plan::IntervalJoin& old) {
-    const std::size_t keys = old.match.keys;
-    Sources sources = pair_.columns(port_);
     if (port_ == 1) return take_rows();
-    const Sources leading(sources.begin(), sources.begin() + static_cast<std::ptrdiff_t>(keys));
-    for (std::size_t& source : sources) source += source > keys ? keys : 0;
-    sources.insert(sources.begin() + static_cast<std::ptrdiff_t>(keys) + 1, leading.begin(), leading.end());
+    const std::size_t keys = old.match.keys;
+    const Sources columns = pair_.columns(0);
+    const auto whole = [keys](std::size_t column) {
+      return column == keys ? keys : column + keys + (column < keys ? 1 : 0);
+    };
+    Sources sources(columns.begin(), columns.begin() + static_cast<std::ptrdiff_t>(keys) + 1);
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      if (column == keys) continue;
+      sources.push_back(whole(columns[column]));
+      check_whole(sources.back(), pair_.after.fields(0)[column], false);
+    }
     take(sources, pair_.before.fields(0).size() + keys);
   }
 
@@ -144,7 +150,22 @@ class TableWalk {
     passed_ += count;
   }
   void take(const Sources& sources) { take(sources, sources.size()); }
-  void take_rows() { take(pair_.columns(port_), pair_.before.fields(port_).size()); }
+  void take_rows() {
+    const std::vector<ir::Field> wanted = pair_.after.fields(port_);
+    const std::size_t keys = key_count(pair_.after.stage());
+    const Sources sources = pair_.columns(port_);
+    for (std::size_t column = keys; column < sources.size(); ++column) {
+      if (sources[column] < keys || (column > keys && sources[column] == keys)) {
+        check_whole(sources[column], wanted[column], sources[column] < keys);
+      }
+    }
+    take(sources, pair_.before.fields(port_).size());
+  }
+
+  /// A key or a time may be saved without its nulls, in a wider type, or without the sign of its zero.
+  void check_whole(std::size_t saved, const ir::Field& wanted, bool is_key) const {
+    if (types_.at(saved) != wanted.type || (is_key && ir::is_float(wanted.type.scalar))) throw Misfit::lacking(wanted);
+  }
 
   void take_accumulators(const Test& is_here = [](const plan::Aggregate&) { return true; }) {
     const std::vector<plan::Aggregate>& old = *aggregates_of(pair_.before.stage());
@@ -169,7 +190,7 @@ class TableWalk {
 
   const StagePair& pair_;
   std::size_t port_;
-  std::size_t width_;
+  const std::vector<ir::Type>& types_;
   SavedLayout made_;
   std::size_t passed_ = 0;
   bool is_needless_ = false;

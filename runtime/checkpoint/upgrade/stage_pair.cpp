@@ -145,7 +145,7 @@ Sources StagePair::by_name(columns::Fields old, columns::Fields fresh) {
       found = place;
       --earlier;
     }
-    if (!found) throw Misfit(fmt::format("its saved rows lack `{}`, which the old program did not need", wanted.name));
+    if (!found) throw Misfit::lacking(wanted);
     if (old[*found].type != wanted.type) {
       throw Misfit(fmt::format("`{}` was {}, and is now {}", wanted.name, ir::to_string(old[*found].type),
                                ir::to_string(wanted.type)));

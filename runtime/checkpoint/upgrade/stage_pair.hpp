@@ -14,6 +14,9 @@ namespace cleave::checkpoint::upgrade {
 /// Why a stage cannot take over saved rows, as a clause for the user.
 struct Misfit : std::runtime_error {
   using std::runtime_error::runtime_error;
+  static Misfit lacking(const ir::Field& column) {
+    return Misfit("its saved rows lack `" + column.name + "`, which the old program did not need");
+  }
 };
 
 /// For each of some new columns or aggregates, the place of the old one that it takes over from.

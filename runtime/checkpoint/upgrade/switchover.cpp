@@ -127,7 +127,7 @@ std::optional<std::string> Switchover::refusal(bool drops) const {
   std::vector<Obstacle> all = obstacles();
   if (drops) std::erase_if(all, [](const Obstacle& one) { return !one.why.empty(); });
   if (all.empty()) return {};
-  std::string text = "this program cannot take over the job, so the folder is left as it was:";
+  std::string text;
   for (const Obstacle& one : all) {
     text += one.why.empty() ? "\n  " + one.what : fmt::format("\n  nothing takes {}: {}", one.what, one.why);
   }
@@ -135,6 +135,9 @@ std::optional<std::string> Switchover::refusal(bool drops) const {
     text += "\nResume with the old program and suspend it, so that no rows are on their way, and then upgrade.";
   }
   if (std::ranges::all_of(all, [](const Obstacle& one) { return one.why.empty(); })) return text;
+  if (programs().naming == Naming::ByPlace && same_fact(job_.identity, after_.identity, {Subject::Settings})) {
+    return text;
+  }
   if (!job_.has_outline) {
     text +=
         "\nAn earlier Cleave began this job, and recorded less. First resume it with the old program and `--upgrade`, "

@@ -18,7 +18,7 @@ class Switchover {
              bool committed, Program after, const io::Bindings& bindings);
   Switchover(const Switchover&) = delete;
 
-  /// The lines of an error, unless nothing stands in the way, or only what it `drops`.
+  /// Lines that each start with a line break, unless nothing stands in the way, or only what it `drops`.
   [[nodiscard]] std::optional<std::string> refusal(bool drops) const;
 
   /// The new program's facts. An input that goes on has its old ones, which a resume then compares as it always does.

@@ -137,7 +137,7 @@ void Takeover::convert_tables() {
       convert(id, table);
     } catch (const Misfit& misfit) {
       const std::optional<OperatorName>& name = old_names_[old.id];
-      const std::string step = name ? name->describe() : fmt::format("a step of `{}`", old.stage().stream);
+      const std::string step = name ? name->describe() : fmt::format("the step on line {}", old.stage().span.line);
       const bool lasts = is_lasting(old, table.label.holder);
       if (lasts) emptied.insert(old.id);
       if (!refused.insert(old.id).second) continue;
