@@ -241,6 +241,15 @@ struct Host::Services {
       state->text = text;
       return;
     }
+    // A text that is no longer than the old one takes its place, which spares two cache misses on the way to the
+    // buffer.
+    if (state->buffer != 0 && text.size <= state->text.size) {
+      char* const place = const_cast<char*>(state->text.data);
+      std::memmove(place, text.data, text.size);
+      state->text = text;
+      state->text.data = place;
+      return;
+    }
     std::deque<std::string>& buffers = memory(call).states;
     if (std::vector<std::size_t>& free = memory(call).free_states; state->buffer == 0 && !free.empty()) {
       state->buffer = free.back();

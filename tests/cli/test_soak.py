@@ -185,13 +185,14 @@ class SoakTest(CommandTest):
         return Usage(descriptors, status_field(self.job.pid, "RssAnon") * 1024, sum(sizes))
 
     def assert_flat(self, usages):
-        """Each figure swings with the load, so the troughs of the first and the last third are compared."""
-        third = len(usages) // 3
-        early, late = (Usage(*map(min, zip(*some))) for some in (usages[:third], usages[-third:]))
-        print(f"\nleast early {early}, least late {late}, most {Usage(*map(max, zip(*usages)))}", file=sys.stderr)
+        """Each figure swings with the load, so troughs are compared. The first quarter fills the bounded buffers."""
+        quarter = len(usages) // 4
+        troughs = [Usage(*map(min, zip(*usages[at * quarter:][:quarter]))) for at in range(4)]
+        print("\nthe least of each quarter:", *troughs, sep="\n", file=sys.stderr)
+        early, late = troughs[1], troughs[3]
         self.assertLessEqual(late.descriptors, early.descriptors + 3)
         self.assertLessEqual(late.folder, early.folder + (32 << 20))
-        self.assertLessEqual(late.memory, early.memory + (32 << 20))
+        self.assertLessEqual(late.memory, early.memory + (24 << 20))
 
     def assert_nothing_is_lost_or_repeated(self):
         header, *lines = self.read("log.csv").splitlines()
