@@ -93,7 +93,10 @@ bool is_passing(rd_kafka_resp_err_t error) {
 }
 
 Client::Client(const Address& address, Role role)
-    : address_(address), place_(address), properties_(properties_of(address)) {
+    : address_(address),
+      place_(address),
+      properties_(properties_of(address)),
+      topic_patience_(role == Role::Producer ? 1s : 0s) {
   Owned<rd_kafka_conf_t> conf(rd().rd_kafka_conf_new(), rd().rd_kafka_conf_destroy);
   configure(conf.get(), role);
   rd().rd_kafka_conf_set_opaque(conf.get(), this);
@@ -227,6 +230,7 @@ auto Client::insist(Attempt attempt) {
     if (auto answer = attempt(patience)) return *std::move(answer);
     check(20ms);
     const steady_clock::time_point now = steady_clock::now();
+    if (lacks_topic_ && now - start >= topic_patience_) fail_with(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
     if (now - start < silent_patience && (!cut_off_since_ || now - std::max(start, *cut_off_since_) < refused_patience))
       continue;
     fail(fmt::format("cannot reach a broker: {}; check the address, and any TLS or SASL settings in `config=`",
@@ -240,12 +244,15 @@ std::optional<std::size_t> Client::try_count_partitions(milliseconds patience) {
   const Owned<const struct rd_kafka_metadata> metadata(answer, rd().rd_kafka_metadata_destroy);
   if (metadata) {
     note_answer();
+    lacks_topic_ = false;
     error = metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR && metadata->topics->partition_cnt > 0)
       return metadata->topics->partition_cnt;
     trouble_ = "the topic has no leader";
   }
-  if (error != RD_KAFKA_RESP_ERR_NO_ERROR && !is_passing(error)) fail_with(error);
+  // A broker that has just started may not know of the topic yet, and neither does one that is creating it.
+  lacks_topic_ = error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR && !lacks_topic_ && !is_passing(error)) fail_with(error);
   return {};
 }
 
@@ -266,7 +273,7 @@ std::optional<Offsets> Client::try_find_offsets(std::size_t partitions, std::int
   }
   const bool lacks_end = time < 0 && std::ranges::min(offsets) < 0;
   if (error == RD_KAFKA_RESP_ERR_NO_ERROR && !lacks_end) return offsets;
-  // The leaders may have changed, and a new one may not know its partition yet. This fails if the topic is gone.
+  // The leaders may have changed, and a new one may not know its partition yet.
   const bool is_stale =
       error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR && !is_stale && !is_passing(error)) fail_with(error);

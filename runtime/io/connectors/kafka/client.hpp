@@ -79,6 +79,8 @@ class Client {
   Address address_;
   Topic place_;
   std::vector<Property> properties_;
+  std::chrono::seconds topic_patience_;  ///< For the brokers to create a topic that is missing.
+  bool lacks_topic_ = false;
   std::vector<Descriptor> files_;  ///< In memory, for the properties that came with their contents.
   Deadline cut_off_since_;
   std::string trouble_ = "no answer came";
