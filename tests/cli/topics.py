@@ -7,6 +7,7 @@ import runpy
 import socket
 import struct
 import subprocess
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ class KafkaTest(CommandTest):
 
     def new_cluster(self, brokers: int = 1) -> None:
         self.mock = MOCK["MockCluster"](brokers)
-        self.addCleanup(self.mock.close)
+        # Closing it takes up to a second of waiting.
+        self.addCleanup(threading.Thread(target=self.mock.close).start)
 
     def kcat(self, *words: str, stdin: str = "") -> str:
         return subprocess.run(["kcat", "-q", "-b", self.mock.brokers, *words], input=stdin, text=True, check=True,
