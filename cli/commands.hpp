@@ -39,7 +39,7 @@ struct Arguments {
   std::string checkpoint;
   std::optional<std::string> checkpoint_every;
   std::string on_stop;
-  std::string upgrade;  ///< `keep` if the option has no value.
+  std::string upgrade;  ///< `true` if the option has no value.
   std::string stream;
   std::optional<std::string> scan;
   std::string join;

@@ -98,9 +98,11 @@ class Command {
     option("--checkpoint-every", "DURATION", arguments_.checkpoint_every, "How often to save it (default: 10s)");
     flag("--resume", arguments_.resume, "Go on from the last checkpoint in DIR, if it has one");
     command_
-        ->add_flag("--upgrade{keep}", arguments_.upgrade,
+        ->add_flag("--upgrade", arguments_.upgrade,
                    "Let a changed program take over a live job; =drop lets go of the state that it cannot take")
-        ->check(CLI::IsMember({"keep", "drop"}).description(""))
+        ->check([](const std::string& value) {
+          return std::string(value == "true" || value == "drop" ? "" : "its only value is `drop`");
+        })
         ->take_last();
     option("--on-stop", "suspend|drain", arguments_.on_stop, "What a signal does to a live job (default: suspend)")
         ->check(CLI::IsMember({"suspend", "drain"}));

@@ -236,6 +236,10 @@ class Clusters(UpgradeTest):
         for turn, size in enumerate([3, 5, 1, 2], 1):
             self.serve(SHARDED.replace("[3]", f"[{size}]"), [(key, 1, turn) for key in keys], "--upgrade --shards 1")
             self.assertEqual(self.lines()[-len(keys):], [f"{key},{turn}" for key in keys])
+        self.write("keys.clv", "input k { key: str }\noutput o = k | select { member = hash(key) % 2, key, total = 4 }"
+                   " | sort member, key")
+        expected = self.cleave("run keys.clv --in -", "\n".join(["key", *keys, ""]))
+        self.assertEqual(self.cleave("state saved totals"), expected)
 
     def test_other_state_is_refused(self) -> None:
         program = SHARDED.replace("totals | send", "totals | number seen by n | send")

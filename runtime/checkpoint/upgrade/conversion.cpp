@@ -61,6 +61,7 @@ Sources sent_by(PlacedStage at, const worker::Label& label) {
 
 std::vector<std::string> names_at(PlacedStage at, std::size_t port, const Sources& places) {
   std::vector<std::string> names;
+  names.reserve(places.size());
   for (const std::size_t place : places) names.push_back(at.fields(port).at(place).name);
   return names;
 }

@@ -18,6 +18,7 @@ void need(bool holds, const char* otherwise) {
 
 std::string spell_fields(columns::Fields fields) {
   std::vector<std::string> parts;
+  parts.reserve(fields.size());
   for (const ir::Field& field : fields) parts.push_back(fmt::format("{}: {}", field.name, ir::to_string(field.type)));
   return parts.empty() ? "none" : fmt::format("`{}`", fmt::join(parts, ", "));
 }
@@ -61,8 +62,9 @@ bool accumulate_alike(const plan::Aggregate& one, const plan::Aggregate& other) 
 }
 
 std::vector<ir::Field> states_of(PlacedStage scan) {
-  std::vector<ir::Field> fields;
-  for (const plan::RecordColumn& column : scan.as<plan::Compute>()->state.columns) fields.push_back(column.field);
+  const std::vector<plan::RecordColumn>& columns = scan.as<plan::Compute>()->state.columns;
+  std::vector<ir::Field> fields(columns.size());
+  std::ranges::transform(columns, fields.begin(), &plan::RecordColumn::field);
   return fields;
 }
 
@@ -95,6 +97,7 @@ struct SettingsCheck {
   void operator()(const plan::Sort& old, const plan::Sort& fresh) const {
     const auto limit_keys = [](PlacedStage at, const plan::Sort& sort) {
       std::vector<std::string> names;
+      names.reserve(sort.limit_keys.size());
       for (const std::size_t key : sort.limit_keys) names.push_back(at.fields(0).at(key).name);
       return names;
     };

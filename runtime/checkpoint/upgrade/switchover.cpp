@@ -92,6 +92,7 @@ void Switchover::choose_facts() {
 void Switchover::convert_head() {
   const Head& old = *old_head_;
   Places inputs;
+  inputs.reserve(after_.plan.inputs.size());
   for (std::size_t input = 0; input < after_.plan.inputs.size(); ++input) inputs.push_back(continued_input(input));
   Places sinks = endpoints_.outputs();
   if (old.lengths.size() > before_.outputs.size()) sinks.emplace_back(before_.outputs.size());
