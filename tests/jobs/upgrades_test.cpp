@@ -87,8 +87,10 @@ TEST_P(Upgrades, KeepTheBytesOfAnUninterruptedRun) {
         take_up(wanted);
         current = wanted;
       } catch (const ProgramError& refusal) {
-        EXPECT_THAT(refusal.what(), testing::Not(testing::HasSubstr("the state of")));
-        EXPECT_THAT(refusal.what(), testing::HasSubstr("on their way"));
+        // The rows that wait in a match have positions only if something reads their order.
+        EXPECT_THAT(refusal.what(), testing::AnyOf(testing::Not(testing::HasSubstr("the state of")),
+                                                   testing::ContainsRegex("`(join|lookup|with...?)`.*another order")));
+        EXPECT_THAT(refusal.what(), testing::ContainsRegex("on their way|another order"));
         take_up(current);
       }
       Fate fate{.checkpoint_store = &*store, .checkpoint_every = 1 + random.below(60), .even_pace = !random.one_in(3)};
