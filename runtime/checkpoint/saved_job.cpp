@@ -31,6 +31,14 @@ void start_rejects_anew(Head& head, std::size_t outputs, std::size_t sinks) {
   refit(head.hashes.outputs);
 }
 
+/// Whether it is in the format of an input that never gives its old rows again.
+bool is_of_rows_to_come(const Difference& change, const plan::Plan& plan, const io::Bindings& bindings) {
+  const auto input = std::ranges::find(plan.inputs, change.key.name, &ir::Input::name);
+  if (change.key.subject != Subject::InputFormat || input == plan.inputs.end()) return false;
+  const std::string& address = bindings.sources[input - plan.inputs.begin()];
+  return is_journalled(address) && !starts_over(address);
+}
+
 }  // namespace
 
 Manifest numbers_of(const Heads& heads) {
@@ -207,13 +215,12 @@ bool SavedJob::may_pass(const Difference& change) const {
   const std::string& name = change.key.name;
   if (!bindings_.is_live() || !change.key.is_of_input()) return false;
   if (reads_files(last_run_.identity, name) || is_missing(identity_, name)) return true;
-  const auto input = std::ranges::find(plan_.inputs, name, &ir::Input::name);
-  return change.key.subject == Subject::InputFormat && is_cure(change) && input != plan_.inputs.end() &&
-         !starts_over(bindings_.sources[input - plan_.inputs.begin()]);
+  return is_cure(change) && is_of_rows_to_come(change, plan_, bindings_);
 }
 
 void SavedJob::refuse_other_job(const Difference& change) const {
-  const bool may_upgrade = bindings_.is_live() && !change.key.is_of_input();
+  const bool may_upgrade =
+      bindings_.is_live() && (!change.key.is_of_input() || is_of_rows_to_come(change, plan_, bindings_));
   const bool lacks_words = change.key.subject == Subject::Program && !options_.words.empty() &&
                            find_fact(last_run_.identity, {Subject::Words}) == nullptr;
   throw ProgramError(fmt::format(

@@ -74,7 +74,9 @@ std::vector<SavedState::Operator> SavedState::operators() const {
     const auto [entry, is_new] = found.try_emplace(id, Operator{*names[id], plan_.locations.at(stage.location).name});
     if (!is_new) return entry->second;
     entry->second.key_names = columns::names_of(plan_.fields(stage.inputs.at(0)));
-    entry->second.key_names.resize(key_count(stage));
+    // The only key of a window that is dealt out in blocks is the planner's.
+    const auto* const window = std::get_if<plan::Window>(&stage.action);
+    entry->second.key_names.resize(window != nullptr && window->block_windows != 0 ? 0 : key_count(stage));
     return entry->second;
   };
   for (plan::StageId id = 0; id < names.size(); ++id) {

@@ -9,6 +9,8 @@
 namespace cleave::worker {
 
 std::string first_skip_warning(std::string_view place, std::string_view kind, std::string_view reason) {
+  // Its last clause would advise the option that the job already has.
+  if (reason.ends_with("=skip`")) reason = reason.substr(0, reason.rfind("; "));
   return fmt::format("{}: skipped a {} row: {}; later ones are only counted", place, kind, reason);
 }
 
