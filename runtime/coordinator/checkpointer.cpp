@@ -96,7 +96,7 @@ bool Checkpointer::step(bool idle) {
       if (began_last_ || !context_.failures.empty()) return false;
       began_last_ = is_last_due();
       if (!std::exchange(asked_, false) && !began_last_ && !held_ends_.any_file_waits()) return false;
-      settling_ = began_last_ && suspends_ && !hurried_;
+      settling_ = began_last_ && !hurried_;
       earlier_traffic_.reset();
       caught_up_ = false;
       probe();
