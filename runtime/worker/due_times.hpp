@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "runtime/worker/shard.hpp"
+#include "runtime/worker/watermark_paths.hpp"
 
 namespace cleave::worker {
 
@@ -25,14 +25,8 @@ class DueTimes {
   bool report();
 
  private:
-  /// A column that a stage emits.
-  struct Place {
-    plan::StageId stage = 0;
-    std::size_t column = 0;
-    bool operator==(const Place&) const = default;
-  };
   struct Wait {
-    Place place;
+    WatermarkPaths::Place place;
     std::int64_t watermark = 0;
     bool operator==(const Wait&) const = default;
   };
@@ -41,20 +35,12 @@ class DueTimes {
     std::vector<std::int64_t> reported{};
   };
 
-  [[nodiscard]] Place place_of(plan::StageId stage, std::size_t port, std::size_t column) const;
-  [[nodiscard]] std::optional<std::int64_t> known(Place place) const;
-  /// The watermark at a place if that of the input is this, and nothing else holds it back. Nothing if the input has no
-  /// part in it.
-  std::optional<std::int64_t> follow(plan::StageId read, std::int64_t watermark, Place place);
-  std::optional<std::int64_t> least_that_meets(plan::StageId read, const Wait& wait);
-
   const plan::Plan& plan_;
   Shard& shard_;
+  WatermarkPaths paths_;
   std::vector<Read> reads_;
-  std::vector<std::optional<Place>> spans_;  ///< By loop: the column that its rounds wait for.
   std::vector<Wait> waits_;
   std::vector<Wait> reported_;
-  std::vector<std::vector<std::optional<std::int64_t>>> flows_;  ///< What `follow` has found, by stage and flow.
 };
 
 }  // namespace cleave::worker

@@ -132,6 +132,38 @@ class State(UpgradeTest):
         self.serve(WINDOWS, [("a", 1, 0), ("a", 2, 11)])
         outcome = self.attempt(WINDOWS.replace("- 0s", "- 1m"), [("a", 4, 5)])
         self.assertIn("the row is late", outcome.err)
+        self.assertIn("the watermark of input `rows` stands at 2024-01-01T00:00:11Z", outcome.err)
+
+    def test_a_longer_allowance_may_be_taken_back(self) -> None:
+        self.serve(WINDOWS, [("a", 1, 0), ("a", 2, 11)])
+        self.serve(WINDOWS.replace("- 0s", "- 1m"), [("a", 4, 12)])
+        self.serve(WINDOWS, [("a", 8, 13)])
+        self.assertEqual(self.lines(), ["2,3", "28,42"])
+
+    def test_a_new_input_starts_at_the_watermark_of_the_operator_that_it_joins(self) -> None:
+        self.serve(WINDOWS, [("a", 1, 0), ("a", 2, 11)])
+        self.write("more.csv", csv_of([("a", 4, 5), ("a", 8, 12)]))
+        program = INPUT.replace("rows", "more") + WINDOWS.replace("= rows", "= rows | union more")
+        said = self.serve(program, [], "--upgrade --in more=more.csv?late=skip&live=yes")
+        self.assertIn("the watermark of input `more` stands at 2024-01-01T00:00:11Z", said)
+        self.assertIn("the newest so far; later ones are only counted", said)
+        self.assertEqual(self.lines(), ["2,3", "20,30"])
+
+    def test_an_operator_whose_time_would_go_back_takes_no_state(self) -> None:
+        self.serve(WINDOWS, [("a", 1, 0), ("a", 2, 11)])
+        earlier = WINDOWS.replace("= rows", "= rows | set { ts = ts - 10s }")
+        self.refuse(earlier, "the `window` of `out`: input `rows` would now bring it times that it has passed")
+        self.refuse(WINDOWS.replace(" watermark ts - 0s", ""), "now none does", options="--upgrade --until-end")
+        self.assertIn("the `window` of `out` starts empty", self.serve(earlier, [("a", 4, 12)], "--upgrade=drop"))
+        self.assertEqual(self.lines(), ["2,3", "8,12"])
+
+    def test_a_resume_with_another_format_is_told_to_upgrade(self) -> None:
+        self.serve(INPUT + "output out = rows | window ts every 10s { n = count() } | select { n }", [("a", 1, 0)])
+        self.assertEqual(json.loads(self.cleave("state saved --format json").out)["operators"][0]["by"], [])
+        line = LINE.replace("live=yes", "live=yes&sep=;")
+        self.assertIn("add `--upgrade`", self.cleave(line, "").err)
+        self.assertEqual(self.cleave(f"{line} --upgrade", csv_of([("a", 1, 1)]).replace(",", ";")).status, 0)
+        self.assertEqual(self.lines(), ["2"])
 
     def test_a_loop_goes_on_with_what_it_carries(self) -> None:
         program = INPUT + """loop tick over rows by ts every 10s with seen = (range n in 0..1) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <limits>
 
 #include "planner/ir/period.hpp"
 #include "runtime/checkpoint/entry_log.hpp"
@@ -14,6 +13,7 @@
 #include "runtime/checkpoint/spool.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/format.hpp"
+#include "runtime/worker/watermark_flows.hpp"
 
 namespace cleave::checkpoint::upgrade {
 namespace {
@@ -137,11 +137,13 @@ InputMark Endpoints::adapt(std::size_t input, InputMark mark) const {
     for (InputMark::Sender& sender : mark.senders) sender.newest = worker::earliest_time;
     return mark;
   }
-  // Windows that have closed must not open again.
+  // Windows that have closed must not open again. Nor may the watermark go on before a row comes, since `newest` may be
+  // what an earlier upgrade made it.
   const std::int64_t more =
       after_.plan.inputs[input].watermark->allowance - before_.plan.inputs[*inputs_[input]].watermark->allowance;
-  if (more > 0 && !mark.stamped && mark.newest != worker::earliest_time) {
-    mark.newest = std::min(mark.newest, std::numeric_limits<std::int64_t>::max() - more) + more;
+  if (!mark.stamped && mark.newest != worker::earliest_time) {
+    mark.newest = worker::after_steps(mark.newest, {ir::add_step(more)});
+    if (more < 0) mark.furthest = std::min(mark.furthest, mark.newest);
   }
   return mark;
 }

@@ -34,7 +34,7 @@ class Endpoints {
   [[nodiscard]] const std::vector<std::optional<std::size_t>>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<std::optional<std::size_t>>& outputs() const { return outputs_; }
 
-  /// The old mark of a new input, made such that its watermark does not go back.
+  /// The old mark of a new input, made such that its watermark stays where it is.
   [[nodiscard]] InputMark adapt(std::size_t input, InputMark mark) const;
 
  private:

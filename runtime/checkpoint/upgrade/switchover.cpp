@@ -38,6 +38,7 @@ Switchover::Switchover(const Folder& folder, const JobFile& job, const LastRun& 
       before_(job.plan()),
       old_head_(read_checkpoint(candidates, committed)),
       endpoints_(folder, job, {before_, last_run.identity}, after, bindings, old_head_ ? &*old_head_ : nullptr),
+      watermarks_(watermarks()),
       takeover_(programs(), std::move(tables_)) {
   choose_facts();
   if (old_head_) convert_head();
@@ -53,8 +54,31 @@ std::optional<Head> Switchover::read_checkpoint(const Manifest& candidates, bool
   });
 }
 
+CheckpointMetadata Switchover::old_metadata() const {
+  const Head& head = old_head_.value();
+  return decode_in(folder_.files().place_of(Folder::data_name(head.number)),
+                   [&] { return transport::decode_tagged<CheckpointMetadata>(head.metadata); });
+}
+
+/// Without an outline, the old allowances are not known.
+Watermarks Switchover::watermarks() const {
+  Watermarks::Marks old(before_.inputs.size());
+  Watermarks::Marks fresh(after_.plan.inputs.size());
+  if (old_head_ && job_.has_outline) {
+    const std::vector<InputMark> marks = old_metadata().inputs;
+    for (std::size_t input = 0; input < old.size(); ++input) {
+      if (!reads_files(last_run_.identity, before_.inputs[input].name)) old[input] = marks.at(input);
+    }
+    for (std::size_t input = 0; input < fresh.size(); ++input) {
+      const std::optional<std::size_t> from = endpoints_.inputs()[input];
+      if (from && old[*from]) fresh[input] = endpoints_.adapt(input, marks[*from]);
+    }
+  }
+  return {before_, std::move(old), after_.plan, std::move(fresh)};
+}
+
 Takeover::Programs Switchover::programs() const {
-  Takeover::Programs programs{before_, after_.plan, Naming::Exact, {}, endpoints_.files()};
+  Takeover::Programs programs{before_, after_.plan, watermarks_, Naming::Exact, {}, endpoints_.files()};
   if (!job_.has_outline) {
     programs.naming = same_fact(job_.identity, after_.identity, {Subject::Program}) ? Naming::ByPlace : Naming::Fused;
   }
@@ -97,16 +121,14 @@ void Switchover::convert_head() {
   Places sinks = endpoints_.outputs();
   if (old.lengths.size() > before_.outputs.size()) sinks.emplace_back(before_.outputs.size());
 
-  auto metadata = decode_in(folder_.files().place_of(Folder::data_name(old.number)),
-                            [&] { return transport::decode_tagged<CheckpointMetadata>(old.metadata); });
+  CheckpointMetadata metadata = old_metadata();
   metadata.inputs = rearranged(metadata.inputs, inputs);
+  convert_marks(metadata.inputs);
   metadata.loops = rearranged(metadata.loops, takeover_.continued_loops());
   Head& head = head_.emplace(old);
   head.spent.clear();
   for (std::size_t input = 0; input < inputs.size(); ++input) {
-    if (!inputs[input]) continue;
-    metadata.inputs[input] = endpoints_.adapt(input, std::move(metadata.inputs[input]));
-    if (std::ranges::count(old.spent, *inputs[input]) != 0) head.spent.push_back(input);
+    if (inputs[input] && std::ranges::count(old.spent, *inputs[input]) != 0) head.spent.push_back(input);
   }
   head.number = folder_.data_files().front() + 1;
   head.metadata = transport::encode_tagged(metadata);
@@ -116,6 +138,21 @@ void Switchover::convert_head() {
   head.ledgers = rearranged(old.ledgers, sinks);
   head.chains.clear();
   head.upgraded = true;
+}
+
+void Switchover::convert_marks(std::vector<InputMark>& marks) {
+  const std::vector<StagePair> operators = takeover_.continued_operators();
+  for (std::size_t input = 0; input < marks.size(); ++input) {
+    InputMark& mark = marks[input];
+    const std::int64_t newest = mark.newest;
+    if (continued_input(input)) mark = endpoints_.adapt(input, std::move(mark));
+    bool is_ahead = mark.newest > newest;
+    if (mark.newest == worker::earliest_time && !takeover_.rereads(input)) {
+      mark.newest = watermarks_.first_newest(input, operators);
+      is_ahead = mark.newest != worker::earliest_time;
+    }
+    if (is_ahead) standstills_.push_back(describe_standstill(after_.plan.inputs[input], mark));
+  }
 }
 
 std::vector<Obstacle> Switchover::obstacles() const {
@@ -191,6 +228,7 @@ void Switchover::commit() {
   for (const Obstacle& one : obstacles()) warn(fmt::format("{}: dropped {}: {}", folder, one.what, one.why));
   if (!head_) return;
   for (const std::string& remark : takeover_.remarks()) warn(fmt::format("{}: {}", folder, remark));
+  for (const std::string& remark : standstills_) warn(fmt::format("{}: {}", folder, remark));
 }
 
 }  // namespace cleave::checkpoint::upgrade

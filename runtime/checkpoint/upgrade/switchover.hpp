@@ -31,10 +31,13 @@ class Switchover {
 
  private:
   std::optional<Head> read_checkpoint(const Manifest& candidates, bool committed);
+  [[nodiscard]] CheckpointMetadata old_metadata() const;
+  [[nodiscard]] Watermarks watermarks() const;
   [[nodiscard]] Takeover::Programs programs() const;
   [[nodiscard]] std::optional<std::size_t> continued_input(std::size_t input) const;
   void choose_facts();
   void convert_head();
+  void convert_marks(std::vector<InputMark>& marks);
   [[nodiscard]] std::vector<Obstacle> obstacles() const;
   void remove_unlisted(const Outline& unwanted, const Outline& wanted) const;
 
@@ -47,9 +50,11 @@ class Switchover {
   Takeover::Tables tables_;
   std::optional<Head> old_head_;
   Endpoints endpoints_;
+  Watermarks watermarks_;
   Takeover takeover_;
   Identity identity_;
   std::optional<Head> head_;
+  std::vector<std::string> standstills_;  ///< A sentence for each input whose watermark is ahead of its rows.
 };
 
 }  // namespace cleave::checkpoint::upgrade

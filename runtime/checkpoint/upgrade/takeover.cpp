@@ -29,7 +29,8 @@ bool is_match(const plan::Stage& stage) {
 
 /// Whether the rows that it saves for a port, as a queue or not, are there for longer than it takes to pass them on.
 bool is_lasting(PlacedStage at, Holder holder) {
-  if (holder == Holder::Queue) return at.stage().loop || is_match(at.stage());
+  // Rows that only wait for a table pass once it has been read.
+  if (holder == Holder::Queue) return at.stage().loop || (is_match(at.stage()) && at.stage().inputs[1].released_by);
   return holder != Holder::Launcher;
 }
 
@@ -54,7 +55,7 @@ Takeover::Takeover(Programs programs, Tables tables)
     if (counterparts_[old]) origins_[*counterparts_[old]] = old;
   }
   for (plan::StageId id = 0; id < origins_.size(); ++id) {
-    if (!origins_[id]) afresh_.insert(id);
+    if (!origins_[id] || would_go_back(*origins_[id])) afresh_.insert(id);
   }
   // A stage that turns out to start empty may need its side table made again, which in turn may cure it.
   const std::set<plan::StageId> unmatched = afresh_;
@@ -67,6 +68,14 @@ Takeover::Takeover(Programs programs, Tables tables)
 }
 
 StagePair Takeover::pair_of(plan::StageId old) const { return {{before_, old}, {after_, counterparts_[old].value()}}; }
+
+/// Such an operator starts empty even if it has no rows saved, since it may repeat what it has emitted.
+bool Takeover::would_go_back(plan::StageId old) const try {
+  if (old_names_[old]) programs_.watermarks.check(pair_of(old));
+  return false;
+} catch (const Misfit&) {
+  return true;
+}
 
 /// A side table is made again so that changes to its steps take effect, but a file that has changed is read only if
 /// nothing else will do.
@@ -165,7 +174,10 @@ void Takeover::convert(const TableId& id, const worker::PartHeading& table) {
   if (label.holder == Holder::Launcher && may_lapse && old.as<plan::Read>() == nullptr) return;
   if (label.holder != Holder::Launcher) {
     if (is_remade(pair.after.source(label.port).id) && !old.carries()) throw Misfit("its rows now come from elsewhere");
-    if (old_names_[old.id]) pair.check_settings();
+    if (old_names_[old.id]) {
+      pair.check_settings();
+      programs_.watermarks.check(pair);
+    }
   }
   if (auto conversion = Conversion::of(pair, table, programs_.naming == Naming::Exact)) {
     conversions_.emplace(id, std::move(*conversion));
@@ -217,6 +229,14 @@ std::vector<std::optional<std::size_t>> Takeover::continued_loops() const {
     if (!loops[loop] && before_.loops[old].every == after_.loops[loop].every) loops[loop] = old;
   }
   return loops;
+}
+
+std::vector<StagePair> Takeover::continued_operators() const {
+  std::vector<StagePair> pairs;
+  for (plan::StageId id = 0; id < after_.stages.size(); ++id) {
+    if (new_names_[id] && !afresh_.contains(id)) pairs.push_back(pair_of(origins_[id].value()));
+  }
+  return pairs;
 }
 
 std::vector<std::string> Takeover::remarks() const {

@@ -13,6 +13,7 @@
 #include "runtime/checkpoint/upgrade/conversion.hpp"
 #include "runtime/checkpoint/upgrade/counterparts.hpp"
 #include "runtime/checkpoint/upgrade/side_tables.hpp"
+#include "runtime/checkpoint/upgrade/watermarks.hpp"
 
 namespace cleave::checkpoint::upgrade {
 
@@ -37,6 +38,7 @@ class Takeover {
   struct Programs {
     const plan::Plan& before;
     const plan::Plan& after;
+    const Watermarks& watermarks;
     Naming naming = Naming::Exact;
     std::vector<bool> had_files{};        ///< For each old input.
     std::vector<Files> files{};           ///< For each new one.
@@ -62,8 +64,11 @@ class Takeover {
   [[nodiscard]] bool rereads(std::size_t input) const;
   /// For each new loop, the old one whose rounds it goes on with.
   [[nodiscard]] std::vector<std::optional<std::size_t>> continued_loops() const;
+  /// The operators that go on from old ones.
+  [[nodiscard]] std::vector<StagePair> continued_operators() const;
 
  private:
+  [[nodiscard]] bool would_go_back(plan::StageId old) const;
   void choose_remade();
   [[nodiscard]] bool may_take_rows_again(SideTable::Exit exit) const;
   [[nodiscard]] bool is_remade(plan::StageId stage) const;
