@@ -149,6 +149,19 @@ class State(UpgradeTest):
         self.assertIn("the newest so far; later ones are only counted", said)
         self.assertEqual(self.lines(), ["2,3", "20,30"])
 
+    def test_the_stamps_of_a_new_input_are_not_ahead_by_its_allowance(self) -> None:
+        program = INPUT + "output out = rows | window ts every 10s { last = max(ts) } | select { last }"
+        self.serve(program, [("a", 1, 0)])
+        self.write("more.csv", "key,n\na,1\n")
+        more = INPUT.replace("rows", "more").replace("0s", "36500d")
+        self.serve(more + program.replace("= rows", "= rows | union more"), [],
+                   "--upgrade --in more=more.csv?live=yes&stamp=ts")
+        self.assertLessEqual(int(self.lines()[1][:4]), datetime.now().year + 1)
+
+    def test_a_drain_saves_no_window_that_the_watermark_has_closed(self) -> None:
+        self.serve(WINDOWS, [("a", 1, 0), ("a", 2, 11)])
+        self.assertEqual(json.loads(self.cleave("state saved --format json").out)["operators"][0]["rows"], 1)
+
     def test_an_operator_whose_time_would_go_back_takes_no_state(self) -> None:
         self.serve(WINDOWS, [("a", 1, 0), ("a", 2, 11)])
         earlier = WINDOWS.replace("= rows", "= rows | set { ts = ts - 10s }")

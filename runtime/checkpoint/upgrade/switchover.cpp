@@ -10,6 +10,8 @@
 #include "runtime/checkpoint/saved_job.hpp"
 #include "runtime/checkpoint/stored.hpp"
 #include "runtime/checkpoint/upgrade/rewriting.hpp"
+#include "runtime/io/address.hpp"
+#include "runtime/worker/watermark_flows.hpp"
 
 namespace cleave::checkpoint::upgrade {
 namespace {
@@ -146,12 +148,16 @@ void Switchover::convert_marks(std::vector<InputMark>& marks) {
     InputMark& mark = marks[input];
     const std::int64_t newest = mark.newest;
     if (continued_input(input)) mark = endpoints_.adapt(input, std::move(mark));
-    bool is_ahead = mark.newest > newest;
-    if (mark.newest == worker::earliest_time && !takeover_.rereads(input)) {
-      mark.newest = watermarks_.first_newest(input, operators);
-      is_ahead = mark.newest != worker::earliest_time;
+    const ir::Input& declared = after_.plan.inputs[input];
+    const bool is_new = mark.newest == worker::earliest_time && !takeover_.rereads(input);
+    if (const auto first = is_new ? watermarks_.first_watermark(input, operators) : std::nullopt) {
+      const ir::Watermark& watermark = declared.watermark.value();
+      mark.stamped = io::Address(bindings_.sources[input]).option("stamp") == declared.fields[watermark.field].name;
+      mark.newest = worker::after_steps(*first, {ir::add_step(mark.stamped ? 0 : watermark.allowance)});
+    } else if (mark.newest <= newest) {
+      continue;
     }
-    if (is_ahead) standstills_.push_back(describe_standstill(after_.plan.inputs[input], mark));
+    if (!mark.stamped) standstills_.push_back(describe_standstill(declared, mark));
   }
 }
 

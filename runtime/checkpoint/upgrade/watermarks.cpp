@@ -78,11 +78,11 @@ void Watermarks::check(const StagePair& pair) const {
   }
 }
 
-std::int64_t Watermarks::first_newest(std::size_t input, const std::vector<StagePair>& pairs) const {
+std::optional<std::int64_t> Watermarks::first_watermark(std::size_t input, const std::vector<StagePair>& pairs) const {
   constexpr std::int64_t highest = std::numeric_limits<std::int64_t>::max();
   const ir::Input& declared = after_.inputs[input];
   WatermarkPaths paths(after_);
-  std::int64_t newest = worker::earliest_time;
+  std::optional<std::int64_t> first;
   each_watermarked_read(after_, [&](plan::StageId read, std::size_t of) {
     if (of != input) return;
     const ir::Watermark& watermark = declared.watermark.value();
@@ -92,12 +92,11 @@ std::int64_t Watermarks::first_newest(std::size_t input, const std::vector<Stage
       for (std::size_t port = 0; port < pair.after.stage().inputs.size(); ++port) {
         const auto place = releasing_place(paths, pair.after, port);
         const std::optional<std::int64_t> wanted = passed(pair, port);
-        const auto least = place && wanted ? paths.least_that_meets(read, *place, *wanted, bounds) : std::nullopt;
-        if (least) newest = std::max(newest, std::min(*least, highest - watermark.allowance) + watermark.allowance);
+        if (place && wanted) first = std::max(first, paths.least_that_meets(read, *place, *wanted, bounds));
       }
     }
   });
-  return newest;
+  return first;
 }
 
 std::string describe_standstill(const ir::Input& input, const InputMark& mark) {

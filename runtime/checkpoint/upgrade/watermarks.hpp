@@ -22,8 +22,9 @@ class Watermarks {
 
   /// Throws a Misfit if an input that has had rows would bring the new stage times that the old one has passed.
   void check(const StagePair& pair) const;
-  /// The `newest` of a new input that has no watermark yet, so that it brings no such times to these stages.
-  [[nodiscard]] std::int64_t first_newest(std::size_t input, const std::vector<StagePair>& pairs) const;
+  /// Where the watermark of a new input that has none yet must start, so that it brings no such times to these stages.
+  [[nodiscard]] std::optional<std::int64_t> first_watermark(std::size_t input,
+                                                            const std::vector<StagePair>& pairs) const;
 
  private:
   /// The watermark that released a port of the old stage, if it had one, and the new stage goes by the same column.
