@@ -147,6 +147,7 @@ class Program {
   static Program from_file(const std::string& path, const Params& params = {});
 
  private:
+  friend struct Internals;
   friend class Job;
   struct State;
   explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
