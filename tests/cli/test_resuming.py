@@ -73,6 +73,23 @@ class Options(ServiceTest):
                 self.shows(f"n\n{answer}\n")
                 self.stop()
 
+    def test_a_line_that_could_not_be_cut_is_read_whole_once_it_is_cured(self) -> None:
+        self.write("job.clv", "input rows { n: i64, s: str }\noutput out = rows | select { n, size = len(s) }")
+        long = "x" * 3000
+        for text, cure, answer in [(f"1,{long}\n", "header=no", "1,3000\n"),
+                                   (f's,n\n"{long},1\ny,2\n"z,3\n', "quote=no", "1,3001\n2,1\n")]:
+            with self.subTest(cure):
+                shutil.rmtree(self.folder / "saved", ignore_errors=True)
+                line = "--out out.csv --in tcp://127.0.0.1:0?bad=stop"
+                self.serve(line)
+                self.send(text)
+                said = self.ends(1)
+                self.assertIn(cure, said)
+                self.assertNotIn(long, said)
+                self.serve(f"--resume {line}&{cure}")
+                self.stop()
+                self.assertEqual(self.read("out.csv").removesuffix("3,2\n"), "n,size\n" + answer)
+
     def test_a_journalled_row_is_converted_once_its_encoding_is_named(self) -> None:
         self.write("job.clv", "input rows { name: str }\noutput rows")
         self.serve(TO_FILE)

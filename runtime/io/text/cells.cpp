@@ -147,7 +147,7 @@ std::string hint(const TextLayout& layout, const ir::Field& field, std::string_v
   text = columns::trim_blanks(text);
   if (layout.tabular && fold(text, " _") == fold(field.name, " _")) {
     return layout.header ? "this looks like a second header; to read several files, name them with a glob"
-                         : "this looks like a header; leave out `header=no`";
+                         : "this looks like a header; leave out `header=no`, or pass over such rows with `bad=skip`";
   }
   if (std::ranges::count(usual_nulls, fold(text)) != 0) {
     return fmt::format("if it means null, add `null={}`{}", text, type.optional ? "" : " and a `?` to the type");

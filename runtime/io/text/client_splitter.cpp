@@ -136,10 +136,13 @@ void ClientSplitter::pass_over(std::string_view text) {
   suspect_ -= std::min(suspect_, text.size());
 }
 
+/// A line that stops the job may be read again with other options, so it stays whole and keeps its client's layout.
 void ClientSplitter::reject(std::string_view line, std::string fault) {
   constexpr std::size_t shown_bytes = 1024;
-  const Layout layout = Layout::of(format_of(request_.address, "").name(), TextLayout{.fault = std::move(fault)});
-  std::string shown(line.substr(0, std::min(line.find('\n'), shown_bytes)));
+  Layout layout = scanner_->layout().value_or(Layout::of(format_of(request_.address, "").name(), TextLayout{}));
+  layout.tags.merge(Layout::of("", TextLayout{.fault = std::move(fault)}).tags);
+  const bool stays_whole = line.ends_with('\n') && request_.address.option("bad") != "skip";
+  std::string shown(line.substr(0, std::min(line.find('\n'), stays_whole ? line.size() : shown_bytes)));
   shown += '\n';
   push(encoded(layout), std::move(shown));
   if (!line.ends_with('\n')) ++line_;

@@ -53,7 +53,11 @@ std::string with_options_of(const Address& address, const std::vector<ir::Field>
   if (layout.empty()) return layout;
   if (broker_of(address.target()) != nullptr) return messages::encoded_layout({address, fields});
   Layout old = decode_layout(layout);
-  if (const auto fault = old.tags.find("fault"); fault != old.tags.end()) {
+  const auto fault = old.tags.find("fault");
+  if (fault != old.tags.end() && fault->second.starts_with("opens a quote") && old.tags.contains("cells") &&
+      address.option("quote") == "no") {
+    old.tags.erase(fault);
+  } else if (fault != old.tags.end()) {
     std::optional<Layout> fresh = layout_before_any_line(address, fields);
     if (!fresh || !fault->second.starts_with("is no header")) return layout;
     FileFields(address, fields, "", false).supplement().put_into(*fresh);

@@ -35,7 +35,7 @@ TEST_F(Variants, MessagesNameWhatSettlesIt) {
               {"f.json", "// note\n[]",
                "remove the text before its `[`, pass over its lines with `skip=`, or name the file's `format=`"},
               {"f", "n\n1\nn\n", "a second header; to read several files, name them with a glob"},
-              {"f?header=no", "N\n1\n", "this looks like a header; leave out `header=no`"},
+              {"f?header=no", "N\n1\n", "a header; leave out `header=no`, or pass over such rows with `bad=skip`"},
               {"f", "n,m\n# note\n", "to pass over such lines add `comment=#`"},
               {"f", "n\nN/A\n", "if it means null, add `null=N/A` and a `?` to the type"},
               {"f", "n\n1.234\n", "declare the field as f64, or add `decimal=,` if a point marks thousands"}});
