@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/entry_log.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace cleave::checkpoint {
@@ -10,6 +11,12 @@ bool has_heading(const JournalEntry& entry) {
 }
 
 }  // namespace
+
+std::uint64_t EntryLog::take_up() {
+  for (std::uint64_t position = log_.end() == 0 ? 0 : log_.segment_of(log_.end() - 1); position < log_.end();)
+    read(position);
+  return highest_sender_;
+}
 
 void EntryLog::append(JournalEntry& entry) {
   log_.roll();
@@ -27,7 +34,10 @@ void EntryLog::append(JournalEntry& entry) {
     if (!entry.as_before) last->second = {split.name, split.layout};
   }
   if (entry.as_before) swap();
+  entry.highest_sender = segment == log_.end() ? highest_sender_ : 0;
   const std::string record = encode_entry(entry);
+  entry.highest_sender = 0;
+  highest_sender_ = std::max(highest_sender_, split.arrival.sender);
   if (std::exchange(entry.as_before, false)) swap();
   log_.append(record);
   written_.position = log_.end();
@@ -47,6 +57,7 @@ JournalEntry EntryLog::read_next() {
   const Log::Record& record = log_.record_at(read_.position);
   JournalEntry entry = decode_entry(path_, record.version, record.bytes);
   io::Split& split = entry.split;
+  highest_sender_ = std::max({highest_sender_, std::exchange(entry.highest_sender, 0), split.arrival.sender});
   if (std::exchange(entry.as_before, false)) {
     const auto last = read_.by_sender.find(split.arrival.sender);
     if (last == read_.by_sender.end()) throw Damaged(path_, "an entry follows one that is missing");

@@ -16,6 +16,9 @@ class EntryLog {
   /// The log must outlive it. `path` is for messages.
   EntryLog(Log& log, std::string path) : log_(log), path_(std::move(path)) {}
 
+  /// Before the first `append` to a log that was resumed. Returns the highest number that a sender has had, even in a
+  /// segment that is gone.
+  std::uint64_t take_up();
   /// The entry is as it was when this returns.
   void append(JournalEntry& entry);
   /// The whole entry at a position, which it moves to the next. Quick if calls go forward.
@@ -40,6 +43,7 @@ class EntryLog {
   const std::string path_;
   Headings written_;
   Headings read_;
+  std::uint64_t highest_sender_ = 0;
 };
 
 }  // namespace cleave::checkpoint

@@ -42,6 +42,8 @@ struct Journal::State {
       if (!until_) state_.stop();
     }
 
+    bool expects_rows() override { return state_.source && state_.source->expects_rows(); }
+
     void set_pace(const io::Pace& pace) override {
       if (state_.source) state_.source->set_pace(pace);
     }
@@ -271,7 +273,11 @@ Journal::Journal(const std::filesystem::path& folder, const std::string& name, c
   // A glob may match plain files beside a pipe, and the shards may be on hosts that lack them.
   const io::Splitting splitting = state.broker != nullptr ? io::Splitting::Ranges : io::Splitting::Bytes;
   std::optional<io::Cursor> from;
-  if (!state.place.empty()) from = {state.place};
+  if (!state.place.empty()) {
+    from = {state.place};
+  } else if (const std::uint64_t sender = state.entries.take_up(); sender != 0) {
+    from = io::Cursor::numbered(sender);
+  }
   state.source = io::open_source(address, fields, rows, [&state] { state.relay.wake(); }, from, splitting);
 }
 

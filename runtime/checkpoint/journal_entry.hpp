@@ -31,15 +31,16 @@ struct JournalEntry {
   Tally tally{};  ///< Of the splits up to and including this one, if the input starts over when the job is resumed.
   io::Split split{};
   std::string failure{};
-  std::string place{};     ///< Of an input from a broker: that of the cursor after the splits so far.
-  bool as_before = false;  ///< Its name and layout are left out, as an EntryLog does.
+  std::string place{};               ///< Of an input from a broker: that of the cursor after the splits so far.
+  bool as_before = false;            ///< Its name and layout are left out, as an EntryLog does.
+  std::uint64_t highest_sender = 0;  ///< Of the entries before it, if it is the first of its segment.
 
   void serialize(auto& archive) {
     archive(tagged("kind", kind), tagged("tally", tally), tagged("failure", failure), tagged("name", split.name),
             tagged("layout", split.layout), tagged("bytes", split.bytes), tagged("path", split.path),
             tagged("begin", split.begin), tagged("end", split.end), tagged("first_line", split.first_line),
             tagged("counts_records", split.counts_records), tagged("arrival", split.arrival), tagged("place", place),
-            tagged("as_before", as_before));
+            tagged("as_before", as_before), tagged("highest_sender", highest_sender));
   }
 };
 

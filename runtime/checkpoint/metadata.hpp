@@ -39,11 +39,13 @@ struct InputMark {
   std::int64_t newest = worker::earliest_time;  ///< The time that the input's watermark follows.
   std::optional<io::Cursor> cursor{};
   std::vector<Sender> senders{};
-  std::int64_t furthest = worker::earliest_time;  ///< The newest time of any sender, if that is above `newest`.
-  bool stamped = false;                           ///< `newest` is the least time that a later row can be given.
+  std::int64_t furthest = worker::earliest_time;    ///< The newest time of any sender, if that is above `newest`.
+  bool stamped = false;                             ///< `newest` is the least time that a later row can be given.
+  std::int64_t next_stamp = worker::earliest_time;  ///< Above every stamp so far.
   void serialize(auto& archive) {
     archive(tagged("splits", splits), tagged("starts", starts), tagged("newest", newest), tagged("cursor", cursor),
-            tagged("senders", senders), tagged("furthest", furthest), tagged("stamped", stamped));
+            tagged("senders", senders), tagged("furthest", furthest), tagged("stamped", stamped),
+            tagged("next_stamp", next_stamp));
   }
 };
 

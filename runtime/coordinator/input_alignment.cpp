@@ -69,8 +69,8 @@ bool InputAlignment::align(Assigners& assigners) const {
   bool changed = false;
   for (auto& entry : assigners) {
     const auto is_behind = [&](const auto& pair) {
-      const SplitAssigner& other = assigners.at(pair.second);
-      return pair.first == entry.first && other.has_rows_to_give() && other.watermark() < entry.second.watermark();
+      SplitAssigner& other = assigners.at(pair.second);
+      return pair.first == entry.first && other.watermark() < entry.second.watermark() && other.has_rows_to_give();
     };
     changed |= entry.second.give_way(std::ranges::any_of(partners_, is_behind));
   }

@@ -37,7 +37,8 @@ void SenderTimes::take_mark(const io::Arrival& arrival, const std::string& name)
       furthest_ = newest_;
       break;
     case io::Tidings::Clock:
-      stamped_ |= arrival.stamps;
+      if (!stamps_watermark(arrival) && !(watermark_ && arrival.lead)) break;
+      stamped_ |= stamps_watermark(arrival);
       newest_ = std::max(newest_, arrival.time.value());
       break;
   }
@@ -52,25 +53,31 @@ message::SectionTimes SenderTimes::take_rows(const io::Arrival& arrival, std::op
   if (sender.name.empty()) sender.name = section.name;
   sender.backlog = backlog;
   set_idle(number, sender, false);
-  if (!watermark_) return {};
-  if (arrival.stamps) {
+  const std::int64_t first_stamp = arrival.stamp ? take_stamps(arrival, section.extent.records) : 0;
+  if (!watermark_) return {.first_stamp = first_stamp};
+  if (stamps_watermark(arrival)) {
     stamped_ = true;
-    const std::int64_t first = std::max(newest_, arrival.time.value());
-    newest_ = at_most_ceiling(__int128_t{first} + section.extent.records);
-    raise(number, sender, newest_);
-    return {first, no_ceiling};
+    raise(number, sender, newest_ = next_stamp_);
+    return {first_stamp, no_ceiling, first_stamp};
   }
   // An upgrade may have dropped `stamp=`, and the watermark must not go back for that.
   if (std::exchange(stamped_, false)) newest_ = newest_for(newest_);
 
   auto other = active_.begin();
   if (other->second == number) ++other;
-  const message::SectionTimes times{newest_, other == active_.end() ? no_ceiling : other->first};
+  const message::SectionTimes times{newest_, other == active_.end() ? no_ceiling : other->first, first_stamp};
   sender.bytes_ahead = section.bytes + (sender.newest > newest_ ? sender.bytes_ahead : 0);
   raise(number, sender, section.newest);
   follow_senders();
   if (sender.newest > newest_ && sender.bytes_ahead > most_bytes_ahead) ahead_.insert(number);
   return times;
+}
+
+std::int64_t SenderTimes::take_stamps(const io::Arrival& arrival, std::int64_t count) {
+  const std::int64_t first =
+      std::max({next_stamp_, arrival.time.value(), stamps_watermark(arrival) ? newest_ : earliest_time});
+  next_stamp_ = at_most_ceiling(__int128_t{first} + count);
+  return first;
 }
 
 void SenderTimes::set_idle(std::uint64_t number, Sender& sender, bool idle) {
@@ -130,6 +137,7 @@ void SenderTimes::save(checkpoint::InputMark& mark) const {
   mark.newest = newest_;
   mark.furthest = furthest_;
   mark.stamped = stamped_;
+  mark.next_stamp = next_stamp_;
   for (const auto& [number, sender] : senders_)
     mark.senders.push_back({number, sender.name, sender.newest, sender.idle});
 }
@@ -138,6 +146,7 @@ void SenderTimes::restore(const checkpoint::InputMark& mark) {
   newest_ = mark.newest;
   furthest_ = mark.furthest;
   stamped_ = mark.stamped;
+  next_stamp_ = mark.next_stamp;
   for (const auto& [number, name, newest, idle] : mark.senders)
     set_idle(number, senders_[number] = {name, newest}, idle);
 }

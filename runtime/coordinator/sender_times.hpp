@@ -46,6 +46,11 @@ class SenderTimes {
     std::optional<std::uint64_t> backlog{};
   };
 
+  /// The first of so many.
+  std::int64_t take_stamps(const io::Arrival& arrival, std::int64_t count);
+  [[nodiscard]] bool stamps_watermark(const io::Arrival& arrival) const {
+    return watermark_ && arrival.stamp == watermark_->field;
+  }
   void set_idle(std::uint64_t number, Sender& sender, bool idle);
   void raise(std::uint64_t number, Sender& sender, std::int64_t newest);
   void follow_senders();
@@ -59,7 +64,8 @@ class SenderTimes {
   std::set<std::uint64_t> ahead_;
   std::int64_t newest_ = earliest_time;
   std::int64_t furthest_ = earliest_time;  ///< Of any sender, even one that has left.
-  bool stamped_ = false;                   ///< `newest_` is the least stamp that a row can still get.
+  std::int64_t next_stamp_ = earliest_time;
+  bool stamped_ = false;  ///< `newest_` is the least stamp that a row can still get.
 };
 
 }  // namespace cleave::worker

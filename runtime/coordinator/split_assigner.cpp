@@ -112,8 +112,10 @@ bool SplitAssigner::assign() {
 /// so as to name them, and only the queues of one host keep that order.
 bool SplitAssigner::may_trust(const Pending& pending) const {
   const bool is_from_sender = !pending.range && !pending.arrived.empty() && pending.arrived.front().arrival.sender != 0;
-  return is_from_sender && pending_.size() == 1 && !input_.watermark && context_.credit.splits > 1 &&
-         !context_.pause_rows && !(context_.rejects && context_.rejects->full()) &&
+  const auto is_stamped = [](const Arrived& one) { return one.arrival.stamp.has_value(); };
+  const bool needs_times = input_.watermark || std::ranges::any_of(pending.arrived, is_stamped);
+  return is_from_sender && pending_.size() == 1 && !needs_times && context_.credit.splits > 1 && !context_.pause_rows &&
+         !(context_.rejects && context_.rejects->full()) &&
          context_.mailbox.hosts_of({0, context_.layout.workers()}).size() == 1;
 }
 

@@ -78,9 +78,9 @@ class SplitAssigner {
   void stop() { supply_.source().stop(); }
   /// All of its splits are confirmed, and no more will come.
   [[nodiscard]] bool is_spent() const { return ended_ || (pending_.empty() && supply_.ended()); }
-  /// Whether shards have rows of it in hand, or will get some without anything from outside the job.
-  [[nodiscard]] bool has_rows_to_give() const {
-    return !is_spent() && (is_stored_ || !pending_.empty() || !unsettled_.empty());
+  /// Whether shards have rows of it in hand, or are about to get some.
+  [[nodiscard]] bool has_rows_to_give() {
+    return !is_spent() && (is_stored_ || !pending_.empty() || !unsettled_.empty() || supply_.source().expects_rows());
   }
   /// After the splits that are confirmed, if the input has one.
   [[nodiscard]] std::int64_t watermark() const { return times_.watermark(); }

@@ -1,7 +1,11 @@
 #include "runtime/io/queued_source.hpp"
 
+#include <chrono>
+#include <optional>
 #include <thread>
 #include <utility>
+
+#include "runtime/io/live/recent_flow.hpp"
 
 namespace cleave::io {
 namespace {
@@ -12,16 +16,29 @@ class QueuedSource final : public Source {
       : live_(request.address.live()),
         skips_bad_rows_(request.address.option("bad") == "skip"),
         skips_late_rows_(request.address.option("late") == "skip"),
+        wake_(wake),
         queue_(live_ && !request.rows, std::move(wake)),
         thread_(start_thread([this, producer = std::move(producer)]() mutable { work(std::move(producer)); })) {}
 
   ~QueuedSource() override { queue_.abandon(); }
 
-  std::optional<Split> next() override { return queue_.pop(); }
+  std::optional<Split> next() override {
+    std::optional<Split> split = queue_.pop();
+    if (split && live_) flow_.note(split->bytes.size(), std::chrono::steady_clock::now());
+    return split;
+  }
+
+  bool expects_rows() override {
+    const std::optional<Moment> until = flow_.await(std::chrono::steady_clock::now());
+    if (until) (alarm_ ? *alarm_ : alarm_.emplace(wake_)).ring_by(*until);
+    return until.has_value();
+  }
+
   [[nodiscard]] bool ended() const override { return queue_.exhausted(); }
   [[nodiscard]] bool skips_bad_rows() const override { return skips_bad_rows_; }
   [[nodiscard]] bool skips_late_rows() const override { return skips_late_rows_; }
 
+  [[nodiscard]] bool is_behind() const override { return queue_.is_behind(); }
   void set_pace(const Pace& pace) override { queue_.set_pace(pace); }
 
   void stop() override {
@@ -46,6 +63,9 @@ class QueuedSource final : public Source {
   const bool live_;
   const bool skips_bad_rows_;
   const bool skips_late_rows_;
+  const Wake wake_;
+  RecentFlow flow_;
+  std::optional<Alarm> alarm_;  ///< Few sources ever need its thread.
   SplitQueue queue_;
   std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
 };

@@ -51,9 +51,8 @@ std::unique_ptr<Source> open_source(const std::string& address, const std::vecto
   const SourceRequest request{Address(address), fields, rows, std::move(from), splitting, false, std::move(wanted)};
   check_source(address, fields);
   std::unique_ptr<Source> source = connector_of(request.address.target()).open_source(request, wake);
-  const TimeOptions options(request.address);
-  if (options.follows_clock()) return make_clocked_source(std::move(source), options, std::move(wake));
-  return source;
+  if (!TimeOptions(request.address).follows_clock()) return source;
+  return make_clocked_source(std::move(source), request, std::move(wake));
 }
 
 std::optional<std::string> prove_file(const std::string& path, const std::string& version) {

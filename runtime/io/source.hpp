@@ -57,6 +57,10 @@ class Source {
   [[nodiscard]] virtual bool skips_late_rows() const = 0;
   /// Ends a live source after the whole records that have arrived. `wake` is called when there is more to know.
   virtual void stop() = 0;
+  /// It has no split now, but knows of rows that it has yet to fetch, or cannot tell. So the input is not quiet.
+  [[nodiscard]] virtual bool is_behind() const { return false; }
+  /// Rows have been streaming in, so more are likely within moments. If none come, `wake` is called.
+  virtual bool expects_rows() { return false; }
   /// Advice on which senders to read first. It holds until the next.
   virtual void set_pace(const Pace& /*pace*/) {}
   /// The job has something to do once the input's newest time is this, or else nothing that only time would bring.

@@ -66,7 +66,7 @@ enum class Tidings : std::uint8_t {
   Left,       ///< Its sender is gone.
   Idle,       ///< Its sender holds nothing back until its next rows.
   Forgotten,  ///< The senders so far were those of an earlier run. Their going moves no watermark.
-  Clock,      ///< The input is quiet, and its newest time is now at least `time`.
+  Clock,      ///< The input is quiet, and the time that follows the clock is now at least `time`.
 };
 
 constexpr std::string_view stored_name(Tidings tidings) {
@@ -86,11 +86,11 @@ struct Arrival {
   Tidings tidings = Tidings::Rows;
   std::uint64_t sender = 0;  ///< A connection or a partition. An input that has no such things has only sender 0.
   std::optional<std::int64_t> time{};  ///< In microseconds, if the input has `stamp=` or `clock=`.
-  bool stamps = false;                 ///< It has the first of those.
+  std::optional<std::size_t> stamp{};  ///< Under the first: the place of its field.
   std::optional<std::int64_t> lead{};  ///< Under the second: how far its rows may be ahead of `time`.
   bool operator==(const Arrival&) const = default;
   void serialize(auto& archive) {
-    archive(tagged("tidings", tidings), tagged("sender", sender), tagged("time", time), tagged("stamps", stamps),
+    archive(tagged("tidings", tidings), tagged("sender", sender), tagged("time", time), tagged("stamp", stamp),
             tagged("lead", lead));
   }
 };

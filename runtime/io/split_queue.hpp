@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -44,6 +45,10 @@ class SplitQueue {
   /// No split follows. `pop` throws the failure, if there is one, after the last split.
   void finish(const std::exception_ptr& failure);
 
+  /// As Source::is_behind. The producer takes that back only after it has pushed the rows.
+  void set_behind(bool behind) { behind_ = behind; }
+  [[nodiscard]] bool is_behind() const { return behind_; }
+
   /// Whether the sender is far ahead of one that has rows on their way.
   [[nodiscard]] bool gives_way(std::uint64_t sender) const;
   /// `released` is called, from the reader's thread and under the queue's lock, when some sender no longer gives way.
@@ -71,6 +76,7 @@ class SplitQueue {
   const Event stop_;
   bool in_burst_ = false;  ///< The producer's own, like the next.
   bool owes_wake_ = false;
+  std::atomic<bool> behind_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable room_;

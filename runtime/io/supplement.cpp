@@ -113,7 +113,8 @@ Supplier::Supplier(const Projection& input, const Supplement& supplement) : cell
     ++value;
   }
   ensure(value == supplement.values.end(), "a supplement is of the input's fields");
-  if (!fault_.empty()) return;
+  // A row's stamp counts the good rows before it, so none may be left out.
+  if (!fault_.empty() || std::ranges::count(supplement.values, Origin::Stamp, &FieldValue::origin) != 0) return;
   stored_.wanted = for_stored(input.wanted);
   for (const KeyFilter& filter : input.key_filters) {
     const auto place = std::ranges::find(places_, filter.field);

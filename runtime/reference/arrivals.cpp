@@ -15,7 +15,9 @@ void Arrivals::take(const io::Arrival& arrival) {
     case io::Tidings::Left: senders_.erase(arrival.sender); break;
     // It resumes no earlier run.
     case io::Tidings::Forgotten: break;
-    case io::Tidings::Clock: newest_ = std::max(newest_, arrival.time.value()); break;
+    case io::Tidings::Clock:
+      if (arrival.lead || stamps_watermark()) newest_ = std::max(newest_, arrival.time.value());
+      break;
   }
   follow_senders();
 }
@@ -29,13 +31,12 @@ void Arrivals::follow_senders() {
 }
 
 std::optional<std::string> Arrivals::judge(Values& row) {
-  if (!input_.watermark) return std::nullopt;
-  const auto [field, allowance] = *input_.watermark;
-  if (arrival_.stamps) {
-    newest_ = std::max(newest_ + 1, arrival_.time.value());
-    row[field] = Value(newest_);
-    return std::nullopt;
+  if (arrival_.stamp) {
+    last_stamp_ = std::max({last_stamp_ + 1, arrival_.time.value(), stamps_watermark() ? newest_ : INT64_MIN});
+    row[*arrival_.stamp] = Value(last_stamp_);
   }
+  if (!input_.watermark || stamps_watermark()) return std::nullopt;
+  const auto [field, allowance] = *input_.watermark;
   const std::int64_t time = row[field].integer();
   std::int64_t& own = senders_[arrival_.sender].newest;
   own = std::max(own, time);

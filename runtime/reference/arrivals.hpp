@@ -28,10 +28,12 @@ class Arrivals {
   };
 
   void follow_senders();
+  [[nodiscard]] bool stamps_watermark() const { return input_.watermark && arrival_.stamp == input_.watermark->field; }
 
   const ir::Input& input_;
   io::Arrival arrival_;
   std::map<std::uint64_t, Sender> senders_;
+  std::int64_t last_stamp_ = INT64_MIN;
   std::int64_t newest_ = INT64_MIN;
   std::int64_t furthest_ = INT64_MIN;  ///< The newest time of any row.
 };

@@ -24,16 +24,17 @@ struct AssignSplit {
 
 /// What the rows of one section are judged by. The input's newest time follows theirs, but not above the ceiling.
 struct SectionTimes {
-  std::int64_t newest_before = 0;  ///< If its rows are stamped, this is the first stamp.
-  std::int64_t ceiling = 0;        ///< The newest time of the other sender that is furthest behind.
-  void serialize(auto& archive) { archive(newest_before, ceiling); }
+  std::int64_t newest_before = 0;
+  std::int64_t ceiling = 0;  ///< The newest time of the other sender that is furthest behind.
+  std::int64_t first_stamp = 0;
+  void serialize(auto& archive) { archive(newest_before, ceiling, first_stamp); }
 };
 
 /// The answer to a Summary, about the shard's oldest unconfirmed split: its rows count.
 struct ConfirmSplit {
   std::int64_t next = 0;  ///< The number of the shard's split after this one.
   bool skips_late_rows = false;
-  std::vector<SectionTimes> sections{};  ///< If the input has a watermark.
+  std::vector<SectionTimes> sections{};  ///< If the input has a watermark or stamps.
   void serialize(auto& archive) { archive(next, skips_late_rows, sections); }
 };
 

@@ -22,24 +22,33 @@ void each_section_in(const HeldSplit& held, const columns::Batch& batch, Visit v
   }
 }
 
-/// Each section's `newest_before` moves past the stamps that it gives.
-void stamp_rows(const HeldSplit& held, columns::Batch& batch, std::size_t field,
-                std::span<message::SectionTimes> times) {
-  columns::Column stamps = columns::Column::make(batch.columns[field].type, batch.rows);
-  auto* const cells = stamps.as<std::int64_t>();
-  std::copy_n(batch.columns[field].as<const std::int64_t>(), batch.rows, cells);
-  each_section_in(held, batch, [&](std::size_t section, std::size_t first, std::size_t end) {
-    if (!held.sections[section].arrival.stamps) return;
-    std::iota(cells + first, cells + end, times[section].newest_before);
-    times[section].newest_before = cells[end - 1] + 1;
-  });
-  batch.columns[field] = std::move(stamps);
-}
-
 }  // namespace
 
 std::int64_t watermark_after(std::int64_t newest, std::int64_t allowance) {
   return std::max(newest, earliest_time + allowance) - allowance;
+}
+
+void stamp_rows(HeldSplit& held, const message::ConfirmSplit& confirmation) {
+  if (std::ranges::none_of(held.sections, [](const io::Split& split) { return split.arrival.stamp.has_value(); }))
+    return;
+  std::vector<message::SectionTimes> times = confirmation.sections;
+  for (columns::Batch& batch : held.batches) {
+    std::optional<std::size_t> copied;
+    each_section_in(held, batch, [&](std::size_t section, std::size_t first, std::size_t end) {
+      const std::optional<std::size_t> field = held.sections[section].arrival.stamp;
+      if (!field) return;
+      columns::Column& column = batch.columns[*field];
+      if (std::exchange(copied, field) != field) {
+        // Other batches share it.
+        columns::Column own = columns::Column::make(column.type, batch.rows);
+        std::copy_n(column.as<const std::int64_t>(), batch.rows, own.as<std::int64_t>());
+        column = std::move(own);
+      }
+      auto* const cells = column.as<std::int64_t>();
+      std::iota(cells + first, cells + end, times.at(section).first_stamp);
+      times[section].first_stamp = cells[end - 1] + 1;
+    });
+  }
 }
 
 void note_newest_times(const HeldSplit& held, const ir::Watermark& watermark,
@@ -58,17 +67,15 @@ void note_newest_times(const HeldSplit& held, const ir::Watermark& watermark,
 std::vector<io::BadRow> judge_rows(HeldSplit& held, const ir::Input& input, const message::ConfirmSplit& confirmation) {
   const std::size_t field = input.watermark.value().field;
   const std::int64_t allowance = input.watermark.value().allowance;
-  const bool stamps = std::ranges::any_of(held.sections, [](const io::Split& split) { return split.arrival.stamps; });
   std::vector<message::SectionTimes> sections = confirmation.sections;
   std::vector<io::BadRow> late;
   std::vector<std::uint32_t> kept;
   for (columns::Batch& batch : held.batches) {
-    if (stamps) stamp_rows(held, batch, field, sections);
     const columns::Column wide = columns::with_wide_cells(batch.columns[field], batch.rows);
     const auto* const times = wide.as<const std::int64_t>();
     kept.clear();
     each_section_in(held, batch, [&](std::size_t section, std::size_t first, std::size_t end) {
-      const bool is_stamped = held.sections[section].arrival.stamps;
+      const bool is_stamped = held.sections[section].arrival.stamp == field;
       const std::int64_t ceiling = sections[section].ceiling;
       std::int64_t newest = sections[section].newest_before;
       for (std::size_t row = first; row < end && (confirmation.skips_late_rows || late.empty()); ++row) {

@@ -17,7 +17,10 @@ std::int64_t watermark_after(std::int64_t newest, std::int64_t allowance);
 void note_newest_times(const HeldSplit& held, const ir::Watermark& watermark,
                        std::span<message::SectionSummary> summaries);
 
-/// Gives the rows of a confirmed split their stamps, if they are to have any. Removes the late ones and returns them.
+/// Gives the rows of a confirmed split their stamps, if they are to have any.
+void stamp_rows(HeldSplit& held, const message::ConfirmSplit& confirmation);
+
+/// After that: removes the late rows and returns them.
 /// Unless those are skipped, the first stops the run, so every row after it is removed too.
 std::vector<io::BadRow> judge_rows(HeldSplit& held, const ir::Input& input, const message::ConfirmSplit& confirmation);
 

@@ -238,6 +238,7 @@ class ReadTask final : public Task, public SiftedSource {
     }
     HeldSplit& held = splits_[confirmed_++];
     held.next = confirmation.next;
+    stamp_rows(held, confirmation);
     if (input_.watermark) drop_late_rows(held, confirmation);
     held.remote.reset();
   }

@@ -9,6 +9,7 @@ import signal
 from support import Job, processes_of, workers_of
 from topics import GAP, PRODUCE, KafkaTest, record, rows
 
+FETCH = 1
 SAVED = "--checkpoint saved --checkpoint-every 1h"
 
 
@@ -64,6 +65,16 @@ class Following(LiveTest):
         self.send("rows", 0, [json.dumps({"ts": ts, "n": 1}) for ts in (1, 2)])
         job = self.start(f"run windows.clv --in {topic}?idle=50ms --out out.csv --shards 1")
         self.await_sums("1,1")
+        self.stop(job)
+
+    def test_the_clock_waits_for_messages_that_are_slow_to_come(self) -> None:
+        topic = self.mock.create("rows", 1)
+        self.write("days.clv", "input rows { ts: time } watermark ts - 0s\n"
+                               "output days = rows | window ts every 1d { n = count() } | select { n }\n")
+        self.send("rows", 0, [json.dumps({"ts": "2020-01-01T00:00:00Z"})] * 2)
+        self.mock.answer(FETCH, (0, 1200))
+        job = self.start(f"run days.clv --in {topic}?clock=1s --out out.csv --shards 1 {SAVED}")
+        self.await_file("n\n2\n")
         self.stop(job)
 
     def test_a_change_of_leader_loses_and_repeats_nothing(self) -> None:

@@ -9,6 +9,8 @@ import resource
 import signal
 import socket
 import threading
+import time
+from datetime import datetime
 from typing import Any
 
 from support import PATIENCE, CommandTest, Job, port_of, status_field, workers_of
@@ -27,6 +29,17 @@ output replies = requests
 NUMBERS = "input requests { caller: i64, id: i64 }\noutput replies = requests | "
 HEADER = "id,key,put\n"
 SAVED = "--checkpoint saved --checkpoint-every 50ms"
+
+CLOCK = """#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+int clock_gettime(clockid_t clock, struct timespec* time) {
+  const int status = syscall(SYS_clock_gettime, clock, time);
+  const char* const days = getenv("DAYS_AHEAD");
+  if (clock == CLOCK_REALTIME && days) time->tv_sec += 86400 * atol(days);
+  return status;
+}
+"""
 
 
 class Client:
@@ -195,14 +208,21 @@ class RepliesTest(CommandTest):
         self.assertTrue(client.finish() == answers(range(50, 20_000), "a"))
         self.assertIn("restarting", self.stop(job))
 
-    def test_no_number_comes_again_after_a_crash(self) -> None:
-        self.write("who.clv", NUMBERS + "set { id = caller }")
-        numbers = []
-        for more in (SAVED, f"{SAVED} --resume"):
-            job = self.serve(more, "&header=no", "to=caller&header=no", "who.clv")
-            numbers += [int(self.connect("1\n").finish()) for _ in range(3)]
-            self.end(job)
-        self.assertEqual(numbers, sorted(set(numbers)))
+    def test_no_number_or_stamp_comes_again_though_the_clock_is_put_back(self) -> None:
+        self.library("clock", CLOCK)
+        self.write("who.clv", "input requests { caller: i64, seen: time, id: i64 }\n"
+                              "output replies = requests | set { id = caller }")
+        replies = []
+        for days, more, ends in (3, "", self.end), (2, "--resume", self.stop), (1, "--resume", self.end):
+            variables = {"LD_PRELOAD": f"{self.folder}/clock.so", "ASAN_OPTIONS": "verify_asan_link_order=0",
+                         "DAYS_AHEAD": str(days)}
+            job = self.serve(f"{SAVED} {more}", "&header=no&stamp=seen", "to=caller&header=no", "who.clv",
+                             variables=variables)
+            replies += [self.connect("1\n").finish().split(",") for _ in range(3)]
+            ends(job)
+        for values in [datetime.fromisoformat(seen) for seen, _ in replies], [int(number) for _, number in replies]:
+            self.assertEqual(values, sorted(set(values)))
+        self.assertGreater(int(replies[-1][1]) / 1e6, time.time() + 2.5 * 86400)
 
     def test_the_reference_replies_as_the_engine_does_when_a_take_ends_the_job(self) -> None:
         self.write("first.clv", NUMBERS + "take 2")

@@ -153,6 +153,30 @@ class Clocks(SenderTest):
                     self.assertEqual(times, sorted(set(times)))
                     self.assertTrue(before <= times[0] <= time.time())
 
+    def test_a_stamp_needs_no_watermark_and_moves_no_other(self) -> None:
+        rows = "".join(f"{n % 7},{at(n)}\n" for n in range(3000))
+        for ending in ("", "watermark ts - 0s"):
+            self.write("job.clv", f"input rows {{ key: i64, seen: time, ts: time }} {ending}\n"
+                                  "output all = rows | where key == 3\n")
+            for how in ("--shards 2 --batch 100", "--reference"):
+                with self.subTest(ending=ending, how=how):
+                    before = time.time()
+                    outcome = self.cleave(f"run job.clv --in -?live=yes&stamp=seen&header=no {how}", rows)
+                    _, stamps, own = zip(*(line.split(",") for line in outcome.out.splitlines()[1:]))
+                    self.assertEqual(list(map(seconds_of, own)), list(range(3, 3000, 7)), outcome.err)
+                    times = list(map(datetime.fromisoformat, stamps))
+                    self.assertGreaterEqual(min(b - a for a, b in zip(times, times[1:])).microseconds, 7)
+                    self.assertTrue(before <= times[0].timestamp() <= time.time())
+
+    def test_a_stamp_goes_with_a_clock_on_another_field(self) -> None:
+        program = COUNTS.replace("10s", "100ms").replace("key: str,", "seen: time, key: str,")
+        job = self.serve(program, f"--in {ANY}?header=no&stamp=seen&clock=1s {OUTPUTS}")
+        soon = time.time() + 0.9
+        self.send(self.connect(), "timely", soon)
+        self.await_counts(1)
+        self.assertGreater(time.time(), soon + 1)
+        self.stop(job)
+
     def test_stamps_fire_a_timer_and_an_idle_journal_stays_as_it_is(self) -> None:
         job = self.serve(LEASES, f"--in {ANY}?stamp=ts --shards 2 --checkpoint saved --checkpoint-every 1h")
         self.connect().sendall(b"key\na\n")
@@ -174,8 +198,6 @@ class Clocks(SenderTest):
         self.write("in.csv", "key\n")
         for declaration, source, words in [
             ("{ ts: time }", "-?live=yes&clock=1s", "the input `rows` has none"),
-            ("{ ts: time }", "-?live=yes&stamp=ts", "end the input `rows` with `watermark ts - 0s`"),
-            ("{ ts: time, at: time } watermark at - 0s", "-?live=yes&stamp=ts", "must be on that field"),
             ("{ ts: i64 } watermark ts - 0", "-?live=yes&clock=1s", "`ts` is an integer"),
             ("{ ts: i64 } watermark ts - 0", "-?live=yes&stamp=ts", "declare `ts: time`"),
             ("{ ts: time } watermark ts - 0s", "-?live=yes&stamp=at", "declare `at: time`"),

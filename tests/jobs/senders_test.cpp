@@ -23,6 +23,8 @@ using io::Tidings;
 
 constexpr std::int64_t second = 1'000'000;
 
+constexpr std::int64_t any_lead = 1;
+
 std::string spelt(std::int64_t time) {
   std::string text;
   columns::format_scalar(text, ir::Scalar::Time, &time);
@@ -42,9 +44,8 @@ class ScriptedChannel final : public io::SourceChannel {
 
   /// Lines of `key,ts`, or only of `key` if they are stamped.
   void send(io::Arrival arrival, const std::string& lines) {
-    const io::SourceRequest request{
-        io::Address(arrival.stamps ? "tcp://*:1?header=no&stamp=ts" : "tcp://*:1?header=no"),
-        {{"key", {ir::Scalar::I64}}, {"ts", {ir::Scalar::Time}}}};
+    const io::SourceRequest request{io::Address(arrival.stamp ? "tcp://*:1?header=no&stamp=ts" : "tcp://*:1?header=no"),
+                                    {{"key", {ir::Scalar::I64}}, {"ts", {ir::Scalar::Time}}}};
     io::SplitQueue queue(true, {});
     io::ClientSplitter(request, std::to_string(arrival.sender), queue).take(lines);
     while (std::optional<io::Split> split = queue.pop()) splits.emplace_back(std::move(*split)).arrival = arrival;
@@ -108,7 +109,7 @@ class Play {
       } else if (choice == 4) {
         const std::int64_t time = near(step - 10);
         input_ = std::max(input_, time);
-        channel_.mark({Tidings::Clock, 0, time, stamps_});
+        channel_.mark({Tidings::Clock, 0, time, stamp(), stamps_ ? std::nullopt : std::optional(any_lead)});
       } else {
         send(sender, step);
       }
@@ -120,6 +121,9 @@ class Play {
   std::uint64_t late = 0;
 
  private:
+  [[nodiscard]] std::optional<std::size_t> stamp() const {
+    return stamps_ ? std::optional<std::size_t>(1) : std::nullopt;
+  }
   std::int64_t near(int step) { return (1000 + step + random_.between(-6, 6)) * second; }
 
   void send(std::uint64_t sender, int step) {
@@ -142,7 +146,7 @@ class Play {
       furthest_ = std::max(furthest_, time);
       settle();
     }
-    channel_.send({Tidings::Rows, sender, arrival, stamps_}, lines);
+    channel_.send({Tidings::Rows, sender, arrival, stamp()}, lines);
   }
 
   void settle() {
@@ -259,7 +263,7 @@ TEST(Senders, TheSourceLearnsWhenTimeIsDue) {
 TEST(Senders, TheSourceLearnsOfATimer) {
   ScriptedChannel channel;
   channel.send({}, fmt::format("1,{}\n", spelt(100 * second)));
-  channel.mark({Tidings::Clock, 0, 101 * second});
+  channel.mark({Tidings::Clock, 0, 101 * second, {}, any_lead});
   const std::string rest =
       "output o = rows | sort ts | scan by key with { n = 0 } { n = n + 1 } until ts + 30s as lapsed";
   run_until_idle(with_rows("0s", rest), channel, "&clock=36500d", [&] { EXPECT_EQ(channel.due, 130 * second); });

@@ -1,74 +1,33 @@
 #include "runtime/io/live/clocked_source.hpp"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
+#include <optional>
 #include <utility>
 
-#include "runtime/io/system.hpp"
+#include "runtime/io/live/alarm.hpp"
 
 namespace cleave::io {
 namespace {
 
-using Moment = std::chrono::steady_clock::time_point;
-
-/// Wakes the owner of a source at the earliest moment that it has asked for.
-class Alarm {
- public:
-  explicit Alarm(Wake wake) : wake_(std::move(wake)), thread_(start_thread([this] { work(); })) {}
-
-  ~Alarm() {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-    changed_.notify_one();
-  }
-
-  void ring_by(Moment moment) {
-    const std::scoped_lock lock(mutex_);
-    if (moment_ && *moment_ <= moment) return;
-    moment_ = moment;
-    changed_.notify_one();
-  }
-
- private:
-  void work() {
-    for (std::unique_lock lock(mutex_); !stopping_;) {
-      if (!moment_) {
-        changed_.wait(lock);
-      } else if (const Moment moment = *moment_; std::chrono::steady_clock::now() < moment) {
-        changed_.wait_until(lock, moment);
-      } else {
-        moment_.reset();
-        lock.unlock();
-        if (wake_) wake_();
-        lock.lock();
-      }
-    }
-  }
-
-  const Wake wake_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::optional<Moment> moment_;
-  bool stopping_ = false;
-  std::jthread thread_;  ///< Last, so that it is joined before the rest is destroyed.
-};
-
 class ClockedSource final : public Source {
  public:
-  ClockedSource(std::unique_ptr<Source> source, const TimeOptions& options, Wake wake)
+  ClockedSource(std::unique_ptr<Source> source, const SourceRequest& request, Wake wake)
       : source_(std::move(source)), alarm_(std::move(wake)) {
-    if (!options.stamp) lead_ = options.clock.value().count();
+    const TimeOptions options(request.address);
+    if (options.clock) lead_ = options.clock->count();
+    if (options.stamp)
+      stamp_ = std::ranges::find(request.fields, *options.stamp, &ir::Field::name) - request.fields.begin();
   }
 
   std::optional<Split> next() override {
     // The clock is read first, so that rows which arrive meanwhile are not overtaken by it.
     const Reading now = read_clocks();
+    // Rows that are still to be fetched would be late.
+    if (lead_ && source_->is_behind()) last_rows_ = now.moment;
     std::optional<Split> split = source_->next();
     if (split && split->has_rows()) {
       split->arrival.time = wall_time();
-      split->arrival.stamps = !lead_;
+      split->arrival.stamp = stamp_;
       split->arrival.lead = lead_;
       last_rows_ = now.moment;
     }
@@ -79,8 +38,9 @@ class ClockedSource final : public Source {
       return {};
     }
     last_step_ = now.moment;
-    given_ = now.newest;
-    split.emplace().arrival = {.tidings = Tidings::Clock, .time = now.newest, .stamps = !lead_};
+    // A journal keeps only the last of a run of marks, so that must be the highest even if the clock is put back.
+    given_ = std::max(given_, now.newest);
+    split.emplace().arrival = {.tidings = Tidings::Clock, .time = given_, .stamp = stamp_, .lead = lead_};
     return split;
   }
 
@@ -93,6 +53,7 @@ class ClockedSource final : public Source {
     source_->stop();
   }
 
+  bool expects_rows() override { return source_->expects_rows(); }
   void set_pace(const Pace& pace) override { source_->set_pace(pace); }
 
   void set_due(std::optional<std::int64_t> time) override {
@@ -133,7 +94,8 @@ class ClockedSource final : public Source {
   }
 
   const std::unique_ptr<Source> source_;
-  std::optional<std::int64_t> lead_;  ///< That of `clock=`. Nothing under `stamp=`.
+  std::optional<std::int64_t> lead_;  ///< That of `clock=`.
+  std::optional<std::size_t> stamp_;
   std::optional<std::int64_t> due_;
   std::int64_t given_ = INT64_MIN;   ///< The time of the last mark.
   std::optional<Moment> last_rows_;  ///< Or else when it was first asked for some.
@@ -144,8 +106,8 @@ class ClockedSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_clocked_source(std::unique_ptr<Source> source, const TimeOptions& options, Wake wake) {
-  return std::make_unique<ClockedSource>(std::move(source), options, std::move(wake));
+std::unique_ptr<Source> make_clocked_source(std::unique_ptr<Source> source, const SourceRequest& request, Wake wake) {
+  return std::make_unique<ClockedSource>(std::move(source), request, std::move(wake));
 }
 
 }  // namespace cleave::io

@@ -13,6 +13,6 @@ inline constexpr std::chrono::microseconds usual_clock_step = std::chrono::milli
 
 /// For `clock=` and `stamp=`: notes on each split of the source when it is taken, and gives a Clock mark in place of
 /// none once that is due. This is the only place where the wall clock enters a job.
-std::unique_ptr<Source> make_clocked_source(std::unique_ptr<Source> source, const TimeOptions& options, Wake wake);
+std::unique_ptr<Source> make_clocked_source(std::unique_ptr<Source> source, const SourceRequest& request, Wake wake);
 
 }  // namespace cleave::io

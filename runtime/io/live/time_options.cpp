@@ -50,15 +50,8 @@ void check_time_options(const Address& address, const std::vector<ir::Field>& fi
 }
 
 void check_time_options(const Address& address, const ir::Input& input) {
-  const TimeOptions options(address);
-  if (!options.follows_clock()) return;
+  if (!TimeOptions(address).clock) return;
   const ir::Field* const watched = input.watermark ? &input.fields[input.watermark->field] : nullptr;
-  if (options.stamp && (watched == nullptr || watched->name != *options.stamp)) {
-    address.refuse(
-        fmt::format("`stamp={0}` moves the input's time on, so its watermark must be on that field; end the input "
-                    "`{1}` with `watermark {0} - 0s`",
-                    *options.stamp, input.name));
-  }
   if (watched == nullptr) {
     address.refuse(
         fmt::format("`clock=` moves a watermark on, and the input `{}` has none; end it with `watermark FIELD - 0s`, "

@@ -30,7 +30,7 @@ struct TimeOptions {
 
 /// Refuses those options on an input that is not live, and a `stamp=` that names no field for it.
 void check_time_options(const Address& address, const std::vector<ir::Field>& fields);
-/// Refuses `clock=` and `stamp=` unless they suit the input's watermark.
+/// Refuses `clock=` unless it suits the input's watermark.
 void check_time_options(const Address& address, const ir::Input& input);
 
 }  // namespace cleave::io

@@ -48,6 +48,7 @@ TEST_F(EntryLogTest, AnyEntryIsReadWholeThoughMostAreStoredShort) {
   log.forget_before(starts[7]);
   EXPECT_EQ(log.begin(), starts[6]);
   expect_whole(7);
+  EXPECT_EQ(EntryLog(log, "log").take_up(), 2);
 }
 
 }  // namespace

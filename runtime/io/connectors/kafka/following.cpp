@@ -72,6 +72,7 @@ class Follower {
 
   void run(SplitQueue& queue) {
     SenderRoll roll(request_.address, queue, [this] { ::eventfd_write(bell_.get(), 1); });
+    queue.set_behind(true);
     push_bookmark(queue);
     steady_clock::time_point chores;
     for (bool open = true; open && poll_now(queue.end().descriptor(), POLLIN) == 0;) {
@@ -81,6 +82,7 @@ class Follower {
       bool gave = false;
       for (Lane& lane : lanes_) gave = give(lane, roll, queue) || gave;
       open = std::ranges::any_of(lanes_, [](const Lane& lane) { return !lane.done; });
+      queue.set_behind(std::ranges::any_of(lanes_, [this](const Lane& lane) { return may_have_unread(lane); }));
       if (open && !gave) wait_for_input(bell_, queue.end(), queue.stop(), chores);
     }
     push_bookmark(queue);
@@ -100,12 +102,13 @@ class Follower {
     }
     client_.is_cut_off() ? cut_off_.waiting() : cut_off_.reset();
     open_lanes(roll);
-    // Partitions that all fall silent in an outage must not make each other's rows late afterwards.
-    const auto is_kept_waiting = [this](std::uint64_t sender) {
-      const Lane& lane = lanes_.at(sender - 1);
-      return client_.is_cut_off() || !lane.pieces.empty() || !lane.reader || !lane.reader->is_at_end();
-    };
+    const auto is_kept_waiting = [this](std::uint64_t sender) { return may_have_unread(lanes_.at(sender - 1)); };
     return std::min(roll.find_idle(is_kept_waiting), now + 250ms);
+  }
+
+  /// The silence of an outage must make no rows late afterwards.
+  [[nodiscard]] bool may_have_unread(const Lane& lane) const {
+    return !lane.done && (client_.is_cut_off() || !lane.pieces.empty() || !lane.reader || !lane.reader->is_at_end());
   }
 
   /// Sizes the ranges by the partition that has the most messages waiting.

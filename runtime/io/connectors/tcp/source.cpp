@@ -18,14 +18,14 @@
 namespace cleave::io {
 namespace {
 
-/// The microsecond of the call, but above any before it. So neither another input nor a resumed job, whose state and
-/// journal hold the numbers of clients that are gone, gives one of them again.
-std::int64_t next_client_number() {
+/// The microsecond of the call, but above any before it and above `taken`, whatever the clock does. So neither another
+/// input nor a resumed job, whose state and journal hold the numbers of clients that are gone, gives one of them again.
+std::int64_t next_client_number(std::int64_t taken = 0) {
   static std::mutex mutex;
   static std::int64_t last = 0;
   const auto now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
   const std::lock_guard lock(mutex);
-  return last = std::max<std::int64_t>(last + 1, now);
+  return last = std::max<std::int64_t>({last + 1, taken + 1, now});
 }
 
 /// Reads one piece from each ready client in turn. While the queue is full it reads none.
@@ -242,6 +242,7 @@ class TcpServer {
 }  // namespace
 
 Producer read_tcp(const SourceRequest& request) {
+  if (request.from) next_client_number(static_cast<std::int64_t>(request.from->number()));
   const auto listener = std::make_shared<const Descriptor>(listen_at(request.address));
   return [request, listener, switchboard = Switchboard::find(request.address.target())](SplitQueue& queue) {
     TcpServer(request, *listener, switchboard.get(), queue).run();
