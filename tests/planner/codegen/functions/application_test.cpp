@@ -123,7 +123,7 @@ TEST(Functions, EachAgreesWithTheReferenceOnEveryTypeThatItTakes) {
 }
 
 TEST(Functions, EachIsInTheManual) {
-  std::ifstream file(CLEAVE_SOURCE_DIR "/docs/language.md");
+  std::ifstream file(CLEAVE_SOURCE_DIR "/docs/functions.md");
   std::string first_cells;
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with("| `")) first_cells += line.substr(0, line.find(" | "));
