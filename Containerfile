@@ -1,4 +1,4 @@
-# The image for `cleave deploy --to kubernetes --image IMAGE`; see docs/deploying.md.
+# The image for `cleave deploy --to kubernetes --image IMAGE`; see docs/kubernetes.md.
 FROM docker.io/library/debian:12-slim AS build
 WORKDIR /source
 COPY scripts/common.sh scripts/packages.txt scripts/

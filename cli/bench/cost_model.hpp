@@ -1,6 +1,6 @@
 #pragma once
 
-// From one trial to the CPU time of the same job at other counts. docs/sharding.md has the model.
+// From one trial to the CPU time of the same job at other counts. docs/internals/bench.md has the model.
 
 #include <cstdint>
 #include <map>

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import CommandTest
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs/commands.md"
+MANUAL = Path(__file__).resolve().parents[2] / "docs/internals/passes.md"
 
 TOP = """input rows { key: str, n: i64, note: str }
 output top = rows | sort n desc | take 3 | select { key }
