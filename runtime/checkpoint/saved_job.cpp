@@ -16,6 +16,13 @@
 namespace cleave::checkpoint {
 namespace {
 
+Difference changed_data(std::string text) {
+  Difference difference;
+  difference.key.subject = Subject::InputData;
+  difference.text = std::move(text);
+  return difference;
+}
+
 [[noreturn]] void refuse_damaged(const Damaged& damage) {
   throw RunError(fmt::format("{}, so the job cannot be resumed; restore the file, or remove the folder to start over",
                              damage.what()));
@@ -165,7 +172,7 @@ bool SavedJob::take_up(bool resume) {
     if (has_new_rejects) ++last_run_.rejects_era;
     if (const std::optional<std::string> change = choose(candidates, has_manifest, now)) {
       if (!had_progress_) return pass_over(*change);
-      refuse_other_job({{Subject::InputData}, *change});
+      refuse_other_job(changed_data(*change));
     }
     if (!committed_.empty()) run_stored_plan(job.name, std::move(job.stored));
     if (job.has_outline) outline_ = std::move(job.outline);
@@ -201,7 +208,7 @@ bool SavedJob::take_over(const JobFile& job, const Identity& now, const Manifest
   }
   const std::string cured = last_run_.stop ? last_run_.stop->input : "";
   if (const auto change = input_files_.start_from(switchover.head(), switchover.identity(), identity_, cured)) {
-    refuse_other_job({{Subject::InputData}, *change});
+    refuse_other_job(changed_data(*change));
   }
   switchover.commit();
   return took_over_ = true;

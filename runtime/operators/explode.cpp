@@ -155,12 +155,16 @@ class Explode final : public StatelessOperator {
     const bool needs_sources = stage_.positioned || !batch_.columns.empty();
     if (needs_sources) sources.reserve(batch_rows_);
     std::size_t made_rows = 0;
-    std::optional<ir::Fault> fault;
+    std::optional<RowFault> failure;
     while (busy() && made_rows < batch_rows_) {
-      if (index_ == 0 && !at_null()) fault = start_row();
-      if (fault && failed_rows_ == nullptr) break;
+      const std::optional<ir::Fault> fault = index_ == 0 && !at_null() ? start_row() : std::nullopt;
+      if (fault && failed_rows_ == nullptr) {
+        const auto carried = std::span(stage_.fields).first(batch_.columns.size());
+        failure = fault_of_row(*fault, columns::describe_row(carried, batch_, row_));
+        break;
+      }
       const bool is_skipped = fault.has_value();
-      if (is_skipped) skip_row(*std::exchange(fault, std::nullopt));
+      if (fault) skip_row(*fault);
       const std::size_t room = batch_rows_ - made_rows;
       const std::size_t count = is_skipped || at_null() ? 0 : make_pieces(elements, made_rows, room);
       if (needs_sources) sources.insert(sources.end(), count, static_cast<std::uint32_t>(row_));
@@ -177,9 +181,8 @@ class Explode final : public StatelessOperator {
     made.columns.push_back(std::move(elements.column));
     if (stage_.positioned) made.position = positions(sources, first_row, first_index);
     out.emit(std::move(made));
-    if (fault) {
-      const auto carried = std::span(stage_.fields).first(batch_.columns.size());
-      out.fail(fault_of_row(*fault, columns::describe_row(carried, batch_, row_)));
+    if (failure) {
+      out.fail(std::move(*failure));
       row_ = batch_.rows;
     }
   }
