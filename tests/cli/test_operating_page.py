@@ -1,4 +1,4 @@
-"""The commands of docs/operating.md, run in one shell on free ports, print what the page shows."""
+"""The commands of a page that starts a service, run in one shell on free ports, print what the page shows."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from test_docs import PROJECT, blocks_of
 
 
 class OperatingPageTest(CommandTest):
-    def test_the_service_lives_the_life_that_is_shown(self):
+    def replay(self, page: str) -> None:
         texts = dict.fromkeys(("clv", "sh", "text"), "")
-        for block in blocks_of(PROJECT / "docs/operating.md"):
+        for block in blocks_of(PROJECT / page):
             texts[block.language] += block.text
         self.write("store.clv", texts["clv"])
         with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
@@ -30,4 +30,10 @@ class OperatingPageTest(CommandTest):
                 os.killpg(shell.pid, signal.SIGKILL)
                 out, err = shell.communicate()
         self.assertEqual((shell.returncode, out), (0, texts["text"]), err)
+
+    def test_the_service_lives_the_life_that_is_shown(self) -> None:
+        self.replay("docs/operating.md")
         self.assertIn("four", self.read("rejects.jsonl"))
+
+    def test_a_client_gets_the_replies_that_are_shown(self) -> None:
+        self.replay("docs/replies.md")
