@@ -37,6 +37,10 @@ struct Worker::State {
     const Topology topology(shard.plan);
     for (plan::StageId id = 0; id < halves.size(); ++id) {
       add_tasks(id, topology);
+      const plan::Stage& stage = shard.plan.stages[id];
+      const bool is_timed = std::holds_alternative<plan::Read>(stage.action) && !stage.watermarks.empty();
+      if (is_timed && halves[id].emitting != nullptr && shard.bindings.is_live())
+        timed_readers.push_back(halves[id].emitting);
       const std::vector<plan::Port>& inputs = shard.plan.stages[id].inputs;
       for (std::size_t port = 0; halves[id].taking != nullptr && port < inputs.size(); ++port) {
         const bool elastic = topology.piles_up(id, port);
@@ -184,10 +188,20 @@ struct Worker::State {
     }
     std::size_t place = shard.run_queue.end();
     while (Task* task = shard.run_queue.next_below(place)) {
-      if (task->run()) return true;
+      if (!task->run()) continue;
+      if (timed_readers.size() > 1) run_readers_beside(task);
+      return true;
     }
     // A task that had no work may still have woken one that was already tried, as by passing on a watermark.
     return shard.run_queue.any_awake();
+  }
+
+  /// A flood of one input would otherwise starve another, whose watermark its rows may be waiting for.
+  void run_readers_beside(const Task* task) {
+    if (std::ranges::find(timed_readers, task) == timed_readers.end()) return;
+    for (Task* reader : timed_readers) {
+      if (reader != task) reader->run();
+    }
   }
 
   [[nodiscard]] bool is_in_round() const { return std::ranges::any_of(shard.loops, &Rounds::running); }
@@ -234,7 +248,8 @@ struct Worker::State {
   Shard shard;
   std::vector<Halves> halves;
   std::vector<std::unique_ptr<Task>> tasks;
-  std::vector<Task*> outermost;  ///< The tasks that are in no loop.
+  std::vector<Task*> outermost;      ///< The tasks that are in no loop.
+  std::vector<Task*> timed_readers;  ///< In a live job, those that read an input with a watermark.
   CheckpointAgent agent;
   DueTimes due_times{shard};
   double start_cpu_seconds = thread_cpu_seconds();
