@@ -49,7 +49,7 @@ def programs() -> Iterator[tuple[Block, list[Block]]]:
     for page in PAGES:
         blocks = list(blocks_of(page))
         for index, block in enumerate(blocks):
-            if block.language == "clv":
+            if block.language == "clv" and block.role != "from":
                 yield block, list(itertools.takewhile(lambda one: one.role in ("input", "output", "plan"),
                                                       blocks[index + 1:]))
             elif block.language == "cpp":
@@ -185,10 +185,18 @@ class ReferenceTest(unittest.TestCase):
                         self.assertIn(anchor, anchors_of(target))
 
     def test_the_indexes_list_every_page_and_example(self) -> None:
-        for index, pattern in (("README.md", "docs/**/*.md"), ("examples/README.md", "*.clv")):
+        for index, pattern in (("README.md", "docs/*.md"), ("docs/internals/README.md", "*.md"),
+                               ("examples/README.md", "*.clv")):
             page = PROJECT / index
-            files = {str(path.relative_to(page.parent)) for path in page.parent.glob(pattern)}
+            files = {str(path.relative_to(page.parent)) for path in page.parent.glob(pattern) if path != page}
             self.assertEqual(files - set(links_of(page)), set(), index)
+
+    def test_every_excerpt_is_in_its_file(self) -> None:
+        excerpts = [block for page in PAGES for block in blocks_of(page) if block.role == "from"]
+        self.assertTrue(excerpts)
+        for block in excerpts:
+            for paragraph in block.text.split("\n\n"):
+                self.assertIn(paragraph, (PROJECT / block.name).read_text(), block.place)
 
     def test_every_source_file_that_is_named_exists(self) -> None:
         folders = "api|cli|cmake|docs|examples|include|planner|runtime|scripts|tests|transport"

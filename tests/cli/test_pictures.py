@@ -165,8 +165,8 @@ class Pictures(CommandTest):
         self.assertEqual((outcome.status, outcome.out), (1, ""))
         self.assertEqual(outcome.err.splitlines()[0], "error: Graphviz's `dot` drew no picture: no plugins")
 
-    def test_the_picture_in_the_readme_is_current(self) -> None:
+    def test_the_picture_in_the_manual_is_current(self) -> None:
         command = "plan examples/sensors.clv --shards 4 --format svg > docs/images/plan.svg"
-        self.assertIn(command, (PROJECT / "README.md").read_text())
+        self.assertIn(command, (PROJECT / "docs" / "commands.md").read_text())
         kept = shapes((PROJECT / "docs" / "images" / "plan.svg").read_text())
         self.assertEqual(kept, self.drawn(f"{self.example('sensors')} --shards 4"), f"run: cleave {command}")
