@@ -197,7 +197,7 @@ struct Coordinator::State {
     for (auto& [stage, split_assigner] : split_assigners) {
       if (split_assigner.is_live() && doomed) split_assigner.cut();
     }
-    busy_time.reading += stopwatch.lap();
+    stopwatch.lap();
     for (auto& [stage, output] : outputs) worked |= output->step();
     busy_time.writing += stopwatch.lap();
     if (!dismissed && finished == context.layout.workers() && !context.reading_paused()) {

@@ -47,7 +47,6 @@ struct Progress {
 
 /// The seconds, by the wall clock, for which the coordinator has been busy.
 struct BusyTime {
-  double reading = 0;  ///< Assigning splits and checking their summaries.
   double writing = 0;  ///< Receiving and merging the outputs.
   double total = 0;
 };

@@ -82,8 +82,7 @@ class Account {
     const double in_all = worker::process_cpu_seconds() - process_;
     // Busy time is wall time, so it includes waits for a core. This scales it to CPU time.
     const double running = busy.total > in_loop ? in_loop / busy.total : 1;
-    return {in_all, busy.reading * running, busy.writing * running, std::max(in_all - in_loop, 0.0),
-            earlier_bytes_ + bytes_};
+    return {.cpu_seconds = in_all, .writing_seconds = busy.writing * running, .data_bytes = earlier_bytes_ + bytes_};
   }
 
  private:

@@ -67,12 +67,10 @@ struct WorkerFigures {
   std::uint64_t spilled_bytes = 0;
 };
 
-/// The launcher's own work, from the start of the first attempt. The parts of its CPU time leave out supervision.
+/// The launcher's own work, from the start of the first attempt.
 struct LauncherFigures {
   double cpu_seconds = 0;
-  double reading_seconds = 0;    ///< Assigning the splits of inputs.
-  double writing_seconds = 0;    ///< Receiving and merging outputs.
-  double io_seconds = 0;         ///< In the threads that read the sources and write the sinks.
+  double writing_seconds = 0;    ///< The part of that for receiving and merging outputs.
   std::uint64_t data_bytes = 0;  ///< The rows and state that it took in or sent on.
 };
 

@@ -67,10 +67,11 @@ class Operator {
   virtual void accept(std::size_t port, columns::Batch batch, Emitter& out) = 0;
   /// The port has no more rows. Never called once a failure upstream has cut an input short.
   virtual void finish(std::size_t /*port*/, Emitter& /*out*/) {}
-  /// No later row of the port has a value below this in that column, which may be any of `Port::watermarks`. The worker
-  /// passes watermarks on as the stage says, once the operator is no longer `busy`. It lowers them for the rows that
-  /// `Port::holding` describes, which it sees in `accept` and `restore`. So each table that is saved for such a port
-  /// must have the port's watermarked columns where the port has them, unless it has a `kind` above 0.
+  /// No later row of the port has a value below this in that column, which may be any of `Port::watermarks`. A port's
+  /// end is told by `finish` alone. The worker passes watermarks on as the stage says, once the operator is neither
+  /// `busy` nor `defers`. It lowers them for the rows that `Port::holding` describes, which it sees in `accept` and
+  /// `restore`. So a table of `kind` 0 that is saved for such a port must have the port's watermarked columns where the
+  /// port has them. Only a window's tables differ, and `WatermarkFlows::restore` knows how.
   virtual void watermark(std::size_t /*port*/, std::size_t /*column*/, std::int64_t /*time*/, Emitter& /*out*/) {}
   /// While it is not `busy`: the least watermark in that column which may make it emit, if there is one. An input that
   /// follows the clock moves on as soon as that is due.

@@ -61,12 +61,12 @@ std::vector<columns::Batch> deal_by_address(std::span<columns::Batch> batches, s
 
 class SendTask final : public Outbox {
  public:
-  SendTask(Shard& shard, plan::StageId id, Side to)
+  SendTask(Shard& shard, plan::StageId id, Side to, const Topology& topology)
       : Outbox(shard, id, to.first, to.count(), window_bytes(shard.credit, to.count())),
         exchange_(std::get<plan::Exchange>(stage_.action)),
         to_(to),
         turns_(to.shards, shard.worker_id.shard, stage_.loop && exchange_.audience == plan::Audience::Own) {
-    if (exchange_.splits_hot_keys && to.shards > 1) splitter_.emplace(shard, id, *this);
+    if (exchange_.splits_hot_keys && to.shards > 1) splitter_.emplace(shard, id, *this, topology);
     const Side from = senders_of(shard, stage_);
     if (!folds_ends(stage_, from)) return;
     ends_.emplace(shard.mailbox, from.peers(), to.peers(), [this](message::Ends& all) { route_relayed(all); });
@@ -303,9 +303,9 @@ class ReceiveTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id) {
+std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id, const Topology& topology) {
   const plan::Stage& stage = shard.plan.stages[id];
-  return std::make_unique<SendTask>(shard, id, side_of(shard, stage, stage.location));
+  return std::make_unique<SendTask>(shard, id, side_of(shard, stage, stage.location), topology);
 }
 
 std::unique_ptr<Task> make_receive_task(Shard& shard, plan::StageId id) {

@@ -36,7 +36,7 @@ class LimitTask final : public Task {
     if (label.holder == Holder::Queue) return Task::restore(label, std::move(batch));
     wanted_ = *batch.columns.at(0).as<std::int64_t>();
     needed_below_ = *batch.columns.at(1).as<std::int64_t>();
-    // An earlier version, which skipped no failing row, saved no more.
+    // Not every stored checkpoint has the third column, which only `--skip-failures` needs.
     if (batch.columns.size() > 2) last_taken_ = batch.columns[2].as<columns::Text>()->view();
   }
 

@@ -8,11 +8,13 @@
 // The kinds of Task.
 namespace cleave::worker {
 
+class Topology;
+
 using OperatorFactory = std::function<std::unique_ptr<operators::Operator>(const operators::Context&)>;
 std::unique_ptr<Task> make_operator_task(Shard& shard, plan::StageId id, OperatorFactory factory);
 std::unique_ptr<Task> make_read_task(Shard& shard, plan::StageId id);
 /// The two halves of an exchange.
-std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_send_task(Shard& shard, plan::StageId id, const Topology& topology);
 std::unique_ptr<Task> make_receive_task(Shard& shard, plan::StageId id);
 std::unique_ptr<Task> make_write_task(Shard& shard, plan::StageId id);
 /// The write task of an output that `is_written_in_pieces`.

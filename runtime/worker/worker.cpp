@@ -95,7 +95,7 @@ struct Worker::State {
                          }
                        }};
     if (std::holds_alternative<plan::Exchange>(stage.action) && is_here(shard.plan.stages[stage.inputs[0].stage])) {
-      halves[id].taking = add(make_send_task(shard, id));
+      halves[id].taking = add(make_send_task(shard, id, topology));
     }
     if (is_here(stage)) std::visit(make, stage.action);
   }

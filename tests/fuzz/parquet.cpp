@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/io/file_in_memory.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/footer.hpp"
 #include "runtime/io/schema/survey.hpp"
@@ -29,22 +30,10 @@ const std::array<ir::Type, 12> parquet_types{{{ir::Scalar::Str, {}, true},
                                               {ir::Scalar::F64, {2, 1}},
                                               {ir::Scalar::Str}}};
 
-class FileInMemory final : public io::StoredFile {
- public:
-  explicit FileInMemory(std::string_view bytes) : bytes_(bytes) {}
-  std::size_t read(char* to, std::size_t size, std::uint64_t offset) const override {
-    return bytes_.copy(to, size, std::min<std::uint64_t>(offset, bytes_.size()));
-  }
-  void require_unchanged() const override {}
-
- private:
-  std::string_view bytes_;
-};
-
 /// A few bytes can rightly hold billions of values, which would only take time.
 bool has_many_values(std::string_view bytes) try {
   constexpr std::int64_t most = 300;
-  const pq::Footer footer = pq::read_footer(FileInMemory(bytes), bytes.size());
+  const pq::Footer footer = pq::read_footer(io::FileInMemory(bytes), bytes.size());
   return std::ranges::any_of(footer.metadata.row_groups, [](const pq::RowGroup& group) {
     return std::ranges::any_of(group.columns, [](const pq::ColumnChunk& column) {
       return column.meta_data && column.meta_data->num_values > most;

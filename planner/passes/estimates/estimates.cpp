@@ -65,10 +65,6 @@ double Estimates::distinct(NodeId stream, const Columns& key) const { return pro
 
 double Estimates::domain(NodeId stream, const Columns& key) const { return profiles_->of(stream).domain(key); }
 
-std::optional<ValueSpan> Estimates::span(NodeId stream, VariableId column) const {
-  return profiles_->of(stream).columns.at(column).bounds();
-}
-
 std::vector<FrequentKey> Estimates::frequent(NodeId stream, const Columns& key, double least_share) const {
   const Profile& profile = profiles_->of(stream);
   const std::optional<std::size_t> origin = profile.origin_of(key);
@@ -105,12 +101,6 @@ double Estimates::matched_share(NodeId left, NodeId right, const Match& match) c
 
 double Estimates::pairs_per_match(NodeId left, NodeId right, const Match& match) const {
   return passes::pairs_per_match(profiles_->of(left), profiles_->of(right), match);
-}
-
-double Estimates::selectivity(NodeId stream, const Expr& condition) const {
-  Profile profile = profiles_->of(stream);
-  apply_filter(profile, condition, profiles_->statistics().evaluate);
-  return profile.rows / rows(stream);
 }
 
 }  // namespace cleave::passes

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "planner/ir/graph.hpp"
@@ -40,7 +39,6 @@ class Estimates {
   [[nodiscard]] double distinct(ir::NodeId stream, const ir::Columns& key) const;
   /// The same before any filter or match dropped rows: how many values those of the stream were drawn from.
   [[nodiscard]] double domain(ir::NodeId stream, const ir::Columns& key) const;
-  [[nodiscard]] std::optional<ir::ValueSpan> span(ir::NodeId stream, ir::VariableId column) const;
   /// The values that at least `least_share` of the rows have, the most frequent first. Empty also if no one sample has
   /// all the columns.
   [[nodiscard]] std::vector<FrequentKey> frequent(ir::NodeId stream, const ir::Columns& key, double least_share) const;
@@ -48,8 +46,6 @@ class Estimates {
   [[nodiscard]] double matched_share(ir::NodeId left, ir::NodeId right, const ir::Match& match) const;
   /// Of how many pairs of their rows one matches.
   [[nodiscard]] double pairs_per_match(ir::NodeId left, ir::NodeId right, const ir::Match& match) const;
-  /// The share of the stream's rows for which the condition is true.
-  [[nodiscard]] double selectivity(ir::NodeId stream, const ir::Expr& condition) const;
 
  private:
   class Profiles;

@@ -42,11 +42,6 @@ std::vector<columns::Batch> Multiset::take_changes() {
   return batches;
 }
 
-void Multiset::drop_changes() {
-  pending_.clear();
-  replaces_ = false;
-}
-
 /// Rows that replace others mostly come in the same order. One that stands where it stood is never hashed.
 void Multiset::make_net() {
   if (std::exchange(replaces_, false)) {

@@ -25,7 +25,6 @@ class Multiset {
   void commit();
   /// Commits, and gives the net changes, with their weights last.
   std::vector<columns::Batch> take_changes();
-  void drop_changes();
 
   /// Each committed row, as often as it is there.
   [[nodiscard]] std::vector<columns::Batch> rows() const;

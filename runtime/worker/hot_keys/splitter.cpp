@@ -3,20 +3,18 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/worker/topology.hpp"
-
 namespace cleave::worker {
 namespace {
 
 /// An answer comes only once the right side has ended, and a sender that waits for one can stall a source that the
 /// right side needs. In a job with checkpoints, every row goes to the owner of its key, where a restore would put it.
-bool may_wait_for_answers(const plan::Plan& plan, plan::StageId exchange) {
-  return !plan.recoverable && Topology(plan).can_hold_back(plan.stages[exchange].inputs[0].stage);
+bool may_wait_for_answers(const plan::Plan& plan, const Topology& topology, plan::StageId exchange) {
+  return !plan.recoverable && topology.can_hold_back(plan.stages[exchange].inputs[0].stage);
 }
 
 }  // namespace
 
-HotKeySplitter::HotKeySplitter(Shard& shard, plan::StageId id, Task& sender)
+HotKeySplitter::HotKeySplitter(Shard& shard, plan::StageId id, Task& sender, const Topology& topology)
     : shard_(shard),
       sender_(sender),
       exchange_(std::get<plan::Exchange>(shard.plan.stages[id].action)),
@@ -24,7 +22,9 @@ HotKeySplitter::HotKeySplitter(Shard& shard, plan::StageId id, Task& sender)
   for (plan::StageId reader = id + 1; reader < shard.plan.stages.size(); ++reader) {
     const std::vector<plan::Port>& inputs = shard.plan.stages[reader].inputs;
     if (inputs.size() != 2) continue;
-    if (inputs[0].stage == id && may_wait_for_answers(shard.plan, id)) answers_ = BorrowedAnswers::of(shard, reader);
+    if (inputs[0].stage == id && may_wait_for_answers(shard.plan, topology, id)) {
+      answers_ = BorrowedAnswers::of(shard, reader);
+    }
     if (inputs[1].stage != id) continue;
     repeats_.emplace(shard.plan.stages[id].fields.size(), shard.shards(),
                      shard.bindings.batch_rows.value_or(columns::batch_rows));

@@ -9,6 +9,7 @@
 #include "runtime/columns/routing.hpp"
 #include "runtime/state/hot_keys.hpp"
 #include "runtime/worker/hot_keys/borrowed_answers.hpp"
+#include "runtime/worker/topology.hpp"
 
 namespace cleave::worker {
 
@@ -16,7 +17,7 @@ namespace cleave::worker {
 /// shard. On the right side of a `without` or `within` it drops their repeats.
 class HotKeySplitter {
  public:
-  HotKeySplitter(Shard& shard, plan::StageId id, Task& sender);
+  HotKeySplitter(Shard& shard, plan::StageId id, Task& sender, const Topology& topology);
 
   /// Is shown each batch before the sender takes it, which must not be while it `waits`.
   void observe(const columns::Batch& batch);

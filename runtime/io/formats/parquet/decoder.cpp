@@ -5,6 +5,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/empty_batch.hpp"
+#include "runtime/io/file_in_memory.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/group_reader.hpp"
 #include "runtime/io/formats/parquet/statistics.hpp"
@@ -33,20 +34,6 @@ FileMetaData metadata_of(const FileLayout& layout) {
   return take_struct<FileMetaData>(bytes);
 }
 
-/// The chunks that a split holds.
-class HeldChunks final : public StoredFile {
- public:
-  explicit HeldChunks(std::string_view bytes) : bytes_(bytes) {}
-
-  std::size_t read(char* to, std::size_t size, std::uint64_t offset) const override {
-    return bytes_.copy(to, size, std::min<std::uint64_t>(offset, bytes_.size()));
-  }
-  void require_unchanged() const override {}
-
- private:
-  std::string_view bytes_;
-};
-
 void add_ranges(const GroupInput& group, const Node& node, std::vector<ByteRange>& ranges) {
   for (std::size_t leaf = node.first_leaf; leaf < node.first_leaf + node.leaf_count; ++leaf) {
     const ColumnMetaData& chunk = group.chunk(leaf);
@@ -66,7 +53,7 @@ class GroupDecoder final : public Decoder {
   ParsedSplit decode(const SplitInput& input, std::optional<std::uint64_t> /*start*/, Collector collector) override {
     std::string_view bytes = input.split.bytes;
     const auto piece = take_struct<Piece>(bytes);
-    const HeldChunks held(bytes);
+    const FileInMemory held(bytes);  // The chunks that the split holds.
     source_.file = input.file != nullptr ? input.file : &held;
     if (fillers_.empty()) fillers_ = filler_columns(collector.fields, collector.needed, collector.capacity);
     // A run of rows fails as a whole. To name the very row, however the rows were cut, the split is read again.
