@@ -26,6 +26,8 @@ void TimedStates::erase(columns::Rows slots) {
   for (const std::uint32_t slot : slots) mark_free(slot);
 }
 
+void TimedStates::clear() { erase(columns::row_run(0, slots_)); }
+
 void TimedStates::mark_free(std::size_t slot) {
   columns::store(records_.at(slot) + deadline_.offset, std::numeric_limits<std::int64_t>::min());
   records_.at(slot)[deadline_.null_offset] = std::byte{0};

@@ -34,6 +34,7 @@ class TimedStates {
   void grow_to(std::size_t slots);
   /// The slots keep the memory of their texts, for the next keys.
   void erase(columns::Rows slots);
+  void clear();
 
   [[nodiscard]] std::vector<ir::Field> fields() const;
   void save(columns::Rows slots, const state::ValueSink& sink) const;
