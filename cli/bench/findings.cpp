@@ -91,7 +91,7 @@ class Inquiry {
     if (busiest_share(exchange) < uneven * even || exchange.pinned_share < even / 2) return;
     add(Cause::HotKey,
         "Hot key: {} has {} of the rows that line {} shards by {}. {} one shard gets {} of them, where {} would be "
-        "even. A key's rows stay on one shard, so use a finer key, or filter this one out.",
+        "even. That step needs all of a key's rows on one shard, so more shards will not make it faster.",
         printable(hottest.value, longest_key), format_share(hottest.share), exchange.line,
         fmt::join(exchange.key, ", "), at_, format_share(busiest_share(exchange)), format_share(even));
   }
@@ -103,9 +103,8 @@ class Inquiry {
     const auto most = std::ranges::max_element(shares);
     if (*most < uneven * even) return;
     add(Cause::UnevenMember,
-        "Uneven member: {0}[{1}] gets {2} of the rows that line {3} sends to {0}, where {4} would be even. Every "
-        "member "
-        "has the same number of shards, so the others' have less to do. Choose the member by a finer key.",
+        "Uneven member: {0}[{1}] gets {2} of the rows that line {3} sends to {0}, where {4} would be even. The "
+        "program decides that, and every member has the same number of shards, so the others' have less to do.",
         exchange.to, most - shares.begin(), format_share(*most), exchange.line, format_share(even));
   }
 

@@ -98,7 +98,7 @@ class LimitFinder {
     const HotKey& key = feeding.hot_keys.front();
     name(Kind::HotKey, feeding.line,
          "The hottest key: {} has {} of the rows that line {} shards by {}. They stay on one shard of {}, and are {} "
-         "of its CPU time. Use a finer key, or filter this one out.",
+         "of its CPU time, which more slots cannot share.",
          printable(key.value, longest_key), format_share(key.share), feeding.line, fmt::join(feeding.key, ", "),
          claim_.location, format_share(part));
   }
