@@ -22,6 +22,11 @@ cleave_embed(planner/frontend/std/signal.clv)
 
 cleave_embed(runtime/launch/status/status_page.html)
 
+cleave_embed(cli/cleave.1.in)
+cleave_embed(cli/shells/cleave.bash)
+cleave_embed(cli/shells/cleave.fish)
+cleave_embed(cli/shells/cleave.zsh)
+
 include(cmake/layers.cmake)
 include(cmake/registry.cmake)
 
@@ -48,7 +53,7 @@ target_compile_options(cleave_reference PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-st
 
 # Hosts compare builds by it.
 target_link_options(cleave PRIVATE LINKER:--build-id)
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(cleave PRIVATE CLEAVE_VERSION="${PROJECT_VERSION}")
 
 cleave_compile_lightly(cleave cleave_api cleave_bench cleave_codegen cleave_deploy cleave_explain cleave_frontend
   cleave_ir cleave_kernels cleave_launch cleave_lowering cleave_passes cleave_planner)

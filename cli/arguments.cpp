@@ -66,7 +66,7 @@ bool fix_location(const std::string& shards, planner::Options& options) {
   return true;
 }
 
-ir::Graph load_program(const Arguments& arguments) {
+frontend::Settings parse_settings(const Arguments& arguments) {
   frontend::Settings settings;
   for (const std::string& setting : arguments.settings) {
     const std::size_t equals = setting.find('=');
@@ -75,10 +75,18 @@ ir::Graph load_program(const Arguments& arguments) {
     }
     settings.emplace_back(setting.substr(0, equals), setting.substr(equals + 1));
   }
-  ir::Graph graph = api::load(arguments.program, settings, api::named_streams(arguments.outputs));
+  return settings;
+}
+
+void warn_of_unused_assertions(const ir::Graph& graph) {
   for (const ir::SourceSpan& span : graph.unused_assertions) {
-    warn(ir::name_place(graph.source, span) + ": this `assert` is not run, since no output depends on it");
+    warn(ir::name_place(graph.source, span) + ": " + unused_assertion);
   }
+}
+
+ir::Graph load_program(const Arguments& arguments) {
+  ir::Graph graph = api::load(arguments.program, parse_settings(arguments), api::named_streams(arguments.outputs));
+  warn_of_unused_assertions(graph);
   return graph;
 }
 

@@ -48,8 +48,10 @@ struct Arguments {
   std::optional<std::string> nodes;
   std::string image;
   std::vector<std::string> passed_on;  ///< The words that `deploy` leaves to `run`.
+  std::string shell;
   std::string format = "text";
   std::optional<std::string> after;
+  bool from_standard_input = false;
   bool reference = false;
   bool unsorted = false;
   bool skip_failures = false;
@@ -81,6 +83,10 @@ std::size_t parse_count(std::string_view option, std::string_view text, std::siz
 std::vector<std::size_t> parse_shard_counts(std::string_view list, std::string_view option = "--shards");
 /// Takes a `--shards LOCATION=N` into the options. False for one that names no location.
 bool fix_location(const std::string& shards, planner::Options& options);
+/// From `--set`.
+frontend::Settings parse_settings(const Arguments& arguments);
+inline constexpr const char* unused_assertion = "this `assert` is not run, since no output depends on it";
+void warn_of_unused_assertions(const ir::Graph& graph);
 /// The program, with `--set` applied.
 ir::Graph load_program(const Arguments& arguments);
 /// From `--shards`, `--disable`, `--unsorted` and `--until-end`. By default the shards fill the hosts, or this machine.

@@ -1,4 +1,4 @@
-// The command line's grammar, and the one place where an error becomes an exit status.
+// Parses the command line. This is the one place where an error becomes an exit status.
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -7,9 +7,16 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <array>
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
+#include "cli/grammar.hpp"
+#include "cli/usage.hpp"
+#include "planner/frontend/diagnostic.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/launch/signals.hpp"
 
@@ -19,310 +26,28 @@ namespace {
 constexpr int run_failed = 1;
 constexpr int bad_usage = 2;
 
-/// Adds one command and its options.
-class Command {
- public:
-  Command(CLI::App& app, Arguments& arguments, const char* name, const char* job, const char* example)
-      : arguments_(arguments), command_(app.add_subcommand(name, job)) {
-    command_->footer(fmt::format("Example:\n  cleave {} {}", name, example));
-  }
-
-  /// A list takes one value each time that it is given; of any other option the last counts.
-  template <class Value>
-  CLI::Option* option(const char* name, const char* form, Value& value, const char* meaning) {
-    CLI::Option* option = command_->add_option(name, value, meaning)->type_name(form)->allow_extra_args(false);
-    return std::is_same_v<Value, std::vector<std::string>> ? option : option->take_last();
-  }
-
-  CLI::Option* flag(const char* name, bool& value, const char* meaning) {
-    return command_->add_flag(name, value, meaning);
-  }
-
-  void program() {
-    command_->add_option("PROGRAM", arguments_.program, "The .clv file")->type_name("")->required();
-    option("--set", "PARAM=VALUE", arguments_.settings, "Replace a param");
-  }
-
-  void file() {
-    command_->add_option("FILE", arguments_.file, "A path, a glob or -; options follow a ?")->type_name("")->required();
-  }
-
-  /// Gives the stream.
-  CLI::Option* saved_stream() {
-    command_->add_option("DIR", arguments_.checkpoint, "The folder of a job's --checkpoint")->type_name("")->required();
-    return command_->add_option("NAME", arguments_.stream, "A let or an output that has a scan")->type_name("");
-  }
-
-  void planning() {
-    option("--in", "[NAME=]SOURCE", arguments_.inputs, "Bind an input to a path, a glob or -; options follow a ?");
-    option("--disable", "PASS", arguments_.disabled, "Turn optimisations off; takes a list with commas")
-        ->delimiter(',');
-  }
-
-  /// For the commands that write no output.
-  void taps() {
-    option("--out", "[NAME=]SINK", arguments_.outputs, "Make a `let` an output, as `run` would; nothing is written");
-  }
-
-  void shards() {
-    option("--shards", "[LOCATION=]N", arguments_.shards,
-           "Shards for every location, or for one (default: one a core)");
-  }
-
-  void threads() { option("--threads", "N", arguments_.threads, "The most threads that a shard may compute on"); }
-
-  void waiting() {
-    flag("--unsorted", arguments_.unsorted, "Write unordered outputs as they come");
-    until_end();
-  }
-
-  CLI::Option* until_end() {
-    return flag("--until-end", arguments_.until_end, "Let an operator wait for the end of a live input");
-  }
-
-  void skipping() {
-    flag("--skip-failures", arguments_.skip_failures, "Drop and count a row whose expression fails, and go on");
-  }
-
-  void running() {
-    option("--batch", "ROWS", arguments_.batch, "About how many rows a shard reads at a time");
-    option("--memory", "SIZE", arguments_.memory,
-           "Memory for the shards of each machine (default: 3/4 of what it has)");
-    option("--spill", "DIR", arguments_.spill, "Where they put what does not fit (default: TMPDIR)");
-    option("--worker-binary", "PATH", arguments_.launching.worker_binary,
-           "The cleave that workers run (default: this)");
-  }
-
-  void recovery() {
-    option("--checkpoint", "DIR", arguments_.checkpoint, "Save the job's state there, and replace lost workers");
-    option("--checkpoint-every", "DURATION", arguments_.checkpoint_every, "How often to save it (default: 10s)");
-    flag("--resume", arguments_.resume, "Go on from the last checkpoint in DIR, if it has one");
-    command_
-        ->add_flag("--upgrade", arguments_.upgrade,
-                   "Let a changed program take over a live job; =drop lets go of the state that it cannot take")
-        ->check([](const std::string& value) {
-          return std::string(value == "true" || value == "drop" ? "" : "its only value is `drop`");
-        })
-        ->take_last();
-    option("--on-stop", "suspend|drain", arguments_.on_stop, "What a signal does to a live job (default: suspend)")
-        ->check(CLI::IsMember({"suspend", "drain"}));
-  }
-
-  /// What `run` and `deploy` share.
-  void job() {
-    program();
-    planning();
-    option("--out", "[NAME=]SINK", arguments_.outputs,
-           "Bind an output or a `let` to a path (default: standard output)");
-    shards();
-    threads();
-    running();
-    waiting();
-    skipping();
-    option("--rejects", "FILE", arguments_.rejects, "Write the late, bad and failing rows as JSON Lines");
-    option("--report", "FILE", arguments_.report, "Write the run's figures as JSON");
-    option("--status", "HOST:PORT", arguments_.launching.status,
-           "Serve a live page there, /metrics, /healthz and /readyz; port 0 is any free one");
-    recovery();
-  }
-
-  void remote() {
-    option("--listen", "ADDRESS[:PORT]", arguments_.launching.listen, "Where the hosts reach the launcher");
-    flag("--shared-files", arguments_.shared_files,
-         "Let hosts read the input files without proof that they are the launcher's");
-  }
-
-  /// What `run`, `verify` and `bench` share.
-  void launcher() {
-    option("--launcher", "", arguments_.launcher, "What starts the shards (default: local, or ssh with --hosts)")
-        ->check(CLI::IsMember({"local", "ssh", "slurm", "kubernetes"}));
-    option("--hosts", "FILE", arguments_.hosts, "Run on these hosts: one `[user@]host [slots=N] [runs=A,B]` a line");
-    option("--nodes", "N", arguments_.nodes, "Run on N hosts of this machine, named node0 and up; needs no ssh");
-    option("--ssh", "COMMAND", arguments_.launching.ssh, "Replaces ssh; gets a host and one command string");
-    remote();
-  }
-
-  void faults() {
-    option("--fault", "KIND:TARGET@ROWS", arguments_.faults,
-           "Kill, freeze or cut off a location or node after so many rows");
-  }
-
-  /// Keeps the options that have been added so far, as words for another command line.
-  void pass_on() {
-    command_->parse_complete_callback([options = command_->get_options(), &words = arguments_.passed_on] {
-      for (const CLI::Option* option : options) {
-        if (option->get_positional() || option->count() == 0) continue;
-        if (option->get_name() == "--upgrade") {
-          words.emplace_back(option->results().back() == "drop" ? "--upgrade=drop" : "--upgrade");
-          continue;
-        }
-        if (option->get_expected_min() == 0) {
-          if (option->as<bool>()) words.push_back(option->get_name());
-          continue;
-        }
-        for (const std::string& value : option->results()) words.insert(words.end(), {option->get_name(), value});
-      }
-    });
-  }
-
-  void calls(void (*action)(const Arguments&)) {
-    command_->final_callback([action, &arguments = arguments_] { action(arguments); });
-  }
-
- private:
-  Arguments& arguments_;
-  CLI::App* command_;
-};
-
-void add_run(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "run", "Plan, compile and run a program, and write its outputs",
-                  "stations.clv --in 'readings.txt?header=no&sep=;' --out summary.csv --shards 4");
-  command.job();
-  command.flag("--reference", arguments.reference, "Run on the plain interpreter: one process, no planning");
-  command.launcher();
-  command.faults();
-  command.calls(run);
-}
-
-void add_check(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "check", "Check a program without running it", "stations.clv");
-  command.program();
-  command.calls(check);
-}
-
-void add_schema(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "schema", "Print an input declaration that reads a data file",
-                  "'sales.csv?decimal=,&null=NA' > sales.clv");
-  command.file();
-  command.calls(schema);
-}
-
-void add_plan(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "plan", "Show what would run where, and why",
-                  "stations.clv --shards 4 --format json");
-  command.program();
-  command.planning();
-  command.taps();
-  command.shards();
-  command.option("--hosts", "FILE", arguments.hosts, "Show where the shards would run on these hosts");
-  command.option("--nodes", "N", arguments.nodes, "Or on N nodes of this machine");
-  CLI::Option* format = command.option("--format", "", arguments.format, "Text (default), JSON or a picture");
-  format->check(CLI::IsMember({"text", "json", "dot", "svg"}));
-  command.waiting();
-  command.skipping();
-  CLI::Option* code = command.flag("--code", arguments.code, "Print the generated C instead")->excludes(format);
-  command
-      .option("--after", "PASS", arguments.after,
-              "Print the planner's graph after a pass instead; `check` is the first")
-      ->excludes(format, code);
-  command.calls(plan);
-}
-
-void add_verify(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "verify", "Test sharded runs against the reference and expected values, under faults",
-                  "store.clv --expect replies.csv --nodes 3 --fault 'kill:replicas[1]@5000'");
-  command.program();
-  command.planning();
-  command.option("--shards", "N,...", arguments.shards, "The counts to try (default: 1,2,5); LOCATION=N fixes one");
-  CLI::Option* expect = command.option("--expect", "[NAME=]FILE", arguments.expected,
-                                       "An output, or a let, must have the values of this file");
-  command.flag("--update", arguments.update, "Write those files instead, if all the runs pass")->needs(expect);
-  command.faults();
-  CLI::Option* crashes = command.option("--crashes", "N", arguments.crashes,
-                                        "Also kill a worker N times, and resume on another shard count after each");
-  command.option("--seed", "S", arguments.seed, "Decides where those crashes fall (default: random)")->needs(crashes);
-  command.skipping();
-  command.option("--junit", "FILE", arguments.junit, "Write the results as JUnit XML");
-  command.threads();
-  command.running();
-  command.launcher();
-  command.calls(verify);
-}
-
-void add_bench(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "bench", "Time several shard counts, name the bottleneck and recommend a count",
-                  "stations.clv --in readings.csv --shards 1,2,4 --format html > bench.html");
-  command.program();
-  command.planning();
-  command.taps();
-  command.option("--shards", "[LOCATION=]N,...", arguments.shards,
-                 "The counts to time (default: 1,2,4,8); a single count fixes others");
-  CLI::Option* forecast = command.option("--forecast", "N,...", arguments.forecast,
-                                         "Larger counts whose CPU times to predict without running them");
-  CLI::Option* slots = command.option("--slots", "N", arguments.slots,
-                                      "Share N workers among the locations, even with fewer cores here");
-  slots->excludes(forecast);
-  CLI::Option* live =
-      command.flag("--live", arguments.live, "Replay the inputs as live sources, for the highest rate and the latency");
-  live->excludes(forecast, slots);
-  command.until_end()->needs(live);
-  command.option("--repeats", "N", arguments.repeats,
-                 "Timed runs at each count (default: 5), or with --live, tries at a rate (default: 2)");
-  command.option("--format", "", arguments.format, "Tables (default), JSON or a page with charts")
-      ->check(CLI::IsMember({"text", "json", "html"}));
-  command.threads();
-  command.running();
-  command.launcher();
-  command.calls(bench);
-}
-
-void add_deploy(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "deploy", "Write a Slurm batch script or Kubernetes manifests that run a program",
-                  "stations.clv --to slurm --nodes 4 --in readings.csv --out summary.csv > job.sh");
-  command.job();
-  command.remote();
-  command.pass_on();
-  command.option("--to", "", arguments.scheduler, "The scheduler")
-      ->required()
-      ->check(CLI::IsMember({"slurm", "kubernetes"}));
-  command.option("--nodes", "N", arguments.nodes, "How many Slurm nodes, or worker pods");
-  command.option("--image", "IMAGE", arguments.image, "For Kubernetes: an image built from Cleave's Containerfile");
-  command.flag("--private-volume", arguments.private_volume,
-               "For Kubernetes: only the launcher mounts the volume, and serves the workers");
-  command.calls(deploy);
-}
-
-void add_state(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "state", "List the operators of a checkpoint, or write the state of one scan as rows",
-                  "saved totals --out totals.parquet");
-  CLI::Option* stream = command.saved_stream();
-  command.option("--out", "SINK", arguments.outputs, "Where the rows go (default: standard output)")->needs(stream);
-  command.option("--scan", "N", arguments.scan, "Which of the stream's scans, from 1")->needs(stream);
-  command.option("--format", "", arguments.format, "Text (default) or JSON")->check(CLI::IsMember({"text", "json"}));
-  command.calls(state);
-}
-
-void add_worker(CLI::App& app, Arguments& arguments) {
-  Command command(app, arguments, "worker", "Be one shard, or run the shards of one host; the launchers start these",
-                  "--join launcher.example.org:7400 --host 0");
-  CLI::Option* join = command.option("--join", "HOST:PORT", arguments.join, "Serve this launcher as one of its hosts");
-  CLI::Option* host = command.option("--host", "N", arguments.host, "Which of them, from 0");
-  join->needs(host);
-  host->needs(join);
-  launch::Invitation& invitation = arguments.invitation;
-  const std::array of_shard{
-      command.option("--number", "N", invitation.number, "Be this shard, from 0"),
-      command.option("--workers", "N", invitation.workers, "How many the run has")
-          ->check(CLI::Range(std::size_t{1}, api::max_shards)),
-      command.option("--memory", "NAME", invitation.memory, "The memory that the shard shares with its parent")};
-  for (CLI::Option* option : of_shard) {
-    option->excludes(join);
-    for (CLI::Option* other : of_shard) {
-      if (other != option) option->needs(other);
-    }
-  }
-  command.calls([](const Arguments& given) {
-    if (given.invitation.workers != 0) launch::serve(given.invitation);
-    if (given.join.empty()) throw ProgramError("error: --join or --number is required; see `cleave worker --help`");
-    launch::serve_host(given.join, given.host);
-  });
+/// Says that the word names none of the commands or options, and which one it may be a slip for.
+template <class Known>
+std::string misspelt_word(const std::string& cause, std::string_view word, const std::vector<Known>& known) {
+  std::vector<std::string> names;
+  names.reserve(known.size());
+  for (const Known& one : known) names.push_back(one.name);
+  const std::string guess = frontend::suggest(word, names);
+  return guess.empty() ? cause : fmt::format("{} ({})", cause, guess);
 }
 
 /// Explains the first word that the command line has no place for.
 std::string stray_word(const CLI::App& app, const Arguments& arguments) {
   const std::string word = io::shown_word(app.remaining(true).at(0));
-  if (word.starts_with('-')) return fmt::format("no option is named `{}` here", word.substr(0, word.find('=')));
-  if (!app.remaining().empty()) return fmt::format("no command is named `{}`", word);
+  const bool before_command = !app.remaining().empty();
+  const Usage usage = usage_of(before_command ? app : *app.get_subcommands().at(0));
+  if (word.starts_with('-')) {
+    const std::string name = word.substr(0, word.find('='));
+    return misspelt_word(fmt::format("no option is named `{}` here", name), name, usage.options);
+  }
+  if (before_command && word.ends_with(".clv")) return fmt::format("name a command first, as in `cleave run {}`", word);
+  if (before_command) return misspelt_word(fmt::format("no command is named `{}`", word), word, usage.commands);
+  if (arguments.program.empty() && arguments.file.empty()) return fmt::format("`{}` is one word too many", word);
   if (arguments.inputs.empty() && arguments.file.empty()) {
     return fmt::format("`{}` is one word too many; a command takes one program, and data follows `--in`", word);
   }
@@ -331,15 +56,9 @@ std::string stray_word(const CLI::App& app, const Arguments& arguments) {
 
 void dispatch(int count, char** words) {
   CLI::App app("Cleave runs a dataflow program as sharded, compiled processes.", "cleave");
-  app.set_version_flag("--version", "cleave " CLEAVE_VERSION);
-  app.footer(
-      "Example:\n  cleave run examples/sensors.clv --shards 4\n\n`cleave COMMAND --help` lists a command's options.");
-  app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(34);
   Arguments arguments;
-  for (const auto add :
-       {add_run, add_check, add_schema, add_plan, add_verify, add_bench, add_deploy, add_state, add_worker})
-    add(app, arguments);
+  add_commands(app, arguments);
+  if (count == 3 && std::string_view(words[1]) == "__complete") return print(complete(usage_of(app), words[2]));
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {
@@ -361,7 +80,9 @@ void fill_standard_streams() {
   }
 }
 
+/// An empty message is that of a command which has reported the error in its own way.
 int complain(int status, const char* front, const char* message) {
+  if (*front == '\0' && *message == '\0') return status;
   std::fprintf(stderr, "%s%s%s", front, message, std::string_view(message).ends_with('\n') ? "" : "\n");
   return status;
 }

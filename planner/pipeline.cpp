@@ -27,6 +27,7 @@
 #include "planner/lowering/row_groups.hpp"
 #include "planner/lowering/versions/commits.hpp"
 #include "planner/lowering/versions/table_changes.hpp"
+#include "planner/pass_names.hpp"
 #include "planner/passes/filters/passes.hpp"
 #include "planner/passes/joins/passes.hpp"
 #include "planner/passes/loops/counter_steps.hpp"
@@ -202,10 +203,7 @@ Graph run_passes(Graph graph, std::span<const Pass> passes) {
 }
 
 void check_disabled(const std::set<std::string>& disabled) {
-  static constexpr std::array optional_passes{"combine",     "pin",        "fuse",        "unroll",       "reorder",
-                                              "tile",        "reuse",      "skip",        "push-filters", "share",
-                                              "order-joins", "build-side", "push-groups", "sieve",        "spread-keys",
-                                              "incremental", "products"};
+  const std::vector<std::string> optional_passes = optimisation_names();
   for (const std::string& name : disabled) {
     if (std::ranges::find(optional_passes, name) != optional_passes.end()) continue;
     throw ProgramError(
@@ -257,6 +255,19 @@ std::vector<passes::Product> choose_products(const Graph& graph, const Options& 
 
 }  // namespace
 
+std::vector<std::string> pass_names() {
+  const Options options;
+  std::vector<std::string> names{std::string(first_pass)};
+  for (const Pass& pass : list_passes(options)) names.emplace_back(pass.name);
+  return names;
+}
+
+std::vector<std::string> optimisation_names() {
+  return {"combine",     "pin",   "fuse",         "unroll",      "reorder",     "tile",
+          "reuse",       "skip",  "push-filters", "share",       "order-joins", "build-side",
+          "push-groups", "sieve", "spread-keys",  "incremental", "products"};
+}
+
 Graph check(ir::SourceText source, const frontend::Settings& settings, const frontend::Taps& taps) {
   Graph graph = kernels::check_subscripts(frontend::check(std::move(source), settings, taps));
   ir::verify(graph, first_pass);
@@ -269,9 +280,8 @@ Graph graph_after(std::string_view pass, Graph graph, const Options& options) {
   const std::vector<Pass> passes = list_passes(options);
   const auto last = std::ranges::find(passes, pass, &Pass::name);
   if (last != passes.end()) return run_passes(std::move(graph), {passes.begin(), last + 1});
-  std::string names(first_pass);
-  for (const Pass& other : passes) names += fmt::format(", {}", other.name);
-  throw ProgramError(fmt::format("error: --after: no pass is named `{}`; choose from {}", pass, names));
+  throw ProgramError(
+      fmt::format("error: --after: no pass is named `{}`; choose from {}", pass, fmt::join(pass_names(), ", ")));
 }
 
 Graph optimise(Graph graph, const Options& options) {

@@ -15,6 +15,7 @@
 #include "planner/frontend/standard_library.hpp"
 #include "planner/frontend/streams.hpp"
 #include "planner/frontend/unused.hpp"
+#include "planner/ir/mistake.hpp"
 #include "planner/ir/watermarks.hpp"
 
 namespace cleave::frontend {
@@ -189,7 +190,7 @@ ir::Graph check(ir::SourceText source, const Settings& settings, const Taps& tap
     for (const ir::ImportedText& file : context.graph.source.imports) context.expressions_left += 4 * file.text.size();
     ProgramChecker(context, settings).check(program, taps);
   } catch (const Diagnostic& diagnostic) {
-    throw ProgramError(ir::format_diagnostic(context.graph.source, diagnostic.span, diagnostic.cause, diagnostic.hint));
+    throw ir::Mistake(context.graph.source, diagnostic.span, diagnostic.cause, diagnostic.hint);
   }
   return std::move(context.graph);
 }

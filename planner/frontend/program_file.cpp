@@ -10,9 +10,9 @@
 #include "planner/ir/error.hpp"
 
 namespace cleave::frontend {
+namespace {
 
-std::string read_text(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+std::string read_stream(std::istream& file) {
   std::string text;
   std::array<char, 4096> chunk{};
   while (file && text.size() <= max_program_bytes) {
@@ -23,8 +23,20 @@ std::string read_text(const std::string& path) {
   return text;
 }
 
-std::string read_program(const std::string& path) try {
-  std::string text = read_text(path);
+}  // namespace
+
+std::string read_text(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  return read_stream(file);
+}
+
+std::string read_program(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  return read_program(file, path);
+}
+
+std::string read_program(std::istream& stream, const std::string& path) try {
+  std::string text = read_stream(stream);
   if (text.size() > max_program_bytes) {
     throw ProgramError(fmt::format("{}: error: this is too large for a program; give data with --in", path));
   }

@@ -46,8 +46,11 @@ class Usage(CommandTest):
         for line, message in [
             ("", "error: name a command"),
             ("run", "error: PROGRAM is required; see `cleave run --help`"),
-            ("rnu totals.clv", "error: no command is named `rnu`; see `cleave --help`"),
-            (f"{run} --shrads 2", "error: no option is named `--shrads` here; see `cleave run --help`"),
+            ("rnu totals.clv", "error: no command is named `rnu` (did you mean `run`?); see `cleave --help`"),
+            ("launch totals.clv", "error: no command is named `launch`; see `cleave --help`"),
+            ("totals.clv", "error: name a command first, as in `cleave run totals.clv`"),
+            ("manual run", "error: `run` is one word too many; see `cleave manual --help`"),
+            (f"{run} --shrads 2", "error: no option is named `--shrads` here (did you mean `--shards`?); see"),
             (f"{run} more.csv", "`more.csv` is one word too many; put a glob, or a path with spaces, in quotes"),
             ("run totals.clv rows.csv", "`rows.csv` is one word too many; a command takes one program, and data"),
             (f"{run} --out ./totals.clv", "./totals.clv: error: this is the program, and would be replaced"),

@@ -6,6 +6,7 @@
 #include <span>
 #include <sstream>
 
+#include "planner/ir/mistake.hpp"
 #include "planner/kernels/analysis/affine.hpp"
 
 namespace cleave::kernels {
@@ -236,8 +237,8 @@ class Checker {
     const std::string cause =
         fmt::format("`{}[{}]` is outside {}{}", array.op == Op::Variable ? graph_[array.variables[0]].name : "(...)",
                     fmt::join(values, ", "), fmt::join(bounds, ", "), when);
-    throw ProgramError(format_diagnostic(graph_.source, element.span, cause,
-                                         "keep the subscript in bounds: narrow the range, or guard it with `if`"));
+    throw ir::Mistake(graph_.source, element.span, cause,
+                      "keep the subscript in bounds: narrow the range, or guard it with `if`");
   }
 
   const ir::Graph& graph_;
