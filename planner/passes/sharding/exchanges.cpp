@@ -3,19 +3,18 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "planner/ir/analysis.hpp"
 #include "planner/ir/rewriter.hpp"
-#include "planner/ir/source.hpp"
 #include "planner/ir/table_of.hpp"
 #include "planner/ir/time_order.hpp"
 #include "planner/passes/estimates/estimates.hpp"
 #include "planner/passes/passes.hpp"
-#include "planner/passes/relational/failing_rows.hpp"
 #include "planner/passes/sharding/grids.hpp"
 #include "planner/passes/sharding/keys.hpp"
+#include "planner/passes/sharding/placements.hpp"
 #include "planner/passes/sharding/replication.hpp"
+#include "planner/passes/sharding/sends.hpp"
 #include "planner/passes/sharding/sizes.hpp"
 
 namespace cleave::passes {
@@ -23,28 +22,10 @@ namespace {
 
 using namespace ir;
 
-/// Where a stream's rows are among the shards of a member: as if an exchange of this route had put them there.
-struct Placement {
-  Route route = Route::Any;
-  Columns key{};  ///< The hashed columns, as lineage roots. The stream may have dropped them since.
-  Grid grid{};
-  bool operator==(const Placement&) const = default;
-};
-
 struct CarriedKey {
   std::vector<std::size_t> indices;  ///< Among the stream's columns.
   Grid grid;
 };
-
-/// Whether a node is row-wise steps that cost more than moving a row does.
-bool is_costly_map(const Node& node) {
-  const auto costly = [](const Expression& part) {
-    return is_loop_or_call(part) || op_row(part.op).cost >= costs::library;
-  };
-  const auto has_costly_part = [&](const RowStep& step) { return has_part(expression_of(step), costly); };
-  const auto* const map = std::get_if<Map>(&node.op);
-  return map != nullptr && std::ranges::any_of(map->steps, has_costly_part);
-}
 
 /// The nodes that give their order to a scan with expiries. A shard of that tells from a frontier how far time has
 /// come, so their positions must start with the time. And the sorts before loops over spans, since a sample sort would
@@ -59,7 +40,7 @@ std::set<NodeId> find_clocks(const Graph& graph) {
   return clocks;
 }
 
-/// Tracks the placement of each stream, and puts an exchange before each node that needs another.
+/// Decides where each node needs its rows, and has them moved if they are elsewhere.
 class Placer {
  public:
   /// It reads `before`, and adds the nodes to `after`.
@@ -70,21 +51,20 @@ class Placer {
         estimates_(before, placing.statistics),
         keys_(before, lineage_, choose_grids(before, placing.statistics.input_bytes),
               placing.spread_keys ? std::optional(KeyDomains(before, lineage_, estimates_)) : std::nullopt),
-        readers_(readers(before)),
         small_(find_small_streams(before, placing.statistics.input_bytes)),
         placing_(placing),
         live_(std::ranges::any_of(before.nodes, &Node::live)) {}
 
   NodeId add(NodeId id, Node node) {
     Placement placement = place(id, node);
-    return record(append(after_, std::move(node)), std::move(placement));
+    return placements_.record(append(after_, std::move(node)), std::move(placement));
   }
 
  private:
   Placement place(NodeId id, Node& node) {
     if (node.inputs.empty()) return {makes_blocks(node) ? Route::Blocks : Route::Any};
     if (const auto* write = std::get_if<Write>(&node.op)) place_output(node, graph_.outputs[write->output].name);
-    if (auto* exchange = std::get_if<Exchange>(&node.op)) return route_send(id, *exchange);
+    if (auto* exchange = std::get_if<Exchange>(&node.op)) return sends_.route(id, *exchange);
     if (const auto* carry = std::get_if<Carry>(&node.op)) {
       carried_keys_[carry->slot] = choose_carried_key(id, node, *carry);
       place_carried(node, carry->slot, carry->from);
@@ -116,11 +96,11 @@ class Placer {
     const auto* const window = std::get_if<Window>(&node.op);
     if (window == nullptr || !window->group.keys.empty() || window->since != 0 || node.loop) return false;
     if (!placing_.spread_keys || !placing_.combine || placements_[node.inputs[0]].route == Route::Gather) return false;
-    move(node, 0,
-         {.route = Route::Hash,
-          .key = {window->time},
-          .combined = true,
-          .why = fmt::format("{} has no key, so each shard gets some of the windows", subject(node))});
+    placements_.move(node, 0,
+                     {.route = Route::Hash,
+                      .key = {window->time},
+                      .combined = true,
+                      .why = fmt::format("{} has no key, so each shard gets some of the windows", subject(node))});
     return true;
   }
 
@@ -133,7 +113,7 @@ class Placer {
       source = &after_.nodes[source->inputs[0]];
     }
     if (!std::holds_alternative<Stack>(source->op)) return;
-    move(node, 0, {.why = fmt::format("the shards share the work on the rows of {}", subject(*source))});
+    placements_.move(node, 0, {.why = fmt::format("the shards share the work on the rows of {}", subject(*source))});
   }
 
   /// The rows of a span are neighbours in their input, so they mostly come on one shard.
@@ -143,7 +123,7 @@ class Placer {
     const auto passes_rows = []<class Kind>(const Kind&) { return is_one_of<Kind, Map, Assert, Lookup, Without>; };
     while (source->loop == node.loop && std::visit(passes_rows, source->op)) source = &after_.nodes[source->inputs[0]];
     if (source->loop != node.loop || !std::holds_alternative<SpanRows>(source->op)) return;
-    move(node, 0, {.why = "the shards share the work on the rows of each span"});
+    placements_.move(node, 0, {.why = "the shards share the work on the rows of each span"});
   }
 
   /// The blocks of a range are sized by its length, which must therefore be known.
@@ -176,11 +156,11 @@ class Placer {
     if (live_ || !after_.nodes[node.inputs[0]].ordered || placing_.parted_outputs.contains(name)) return;
     if (now == Route::Blocks || now == Route::Gather) return;
     const bool by_blocks = has_blocks(node.inputs[0]);
-    move(node, 0,
-         {.route = by_blocks ? Route::Blocks : Route::Gather,
-          .why = fmt::format("output `{}` is in order, so {}", name,
-                             by_blocks ? "each shard writes whole blocks of it" : "one shard merges it"),
-          .orders = true});
+    placements_.move(node, 0,
+                     {.route = by_blocks ? Route::Blocks : Route::Gather,
+                      .why = fmt::format("output `{}` is in order, so {}", name,
+                                         by_blocks ? "each shard writes whole blocks of it" : "one shard merges it"),
+                      .orders = true});
   }
 
   [[nodiscard]] CarriedKey choose_carried_key(NodeId id, const Node& node, const Carry& carry) const {
@@ -209,11 +189,11 @@ class Placer {
     const Columns key = carried_key(slot, columns);
     const Grid& grid = carried_keys_.at(slot).grid;
     if (key.empty() || placements_[node.inputs[0]] == Placement{Route::Hash, lineage_.roots(key), grid}) return;
-    move(node, 0,
-         {.route = Route::Hash,
-          .key = key,
-          .why = fmt::format("each round needs the carried rows of each {} together", names(graph_, key)),
-          .grid = grid});
+    placements_.move(node, 0,
+                     {.route = Route::Hash,
+                      .key = key,
+                      .why = fmt::format("each round needs the carried rows of each {} together", names(graph_, key)),
+                      .grid = grid});
   }
 
   /// Of a node that matches a stream with a table, the port of the table.
@@ -229,12 +209,12 @@ class Placer {
     const Placement table = placements_[node.inputs[port]];
     const Columns key = lineage_.translate(table.key, traits.ports[port].key, traits.ports[1 - port].key);
     if (placements_[node.inputs[1 - port]] != Placement{Route::Hash, lineage_.roots(key), table.grid}) {
-      move(node, 1 - port,
-           {.route = Route::Hash,
-            .key = key,
-            .why = fmt::format("{} needs its rows on the shards that hold those of `{}`", subject(node),
-                               after_.nodes[node.inputs[port]].name),
-            .grid = table.grid});
+      placements_.move(node, 1 - port,
+                       {.route = Route::Hash,
+                        .key = key,
+                        .why = fmt::format("{} needs its rows on the shards that hold those of `{}`", subject(node),
+                                           after_.nodes[node.inputs[port]].name),
+                        .grid = table.grid});
     }
     if (!std::holds_alternative<TableEdit>(node.op)) return placements_[node.inputs[0]];
     return {Route::Hash, lineage_.roots(lineage_.translate(table.key, traits.ports[0].key, node.columns)), table.grid};
@@ -245,58 +225,12 @@ class Placer {
     Placement wanted{Route::Hash, lineage_.roots(halo.keys),
                      halo.wrap.empty() ? keys_.grid_of(halo.keys) : Grid{halo.wrap}};
     if (placements_[node.inputs[0]] == wanted) return wanted;
-    move(node, 0,
-         {.route = Route::Hash,
-          .key = halo.keys,
-          .why = fmt::format("{} needs neighbouring tiles together", subject(node)),
-          .grid = wanted.grid});
+    placements_.move(node, 0,
+                     {.route = Route::Hash,
+                      .key = halo.keys,
+                      .why = fmt::format("{} needs neighbouring tiles together", subject(node)),
+                      .grid = wanted.grid});
     return wanted;
-  }
-
-  /// The first reader of a stream that is neither a Map nor an Assert, unless the stream forks on the way there.
-  [[nodiscard]] std::optional<Reader> sole_reader(NodeId id) const {
-    while (readers_[id].size() == 1) {
-      const Reader reader = readers_[id][0];
-      const Operator& op = graph_.nodes[reader.node].op;
-      if (!std::holds_alternative<Map>(op) && !std::holds_alternative<Assert>(op)) return reader;
-      id = reader.node;
-    }
-    return std::nullopt;
-  }
-
-  /// Whether a step from the stream to that reader, which is its `sole_reader`, passes the test.
-  [[nodiscard]] bool has_step_before(NodeId id, Reader reader, const auto& test) const {
-    for (id = readers_[id][0].node; id != reader.node; id = readers_[id][0].node) {
-      if (test(graph_.nodes[id])) return true;
-    }
-    return false;
-  }
-
-  /// A send takes its rows straight to the shards that need them, so that they make one hop.
-  Placement route_send(NodeId id, Exchange& exchange) const {
-    const std::optional<Reader> reader = sole_reader(id);
-    const Node* const next = reader ? &graph_.nodes[reader->node] : nullptr;
-    const auto needs = reader ? std::optional(traits_of(next->op).ports[reader->port]) : std::nullopt;
-    const bool matches = needs && needs->distribution == Distribution::Matched;
-    const bool needs_all = needs && needs->distribution != Distribution::Any && needs->key.empty();
-    // Every shard would count a failing row of a replicated stream.
-    const auto skips = [&](const Node& step) { return may_skip(graph_, step); };
-    if (matches && reader->port == 1 && (needs_all || small_[next->inputs[1]]) &&
-        !has_step_before(id, *reader, skips)) {
-      exchange.route = Route::Replicate;
-      exchange.why = fmt::format("every shard needs the right side of {}", subject(*next));
-    } else if (!matches && needs_all && !has_step_before(id, *reader, is_costly_map)) {
-      exchange.route = Route::Gather;
-      exchange.why = fmt::format("{} has no key, so one shard must see every row", subject(*next));
-    } else if (exchange.key = keys_.preferred(id); !exchange.key.empty()) {
-      exchange.route = Route::Hash;
-      exchange.grid = keys_.grid_of(exchange.key);
-      exchange.why =
-          fmt::format("what follows the send needs the rows of each {} together", names(graph_, exchange.key));
-    } else {
-      exchange.why = "what follows the send needs no key that the rows have yet";
-    }
-    return {exchange.route, lineage_.roots(exchange.key), exchange.grid};
   }
 
   /// Whether a node is a `number` or `take` without keys that passes on too many rows for one shard, and can do with a
@@ -316,8 +250,8 @@ class Placer {
     if (stays_single || is_in_place(id, node, key)) return;
     if (counts_by_blocks(id, node)) {
       if (now.route == Route::Blocks) return;
-      return move(node, 0,
-                  {.route = Route::Blocks, .why = fmt::format("{} counts whole blocks of the order", subject(node))});
+      return placements_.move(
+          node, 0, {.route = Route::Blocks, .why = fmt::format("{} counts whole blocks of the order", subject(node))});
     }
     Exchange exchange{.combined = placing_.combine && traits.combines};
     if (key.empty()) {
@@ -331,7 +265,7 @@ class Placer {
       exchange.why = fmt::format("{} needs the rows of each {} together", subject(node), names(graph_, key));
       if (exchange.key != key) exchange.why += "; this part of its key also serves what follows";
     }
-    move(node, 0, std::move(exchange));
+    placements_.move(node, 0, std::move(exchange));
   }
 
   /// A sort breaks ties by its input's positions, so a position holds the keys of every earlier sort, and a chain of
@@ -339,22 +273,15 @@ class Placer {
   /// with a count. After `max_stacked_sorts` they are gathered for that purpose.
   void shorten_positions(Node& node) {
     constexpr std::size_t max_stacked_sorts = 4;
-    const std::size_t stacked = stacked_sorts_[node.inputs[0]];
+    const std::size_t stacked = placements_.stacked_sorts(node.inputs[0]);
     if (stacked >= max_stacked_sorts && placements_[node.inputs[0]].route != Route::Gather) {
-      move(node, 0,
-           {.route = Route::Gather,
-            .why = fmt::format("{} breaks ties by many sorts before it, which one shard merges", subject(node))});
+      placements_.move(
+          node, 0,
+          {.route = Route::Gather,
+           .why = fmt::format("{} breaks ties by many sorts before it, which one shard merges", subject(node))});
     }
     if (stacked == 0 || placements_[node.inputs[0]].route != Route::Gather) return;
-    record(insert_before(after_, node, 0, Renumber{}, node.loop), {Route::Gather});
-  }
-
-  [[nodiscard]] std::size_t count_stacked_sorts(const Node& node) const {
-    if (std::holds_alternative<Sort>(node.op))
-      return node.route == Route::Blocks ? 0 : 1 + stacked_sorts_[node.inputs[0]];
-    if (std::holds_alternative<Emit>(node.op) || std::holds_alternative<Scan>(node.op))
-      return stacked_sorts_[node.inputs[0]];
-    return node.ordered && traits_of(node.op).order == RowOrder::Kept ? stacked_sorts_[node.inputs[0]] : 0;
+    placements_.record(insert_before(after_, node, 0, Renumber{}, node.loop), {Route::Gather});
   }
 
   [[nodiscard]] bool copies_right_side(NodeId id, const Node& node) const {
@@ -380,12 +307,12 @@ class Placer {
     } else if (match.left.empty() || copies_right_side(id, node)) {
       const char* reason = match.left.empty() ? "has no key" : "has a small right side";
       if (std::holds_alternative<Sieve>(node.op)) reason = "needs all the keys of its right side";
-      move(node, 1,
-           {.route = Route::Replicate,
-            .why = fmt::format("{} {}, so every shard gets a copy of that side and the left stays put", subject(node),
-                               reason)});
+      placements_.move(node, 1,
+                       {.route = Route::Replicate,
+                        .why = fmt::format("{} {}, so every shard gets a copy of that side and the left stays put",
+                                           subject(node), reason)});
       return;
-    } else if (is_hashed_within(node.inputs[1], match.right) &&
+    } else if (placements_.is_hashed_within(node.inputs[1], match.right) &&
                !keys_.crowds(original[0], lineage_.translate(right.key, match.right, match.left), match.left)) {
       key = lineage_.translate(right.key, match.right, match.left);
       grid = right.grid;
@@ -396,12 +323,12 @@ class Placer {
     for (std::size_t port = 0; port < 2; ++port) {
       Columns side = lineage_.translate(key, match.left, port == 0 ? match.left : match.right);
       if (placements_[node.inputs[port]] == Placement{Route::Hash, lineage_.roots(side), grid}) continue;
-      move(node, port,
-           {.route = Route::Hash,
-            .key = std::move(side),
-            .why = fmt::format("{} needs its {} side on the same shards as the rows that match it", subject(node),
-                               port == 0 ? "left" : "right"),
-            .grid = grid});
+      placements_.move(node, port,
+                       {.route = Route::Hash,
+                        .key = std::move(side),
+                        .why = fmt::format("{} needs its {} side on the same shards as the rows that match it",
+                                           subject(node), port == 0 ? "left" : "right"),
+                        .grid = grid});
     }
   }
 
@@ -411,7 +338,7 @@ class Placer {
       const Placement& side = placements_[node.inputs[port]];
       const std::vector<Copy>& copies = traits.ports[port].copies;
       if (side.route == Route::Gather) return side;
-      if (!is_hashed_within(node.inputs[port], sources_of(copies))) return {};
+      if (!placements_.is_hashed_within(node.inputs[port], sources_of(copies))) return {};
       return {Route::Hash, lineage_.translate(side.key, sources_of(copies), targets_of(copies)), side.grid};
     };
     return of_side(0) == of_side(1) ? of_side(0) : Placement();
@@ -422,81 +349,27 @@ class Placer {
     return placing_.pin && after_.nodes[one].loop < after_.nodes[other].loop;
   }
 
-  [[nodiscard]] bool is_hashed_within(NodeId stream, const Columns& key) const {
-    return placements_[stream].route == Route::Hash && lineage_.within(placements_[stream].key, key);
-  }
-
   /// Whether the first input may stay where it is. Outside a loop it moves on from a part of the key that crowds it.
   [[nodiscard]] bool is_in_place(NodeId id, const Node& node, const Columns& key) const {
-    if (!is_hashed_within(node.inputs[0], key)) return false;
+    if (!placements_.is_hashed_within(node.inputs[0], key)) return false;
     const Columns part = lineage_.translate(placements_[node.inputs[0]].key, key, key);
     return node.loop || !keys_.crowds(graph_.nodes[id].inputs[0], part, key);
   }
 
-  /// Puts an exchange on a reader's port. Readers that need a stream placed alike share one, unless it is combined
-  /// or serves an output.
-  void move(Node& reader, std::size_t port, Exchange exchange) {
-    NodeId& input = reader.inputs[port];
-    Placement placement{exchange.route, lineage_.roots(exchange.key), exchange.grid};
-    const LoopId loop = placing_.pin && !exchange.combined ? after_.nodes[input].loop : reading_loop(graph_, reader);
-    const auto identity = std::tuple(input, loop, placement.route, placement.key, placement.grid);
-    const bool shareable = !exchange.combined && !exchange.orders;
-    if (const auto known = shared_.find(identity); shareable && known != shared_.end()) {
-      input = known->second;
-      return;
-    }
-    record(insert_before(after_, reader, port, std::move(exchange), loop), std::move(placement));
-    if (shareable) shared_.emplace(identity, input);
-  }
-
-  /// Records the placement of the node that was added last.
-  NodeId record(NodeId id, Placement placement) {
-    Node& node = after_.nodes[id];
-    node.note = explain(placement);
-    node.route = placement.route;
-    node.route_key = placement.key;
-    node.route_grid = placement.grid;
-    stacked_sorts_.push_back(count_stacked_sorts(node));
-    placements_.push_back(std::move(placement));
-    return id;
-  }
-
-  [[nodiscard]] std::string explain(const Placement& placement) const {
-    switch (placement.route) {
-      case Route::Hash: return "sharded by " + names(graph_, placement.key) + explain(placement.grid);
-      case Route::Replicate: return "copied to every shard";
-      case Route::Gather: return "on one shard, since a step with no key had to see every row";
-      case Route::Any:
-      case Route::Blocks: break;
-    }
-    return "spread over the shards";
-  }
-
-  static std::string explain(const Grid& grid) {
-    if (grid.listed.empty()) return grid.empty() ? "" : ", neighbours together";
-    std::size_t keys = 1;
-    for (const KeyValues& values : grid.listed) keys *= values.size();
-    return fmt::format(", with {} likely values dealt out evenly", keys);
-  }
-
-  [[nodiscard]] std::string subject(const Node& node) const {
-    return fmt::format("`{}` on {}", traits_of(node.op).keyword, ir::name_line(graph_.source, node.span.line));
-  }
+  [[nodiscard]] std::string subject(const Node& node) const { return name_step(graph_, node); }
 
   const Graph& graph_;
   Graph& after_;
   Lineage lineage_;
   Estimates estimates_;
   KeyChooser keys_;
-  std::vector<std::vector<Reader>> readers_;
   std::vector<bool> small_;
   const Placing& placing_;
   bool live_;
   std::set<NodeId> clocks_ = find_clocks(graph_);
   std::map<std::size_t, CarriedKey> carried_keys_;  ///< By slot.
-  std::vector<Placement> placements_;
-  std::vector<std::size_t> stacked_sorts_;  ///< How many sorts' keys each node's positions hold.
-  std::map<std::tuple<NodeId, LoopId, Route, Columns, Grid>, NodeId> shared_;
+  Placements placements_{graph_, after_, lineage_, placing_.pin};
+  SendRouter sends_{graph_, lineage_, keys_, small_};
 };
 
 }  // namespace
