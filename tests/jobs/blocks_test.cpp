@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -65,8 +66,7 @@ TEST_P(InBlocks, MatchesTheReferenceWithAndWithoutCrashes) {
   EXPECT_GT(recoveries.from_checkpoints, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, InBlocks, testing::ValuesIn(blocks_cases),
-                         [](const testing::TestParamInfo<BlocksCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, InBlocks, testing::ValuesIn(blocks_cases), CaseName());
 
 }  // namespace
 }  // namespace cleave::tests

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random_programs.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -114,8 +115,7 @@ TEST_P(RecomputingLoops, GiveTheSameRowsAndMoveFewer) {
   EXPECT_EQ(job.difference(reference, job.run_with_crashes(switching, recoveries)), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(ChangeRounds, RecomputingLoops, testing::ValuesIn(recomputing_loops()),
-                         [](const testing::TestParamInfo<RecomputingLoop>& loop) { return loop.param.name; });
+INSTANTIATE_TEST_SUITE_P(ChangeRounds, RecomputingLoops, testing::ValuesIn(recomputing_loops()), CaseName());
 
 std::vector<std::uint64_t> seeds_of_loops() {
   std::vector<std::uint64_t> seeds = test_seeds();

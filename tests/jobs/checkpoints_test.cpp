@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "runtime/worker/checkpoints/state_file.hpp"
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/simulation.hpp"
 
@@ -177,8 +178,7 @@ TEST_P(Growth, ALongChainResumesOnOtherCounts) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Checkpoints, Growth, testing::ValuesIn(growth_cases),
-                         [](const testing::TestParamInfo<GrowthCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Checkpoints, Growth, testing::ValuesIn(growth_cases), CaseName());
 
 TEST(Checkpoints, EachWorkerReadsLittleMoreThanItsShare) {
   follow(scan, [](Attempts& attempts) {

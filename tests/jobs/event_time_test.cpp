@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <map>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "tests/jobs/job.hpp"
+#include "tests/jobs/lines.hpp"
 #include "tests/jobs/random_event_time.hpp"
 #include "tests/jobs/seeds.hpp"
 
@@ -17,11 +17,8 @@ namespace {
 
 /// The lines of an output that are due before its inputs end, sorted.
 std::vector<std::string> settled_lines(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) {
-    if (line.starts_with("2024-") || line.starts_with('1')) lines.push_back(line);
-  }
+  std::vector<std::string> lines = split_lines(text);
+  std::erase_if(lines, [](const std::string& line) { return !line.starts_with("2024-") && !line.starts_with('1'); });
   std::ranges::sort(lines);
   return lines;
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -14,12 +15,6 @@
 
 namespace cleave::tests {
 namespace {
-
-struct ForgettingCase {
-  const char* name;
-  const char* pipeline;
-  const char* error = "";
-};
 
 constexpr const char* forgetting_prelude = R"(
 input events { id: i64, name: str, value: i64, ts: time } watermark ts - 8s
@@ -36,7 +31,7 @@ std::string forgetting_events(std::uint64_t seed, int count, int names) {
   return text;
 }
 
-const ForgettingCase forgetting_cases[] = {
+const PipelineCase forgetting_cases[] = {
     {"group",
      "rows | group by name, period { n = count(), mid = median(value), kinds = count_distinct(value), "
      "oldest = first(id), most = max(name + str(id)) }"},
@@ -65,7 +60,7 @@ const ForgettingCase forgetting_cases[] = {
      "rows | select { ts, name } | union (rows | select { ts, name } | distinct) | sort ts"},
 };
 
-class ForgottenKeys : public testing::TestWithParam<ForgettingCase> {};
+class ForgottenKeys : public testing::TestWithParam<PipelineCase> {};
 
 TEST_P(ForgottenKeys, GiveWhatTheReferenceDoes) {
   Recoveries recoveries;
@@ -77,8 +72,7 @@ TEST_P(ForgottenKeys, GiveWhatTheReferenceDoes) {
           {"forgetting.clv", std::string(forgetting_prelude) + GetParam().pipeline},
           {{is_live ? "events.csv?time=unix&live=yes" : "events.csv?time=unix", forgetting_events(seed, 400, 6)}});
       const Outcome reference = job.run_reference();
-      ASSERT_EQ(reference.error.empty(), std::string(GetParam().error).empty()) << reference.error;
-      ASSERT_NE(reference.error.find(GetParam().error), std::string::npos) << reference.error;
+      ASSERT_TRUE(ends_as_expected(GetParam(), reference));
       const std::size_t variation = seed + std::string(GetParam().pipeline).size();
       Trial trial = random_trial(2 + variation % 2, variation);
       trial.batch_rows = 5;
@@ -87,8 +81,7 @@ TEST_P(ForgottenKeys, GiveWhatTheReferenceDoes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, ForgottenKeys, testing::ValuesIn(forgetting_cases),
-                         [](const testing::TestParamInfo<ForgettingCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, ForgottenKeys, testing::ValuesIn(forgetting_cases), CaseName());
 
 TEST(SpillingUnderWatermarks, EndsWithTheRowsOfTheReference) {
   for (const char* const pipeline : {

@@ -20,6 +20,7 @@
 #include "runtime/io/source.hpp"
 #include "runtime/io/system.hpp"
 #include "runtime/reference/reference.hpp"
+#include "tests/jobs/lines.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/simulation.hpp"
 
@@ -54,9 +55,8 @@ std::string first_difference(std::string_view expected, std::string_view actual)
 }
 
 std::string with_sorted_lines(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line + "\n");
+  std::vector<std::string> lines = split_lines(text);
+  for (std::string& line : lines) line += '\n';
   std::ranges::sort(lines);
   return fmt::format("{}", fmt::join(lines, ""));
 }
@@ -316,8 +316,8 @@ Outcome Job::observe(const std::function<io::Dropped(io::Bindings)>& run) const 
     outcome.skipped_rows = dropped.skipped;
     outcome.late_rows = dropped.late;
     outcome.failed_rows = dropped.failed;
-    std::istringstream lines(lists_rows ? without(read_file(rejects), folder_.string() + "/") : "");
-    for (std::string line; std::getline(lines, line);) outcome.rejects[line.substr(0, line.find(','))] += line + "\n";
+    const std::string listed = lists_rows ? without(read_file(rejects), folder_.string() + "/") : "";
+    for (const std::string& line : split_lines(listed)) outcome.rejects[line.substr(0, line.find(','))] += line + "\n";
     const auto failed = outcome.rejects.find(fmt::format("{{\"source\":\"{}\"", graph_.source.path));
     if (live && failed != outcome.rejects.end()) failed->second = with_sorted_lines(failed->second);
   } catch (const RunError& error) {

@@ -5,23 +5,18 @@
 #include <cstddef>
 #include <string>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/simulation.hpp"
 
 namespace cleave::tests {
 namespace {
 
-struct SpilledKeysCase {
-  const char* name;
-  const char* steps;
-  const char* error = "";
-};
-
 // Each key comes three times, far apart.
 const char* const spilled_rows =
     "output o = range i in 0..6000 | select { i, k = \"a key that is not short \" + str(i * 7 % 2000) } | ";
 
-const SpilledKeysCase spilled_keys_cases[] = {
+const PipelineCase spilled_keys_cases[] = {
     {"group",
      "group by k { n = count(), total = sum(i / 7), middle = median(i), kinds = count_distinct(i % 4000 // 1500) }"},
     {"group_in_order", "group by k { oldest = first(i), all = concat(str(i), \" \") }"},
@@ -48,13 +43,12 @@ const SpilledKeysCase spilled_keys_cases[] = {
      "set { r = 9 // (5000 - i) } | scan by k with { q = 0 } { q = r // (4990 - i) }", "i = 4990"},
 };
 
-class SpilledKeys : public testing::TestWithParam<SpilledKeysCase> {};
+class SpilledKeys : public testing::TestWithParam<PipelineCase> {};
 
 TEST_P(SpilledKeys, GiveWhatTheReferenceDoes) {
-  const Job job({"spilled.clv", std::string(spilled_rows) + GetParam().steps}, {});
+  const Job job({"spilled.clv", std::string(spilled_rows) + GetParam().pipeline}, {});
   const Outcome reference = job.run_reference();
-  ASSERT_EQ(reference.error.empty(), std::string(GetParam().error).empty()) << reference.error;
-  ASSERT_NE(reference.error.find(GetParam().error), std::string::npos) << reference.error;
+  ASSERT_TRUE(ends_as_expected(GetParam(), reference));
   Recoveries recoveries;
   for (const std::size_t shards : {1, 3}) {
     const Trial trial{.options = {.shards = shards},
@@ -66,8 +60,7 @@ TEST_P(SpilledKeys, GiveWhatTheReferenceDoes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, SpilledKeys, testing::ValuesIn(spilled_keys_cases),
-                         [](const testing::TestParamInfo<SpilledKeysCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, SpilledKeys, testing::ValuesIn(spilled_keys_cases), CaseName());
 
 TEST(SpilledScan, ResumesWithoutABudgetFromAnyStep) {
   const Job job({"aside.clv", "output o = range i in 0..12000 | select { i, k = i % 5000 } | number place by k"}, {});

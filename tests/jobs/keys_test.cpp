@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -90,8 +91,7 @@ TEST_P(Skewed, MatchesTheReferenceWithAndWithoutCrashes) {
   EXPECT_GT(recoveries.crashes, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, Skewed, testing::ValuesIn(skew_cases),
-                         [](const testing::TestParamInfo<SkewCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, Skewed, testing::ValuesIn(skew_cases), CaseName());
 
 TEST(Spilled, AJoinThatSpillsInItsSleepTakesItsLeftRows) {
   constexpr std::uint64_t seed = 7015;

@@ -8,18 +8,13 @@
 #include <vector>
 
 #include "planner/plan/in_step.hpp"
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
 
 namespace cleave::tests {
 namespace {
-
-struct InStepCase {
-  const char* name;
-  const char* pipeline;
-  const char* error = "";
-};
 
 constexpr const char* in_step_prelude = R"(
 input events { id: i64, name: str, value: i64, ts: time } watermark ts - 8s
@@ -40,7 +35,7 @@ std::string in_step_events(std::uint64_t seed, int count, int rows_a_second, int
   return text;
 }
 
-const InStepCase in_step_cases[] = {
+const PipelineCase in_step_cases[] = {
     {"join", "rows | join odd on period, name | window ts every 20s { n = count(), most = max(partner) }"},
     {"join_of_two_inputs", "rows | join apart on name, period | group by period { total = sum(id * partner) }"},
     {"left_join", "rows | join apart on period, name else { partner = -1 } | sort ts, id, partner"},
@@ -57,7 +52,7 @@ const InStepCase in_step_cases[] = {
     {"lookup_of_a_repeated_key", "rows | lookup odd on period, name else drop", "lookup"},
 };
 
-class MatchesInStep : public testing::TestWithParam<InStepCase> {};
+class MatchesInStep : public testing::TestWithParam<PipelineCase> {};
 
 TEST_P(MatchesInStep, GiveWhatTheReferenceDoes) {
   const std::string pipeline = GetParam().pipeline;
@@ -69,8 +64,7 @@ TEST_P(MatchesInStep, GiveWhatTheReferenceDoes) {
     }
     const Job job({"in_step.clv", in_step_prelude + pipeline}, inputs);
     const Outcome reference = job.run_reference();
-    ASSERT_EQ(reference.error.empty(), std::string(GetParam().error).empty()) << reference.error;
-    ASSERT_NE(reference.error.find(GetParam().error), std::string::npos) << reference.error;
+    ASSERT_TRUE(ends_as_expected(GetParam(), reference));
     Trial trial = random_trial(2 + seed % 2, seed);
     trial.batch_rows = 5;
     const plan::Plan plan = job.compile(trial);
@@ -91,8 +85,7 @@ TEST_P(MatchesInStep, GiveWhatTheReferenceDoes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, MatchesInStep, testing::ValuesIn(in_step_cases),
-                         [](const testing::TestParamInfo<InStepCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, MatchesInStep, testing::ValuesIn(in_step_cases), CaseName());
 
 }  // namespace
 }  // namespace cleave::tests

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -124,8 +125,7 @@ TEST_P(Products, MatchTheReference) {
   expect_as_reference(product_job(GetParam().pipeline, seed, GetParam().hub), seed, GetParam().fails);
 }
 
-INSTANTIATE_TEST_SUITE_P(Case, Products, testing::ValuesIn(product_cases),
-                         [](const auto& info) { return std::string(info.param.name); });
+INSTANTIATE_TEST_SUITE_P(Case, Products, testing::ValuesIn(product_cases), CaseName());
 
 TEST(Product, InAnInnerLoopHasTheEdgesOfTheOuterRound) {
   const std::uint64_t seed = setting("CLEAVE_TEST_SEED", 1);

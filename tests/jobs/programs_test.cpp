@@ -11,6 +11,7 @@
 
 #include "planner/explain/explain.hpp"
 #include "tests/jobs/job.hpp"
+#include "tests/jobs/lines.hpp"
 
 namespace cleave::tests {
 namespace {
@@ -19,13 +20,6 @@ namespace fs = std::filesystem;
 using Lines = std::multiset<std::string>;
 
 fs::path project() { return CLEAVE_SOURCE_DIR; }
-
-std::vector<std::string> split_lines(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
 
 struct Expectation {
   std::vector<InputFile> inputs;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "runtime/worker/snapshot.hpp"
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -107,8 +108,7 @@ TEST_P(Resumed, EachAttemptStartsWithLessToDo) {
   EXPECT_GE(left.size(), 3U);
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, Resumed, testing::ValuesIn(resumed_cases),
-                         [](const testing::TestParamInfo<ResumedCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, Resumed, testing::ValuesIn(resumed_cases), CaseName());
 
 /// Rows a few seconds out of order, with now and then one that is late.
 InputFile live_rows(const std::string& name, std::uint64_t seed) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -46,8 +47,7 @@ TEST_P(Spilling, ChangesNoByte) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, Spilling, testing::ValuesIn(spilling_cases),
-                         [](const testing::TestParamInfo<SpillingCase>& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Jobs, Spilling, testing::ValuesIn(spilling_cases), CaseName());
 
 TEST(SpillingLive, AWatermarkReleasesSpilledRowsInOrder) {
   Recoveries recoveries;

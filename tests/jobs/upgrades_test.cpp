@@ -5,12 +5,12 @@
 
 #include <filesystem>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "planner/ir/warning_redirect.hpp"
 #include "tests/jobs/job.hpp"
+#include "tests/jobs/lines.hpp"
 #include "tests/jobs/random.hpp"
 #include "tests/jobs/random_event_time.hpp"
 #include "tests/jobs/seeds.hpp"
@@ -24,8 +24,7 @@ namespace {
 std::string with_more_outputs(const std::string& text, Random& random, const std::string& steps) {
   const std::size_t outputs = text.find("output last");
   std::string changed = text.substr(0, outputs);
-  std::istringstream lines(changed);
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : split_lines(changed)) {
     if (!line.starts_with("let ") || random.one_in(3)) continue;
     const std::string name = line.substr(4, line.find(' ', 4) - 4);
     changed += fmt::format("output more_{0} = {0} {1}\n", name, steps);
