@@ -45,7 +45,7 @@ class ServiceTest(CommandTest):
         self.client = self.connect("rows")
 
     def connect(self, name: str) -> socket.socket:
-        return self.enterContext(socket.create_connection(("127.0.0.1", self.ports[name]), PATIENCE))
+        return self.connect_to(self.ports[name])
 
     def send(self, text: str) -> None:
         self.client.sendall(text.encode())

@@ -7,6 +7,7 @@ import os
 import re
 import select
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -58,6 +59,13 @@ def workers_of(job: Job) -> list[int]:
     """Their pids, in the order of their numbers."""
     workers = [process for process in processes_of(job) if process.words[1:3] == ["worker", "--number"]]
     return [process.pid for process in sorted(workers, key=lambda process: int(process.words[3]))]
+
+
+def pipe_in(job: Job, text: str) -> None:
+    """Its standard input stays open."""
+    assert job.stdin is not None
+    job.stdin.write(text)
+    job.stdin.flush()
 
 
 def port_of(address: str) -> int:
@@ -136,6 +144,9 @@ class CommandTest(unittest.TestCase):
             self.assertLess(time.monotonic(), deadline, "the condition never came to hold")
             time.sleep(0.02)
 
+    def await_file(self, name: str, text: str) -> None:
+        self.wait_until(lambda: (self.folder / name).exists() and self.read(name) == text)
+
     def await_addresses(self, job: Job) -> dict[str, str]:
         """Where a job that was given a port 0 listens, by name. Those lines come in one write, and no more is read."""
         assert job.stderr is not None
@@ -144,12 +155,26 @@ class CommandTest(unittest.TestCase):
         self.assertRegex(said, r"\A(listening: \w+ \S+\n)+\Z")
         return {name: address for _, name, address in map(str.split, said.splitlines())}
 
+    def connect_to(self, port: int) -> socket.socket:
+        """On loopback, until the test ends."""
+        return self.enterContext(socket.create_connection(("127.0.0.1", port), PATIENCE))
+
+    def kill_launcher(self, job: Job) -> Outcome:
+        """Returns once its workers have gone too."""
+        job.kill()
+        outcome = self.await_exit(job)
+        self.wait_until(lambda: not processes_of(job))
+        return outcome
+
+    def kill_all(self, job: Job) -> None:
+        os.killpg(job.pid, signal.SIGKILL)
+        self.await_exit(job)
+        self.wait_until(lambda: not processes_of(job))
+
     def assert_dies_with_launcher(self, job: Job, worker: int) -> None:
         """The worker is frozen first, so that it cannot notice the loss and leave by itself."""
         os.kill(worker, signal.SIGSTOP)
-        job.kill()
-        self.await_exit(job)
-        self.wait_until(lambda: not processes_of(job))
+        self.kill_launcher(job)
         self.assert_nothing_left(job)
 
     def assert_nothing_left(self, job: Job) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from support import CommandTest
+from support import CommandTest, pipe_in
 
 EVENTS = "input events { ts: time, n: i64 } watermark ts - 0s\n"
 
@@ -14,9 +14,7 @@ class AssertionTest(CommandTest):
                 self.write("job.clv", EVENTS + f"""output o = events {before}
                     | assert n > 0 else "not positive" | window ts every 1m {{ rows = count() }} | select {{ rows }}""")
                 job = self.start("run job.clv --in -?live=yes --shards 2")
-                assert job.stdin
-                job.stdin.write("ts,n\n2025-01-01T00:00:01Z,1\n2025-01-01T00:00:02Z,-4\n2025-01-01T00:05:00Z,1\n")
-                job.stdin.flush()
+                pipe_in(job, "ts,n\n2025-01-01T00:00:01Z,1\n2025-01-01T00:00:02Z,-4\n2025-01-01T00:05:00Z,1\n")
                 outcome = self.await_exit(job)
                 self.assertEqual(outcome.status, 1)
                 self.assertIn(f"not positive: the assertion fails for ts = 2025-01-01T00:00:02Z, n = -4{row}",

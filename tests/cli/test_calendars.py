@@ -13,7 +13,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from peers import PeerTest
-from support import CommandTest
+from support import CommandTest, pipe_in
 
 # Half an hour of summer time, a day that was skipped, changes at midnight, two changes in a month, and none for long.
 ZONES = ["Europe/Berlin", "Australia/Lord_Howe", "Pacific/Apia", "America/Sao_Paulo", "Africa/Casablanca", "Asia/Tokyo"]
@@ -170,9 +170,7 @@ class Calendars(CommandTest):
             output hours = rows | select { h = hour(t, "Here"), z = str(t, "%Z", "Here") }""")
         line = "run hours.clv --in -?live=yes --out hours.csv --checkpoint state --resume"
         job = self.start(line, variables)
-        assert job.stdin is not None
-        job.stdin.write("t\n2024-01-01\n")
-        job.stdin.flush()
+        pipe_in(job, "t\n2024-01-01\n")
         self.wait_until(lambda: (self.folder / "hours.csv").exists() and "JST" in self.read("hours.csv"))
         job.terminate()
         self.assertEqual(self.await_exit(job).status, 0)

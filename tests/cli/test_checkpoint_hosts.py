@@ -7,7 +7,7 @@ import os
 import subprocess
 import unittest
 
-from support import BINARY, CommandTest, Outcome, processes_of
+from support import BINARY, CommandTest, Outcome, pipe_in
 
 CAN_MOUNT = subprocess.run(["unshare", "-rm", "true"], check=False).returncode == 0
 KEYS = 40000
@@ -54,16 +54,11 @@ class CheckpointHostsTest(CommandTest):
 
     def kill_with_all_keys_saved(self) -> Outcome:
         job = self.start(ON_HOSTS)
-        assert job.stdin
-        job.stdin.write(BOTH)
-        job.stdin.flush()
+        pipe_in(job, BOTH)
         self.wait_until(lambda: job.poll() is not None or self.state_bytes() >= 16 * KEYS)
         goal = self.newest() + 2
         self.wait_until(lambda: job.poll() is not None or self.newest() >= goal)
-        job.kill()
-        outcome = self.finish(job)
-        self.wait_until(lambda: not processes_of(job))
-        return outcome
+        return self.kill_launcher(job)
 
     def carried(self) -> int:
         return int(json.loads(self.read("r.json"))["launcher_data_bytes"])
@@ -91,12 +86,9 @@ class CheckpointHostsTest(CommandTest):
         self.library("full", FULL_DISK)
         self.on_first_host(f'export LD_PRELOAD={self.folder / "full.so"} ASAN_OPTIONS=verify_asan_link_order=0')
         job = self.start(ON_HOSTS)
-        assert job.stdin
-        job.stdin.write(FIRST)
-        job.stdin.flush()
+        pipe_in(job, FIRST)
         self.wait_until(lambda: job.poll() is not None or (self.newest() >= 2 and self.state_bytes() > 0))
-        job.stdin.write(BOTH.removeprefix(FIRST))
-        job.stdin.flush()
+        pipe_in(job, BOTH.removeprefix(FIRST))
         status, _, err = self.await_exit(job)
         self.assertEqual(status, 1)
         self.assertRegex(err, r"/state/state-\w+-\d-\d+.cleave: error: cannot write: No space left on device; put th")

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import select
 import signal
-import socket
 from typing import BinaryIO
 
-from support import PATIENCE, CommandTest, Job, port_of, workers_of
+from support import CommandTest, Job, port_of, workers_of
 
 HOST = "127.0.0.1"
 ANY = f"tcp://{HOST}:0"
@@ -52,8 +51,7 @@ class EarlyRelease(CommandTest):
         """The job reads what `send` sends, and `receive` reads its first output."""
         job = self.start(f"run {line} {SAVED}", variables)
         source, sink, *_ = self.await_addresses(job).values()
-        self.sender, self.reader = (
-            self.enterContext(socket.create_connection((HOST, port_of(at)), PATIENCE)) for at in (source, sink))
+        self.sender, self.reader = (self.connect_to(port_of(at)) for at in (source, sink))
         self.lines: BinaryIO = self.enterContext(self.reader.makefile("rb", buffering=0))
         return job
 
@@ -62,10 +60,6 @@ class EarlyRelease(CommandTest):
 
     def receive(self, count: int = 1) -> list[str]:
         return [self.lines.readline().decode().strip() for _ in range(count)]
-
-    def crash(self, job: Job) -> None:
-        os.killpg(job.pid, signal.SIGKILL)
-        self.await_exit(job)
 
     def serve_on_the_disk(self, more: str = "") -> Job:
         """`made.csv` shows the rows as they are made."""
@@ -87,7 +81,7 @@ class EarlyRelease(CommandTest):
         (self.folder / "slow").unlink()
         self.assertEqual(self.receive(2), ["a,1", "a,3"])
         self.send_unsynced(("a,10", "a,13"), ("a,20", "a,33"))
-        self.crash(job)
+        self.kill_all(job)
         (self.folder / "slow").unlink()
         os.truncate(self.folder / "saved/journal-0-0", int(self.read("synced")))
         for unsynced in self.folder.glob("saved/output-0-*"):
@@ -127,7 +121,7 @@ class EarlyRelease(CommandTest):
         for more in "", "--resume", "--resume":
             job = self.start(f"run {line} {SAVED} {more}")
             address, *_ = self.await_addresses(job).values()
-            self.sender = self.enterContext(socket.create_connection((HOST, port_of(address)), PATIENCE))
+            self.sender = self.connect_to(port_of(address))
             self.lines = self.enterContext(self.sender.makefile("rb", buffering=0))
             for loses_worker in True, False:
                 self.send("a,1\na,1\n")
@@ -135,7 +129,7 @@ class EarlyRelease(CommandTest):
                 if loses_worker:
                     os.kill(workers_of(job)[0], signal.SIGKILL)
             if more:
-                self.crash(job)
+                self.kill_all(job)
                 continue
             job.terminate()
             self.assertEqual(self.receive(), [""])

@@ -7,7 +7,7 @@ import os
 import select
 import shutil
 
-from support import PATIENCE, CommandTest, Job
+from support import PATIENCE, CommandTest, Job, pipe_in
 from test_samples import SAMPLES
 
 SHARES = """input bills { who: str, parts: i64, at: i64 } watermark at - 0
@@ -54,8 +54,7 @@ class FailingRowsTest(CommandTest):
         assert job.stdin is not None
         job.stdin.write(HEADER)
         for rows, kind in ("a,0,5\n", "failing"), ("a,x,6\n", "bad"), ("a,1,1\n", "late"):
-            job.stdin.write(2 * rows)
-            job.stdin.flush()
+            pipe_in(job, 2 * rows)
             self.await_said(job, f"skipped a {kind} row")
         self.assertEqual(self.said.count("later ones are only counted"), 3)
         self.assertIn("warning: shares.clv:3:5: `scan` keeps a state for each key, so its state can grow", self.said)

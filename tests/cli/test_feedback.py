@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from support import CommandTest, Job, workers_of
+from support import CommandTest, Job, pipe_in, workers_of
 
 TICKING = """input rows { at: i64, counts: bool } watermark at - 0
 let counted = rows | where counts
@@ -38,10 +38,8 @@ def cpu_ticks(job: Job) -> int:
 
 class LiveLoops(CommandTest):
     def feed(self, job: Job, rows: str, awaited: str) -> None:
-        assert job.stdin is not None
-        job.stdin.write(rows)
-        job.stdin.flush()
-        self.wait_until(lambda: (self.folder / "out.csv").exists() and self.read("out.csv") == awaited)
+        pipe_in(job, rows)
+        self.await_file("out.csv", awaited)
 
     def test_an_idle_loop_sleeps_and_a_drain_stops_its_timer(self) -> None:
         self.write("job.clv", TICKING)

@@ -14,7 +14,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from support import ANSWER, BINARY, ROWS, CommandTest, Job, processes_of, status_field, workers_of
+from support import ANSWER, BINARY, ROWS, CommandTest, Job, pipe_in, processes_of, status_field, workers_of
 
 PROMISED_SECONDS = 10
 FIRST, SECOND = "127.0.0.2", "127.0.0.3"
@@ -246,8 +246,7 @@ class Restarts(HostsTest):
         self.write("copy.clv", "input rows { key: str, n: i64 }\noutput o = rows")
         job = self.start(f"run copy.clv --in -?live=yes --shards 2 {SAVING} --on-stop drain")
         assert job.stdin and job.stdout
-        job.stdin.write(ROWS)
-        job.stdin.flush()
+        pipe_in(job, ROWS)
         self.assertEqual("".join(job.stdout.readline() for _ in range(4)), ROWS)
         victim = workers_of(job)[1]
         os.kill(victim, signal.SIGSTOP)
@@ -265,9 +264,7 @@ class Restarts(HostsTest):
         self.write("live.clv", "input rows { key: str, n: i64 }\noutput o = rows | group by key { total = sum(n) }")
         line = "run live.clv --in -?live=yes --until-end --launcher slurm --report r.json --on-stop drain"
         job = self.start(f"{line} {SAVING}", slurm)
-        assert job.stdin
-        job.stdin.write(ROWS)
-        job.stdin.flush()
+        pipe_in(job, ROWS)
         self.wait_until((self.folder / "saved/manifest.json").exists)
         agent = host_agent_of(job, 0)
         self.assertNotEqual(os.getpgid(agent), job.pid)
@@ -372,10 +369,8 @@ class Pods(HostsTest):
         job = self.launcher(f"{SAVING} --out o.csv", "copy.clv --in -?live=yes")
         agent = status_field(self.await_workers(deleted, 2)[0], "PPid")
         os.kill(status_field(agent, "PPid"), signal.SIGTERM)
-        assert job.stdin
-        job.stdin.write(ROWS)
-        job.stdin.flush()
-        self.wait_until(lambda: (self.folder / "o.csv").exists() and self.read("o.csv") == ROWS)
+        pipe_in(job, ROWS)
+        self.await_file("o.csv", ROWS)
         job.terminate()
         status, _, err = self.await_exit(job)
         self.assertEqual((status, "restarting" in err), (0, False), err)

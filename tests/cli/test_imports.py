@@ -7,7 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
-from support import CommandTest
+from support import CommandTest, pipe_in
 from test_deploy import read_yaml
 
 UNITS = "param RATE = 2\nfn scaled(n: i64) = n * RATE\n"
@@ -102,9 +102,7 @@ class Imports(CommandTest):
         self.write("main.clv", 'import "units.clv"\ninput rows { n: i64 }\noutput o = rows')
         line = "run main.clv --in - --out o.csv --shards 1 --checkpoint saved --checkpoint-every 10ms"
         job = self.start(line)
-        assert job.stdin
-        job.stdin.write("n\n1\n")
-        job.stdin.flush()
+        pipe_in(job, "n\n1\n")
         self.wait_until((self.folder / "saved/manifest.json").exists)
         job.kill()
         self.finish(job)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 
-from support import CommandTest
+from support import CommandTest, pipe_in
 
 CHAIN = """cluster ring[3]
 input rows { key: str, n: i64 }
@@ -28,11 +28,9 @@ class InOrderTest(CommandTest):
         """Each row misses two members at the first hop, and one at the second."""
         out = self.write("out.csv", "")
         job = self.start("run chain.clv --in -?live=yes&header=no --out out.csv --shards 2")
-        assert job.stdin
         expected = HEADER
         for row, answer in ANSWERS.items():
-            job.stdin.write(row)
-            job.stdin.flush()
+            pipe_in(job, row)
             expected += answer
             self.wait_until(lambda: out.exists() and out.read_text() == expected)
         job.send_signal(signal.SIGINT)

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 
-from support import Job, processes_of, workers_of
+from support import Job, workers_of
 from topics import GAP, PRODUCE, KafkaTest, record, rows
 
 FETCH = 1
@@ -14,18 +14,10 @@ SAVED = "--checkpoint saved --checkpoint-every 1h"
 
 
 class LiveTest(KafkaTest):
-    def await_file(self, text: str) -> None:
-        self.wait_until(lambda: (self.folder / "out.csv").exists() and self.read("out.csv") == text)
-
     def stop(self, job: Job) -> None:
         job.send_signal(signal.SIGTERM)
         outcome = self.finish(job)
         self.assertEqual(outcome.status, 0, outcome.err)
-
-    def crash(self, job: Job) -> None:
-        os.killpg(job.pid, signal.SIGKILL)
-        self.finish(job)
-        self.wait_until(lambda: not processes_of(job))
 
     def saved_bytes(self) -> bytes:
         return b"".join(path.read_bytes() for path in (self.folder / "saved").iterdir())
@@ -74,7 +66,7 @@ class Following(LiveTest):
         self.send("rows", 0, [json.dumps({"ts": "2020-01-01T00:00:00Z"})] * 2)
         self.mock.answer(FETCH, (0, 1200))
         job = self.start(f"run days.clv --in {topic}?clock=1s --out out.csv --shards 1 {SAVED}")
-        self.await_file("n\n2\n")
+        self.await_file("out.csv", "n\n2\n")
         self.stop(job)
 
     def test_a_change_of_leader_loses_and_repeats_nothing(self) -> None:
@@ -101,9 +93,9 @@ class Resuming(LiveTest):
         topic = self.mock.create("rows", 2)
         self.send("rows", 0, rows(("before", 0), ("meanwhile", 1)))
         job = self.start(f"run copy.clv --in {topic}?from=latest --out out.csv {SAVED} --shards 2 --resume")
-        self.await_file("key,n\nmeanwhile,1\n")
+        self.await_file("out.csv", "key,n\nmeanwhile,1\n")
         self.send("rows", 1, rows(("new", 2)))
-        self.await_file("key,n\nmeanwhile,1\nnew,2\n")
+        self.await_file("out.csv", "key,n\nmeanwhile,1\nnew,2\n")
         self.stop(job)
         other = self.mock.create("other", 2)
         status, _, err = self.cleave(f"run copy.clv --in {other}?from=latest --out out.csv {SAVED} --resume")
@@ -118,26 +110,26 @@ class Resuming(LiveTest):
         expected = "key,n\n"
         for n, partition in enumerate((1, 0, 1, 0)):
             self.put("rows", partition, [json.dumps({"key": "a", "n": n, "unread": "ballast"})])
-            self.await_file(expected := expected + f"a,{n}\n")
+            self.await_file("out.csv", expected := expected + f"a,{n}\n")
         (self.folder / "kafka.conf").unlink()
         os.kill(workers_of(job)[0], signal.SIGKILL)
         self.put("rows", 1, rows(("b", 4)))
-        self.await_file(expected := expected + "b,4\n")
-        self.crash(job)
+        self.await_file("out.csv", expected := expected + "b,4\n")
+        self.kill_all(job)
         self.assertNotIn(b"ballast", self.saved_bytes())
         self.assertNotIn(b"5ecre7", self.saved_bytes())
         self.write("kafka.conf", "")
         self.put("rows", 0, rows(("c", 5)))
         job = self.start(f"{line} --shards 3")
-        self.await_file(expected + "c,5\n")
+        self.await_file("out.csv", expected + "c,5\n")
         self.stop(job)
 
     def test_a_replay_of_messages_that_were_compacted_stops(self) -> None:
         topic = self.mock.create("rows", 1)
         self.put("rows", 0, rows(("a", 1), ("b", 2), ("b", 3)))
         job = self.start(f"run copy.clv --in {topic} --out out.csv {SAVED} --shards 1")
-        self.await_file("key,n\na,1\nb,2\nb,3\n")
-        self.crash(job)
+        self.await_file("out.csv", "key,n\na,1\nb,2\nb,3\n")
+        self.kill_all(job)
         self.new_cluster()
         topic = self.mock.create("rows", 1)
         self.put("rows", 0, [*rows(("a", 1)), GAP, *rows(("b", 3))])
@@ -149,7 +141,7 @@ class Resuming(LiveTest):
         topic = self.mock.create("rows", 1)
         self.put("rows", 0, rows(("a", 1)))
         job = self.start(f"run copy.clv --in {topic} --out out.csv {SAVED} --shards 1")
-        self.await_file("key,n\na,1\n")
+        self.await_file("out.csv", "key,n\na,1\n")
         self.stop(job)
         for _ in range(3):
             self.put("rows", 0, rows(("k" * 3_000_000, 2)))
@@ -174,7 +166,7 @@ class WritingOnce(LiveTest):
         self.mock.answer(PRODUCE, (0, 600_000), (19, 600_000))
         job = self.start(line)
         self.wait_until(lambda: len(self.consume("out")) > len(self.others))
-        self.crash(job)
+        self.kill_all(job)
         self.assertLess(len(self.consume("out")), len(self.others) + len(self.MANY))
 
     def assert_each_row_once(self) -> None:

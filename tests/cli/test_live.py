@@ -11,7 +11,7 @@ import socket
 import subprocess
 from typing import Any
 
-from support import ANSWER, PATIENCE, ROWS, CommandTest, Job, port_of, workers_of
+from support import ANSWER, PATIENCE, ROWS, CommandTest, Job, pipe_in, port_of, workers_of
 
 HOST = "127.0.0.1"
 ANY = f"tcp://{HOST}:0"
@@ -47,7 +47,7 @@ class LiveTest(CommandTest):
         self.source = self.sink = ""
 
     def connect(self, address: str, text: str = "") -> socket.socket:
-        client = self.enterContext(socket.create_connection((HOST, port_of(address)), PATIENCE))
+        client = self.connect_to(port_of(address))
         client.sendall(text.encode())
         return client
 
@@ -61,9 +61,6 @@ class LiveTest(CommandTest):
         """Returns once the job has read it all."""
         command = ["nc", "-N", HOST, str(port_of(self.source))]
         subprocess.run(command, input=text.encode("latin1"), check=True, timeout=PATIENCE)
-
-    def await_file(self, name: str, text: str) -> None:
-        self.wait_until(lambda: (self.folder / name).exists() and self.read(name) == text)
 
     def drain(self, job: Job, number: int = signal.SIGINT) -> str:
         job.send_signal(number)
@@ -219,9 +216,7 @@ class LiveTest(CommandTest):
     def test_a_window_closes_before_the_input_ends(self) -> None:
         self.write("hourly.clv", HOURLY)
         job = self.start("run hourly.clv --in rows=-?live=yes&late=skip --out out.csv?header=no --shards 3")
-        assert job.stdin
-        job.stdin.write("key,ts\na,2024-01-01T00:30:00\nb,2024-01-01T01:20:00\nlate,2024-01-01T00:40:00\n")
-        job.stdin.flush()
+        pipe_in(job, "key,ts\na,2024-01-01T00:30:00\nb,2024-01-01T01:20:00\nlate,2024-01-01T00:40:00\n")
         first = "2024-01-01T00:00:00Z,2024-01-01T01:00:00Z,a,1\n"
         self.await_file("out.csv", first)
         self.assertEqual(self.finish(job).status, 0)
@@ -232,9 +227,7 @@ class LiveTest(CommandTest):
         self.write("hourly.clv", HOURLY)
         for run in range(50):
             job = self.start(f"run hourly.clv --in rows=-?live=yes --out out{run}.csv?header=no --shards 4")
-            assert job.stdin
-            job.stdin.write("key,ts\na,2024-01-01T00:30:00\nb,2024-01-01T01:20:00\n")
-            job.stdin.flush()
+            pipe_in(job, "key,ts\na,2024-01-01T00:30:00\nb,2024-01-01T01:20:00\n")
             self.await_file(f"out{run}.csv", "2024-01-01T00:00:00Z,2024-01-01T01:00:00Z,a,1\n")
             self.assertEqual(self.finish(job).status, 0)
 

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from servers import S3Test
-from support import CommandTest, Job
+from support import CommandTest, pipe_in
 
 HOUR = 3600
 EVENTS = "input events { ts: time, region: str, n: i64 } watermark ts - 1h\n"
@@ -22,12 +22,6 @@ def events(first: int, last: int) -> str:
 
 def tree(folder: Path) -> dict[str, bytes]:
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def feed(job: Job, text: str) -> None:
-    assert job.stdin is not None
-    job.stdin.write(text)
-    job.stdin.flush()
 
 
 class LivePartitions(CommandTest):
@@ -58,7 +52,7 @@ class LivePartitions(CommandTest):
                 self.write("job.clv", f"{EVENTS}output out = events | {steps}\n")
                 wanted, out = self.wanted("job.clv", path), self.folder / f"out{index}"
                 job = self.start(f"run job.clv {LIVE} --shards {1 + index % 2} --out {out}/{path}")
-                feed(job, HEADER + events(1, 52))
+                pipe_in(job, HEADER + events(1, 52))
                 self.wait_until(lambda: job.poll() is not None or len(tree(out)) >= early)
                 self.assertEqual(len(tree(out)), early, job.poll() is not None and self.finish(job).err)
                 self.assertLessEqual(tree(out).items(), wanted.items())
@@ -105,7 +99,7 @@ class LivePartitions(CommandTest):
         run = f"run daily.clv {LIVE} --out out/{path} --checkpoint saved --resume --checkpoint-every 20ms --shards"
         for shards, first, last, ending in (2, 1, 40, signal.SIGKILL), (1, 40, 60, signal.SIGTERM):
             job = self.start(f"{run} {shards}")
-            feed(job, HEADER + events(first, last))
+            pipe_in(job, HEADER + events(first, last))
             self.wait_until(lambda: job.poll() is not None or len(tree(self.out)) >= 2)
             # Once a later checkpoint is there, the files are on record.
             before = {file.name for file in (self.folder / "saved").glob("checkpoint*")}
@@ -131,7 +125,7 @@ class LivePartitionsInS3(S3Test):
         self.write("daily.clv", DAILY + "  | select { day, n }")
         job = self.start(f"run daily.clv {LIVE} --checkpoint saved --checkpoint-every 20ms "
                          f"--out {self.url}/out/day={{day}}/rows.csv", self.variables)
-        feed(job, HEADER + events(23, 27))
+        pipe_in(job, HEADER + events(23, 27))
         self.wait_until(lambda: job.poll() is not None or self.keys())
         self.assertEqual(self.keys(), ["out/day=1970-01-01/rows.csv"])
         self.assertEqual(self.get("out/day=1970-01-01/rows.csv"), b"n\n23\n23\n24\n")

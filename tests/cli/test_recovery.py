@@ -10,7 +10,7 @@ import signal
 import socket
 from typing import Any
 
-from support import PATIENCE, CommandTest, Job, Outcome, processes_of, port_of, workers_of
+from support import PATIENCE, CommandTest, Job, Outcome, pipe_in, port_of, workers_of
 
 HOST = "127.0.0.1"
 
@@ -77,9 +77,7 @@ class KilledJobs(CommandTest):
         (self.folder / "slow").unlink(missing_ok=True)
 
     def kill_launcher(self, job: Job) -> Outcome:
-        job.kill()
-        outcome = self.finish(job)
-        self.wait_until(lambda: not processes_of(job))
+        outcome = super().kill_launcher(job)
         self.hurry()
         return outcome
 
@@ -208,8 +206,7 @@ class RecoveryTest(KilledJobs):
         line = f"{JOB} --in - --shards 2"
         job = self.start(line)
         assert job.stdin and job.stdout
-        job.stdin.write(rows_of(range(100)))
-        job.stdin.flush()
+        pipe_in(job, rows_of(range(100)))
         self.assertEqual(job.stdout.read(len(sums_of(100))), sums_of(100))
         self.await_checkpoints(job)
         self.assertEqual(self.kill_launcher(job).out, "")
@@ -224,10 +221,10 @@ class RecoveryTest(KilledJobs):
 
         def connect() -> socket.socket:
             port = port_of(self.await_addresses(job)["rows"])
-            return self.enterContext(socket.create_connection((HOST, port), PATIENCE))
+            return self.connect_to(port)
 
         def await_rows(count: int) -> None:
-            self.wait_until(lambda: (self.folder / "out.csv").exists() and self.read("out.csv") == sums_of(count))
+            self.await_file("out.csv", sums_of(count))
 
         job = self.start(f"{line} --shards 2")
         client = connect()
@@ -252,9 +249,7 @@ class RecoveryTest(KilledJobs):
 
         def drain(options: str, rows: str, closed: str) -> Outcome:
             job = self.start(f"{line} {options} --on-stop drain")
-            assert job.stdin
-            job.stdin.write("key,ts\n" + rows)
-            job.stdin.flush()
+            pipe_in(job, "key,ts\n" + rows)
             self.wait_until(lambda: (self.folder / "counts.csv").exists() and closed in self.read("counts.csv"))
             job.terminate()
             return self.await_exit(job)

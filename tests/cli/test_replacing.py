@@ -6,7 +6,7 @@ import os
 import subprocess
 import unittest
 
-from support import ANSWER, BINARY, PATIENCE, CommandTest
+from support import ANSWER, BINARY, PATIENCE, CommandTest, pipe_in
 
 RUN = "run totals.clv --in rows.csv"
 COPY = "input rows { n: i64 }\noutput rows\n"
@@ -132,9 +132,7 @@ class LiveFiles(CommandTest):
         for way in "", "--checkpoint first":
             self.write("out.csv", "")
             job = self.start(f"{live} {way}")
-            assert job.stdin
-            job.stdin.write("n\n1\n")
-            job.stdin.flush()
+            pipe_in(job, "n\n1\n")
             self.wait_until(lambda: self.read("out.csv") == "n\n1\n")
             for second in f"{RUN} --out out.csv", live if way else f"{live} --checkpoint second":
                 self.assertEqual(self.finish(self.start(second), ""), (1, "", refusal))

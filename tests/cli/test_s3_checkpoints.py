@@ -9,7 +9,7 @@ import threading
 from typing import Any
 
 from servers import KEY_ID, ON_HOSTS, SECRET, Reply, Request, S3Test, s3_error
-from support import PATIENCE, Job, processes_of, workers_of
+from support import PATIENCE, Job, workers_of
 
 # While the file that SLOW names exists, a job takes long enough for a test to step in.
 PACE = 'long pace(long n) { if (n >= FIRST && access("SLOW", F_OK) == 0) usleep(PAUSE); return n; }\n'
@@ -59,9 +59,7 @@ class Checkpoints(S3Test):
         return job
 
     def kill(self, job: Job) -> str:
-        job.kill()
-        out = self.finish(job).out
-        self.wait_until(lambda: not processes_of(job))
+        out = self.kill_launcher(job).out
         (self.folder / "slow").unlink(missing_ok=True)
         return out
 

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import CommandTest, Outcome, processes_of
+from support import CommandTest, Outcome, pipe_in
 
 SAMPLES = Path(__file__).resolve().parents[1] / "runtime/checkpoint/samples"
 
@@ -49,16 +49,12 @@ class SampleTest(CommandTest):
     def kill_after_checkpoints(self, line: str, stdin: str, count: int) -> None:
         """Its input stays open, so that it cannot finish first."""
         job = self.start(f"{line} --checkpoint-every 20ms")
-        assert job.stdin
-        job.stdin.write(stdin)
-        job.stdin.flush()
+        pipe_in(job, stdin)
         last = stdin.rstrip().rpartition("\n")[2].encode()
         self.wait_until(lambda: not last or any(last in path.read_bytes() for path in self.new_segments()))
         goal = self.checkpoints()[0] + count
         self.wait_until(lambda: job.poll() is not None or self.checkpoints()[0] >= goal)
-        job.kill()
-        self.assertEqual(self.finish(job), (-9, "", ""))
-        self.wait_until(lambda: not processes_of(job))
+        self.assertEqual(self.kill_launcher(job), (-9, "", ""))
 
     def test_every_sample_resumes_to_the_bytes_of_the_reference(self) -> None:
         for sample, recipe, expected in self.samples("format*/*"):
@@ -113,9 +109,7 @@ class SampleTest(CommandTest):
                 self.assertGreaterEqual(len(sizes), 2)
                 self.folder = shutil.copytree(sample, root / name)
                 job = self.start(f"{recipe['arguments']} --checkpoint state --resume --shards 2")
-                assert job.stdin
-                job.stdin.write(recipe["resumed_input"])
-                job.stdin.flush()
+                pipe_in(job, recipe["resumed_input"])
                 self.wait_until(lambda: all((self.folder / file).stat().st_size > sizes[file] for file in sizes))
                 self.assert_quiet(self.finish(job))
 

@@ -8,7 +8,7 @@ import socket
 import time
 from datetime import datetime, timezone
 
-from support import PATIENCE, CommandTest, Job, port_of
+from support import CommandTest, Job, port_of
 
 ANY = "tcp://127.0.0.1:0"
 ROWS = "input rows { key: str, ts: time } watermark ts - 0s\n"
@@ -38,7 +38,7 @@ class SenderTest(CommandTest):
         return job
 
     def connect(self) -> socket.socket:
-        return self.enterContext(socket.create_connection(("127.0.0.1", port_of(self.source)), PATIENCE))
+        return self.connect_to(port_of(self.source))
 
     def lines(self, name: str) -> list[str]:
         return self.read(name).split("\n")[1:-1] if (self.folder / name).exists() else []

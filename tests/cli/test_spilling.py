@@ -4,10 +4,9 @@ import contextlib
 import json
 import os
 import resource
-import signal
 from pathlib import Path
 
-from support import ANSWER, CommandTest, Job, processes_of, workers_of
+from support import ANSWER, CommandTest, Job, workers_of
 
 ROWS = 300_000
 PADDING = "x" * 150
@@ -72,7 +71,5 @@ class Spilling(CommandTest):
         self.wait_until(lambda: any(file.st_size for file in spill_files(job, self.temporary)))
         [file] = spill_files(job, self.temporary)
         self.assertEqual((file.st_nlink, file.st_mode & 0o777), (0, 0o600))
-        os.killpg(job.pid, signal.SIGKILL)
-        self.await_exit(job)
-        self.wait_until(lambda: not processes_of(job))
+        self.kill_all(job)
         self.assert_nothing_left(job)

@@ -15,7 +15,7 @@ import unittest
 from pathlib import Path
 
 import browser
-from support import ANSWER, PATIENCE, CommandTest, Job, port_of, workers_of
+from support import ANSWER, PATIENCE, CommandTest, Job, pipe_in, port_of, workers_of
 
 HOST = "127.0.0.1"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -81,9 +81,7 @@ class StatusTest(CommandTest):
         """Returns once the job is idle, with its input still open."""
         self.write(name, SUMS)
         job = self.watch(f"run {name} --in=-?live=yes&bad=skip&late=skip --shards 2")
-        assert job.stdin is not None
-        job.stdin.write(FEED)
-        job.stdin.flush()
+        pipe_in(job, FEED)
         self.await_sum("stage_watermark_seconds", 2 * WATERMARK, 'stage="3"')
         self.await_sum("stage_emitted_rows_total", len(KEYS), 'stage="3"')
         self.await_sum("late_rows_total", 1)
@@ -112,9 +110,7 @@ class StatusTest(CommandTest):
                                                                    for name, step in steps.items()))
         sinks = " ".join(f"--out {name}={name}.csv" for name in steps)
         job = self.watch(f"run kinds.clv --in=-?live=yes --shards 1 {sinks}")
-        assert job.stdin is not None
-        job.stdin.write("key,ts\n" + "".join(f"{n % 1000:0200},2024-01-01\n" for n in range(3000)))
-        job.stdin.flush()
+        pipe_in(job, "key,ts\n" + "".join(f"{n % 1000:0200},2024-01-01\n" for n in range(3000)))
         self.await_sum("read_rows_total", 3000)
         for name in list(steps)[:-1]:
             self.await_sum("stage_state_keys", 1000, f'stream="{name}"')
@@ -152,9 +148,7 @@ class StatusTest(CommandTest):
         self.write("sums.clv", SUMS)
         line = "run sums.clv --in=-?live=yes --shards 2 --checkpoint saved --checkpoint-every 1h --resume"
         job = self.watch(line.removesuffix(" --resume"))
-        assert job.stdin is not None
-        job.stdin.write(f"key,ts\n{GOOD}")
-        job.stdin.flush()
+        pipe_in(job, f"key,ts\n{GOOD}")
         self.await_sum("journal_bytes", len(GOOD), 'input="rows"')
         self.assertEqual(self.values("checkpoint_age_seconds"), [])
         job.terminate()
@@ -181,9 +175,7 @@ class StatusTest(CommandTest):
     def test_a_hot_key_is_found_in_a_sample(self) -> None:
         self.write("sums.clv", SUMS)
         job = self.watch("run sums.clv --in=-?live=yes --shards 2")
-        assert job.stdin is not None
-        job.stdin.write("key,ts\n" + "".join(f"{n if n % 4 else 'hot'},2024-01-01\n" for n in range(100_000)))
-        job.stdin.flush()
+        pipe_in(job, "key,ts\n" + "".join(f"{n if n % 4 else 'hot'},2024-01-01\n" for n in range(100_000)))
         self.await_sum("stage_emitted_rows_total", 100_000, 'stage="2"')
         self.assertAlmostEqual(sum(self.values("exchange_hot_key_ratio", r'\"hot\"')), 0.24, delta=0.04)
 
@@ -243,7 +235,7 @@ class StatusTest(CommandTest):
 
     def test_silent_clients_hold_up_neither_others_nor_the_job(self) -> None:
         job = self.start_fed()
-        silent = [self.enterContext(socket.create_connection((HOST, self.port), PATIENCE)) for _ in range(40)]
+        silent = [self.connect_to(self.port) for _ in range(40)]
         self.assertEqual(self.request("/metrics")[0], 200)
         self.assertEqual(silent[0].recv(1), b"")
         self.assertEqual(self.finish(job).status, 0)
@@ -287,9 +279,7 @@ class StatusTest(CommandTest):
         self.await_health("recovering", 503)
         gate.touch()
         self.await_health("running", 200)
-        assert job.stdin is not None
-        job.stdin.write("n\n1\n")
-        job.stdin.flush()
+        pipe_in(job, "n\n1\n")
         job.terminate()
         self.await_health("draining", 503)
 
@@ -297,9 +287,7 @@ class StatusTest(CommandTest):
         self.write("sums.clv", SUMS)
         line = "run sums.clv --in=-?live=yes&bad=skip&late=skip --shards 2 --checkpoint saved"
         job = self.watch(f"{line} --checkpoint-every 1h")
-        assert job.stdin is not None
-        job.stdin.write(FEED)
-        job.stdin.flush()
+        pipe_in(job, FEED)
         self.await_sum("stage_emitted_rows_total", len(KEYS), 'stage="3"')
         before: dict[str, float] = {}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from support import CommandTest
+from support import CommandTest, pipe_in
 
 PROGRAM = """cluster nodes[2]
 input rows { key: str, n: i64 }
@@ -55,10 +55,8 @@ class TapTest(CommandTest):
                                "output o = after")
         line = "run live.clv --in -?live=yes --out o.csv --shards 1 --checkpoint state --resume"
         job = self.start(f"{line} --out doubled=d.csv")
-        assert job.stdin
-        job.stdin.write("n\n1\n")
-        job.stdin.flush()
-        self.wait_until(lambda: (self.folder / "d.csv").exists() and self.read("d.csv") == "n\n2\n")
+        pipe_in(job, "n\n1\n")
+        self.await_file("d.csv", "n\n2\n")
         job.terminate()
         self.assertEqual(self.await_exit(job).status, 0)
         for other in "", "--out after=d.csv", "--out doubled=d.csv --out after=a.csv":

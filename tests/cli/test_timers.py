@@ -4,7 +4,7 @@ import json
 import os
 import select
 
-from support import PATIENCE, CommandTest
+from support import PATIENCE, CommandTest, pipe_in
 
 COUNTS = """input events {{ id: i64, name: str, ts: time }} watermark ts - 1s
     output o = events | sort ts | scan by {key} with {{ n = 0 }} {{ n = n + 1 }} until {rest}"""
@@ -18,8 +18,7 @@ class Timers(CommandTest):
         self.write("job.clv", COUNTS.format(key="name", rest="ts + 5s as over | where over | select { name, n }"))
         job = self.start("run job.clv --in -?live=yes&time=unix --shards 3")
         assert job.stdin and job.stdout
-        job.stdin.write("id,name,ts\n0,a,10\n1,a,12\n2,b,18\n")
-        job.stdin.flush()
+        pipe_in(job, "id,name,ts\n0,a,10\n1,a,12\n2,b,18\n")
         written = ""
         while "a,2\n" not in written:
             self.assertTrue(select.select([job.stdout], [], [], PATIENCE)[0])

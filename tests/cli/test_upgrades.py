@@ -11,7 +11,7 @@ import socket
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from support import PATIENCE, CommandTest, Job, Outcome, port_of, processes_of, workers_of
+from support import PATIENCE, CommandTest, Job, Outcome, pipe_in, port_of, workers_of
 
 SAMPLES = Path(__file__).resolve().parents[1] / "runtime/checkpoint/samples"
 INPUT = "input rows { key: str, n: i64, ts: time } watermark ts - 0s\n"
@@ -65,18 +65,11 @@ class UpgradeTest(CommandTest):
         """The job runs on, and has written so many lines."""
         self.write("job.clv", program)
         job = self.start(f"{LINE} --shards 2 {options}")
-        assert job.stdin
-        job.stdin.write(csv_of(rows))
-        job.stdin.flush()
+        pipe_in(job, csv_of(rows))
         self.wait_until(lambda: len(self.lines()) >= lines or job.poll() is not None)
         if job.poll() is not None:
             self.fail(self.finish(job).err)
         return job
-
-    def kill(self, job: Job) -> None:
-        job.kill()
-        self.await_exit(job)
-        self.wait_until(lambda: not processes_of(job))
 
 
 class State(UpgradeTest):
@@ -258,7 +251,7 @@ class Ends(UpgradeTest):
         options = "--upgrade --out more=tcp://127.0.0.1:0"
         job = self.feed(TOTALS + "output more = rows", [("a", 1, 0)], 1, f"{options} --checkpoint-every 20ms")
         self.wait_until(lambda: self.cleave("state saved totals").out == "key,total\na,1\n")
-        self.kill(job)
+        self.kill_launcher(job)
         self.refuse(TOTALS, "the rows that output `more` has yet to deliver")
 
     def test_rows_that_were_released_stay_whole(self) -> None:
@@ -266,10 +259,9 @@ class Ends(UpgradeTest):
         self.write("job.clv", TOTALS)
         job = self.start(line)
         assert job.stdin and job.stdout
-        job.stdin.write(csv_of([("a", 0, 0), ("a", 500, 1)]))
-        job.stdin.flush()
+        pipe_in(job, csv_of([("a", 0, 0), ("a", 500, 1)]))
         self.assertEqual([job.stdout.readline() for _ in range(3)], ["key,total\n", "a,0\n", "a,500\n"])
-        self.kill(job)
+        self.kill_launcher(job)
         self.write("job.clv", TOTALS.replace("+ n", "+ 10 * n"))
         rows = self.cleave(line, csv_of([("a", 1, 2)])).out.split()
         self.assertEqual([row for row in rows if row not in ("key,total", "a,0")], ["a,5000", "a,5010"])
@@ -444,11 +436,9 @@ class Inspection(UpgradeTest):
     def test_a_running_job_may_remove_files(self) -> None:
         keys = sorted(f"key{number}" for number in range(50))
         job = self.feed(TOTALS, [(key, 1, 0) for key in keys], len(keys), "--checkpoint-every 1ms")
-        assert job.stdin
         self.wait_until(lambda: len(self.cleave("state saved totals").out.split()) > len(keys))
         for _ in range(5):
             reader = self.start("state saved totals")
             while reader.poll() is None:
-                job.stdin.write(csv_of([(key, 0, 0) for key in keys]).partition("\n")[2])
-                job.stdin.flush()
+                pipe_in(job, csv_of([(key, 0, 0) for key in keys]).partition("\n")[2])
             self.assertEqual(self.finish(reader), (0, "key,total\n" + "".join(f"{key},1\n" for key in keys), ""))

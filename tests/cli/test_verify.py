@@ -8,11 +8,10 @@ import os
 import random
 import re
 import shutil
-import signal
 import struct
 from xml.etree import ElementTree
 
-from support import ANSWER, ROWS, CommandTest, Outcome, processes_of
+from support import ANSWER, ROWS, CommandTest, Outcome
 
 VERIFY = "verify totals.clv --in rows.csv --shards 2"
 # `odd(n)` can tell a worker, whose parent is not the test, from the reference.
@@ -93,9 +92,7 @@ class Agreement(VerifyTest):
     def test_killing_it_leaves_no_copy_of_the_input(self) -> None:
         job = self.start("verify totals.clv --in -")
         self.wait_until(lambda: list(self.temporary.glob("*/input-*")))
-        os.killpg(job.pid, signal.SIGKILL)
-        self.await_exit(job)
-        self.wait_until(lambda: not processes_of(job))
+        self.kill_all(job)
         self.assert_nothing_left(job)
 
     def test_no_layout_is_run_twice(self) -> None:

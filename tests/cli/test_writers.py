@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import CommandTest, Job, processes_of, workers_of
+from support import CommandTest, Job, Outcome, workers_of
 
 ROWS = 200000
 # While the file `slow` exists, a job takes long enough for a test to step in.
@@ -79,11 +79,10 @@ class WritersTest(CommandTest):
     def drafts(self, folder: Path) -> list[Path]:
         return [*folder.glob(".cleave-*"), *folder.glob("output-0-draft-*")]
 
-    def kill_launcher(self, job: Job) -> None:
-        job.kill()
-        self.finish(job)
-        self.wait_until(lambda: not processes_of(job))
+    def kill_launcher(self, job: Job) -> Outcome:
+        outcome = super().kill_launcher(job)
         self.hurry()
+        return outcome
 
 
 class GoodDays(WritersTest):
