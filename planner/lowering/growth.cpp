@@ -30,6 +30,12 @@ std::string_view written_keyword(const SourceText& source, SourceSpan span) {
   return text.substr(at, span.width);
 }
 
+/// Outside a loop, these hold a bounded number of rows, or only those of a stream that ends.
+template <class Kind>
+constexpr bool never_grows =
+    is_one_of<Kind, Read, Range, Map, Explode, Union, Exchange, Renumber, Write, Assert, Stack, SieveKeys, Sieve, Carry,
+              Next, Leave, Repeat, Pin, Emit, SpanRows, TableRows, TableFetch, TableEdit>;
+
 class GrowthFinder {
  public:
   explicit GrowthFinder(Graph graph) : graph_(std::move(graph)), marked_(follow_watermarks(graph_, true)) {
@@ -131,6 +137,8 @@ class GrowthFinder {
                 if (both_endless) return Verdict({"the rows of both sides", cure});
                 const bool waits = endless_[node.inputs[1]] && op.traits().ports[1].blocking == Blocking::Yes;
                 if (waits) return Verdict({"the rows of its right side", cure});
+              } else {
+                static_assert(never_grows<Kind>, "say what this operator keeps of an endless input");
               }
               return Verdict();
             }},

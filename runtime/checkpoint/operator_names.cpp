@@ -10,7 +10,20 @@
 namespace cleave::checkpoint {
 namespace {
 
-/// Empty for a stage that keeps nothing.
+/// These keep nothing between batches, or else their state is the planner's affair and has no name in the program.
+template <class Action>
+constexpr bool is_nameless =
+    ir::is_one_of<Action, plan::Unit, plan::Explode, plan::Union, plan::Exchange, plan::Assert, plan::GroupCombiner,
+                  plan::RunningCount, plan::Edges, plan::Halo, plan::SieveKeys, plan::Sieve> ||
+    ir::is_one_of<Action, plan::SampleKeys, plan::ChooseSplitters, plan::LabelBuckets, plan::SortBuckets> ||
+    ir::is_one_of<Action, plan::Loop, plan::Next, plan::Leave, plan::Emit, plan::PlayBuffer, plan::EmitThrough> ||
+    ir::is_one_of<Action, plan::MatchChanges, plan::GroupChanges, plan::DistinctChanges, plan::ToChanges,
+                  plan::ToWhole> ||
+    ir::is_one_of<Action, plan::TableRows, plan::TableFetch, plan::TableEdit, plan::TableLookup, plan::TableWithout,
+                  plan::TableJoin, plan::TableCommit, plan::TableMirror, plan::TableChanges> ||
+    ir::is_one_of<Action, plan::IndexEdges, plan::AskForValues, plan::KeepAsks, plan::Product>;
+
+/// Empty for a stage that has no name.
 std::string_view operator_kind(const plan::Stage& stage) {
   using Kind = std::string_view;
   return std::visit(
@@ -28,10 +41,11 @@ std::string_view operator_kind(const plan::Stage& stage) {
           [](const plan::SpanRows&) -> Kind { return "loop"; },
           [](const plan::Hold&) -> Kind { return plan::Carry::stored_as; },
           []<class Action>(const Action&) -> Kind {
-            return ir::is_one_of<Action, plan::Number, plan::Group, plan::Quorum, plan::Join, plan::Lookup, plan::Sort,
-                                 plan::Rolling, plan::Stack, plan::Renumber, plan::Range, plan::Carry, plan::Pin>
-                       ? Action::stored_as
-                       : "";
+            constexpr bool is_named =
+                ir::is_one_of<Action, plan::Number, plan::Group, plan::Quorum, plan::Join, plan::Lookup, plan::Sort,
+                              plan::Rolling, plan::Stack, plan::Renumber, plan::Range, plan::Carry, plan::Pin>;
+            static_assert(is_named != is_nameless<Action>, "say whether an upgrade takes over this action's state");
+            return is_named ? Action::stored_as : "";
           }},
       stage.action);
 }
