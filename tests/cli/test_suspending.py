@@ -5,13 +5,14 @@ from __future__ import annotations
 import gzip
 import json
 import os
+import shutil
 import signal
 import socket
 from contextlib import suppress
 from functools import partial
 
 from services import ANY, ROWS, SUMS, SUSPENDED, ServiceTest, ones, sums
-from support import workers_of
+from support import Outcome, workers_of
 
 TO_FILE = f"--in {ANY}&time=unix --out out.csv"
 TIMED = ROWS.replace("t: i64", "t: time").replace("- 0", "- 0s")
@@ -134,3 +135,36 @@ class Pipes(ServiceTest):
         line = "--out out.csv --until-end --resume --in names=names?live=yes&header=no&time=unix"
         self.assertIn("not read again", self.feed(line, rows=ones([1])))
         self.assertEqual(self.read("out.csv"), "t,n,name\n0,1,one\n1,1,one\n")
+
+
+class HalfLines(ServiceTest):
+    def feed(self, text: str, options: str, saved: str = "--checkpoint saved --resume") -> Outcome:
+        return self.cleave(f"run job.clv --out out.csv --shards 1 {saved} --in=-?live=yes{options}", text)
+
+    def test_a_row_that_its_feeder_cut_short_enters_no_state(self) -> None:
+        self.write("job.clv", SUMS)
+        for status, _, err in self.feed("t,n\n0,1\n1,12", ""), self.feed("", ""):
+            self.assertEqual(status, 1)
+            self.assertIn('<stdin>:3: error: "1,12" is half a line: the pipe ended before its line break', err)
+            self.assertIn("resume with `bad=skip`", err)
+        self.assertEqual(self.feed("t,n\n1,1234\n ", "&bad=skip").status, 0)
+        self.assertEqual(self.feed("t,n\n2,1\n", "").status, 0)
+        self.assertEqual(self.read("out.csv"), "t,total\n0,1\n1,1235\n2,1236\n")
+
+    def test_each_format_rejects_what_is_left_and_goes_on(self) -> None:
+        self.write("job.clv", "input rows { text: str }\noutput out = rows")
+        for options, text, rejected in [("format=lines", "a\nb", ["b"]),
+                                        ("format=jsonl", '{"text":"a"}\n{"text":"b"}', ['{"text":"b"}']),
+                                        ("header=no", 'a\n"b"', ['"b"']),
+                                        ("header=no", 'a\n"b\nc\n', ['"b', "c"])]:
+            with self.subTest(text):
+                shutil.rmtree(self.folder / "saved", ignore_errors=True)
+                outcome = self.feed(text, f"&{options}&bad=skip --rejects rejects", "--checkpoint saved")
+                self.assertEqual((outcome.status, self.read("out.csv")), (0, "text\na\n"), outcome.err)
+                self.assertEqual([json.loads(line)["text"] for line in self.read("rejects").splitlines()], rejected)
+
+    def test_other_inputs_need_no_last_line_break(self) -> None:
+        self.write("job.clv", SUMS)
+        self.write("rows.csv", text := "t,n\n1,12")
+        for line in "--in=-?live=yes", "--in=- --checkpoint saved", "--in rows.csv?live=yes --checkpoint saved":
+            self.assertEqual(self.cleave(f"run job.clv --shards 1 {line}", text), (0, "t,total\n1,12\n", ""))
