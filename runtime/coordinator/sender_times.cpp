@@ -45,13 +45,11 @@ void SenderTimes::take_mark(const io::Arrival& arrival, const std::string& name)
   follow_senders();
 }
 
-message::SectionTimes SenderTimes::take_rows(const io::Arrival& arrival, std::optional<std::uint64_t> backlog,
-                                             const message::SectionSummary& section) {
+message::SectionTimes SenderTimes::take_rows(const io::Arrival& arrival, const message::SectionSummary& section) {
   constexpr std::uint64_t most_bytes_ahead = std::uint64_t{256} << 10;
   const std::uint64_t number = arrival.sender;
   Sender& sender = senders_[number];
   if (sender.name.empty()) sender.name = section.name;
-  sender.backlog = backlog;
   set_idle(number, sender, false);
   const std::int64_t first_stamp = arrival.stamp ? take_stamps(arrival, section.extent.records) : 0;
   if (!watermark_) return {.first_stamp = first_stamp};
@@ -122,13 +120,14 @@ std::optional<std::int64_t> SenderTimes::shown_watermark(std::int64_t newest) co
   return watermark_after(newest, allowance());
 }
 
-InputProgress SenderTimes::progress(std::size_t input) const {
+InputProgress SenderTimes::progress(std::size_t input, const io::Backlogs& backlogs) const {
   InputProgress progress{input, shown_watermark(newest_)};
   progress.senders.reserve(senders_.size());
   for (const auto& [number, sender] : senders_) {
     const std::optional<std::int64_t> watermark = shown_watermark(sender.newest);
     const std::int64_t lag = watermark ? at_most_ceiling(__int128_t{furthest_} - sender.newest) : 0;
-    progress.senders.push_back({number, sender.name, watermark, lag, sender.backlog, sender.idle});
+    const auto backlog = backlogs.contains(number) ? std::optional(backlogs.at(number)) : std::nullopt;
+    progress.senders.push_back({number, sender.name, watermark, lag, backlog, sender.idle});
   }
   return progress;
 }

@@ -10,6 +10,7 @@
 
 #include "runtime/checkpoint/metadata.hpp"
 #include "runtime/coordinator/coordinator.hpp"
+#include "runtime/io/live/backlogs.hpp"
 
 namespace cleave::worker {
 
@@ -23,8 +24,7 @@ class SenderTimes {
   /// Takes a split that has no rows.
   void take_mark(const io::Arrival& arrival, const std::string& name);
   /// Takes a section that has, and says what they are judged by.
-  message::SectionTimes take_rows(const io::Arrival& arrival, std::optional<std::uint64_t> backlog,
-                                  const message::SectionSummary& section);
+  message::SectionTimes take_rows(const io::Arrival& arrival, const message::SectionSummary& section);
 
   /// The lowest time that is not late.
   [[nodiscard]] std::int64_t watermark() const;
@@ -32,7 +32,7 @@ class SenderTimes {
   [[nodiscard]] std::int64_t newest_for(std::int64_t watermark) const;
   /// Without `behind_is_read`.
   io::Pace pace();
-  [[nodiscard]] InputProgress progress(std::size_t input) const;
+  [[nodiscard]] InputProgress progress(std::size_t input, const io::Backlogs& backlogs) const;
 
   void save(checkpoint::InputMark& mark) const;
   void restore(const checkpoint::InputMark& mark);
@@ -43,7 +43,6 @@ class SenderTimes {
     std::int64_t newest = earliest_time;
     bool idle = true;
     std::uint64_t bytes_ahead = 0;  ///< What it has sent since the input last caught up with it.
-    std::optional<std::uint64_t> backlog{};
   };
 
   /// The first of so many.

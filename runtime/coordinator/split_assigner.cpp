@@ -123,8 +123,8 @@ std::vector<SplitAssigner::Arrived> SplitAssigner::take_arrivals(std::vector<io:
   std::vector<Arrived> arrived;
   for (const io::Split& split : sections) {
     if (split.has_rows()) {
-      arrived.push_back({split.arrival, split.backlog});
-    } else if (Arrived mark{split.arrival, {}, split.name, split.after}; arrived.empty() && pending_.empty()) {
+      arrived.push_back({split.arrival});
+    } else if (Arrived mark{split.arrival, split.name, split.after}; arrived.empty() && pending_.empty()) {
       take_mark(mark);
     } else {
       (arrived.empty() ? pending_.back().arrived : arrived).push_back(std::move(mark));
@@ -145,7 +145,7 @@ std::vector<message::SectionTimes> SplitAssigner::take_times(const std::vector<m
   auto next = arrived.begin();
   for (const message::SectionSummary& section : sections) {
     const Arrived rows = next == arrived.end() ? Arrived() : *next++;
-    times.push_back(times_.take_rows(rows.arrival, rows.backlog, section));
+    times.push_back(times_.take_rows(rows.arrival, section));
     cursor_ = section.after;
     for (; next != arrived.end() && next->arrival.tidings != io::Tidings::Rows; ++next) take_mark(*next);
   }

@@ -84,7 +84,9 @@ class SplitAssigner {
   }
   /// After the splits that are confirmed, if the input has one.
   [[nodiscard]] std::int64_t watermark() const { return times_.watermark(); }
-  [[nodiscard]] InputProgress progress() const { return times_.progress(input_number_); }
+  [[nodiscard]] InputProgress progress() const {
+    return times_.progress(input_number_, io::backlogs_of(&supply_.source()));
+  }
   /// While it gives way, it deals no split. True if that is a change.
   bool give_way(bool gives_way) { return std::exchange(gives_way_, gives_way) != gives_way; }
   /// Ends the input after the splits that are confirmed.
@@ -96,7 +98,6 @@ class SplitAssigner {
   /// What is kept of a section until its turn comes, or of a mark, which goes to no shard.
   struct Arrived {
     io::Arrival arrival{};
-    std::optional<std::uint64_t> backlog{};
     std::string name{};  ///< Of a mark, as is the next.
     io::Cursor after{};
   };

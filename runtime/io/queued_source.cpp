@@ -10,13 +10,14 @@
 namespace cleave::io {
 namespace {
 
-class QueuedSource final : public Source {
+class QueuedSource final : public GaugedSource {
  public:
-  QueuedSource(const SourceRequest& request, Producer producer, Wake wake)
+  QueuedSource(const SourceRequest& request, Producer producer, Wake wake, std::function<Backlogs()> backlogs)
       : live_(request.address.live()),
         skips_bad_rows_(request.address.option("bad") == "skip"),
         skips_late_rows_(request.address.option("late") == "skip"),
         wake_(wake),
+        backlogs_(std::move(backlogs)),
         queue_(live_ && !request.rows, std::move(wake)),
         thread_(start_thread([this, producer = std::move(producer)]() mutable { work(std::move(producer)); })) {}
 
@@ -39,6 +40,7 @@ class QueuedSource final : public Source {
   [[nodiscard]] bool skips_late_rows() const override { return skips_late_rows_; }
 
   [[nodiscard]] bool is_behind() const override { return queue_.is_behind(); }
+  [[nodiscard]] Backlogs backlogs() const override { return backlogs_ ? backlogs_() : Backlogs(); }
   void set_pace(const Pace& pace) override { queue_.set_pace(pace); }
 
   void stop() override {
@@ -64,6 +66,7 @@ class QueuedSource final : public Source {
   const bool skips_bad_rows_;
   const bool skips_late_rows_;
   const Wake wake_;
+  const std::function<Backlogs()> backlogs_;
   RecentFlow flow_;
   std::optional<Alarm> alarm_;  ///< Few sources ever need its thread.
   SplitQueue queue_;
@@ -72,8 +75,9 @@ class QueuedSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_queued_source(const SourceRequest& request, Producer producer, Wake wake) {
-  return std::make_unique<QueuedSource>(request, std::move(producer), std::move(wake));
+std::unique_ptr<Source> make_queued_source(const SourceRequest& request, Producer producer, Wake wake,
+                                           std::function<Backlogs()> backlogs) {
+  return std::make_unique<QueuedSource>(request, std::move(producer), std::move(wake), std::move(backlogs));
 }
 
 }  // namespace cleave::io

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "runtime/io/live/backlogs.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/io/split_queue.hpp"
 
@@ -12,6 +13,7 @@ namespace cleave::io {
 using Producer = std::function<void(SplitQueue&)>;
 
 /// A source that runs its producer in a thread of its own, a little ahead of the reader.
-std::unique_ptr<Source> make_queued_source(const SourceRequest& request, Producer producer, Wake wake);
+std::unique_ptr<Source> make_queued_source(const SourceRequest& request, Producer producer, Wake wake,
+                                           std::function<Backlogs()> backlogs = {});
 
 }  // namespace cleave::io

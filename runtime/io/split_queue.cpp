@@ -58,7 +58,6 @@ bool SplitQueue::join(const Waiting& more) {
   if (split.first_line && (!last->lines || last->split.first_line != *split.first_line - *last->lines)) return false;
   last->split.bytes += split.bytes;
   last->split.after = split.after;
-  last->split.backlog = split.backlog;
   last->lines = last->lines && more.lines ? std::optional(*last->lines + *more.lines) : std::nullopt;
   weight_ += split.bytes.size();
   return true;

@@ -68,6 +68,14 @@ Owned<rd_kafka_topic_partition_list_t> new_list(std::size_t size) {
   return {rd().rd_kafka_topic_partition_list_new(static_cast<int>(size)), rd().rd_kafka_topic_partition_list_destroy};
 }
 
+Owned<rd_kafka_topic_partition_list_t> list_at(const std::string& topic, std::size_t partitions, std::int64_t time) {
+  auto list = new_list(partitions);
+  for (std::int32_t partition = 0; std::cmp_less(partition, partitions); ++partition) {
+    rd().rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = time;
+  }
+  return list;
+}
+
 }  // namespace
 
 bool is_passing(rd_kafka_resp_err_t error) {
@@ -261,10 +269,7 @@ std::size_t Client::count_partitions() {
 }
 
 std::optional<Offsets> Client::try_find_offsets(std::size_t partitions, std::int64_t time, milliseconds patience) {
-  const auto list = new_list(partitions);
-  for (std::int32_t partition = 0; std::cmp_less(partition, partitions); ++partition) {
-    rd().rd_kafka_topic_partition_list_add(list.get(), place_.name.c_str(), partition)->offset = time;
-  }
+  const auto list = list_at(place_.name, partitions, time);
   rd_kafka_resp_err_t error = rd().rd_kafka_offsets_for_times(handle(), list.get(), static_cast<int>(patience.count()));
   Offsets offsets(partitions);
   for (const rd_kafka_topic_partition_t& found : std::span(list->elems, partitions)) {
@@ -283,6 +288,16 @@ std::optional<Offsets> Client::try_find_offsets(std::size_t partitions, std::int
 
 Offsets Client::find_offsets(std::size_t partitions, std::int64_t time) {
   return insist([&](milliseconds patience) { return try_find_offsets(partitions, time, patience); });
+}
+
+Offsets Client::peek_ends(std::size_t partitions, milliseconds patience) const {
+  const auto list = list_at(place_.name, partitions, latest);
+  rd().rd_kafka_offsets_for_times(handle(), list.get(), static_cast<int>(patience.count()));
+  Offsets ends(partitions, latest);
+  for (const rd_kafka_topic_partition_t& found : std::span(list->elems, partitions)) {
+    if (found.err == RD_KAFKA_RESP_ERR_NO_ERROR) ends.at(static_cast<std::size_t>(found.partition)) = found.offset;
+  }
+  return ends;
 }
 
 /// Any request wakes the thread of the partition's leader. Nobody waits for the answer.

@@ -52,6 +52,9 @@ class Client {
   std::optional<std::size_t> try_count_partitions(std::chrono::milliseconds patience);
   std::optional<Offsets> try_find_offsets(std::size_t partitions, std::int64_t time,
                                           std::chrono::milliseconds patience);
+  /// Where the partitions end, with a negative offset for each whose leader has not said so in time. Unlike the rest,
+  /// any thread may call it at any time.
+  [[nodiscard]] Offsets peek_ends(std::size_t partitions, std::chrono::milliseconds patience) const;
 
   /// Has librdkafka look again whether the partition's queue has room, which version 2.0 does only once a second.
   void prompt_fetch(std::int32_t partition);

@@ -39,7 +39,7 @@ struct Lane {
   bool done = false;
   std::deque<Piece> pieces{};
 
-  [[nodiscard]] std::uint64_t sender() const { return static_cast<std::uint64_t>(partition) + 1; }
+  [[nodiscard]] std::uint64_t sender() const { return sender_of(partition); }
 
   void pull(std::size_t most_rows) {
     reader->pull([&](const rd_kafka_message_t& message) {
@@ -59,8 +59,9 @@ struct Lane {
 
 class Follower {
  public:
-  explicit Follower(const SourceRequest& request)
+  Follower(const SourceRequest& request, std::shared_ptr<BacklogGauge> gauge)
       : request_(request),
+        gauge_(std::move(gauge)),
         layout_(messages::encoded_layout(request)),
         client_(request.address, Client::Role::Follower),
         bookmark_(Bookmark::open(client_, request.from)) {
@@ -72,6 +73,7 @@ class Follower {
 
   void run(SplitQueue& queue) {
     SenderRoll roll(request_.address, queue, [this] { ::eventfd_write(bell_.get(), 1); });
+    const BacklogGauge::Watch watch(*gauge_, client_);
     queue.set_behind(true);
     push_bookmark(queue);
     steady_clock::time_point chores;
@@ -133,6 +135,7 @@ class Follower {
       Lane& lane = lanes_.emplace_back(Lane{static_cast<std::int32_t>(index)});
       if (!bookmark_.ends.empty()) lane.end = bookmark_.ends[index];
       if (index < stored_ends_.size()) lane.stored_end = stored_ends_[index];
+      gauge_->note(lane.partition, bookmark_.next[index], lane.stored_end, lane.end);
       roll.join(lane.sender(), partition_name(request_.address, lane.partition));
     }
   }
@@ -142,13 +145,14 @@ class Follower {
     if (lane.done) return false;
     std::int64_t& next = bookmark_.next[static_cast<std::size_t>(lane.partition)];
     const bool is_stored = next + range_length_ <= lane.stored_end;
+    const std::int64_t before = next;
     std::optional<Split> split = is_stored ? next_range(lane, next, roll) : next_piece(lane, next, roll);
+    if (next != before) gauge_->note(lane.partition, next, lane.reader ? lane.reader->known_end() : 0, lane.end);
     const bool gives = split.has_value();
     if (gives) {
       split->layout = layout_;
       split->after = bookmark_.cursor();
       split->arrival.sender = lane.sender();
-      split->backlog = std::min(is_stored ? lane.stored_end : lane.reader->known_end(), lane.end) - next;
       queue.push(std::move(*split));
       roll.hear(lane.sender());
     }
@@ -193,6 +197,7 @@ class Follower {
   }
 
   const SourceRequest request_;
+  const std::shared_ptr<BacklogGauge> gauge_;
   const std::string layout_;
   const Descriptor bell_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   Client client_;
@@ -206,8 +211,9 @@ class Follower {
 
 }  // namespace
 
-Producer follow_topic(const SourceRequest& request) {
-  return [follower = std::make_shared<Follower>(request)](SplitQueue& queue) { follower->run(queue); };
+Producer follow_topic(const SourceRequest& request, std::shared_ptr<BacklogGauge> gauge) {
+  return
+      [follower = std::make_shared<Follower>(request, std::move(gauge))](SplitQueue& queue) { follower->run(queue); };
 }
 
 }  // namespace cleave::io::kafka

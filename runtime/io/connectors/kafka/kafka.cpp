@@ -1,4 +1,5 @@
 #include <map>
+#include <memory>
 #include <tuple>
 #include <utility>
 
@@ -34,11 +35,12 @@ class KafkaConnector final : public Broker {
   }
 
   [[nodiscard]] std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) const override {
-    Producer producer = request.address.live() ? kafka::follow_topic(request) : kafka::cut_topic(request);
+    const auto gauge = std::make_shared<kafka::BacklogGauge>();
+    Producer producer = request.address.live() ? kafka::follow_topic(request, gauge) : kafka::cut_topic(request);
     // A queue joins only splits whose size was left open, and these are cut to suit already.
     SourceRequest unjoined = request;
     unjoined.rows = request.rows.value_or(SIZE_MAX);
-    return make_queued_source(unjoined, std::move(producer), std::move(wake));
+    return make_queued_source(unjoined, std::move(producer), std::move(wake), [gauge] { return gauge->backlogs(); });
   }
 
   [[nodiscard]] std::optional<SinkClaim> check_sink(const SinkRequest& request) const override {
