@@ -79,11 +79,12 @@ std::string late_reason(const ir::Field& field, std::int64_t time, std::int64_t 
     columns::format_scalar(text, ir::is_integer(field.type.scalar) ? ir::Scalar::I64 : scalar, &value);
     return text;
   };
+  // No row need have had `newest`: the clock or an upgrade may have set it.
   return fmt::format(
-      "the row is late: its `{}` is {}, more than {} before {}, the newest so far; allow more in the `watermark`, or "
-      "drop such rows with `late=skip`",
+      "the row is late: its `{}` is {}, and the watermark, with its allowance of {}, has reached {}; allow more in the "
+      "`watermark`, or drop such rows with `late=skip`",
       field.name, spell(ir::Scalar::Time, time), spell(ir::Scalar::Duration, allowance),
-      spell(ir::Scalar::Time, newest));
+      spell(ir::Scalar::Time, newest - allowance));
 }
 
 }  // namespace cleave::io

@@ -4,8 +4,11 @@
 #include <filesystem>
 #include <fstream>
 #include <future>
+#include <optional>
+#include <thread>
 #include <utility>
 
+#include "runtime/checkpoint/saved_state.hpp"
 #include "tests/api/support.hpp"
 #include "tests/runtime/io/support.hpp"
 
@@ -107,6 +110,44 @@ TEST_F(LibraryOptions, AnAbandonedJobIsResumed) {
     job.finish();
     EXPECT_TRUE(tables["same"].back() == (std::vector<Value>{2, total}));
   }
+}
+
+/// Of the scan of that stream, in the newest checkpoint.
+std::optional<Value> saved_total(const std::string& stream) try {
+  const checkpoint::SavedState::Rows rows = checkpoint::SavedState("saved").scan_rows(stream, 0);
+  if (rows.batch.rows == 0) return {};
+  return Value(*rows.batch.columns.front().as<const std::int64_t>());
+} catch (const std::exception&) {
+  return {};
+}
+
+TEST_F(LibraryOptions, AChangedProgramTakesOverWithUpgrade) {
+  const auto program = [](const std::string& name, const std::string& step) {
+    return "input numbers { n: i64 }\nlet " + name + " = numbers | scan with { total = 0 } { total = total + " + step +
+           " }\noutput o = " + name + " | select { total }";
+  };
+  JobOptions options;
+  options.live = options.resume = true;
+  options.checkpoint = "saved";
+  options.checkpoint_every = 5ms;
+  // Gives the total after one more row, and abandons the job once a checkpoint has that row.
+  const auto serve = [&](const std::string& name, const std::string& step) {
+    std::promise<Value> answer;
+    Job job(Program::from_text(program(name, step)), options,
+            [&](std::string_view, const Row& row) { answer.set_value(row.values().front()); });
+    job.push("numbers", {5});
+    std::future<Value> future = answer.get_future();
+    Value total = future.wait_for(60s) == std::future_status::ready ? future.get() : Value(-1);
+    for (int tries = 0; tries < 6000 && saved_total(name) != total; ++tries) std::this_thread::sleep_for(10ms);
+    return total;
+  };
+  EXPECT_TRUE(serve("sums", "n") == Value(5));
+  EXPECT_THAT(message_of<BadCall>([&] { serve("sums", "10 * n"); }), HasSubstr("set JobOptions::upgrade"));
+  options.upgrade = JobOptions::Upgrade::Yes;
+  EXPECT_TRUE(serve("sums", "10 * n") == Value(55));
+  EXPECT_THAT(message_of<BadCall>([&] { serve("other", "n"); }), HasSubstr("JobOptions::Upgrade::Drop"));
+  options.upgrade = JobOptions::Upgrade::Drop;
+  EXPECT_TRUE(serve("other", "n") == Value(5));
 }
 
 TEST_F(LibraryOptions, AResumedJobRefusesRowsForAnInputThatHadEnded) {

@@ -47,6 +47,18 @@ class LiveDeploy(CommandTest):
         self.assertEqual([container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")],
                          [{"path": path, "port": "status"} for path in ("/healthz", "/healthz", "/readyz")])
 
+    def test_failing_rows_are_skipped_as_planned(self) -> None:
+        self.write("copy.clv", COPY + " | select { share = 60 // n }")
+        options = "--in tcp://*:9100 --skip-failures"
+        objects, _ = self.manifests(f"{options} --checkpoint saved")
+        self.assertIn("--skip-failures", objects["StatefulSet launcher"]["template"]["spec"]["containers"][0]["args"])
+        self.assertIn(" --skip-failures", self.cleave(f"deploy copy.clv --to slurm {options}").out)
+        # Each step counts its own failures, so equal ones are not shared.
+        step = " | group { share = sum(60 // n) }"
+        self.write("twice.clv", f"{COPY}{step}\noutput p = rows{step}")
+        plans = [self.cleave(f"plan twice.clv {flag}").out for flag in ("", "--skip-failures")]
+        self.assertLess(*(plan.count("group") for plan in plans), plans)
+
     def test_loopback_is_widened_with_a_warning(self) -> None:
         objects, err = self.manifests("--in rows=tcp://127.0.0.1:900?bad=skip --out tcp://[::1]:9000 "
                                       "--status localhost:8000")

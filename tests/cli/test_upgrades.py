@@ -139,7 +139,7 @@ class State(UpgradeTest):
         program = INPUT.replace("rows", "more") + WINDOWS.replace("= rows", "= rows | union more")
         said = self.serve(program, [], "--upgrade --in more=more.csv?late=skip&live=yes")
         self.assertIn("the watermark of input `more` stands at 2024-01-01T00:00:11Z", said)
-        self.assertIn("the newest so far; later ones are only counted", said)
+        self.assertIn("has reached 2024-01-01T00:00:11Z; later ones are only counted", said)
         self.assertEqual(self.lines(), ["2,3", "20,30"])
 
     def test_the_stamps_of_a_new_input_are_not_ahead_by_its_allowance(self) -> None:

@@ -102,7 +102,7 @@ TEST(IntegerWatermarks, ALateRowIsReportedInIntegers) {
     const Job job({"p.clv", "input t { seq: " + type + " } watermark seq - 2 output o = t | sort seq"},
                   {{"t.csv", "seq\n-3\n7\n5\n4\n"}});
     const Outcome reference = job.run_reference();
-    EXPECT_THAT(reference.error, testing::HasSubstr("its `seq` is 4, more than 2 before 7"));
+    EXPECT_THAT(reference.error, testing::HasSubstr("is 4, and the watermark, with its allowance of 2, has reached 5"));
     EXPECT_EQ(job.difference(reference, job.run(random_trial(2, 1, job.locations()))), "");
   }
 }
