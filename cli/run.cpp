@@ -8,6 +8,7 @@
 #include "api/report.hpp"
 #include "cli/commands.hpp"
 #include "planner/ir/wording.hpp"
+#include "runtime/checkpoint/protection.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
@@ -103,6 +104,8 @@ void run(const Arguments& arguments) {
   const planner::Options planning = planning_options(graph, arguments, launching.hosts);
   io::Bindings bindings = bind_streams(graph, arguments);
   bindings.shared_files = launching.hosts.empty() || arguments.shared_files;
+  checkpoint::protect_checkpoints(arguments.checkpoint, bindings.sinks);
+  checkpoint::protect_checkpoints(arguments.checkpoint, {arguments.rejects, arguments.report});
   if (recovery) io::refuse_folders(bindings.sinks, "--checkpoint cannot go with a folder of parts; name a file");
 
   if (!bindings.is_live()) launch::prefer_huge_pages();

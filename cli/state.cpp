@@ -10,6 +10,7 @@
 #include "cli/bench/json.hpp"
 #include "cli/bench/terminal.hpp"
 #include "cli/commands.hpp"
+#include "runtime/checkpoint/protection.hpp"
 #include "runtime/checkpoint/saved_state.hpp"
 #include "runtime/io/bell.hpp"
 #include "runtime/io/file_encoder.hpp"
@@ -63,6 +64,7 @@ void write_state_rows(const SavedState::Rows& rows, const std::string& address) 
 }  // namespace
 
 void state(const Arguments& arguments) {
+  checkpoint::protect_checkpoints(arguments.checkpoint, arguments.outputs);
   const SavedState saved(arguments.checkpoint);
   if (arguments.stream.empty()) return print(arguments.format == "json" ? state_as_json(saved) : state_as_table(saved));
   const std::size_t place = arguments.scan ? parse_count("--scan", *arguments.scan, INT_MAX) : 0;

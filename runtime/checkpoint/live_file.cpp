@@ -1,6 +1,9 @@
 #include "runtime/checkpoint/live_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "runtime/checkpoint/stored.hpp"
@@ -27,7 +30,8 @@ std::optional<std::uint64_t> read_openings(const std::filesystem::path& path, st
 
 LiveFile::LiveFile(const io::SinkRequest& request, const std::string& stem, bool resume, bool replaces)
     : file_(request, [this](Generation generation) { note(std::move(generation)); }),
-      rotations_name_(stem + "-rotations") {
+      rotations_name_(stem + "-rotations"),
+      end_name_(stem + "-end") {
   const std::optional<std::uint64_t> keep = resume ? read_openings(stem + "-openings", openings_) : std::nullopt;
   openings_writer_.emplace(stem + "-openings", keep);
   if (replaces && !keep) note_opening(file_.read_start(opening_bytes));
@@ -42,6 +46,8 @@ void LiveFile::go_back(std::uint64_t length, std::optional<std::uint32_t> crc) {
   const bool has_written = file_.length() != 0;
   file_.follow();
   rotated_.reset();
+  keep_added_since_end(length);
+  if (go_back_to_addition(length)) return;
   const auto later = std::ranges::lower_bound(generations_, std::max<std::uint64_t>(length, 1), {}, &Generation::base);
   const Generation& saved = *std::prev(later);
   const std::uint64_t size = length - saved.base + saved.kept;
@@ -60,6 +66,57 @@ void LiveFile::go_back(std::uint64_t length, std::optional<std::uint32_t> crc) {
   if (length == 0) return;
   if (!has_written && is_last) warn(file_.path() + ": the file has been moved away or emptied, so it starts anew");
   if (crc && file_.is_plain()) rotated_ = RotatedRows::find(file_.path(), size, *crc);
+}
+
+void LiveFile::note_end() const {
+  const std::optional<Generation> end = file_.exact_end();
+  if (!end) return;
+  RecordWriter writer(end_name_);
+  writer.append(transport::encode_tagged(*end));
+  writer.sync();
+}
+
+void LiveFile::keep_added_since_end(std::uint64_t length) {
+  std::vector<std::string> records;
+  if (!read_openings(end_name_, records)) return;
+  for (const std::string& record : records) {
+    const auto end = decode_in(end_name_, [&] { return transport::decode_tagged<Generation>(record); });
+    if (!file_.goes_on_after(end)) continue;
+    if (end.base != length || !file_.is_plain()) {
+      throw RunError(fmt::format(
+          "{}: error: something was added to this file after the job's {} bytes, and `--resume` would cut it off; take "
+          "that out, or move the file away",
+          file_.path(), end.kept));
+    }
+    warn(file_.path() + ": text was added while the job was stopped, so its rows go on after that");
+    file_.keep_all(length);
+  }
+  // After a crash, the job's own next rows must not be taken for another's.
+  std::error_code error;
+  std::filesystem::remove(end_name_, error);
+  if (error) throw RunError(end_name_ + ": error: cannot remove it: " + error.message());
+  io::sync_to_disk(std::filesystem::path(end_name_).parent_path());
+}
+
+bool LiveFile::go_back_to_addition(std::uint64_t length) {
+  // The size that the file would have had at a generation's start, if only the job had touched it.
+  const auto own_size = [this](std::size_t index) -> std::uint64_t {
+    return index == 0 ? 0 : generations_[index].base - generations_[index - 1].base + generations_[index - 1].kept;
+  };
+  std::size_t first = std::ranges::lower_bound(generations_, length, {}, &Generation::base) - generations_.begin();
+  const std::size_t next = first;
+  while (first < generations_.size() && generations_[first].kept <= own_size(first)) ++first;
+  for (std::size_t left = generations_.size(); left > first; --left) {
+    const Generation kept = generations_[left - 1];
+    if (kept.kept == 0 || !file_.cut_back(length, kept.kept, kept.kept_crc)) continue;
+    const std::uint64_t again = generations_[first].base - length;
+    if (first == next && length != 0 && again != 0 && file_.is_plain()) {
+      rotated_ = RotatedRows::between(file_.path(), own_size(first) - again, own_size(first));
+    }
+    note({length, kept.kept, kept.kept_crc});
+    return true;
+  }
+  return false;
 }
 
 bool LiveFile::take_successor(std::uint64_t length) {

@@ -316,6 +316,12 @@ std::vector<std::string> Outputs::deliver() {
 
 void Outputs::pump() { state_->pump(); }
 
+void Outputs::note_ends() {
+  for (const State::Lane& lane : state_->lanes) {
+    if (lane.live) lane.live->note_end();
+  }
+}
+
 bool has_written_file(const plan::Plan& plan, const io::Bindings& bindings) {
   return std::ranges::any_of(requests_of(plan, bindings), [](const io::SinkRequest& request) {
     std::error_code error;

@@ -66,6 +66,8 @@ class Outputs {
   std::vector<std::string> deliver();
   /// Passes on what it can of the committed rows. Call it after every wake.
   void pump();
+  /// Once the job has stopped, and may be resumed: records where each of its live files ends.
+  void note_ends();
 
  private:
   struct State;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -39,8 +40,14 @@ std::optional<RotatedRows> RotatedRows::find(const std::string& path, std::uint6
   return {};
 }
 
+std::optional<RotatedRows> RotatedRows::between(const std::string& path, std::uint64_t begin, std::uint64_t end) {
+  io::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return {};
+  return RotatedRows(path, std::move(file), begin, end);
+}
+
 bool RotatedRows::take_from(std::string& rows) {
-  std::string known(rows.size(), '\0');
+  std::string known(std::min<std::uint64_t>(rows.size(), end_ - offset_), '\0');
   known.resize(io::read_at(file_, name_, known.data(), known.size(), offset_));
   if (!rows.starts_with(known)) return false;
   const std::size_t whole = known.rfind('\n') + 1;

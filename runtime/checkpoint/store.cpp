@@ -35,6 +35,11 @@ CheckpointStore::~CheckpointStore() {
   // The job is ending for a reason of its own, and the next one removes what is left.
   succeeds([this] { state_->writer.wait(); });
   if (state_->draft) succeeds([this] { state_->remove_draft(); });
+  if (state_->outputs && state_->job.bindings().is_live()) {
+    succeeds([this] {
+      if (!state_->folder.is_finished()) state_->outputs->note_ends();
+    });
+  }
 }
 
 const plan::Plan& CheckpointStore::plan() const { return state_->job.plan(); }

@@ -43,7 +43,13 @@ bool is_file_of(std::string_view prefix, std::string_view name) {
   if (!skip(prefix) || !skip_number() || !skip("-")) return false;
   if (skip("rows-") || skip("memo-")) return skip_number() && name.empty();
   if (skip("draft-")) return name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-  return (skip_number() || skip("delivered") || skip("openings") || skip("rotations")) && name.empty();
+  return (skip_number() || skip("delivered") || skip("openings") || skip("rotations") || skip("end")) && name.empty();
+}
+
+/// Whether it is one of the files that come and go while a job runs.
+bool is_working_file(const std::string& name) {
+  return name == Folder::last_run_name || number_of(name) || worker::is_state_file_name(name) ||
+         worker::is_token_name(name) || is_file_of(journal_prefix, name) || is_file_of("output-", name);
 }
 
 }  // namespace
@@ -77,6 +83,10 @@ std::string Folder::data_name(std::uint64_t number) { return fmt::format("{}{}.c
 std::string Folder::journal_name(std::size_t input) { return fmt::format("{}{}", journal_prefix, input); }
 
 std::string Folder::output_name(std::size_t sink) { return fmt::format("output-{}", sink); }
+
+bool Folder::is_own_name(const std::string& name) {
+  return name == manifest_name || name.ends_with(".cleave") || is_working_file(name);
+}
 
 std::vector<std::uint64_t> Folder::data_files() const {
   std::vector<std::uint64_t> numbers;
@@ -154,10 +164,7 @@ void Folder::clear() const {
   // It is of an earlier job, and must not speak for this one once the job file is gone.
   if (!finished) files_->remove({finished_name});
   files_->remove({manifest_name});
-  remove_where([](const std::string& name) {
-    return name == last_run_name || number_of(name) || worker::is_state_file_name(name) ||
-           worker::is_token_name(name) || is_file_of(journal_prefix, name) || is_file_of("output-", name);
-  });
+  remove_where(is_working_file);
   files_->remove({job_name});
 }
 

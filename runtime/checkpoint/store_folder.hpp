@@ -37,6 +37,8 @@ class Folder {
   static std::string journal_name(std::size_t input);
   /// The same for an output.
   static std::string output_name(std::size_t sink);
+  /// Whether a job may keep a file of this name in its folder.
+  static bool is_own_name(const std::string& name);
 
   [[nodiscard]] std::filesystem::path path() const { return files_->place(); }
   [[nodiscard]] const io::FileStore& files() const { return *files_; }

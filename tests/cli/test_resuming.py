@@ -214,3 +214,80 @@ class Rotation(ServiceTest):
         self.assertEqual(self.finish(job, "1,1\n").status, 0)
         self.assertEqual([json.loads(self.read(name)) for name in ("old.json", "out.json")],
                          [[{"t": 0, "total": 1}], [{"t": 1, "total": 2}]])
+
+
+class Additions(ServiceTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("job.clv", SUMS)
+
+    def add(self, text: str, name: str = "out.csv") -> None:
+        with (self.folder / name).open("a") as file:
+            file.write(text)
+
+    def test_text_that_was_added_to_a_suspended_jobs_file_stays(self) -> None:
+        self.serve(TO_FILE)
+        self.send(ones(range(3)))
+        self.stop()
+        self.add("mine")
+        kept = HEADER + sums(0, 3) + "mine\n"
+        self.serve(f"{TO_FILE} --resume")
+        self.send(ones([3]))
+        self.shows(kept + sums(3, 4))
+        self.assertIn("out.csv: text was added while the job was stopped", self.said())
+        self.crash()
+        self.serve(f"{TO_FILE} --resume")
+        self.send(ones([4]))
+        self.assertNotIn("text was added", self.stop())
+        self.assertEqual(self.read("out.csv"), kept + sums(3, 5))
+
+    def test_so_does_text_that_the_running_job_saw(self) -> None:
+        self.serve(TO_FILE)
+        self.send(ones([0]))
+        self.stop()
+        self.serve(f"{TO_FILE} --resume")
+        self.send(ones([1]))
+        self.shows(HEADER + sums(0, 2))
+        self.add("mine\n")
+        self.send(ones([2]))
+        self.shows(HEADER + sums(0, 2) + "mine\n" + sums(2, 3))
+        self.crash()
+        self.serve(f"{TO_FILE} --resume")
+        self.send(ones([3]))
+        self.stop()
+        self.assertEqual(self.read("out.csv"), HEADER + sums(0, 2) + "mine\n" + sums(2, 4))
+
+    def test_text_after_what_must_be_cut_off_is_refused(self) -> None:
+        self.write("job.clv", ROWS + "output out = rows | group by t { total = sum(n) }")
+        for name in "out.csv", "out.json":
+            line = f"run job.clv --in=-?live=yes&header=no --out {name} --shards 1 --checkpoint {name}.saved --resume"
+            self.cleave(line, ones([0, 1]))
+            drained = self.read(name)
+            self.add("mine\n", name)
+            status, _, err = self.cleave(line, "")
+            self.assertEqual((status, self.read(name)), (1, drained + "mine\n"))
+            self.assertIn(f"{name}: error: something was added to this file after the job's {len(drained)} bytes", err)
+            self.write(name, drained)
+            self.assertEqual(self.cleave(line, ones([1])).status, 0)
+        self.assertEqual(self.read("out.csv"), HEADER + "0,1\n1,2\n")
+
+
+class OwnFiles(ServiceTest):
+    def test_nothing_is_written_over_the_files_of_a_checkpoint_folder(self) -> None:
+        self.write("job.clv", SUMS)
+        run = "run job.clv --in=-?live=yes&header=no --shards 1"
+        resume = f"{run} --checkpoint saved --resume"
+        self.assertEqual(self.cleave(f"{resume} --report saved/manifest.json").status, 2)
+        self.assertEqual(self.cleave(f"{resume} --out saved/out.csv", ones([0])).status, 0)
+        (self.folder / "link.json").symlink_to("saved/manifest.json")
+        before = {path: path.read_bytes() for path in self.folder.glob("saved/*")}
+        for line in ("state saved out --out saved/manifest.json", "state saved out --out link.json",
+                     "state ./saved/ out --out saved/job.cleave?format=csv", f"{resume} --out saved/manifest.json",
+                     f"{resume} --rejects saved/journal-0-0", f"{resume} --report saved/checkpoint-9.cleave",
+                     f"{run} --report saved/job.cleave"):
+            status, _, err = self.cleave(line)
+            self.assertEqual(status, 2, line)
+            self.assertIn("this name belongs to the checkpoints in its folder", err)
+        self.assertEqual(self.cleave("state saved out --out saved/").status, 2)
+        self.assertEqual({path: path.read_bytes() for path in self.folder.glob("saved/*")}, before)
+        self.assertEqual(self.cleave("state saved out --out saved/state.csv").status, 0)

@@ -114,6 +114,22 @@ bool GrowingFile::cut_back(std::uint64_t length, std::uint64_t size, std::option
   return true;
 }
 
+std::optional<GrowingFile::Generation> GrowingFile::exact_end() const {
+  if (size_ == 0 || is_torn_) return {};
+  return Generation{length_, size_, crc_};
+}
+
+bool GrowingFile::goes_on_after(const Generation& end) const {
+  return std::cmp_greater(status_of_output(*file_, path_).st_size, end.kept) &&
+         crc_of_start(*file_, path_, end.kept) == end.kept_crc;
+}
+
+void GrowingFile::keep_all(std::uint64_t length) {
+  length_ = length;
+  take_as_left(status_of_output(*file_, path_).st_size);
+  frame_.go_on_from({.bytes = size_});
+}
+
 void GrowingFile::start_anew(std::uint64_t length) {
   if (size_ != 0 || length != 0) resize_file(*file_, path_, 0);
   begin_generation();
@@ -154,7 +170,9 @@ bool GrowingFile::append(std::string text) {
     if (before_start_) before_start_({.base = length_, .opening = text});
     if (replaces_) resize_file(*file_, path_, 0);
   }
+  is_torn_ = true;
   write_at(*file_, path_, text, size_);
+  is_torn_ = false;
   if (size_ != 0 && std::cmp_equal(status_of_output(*file_, path_).st_size, text.size())) return false;
   size_ += text.size();
   length_ += text.size();

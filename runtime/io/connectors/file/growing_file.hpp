@@ -38,6 +38,12 @@ class GrowingFile {
   /// Whether the file starts with so many bytes, of this CRC-32 if one is given. If so it is cut back to them, and
   /// `length` becomes that. `is_held`: this process wrote or checked those very bytes, so they are not read again.
   bool cut_back(std::uint64_t length, std::uint64_t size, std::optional<std::uint32_t> crc, bool is_held = false);
+  /// Where the job stands in its present file, as `base`, `kept` and `kept_crc`. Nothing if that is not known.
+  [[nodiscard]] std::optional<Generation> exact_end() const;
+  /// Whether the file starts with what it held at that end, and goes on.
+  [[nodiscard]] bool goes_on_after(const Generation& end) const;
+  /// Goes on at this length after all that the file holds, in a new generation.
+  void keep_all(std::uint64_t length);
   /// Empties the file. At a length of 0, what this process did not write stays until the first write.
   void start_anew(std::uint64_t length);
   /// Whole rows from an Encoder.
@@ -74,6 +80,7 @@ class GrowingFile {
   std::uint64_t size_ = 0;  ///< Of the present file, or 0 if the job is yet to replace what that holds.
   std::uint32_t crc_ = 0;
   bool replaces_ = true;
+  bool is_torn_ = false;  ///< A write has failed, and may have left some of its bytes.
   bool warned_of_stranger_ = false;
 };
 
