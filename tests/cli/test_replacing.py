@@ -6,7 +6,7 @@ import os
 import subprocess
 import unittest
 
-from support import ANSWER, BINARY, PATIENCE, CommandTest, pipe_in
+from support import ANSWER, BINARY, PATIENCE, CommandTest, Outcome, pipe_in
 
 RUN = "run totals.clv --in rows.csv"
 COPY = "input rows { n: i64 }\noutput rows\n"
@@ -118,12 +118,17 @@ class LiveFiles(CommandTest):
                 self.assertEqual(self.cleave(line, rows).status, 1)
                 self.assertEqual((self.read(name), self.read("rejects.jsonl")), (OLD, OLD))
 
+    def assert_ends(self, outcome: Outcome, way: str) -> None:
+        """The end of its pipe drains a job that has checkpoints."""
+        self.assertEqual(outcome[:2], (0, ""))
+        self.assertRegex(outcome.err, r"\Awarning: \w+: the job was drained.*\n\Z" if way else r"\A\Z")
+
     def test_a_job_that_ends_without_rows_replaces_them(self) -> None:
         for way in "", "--checkpoint saved":
             self.write("o.csv", OLD)
             self.write("rejects.jsonl", OLD)
             line = f"run copy.clv --in -?live=yes --out o.csv --rejects rejects.jsonl {way}"
-            self.assertEqual(self.cleave(line, "n\n"), (0, "", ""))
+            self.assert_ends(self.cleave(line, "n\n"), way)
             self.assertEqual((self.read("o.csv"), self.read("rejects.jsonl")), ("n\n", ""))
 
     def test_no_second_job_writes_a_live_jobs_file(self) -> None:
@@ -136,7 +141,7 @@ class LiveFiles(CommandTest):
             self.wait_until(lambda: self.read("out.csv") == "n\n1\n")
             for second in f"{RUN} --out out.csv", live if way else f"{live} --checkpoint second":
                 self.assertEqual(self.finish(self.start(second), ""), (1, "", refusal))
-            self.assertEqual(self.finish(job, "2\n"), (0, "", ""))
+            self.assert_ends(self.finish(job, "2\n"), way)
             self.assertEqual(self.read("out.csv"), "n\n1\n2\n")
 
 
