@@ -1,22 +1,16 @@
 #include "runtime/aggregates/key_runs.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <span>
+#include "runtime/columns/changed_cells.hpp"
 
 namespace cleave::aggregates {
 namespace {
 
-template <std::size_t width>
-void mark_changed_cells(const std::byte* cells, std::span<std::uint8_t> starts) {
-  for (std::size_t row = 1; row < starts.size(); ++row) {
-    starts[row] |= std::memcmp(cells + row * width, cells + (row - 1) * width, width) != 0 ? 1 : 0;
-  }
-}
-
 void mark_changed_values(const columns::Column& column, std::span<std::uint8_t> starts) {
-  if (column.null_flags) mark_changed_cells<1>(column.null_flags.get(), starts);
-  columns::with_cell_width(column.type, [&](auto width) { mark_changed_cells<width()>(column.cells.get(), starts); });
+  if (column.null_flags) columns::mark_changed_cells<1>(column.null_flags.get(), starts);
+  columns::with_cell_width(column.type,
+                           [&](auto width) { columns::mark_changed_cells<width()>(column.cells.get(), starts); });
 }
 
 }  // namespace

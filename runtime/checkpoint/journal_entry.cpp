@@ -1,11 +1,10 @@
 #include "runtime/checkpoint/journal_entry.hpp"
 
-#include <zlib.h>
-
 #include <type_traits>
 
 #include "runtime/checkpoint/format1/migrate.hpp"
 #include "runtime/checkpoint/stored.hpp"
+#include "runtime/io/crc.hpp"
 
 namespace cleave::checkpoint {
 namespace {
@@ -47,9 +46,7 @@ std::uint64_t size_of(const io::Split& split) {
 }
 
 void Tally::add(const io::Split& split, std::uint64_t size) {
-  const auto mix = [this](std::string_view text) {
-    crc = static_cast<std::uint32_t>(crc32_z(crc, reinterpret_cast<const Bytef*>(text.data()), text.size()));
-  };
+  const auto mix = [this](std::string_view text) { crc = io::crc_of(text, crc); };
   // A file's header is in none of its splits, and is known only by the layout that it gave. A version that
   // gives an old format new tags must leave them out here.
   if (split.first_line) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <map>
 #include <span>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "planner/ir/error.hpp"
+#include "runtime/columns/changed_cells.hpp"
 #include "runtime/columns/encoding.hpp"
 #include "runtime/state/expiry_queue.hpp"
 #include "runtime/state/key_table.hpp"
@@ -127,24 +127,17 @@ class KeyedTallies final : public Tallies {
   columns::RowList restored_;  ///< Finished keys that are not yet among those.
 };
 
-template <std::size_t width>
-void mark_changed_cells(const std::byte* cells, std::span<std::uint8_t> changes) {
-  for (std::size_t row = 1; row < changes.size(); ++row) {
-    changes[row] |= std::memcmp(cells + row * width, cells + (row - 1) * width, width) != 0 ? 1 : 0;
-  }
-}
-
 /// For each row, 0 if it has the very cells of the row before, and otherwise 1.
 std::vector<std::uint8_t> mark_changes(const columns::Batch& batch) {
   std::vector<std::uint8_t> changes(batch.rows);
   if (!changes.empty()) changes[0] = 1;
   for (const columns::Column& column : batch.columns) {
-    if (column.null_flags) mark_changed_cells<1>(column.null_flags.get(), changes);
+    if (column.null_flags) columns::mark_changed_cells<1>(column.null_flags.get(), changes);
     switch (columns::cell_width(column.type)) {
-      case 1: mark_changed_cells<1>(column.cells.get(), changes); break;
-      case 4: mark_changed_cells<4>(column.cells.get(), changes); break;
-      case 8: mark_changed_cells<8>(column.cells.get(), changes); break;
-      case 16: mark_changed_cells<16>(column.cells.get(), changes); break;
+      case 1: columns::mark_changed_cells<1>(column.cells.get(), changes); break;
+      case 4: columns::mark_changed_cells<4>(column.cells.get(), changes); break;
+      case 8: columns::mark_changed_cells<8>(column.cells.get(), changes); break;
+      case 16: columns::mark_changed_cells<16>(column.cells.get(), changes); break;
       default: std::ranges::fill(changes, 1);
     }
   }

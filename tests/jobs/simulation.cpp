@@ -16,6 +16,7 @@
 #include "runtime/compiled/library.hpp"
 #include "runtime/coordinator/coordinator.hpp"
 #include "runtime/io/connectors/file/file_writer.hpp"
+#include "runtime/io/crc.hpp"
 #include "tests/jobs/random.hpp"
 
 namespace cleave::tests {

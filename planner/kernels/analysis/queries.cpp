@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <utility>
+#include "planner/ir/folding.hpp"
 
 namespace cleave::kernels {
 namespace {
@@ -94,10 +95,7 @@ bool reads_only(const Expr& expression, const Expr& element) {
          std::ranges::all_of(expression->operands, [&](const Expr& operand) { return reads_only(operand, element); });
 }
 
-std::optional<std::int64_t> integer_of(const Expr& expression) {
-  const auto* value = std::get_if<std::int64_t>(&expression->constant);
-  return expression->op == Op::Constant && value != nullptr ? std::optional(*value) : std::nullopt;
-}
+std::optional<std::int64_t> integer_of(const Expr& expression) { return ir::constant_as<std::int64_t>(expression); }
 
 Shift as_shift(const Expr& expression) {
   if (const auto value = integer_of(expression)) return {nullptr, *value};

@@ -14,10 +14,6 @@ namespace {
 
 using namespace ir;
 
-bool is_null_constant(const Expr& expression) {
-  return expression->op == Op::Constant && std::holds_alternative<std::monostate>(expression->constant);
-}
-
 bool has_optional_operand(const Expression& expression) {
   return std::ranges::any_of(expression.operands, [](const Expr& operand) { return operand->type.optional; });
 }
@@ -188,6 +184,10 @@ Expr inline_value(Graph& graph, const Expr& expression, VariableId variable, con
     return bind_once(graph, expression, variable, own, {});
   }
   return substitute(graph, expression, {{variable, own}});
+}
+
+bool is_null_constant(const Expr& expression) {
+  return expression->op == Op::Constant && std::holds_alternative<std::monostate>(expression->constant);
 }
 
 Expr truth_value(bool value) { return make({.type = {Scalar::Bool}, .constant = std::int64_t{value}}); }

@@ -42,6 +42,7 @@ ir::Expr substitute(ir::Graph& graph, const ir::Expr& expression, const Replacem
 /// The same for one variable, but a value that is more than a little work is computed only once.
 ir::Expr inline_value(ir::Graph& graph, const ir::Expr& expression, ir::VariableId variable, const ir::Expr& value);
 
+bool is_null_constant(const ir::Expr& expression);
 ir::Expr truth_value(bool value);
 
 /// True is a proof.

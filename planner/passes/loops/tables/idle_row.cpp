@@ -7,17 +7,12 @@
 #include <utility>
 
 #include "planner/ir/folding.hpp"
+#include "planner/passes/filters/predicates.hpp"
 
 namespace cleave::passes {
 namespace {
 
 using namespace ir;
-
-Expr truth_constant(bool value) { return make({.type = {Scalar::Bool}, .constant = std::int64_t{value ? 1 : 0}}); }
-
-bool is_null_constant(const Expr& value) {
-  return value->op == Op::Constant && std::holds_alternative<std::monostate>(value->constant);
-}
 
 bool is_plain_value(const Expr& value) { return value->op == Op::Constant || value->op == Op::Variable; }
 
@@ -60,7 +55,7 @@ Expr by_law(Op op, const Expr& a, const Expr& b) {
       const bool is_false = op == Op::NotEqual
                                 ? is_same && !is_float(a->type.scalar)
                                 : is_same || is_extreme(a, op == Op::Greater) || is_extreme(b, op == Op::Less);
-      return is_false && is_never_null(a) && is_never_null(b) ? truth_constant(false) : nullptr;
+      return is_false && is_never_null(a) && is_never_null(b) ? truth_value(false) : nullptr;
     }
     default: return nullptr;
   }
@@ -75,9 +70,9 @@ Expr by_first_operand(const Expression& expression, const Expr& first) {
     case Op::If: return truth || is_null ? operands[truth.value_or(0) != 0 ? 1 : 2] : nullptr;
     case Op::And: return truth ? (*truth != 0 ? operands[1] : first) : nullptr;
     case Op::Or: return truth ? (*truth != 0 ? first : operands[1]) : nullptr;
-    case Op::Not: return truth ? truth_constant(*truth == 0) : nullptr;
+    case Op::Not: return truth ? truth_value(*truth == 0) : nullptr;
     case Op::Coalesce: return is_null ? operands[1] : is_never_null(first) ? first : nullptr;
-    case Op::IsNull: return is_null || is_never_null(first) ? truth_constant(is_null) : nullptr;
+    case Op::IsNull: return is_null || is_never_null(first) ? truth_value(is_null) : nullptr;
     case Op::Require: return is_never_null(first) ? first : nullptr;
     default: return nullptr;
   }
@@ -122,7 +117,7 @@ void IdleRow::define(VariableId column, const Expr& value) {
   }
 }
 
-void IdleRow::miss(VariableId matched) { known_[matched] = truth_constant(false); }
+void IdleRow::miss(VariableId matched) { known_[matched] = truth_value(false); }
 
 bool IdleRow::is_copy(VariableId column, VariableId of) const {
   const Expr value = value_of(column);

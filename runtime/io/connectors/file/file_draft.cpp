@@ -11,6 +11,7 @@
 #include "runtime/io/connectors/file/file_writer.hpp"
 #include "runtime/io/connectors/file/hidden_names.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/crc.hpp"
 #include "transport/tagged.hpp"
 
 namespace cleave::io {

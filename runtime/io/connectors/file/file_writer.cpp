@@ -5,13 +5,13 @@
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
 #include "runtime/io/connectors/file/draft_file.hpp"
+#include "runtime/io/crc.hpp"
 
 namespace cleave::io {
 namespace {
@@ -91,10 +91,6 @@ class FileWriter final : public DraftWriter {
 };
 
 }  // namespace
-
-std::uint32_t crc_of(std::string_view bytes, std::uint32_t before) {
-  return static_cast<std::uint32_t>(crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
 
 std::string token_of(const std::string& path) {
   struct stat status{};

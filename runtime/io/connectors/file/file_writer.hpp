@@ -12,10 +12,8 @@
 namespace cleave::io {
 
 /// A writer on a host gives a receipt for at most so many of its first bytes, for the launcher to read them back.
+/// The tag of a file's Receipt is the CRC-32 of its bytes, in decimal.
 inline constexpr std::size_t witness_bytes = 64;
-
-/// The CRC-32 of some bytes that follow those whose CRC is `before`. In decimal, it is the tag of a file's Receipt.
-std::uint32_t crc_of(std::string_view bytes, std::uint32_t before = 0);
 
 /// The token of an address whose place is a descriptor of the launcher's: it tells the file from any other. An address
 /// whose place is a name has none, since that name cannot be guessed.

@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <random>
-
-#include "runtime/io/connectors/file/file_writer.hpp"
+#include "runtime/io/crc.hpp"
+#include "runtime/io/random_digits.hpp"
 
 namespace cleave::io {
 namespace {
@@ -22,10 +21,7 @@ std::string prefix_beside(const std::filesystem::path& target) {
   return prefix_beside(target, fmt::format("{:08x}", crc_of(target.filename().native())));
 }
 
-std::string unused_name(const std::string& prefix) {
-  std::random_device random;
-  return fmt::format("{}{:08x}{:08x}", prefix, random(), random());
-}
+std::string unused_name(const std::string& prefix) { return prefix + random_digits(); }
 
 std::vector<std::string> paths_under(const std::string& prefix, std::size_t most) {
   std::vector<std::string> paths;

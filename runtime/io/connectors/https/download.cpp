@@ -1,9 +1,9 @@
 #include "runtime/io/connectors/https/download.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
+#include "runtime/io/crc.hpp"
 
 namespace cleave::io::http {
 namespace {
@@ -22,10 +22,6 @@ Coverage coverage_of(const Response& response) {
   const std::string range = response.header("content-range");
   const std::size_t first = range.find(' ') + 1;
   return {parse_number(range.substr(first, range.find('-') - first)), parse_number(range.substr(range.find('/') + 1))};
-}
-
-std::uint64_t extend_crc(std::uint64_t crc, const char* bytes, std::size_t size) {
-  return crc32_z(crc, reinterpret_cast<const Bytef*>(bytes), size);
 }
 
 }  // namespace
@@ -78,7 +74,7 @@ std::optional<std::size_t> Download::read(std::span<char> to, Deadline deadline)
       const std::optional<std::size_t> got = transfer_.value().read(to, deadline);
       if (got == 0 && end_) throw Failure(request_, {"the server ended its answer early", true});
       if (got.value_or(0) == 0) return got;
-      if (!version_.pinned()) crc_ = extend_crc(crc_, to.data(), *got);
+      if (!version_.pinned()) crc_ = crc_of({to.data(), *got}, crc_);
       at_ += *got;
       retries_.forgive();
       return got;
@@ -117,11 +113,11 @@ void Download::start() {
 void Download::skip(std::uint64_t bytes) {
   constexpr std::uint64_t piece_bytes = 256 << 10;
   std::string piece(std::min(bytes, piece_bytes), '\0');
-  std::uint64_t crc = 0;
+  std::uint32_t crc = 0;
   while (bytes != 0) {
     const std::size_t got = transfer_.value().read({piece.data(), std::min(bytes, piece_bytes)}).value_or(0);
     if (got == 0) fail_changed();
-    if (!version_.pinned()) crc = extend_crc(crc, piece.data(), got);
+    if (!version_.pinned()) crc = crc_of({piece.data(), got}, crc);
     bytes -= got;
   }
   if (crc != crc_) fail_changed();

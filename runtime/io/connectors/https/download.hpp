@@ -50,7 +50,7 @@ class Download {
   std::optional<std::uint64_t> end_;
   const Event* stop_;
   Retries retries_{request_, stop_};
-  std::uint64_t crc_ = 0;  ///< Of the bytes so far, if the version is not pinned.
+  std::uint32_t crc_ = 0;  ///< Of the bytes so far, if the version is not pinned.
   std::optional<Transfer> transfer_;
 };
 

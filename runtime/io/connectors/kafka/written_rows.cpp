@@ -4,21 +4,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <random>
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/connectors/kafka/bookmark.hpp"
 #include "runtime/io/connectors/kafka/partition_reader.hpp"
+#include "runtime/io/random_digits.hpp"
 
 namespace cleave::io::kafka {
 namespace {
 
 std::size_t hash_of(std::string_view value) { return std::hash<std::string_view>()(value); }
-
-std::string draw_name() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
 
 }  // namespace
 
@@ -30,7 +25,7 @@ WrittenRows::WrittenRows(Client& producer, const Resumption& resumption) : produ
     name_ = kept->substr(topic.size(), end - topic.size());
     audit(offsets_in(kept->substr(std::min(end, kept->size()))), resumption.delivered.bytes);
   } else {
-    name_ = draw_name();
+    name_ = random_digits();
     keep(producer.find_offsets(producer.count_partitions(), latest));
   }
 }

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <random>
-
 #include "runtime/io/connectors/s3/objects.hpp"
+#include "runtime/io/random_digits.hpp"
 
 namespace cleave::io::s3 {
 namespace {
@@ -18,10 +17,7 @@ bool is_refusal(const http::Failure& failure) { return failure.fault.status != 0
 
 }  // namespace
 
-std::string random_mark() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
+std::string random_mark() { return random_digits() + random_digits(); }
 
 std::set<std::string> open_uploads(const Location& object) try {
   Query query{{"uploads", ""}, {"prefix", object.key}};

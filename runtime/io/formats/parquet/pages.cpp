@@ -1,7 +1,6 @@
 #include "runtime/io/formats/parquet/pages.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "runtime/columns/arena.hpp"
+#include "runtime/io/crc.hpp"
 #include "runtime/io/formats/parquet/codecs.hpp"
 #include "runtime/io/formats/parquet/damage.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
@@ -176,8 +176,7 @@ std::string_view PageReader::unpack_body(const Found& page, std::size_t bare_byt
     bytes = fetch(page.body, stored, stored < least_read ? least_read - stored : usual_header_bytes).substr(0, stored);
     bytes.copy(body, compressed ? bare_bytes : size);
   }
-  if (page.header.crc && static_cast<std::uint32_t>(*page.header.crc) !=
-                             crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size())) {
+  if (page.header.crc && static_cast<std::uint32_t>(*page.header.crc) != crc_of(bytes)) {
     fail_damaged("a page does not match its checksum");
   }
   if (compressed) decompress(codec_, bytes.substr(bare_bytes), {body + bare_bytes, size - bare_bytes});

@@ -1,13 +1,13 @@
 #include "runtime/io/formats/parquet/writing/chunk.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
 #include <type_traits>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/crc.hpp"
 #include "runtime/io/formats/parquet/codecs.hpp"
 #include "runtime/io/formats/parquet/thrift.hpp"
 #include "runtime/io/formats/parquet/writing/bounds.hpp"
@@ -149,7 +149,7 @@ class PageWriter {
     compress_zstd(page_, options_.level, packed_);
     header.uncompressed_page_size = static_cast<std::int32_t>(page_.size());
     header.compressed_page_size = static_cast<std::int32_t>(packed_.size());
-    header.crc = static_cast<std::int32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(packed_.data()), packed_.size()));
+    header.crc = static_cast<std::int32_t>(crc_of(packed_));
     const std::size_t start = out_.size();
     thrift::write(out_, header);
     metadata_.total_uncompressed_size += static_cast<std::int64_t>(out_.size() - start + page_.size());
