@@ -1,3 +1,5 @@
+#include "planner/codegen/routine.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -8,15 +10,12 @@
 #include "planner/codegen/codegen.hpp"
 #include "planner/codegen/constants.hpp"
 #include "planner/codegen/expression.hpp"
-#include "planner/codegen/functions/imports.hpp"
 #include "planner/codegen/kernel.hpp"
 #include "planner/codegen/lanes/loop.hpp"
 #include "planner/codegen/lanes/rows.hpp"
 #include "planner/codegen/plain_filters.hpp"
 #include "planner/codegen/scalar.hpp"
 #include "planner/codegen/state.hpp"
-#include "planner/codegen/summary.hpp"
-#include "planner/kernels/analysis/cost_model.hpp"
 #include "planner/plan/abi.h"
 
 namespace cleave::codegen {
@@ -25,60 +24,15 @@ namespace {
 using ir::Scalar;
 using ir::VariableId;
 
-constexpr std::string_view opening =
-#include "planner/plan/abi.h.inc"
-    "\n"
-#include "planner/codegen/prelude.h.inc"
-    ;
-
 constexpr std::size_t prefetch_rows = 8;
 constexpr std::size_t prefetch_bytes = 512;
 constexpr std::size_t cache_line = 64;
-
-/// The `row_work` of a cl_routine.
-std::size_t row_work(const Routine& routine, const std::vector<kernels::Cost>& kernels) {
-  constexpr double heavy = 500;
-  constexpr double ceiling = 1e9;
-  const kernels::Cost row = kernels::cost_of(as_block(routine.steps), kernels);
-  const bool spreads = routine.states.empty() && !row.threaded && !row.calls_extern && row.work >= heavy;
-  return spreads ? static_cast<std::size_t>(std::min(row.work, ceiling)) : 0;
-}
-
-/// Whether to inline every kernel of a scan. Its rows cannot be vectorised, so only the processor can overlap them,
-/// and calls stand in its way. GCC inlines none that has a few sums, taking their lanes for a large stack frame.
-bool is_light_scan(const Routine& routine, const std::vector<kernels::Cost>& kernels) {
-  constexpr double light = 2000;
-  return !routine.states.empty() && kernels::cost_of(as_block(routine.steps), kernels).work <= light;
-}
 
 /// A bit for each, by its number.
 constexpr std::uint64_t faults_about_text() {
   std::uint64_t bits = 0;
   for (unsigned kind = 0; kind < 64; ++kind) bits |= ir::is_about_text(static_cast<ir::Fault>(kind)) ? 1ULL << kind : 0;
   return bits;
-}
-
-/// The steps, and one for the first value of each state.
-ir::Block all_steps(const Routine& routine) {
-  ir::Block steps = as_block(routine.steps);
-  for (const ir::Scan::State& state : routine.states) steps.push_back({ir::Define{{state.variable}, state.first}});
-  return steps;
-}
-
-/// What a routine computes ahead for many rows at once. It has at most one of the two.
-struct AcrossRows {
-  std::optional<RowStrip> strip{};
-  std::optional<RowLanes> lanes{};
-};
-
-/// A strip takes straight lines of operations. Lanes are tried if that leaves a loop.
-AcrossRows plan_across_rows(ir::Graph& graph, Routine& routine) {
-  Routine rest = routine;
-  std::optional<RowStrip> strip = vectorise_across_rows(graph, rest);
-  if (auto lanes = has_loops(rest) ? run_rows_in_lanes(graph, routine) : std::nullopt)
-    return {.lanes = std::move(lanes)};
-  routine = std::move(rest);
-  return {.strip = std::move(strip)};
 }
 
 /// Where one state stands among a key's bytes.
@@ -401,60 +355,10 @@ const cl_routine {0} = {{{0}_run, (const cl_u8[]){{{2}}}, (const cl_u8[{6}]){{{3
 
 }  // namespace
 
-Module generate(const ir::Graph& program, const std::vector<Routine>& routines, const Options& options) {
-  ir::Graph graph = program;
-  const ir::Variable bound{"chunk", {Scalar::I64}};
-  const ChunkBounds chunk{graph.add(bound), graph.add(bound)};
-
-  Module module;
-  module.code = opening;
-  for (std::size_t number = 0; number < graph.externs.size(); ++number) {
-    module.code += write_extern(graph.externs[number], number);
-  }
-  std::vector<Callee> callees;
-  std::vector<Constants> constants;
-  std::vector<kernels::Cost> costs;
-  const auto write_new_kernels = [&] {
-    while (callees.size() < graph.kernels.size()) {
-      const ir::Kernel& kernel = graph.kernels[callees.size()];
-      costs.push_back(kernels::cost_of(kernel.body, costs));
-      constants.push_back(constants_of(kernel.body, constants));
-      constants.back().merge(constants_of(kernel.fallback, constants));
-      const auto [code, needs] = write_kernel(graph, callees, options, chunk);
-      module.code += code;
-      if (kernel.name.empty()) module.code += declare_constant(graph, callees.size());
-      callees.push_back(needs);
-    }
-  };
-  write_new_kernels();
-  for (std::size_t number = 0; number < program.kernels.size(); ++number) {
-    const ir::Kernel& kernel = program.kernels[number];
-    if (kernel.name.empty()) continue;
-    const Callee& needs = callees[number];
-    module.kernels.push_back(
-        {kernel.name, summarise_groups(graph, kernel), needs.scratch_bytes, needs.scratch_bytes_without_reuse});
-  }
-  for (Routine routine : routines) {
-    const std::size_t work = row_work(routine, costs);
-    const bool inlines = is_light_scan(routine, costs);
-    const Constants needed = constants_of(all_steps(routine), constants);
-    const AcrossRows across = options.tile ? plan_across_rows(graph, routine) : AcrossRows();
-    const auto in_place = options.reuse ? update_states_in_place(graph, routine, costs) : kernels::VariableSet();
-    write_new_kernels();
-    const std::string symbol = fmt::format("cl_routine_{}", module.functions.size());
-    if (inlines) module.code += "\n__attribute__((flatten))";
-    module.functions.push_back(RoutineWriter(graph, callees, routine, in_place, across)
-                                   .write(symbol, options.reuse, work, needed, module.code));
-    std::vector<std::string>& notes = module.functions.back().notes;
-    if (across.strip || across.lanes) notes.emplace_back("vectorised across rows");
-    if (work != 0) notes.emplace_back("rows are spread over threads");
-    for (const ir::Scan::State& state : routine.states) {
-      if (in_place.contains(state.next)) notes.push_back(graph[state.variable].name + " is updated in place");
-    }
-  }
-  module.code.insert(opening.size(), declare_imports(module.code) + lanes_prelude(module.code));
-  if (routines.empty()) module.code.clear();
-  return module;
+Function write_routine(const ir::Graph& graph, const std::vector<Callee>& kernels, const Routine& routine,
+                       const RoutineChoices& choices, std::string& code) {
+  return RoutineWriter(graph, kernels, routine, choices.in_place, choices.across)
+      .write(choices.symbol, choices.reuse, choices.row_work, choices.constants, code);
 }
 
 }  // namespace cleave::codegen
