@@ -12,7 +12,9 @@ std::pair<std::string, std::string> cause_and_hint(Fault fault, std::string_view
   switch (fault) {
     case Fault::DivisionByZero: return {"integer division by zero", guard};
     case Fault::TotalOverflow:
-    case Fault::Overflow: return {"integer overflow", "use a wider type, or write `try(...)` to get null"};
+    case Fault::Overflow:
+      return {"overflow: the result does not fit its type",
+              "use a wider type or a decimal of smaller scale, or write `try(...)` to get null"};
     case Fault::OutOfBounds: return {fmt::format("out of bounds: {}", detail), "guard it with `if`"};
     case Fault::DoesNotFit: return {"the number does not fit the integer type", guard};
     case Fault::InexactF32:

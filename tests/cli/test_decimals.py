@@ -45,6 +45,13 @@ class Decimals(CommandTest):
     def table(self, header: str, rows: Sequence[Sequence[object]]) -> str:
         return self.write("rows.csv", "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n").name
 
+    def test_an_overflow_does_not_speak_of_integers(self) -> None:
+        self.write("job.clv", "input rows { x: decimal(18) } output o = rows | set { y = x + x }")
+        status, _, err = self.cleave(f"run job.clv --in {self.table('x', [[9]])} --reference")
+        self.assertEqual(status, 1)
+        self.assertIn("error: overflow: the result does not fit its type, in the row at rows.csv:2", err)
+        self.assertIn("a decimal of smaller scale", err)
+
     def test_each_operation_is_exact_or_overflows(self) -> None:
         def fits(a: Fraction) -> bool:
             return rounded(a, 5) != ""

@@ -84,7 +84,8 @@ TEST(FailingRows, CountInEachRoundUnlessTheyArePinned) {
 
 TEST(FailingRows, LeaveOtherFaultsToStopTheRun) {
   for (const auto& [program, message] : std::initializer_list<std::pair<const char*, const char*>>{
-           {"output o = rows | group { s = sum(d + 9223372036854775800) }", "integer overflow"},
+           {"output o = rows | group { s = sum(d + 9223372036854775800) }",
+            "overflow: the result does not fit its type"},
            {"output o = rows | assert d > 0", "the assertion fails"},
            {"output o = rows | lookup (rows | select { key, e = d }) on key", "repeats the key"},
            {"output o = rows | lookup (rows | where id > 0 | select { id, e = d }) on id", "has no match"},

@@ -30,7 +30,7 @@ void check(const std::string& fields, const std::vector<Case>& cases, const std:
 
 const std::string lowest = "-9223372036854775808";
 const std::string highest = "9223372036854775807";
-const std::string overflow = "error: integer overflow";
+const std::string overflow = "error: overflow: the result does not fit its type";
 const std::string by_zero = "error: integer division by zero";
 const std::string no_fit = "error: the number does not fit the integer type";
 
