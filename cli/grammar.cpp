@@ -6,6 +6,7 @@
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <string>
@@ -37,7 +38,11 @@ class Command {
                       const char* meaning) {
     const std::string form = fmt::format("{}", fmt::join(choices, "|"));
     CLI::Option* added = command_->add_option(name, value, meaning)->type_name(form);
-    return added->check(CLI::IsMember(choices).description(""))->take_last();
+    const auto refusal = [choices](const std::string& given) {
+      if (std::ranges::count(choices, given) != 0) return std::string();
+      return fmt::format("choose from {}, not `{}`", fmt::join(choices, ", "), given);
+    };
+    return added->check(refusal)->take_last();
   }
 
   CLI::Option* flag(const char* name, bool& value, const char* meaning) {
@@ -307,13 +312,13 @@ void add_worker(CLI::App& app, Arguments& arguments) {
   Command command(app, arguments, "worker", "Be one shard, or run the shards of one host; the launchers start these",
                   "--join launcher.example.org:7400 --host 0");
   CLI::Option* join = command.option("--join", "HOST:PORT", arguments.join, "Serve this launcher as one of its hosts");
-  CLI::Option* host = command.option("--host", "N", arguments.host, "Which of them, from 0");
+  CLI::Option* host = command.option("--host", "N", arguments.host, "Which of its hosts this is, from 0");
   join->needs(host);
   host->needs(join);
   launch::Invitation& invitation = arguments.invitation;
   const std::array of_shard{
       command.option("--number", "N", invitation.number, "Be this shard, from 0"),
-      command.option("--workers", "N", invitation.workers, "How many the run has")
+      command.option("--workers", "N", invitation.workers, "How many shards the run has")
           ->check(CLI::Range(std::size_t{1}, api::max_shards).description("")),
       command.option("--memory", "NAME", invitation.memory, "The memory that the shard shares with its parent")};
   for (CLI::Option* option : of_shard) {

@@ -7,6 +7,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -32,7 +33,10 @@ std::string misspelt_word(const std::string& cause, std::string_view word, const
   std::vector<std::string> names;
   names.reserve(known.size());
   for (const Known& one : known) names.push_back(one.name);
-  const std::string guess = frontend::suggest(word, names);
+  // As `--input` does `--in`.
+  const auto stem = std::ranges::find_if(names, [&](const std::string& name) { return word.starts_with(name); });
+  const std::string guess =
+      frontend::suggest(word, names, stem == names.end() ? "" : fmt::format("did you mean `{}`?", *stem));
   return guess.empty() ? cause : fmt::format("{} ({})", cause, guess);
 }
 
@@ -43,15 +47,31 @@ std::string stray_word(const CLI::App& app, const Arguments& arguments) {
   const Usage usage = usage_of(before_command ? app : *app.get_subcommands().at(0));
   if (word.starts_with('-')) {
     const std::string name = word.substr(0, word.find('='));
+    if (before_command && !app.get_subcommands().empty()) return fmt::format("put `{}` after the command", name);
     return misspelt_word(fmt::format("no option is named `{}` here", name), name, usage.options);
   }
   if (before_command && word.ends_with(".clv")) return fmt::format("name a command first, as in `cleave run {}`", word);
   if (before_command) return misspelt_word(fmt::format("no command is named `{}`", word), word, usage.commands);
   if (arguments.program.empty() && arguments.file.empty()) return fmt::format("`{}` is one word too many", word);
+  if (word.ends_with(".clv") && arguments.file.empty()) {
+    return fmt::format("`{}` is one word too many; a command takes one program", word);
+  }
   if (arguments.inputs.empty() && arguments.file.empty()) {
     return fmt::format("`{}` is one word too many; a command takes one program, and data follows `--in`", word);
   }
   return fmt::format("`{}` is one word too many; put a glob, or a path with spaces, in quotes", word);
+}
+
+/// Rewords those of CLI11's messages that are unclear.
+std::string explain_usage(const CLI::ParseError& error, const CLI::App& app, const Arguments& arguments) {
+  if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && app.remaining_size(true) != 0) {
+    return stray_word(app, arguments);
+  }
+  const std::string_view said = error.what();
+  if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr && said.ends_with(" missing")) {
+    return fmt::format("{} needs a value", said.substr(0, said.find(':')));
+  }
+  return std::string(said);
 }
 
 void dispatch(int count, char** words) {
@@ -59,16 +79,21 @@ void dispatch(int count, char** words) {
   Arguments arguments;
   add_commands(app, arguments);
   if (count == 3 && std::string_view(words[1]) == "__complete") return print(complete(usage_of(app), words[2]));
+  // CLI11 takes the words last first. `help COMMAND` means `COMMAND --help`.
+  std::vector<std::string> reversed(words + std::min(count, 1), words + count);
+  if (!reversed.empty() && reversed.front() == "help") {
+    reversed.erase(reversed.begin());
+    reversed.emplace_back("--help");
+  }
+  std::ranges::reverse(reversed);
   try {
-    app.parse(count, words);
+    app.parse(reversed);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return;
   } catch (const CLI::ParseError& error) {
     const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
-    const bool stray = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && app.remaining_size(true) != 0;
-    throw ProgramError(
-        fmt::format("error: {}; see `cleave {}--help`", stray ? stray_word(app, arguments) : error.what(), command));
+    throw ProgramError(fmt::format("error: {}; see `cleave {}--help`", explain_usage(error, app, arguments), command));
   }
   if (app.get_subcommands().empty()) throw ProgramError(app.help() + "error: name a command");
 }

@@ -22,7 +22,14 @@ _cleave() {
         ;;
       commands) mapfile -t COMPREPLY < <(compgen -c -P "$front" -- "$rest") ;;
       folders) compopt -o dirnames ;;
-      files) compopt -o default ;;
+      files)
+        if [[ -z $front ]]; then
+          compopt -o default
+        else
+          compopt -o filenames
+          mapfile -t COMPREPLY < <(compgen -f -P "$front" -- "$rest")
+        fi
+        ;;
     esac
   } < <(command cleave __complete "${COMP_LINE:0:COMP_POINT}" 2>/dev/null)
 }

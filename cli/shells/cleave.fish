@@ -5,7 +5,7 @@ function __cleave_complete
     set --local earlier (string escape -- (commandline --current-process --cut-at-cursor --tokenize))
     set --local answer (command cleave __complete "$earlier $word" 2>/dev/null)
     set --local kept "$answer[2]"
-    set --local rest (string sub --start (math (string length -- "$kept") + 1) -- "$word")
+    set --local rest (string split --max (count (string match --all --regex = -- "$kept")) = -- "$word")[-1]
     # Fish offers files for the words of a command that it does not know.
     set --local paths "__cleave_takes_files $rest"
     set --local found

@@ -32,6 +32,7 @@ class Usage(CommandTest):
             with self.subTest(command):
                 status, out, err = self.cleave(f"{command} --help")
                 self.assertEqual((status, err), (0, ""))
+                self.assertEqual(self.cleave(f"help {command}").out, out)
                 example = out.partition(f"Example:\n  cleave {command}")[2].partition("\n")[0]
                 self.assertNotEqual(example, "")
                 if command:
@@ -49,6 +50,10 @@ class Usage(CommandTest):
             ("rnu totals.clv", "error: no command is named `rnu` (did you mean `run`?); see `cleave --help`"),
             ("launch totals.clv", "error: no command is named `launch`; see `cleave --help`"),
             ("totals.clv", "error: name a command first, as in `cleave run totals.clv`"),
+            ("run totals.clv --input rows.csv", "no option is named `--input` here (did you mean `--in`?)"),
+            ("--unsorted run totals.clv", "error: put `--unsorted` after the command; see"),
+            ("run totals.clv --in", "error: --in needs a value; see `cleave run --help`"),
+            ("check totals.clv two.clv", "`two.clv` is one word too many; a command takes one program; see"),
             ("manual run", "error: `run` is one word too many; see `cleave manual --help`"),
             (f"{run} --shrads 2", "error: no option is named `--shrads` here (did you mean `--shards`?); see"),
             (f"{run} more.csv", "`more.csv` is one word too many; put a glob, or a path with spaces, in quotes"),
@@ -75,7 +80,7 @@ class Usage(CommandTest):
             (f"{run} --batch 1.5", "--batch takes a whole number from 1 to 1000000000, not `1.5`"),
             (f"{run} --set least", "--set takes PARAM=VALUE, not `least`"),
             (f"{run} --disable everything", "everything"),
-            ("plan totals.clv --format yaml", "yaml not in {text,json,dot,svg}"),
+            ("plan totals.clv --format yaml", "--format: choose from text, json, dot, svg, not `yaml`"),
         ]:
             with self.subTest(line):
                 status, out, err = self.cleave(line)

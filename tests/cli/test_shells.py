@@ -30,6 +30,7 @@ TYPED = [
     ("run totals.clv --in ro\t--spill j\t-", ["run", "totals.clv", "--in", "rows.csv", "--spill", "jobs/-"]),
     ("run od\t--out la\to", ["run", f"{HOSTILE}.clv", "--out", "large=o"]),
     ("run job.clv --in orders=d\t", ["run", "job.clv", "--in", f"orders=data {HOSTILE}.csv"]),
+    ("run job.clv --in 'orders=ro\t", ["run", "job.clv", "--in", "orders=rows.csv"]),
     ("run job.clv --in x\tf", ["run", "job.clv", "--in", "x $(touch struck)=f"]),
     ("run jobs/my\\ j\t", ["run", "jobs/my job.clv"]),
     ("completion z\t", ["completion", "zsh"]),
