@@ -141,6 +141,7 @@ columns::Rows IndexedTable::insert_keys(const columns::Batch& batch) {
 std::shared_ptr<TableJournal> IndexedTable::start_journal(std::span<const std::size_t> kept) {
   auto journal = std::make_shared<TableJournal>(fields_, kept);
   note_rows(*journal, rows_.filled_slots(), 1);
+  std::erase_if(journals_, [](const std::weak_ptr<TableJournal>& held) { return held.expired(); });
   journals_.push_back(journal);
   return journal;
 }
@@ -179,6 +180,12 @@ void IndexedTable::fill(columns::Rows slots, const columns::Batch& batch) {
 
 void IndexedTable::load(const columns::Batch& batch) { fill(insert_keys(batch), batch); }
 
+void IndexedTable::clear() {
+  const std::uint64_t edited = edited_rows_ + rows_.store().size();
+  *this = IndexedTable(fields_, keys(), settles_);
+  edited_rows_ = edited;
+}
+
 columns::RowList IndexedTable::unsettled() const {
   if (all_unsettled_) return rows_.filled_slots();
   return settles_ == ir::Settles::WhenSeen ? unsettled_ : rows_.filled_among(unsettled_);
@@ -186,12 +193,14 @@ columns::RowList IndexedTable::unsettled() const {
 
 void IndexedTable::revise(columns::RowList slots, std::size_t named) {
   is_revising_ = true;
+  edited_rows_ += slots.size();
   revised_ = std::move(slots);
   named_ = named;
 }
 
 void IndexedTable::propose(std::size_t place, ir::Edit edit, columns::Batch batch) {
   if (place >= proposals_.size()) proposals_.resize(place + 1);
+  edited_rows_ += (edit == ir::Edit::Replace ? 2 : 1) * batch.rows;
   proposals_[place].edit = edit;
   proposals_[place].batches.push_back(std::move(batch));
 }

@@ -24,11 +24,13 @@ class IndexedTable {
   /// Every slot is below it.
   [[nodiscard]] std::size_t slot_end() const { return keys_.slot_end(); }
   [[nodiscard]] const TableRows& rows() const { return rows_; }
+  /// About how many rows edits and `clear` have ever added or taken away, those that are only proposed included.
+  [[nodiscard]] std::uint64_t edited_rows() const { return edited_rows_; }
 
   /// Adds rows at once, outside a round. A column may lack an `optional`, here and in an edit.
   void load(const columns::Batch& batch);
-  /// Leaves it as a new one is.
-  void clear() { *this = IndexedTable(fields_, keys(), settles_); }
+  /// Leaves it as a new one is, but for `edited_rows`.
+  void clear();
 
   /// The slot of each row's key, or `absent`; valid until the next call. A null matches nothing.
   columns::Rows find(const columns::Batch& batch) { return locate(batch, false); }
@@ -84,6 +86,7 @@ class IndexedTable {
   columns::RowList found_;
 
   std::vector<std::weak_ptr<TableJournal>> journals_;
+  std::uint64_t edited_rows_ = 0;
 
   std::vector<Proposal> proposals_;
   columns::RowList proposed_slots_;  ///< Of each row of the edit that is being applied.

@@ -55,7 +55,9 @@ class LoopTask final : public Task {
     if (!body_->running) return take_bounds();
     while (finished_ < body_->body.size() && body_->body[finished_]->done()) ++finished_;
     if (finished_ < body_->body.size()) return false;
-    if (!std::exchange(body_->resting, true) && changes_) body_->vote.cost = changes_->measure();
+    if (!std::exchange(body_->resting, true)) {
+      body_->vote.cost = changes_ ? changes_->measure() : rounds_.table_readers.measure();
+    }
     rounds_.mark = spans_ ? spans_->mark() : LoopMark{true, counter_ + 1, body_->vote.goes_on};
     if (!voted_) return !is_ahead_of_readers() && !awaits_coordinator() && vote();
     const std::optional<message::Vote> all = ballot_.take_result();
@@ -158,9 +160,10 @@ class LoopTask final : public Task {
     body_->controller = this;
   }
 
-  void close_round() {
+  void close_round(const RoundCost& all) {
     for (Task* task : body_->body) task->restart();
     for (Carried* carried : body_->carried) carried->current.items = std::exchange(carried->next.items, {});
+    if (!changes_) rounds_.table_readers.end_round(all);
   }
 
   void choose_span(const message::Vote& all) {
@@ -169,7 +172,7 @@ class LoopTask final : public Task {
     release_emitted(!all.cut, spans_->earliest());
     voted_ = false;
     if (verdict == Wait) return;
-    if (!std::exchange(rounds_.gathering, false)) close_round();
+    if (!std::exchange(rounds_.gathering, false)) close_round(all.cost);
     counter_ = spans_->earliest();
     if (verdict == Run) return start_round();
     if (verdict == Endless) report(ir::Fault::EndlessTimer, {});
@@ -177,7 +180,7 @@ class LoopTask final : public Task {
   }
 
   void decide(const message::Vote& all) {
-    close_round();
+    close_round(all.cost);
     if (all.cut && is_by_changes()) {
       release_emitted(false, counter_);
       changes_->give_up();

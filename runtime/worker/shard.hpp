@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/spill/budget.hpp"
+#include "runtime/worker/changes/table_readers.hpp"
 #include "runtime/worker/input_queue.hpp"
 #include "runtime/worker/mailbox.hpp"
 #include "runtime/worker/meter.hpp"
@@ -56,6 +57,7 @@ struct Rounds {
   std::vector<Task*> entries{};  ///< The tasks that record what enters it from outside every loop.
   std::vector<Carried*> carried{};
   std::list<Emitted> emitted{};
+  TableReaders table_readers{};
   bool gathering = false;  ///< It waits for every shard's `entries` to finish, before its first round.
   bool running = false;
   bool has_parked = false;  ///< Some of its `body` were woken while it was not running.

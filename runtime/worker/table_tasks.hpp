@@ -12,6 +12,11 @@ TaskPair make_tasks(const plan::Hold& hold, Shard& shard, plan::StageId id);
 // table_version_tasks.cpp
 std::unique_ptr<Task> make_table_task(const plan::TableCommit& commit, Shard& shard, plan::StageId id);
 std::unique_ptr<Task> make_table_task(const plan::TableMirror& mirror, Shard& shard, plan::StageId id);
+// changes/table_readers.cpp
+std::unique_ptr<Task> make_table_task(const plan::TableChanges& action, Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_table_task(const plan::GroupChanges& action, Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_table_task(const plan::DistinctChanges& action, Shard& shard, plan::StageId id);
+std::unique_ptr<Task> make_table_task(const plan::ToWhole& action, Shard& shard, plan::StageId id);
 
 template <class Action>
   requires requires(const Action& action, const operators::Context& context, state::IndexedTable& table) {

@@ -208,6 +208,33 @@ TEST(TableChanges, AreNotReadInAShortLoop) {
   EXPECT_EQ(count_actions<plan::TableChanges>(version_job(one, 25).plan(random_trial(2, 1))), 1);
 }
 
+/// Rounds 2, 3 and 27 replace every row, and the others a few. So the readers turn to changes, away, back and away
+/// again.
+TEST(TableChanges, GiveWayToReplaysWhileMostRowsChange) {
+  const Job job({"dense.clv", R"(
+    cluster crew[2]
+    let names = range v in 0..30 | set { kind = v % 3 }
+    let ticks = range at in 0..30 | set { rows = if at in (2, 3, 27) then 300 else 2 }
+    loop t over ticks by at every 1 with c = (range k in 0..300 | set { v = k % 30 }) {
+      let news = ticks | explode k in 0..rows | select { k, v = (k * k + t) % 30 }
+      emit seen = c | where v == 29 | select { k, v }
+        | union (c | lookup names on v | send crew[kind % 2] | group by k = kind { v = max(k * v) } | send main)
+        | union (c | select { v } | distinct | group { k = count(), v = sum(v) } | where 60 // k > 0)
+      next c = c | without news on k | union news
+    }
+    output seen)"},
+                {});
+  ASSERT_NE(count_actions<plan::TableChanges>(job.plan(random_trial(2, 1))), 0);
+  const Outcome reference = job.run_reference();
+  ASSERT_EQ(reference.error, "");
+  for (const std::size_t shards : {1, 2, 3}) {
+    const Trial trial = random_trial(shards, shards, job.locations());
+    Recoveries recoveries;
+    const Outcome outcome = shards != 3 ? job.run(trial) : job.run_with_crashes(trial, recoveries);
+    EXPECT_EQ(job.difference(reference, outcome), "") << describe(trial);
+  }
+}
+
 class Versions : public testing::TestWithParam<std::uint64_t> {};
 
 TEST_P(Versions, MatchTheReference) {

@@ -5,8 +5,6 @@
 namespace cleave::worker {
 namespace {
 
-/// A change takes a stage about as long as so many rows of a whole stream.
-constexpr double cost_of_change = 16;
 /// A whole round of fewer rows costs little more than any round does.
 constexpr double least_spared_work = 2048;
 constexpr std::uint64_t rounds_between_samples = 8;

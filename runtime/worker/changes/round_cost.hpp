@@ -4,6 +4,9 @@
 
 namespace cleave::worker {
 
+/// A change takes a stage about as long as so many rows of a whole stream.
+inline constexpr double cost_of_change = 16;
+
 /// What a round has cost some shards, and how much it has changed.
 struct RoundCost {
   std::uint64_t work = 0;     ///< The rows that its stages emitted.
