@@ -1,47 +1,35 @@
 // The aggregates that are made of exact sums of products.
-#include <array>
-#include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 
-#include "planner/ir/decimal.hpp"
 #include "runtime/aggregates/float_sums.hpp"
+#include "runtime/aggregates/moment_formula.hpp"
 
 namespace cleave::aggregates {
 namespace {
 
-/// A sum of products takes two places: one for the rounded products, and the next for what rounding lost.
 class Moments : public Counted<FloatSums> {
  public:
   explicit Moments(const plan::Aggregate& aggregate)
-      : Counted(aggregate.result, plan::partial_types(aggregate).front().shape),
-        first_one_(ir::power_of_ten(scale_of(aggregate.argument_types.front().scalar))),
-        last_one_(ir::power_of_ten(scale_of(aggregate.argument_types.back().scalar))) {}
+      : Counted(aggregate.result, plan::partial_types(aggregate).front().shape), formula_(aggregate) {}
 
  protected:
-  /// The count times the sum of the products about their means. The arguments are places among the sums.
-  [[nodiscard]] Exact comoment(States states, std::size_t slot, std::size_t left, std::size_t right,
-                               std::size_t products) const {
-    Exact total = sums_.exact(states, slot, products);
-    total.add(sums_.exact(states, slot, products + 1));
-    return Exact::comoment(sums_.exact(states, slot, left), sums_.exact(states, slot, right), total,
-                           *counts(states).at<std::int64_t>(slot));
-  }
-  /// What a comoment is divided by to give the covariance of a sample.
-  [[nodiscard]] std::array<std::uint64_t, 4> divisors(std::uint64_t count) const {
-    return {count, count - 1, first_one_, last_one_};
+  [[nodiscard]] std::optional<double> value(States states, std::size_t slot, MomentPlaces places,
+                                            std::int64_t count) const {
+    return formula_.value(
+        places, static_cast<std::uint64_t>(count), [&](std::size_t place) { return sums_.pair(states, slot, place); },
+        [&](std::size_t place) { return sums_.exact(states, slot, place); });
   }
 
  private:
-  // The units in 1, of the first argument and the last.
-  std::uint64_t first_one_;
-  std::uint64_t last_one_;
+  MomentFormula formula_;
 };
 
 /// For each element, the sum of the values and that of their squares.
 class Variance final : public Moments {
  public:
-  explicit Variance(const plan::Aggregate& aggregate)
-      : Moments(aggregate), rooted_(aggregate.reducer == ir::Reducer::Deviation) {}
+  using Moments::Moments;
 
   void add(States states, Rows slots, Columns arguments) override {
     const std::size_t elements = result_.elements();
@@ -56,8 +44,7 @@ class Variance final : public Moments {
 
   [[nodiscard]] Column result(States states, Groups groups) const override {
     return results(states, groups, 2, [&](std::size_t slot, std::size_t element, std::int64_t count) {
-      const Exact spread = comoment(states, slot, 3 * element, 3 * element, 3 * element + 1);
-      return rooted_ ? spread.root_of_quotient(divisors(count)) : spread.quotient(divisors(count));
+      return value(states, slot, {3 * element, 3 * element, 3 * element + 1}, count);
     });
   }
 
@@ -72,8 +59,6 @@ class Variance final : public Moments {
     const double terms[] = {x.whole, x.whole * x.whole, x.lost_with(x)};
     sums_.add_run(states, slot, first, terms, std::size(terms));
   }
-
-  bool rooted_;
 };
 
 /// The sums of x, y and x * y. A correlation also has those of x * x and y * y.
@@ -95,10 +80,7 @@ class Covariance final : public Moments {
 
   [[nodiscard]] Column result(States states, Groups groups) const override {
     return results(states, groups, 2, [&](std::size_t slot, std::size_t /*element*/, std::int64_t count) {
-      const Exact shared = comoment(states, slot, of_x, of_y, of_xy);
-      if (!correlates) return std::optional(shared.quotient(divisors(count)));
-      return Exact::correlation(shared, comoment(states, slot, of_x, of_x, of_xx),
-                                comoment(states, slot, of_y, of_y, of_yy));
+      return value(states, slot, {of_x, of_y, of_xy, of_xx, of_yy}, count);
     });
   }
 

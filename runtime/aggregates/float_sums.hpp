@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -87,6 +88,12 @@ class FloatSums final : public Sums {
   }
 
   Exact& aside(std::size_t slot, std::size_t element) { return spilled_[slot * size_ + element]; }
+
+  /// It has a NaN if some of the sum is aside.
+  [[nodiscard]] Pair<double> pair(States states, std::size_t slot, std::size_t element) const {
+    if (find_aside(slot, element) != nullptr) return {std::numeric_limits<double>::quiet_NaN(), 0};
+    return {states.at<double>(slot)[element], states.at<double>(slot)[size_ + element]};
+  }
 
   [[nodiscard]] Exact exact(States states, std::size_t slot, std::size_t element) const {
     const Exact* const spilled = find_aside(slot, element);

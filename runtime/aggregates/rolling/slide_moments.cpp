@@ -1,11 +1,9 @@
 // The aggregates of frames that are made of exact sums of products.
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
 
-#include "planner/ir/decimal.hpp"
-#include "runtime/aggregates/rolling/quick_covariance.hpp"
+#include "runtime/aggregates/moment_formula.hpp"
 #include "runtime/aggregates/rolling/running_sums.hpp"
 #include "runtime/aggregates/rolling/slider.hpp"
 #include "runtime/columns/encoding.hpp"
@@ -30,8 +28,7 @@ struct Operand {
   std::optional<Exact::Factor> untamed;
 };
 
-/// A variance is the covariance of an element with itself. A sum of products takes two places: one for the rounded
-/// products, and the next for what rounding lost.
+/// A variance is the covariance of an element with itself.
 class SlidingMoments final : public SummingSlider {
  public:
   explicit SlidingMoments(const plan::Aggregate& aggregate)
@@ -40,8 +37,7 @@ class SlidingMoments final : public SummingSlider {
         elements_(result_.elements()),
         is_paired_(aggregate.arguments.size() == 2),
         places_(reducer_ == ir::Reducer::Correlation ? of_yy + 2 : of_y + (is_paired_ ? 1 : 0)),
-        first_one_(ir::power_of_ten(scale_of(aggregate.argument_types.front().scalar))),
-        last_one_(ir::power_of_ten(scale_of(aggregate.argument_types.back().scalar))) {}
+        formula_(aggregate) {}
 
   columns::Column slide(const Movement& movement, Arguments entering, Arguments leaving) override {
     grow_to(movement.slot_end);
@@ -109,37 +105,13 @@ class SlidingMoments final : public SummingSlider {
     if (count < 2) return made.set_null(row);
     for (std::size_t element = 0; element < elements_; ++element) {
       const std::size_t first = (slot * elements_ + element) * places_;
-      std::optional<double> value = quick_value(first, static_cast<double>(count));
-      if (!value) value = exact_value(first, count);
+      const std::optional<double> value = formula_.value(
+          {of_x, is_paired_ ? of_y : of_x, of_xy, of_xx, of_yy}, count,
+          [&](std::size_t place) { return sums_.pair(first + place); },
+          [&](std::size_t place) { return sums_.exact(first + place); });
       if (!value) return made.set_null(row);
       reinterpret_cast<double*>(made.elements)[row * elements_ + element] = *value;
     }
-  }
-
-  /// Nothing if only `exact_value` can tell.
-  [[nodiscard]] std::optional<double> quick_value(std::size_t first, double count) const {
-    const double divisor = count * (count - 1) * static_cast<double>(first_one_) * static_cast<double>(last_one_);
-    if (reducer_ == ir::Reducer::Correlation || divisor >= 0x1p53) return std::nullopt;
-    const std::optional<double> value =
-        quick_covariance(sums_.pair(first + of_x), sums_.pair(first + (is_paired_ ? of_y : of_x)),
-                         sums_.pair(first + of_xy), sums_.pair(first + of_xy + 1), count, divisor);
-    return value && reducer_ == ir::Reducer::Deviation ? std::sqrt(*value) : value;
-  }
-
-  [[nodiscard]] std::optional<double> exact_value(std::size_t first, std::uint64_t count) const {
-    const auto comoment = [&](const Exact& left, const Exact& right, std::size_t products) {
-      Exact total = sums_.exact(first + products);
-      total.add(sums_.exact(first + products + 1));
-      return Exact::comoment(left, right, total, count);
-    };
-    const Exact xs = sums_.exact(first + of_x);
-    const Exact ys = is_paired_ ? sums_.exact(first + of_y) : Exact();
-    const Exact shared = comoment(xs, is_paired_ ? ys : xs, of_xy);
-    if (reducer_ == ir::Reducer::Correlation) {
-      return Exact::correlation(shared, comoment(xs, xs, of_xx), comoment(ys, ys, of_yy));
-    }
-    const std::array divisors{count, count - 1, first_one_, last_one_};
-    return reducer_ == ir::Reducer::Deviation ? shared.root_of_quotient(divisors) : shared.quotient(divisors);
   }
 
   ir::Reducer reducer_;
@@ -147,9 +119,7 @@ class SlidingMoments final : public SummingSlider {
   std::size_t elements_;
   bool is_paired_;
   std::size_t places_;
-  // The units in 1, of the first argument and the last.
-  std::uint64_t first_one_;
-  std::uint64_t last_one_;
+  MomentFormula formula_;
   RunningFloatSums sums_;
   columns::Buffer<std::int64_t> counts_;
 };
