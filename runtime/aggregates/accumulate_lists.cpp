@@ -69,7 +69,7 @@ class Quantile final : public Listed {
     std::list<std::string> chosen_texts;
     const std::size_t width = layout_.value.bytes();
     for (std::size_t row = 0; row < groups.count; ++row) {
-      if (bytes(groups[row]).empty()) continue;
+      if (bytes_in_turn(groups, row).empty()) continue;
       if (width == 8 || width == 4) {
         const auto [heaps, unseen] = growing_words_.ask(groups[row], bytes(groups[row]));
         words_of(unseen, words);
@@ -114,7 +114,7 @@ class Median final : public Listed {
     columns::DenseColumn made(aggregate_.result, groups.count);
     std::vector<std::uint64_t> words;
     for (std::size_t row = 0; row < groups.count; ++row) {
-      const auto [heaps, unseen] = growing_.ask(groups[row], bytes(groups[row]));
+      const auto [heaps, unseen] = growing_.ask(groups[row], bytes_in_turn(groups, row));
       words_of(unseen, words);
       if (heaps != nullptr) {
         heaps->add(words);
@@ -160,6 +160,7 @@ class Concat final : public Listed {
     JoinedTexts joined(aggregate_, groups.count);
     std::vector<std::string_view> entries;
     for (std::size_t row = 0; row < groups.count; ++row) {
+      if (joined.set_sorted(row, bytes_in_turn(groups, row))) continue;
       entries_of(bytes(groups[row]), entries);
       joined.set(row, entries);
     }

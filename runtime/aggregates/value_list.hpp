@@ -61,14 +61,21 @@ class JoinedTexts {
   JoinedTexts(const plan::Aggregate& aggregate, std::size_t rows);
   /// Sorts the entries. A row without any is null.
   void set(std::size_t row, std::span<std::string_view> entries);
+  /// The same, of entries that stand end to end. False, with nothing set, if they are not sorted.
+  bool set_sorted(std::size_t row, std::string_view list);
   [[nodiscard]] columns::Column column() const { return made_.column; }
 
  private:
+  // A result is written in its place in the arena, with a separator after each encoded value.
+  [[nodiscard]] std::size_t room_for(std::string_view value) const;
+  char* take_room(std::size_t room);
+  char* append(std::string_view value, char* out) const;
+  void finish(std::size_t row, const char* start, const char* end);
+
   const plan::Aggregate& aggregate_;
+  ListLayout layout_;
   columns::DenseColumn made_;
   std::shared_ptr<columns::Arena> arena_ = std::make_shared<columns::Arena>();
-  std::vector<const char*> cursors_;
-  std::string joined_;
 };
 
 inline void require_savable(std::string_view list) {

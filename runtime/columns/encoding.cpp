@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "runtime/columns/buffer.hpp"
+#include "runtime/columns/escapes.hpp"
 
 namespace cleave::columns {
 namespace {
 
-// An optional value starts with 0 if it is null, and ends there, or else with 1. Text ends with a 0, so its own bytes
-// 0 and 1 become `escape` and the byte plus one. A descending encoding is the complement of the ascending one.
-constexpr unsigned char escape = 1;
+// An optional value starts with 0 if it is null, and ends there, or else with 1. A descending encoding is the
+// complement of the ascending one.
 
 bool is_reserved_byte(char byte) { return static_cast<unsigned char>(byte) <= escape; }
 
