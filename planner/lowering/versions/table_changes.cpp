@@ -169,8 +169,9 @@ class ChangeReaders {
       return;
     }
     if (const auto* replay = std::get_if<plan::TableRows>(&stage.action)) {
-      plan_.choices.push_back({"incremental", stage.span, fmt::format("only the changes of `{}` are read", name_of(id)),
-                               "the steps that take all its rows reduce them, and keep their results between rounds"});
+      plan_.choices.push_back(
+          {"incremental", stage.span, fmt::format("only the changes of `{}` are read", name_of(id)),
+           "the steps that take all its rows reduce them, and keep their results while few change"});
       stage.title = "changes of " + name_of(id);
       stage.action = plan::TableChanges{replay->table};
       changes_[id] = add_weight(stage, made, stage.fields.size());
