@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <utility>
 
@@ -11,13 +10,10 @@
 #include "runtime/io/codecs/packed_streams.hpp"
 #include "runtime/io/connectors/file/locks.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/crc.hpp"
 
 namespace cleave::io {
 namespace {
-
-std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
-  return static_cast<std::uint32_t>(crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
 
 struct stat status_of_output(const Descriptor& file, const std::string& name) {
   struct stat status{};
@@ -176,13 +172,13 @@ bool GrowingFile::append(std::string text) {
   if (size_ != 0 && std::cmp_equal(status_of_output(*file_, path_).st_size, text.size())) return false;
   size_ += text.size();
   length_ += text.size();
-  if (before_start_) crc_ = extend_crc(crc_, text);
+  if (before_start_) crc_ = crc_of(text, crc_);
   return true;
 }
 
 std::uint32_t crc_of_start(const Descriptor& file, const std::string& name, std::uint64_t bytes) {
   std::uint32_t crc = 0;
-  read_pieces(file, name, 0, bytes, [&](std::string_view piece) { crc = extend_crc(crc, piece); });
+  read_pieces(file, name, 0, bytes, [&](std::string_view piece) { crc = crc_of(piece, crc); });
   return crc;
 }
 
