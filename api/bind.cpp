@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "planner/ir/source.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
@@ -213,6 +214,19 @@ void require_known_extensions(const std::vector<std::string>& sinks) {
                              fmt::join(usual.begin(), usual.end() - 1, ", "), usual.back()),
         address.joint()));
   }
+}
+
+void check_bindings(const ir::Graph& graph, const io::Bindings& bindings, const std::string& program,
+                    const std::string& report) {
+  require_own_sinks_if_live(bindings);
+  std::vector<std::string> written = bindings.sinks;
+  written.insert(written.end(), {bindings.rejects, report});
+  require_distinct_files(written);
+  require_kept({program}, "the program", written);
+  require_kept(ir::imported_files(graph.source), "a file that the program imports", written);
+  require_kept(bindings.sources, "an input", {bindings.rejects, report});
+  check_options(graph, bindings);
+  require_known_extensions(bindings.sinks);
 }
 
 }  // namespace cleave::api

@@ -45,4 +45,8 @@ void check_options(const ir::Graph& graph, const io::Bindings& bindings);
 /// Refuses a file whose extension names no format that Cleave writes, unless its address has `format=`.
 void require_known_extensions(const std::vector<std::string>& sinks);
 
+/// All of those checks, for a job of this program file that also writes `report`, unless that is empty.
+void check_bindings(const ir::Graph& graph, const io::Bindings& bindings, const std::string& program,
+                    const std::string& report = {});
+
 }  // namespace cleave::api

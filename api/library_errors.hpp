@@ -7,12 +7,16 @@
 
 #include "include/cleave/cleave.hpp"
 #include "planner/ir/error.hpp"
+#include "planner/ir/graph.hpp"
 
 // The engine's errors as the library's.
 namespace cleave::api {
 
 /// Names the members of JobOptions where a message names the command's options.
 std::string with_option_names(std::string message);
+
+/// The same for a job's message, in which the line of an input's channel also becomes the row of that input.
+std::string in_library_terms(std::string message, const ir::Graph& graph);
 
 /// Turns whatever the engine throws into one of the library's errors.
 template <class Action>

@@ -12,6 +12,7 @@
 #include "api/job.hpp"
 #include "api/library_awaited.hpp"
 #include "api/library_errors.hpp"
+#include "api/library_internals.hpp"
 #include "api/library_options.hpp"
 #include "api/library_rows.hpp"
 #include "api/program_words.hpp"
@@ -27,11 +28,6 @@ namespace cleave {
 
 using api::with_bad_calls;
 using api::with_public_errors;
-
-struct Program::State {
-  ir::Graph graph;
-  Params params;
-};
 
 Program Program::from_text(std::string text, const Params& params) {
   return Program(std::make_shared<const State>(with_public_errors(
@@ -103,13 +99,7 @@ class Job::State {
     changed_.wait(lock, is_settled);
   }
 
-  [[nodiscard]] std::vector<FaultOutcome> faults() const {
-    std::vector<FaultOutcome> outcomes;
-    std::ranges::transform(faults_->outcomes(), std::back_inserter(outcomes), [](const launch::FaultOutcome& it) {
-      return FaultOutcome{it.fault.text(), it.struck, it.rows_read, it.text};
-    });
-    return outcomes;
-  }
+  [[nodiscard]] std::vector<FaultOutcome> faults() const { return api::outcomes_of(*faults_); }
 
   JobSummary finish() {
     for (io::InputChannel& input : inputs_) input.close();
@@ -128,11 +118,8 @@ class Job::State {
   [[nodiscard]] std::optional<std::size_t> find_input(std::string_view name) const {
     const auto found = std::ranges::find(graph_.inputs, name, &ir::Input::name);
     if (found != graph_.inputs.end()) return found - graph_.inputs.begin();
-    std::vector<std::string> names = graph_.unused_inputs;
-    if (std::ranges::find(names, name) != names.end()) return std::nullopt;
-    std::ranges::transform(graph_.inputs, std::back_inserter(names), &ir::Input::name);
-    throw BadCall(fmt::format("error: the program has no input named `{}`{}", name,
-                              names.empty() ? "" : fmt::format(", only `{}`", fmt::join(names, "`, `"))));
+    api::require_input(graph_, name);
+    return std::nullopt;
   }
 
   std::size_t add_fault(const launch::Fault& fault) {
@@ -210,7 +197,7 @@ class Job::State {
         launch::run(std::move(plan), bindings, launching, compile, store ? &*store : nullptr);
     summary_ = {figures.dropped.late, figures.restarts, figures.dropped.failed};
   } catch (const RunError& error) {
-    throw RunError(in_library_terms(error.what()));
+    throw RunError(api::in_library_terms(error.what(), graph_));
   }
 
   [[nodiscard]] io::Bindings bind_channels() const {
@@ -226,18 +213,8 @@ class Job::State {
     return bindings;
   }
 
-  /// A source's line is its input's row, and an option is one of JobOptions.
-  [[nodiscard]] std::string in_library_terms(std::string message) const {
-    for (std::size_t input = 0; input < inputs_.size(); ++input) {
-      const std::string place = inputs_[input].name() + ":";
-      const std::size_t at = message.find(place);
-      if (at != std::string::npos) message.replace(at, place.size(), graph_.inputs[input].name + ", row ");
-    }
-    return api::with_option_names(std::move(message));
-  }
-
   void pass_on_warning(std::string_view text) try {
-    if (options_.on_warning && !abandoned_) options_.on_warning(in_library_terms(std::string(text)));
+    if (options_.on_warning && !abandoned_) options_.on_warning(api::in_library_terms(std::string(text), graph_));
   } catch (...) {
     note_failure();
     abandon();

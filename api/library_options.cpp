@@ -18,6 +18,7 @@
 #include "runtime/checkpoint/log_folder.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
 #include "runtime/io/live/time_options.hpp"
+#include "runtime/launch/faults/fault_schedule.hpp"
 
 namespace cleave::api {
 namespace {
@@ -49,6 +50,14 @@ ir::Graph with_taps(const ir::Graph& graph, const Program::Params& params, const
   streams.insert(streams.end(), tapped.lets.begin(), tapped.lets.end());
   for (const std::string& tap : taps) require_among(streams, tap, "output or `let`");
   return tapped;
+}
+
+void require_input(const ir::Graph& graph, std::string_view name) {
+  std::vector<std::string> names = graph.unused_inputs;
+  std::ranges::transform(graph.inputs, std::back_inserter(names), &ir::Input::name);
+  if (std::ranges::find(names, name) != names.end()) return;
+  throw BadCall(fmt::format("error: the program has no input named `{}`{}", name,
+                            names.empty() ? "" : fmt::format(", only `{}`", fmt::join(names, "`, `"))));
 }
 
 std::vector<ir::Input> pushed_inputs(const ir::Graph& graph, const JobOptions& options) {
@@ -103,13 +112,20 @@ planner::Options planning_options(const ir::Graph& graph, const JobOptions& opti
   return planning;
 }
 
-launch::Options launching_options(const JobOptions& options) {
+std::vector<deploy::Host> listed_hosts(const JobOptions& options) {
   if (options.nodes != 0 && !options.hosts.empty()) {
     throw BadCall("error: JobOptions::nodes makes its own hosts; leave out either it or JobOptions::hosts");
   }
   if (options.nodes > deploy::max_local_nodes) {
     throw BadCall(fmt::format("error: a job takes up to {} nodes, not {}", deploy::max_local_nodes, options.nodes));
   }
+  if (options.nodes != 0) return deploy::local_nodes(options.nodes);
+  if (options.hosts.empty()) return {};
+  return with_bad_calls([&] { return deploy::read_hosts(options.hosts); });
+}
+
+launch::Options launching_options(const JobOptions& options) {
+  std::vector<deploy::Host> hosts = listed_hosts(options);
   if (options.checkpoint_every < std::chrono::milliseconds(1) || options.checkpoint_every > std::chrono::days(365)) {
     throw BadCall("error: JobOptions::checkpoint_every takes a duration from 1 ms to 365 days");
   }
@@ -117,13 +133,9 @@ launch::Options launching_options(const JobOptions& options) {
                             .ssh = options.ssh,
                             .listen = options.listen,
                             .checkpoint_period = options.checkpoint_every};
-  if (options.nodes != 0) {
-    launching.launcher = launch::Launcher::Nodes;
-    launching.hosts = deploy::local_nodes(options.nodes);
-  } else if (!options.hosts.empty()) {
-    launching.launcher = launch::Launcher::Ssh;
-    launching.hosts = with_bad_calls([&] { return deploy::read_hosts(options.hosts); });
-  }
+  if (options.nodes != 0) launching.launcher = launch::Launcher::Nodes;
+  if (!options.hosts.empty()) launching.launcher = launch::Launcher::Ssh;
+  launching.hosts = std::move(hosts);
   return launching;
 }
 
@@ -149,6 +161,14 @@ std::optional<checkpoint::Options> recovery_options(const Program::Params& param
   for (const auto& [name, value] : params) recovery.settings.push_back(fmt::format("{}={}", name, value));
   if (options.live) recovery.settings.emplace_back("JobOptions::live");
   return recovery;
+}
+
+std::vector<FaultOutcome> outcomes_of(const launch::FaultSchedule& faults) {
+  std::vector<FaultOutcome> outcomes;
+  std::ranges::transform(faults.outcomes(), std::back_inserter(outcomes), [](const launch::FaultOutcome& it) {
+    return FaultOutcome{it.fault.text(), it.struck, it.rows_read, it.text};
+  });
+  return outcomes;
 }
 
 }  // namespace cleave::api

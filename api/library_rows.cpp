@@ -20,11 +20,7 @@
 namespace cleave {
 namespace {
 
-std::string_view kind_phrase(Value::Kind kind) {
-  static constexpr std::array<std::string_view, 9> phrases{"null",   "a bool",     "an integer", "a float",  "text",
-                                                           "a time", "a duration", "an array",   "a decimal"};
-  return phrases.at(static_cast<std::size_t>(kind));
-}
+using api::kind_phrase;
 
 [[noreturn]] void refuse_kind(std::size_t held, Value::Kind wanted) {
   throw BadCall(
@@ -240,6 +236,22 @@ Cell cell_at(const std::byte* bytes) {
   return cell;
 }
 
+/// Moves `next` past what it reads.
+Value take_value(Scalar scalar, Shape shape, const std::byte*& next) {
+  if (shape.empty()) return scalar_at(scalar, std::exchange(next, next + byte_width(scalar)));
+  Value::Array elements(shape.front());
+  for (Value& element : elements) element = take_value(scalar, shape.subspan(1), next);
+  return elements;
+}
+
+}  // namespace
+
+std::string_view kind_phrase(Value::Kind kind) {
+  static constexpr std::array<std::string_view, 9> phrases{"null",   "a bool",     "an integer", "a float",  "text",
+                                                           "a time", "a duration", "an array",   "a decimal"};
+  return phrases.at(static_cast<std::size_t>(kind));
+}
+
 Value scalar_at(Scalar scalar, const std::byte* cell) {
   switch (without_scale(scalar)) {
     case Scalar::Bool: return cell_at<std::uint8_t>(cell) != 0;
@@ -254,16 +266,6 @@ Value scalar_at(Scalar scalar, const std::byte* cell) {
   }
   return reinterpret_cast<const columns::Text*>(cell)->view();
 }
-
-/// Moves `next` past what it reads.
-Value take_value(Scalar scalar, Shape shape, const std::byte*& next) {
-  if (shape.empty()) return scalar_at(scalar, std::exchange(next, next + byte_width(scalar)));
-  Value::Array elements(shape.front());
-  for (Value& element : elements) element = take_value(scalar, shape.subspan(1), next);
-  return elements;
-}
-
-}  // namespace
 
 std::size_t check_row(const ir::Input& input, const Row& row) {
   if (row.values().size() != input.fields.size()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <string_view>
 #include <vector>
 
 #include "include/cleave/cleave.hpp"
@@ -14,6 +16,11 @@ std::size_t check_row(const ir::Input& input, const Row& row);
 
 /// For a row that has been checked.
 void store_row(const ir::Input& input, const Row& row, const io::RowSlot& slot);
+
+/// As in "got an integer".
+std::string_view kind_phrase(Value::Kind kind);
+
+Value scalar_at(ir::Scalar scalar, const std::byte* cell);
 
 /// `values` has one for each column.
 void load_row(const columns::Batch& batch, std::size_t row, std::vector<Value>& values);

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
+#include <set>
 #include <sstream>
 
 #include "runtime/columns/value_text.hpp"
@@ -72,14 +75,32 @@ std::string ask_version(const std::string& path) {
   return said.substr(0, said.find('\n'));
 }
 
+struct VouchedPrograms {
+  std::mutex mutex;
+  std::set<std::string> stamps;
+};
+
+std::string stamp_of(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) io::fail_system(path, "read");
+  return fmt::format("{} {} {} {}.{} {}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec, path);
+}
+
 }  // namespace
 
 std::string find_worker_binary(const std::string& name) {
   std::string path = locate_worker(name);
+  // A program that has not changed is asked once, since that takes as long as a worker's start.
+  static auto* const vouched = new VouchedPrograms;
+  const std::string stamp = stamp_of(path);
+  if (const std::lock_guard lock(vouched->mutex); vouched->stamps.contains(stamp)) return path;
   if (const std::string version = ask_version(path); version != launch::version_line()) {
     throw RunError(fmt::format("error: this library is {}, but `{} --version` says {}; {}", launch::version_line(),
                                path, columns::describe_text(version), worker_hint));
   }
+  const std::lock_guard lock(vouched->mutex);
+  vouched->stamps.insert(stamp);
   return path;
 }
 

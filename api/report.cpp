@@ -1,13 +1,15 @@
 #include "api/report.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
-namespace cleave::api {
-namespace {
+#include "planner/ir/wording.hpp"
 
-using Json = nlohmann::ordered_json;
+namespace cleave::api {
 
 std::string as_json(const Report& report) {
+  using Json = nlohmann::ordered_json;
   Json workers = Json::array();
   for (const launch::WorkerFigures& worker : report.figures.workers) {
     workers.push_back({{"location", worker.location},
@@ -42,7 +44,19 @@ std::string as_json(const Report& report) {
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace
+void warn_of_dropped(const io::Dropped& dropped, const std::string& rejects) {
+  const auto mention = [&](std::uint64_t rows, std::string_view kind) {
+    if (rows == 0) return;
+    warn(fmt::format("skipped {}; {}", counted(rows, kind),
+                     rejects.empty() ? "list them with --rejects FILE" : "see " + rejects));
+  };
+  mention(dropped.skipped, "bad row");
+  mention(dropped.late, "late row");
+  mention(dropped.failed, "failing row");
+  if (const std::uint64_t replies = dropped.replies; replies != 0) {
+    warn(fmt::format("dropped {} {} to clients that were not there", replies, replies == 1 ? "reply" : "replies"));
+  }
+}
 
 ReportFile::ReportFile(const std::string& path) : sink_(io::open_plain_sink(path, bell_.wake())) {}
 

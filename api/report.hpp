@@ -9,6 +9,11 @@
 
 namespace cleave::api {
 
+std::string as_json(const Report& report);
+
+/// Says how many rows and replies a run has passed over, if any.
+void warn_of_dropped(const io::Dropped& dropped, const std::string& rejects);
+
 /// The file of `--report`. It is opened before the run, so that a bad path costs no work, and appears only on `commit`.
 class ReportFile {
  public:

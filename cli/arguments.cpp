@@ -10,6 +10,7 @@
 #include <map>
 
 #include "api/bind.hpp"
+#include "api/default_shards.hpp"
 #include "cli/commands.hpp"
 #include "planner/ir/source.hpp"
 #include "runtime/columns/value_text.hpp"
@@ -99,14 +100,7 @@ planner::Options planning_options(const ir::Graph& graph, const Arguments& argum
   for (const std::string& shards : arguments.shards) {
     if (!fix_location(shards, options)) options.shards = parse_count("--shards", shards, api::max_shards);
   }
-  if (options.shards == 0) {
-    // Any location may be the bottleneck, so each gets enough workers to fill the cores.
-    options.shards = hosts.empty() ? api::cores_at_hand() : deploy::count_slots(hosts);
-    for (const ir::Location& location : graph.locations) {
-      const std::size_t slots = hosts.empty() ? options.shards : deploy::count_slots(hosts, location.name);
-      options.shards_at.try_emplace(location.name, std::max<std::size_t>(slots / location.members, 1));
-    }
-  }
+  if (options.shards == 0) api::choose_default_shards(options, graph, hosts);
   return options;
 }
 
@@ -134,15 +128,7 @@ io::Bindings bind_inputs(const ir::Graph& graph, const Arguments& arguments) {
 io::Bindings bind_streams(const ir::Graph& graph, const Arguments& arguments) {
   io::Bindings bindings = bind_inputs(graph, arguments);
   bindings.sinks = api::bind_sinks(graph, arguments.outputs);
-  api::require_own_sinks_if_live(bindings);
-  std::vector<std::string> written = bindings.sinks;
-  written.insert(written.end(), {arguments.rejects, arguments.report});
-  api::require_distinct_files(written);
-  api::require_kept({arguments.program}, "the program", written);
-  api::require_kept(ir::imported_files(graph.source), "a file that the program imports", written);
-  api::require_kept(bindings.sources, "an input", {arguments.rejects, arguments.report});
-  api::check_options(graph, bindings);
-  api::require_known_extensions(bindings.sinks);
+  api::check_bindings(graph, bindings, arguments.program, arguments.report);
   return bindings;
 }
 

@@ -7,7 +7,6 @@
 
 #include "api/report.hpp"
 #include "cli/commands.hpp"
-#include "planner/ir/wording.hpp"
 #include "runtime/checkpoint/protection.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/source.hpp"
@@ -15,12 +14,6 @@
 
 namespace cleave::cli {
 namespace {
-
-void mention_dropped(std::uint64_t rows, std::string_view kind, const std::string& rejects) {
-  if (rows == 0) return;
-  warn(fmt::format("skipped {}; {}", counted(rows, kind),
-                   rejects.empty() ? "list them with --rejects FILE" : "see " + rejects));
-}
 
 launch::Launcher chosen_launcher(const Arguments& arguments) {
   if (arguments.nodes) return launch::Launcher::Nodes;
@@ -128,12 +121,7 @@ void run(const Arguments& arguments) {
     return;
   }
   if (report_file) report_file->commit();
-  mention_dropped(report.figures.dropped.skipped, "bad row", arguments.rejects);
-  mention_dropped(report.figures.dropped.late, "late row", arguments.rejects);
-  mention_dropped(report.figures.dropped.failed, "failing row", arguments.rejects);
-  if (const std::uint64_t replies = report.figures.dropped.replies; replies != 0) {
-    warn(fmt::format("dropped {} {} to clients that were not there", replies, replies == 1 ? "reply" : "replies"));
-  }
+  api::warn_of_dropped(report.figures.dropped, arguments.rejects);
   // Kubernetes takes status 0 for a Job that is complete, even from a pod that it has evicted.
   if (report.figures.drained && launching.launcher == launch::Launcher::Kubernetes) {
     throw RunError("error: a signal drained the job before its inputs had ended, so it is not complete");

@@ -29,8 +29,9 @@ struct Tensor {
   std::shared_ptr<const void> owner{};  ///< Keeps `data` alive.
 };
 
-/// The rows of an input, as named columns. It copies no Arrow buffer and no tensor, so they must not change while a
-/// job reads them. They are released with its last copy, or that of a `Run`. Any number of runs may read it at once.
+/// The rows of an input, as named columns. It copies no Arrow buffer, and no tensor that has Arrow's layout, so they
+/// must not change while a job reads them. They are released with its last copy, or that of a `Run`. Any number of runs
+/// may read it at once.
 class Frame {
  public:
   /// One with no columns, to `add` them to.
@@ -44,7 +45,7 @@ class Frame {
   void add(std::string name, ArrowArrayStream* chunks);
   void add(std::string name, ArrowSchema* schema, ArrowArray* array);
   void add(std::string name, Tensor tensor);
-  /// These are converted once the field's type is known, as those of `Job::push` are.
+  /// The values have one kind, apart from nulls, and from integers among floats or decimals.
   void add(std::string name, std::vector<Value> values);
 
   struct State;
@@ -80,14 +81,16 @@ class Table {
 /// By name, an address as for `--in`, or the rows themselves. An input that is left out is read from its `from`.
 using Inputs = std::map<std::string, std::variant<std::string, Frame>>;
 
-/// `live`, `skip_late_rows`, `stamps` and `clocks` apply to the frames; an address has options of its own for them.
 /// Later versions may add members at the end.
 struct RunOptions {
+  /// Here `shards` may be 0, for the command's default. `skip_late_rows` is for the frames. A frame is never live, so
+  /// `live`, `stamps` and `clocks` are refused: an address has options of its own for them.
   JobOptions job{};
   /// Addresses as for `--out`, by the name of an output or a `let`. The other outputs and the taps become tables.
   std::map<std::string, std::string> outputs{};
-  bool reference = false;  ///< As `--reference`.
-  std::string rejects{};   ///< As `--rejects`.
+  bool reference = false;      ///< As `--reference`.
+  std::string rejects{};       ///< As `--rejects`.
+  bool skip_bad_rows = false;  ///< As `bad=skip`, for the frames.
 };
 
 struct Results {
@@ -95,6 +98,7 @@ struct Results {
   JobSummary summary;
   std::uint64_t skipped_rows = 0;  ///< Under `bad=skip`.
   std::vector<FaultOutcome> faults;
+  std::string report;  ///< The JSON of `--report`.
 };
 
 /// One run of a program over its inputs, on a thread and worker processes that last no longer than this object. Any
@@ -139,6 +143,7 @@ class Plan {
 
  private:
   struct State;
+  [[nodiscard]] const State& state() const;
   std::shared_ptr<const State> state_;
 };
 

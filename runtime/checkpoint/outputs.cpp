@@ -12,6 +12,7 @@
 #include "runtime/io/broker.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
+#include "runtime/io/lent_memory.hpp"
 #include "runtime/io/row_groups.hpp"
 
 namespace cleave::checkpoint {
@@ -36,7 +37,7 @@ bool seals_files(const io::SinkRequest& request) { return ir::period_among(reque
 /// bytes every time.
 bool is_stream(const io::SinkRequest& request) {
   if (seals_files(request) || io::broker_of(request.address) != nullptr) return true;
-  return !io::writes_file(request) && !io::framing_of(request).heading &&
+  return !io::writes_file(request) && !io::is_table(request.address) && !io::framing_of(request).heading &&
          (request.plain || !io::has_row_groups(request.address, request.fields)) &&
          (request.grows || io::codec_of(io::target_of(request)) == nullptr);
 }

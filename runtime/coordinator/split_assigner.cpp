@@ -8,6 +8,7 @@
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/connectors/tcp/switchboard.hpp"
+#include "runtime/io/lent_memory.hpp"
 #include "runtime/io/live/clocked_source.hpp"
 #include "runtime/io/rejects.hpp"
 #include "runtime/io/served_range.hpp"
@@ -197,7 +198,7 @@ void SplitAssigner::take(std::size_t shard, message::Summary& summary) {
 
 void SplitAssigner::take(std::size_t shard, message::Fetch& fetch) {
   const io::Split& range = pending_.at(static_cast<std::size_t>(fetch.number - confirmed_splits_)).range.value();
-  note_unseen(shard, range.name);
+  if (!io::is_frame(range.path)) note_unseen(shard, range.name);
   std::string bytes = io::serve_range(range, fetch.begin, fetch.end);
   context_.progress.launcher_data_bytes += bytes.size();
   order(shard, message::Served{fetch.number, std::move(bytes)});

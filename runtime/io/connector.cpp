@@ -2,6 +2,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/broker.hpp"
+#include "runtime/io/lent_memory.hpp"
 
 namespace cleave::io {
 
@@ -25,6 +26,7 @@ std::unique_ptr<FileStore> open_file_store(const std::string& place) {
 
 std::unique_ptr<StoredFile> open_file_of(const Split& split) {
   if (split.path.empty()) return nullptr;
+  if (is_frame(split.path)) return open_lent(split);
   if (const Broker* const broker = broker_of(split.path)) return broker->open_range(split);
   const Storage* const storage = storage_of(split.path);
   if (storage == nullptr) throw RunError(split.name + ": error: a split is a range of what is no file");

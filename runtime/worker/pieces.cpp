@@ -1,6 +1,7 @@
 #include "runtime/worker/pieces.hpp"
 
 #include "runtime/io/connectors/file/parts.hpp"
+#include "runtime/io/lent_memory.hpp"
 #include "runtime/worker/inbox.hpp"
 
 namespace cleave::worker {
@@ -8,7 +9,8 @@ namespace cleave::worker {
 bool is_written_in_pieces(const plan::Plan& plan, const io::Bindings& bindings, plan::StageId id) {
   const plan::Stage& stage = plan.stages[id];
   const std::string& address = bindings.sinks[std::get<plan::Write>(stage.action).output];
-  if (bindings.is_live() || io::encodes_batches(address)) return false;
+  // A table takes batches as they come, since no checkpoint has to tell which of its rows were delivered.
+  if (bindings.is_live() || (io::encodes_batches(address) && !io::is_table(address))) return false;
   const plan::Route route = stage.inputs[0].route;
   return route == plan::Route::Blocks || route == plan::Route::Gather || !is_merged(plan, stage) ||
          io::names_folder(address);

@@ -5,6 +5,7 @@
 
 #include "runtime/columns/position.hpp"
 #include "runtime/io/connector.hpp"
+#include "runtime/io/lent_memory.hpp"
 #include "runtime/worker/bundle_queue.hpp"
 #include "runtime/worker/held_split.hpp"
 #include "runtime/worker/lateness.hpp"
@@ -173,6 +174,7 @@ class ReadTask final : public Task, public SiftedSource {
 
   /// Whether the file that the launcher found at a path is the one here. If so, `version` becomes this host's own.
   bool sees(const std::string& path, std::string& version) {
+    if (io::is_frame(path)) return borrows_ ? *borrows_ : borrows_.emplace(io::can_borrow(version));
     if (shard_.bindings.shared_files) return true;
     if (proof_.path != path || proof_.version != version) {
       proof_ = {path, version, shard_.prove(path, version)};
@@ -302,6 +304,7 @@ class ReadTask final : public Task, public SiftedSource {
   io::Parser parser_;
   BundleQueue bundles_;
   Proof proof_;
+  std::optional<bool> borrows_;  ///< Whether it can read the launcher's memory, once a frame has made it try.
   Fetched fetched_;
   std::deque<HeldSplit> splits_;
   std::size_t masks_due_ = 0;

@@ -29,7 +29,7 @@ TEST(Library, ValuesComeBackToTheBit) {
   constexpr auto least = std::numeric_limits<std::int64_t>::min();
   constexpr auto most = std::numeric_limits<std::int64_t>::max();
   using Grid = std::vector<std::vector<float>>;
-  Table rows{
+  Rows rows{
       {true, INT32_MIN, least, -0.0F, -0.0, "", Time(Duration(least)), Duration(least), nullptr},
       {false, INT32_MAX, most, INFINITY, -HUGE_VAL, nullptr, Time(Duration(most)), Duration(most), nullptr},
       {true, 0, 0, 1e-45F, 5e-324, std::string("\"é\"\\\n\r\0 ", 9), Time(), -1us, Grid{{0.1F, INFINITY}, {3, 4}}},
@@ -52,7 +52,7 @@ TEST(Library, ValuesComeBackToTheBit) {
   for (const auto& row : rows) job.push("all", Row(row));
   job.push("all", {true, 0, 0, NAN, NAN, "", Time(), 0s, nullptr});
   job.finish();
-  Table& same = tables["same"];
+  Rows& same = tables["same"];
   ASSERT_EQ(same.size(), rows.size() + 1);
   EXPECT_TRUE(std::isnan(same.back()[3].as_float()) && std::isnan(same.back()[4].as_float()));
   EXPECT_TRUE(std::signbit(same[0][3].as_float()) && std::signbit(same[0][4].as_float()));
@@ -95,7 +95,7 @@ TEST(Library, AnInputThatIsNoLongerNeededDoesNotHoldBackAnother) {
   job.push("b", {7});
   job.finish();
   EXPECT_EQ(tables["first"].size(), 1U);
-  EXPECT_TRUE(tables["same"] == Table{{7}});
+  EXPECT_TRUE(tables["same"] == Rows{{7}});
 }
 
 TEST(Library, AWrongRowIsRefusedAndTheJobGoesOn) {
@@ -121,7 +121,7 @@ TEST(Library, AWrongRowIsRefusedAndTheJobGoesOn) {
   job.push("idle", {1});
   job.push("t", {{"x", pair}, {"n", 7}, {"s", "a"}});
   job.finish();
-  EXPECT_TRUE((tables["same"] == Table{{"a", 7, std::vector{1.0, 2.0}}}));
+  EXPECT_TRUE((tables["same"] == Rows{{"a", 7, std::vector{1.0, 2.0}}}));
   EXPECT_THAT(message_of<BadCall>([&] { job.push("t", {"a", 1, pair}); }), HasSubstr("the input `t` has ended"));
 }
 
@@ -144,10 +144,10 @@ TEST(Library, JobsRunAtOnceAndAgreeAtAnyShardCount) {
   const Program program = Program::from_text(
       "param K = 2\ninput numbers { n: i64 }\noutput sums = numbers | group by k = n % K { total = sum(n) }",
       {{"K", "3"}});
-  std::array<Table, 3> sums;
+  std::array<Rows, 3> sums;
   std::vector<Job> jobs;
   jobs.reserve(sums.size());
-  for (Table& table : sums) {
+  for (Rows& table : sums) {
     // The thread that starts a job need not outlive it.
     std::jthread([&] {
       jobs.emplace_back(program, JobOptions{.shards = 2 * jobs.size() + 1},
@@ -158,7 +158,7 @@ TEST(Library, JobsRunAtOnceAndAgreeAtAnyShardCount) {
     for (Job& job : jobs) job.push("numbers", {n});
   }
   for (Job& job : jobs) job.finish();
-  for (const Table& table : sums) EXPECT_TRUE((table == Table{{0, 149'985'000}, {1, 149'995'000}, {2, 150'005'000}}));
+  for (const Rows& table : sums) EXPECT_TRUE((table == Rows{{0, 149'985'000}, {1, 149'995'000}, {2, 150'005'000}}));
 }
 
 TEST(Library, RowsFlowBeforeTheEnd) {
@@ -223,7 +223,7 @@ TEST_P(LiveMatches, TakeAllOfTheLeftSideFirst) {
   for (int count = 0; count < rows; ++count) job.push("left", row_);
   job.push("right", {1});
   job.finish();
-  EXPECT_TRUE(tables["matched"] == Table{{Value(rows)}});
+  EXPECT_TRUE(tables["matched"] == Rows{{Value(rows)}});
 }
 
 INSTANTIATE_TEST_SUITE_P(Library, LiveMatches,
@@ -248,7 +248,7 @@ TEST(Library, InputsMayBePushedInAnyOrder) {
     job.close("left");
     job.push("right", {1, 2});
     job.finish();
-    EXPECT_TRUE(tables["total"] == Table{{Value(2 * rows)}}) << meeting;
+    EXPECT_TRUE(tables["total"] == Rows{{Value(2 * rows)}}) << meeting;
   }
 }
 
@@ -261,7 +261,7 @@ TEST(Library, AFailedRunNamesItsRowWhileInputsAreOpen) {
   });
   EXPECT_THAT(message, testing::AllOf(HasSubstr("<program>:2:"), HasSubstr("at numbers, row 3")));
   EXPECT_EQ(message_of<RunFailure>([&] { job.finish(); }), message);
-  EXPECT_TRUE((tables["same"] == Table{{Value(3)}, {Value(6)}}));
+  EXPECT_TRUE((tables["same"] == Rows{{Value(3)}, {Value(6)}}));
 }
 
 TEST(Library, LateRowsFailOrAreCounted) {
@@ -287,13 +287,13 @@ TEST(Library, FailingRowsFailOrAreCounted) {
     return job.finish().failed_rows;
   };
   EXPECT_EQ(failed_rows(true), 1U);
-  EXPECT_TRUE((tables["shares"] == Table{{Value(3)}, {Value(2)}}));
+  EXPECT_TRUE((tables["shares"] == Rows{{Value(3)}, {Value(2)}}));
   EXPECT_THAT(message_of<RunFailure>([&] { failed_rows(false); }), HasSubstr("or set JobOptions::skip_failures"));
 }
 
 TEST(Library, StampsFireATimerWhileTheHostIsQuiet) {
   std::promise<void> lapsed;
-  Table rows;
+  Rows rows;
   const Program program = Program::from_text(
       "input beats { ts: time, holder: str } watermark ts - 0s\n"
       "output leases = beats | sort ts | scan by holder with { n = 0 } { n = n + 1 } until ts + 50ms as lapsed\n"
@@ -305,7 +305,7 @@ TEST(Library, StampsFireATimerWhileTheHostIsQuiet) {
   job.push("beats", {"ada"});
   EXPECT_EQ(lapsed.get_future().wait_for(60s), std::future_status::ready);
   job.finish();
-  EXPECT_TRUE((rows == Table{{"ada", false}, {"ada", true}}));
+  EXPECT_TRUE((rows == Rows{{"ada", false}, {"ada", true}}));
 }
 
 TEST(Library, ARowAheadOfTheClockFailsTheJob) {

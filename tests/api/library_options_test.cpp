@@ -88,7 +88,7 @@ TEST_F(LibraryOptions, AJobWithoutInputsTakesFaults) {
   Job job = start("output total = range n in 0..100000 | group { n = sum(n) }", tables,
                   {.checkpoint = "saved", .faults = {"kill:main@50000"}});
   EXPECT_EQ(job.finish().restarts, 1U);
-  EXPECT_TRUE(tables["total"] == Table{{Value(4'999'950'000)}});
+  EXPECT_TRUE(tables["total"] == Rows{{Value(4'999'950'000)}});
 }
 
 TEST_F(LibraryOptions, AnAbandonedJobIsResumed) {
@@ -164,7 +164,7 @@ TEST_F(LibraryOptions, AResumedJobRefusesRowsForAnInputThatHadEnded) {
   EXPECT_THAT(message_of<BadCall>([&] { job.push("numbers", {1}); }), HasSubstr("has ended"));
   job.push("open", {1});
   job.finish();
-  EXPECT_TRUE(tables["o"] == Table{{Value(1)}});
+  EXPECT_TRUE(tables["o"] == Rows{{Value(1)}});
 }
 
 TEST_F(LibraryOptions, AFailureNamesItsRowAfterARecovery) {
@@ -203,7 +203,7 @@ TEST_F(LibraryOptions, ALetCanBeTapped) {
   Job job = start(running_sums, tables, {.taps = {"keyed", "sums"}});
   push_numbers(job, 7, 9);
   job.finish();
-  EXPECT_TRUE((tables["keyed"] == Table{{7, 0}, {8, 1}}));
+  EXPECT_TRUE((tables["keyed"] == Rows{{7, 0}, {8, 1}}));
   EXPECT_EQ(tables["sums"].size(), 2U);
 }
 

@@ -11,8 +11,8 @@
 
 namespace cleave {
 
-using Table = std::vector<std::vector<Value>>;
-using Tables = std::map<std::string, Table>;
+using Rows = std::vector<std::vector<Value>>;
+using Tables = std::map<std::string, Rows>;
 
 inline constexpr const char* numbers = "input numbers { n: i64 }\noutput same = numbers";
 

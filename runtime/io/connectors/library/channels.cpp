@@ -33,7 +33,7 @@ class InputChannel::Reader final : public Source {
   std::optional<Split> next() override {
     const std::vector<Waiting> taken = take();
     if (taken.empty()) return {};
-    Split split{.name = channel_.name(), .layout = layout_};
+    Split split{.name = channel_.name_, .layout = layout_};
     if (std::exchange(first_, false)) split.first_line = 1;
     std::vector<std::size_t> ends;
     for (const Waiting& some : taken) encoder_->encode(some.batch, split.bytes, ends);
@@ -79,7 +79,7 @@ class InputChannel::Reader final : public Source {
 };
 
 InputChannel::InputChannel(const std::string& input, std::vector<ir::Field> fields)
-    : name_("<input " + input + ">"), fields_(std::move(fields)), capacity_(rows_to_a_batch(fields_)) {}
+    : name_(channel_name(input)), fields_(std::move(fields)), capacity_(rows_to_a_batch(fields_)) {}
 
 void InputChannel::start_batch() {
   auto texts = std::make_shared<columns::Arena>();

@@ -10,6 +10,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/io/empty_batch.hpp"
@@ -20,10 +21,15 @@
 // The ends of a job's inputs and outputs in the process that has launched it.
 namespace cleave::io {
 
+inline constexpr std::string_view channel_scheme = "library://";
+
+/// What messages call an input's channel. Unlike its address, that is the same in a resumed job.
+inline std::string channel_name(const std::string& input) { return "<input " + input + ">"; }
+
 /// Has an address for as long as it lasts, by which a job in this process finds it. It must outlast that job.
 class Channel {
  public:
-  Channel();
+  explicit Channel(std::string_view scheme = channel_scheme);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   virtual ~Channel();
@@ -37,16 +43,21 @@ class Channel {
 /// One that a job can read.
 class SourceChannel : public Channel {
  public:
+  using Channel::Channel;
   virtual std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) = 0;
+};
+
+/// One that a job can write.
+class SinkChannel : public Channel {
+ public:
+  using Channel::Channel;
+  virtual std::unique_ptr<Sink> open_sink(const SinkRequest& request, Wake wake) = 0;
 };
 
 /// Gathers rows into columns until the job asks for them, so that a lone row goes at once and many go together.
 class InputChannel final : public SourceChannel {
  public:
   InputChannel(const std::string& input, std::vector<ir::Field> fields);
-
-  /// What messages call it. Unlike its address, that is the same in a resumed job.
-  [[nodiscard]] const std::string& name() const { return name_; }
 
   /// Has `fill` write a row of so many bytes to a RowSlot. Waits for room, unless `unbounded`. False if the input has
   /// ended.
@@ -118,7 +129,7 @@ class InputChannel final : public SourceChannel {
 };
 
 /// Holds an output's batches until they are taken. While it is full, the job is held back.
-class OutputChannel final : public Channel {
+class OutputChannel final : public SinkChannel {
  public:
   /// `ready` is called, from the job's thread, when there are batches to take.
   OutputChannel(std::vector<ir::Field> fields, Wake ready);
@@ -128,7 +139,7 @@ class OutputChannel final : public Channel {
   /// The batches that were taken have reached their reader, so a resumed job need not give them again.
   void acknowledge();
 
-  std::unique_ptr<Sink> open_sink(const SinkRequest& request, Wake wake);
+  std::unique_ptr<Sink> open_sink(const SinkRequest& request, Wake wake) override;
 
  private:
   class Writer;

@@ -3,11 +3,11 @@
 
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/library/channels.hpp"
+#include "runtime/io/formats/arrow/slice.hpp"
+#include "runtime/io/lent_memory.hpp"
 
 namespace cleave::io {
 namespace {
-
-constexpr std::string_view channel_scheme = "library://";
 
 struct Directory {
   std::mutex mutex;
@@ -33,10 +33,11 @@ Kind& channel_at(const Address& address) {
 
 class LibraryConnector final : public Connector {
  public:
-  LibraryConnector() : Connector({.scheme = channel_scheme}) {}
+  LibraryConnector(std::string_view scheme, std::string_view format)
+      : Connector({.scheme = scheme}), format_{std::string(format)} {}
 
   [[nodiscard]] const Format& choose_format(const Address& /*address*/, std::string_view /*path*/) const override {
-    return channel_format();
+    return format_of(format_);
   }
 
   [[nodiscard]] std::unique_ptr<Source> open_source(const SourceRequest& request, Wake wake) const override {
@@ -44,21 +45,24 @@ class LibraryConnector final : public Connector {
   }
 
   [[nodiscard]] std::optional<SinkClaim> check_sink(const SinkRequest& request) const override {
-    return SinkClaim{channel_at<OutputChannel>(Address(request.address)).target(), "channel"};
+    return SinkClaim{channel_at<SinkChannel>(Address(request.address)).target(), "channel"};
   }
 
   [[nodiscard]] std::unique_ptr<Sink> open_sink(SinkGroup& group, std::size_t index) const override {
     const SinkRequest& request = group.requests[index];
-    return channel_at<OutputChannel>(Address(request.address)).open_sink(request, group.wake);
+    return channel_at<SinkChannel>(Address(request.address)).open_sink(request, group.wake);
   }
+
+ private:
+  Layout format_;
 };
 
 }  // namespace
 
-Channel::Channel() {
+Channel::Channel(std::string_view scheme) {
   Directory& directory = channel_directory();
   const std::lock_guard lock(directory.mutex);
-  target_ = std::string(channel_scheme) + std::to_string(++directory.made);
+  target_ = std::string(scheme) + std::to_string(++directory.made);
   directory.channels.emplace(target_, this);
 }
 
@@ -68,6 +72,10 @@ Channel::~Channel() {
   directory.channels.erase(target_);
 }
 
-std::vector<const Connector*> library_connectors() { return {new LibraryConnector}; }
+std::vector<const Connector*> library_connectors() {
+  constexpr std::string_view batches = "columns";
+  return {new LibraryConnector(channel_scheme, batches), new LibraryConnector(table_scheme, batches),
+          new LibraryConnector(frame_scheme, arrow::format_name)};
+}
 
 }  // namespace cleave::io

@@ -5,14 +5,13 @@
 
 #include <atomic>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <mutex>
 #include <thread>
 
 #include "runtime/io/connectors/s3/objects.hpp"
 #include "runtime/io/connectors/s3/upload.hpp"
+#include "runtime/io/process_space.hpp"
 
 namespace cleave::io::s3 {
 namespace {
@@ -22,15 +21,6 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds rewrite_period{2};
 /// A lease that is not rewritten for so many seconds has no holder.
 constexpr int lapse_seconds = 10;
-
-/// Processes with the same text see each other under the same numbers. Empty if that cannot be told.
-std::string process_space() {
-  std::string boot;
-  std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot);
-  std::error_code error;
-  const std::string space = std::filesystem::read_symlink("/proc/self/ns/pid", error);
-  return boot.empty() || error ? "" : fmt::format("{} {} ", boot, space);
-}
 
 /// True is a proof; false is only unproven.
 bool holder_is_gone(std::string_view lease) {

@@ -11,22 +11,16 @@
 #include "runtime/io/formats/parquet/field_reader.hpp"
 
 namespace cleave::io::parquet {
-namespace {
 
-[[noreturn]] void fail_lacking(const std::vector<std::string>& missing, const std::vector<std::string>& names) {
+std::string list_some(const std::vector<std::string>& names) {
   constexpr std::size_t most_named = 20;
   std::vector<std::string> some;
   for (const std::string& name : names) {
     if (some.size() < most_named) some.push_back(columns::describe_text(name));
   }
   if (names.size() > most_named) some.push_back(fmt::format("and {} more", names.size() - most_named));
-  throw Unreadable(
-      fmt::format("the file has no column for {}: it has {}; rename the field, or have `cleave schema` "
-                  "declare every column",
-                  fmt::join(missing, ", "), fmt::join(some, ", ")));
+  return fmt::to_string(fmt::join(some, ", "));
 }
-
-}  // namespace
 
 NamedNodes::NamedNodes(const Schema& schema) {
   // Level by level, so that a column with a dot in its name hides what a struct holds under that path.
@@ -55,7 +49,12 @@ void match_fields(const Schema& schema, const Address& address, FileFields& fiel
   for (std::size_t at = 0; at < match.lacking.size(); ++at) {
     if (fields.fallback(match.lacking[at]) == Fallback::None) missing.push_back(match.missing[at]);
   }
-  if (!missing.empty()) fail_lacking(missing, named.names);
+  if (!missing.empty()) {
+    throw Unreadable(
+        fmt::format("the file has no column for {}: it has {}; rename the field, or have `cleave schema` "
+                    "declare every column",
+                    fmt::join(missing, ", "), list_some(named.names)));
+  }
   if (!match.ambiguity.empty()) throw Unreadable("the names of its columns are ambiguous: " + match.ambiguity);
   fields.leave_out(match.lacking);
 

@@ -18,6 +18,9 @@ struct NamedNodes {
   std::vector<std::string> names;
 };
 
+/// The first names of columns, for a message.
+std::string list_some(const std::vector<std::string>& names);
+
 /// Leaves out the fields that the file may lack, and gives the layout the nodes of the others. Throws Unreadable.
 void match_fields(const Schema& schema, const Address& address, FileFields& fields, FileLayout& layout);
 

@@ -135,16 +135,10 @@ class JsonReader final : public FieldReader {
     check_length();
   }
 
-  /// A key that is no string becomes one.
   void write_key(const Shape& key) {
     const std::size_t start = text_.size();
     write(key);
-    if (text_[start] != '"') {
-      const std::string json = text_.substr(start);
-      text_.resize(start);
-      columns::format_quoted(text_, json);
-    }
-    text_ += ':';
+    end_json_key(text_, start);
     check_length();
   }
 
@@ -177,6 +171,15 @@ class JsonReader final : public FieldReader {
 };
 
 }  // namespace
+
+void end_json_key(std::string& text, std::size_t start) {
+  if (text[start] != '"') {
+    const std::string json = text.substr(start);
+    text.resize(start);
+    columns::format_quoted(text, json);
+  }
+  text += ':';
+}
 
 std::unique_ptr<FieldReader> make_json_reader(const GroupInput& group, const Node& node, const ir::Type& type) {
   return std::make_unique<JsonReader>(group, node, type);

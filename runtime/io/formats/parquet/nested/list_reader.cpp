@@ -107,8 +107,7 @@ class ListReader final : public FieldReader {
     } else if (!std::ranges::equal(repetitions, repetitions_)) {
       what = "a list of lists of other lengths";
     }
-    return fmt::format(": {} is not of type {}; a `str` field takes any list, as JSON", what,
-                       to_string(ir::Type{type_.scalar, type_.shape}));
+    return list_reason(what, type_);
   }
 
   ir::Type type_;
@@ -123,6 +122,11 @@ class ListReader final : public FieldReader {
 };
 
 }  // namespace
+
+std::string list_reason(std::string_view what, const ir::Type& type) {
+  return fmt::format(": {} is not of type {}; a `str` field takes any list, as JSON", what,
+                     to_string(ir::Type{type.scalar, type.shape}));
+}
 
 std::unique_ptr<FieldReader> make_list_reader(const GroupInput& group, const Node& node, const ir::Type& type) {
   return std::make_unique<ListReader>(group, node, type);
