@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import CommandTest, Outcome, pipe_in
+from support import CommandTest, Outcome, pipe_in, port_of
 
 SAMPLES = Path(__file__).resolve().parents[1] / "runtime/checkpoint/samples"
 
@@ -66,6 +66,29 @@ class SampleTest(CommandTest):
                     self.folder = shutil.copytree(sample, self.folder.with_name(str(shards)))
                     line = f"{recipe['arguments']} --checkpoint state --resume --shards {shards}"
                     self.assertEqual(self.outputs(line, recipe["resumed_input"]), expected)
+
+    def test_a_service_goes_on_from_its_journal(self) -> None:
+        root, totals, log = self.folder, [0, 0, 0], []
+        for number in (one for one in range(31) if one % 7):
+            totals[number % 3] += 60 // (number % 7)
+            log.append(f"{number},k{number % 3},{totals[number % 3]}\n")
+        for shards, more in (1, ""), (5, ""), (2, "--upgrade"):
+            with self.subTest(shards=shards):
+                self.folder = shutil.copytree(SAMPLES / "service", root / str(shards))
+                if more:
+                    self.write("job.clv", self.read("job.clv").replace("60 // parts", "120 // parts // 2"))
+                job = self.start(f"{self.read('arguments')} --shards {shards} --on-stop drain {more}")
+                port = next(port_of(line) for line in job.stderr if line.startswith("listening: requests"))
+                client = self.connect_to(port)
+                client.sendall(b"id,key,parts,ts\n30,k0,2,2020-01-01T00:00:30Z\n")
+                with client.makefile() as replies:
+                    self.assertEqual(replies.readline() + replies.readline(), f"id,total\n30,{totals[0]}\n")
+                client.close()
+                job.terminate()
+                self.assertEqual(self.finish(job)[:2], (0, "30\n30\n"))
+                self.assertEqual(self.read("log.csv"), "id,key,total\n" + "".join(log[8:]))
+                self.assertEqual(re.findall(r",(\d+)\n", self.read("tens.csv")), ["10", "10", "10", "1"])
+                self.assertEqual(self.read("rejects.jsonl").count("\n"), 6)
 
     def test_the_samples_of_format_2_have_chains_of_changes(self) -> None:
         heads = b"".join(path.read_bytes() for path in SAMPLES.glob("format2/*/state/checkpoint-*"))

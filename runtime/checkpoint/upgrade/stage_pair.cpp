@@ -28,7 +28,7 @@ std::string spell_order(PlacedStage at) {
   const plan::Stage& stage = at.stage();
   if (!stage.positioned) return {};
   if (const auto* read = at.as<plan::Read>()) return "input " + at.plan.inputs.at(read->input).name;
-  const std::string earlier = stage.inputs.empty() ? "" : spell_order(at.source(0));
+  std::string earlier = stage.inputs.empty() ? "" : spell_order(at.source(0));
   const auto keys = [&](std::size_t count) { return spell_fields(columns::Fields(at.fields(0)).first(count)); };
   if (at.as<plan::Explode>() != nullptr) return earlier + " explode";
   if (const auto* exchange = at.as<plan::Exchange>()) return earlier + (exchange->extends_positions ? " member" : "");
