@@ -67,6 +67,7 @@ include(cmake/library.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/package.cmake)
+  include(cmake/python.cmake)
 
   # Scripts compile these programs themselves. The targets show them to scripts/lint.
   foreach(helper csr_pagerank event_feed paced_client sensors graphs/baseline graphs/make_graph store/clients)

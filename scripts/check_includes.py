@@ -28,7 +28,7 @@ def faults(path: Path, layers: dict[str, set[str]]) -> Iterator[str]:
     if path.parts[0] == "tests":
         return
     layer = layer_of(path, layers)
-    if layer is None and path.parts[0] not in ("include", "examples", "scripts"):
+    if layer is None and path.parts[0] not in ("include", "examples", "python", "scripts"):
         yield f"{path}: error: the table in {TABLE} has no row for {path.parent}"
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
         include = re.match(r'\s*#\s*include\s*(["<])(.+?)[">]', line)
@@ -40,7 +40,8 @@ def faults(path: Path, layers: dict[str, set[str]]) -> Iterator[str]:
         if header.is_file() and header.parent != path.parent:
             if layer is None or layer_of(header, layers) not in layers[layer]:
                 yield f"{path}:{number}: error: {layer or path.parent} may not include {header}"
-        elif include[1] == '"' and (path.parent / header).is_file():
+        # The public headers are installed without the rest, and name each other as they stand.
+        elif include[1] == '"' and path.parts[0] != "include" and (path.parent / header).is_file():
             yield f"{path}:{number}: error: name {header} from the project's root"
 
 

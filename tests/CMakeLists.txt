@@ -74,15 +74,19 @@ endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-# cleave_python_tests(FOLDER) makes the test FOLDER/NAME of each tests/FOLDER/test_NAME.py.
+# cleave_python_tests(FOLDER [PYTHON...]) makes the test FOLDER/NAME of each tests/FOLDER/test_NAME.py.
 function(cleave_python_tests folder)
+  set(python ${ARGN})
+  if(NOT python)
+    set(python Python3::Interpreter)
+  endif()
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/test_*.py)
   if(NOT files)
     message(FATAL_ERROR "tests/${folder} has no test_*.py")
   endif()
   foreach(file ${files})
     string(REGEX REPLACE "/test_(.*)[.]py" "/\\1" name ${file})
-    add_test(NAME ${name} COMMAND Python3::Interpreter -B
+    add_test(NAME ${name} COMMAND ${python} -B
       ${CMAKE_CURRENT_SOURCE_DIR}/main.py ${CMAKE_CURRENT_SOURCE_DIR}/${file})
     set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77
       ENVIRONMENT "CLEAVE_BINARY=$<TARGET_FILE:cleave>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
@@ -93,6 +97,12 @@ cleave_python_tests(cli)
 cleave_python_tests(nodes)
 cleave_python_tests(schedulers)
 cleave_python_tests(strictness)
+if(TARGET cleave_python)
+  cleave_python_tests(python ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python ${Python_EXECUTABLE})
+else()
+  # They say that they are skipped.
+  cleave_python_tests(python)
+endif()
 
 add_executable(strictness_sample strictness/sample.cpp)
 target_link_libraries(strictness_sample PRIVATE test_main)
