@@ -67,11 +67,14 @@ def with_arguments_of(prepare: Callable[Arguments, Request]
                       ) -> Callable[[Callable[[Request], Answer]], Callable[Arguments, Answer]]:
     """Gives a function of a request the signature of the one that makes it, for type checkers and `help` too."""
     def decorate(act: Callable[[Request], Answer]) -> Callable[Arguments, Answer]:
+        signature = inspect.signature(prepare).replace(return_annotation=act.__annotations__["return"])
+
         def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+            # A wrong keyword is refused here, or the message would name `prepare`.
+            signature.bind(*arguments, **keywords)
             return act(prepare(*arguments, **keywords))
 
         call.__name__, call.__qualname__, call.__doc__ = act.__name__, act.__qualname__, act.__doc__
-        signature = inspect.signature(prepare).replace(return_annotation=act.__annotations__["return"])
         setattr(call, "__signature__", signature)
         return call
 

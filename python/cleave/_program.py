@@ -33,7 +33,7 @@ def spelt(name: str, value: object) -> str:
 
 
 def settings(params: Mapping[str, object] | None) -> dict[str, str]:
-    return {name: spelt(name, value) for name, value in (params or {}).items()}
+    return {str(name): spelt(name, value) for name, value in (params or {}).items()}
 
 
 class Program:

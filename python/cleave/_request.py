@@ -50,6 +50,11 @@ def assign(options: object, **values: object) -> None:
                           "and no count is negative") from None
 
 
+def period(value: object) -> object:
+    """The binding takes a timedelta or a float, but no integer."""
+    return float(value) if isinstance(value, int) else value
+
+
 def request(
     program: Program | str | os.PathLike[str],
     inputs: Mapping[str, object] | None = None,
@@ -86,6 +91,6 @@ def request(
     assign(options.job, shards=0 if shards is None else shards, shards_at=shards_at, taps=taps,
            skip_failures=skip_failures, skip_late_rows=skip_late_rows, memory=memory, spill=spill, nodes=nodes,
            hosts=hosts, ssh=ssh, listen=listen, worker_binary=worker_binary or own_command(), checkpoint=checkpoint,
-           checkpoint_every=float(checkpoint_every) if isinstance(checkpoint_every, int) else checkpoint_every,
-           resume=resume, upgrade=UPGRADES.get(upgrade, upgrade), faults=faults)
+           checkpoint_every=period(checkpoint_every), resume=resume, upgrade=UPGRADES.get(upgrade, upgrade),
+           faults=faults)
     return Request(checked(program, params), sources(inputs), options, on_warning)

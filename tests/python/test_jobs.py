@@ -9,6 +9,7 @@ import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
 from unittest import mock
@@ -77,9 +78,11 @@ class Calls(PackageTest):
                                  ({"upgrade": "all"}, "`upgrade`"), ({"faults": ["maim:main"]}, "maim"),
                                  ({"resume": True}, "`resume` needs a folder in `checkpoint`"),
                                  ({"checkpoint_every": 0}, "`checkpoint_every` takes"),
-                                 ({"params": {"LIMIT": {}}}, "`LIMIT`"), ({"outputs": {"hto": "o.csv"}}, "hto")):
+                                 ({"params": {"LIMIT": {}}}, "`LIMIT`"), ({"params": {17: 1}}, "17"),
+                                 ({"outputs": {"hto": "o.csv"}}, "hto")):
             with self.subTest(mention):
                 self.assertIn(mention, self.refusal(cleave.Error, "summary.clv", INPUTS, **options))
+        self.assertRaisesRegex(TypeError, "^got an unexpected keyword argument 'shard'", cleave.run, "x.clv", shard=1)
 
     def test_a_plan_is_the_commands(self) -> None:
         plan = cleave.plan("summary.clv", shards=4)
@@ -132,6 +135,12 @@ class Interpreter(PackageTest):
                                   daemon=True)
         writer.start()
         self.assertEqual(len(cleave.run("summary.clv", {"readings": "rows.csv"})["hot"]), 50000)
+
+    def test_threads_share_a_program(self) -> None:
+        program = cleave.Program("input rows { n: i64 }  output o = rows | group { total = sum(n) }")
+        with ThreadPoolExecutor(4) as threads:
+            results = list(threads.map(lambda n: cleave.run(program, {"rows": {"n": range(n)}}), range(1, 7)))
+        self.assertEqual([tables["o"].to_dict()["total"] for tables in results], [[0], [1], [3], [6], [10], [15]])
 
     def test_ctrl_c_ends_a_job_and_leaves_no_process(self) -> None:
         # A terminal signals the whole group, and a notebook may signal only the interpreter.
