@@ -193,6 +193,8 @@ void Router::list(std::span<const Column> keys) {
 Router::Listed& Router::entry_of(std::uint64_t hash) {
   const std::size_t mask = listed_.size() - 1;
   std::size_t at = hash & mask;
+  // Without a branch, since which keys have lost their first place cannot be predicted.
+  at = (at + (std::size_t{listed_[at].hash != hash} & std::size_t{listed_[at].upper_half != 0})) & mask;
   while (listed_[at].hash != hash && listed_[at].upper_half != 0) at = (at + 1) & mask;
   return listed_[at];
 }

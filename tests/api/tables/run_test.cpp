@@ -182,6 +182,25 @@ TEST_F(TableRun, AddressesStandBesideFrames) {
   EXPECT_THAT(Plan(program_, {{"numbers", frame_}}, {{.shards = 3}}).text(), HasSubstr("3 shards"));
 }
 
+TEST_F(TableRun, AFrameMeetsItselfAndALiveFile) {
+  const Program matching = Program::from_text(R"(
+    input numbers { n: i64 }
+    input wanted { n: i64 }
+    let next = numbers | select { n = n + 1, before = n }
+    output pairs = numbers | join next on n | group { c = count() }
+    output found = wanted | lookup next on n else { before = -1 })");
+  const std::string path = folder_ / "wanted.csv";
+  std::ofstream(path) << "n\n7\n0\n";
+  for (const std::string& address : {path, path + "?live=yes"}) {
+    for (const std::string& saved : {std::string(), std::string(folder_ / "saved")}) {
+      const Results results =
+          run(matching, {{"numbers", frame_}, {"wanted", address}}, {{.shards = 2, .checkpoint = saved}});
+      EXPECT_EQ(results.tables.at(0).second.values(0), std::vector<Value>{19999});
+      EXPECT_EQ(results.tables.at(1).second.values(1), (std::vector<Value>{6, -1}));
+    }
+  }
+}
+
 TEST_F(TableRun, CancellingLeavesNothing) {
   const Program endless = Program::from_text("output o = range i in 0..1000000000000000 | group { c = count() }");
   cleave::Run running(endless, {}, {.job = {.shards = 2}, .outputs = {{"o", folder_ / "o.csv"}}});

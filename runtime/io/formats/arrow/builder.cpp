@@ -33,6 +33,23 @@ std::string format_for(ir::Scalar scalar) {
   return "u";
 }
 
+std::size_t text_bytes_of(const columns::Column& column, std::size_t rows) {
+  std::size_t bytes = 0;
+  for (const columns::Text& text : std::span(column.as<const columns::Text>(), rows)) bytes += text.size;
+  return bytes;
+}
+
+}  // namespace
+
+Type type_for(const ir::Type& type) {
+  Type built = Type::of(format_for(type.scalar));
+  for (const std::int64_t extent : type.shape | std::views::reverse) {
+    built.name = "item";
+    built = Type::of(fmt::format("+w:{}", extent), {std::move(built)});
+  }
+  return built;
+}
+
 class Bitmap {
  public:
   /// A bit for each of the bytes, which are 0 or 1. It is set if the byte is `one`.
@@ -58,23 +75,6 @@ class Bitmap {
   columns::Buffer<std::uint8_t> bits_;
   std::size_t size_ = 0;
 };
-
-std::size_t text_bytes_of(const columns::Column& column, std::size_t rows) {
-  std::size_t bytes = 0;
-  for (const columns::Text& text : std::span(column.as<const columns::Text>(), rows)) bytes += text.size;
-  return bytes;
-}
-
-}  // namespace
-
-Type type_for(const ir::Type& type) {
-  Type built = Type::of(format_for(type.scalar));
-  for (const std::int64_t extent : type.shape | std::views::reverse) {
-    built.name = "item";
-    built = Type::of(fmt::format("+w:{}", extent), {std::move(built)});
-  }
-  return built;
-}
 
 /// Of one column of one chunk.
 class Builder::Buffers {
