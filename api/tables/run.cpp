@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <stdexcept>
 #include <thread>
 
 #include "api/bind.hpp"
@@ -19,6 +20,7 @@
 #include "runtime/io/system.hpp"
 #include "runtime/launch/faults/fault_schedule.hpp"
 #include "runtime/launch/signals.hpp"
+#include "runtime/reference/cancellation.hpp"
 
 namespace cleave {
 
@@ -67,9 +69,8 @@ class Run::State {
   }
 
   Results run() try {
-    const auto refuse_if_cancelled = [this](const api::Report& /*report*/) {
-      if (cancelled_) throw RunError("");
-    };
+    const reference::Cancellation cancellation(cancelled_);
+    const auto refuse_if_cancelled = [](const api::Report& /*report*/) { reference::Cancellation::check(); };
     launch::Options launching = options_.reference ? launch::Options() : api::launching_options(options_.job);
     if (!options_.job.faults.empty()) launching.faults = faults_;
     const api::Report report = options_.reference ? api::run_reference(job_.graph, job_.bindings, refuse_if_cancelled)
@@ -92,7 +93,8 @@ class Run::State {
   } catch (const ProgramError& error) {
     throw ProgramError(api::with_option_names(error.what()));
   } catch (const RunError& error) {
-    throw RunError(cancelled_ ? "error: the run was cancelled" : api::in_library_terms(error.what(), job_.graph));
+    if (cancelled_) throw std::runtime_error(reference::Cancellation::cause);
+    throw RunError(api::in_library_terms(error.what(), job_.graph));
   }
 
   void pass_on_warning(std::string_view text) try {

@@ -1,4 +1,5 @@
 #include "runtime/reference/evaluator.hpp"
+#include "runtime/reference/cancellation.hpp"
 
 #include <algorithm>
 #include <array>
@@ -65,6 +66,7 @@ Values Evaluator::read(const ir::Columns& variables) {
 }
 
 Value Evaluator::evaluate(const ir::Expr& expr) {
+  Cancellation::check();
   if (!ir::is_loop_or_call(*expr)) return compute(*expr);
   if (const auto known = constants_.find(expr); known != constants_.end()) {
     const std::optional<Value>& constant = known->second;

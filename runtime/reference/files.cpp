@@ -8,6 +8,7 @@
 #include "runtime/io/rejects.hpp"
 #include "runtime/io/warnings.hpp"
 #include "runtime/reference/arrivals.hpp"
+#include "runtime/reference/cancellation.hpp"
 #include "runtime/reference/cells.hpp"
 
 namespace cleave::reference {
@@ -171,6 +172,7 @@ Stream Files::read(std::size_t input, ir::NodeId node, std::size_t wanted_rows) 
   if (!reading) reading = std::make_unique<Reading>(graph_.inputs[input], source, node, rejects_sink_ != nullptr);
   try {
     while (!reading->ended() && reading->rows() < wanted_rows) {
+      Cancellation::check();
       const std::optional<io::Split> split = bell_.next(source);
       split ? reading->take(*split) : reading->end();
     }
@@ -198,6 +200,7 @@ io::Dropped Files::flush(std::vector<io::FailedRow> failed) {
   for (const io::FailedRow& row : failed) rejects += row.line;
   for (std::size_t output = 0; output < sinks_.size(); ++output) {
     for (std::span<const Row> rest = outputs_[output]; !rest.empty();) {
+      Cancellation::check();
       const std::span<const Row> rows = rest.first(std::min(rest.size(), columns::batch_rows));
       rest = rest.subspan(rows.size());
       bell_.write(*sinks_[output], encoders_[output].add(batch_of(graph_.outputs[output].fields, rows)));

@@ -6,6 +6,7 @@
 
 #include "runtime/columns/row_json.hpp"
 #include "runtime/columns/value_text.hpp"
+#include "runtime/reference/cancellation.hpp"
 #include "runtime/reference/cells.hpp"
 #include "runtime/reference/delivery.hpp"
 #include "runtime/reference/node_run.hpp"
@@ -43,6 +44,7 @@ void NodeRun::apply(const ir::Range& range) {
     const Value begin = scope_.evaluate(range.begin);
     const Value end = scope_.evaluate(range.end);
     each_between(begin, end, [&](const Value& value) {
+      Cancellation::check();
       scope_[range.value] = value;
       emit({value.integer()});
     });

@@ -201,6 +201,15 @@ TEST_F(TableRun, AFrameMeetsItselfAndALiveFile) {
   }
 }
 
+TEST_F(TableRun, TheReferenceCanBeCancelled) {
+  const Program endless =
+      Program::from_text("output o = range n in 1..2 | select { s = sum(n for i in 0..1000000000000000) }");
+  cleave::Run running(endless, {}, {.reference = true});
+  ASSERT_FALSE(running.wait_for(std::chrono::milliseconds(20))) << running.finish().report;
+  running.cancel();
+  EXPECT_EQ(message_of<RunFailure>([&] { std::ignore = running.finish(); }), "error: the run was cancelled");
+}
+
 TEST_F(TableRun, CancellingLeavesNothing) {
   const Program endless = Program::from_text("output o = range i in 0..1000000000000000 | group { c = count() }");
   cleave::Run running(endless, {}, {.job = {.shards = 2}, .outputs = {{"o", folder_ / "o.csv"}}});
