@@ -115,8 +115,6 @@ struct Split {
   /// If its `bytes` are packed: about as many as its records would take as text. Only a Cutter needs it.
   std::uint64_t unpacked_bytes = 0;
   Arrival arrival{};
-  /// How many more messages its sender is known to have ready. Only the metrics use it, and no journal keeps it.
-  std::optional<std::uint64_t> backlog{};
 
   [[nodiscard]] bool has_rows() const { return arrival.tidings == Tidings::Rows; }
   void serialize(auto& archive) {
