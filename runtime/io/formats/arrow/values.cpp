@@ -226,7 +226,8 @@ void ValueReader::read_leaf(const Type& type, const Slice& slice, ir::Scalar to,
   values.cells = {{to}, raw.cells, nullptr, raw.data};
   if (conversion.is_identity() && (to != ir::Scalar::Str || raw.is_ascii)) return;
   if (values.nulls && !cover_nulls(raw.cells.get(), conversion.from().width, values)) {
-    values.cells = {{to}, filled_bytes(slice.count * byte_width(to), 0)};
+    values.cells.cells = filled_bytes(slice.count * byte_width(to), 0);
+    values.cells.payload = nullptr;
     return;
   }
   const auto spelt = std::make_shared<columns::Arena>();
