@@ -123,12 +123,15 @@ class LivePartitions(CommandTest):
 class LivePartitionsInS3(S3Test):
     def test_an_object_appears_once_the_watermark_has_passed_it(self) -> None:
         self.write("daily.clv", DAILY + "  | select { day, n }")
-        job = self.start(f"run daily.clv {LIVE} --checkpoint saved --checkpoint-every 20ms "
-                         f"--out {self.url}/out/day={{day}}/rows.csv", self.variables)
+        run = (f"run daily.clv {LIVE} --checkpoint saved --checkpoint-every 20ms "
+               f"--out {self.url}/out/day={{day}}/rows.csv")
+        job = self.start(run, self.variables)
         pipe_in(job, HEADER + events(23, 27))
         self.wait_until(lambda: job.poll() is not None or self.keys())
         self.assertEqual(self.keys(), ["out/day=1970-01-01/rows.csv"])
         self.assertEqual(self.get("out/day=1970-01-01/rows.csv"), b"n\n23\n23\n24\n")
         self.assertEqual(self.finish(job).status, 0)
+        self.assertEqual(self.keys(), ["out/day=1970-01-01/rows.csv"])
+        self.assertEqual(self.finish(self.start(f"{run} --resume", self.variables), HEADER + events(99, 100)).status, 0)
         self.assertEqual(self.get("out/day=1970-01-02/rows.csv"), b"n\n24\n25\n25\n26\n26\n")
         self.assertEqual(self.open_uploads(), 0)

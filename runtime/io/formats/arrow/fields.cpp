@@ -172,7 +172,7 @@ columns::Column read_field(ValueReader& reader, std::span<const Type> types, std
       return scalars_of(reader.read(types[element], slices[element], field.scalar), scalar, own);
     };
     const auto name_of = [&](std::size_t element) { return types[element].name; };
-    return parquet::join_elements(field, slices[0].count, read_element, name_of, misfits);
+    return parquet::join_elements(field, slices[0].count, types.size(), read_element, name_of, misfits);
   }
   if (field.is_array()) return arrays_of(reader.read(types[0], slices[0], field.scalar), field, misfits);
   if (types[0].meant().is_leaf()) return scalars_of(reader.read(types[0], slices[0], field.scalar), field, misfits);

@@ -28,8 +28,9 @@ void end_json_key(std::string& text, std::size_t start);
 /// The reason of a Misfit that is a list, such as "a list of length 2".
 std::string list_reason(std::string_view what, const ir::Type& type);
 
-/// Arrays from a column of scalars for each element, which is optional if they are.
-columns::Column join_elements(const ir::Type& type, std::size_t rows,
+/// Arrays from a column of scalars for each element, which is optional if they are. One column of nulls may stand for
+/// all.
+columns::Column join_elements(const ir::Type& type, std::size_t rows, std::size_t elements,
                               const std::function<columns::Column(std::size_t element, Misfits&)>& read,
                               const std::function<std::string(std::size_t element)>& name_of, Misfits& misfits);
 

@@ -38,7 +38,7 @@ class WideReader final : public FieldReader {
       return leaves_[element]->read_column(rows, type_.optional, own);
     };
     const auto name_of = [this](std::size_t element) { return schema_.path_of(schema_.nodes[nodes_[element]]); };
-    return join_elements(type_, rows, read_element, name_of, misfits);
+    return join_elements(type_, rows, leaves_.size(), read_element, name_of, misfits);
   }
 
   void skip(std::uint64_t rows) override {
@@ -54,11 +54,10 @@ class WideReader final : public FieldReader {
 
 }  // namespace
 
-columns::Column join_elements(const ir::Type& type, std::size_t rows,
+columns::Column join_elements(const ir::Type& type, std::size_t rows, std::size_t elements,
                               const std::function<columns::Column(std::size_t element, Misfits&)>& read,
                               const std::function<std::string(std::size_t element)>& name_of, Misfits& misfits) {
   columns::Column arrays = make_empty_column(type, rows, {});
-  const std::size_t elements = type.elements();
   std::map<std::size_t, std::string> reasons;
   std::vector<std::size_t> nulls(type.optional ? rows : 0);
   for (std::size_t element = 0; element < elements; ++element) {
