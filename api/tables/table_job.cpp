@@ -23,7 +23,7 @@ ir::Graph graph_for(const Program& program, const RunOptions& options) {
   return tapping.taps.empty() ? checked.graph : with_taps(checked.graph, checked.params, tapping);
 }
 
-const std::string& checked_address(const std::string& name, const std::string& address) {
+std::string checked_address(const std::string& name, const std::string& address) {
   if (!io::Address(address).target().empty()) return address;
   throw BadCall(fmt::format("error: the address of `{}` is empty; give a path", name));
 }

@@ -113,6 +113,14 @@ class LivePartitions(CommandTest):
         take(2)
         self.assertEqual(taken, wanted)
 
+    def test_a_file_finishes_a_job_whose_pipe_has_ended(self) -> None:
+        self.write("events.csv", HEADER + events(1, 100))
+        self.write("header.csv", HEADER)
+        run = "run daily.clv --out out/{day}.csv --checkpoint saved --resume --in"
+        self.assertEqual(self.cleave(f"{run} -?live=yes&time=unix", self.read("events.csv")).status, 0)
+        self.assertEqual(self.cleave(f"{run} header.csv?live=yes&time=unix").status, 0)
+        self.assertEqual(tree(self.out), self.wanted("daily.clv", "{day}.csv"))
+
     def test_lost_workers_change_no_file(self) -> None:
         self.write("events.csv", HEADER + events(1, 1000))
         outcome = self.cleave("run daily.clv --in events.csv?live=yes&time=unix --out out/{day}.csv --shards 2 "

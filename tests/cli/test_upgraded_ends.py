@@ -21,8 +21,8 @@ class Topics(LiveTest):
         tenfold = TOTALS.replace("+ n", "+ 10 * n")
         wider = tenfold.replace("n: i64", "n: i64, note: str?").replace("key, total", "key, total, note")
         # The third program replays what the second had delivered, and the last starts the output afresh.
-        steps = [(TOTALS, "", self.stop), (tenfold, "", self.crash), (tenfold + "let unused = rows", "", self.stop),
-                 (wider, "", self.stop), (wider, "?key=key", self.stop)]
+        steps = [(TOTALS, "", self.stop), (tenfold, "", self.kill_launcher),
+                 (tenfold + "let unused = rows", "", self.stop), (wider, "", self.stop), (wider, "?key=key", self.stop)]
         for count, (program, options, end) in enumerate(steps):
             self.write("job.clv", program)
             self.put("rows", count % 2, rows(("a", 1)))
