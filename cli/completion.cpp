@@ -29,7 +29,8 @@ std::vector<std::string> typed_words(std::string_view line) {
     if (quote == 0 && (letter == ' ' || letter == '\t' || letter == '\n')) {
       if (std::exchange(in_word, false)) words.emplace_back();
     } else if (letter == '\\' && quote != '\'') {
-      if (++at == line.size() || line[at] == '\n') continue;
+      ++at;
+      if (at == line.size() || line[at] == '\n') continue;
       words.back() += line[at];
       in_word = true;
     } else if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"'))) {
