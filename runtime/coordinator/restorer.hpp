@@ -23,7 +23,10 @@ class Restorer {
 
   /// False if it must wait for a worker. Throws as `CheckpointStore::distrust` does.
   bool step();
-  [[nodiscard]] bool done() const { return sent_own_parts_ && awaited_ == 0 && served_.empty(); }
+  /// Every part has been taken, and not only sent: a worker that ran sooner could overtake another's state.
+  [[nodiscard]] bool done() const {
+    return sent_own_parts_ && awaited_ == 0 && served_.empty() && unacknowledged_bytes_ == 0;
+  }
 
   void take(transport::Peer from, const message::Restored& restored);
   void acknowledge(std::uint64_t bytes) { unacknowledged_bytes_ -= bytes; }

@@ -34,6 +34,7 @@ void CheckpointAgent::read_next() try {
 }
 
 void CheckpointAgent::obey(message::Part& order) {
+  ensure(shard_.mailbox.traffic().received == 0, "a worker has all its state before it hears from another");
   tell_launcher(message::PartTaken{order.part.bytes.size()});
   restore(std::move(order.part));
 }
