@@ -5,7 +5,6 @@
 #include "runtime/checkpoint/relay.hpp"
 #include "runtime/io/address.hpp"
 #include "runtime/io/broker.hpp"
-#include "runtime/io/live/backlogs.hpp"
 #include "runtime/io/live/time_options.hpp"
 #include "runtime/io/text/relayout.hpp"
 
@@ -15,7 +14,7 @@ namespace cleave::checkpoint {
 struct Journal::State {
   using Entry = JournalEntry;
 
-  class Reader final : public io::GaugedSource {
+  class Reader final : public io::Source {
    public:
     Reader(State& state, std::uint64_t position, std::optional<std::uint64_t> until)
         : state_(state), position_(position), until_(until) {}
@@ -43,7 +42,9 @@ struct Journal::State {
       if (!until_) state_.stop();
     }
 
-    [[nodiscard]] io::Backlogs backlogs() const override { return io::backlogs_of(state_.source.get()); }
+    [[nodiscard]] io::Backlogs backlogs() const override {
+      return state_.source ? state_.source->backlogs() : io::Backlogs();
+    }
 
     bool expects_rows() override { return state_.source && state_.source->expects_rows(); }
 

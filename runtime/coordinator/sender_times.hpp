@@ -10,7 +10,7 @@
 
 #include "runtime/checkpoint/metadata.hpp"
 #include "runtime/coordinator/coordinator.hpp"
-#include "runtime/io/live/backlogs.hpp"
+#include "runtime/io/source.hpp"
 
 namespace cleave::worker {
 

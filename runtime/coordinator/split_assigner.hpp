@@ -84,9 +84,7 @@ class SplitAssigner {
   }
   /// After the splits that are confirmed, if the input has one.
   [[nodiscard]] std::int64_t watermark() const { return times_.watermark(); }
-  [[nodiscard]] InputProgress progress() const {
-    return times_.progress(input_number_, io::backlogs_of(&supply_.source()));
-  }
+  [[nodiscard]] InputProgress progress() const { return times_.progress(input_number_, supply_.source().backlogs()); }
   /// While it gives way, it deals no split. True if that is a change.
   bool give_way(bool gives_way) { return std::exchange(gives_way_, gives_way) != gives_way; }
   /// Ends the input after the splits that are confirmed.

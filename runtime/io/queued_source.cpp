@@ -10,7 +10,7 @@
 namespace cleave::io {
 namespace {
 
-class QueuedSource final : public GaugedSource {
+class QueuedSource final : public Source {
  public:
   QueuedSource(const SourceRequest& request, Producer producer, Wake wake, std::function<Backlogs()> backlogs)
       : live_(request.address.live()),

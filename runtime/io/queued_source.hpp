@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/io/live/backlogs.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/io/split_queue.hpp"
 

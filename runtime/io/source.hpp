@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,9 @@ struct SourceRequest {
   ir::Condition wanted{};  ///< Good rows that do not meet it may be left out.
 };
 
+/// By sender: how many messages wait at a broker.
+using Backlogs = std::map<std::uint64_t, std::uint64_t>;
+
 /// Which senders of a live input have run far ahead of the one that holds back its watermark.
 struct Pace {
   std::vector<std::uint64_t> ahead{};  ///< In ascending order.
@@ -59,6 +63,8 @@ class Source {
   virtual void stop() = 0;
   /// It has no split now, but knows of rows that it has yet to fetch, or cannot tell. So the input is not quiet.
   [[nodiscard]] virtual bool is_behind() const { return false; }
+  /// Whether or not its splits are being taken. Empty if it has no broker. Never waits.
+  [[nodiscard]] virtual Backlogs backlogs() const { return {}; }
   /// Rows have been streaming in, so more are likely within moments. If none come, `wake` is called.
   virtual bool expects_rows() { return false; }
   /// Advice on which senders to read first. It holds until the next.

@@ -5,12 +5,11 @@
 #include <utility>
 
 #include "runtime/io/live/alarm.hpp"
-#include "runtime/io/live/backlogs.hpp"
 
 namespace cleave::io {
 namespace {
 
-class ClockedSource final : public GaugedSource {
+class ClockedSource final : public Source {
  public:
   ClockedSource(std::unique_ptr<Source> source, const SourceRequest& request, Wake wake)
       : source_(std::move(source)), alarm_(std::move(wake)) {
@@ -48,7 +47,7 @@ class ClockedSource final : public GaugedSource {
   [[nodiscard]] bool ended() const override { return source_->ended(); }
   [[nodiscard]] bool skips_bad_rows() const override { return source_->skips_bad_rows(); }
   [[nodiscard]] bool skips_late_rows() const override { return source_->skips_late_rows(); }
-  [[nodiscard]] Backlogs backlogs() const override { return backlogs_of(source_.get()); }
+  [[nodiscard]] Backlogs backlogs() const override { return source_->backlogs(); }
 
   void stop() override {
     stopped_ = true;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/io/connectors/kafka/client.hpp"
-#include "runtime/io/live/backlogs.hpp"
+#include "runtime/io/source.hpp"
 
 namespace cleave::io::kafka {
 
