@@ -151,7 +151,7 @@ class CommandTest(unittest.TestCase):
         """Where a job that was given a port 0 listens, by name. Those lines come in one write, and no more is read."""
         assert job.stderr is not None
         self.assertTrue(select.select([job.stderr], [], [], PATIENCE)[0], "the job says nothing")
-        said = GROWTH.sub("", os.read(job.stderr.fileno(), 4096).decode())
+        said = GROWTH.sub("", os.read(job.stderr.fileno(), 4096).decode(errors="surrogateescape"))
         self.assertRegex(said, r"\A(listening: \w+ \S+\n)+\Z")
         return {name: address for _, name, address in map(str.split, said.splitlines())}
 
