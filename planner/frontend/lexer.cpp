@@ -18,7 +18,7 @@ constexpr auto pairs =
     std::to_array<std::string_view>({"==", "!=", "<=", ">=", "??", "//", "..", "->", "+=", "-=", "*=", "/="});
 constexpr std::string_view singles = "=<>?/+-*%|,:()[]{}";
 constexpr auto units = std::to_array<std::pair<std::string_view, std::int64_t>>(
-    {{"ms", 1'000}, {"s", 1'000'000}, {"m", 60'000'000}, {"h", 3'600'000'000}, {"d", 86'400'000'000}});
+    {{"us", 1}, {"ms", 1'000}, {"s", 1'000'000}, {"m", 60'000'000}, {"h", 3'600'000'000}, {"d", 86'400'000'000}});
 
 struct CodePoint {
   std::uint32_t value = 0;
@@ -90,7 +90,7 @@ std::string hint_for_suffix(std::string_view suffix) {
   if (suffix.starts_with('_')) return "write its digits with nothing between them";
   if (std::ranges::any_of(suffix, is_digit))
     return "a duration has one unit, as in `90m`; or add them, as in `1h + 30m`";
-  return "a duration ends in ms, s, m, h or d";
+  return "a duration ends in us, ms, s, m, h or d";
 }
 
 /// Reads well-formed UTF-8.

@@ -363,7 +363,7 @@ std::string Expressions::literal(const Type& type) {
     case Str:
       return random_.pick({R"("")", R"("a")", R"("b")", R"("7")", R"("ü\n\"*/\\%s")", R"("longer than a view")"});
     case Time: return random_.pick({R"(time("2001-01-31T14:00:00Z"))", R"(time("2024-03-03"))"});
-    case Duration: return random_.pick({"0s", "250ms", "5m", "1h", "7d"});
+    case Duration: return random_.pick({"0s", "250001us", "5m", "1h", "7d"});
     case Decimal:
       return fmt::format("decimal({}, {})", random_.pick({"0", "1", "-7", "0.5", "2.675"}), scale_of(type.scalar));
   }

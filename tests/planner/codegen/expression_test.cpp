@@ -163,6 +163,7 @@ TEST(Values, Times) {
             {"i64(truncate(t, d))", {"1969-12-31T23:59:59Z", "1h"}, "-3600000000"},
             {"i64(truncate(t, d))", {"1970-01-01T00:00:00Z", "0s"}, "error: `truncate` needs a duration above zero"},
             {"seconds(t + d - t)", {"1970-01-01T00:00:00Z", "250ms"}, "0.25"},
+            {"i64(t + d + 20us)", {"1970-01-01T00:00:00Z", "1ms"}, "1020"},
         });
 }
 

@@ -33,7 +33,7 @@ TEST(Diagnostics, Syntax) {
           {R"(| where name == "$\ud800$")", "this is half of a surrogate pair",
            "write both halves, or the character itself"},
           {"| where n > $9223372036854775808$", "this number does not fit an i64", "add `.0` to make it an f64"},
-          {"| where ts + $5min$ > ts", "a number cannot end in `min`", "a duration ends in ms, s, m, h or d"},
+          {"| where ts + $5min$ > ts", "a number cannot end in `min`", "a duration ends in us, ms, s, m, h or d"},
           {"| set { y = $999999999999d$ }", "this duration is too long", "its microseconds must fit an i64"},
           {"| select { name $n$ }", "expected `,` or `}`, found `n`", "it is written as in `select { a, b = x + 1 }`"},
           {"| set { $in$ = 1 }", "expected a name, found `in`", "a reserved word is a name only in backticks"},
