@@ -13,8 +13,8 @@ namespace {
 
 using namespace std::string_literals;
 
-const std::array all_targets{programs(), csv(),    json(),        npy(),    parquet(), answers(),
-                             frames(),   routes(), checkpoints(), faults(), texts(),   messages()};
+const std::array all_targets{programs(), csv(),         json(),   npy(),   parquet(),  answers(), frames(),
+                             routes(),   checkpoints(), faults(), texts(), messages(), arrow()};
 
 TEST(Seeds, AreAccepted) {
   for (const Target& target : all_targets) {
@@ -76,6 +76,8 @@ TEST(Findings, HaveTheRightOutcome) {
     return stored_entry(kind) + bytes_of(""s, "name"s, layout, ""s, ""s, huge, huge, true, false);
   };
   const std::vector<Finding> findings{
+      {arrow(), "\0\0u\n\2\0\0"s + bytes_of(0, 1 << 30, 1) + "a",
+       "error: refused with frame: error: its Arrow arrays are not valid: its offsets go backwards"},
       {frames(), rows_frame(4, 1, ""), "error: rows for a stage that takes none from other processes"},
       {frames(), rows_frame(1, max_rows, "\0\0"s), "error: a batch has too many rows"},
       {frames(), parcel_frame(1, {.rows = 1, .end = 3}, "ab"), "error: a slice is not within its parcel"},

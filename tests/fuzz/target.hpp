@@ -24,6 +24,8 @@ Target json();
 Target npy();
 /// Likewise.
 Target parquet();
+/// Likewise, but then the type of a column and its array.
+Target arrow();
 /// A byte to choose the format and the declaration; then a topic's messages, with `|` between them and `~` for a gap.
 Target messages();
 /// The body of an answer from S3.

@@ -77,9 +77,11 @@ Slice Slicer::slice(const Type& type, const Array& array, std::uint64_t begin, s
     lend_values(count + 1);
     const std::int64_t start = offset_at(array.buffers[1], type.width, first);
     const std::int64_t stop = offset_at(array.buffers[1], type.width, first + count);
-    if (start < 0 || stop < start || (type.form != Form::Bytes && stop > array.children[0].length)) {
-      fail_invalid(rows_.name_, "an offset is out of range");
-    }
+    // Only its last offset tells how long a buffer of texts is.
+    const std::int64_t most = type.form == Form::Bytes
+                                  ? offset_at(array.buffers[1], type.width, array.offset + array.length)
+                                  : array.children[0].length;
+    if (start < 0 || stop < start || stop > most) fail_invalid(rows_.name_, "an offset is out of range");
     return {start, stop - start};
   };
   const auto add_child = [&](std::size_t of_type, std::size_t of_array, std::uint64_t start, std::uint64_t size) {
