@@ -11,9 +11,10 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 # Parsing the standard headers is most of the cost of compiling or linting a source, so a folder's sources share it.
-# Their private names must therefore differ.
+# Their private names must therefore differ. Larger units take less time in all, and smaller ones less after an edit.
+set(CLEAVE_UNIT_SOURCES 32 CACHE STRING "How many sources are compiled as one unit")
 set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE ${CLEAVE_UNIT_SOURCES})
 
 add_library(cleave_settings INTERFACE)
 target_include_directories(cleave_settings INTERFACE

@@ -86,7 +86,7 @@ ir::SourceText with_rows(const std::string& allowance, const std::string& rest) 
   return {"senders.clv", fmt::format("input rows {{ key: i64, ts: time }} watermark ts - {}\n{}", allowance, rest)};
 }
 
-const std::vector<InputFile> live_rows{{"rows.csv?live=yes", ""}};
+const std::vector<InputFile> live_input{{"rows.csv?live=yes", ""}};
 
 /// Makes up what some senders do, and works out a row at a time which of their rows count.
 class Play {
@@ -179,7 +179,7 @@ TEST(Senders, LeaveWhatTheReferenceMakesOfTheAcceptedRowsThroughCrashes) {
     ScriptedChannel channel;
     const Play play(channel, random.bits(), allowance * second);
     const ir::SourceText program = with_rows(fmt::format("{}s", allowance), outputs);
-    const Job job(program, live_rows);
+    const Job job(program, live_input);
     const Outcome expected = Job(with_rows("1d", outputs), {{"rows.csv?live=yes", play.accepted}}).run_reference();
     ASSERT_EQ(expected.error, "");
     const Trial trial = random_trial(1 + random.below(4), random.bits());
@@ -226,7 +226,7 @@ void run_until_idle(const ir::SourceText& program, ScriptedChannel& channel, con
     look();
     return channel.ends = true;
   }};
-  const Job job(program, live_rows);
+  const Job job(program, live_input);
   const Outcome outcome =
       job.run_recoverably({.options = {.shards = 2}}, [&](plan::Plan plan, const auto& bindings, const auto&) {
         plan.recoverable = false;

@@ -28,7 +28,7 @@ Interval unless_it_wraps(ir::Op exact, ir::Scalar scalar, Interval a, Interval b
   return result.risk == Risk::None ? result.values : Interval::of(scalar);
 }
 
-Interval shifted(ir::Op op, ir::Scalar scalar, Interval values, Interval counts) {
+Interval shift_result(ir::Op op, ir::Scalar scalar, Interval values, Interval counts) {
   const Interval all = Interval::of(scalar);
   const std::int64_t last_bit = std::popcount(static_cast<std::uint64_t>(all.high));
   if (counts.high < 0 || counts.low > last_bit) return {0, 0};
@@ -61,7 +61,7 @@ std::optional<Interval> bit_interval(ir::Op op, ir::Scalar scalar, Interval firs
     case Op::Popcount:
       return Interval{0, ir::fold_bits(op, scalar, first.low < 0 ? -1 : whole_bits(first).high, 0).value()};
     case Op::ShiftLeft:
-    case Op::ShiftRight: return shifted(op, scalar, first, last);
+    case Op::ShiftRight: return shift_result(op, scalar, first, last);
     case Op::WrappingAdd: return unless_it_wraps(Op::Add, scalar, first, last);
     case Op::WrappingMultiply: return unless_it_wraps(Op::Multiply, scalar, first, last);
     default: return Interval::of(scalar);
