@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <iterator>
-#include <map>
 #include <utility>
 
 #include "runtime/checkpoint/plan_places.hpp"
 #include "runtime/checkpoint/stored.hpp"
 #include "runtime/checkpoint/upgrade/switchover.hpp"
-#include "runtime/worker/checkpoints/state_file.hpp"
 
 namespace cleave::checkpoint {
 namespace {
@@ -28,16 +26,6 @@ Difference changed_data(std::string text) {
                              damage.what()));
 }
 
-void start_rejects_anew(Head& head, std::size_t outputs, std::size_t sinks) {
-  const auto refit = [&](auto& by_sink) {
-    if (by_sink.size() != outputs && by_sink.size() != outputs + 1) return;
-    by_sink.resize(outputs);
-    by_sink.resize(sinks);
-  };
-  refit(head.lengths);
-  refit(head.hashes.outputs);
-}
-
 /// Whether it is in the format of an input that never gives its old rows again.
 bool is_of_rows_to_come(const Difference& change, const plan::Plan& plan, const io::Bindings& bindings) {
   const auto input = std::ranges::find(plan.inputs, change.key.name, &ir::Input::name);
@@ -47,20 +35,6 @@ bool is_of_rows_to_come(const Difference& change, const plan::Plan& plan, const 
 }
 
 }  // namespace
-
-Manifest numbers_of(const Heads& heads) {
-  Manifest numbers(heads.size());
-  std::ranges::transform(heads, numbers.begin(), &Head::number);
-  return numbers;
-}
-
-std::set<std::string> state_files_of(const Heads& heads) {
-  std::set<std::string> names;
-  for (const Head& head : heads) {
-    for (worker::StateFile& file : head.state_files()) names.insert(std::move(file.name));
-  }
-  return names;
-}
 
 SavedJob::SavedJob(const Options& options, plan::Plan plan, io::Bindings bindings)
     : options_(options),
@@ -152,7 +126,7 @@ bool SavedJob::take_up(bool resume) {
   if (!had_progress_ && !resume) return pass_over("there is no `--resume`");
   if (!had_progress_ && !folder_.has(Folder::job_name)) return pass_over("its job.cleave is missing");
   try {
-    const Manifest candidates = listed_checkpoints();
+    const Manifest candidates = listed_checkpoints(folder_);
     JobFile job = JobFile::read(folder_.files());
     checksum_ = job.checksum;
     last_run_ = LastRun::read(folder_);
@@ -256,71 +230,18 @@ void SavedJob::run_stored_plan(const std::string& file, StoredPlan stored) {
   adopt_stored_plan(file, std::move(stored), plan_);
 }
 
-/// A data file is ended only when all that it depends on is synced, so a whole one is good without a manifest.
-Manifest SavedJob::listed_checkpoints() const {
-  try {
-    if (std::optional<Manifest> manifest = folder_.read_manifest()) return *manifest;
-  } catch (const Damaged& damage) {
-    if (folder_.data_files().empty()) throw;
-    warn(fmt::format("{}; looking for a whole checkpoint without it", damage.reason));
-  }
-  return folder_.data_files();
-}
-
 void SavedJob::record_job() {
   const JobRecords job(identity_, plan_, outline_);
   folder_.write_job(job.records);
   checksum_ = job.checksum;
 }
 
-void SavedJob::find_state_files(const Head& head) const {
-  const io::FileStore& files = folder_.files();
-  std::map<std::string, std::uint64_t> sizes;
-  for (io::FileStore::Entry& entry : files.list()) sizes.emplace(std::move(entry.name), entry.bytes);
-  for (const worker::StateFile& file : head.state_files()) {
-    if (!worker::is_state_file_name(file.name)) refuse_record(files.place_of(Folder::data_name(head.number)));
-    if (sizes[file.name] >= file.bytes) continue;
-    // A network file system may list what it remembers.
-    const std::optional<std::string> last = files.read(file.name, file.bytes - 1, 1);
-    if (!last) throw Damaged(files.place_of(file.name), "the file is missing");
-    if (last->empty()) throw Damaged(files.place_of(file.name), "the file is cut short");
-  }
-}
-
-Head SavedJob::read_head(std::uint64_t number, Depth depth) const try {
-  const std::string name = Folder::data_name(number);
-  DataFileReader reader(folder_.files(), name);
-  if (depth != Depth::Head) reader.skip_parts();
-  Head head = reader.head();
-  const std::size_t sinks = plan_.outputs.size() + (bindings_.rejects.empty() ? 0 : 1);
-  if (head.rejects_era != last_run_.rejects_era) start_rejects_anew(head, plan_.outputs.size(), sinks);
-  if (head.number != number || head.job != checksum_ || !head.fits(plan_.inputs.size(), sinks)) {
-    throw Damaged(folder_.files().place_of(name), "the file belongs to another checkpoint");
-  }
-  if (depth != Depth::Head) find_state_files(head);
-  if (depth == Depth::StateFiles) {
-    for (const worker::StateFile& file : head.state_files()) worker::read_state_file(folder_.files(), file, {});
-  }
-  return head;
-} catch (const worker::UnreadableState& damage) {
-  throw Damaged(damage.place, damage.cause);
-}
-
 /// Keeps the newest candidate that is whole, and the one before it. If they were `committed`, one must be whole.
 /// Says what differs if the input files no longer hold what that checkpoint had read.
 std::optional<std::string> SavedJob::choose(const Manifest& candidates, bool committed, const Identity& now) {
-  Heads heads;
-  std::vector<Damaged> damages;
-  for (const std::uint64_t number : candidates) {
-    if (heads.size() == kept_checkpoints) break;
-    try {
-      // Falling back removes the newer checkpoint, so the older must be known to be whole. So must an unlisted one.
-      const Depth depth = complaint_ || !damages.empty() || !committed ? Depth::StateFiles : Depth::OwnFile;
-      heads.push_back(read_head(number, heads.empty() ? depth : Depth::Head));
-    } catch (const Damaged& damage) {
-      if (heads.empty()) damages.push_back(damage);
-    }
-  }
+  const HeadOwner owner{checksum_, plan_.inputs.size(), plan_.outputs.size(), !bindings_.rejects.empty(),
+                        last_run_.rejects_era};
+  auto [heads, damages] = find_whole_heads(folder_, owner, candidates, complaint_ || !committed);
   if (heads.empty() && committed) throw Damaged(damages.front());
   if (const auto complaint = std::exchange(complaint_, {}); complaint && damages.empty()) {
     throw RunError(*complaint + ", as a worker reads it, though the launcher finds it whole; check that host's mount");

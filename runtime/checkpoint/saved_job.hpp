@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/checkpoint/data_file.hpp"
+#include "runtime/checkpoint/heads.hpp"
 #include "runtime/checkpoint/input_files.hpp"
 #include "runtime/checkpoint/job_file.hpp"
 #include "runtime/checkpoint/job_identity.hpp"
@@ -16,16 +16,8 @@
 
 namespace cleave::checkpoint {
 
-/// The newest checkpoint, and one to fall back on.
-inline constexpr std::size_t kept_checkpoints = 2;
-
-/// The heads of a job's checkpoints, newest first.
-using Heads = std::vector<Head>;
-
-Manifest numbers_of(const Heads& heads);
-std::set<std::string> state_files_of(const Heads& heads);
-
-/// What a checkpoint folder says of a job: whether it is this job, which plan it ran, and which checkpoints are whole.
+/// What a checkpoint folder says of a job: whether it is this job, which plan it ran, and which checkpoint it goes on
+/// from.
 class SavedJob {
  public:
   /// Takes up the job that is in the folder, or else clears the folder and records a new one. Throws as
@@ -59,8 +51,6 @@ class SavedJob {
   void verify();
   /// A worker could not read the newest checkpoint, so the next `verify` reads all of it.
   void distrust(std::string error) { complaint_ = std::move(error); }
-  /// Throws Damaged unless each state file that the head lists is there, with its size.
-  void find_state_files(const Head& head) const;
   [[nodiscard]] InputFiles& input_files() { return input_files_; }
 
   /// Whoever changes it calls `save_last_run`.
@@ -81,10 +71,6 @@ class SavedJob {
   void run_stored_plan(const std::string& file, StoredPlan stored);
   void begin_run();
   [[nodiscard]] bool pass_over(const std::string& cause) const;
-  [[nodiscard]] Manifest listed_checkpoints() const;
-  /// How much of a checkpoint is read. Workers compare the checksums of the state files that they read.
-  enum class Depth : std::uint8_t { Head, OwnFile, StateFiles };
-  [[nodiscard]] Head read_head(std::uint64_t number, Depth depth) const;
   std::optional<std::string> choose(const Manifest& candidates, bool committed, const Identity& now);
   void record_job();
 

@@ -152,7 +152,7 @@ struct CheckpointStore::State {
     Head& head = next.front();
     head.hashes.inputs = job.input_files().hash_up_to(head.cursors, draft_needless.get_token());
     sync_journals_and_outputs();
-    job.find_state_files(head);
+    find_state_files(folder, head);
     const std::string file = encode_data_file(head, std::move(*draft));
     folder.files().put(Folder::data_name(head.number), file);
     draft.reset();
