@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 
 namespace cleave::schema {
 namespace {

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/checkpoint/input_hashes.hpp"
-#include "runtime/checkpoint/outputs.hpp"
+#include "runtime/checkpoint/inputs/input_hashes.hpp"
+#include "runtime/checkpoint/outputs/outputs.hpp"
 #include "runtime/checkpoint/records.hpp"
 #include "runtime/worker/checkpoints/chain.hpp"
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/checkpoint/job_identity.hpp"
+#include "runtime/checkpoint/identity/job_identity.hpp"
+#include "runtime/checkpoint/identity/stored_plan.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
-#include "runtime/checkpoint/stored_plan.hpp"
 
 namespace cleave::checkpoint {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/checkpoint/job_identity.hpp"
+#include "runtime/checkpoint/identity/job_identity.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
 
 namespace cleave::checkpoint {

@@ -7,7 +7,7 @@
 #include <iterator>
 #include <utility>
 
-#include "runtime/checkpoint/plan_places.hpp"
+#include "runtime/checkpoint/identity/plan_places.hpp"
 #include "runtime/checkpoint/stored.hpp"
 #include "runtime/checkpoint/upgrade/switchover.hpp"
 

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "runtime/checkpoint/heads.hpp"
-#include "runtime/checkpoint/input_files.hpp"
+#include "runtime/checkpoint/identity/job_identity.hpp"
+#include "runtime/checkpoint/identity/stored_plan.hpp"
+#include "runtime/checkpoint/inputs/input_files.hpp"
 #include "runtime/checkpoint/job_file.hpp"
-#include "runtime/checkpoint/job_identity.hpp"
 #include "runtime/checkpoint/last_run.hpp"
 #include "runtime/checkpoint/store.hpp"
 #include "runtime/checkpoint/store_folder.hpp"
-#include "runtime/checkpoint/stored_plan.hpp"
 
 namespace cleave::checkpoint {
 

@@ -7,7 +7,7 @@
 
 #include "runtime/checkpoint/data_file.hpp"
 #include "runtime/checkpoint/job_file.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 
 namespace cleave::checkpoint {
 

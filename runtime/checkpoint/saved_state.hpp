@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/checkpoint/operator_names.hpp"
+#include "runtime/checkpoint/identity/operator_names.hpp"
 #include "runtime/checkpoint/saved_parts.hpp"
 
 namespace cleave::checkpoint {

@@ -7,11 +7,11 @@
 #include <set>
 #include <stop_token>
 
-#include "runtime/checkpoint/group_commit.hpp"
 #include "runtime/checkpoint/held_back.hpp"
-#include "runtime/checkpoint/journal.hpp"
+#include "runtime/checkpoint/inputs/group_commit.hpp"
+#include "runtime/checkpoint/inputs/journal.hpp"
 #include "runtime/checkpoint/log_folder.hpp"
-#include "runtime/checkpoint/outputs.hpp"
+#include "runtime/checkpoint/outputs/outputs.hpp"
 #include "runtime/checkpoint/saved_job.hpp"
 #include "runtime/checkpoint/store.hpp"
 #include "runtime/io/background.hpp"

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/checkpoint/journal.hpp"
-#include "runtime/checkpoint/outputs.hpp"
+#include "runtime/checkpoint/inputs/journal.hpp"
+#include "runtime/checkpoint/outputs/outputs.hpp"
 
 // What is left to do for a suspended job once it has no workers. Both call `check` as they wait, which may throw.
 namespace cleave::checkpoint {

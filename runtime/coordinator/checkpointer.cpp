@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/checkpoint/held_back.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "transport/tagged.hpp"
 
 namespace cleave::worker {

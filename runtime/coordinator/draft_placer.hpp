@@ -8,7 +8,7 @@
 
 #include "runtime/coordinator/split_assigner.hpp"
 #include "runtime/io/format.hpp"
-#include "runtime/worker/pieces.hpp"
+#include "runtime/worker/writing/pieces.hpp"
 
 namespace cleave::worker {
 

@@ -1,6 +1,6 @@
 #include "runtime/coordinator/output.hpp"
 
-#include "runtime/worker/pieces.hpp"
+#include "runtime/worker/writing/pieces.hpp"
 
 namespace cleave::worker {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/worker/writing_messages.hpp"
+#include "runtime/worker/writing/writing_messages.hpp"
 
 namespace cleave::worker {
 

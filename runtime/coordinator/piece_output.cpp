@@ -6,7 +6,7 @@
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/connectors/file/parts.hpp"
 #include "runtime/io/row_groups.hpp"
-#include "runtime/worker/restored_row_merger.hpp"
+#include "runtime/worker/checkpoints/restored_row_merger.hpp"
 #include "transport/tagged.hpp"
 
 namespace cleave::worker {

@@ -6,8 +6,8 @@
 
 #include "runtime/checkpoint/store.hpp"
 #include "runtime/coordinator/split_assigner.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
-#include "runtime/worker/snapshot.hpp"
 
 namespace cleave::worker {
 

@@ -7,9 +7,9 @@
 #include "runtime/coordinator/output.hpp"
 #include "runtime/io/connectors/tcp/switchboard.hpp"
 #include "runtime/io/partitions/runs.hpp"
-#include "runtime/worker/inbox.hpp"
-#include "runtime/worker/restored_row_merger.hpp"
-#include "runtime/worker/row_encoding.hpp"
+#include "runtime/worker/checkpoints/restored_row_merger.hpp"
+#include "runtime/worker/exchange/inbox.hpp"
+#include "runtime/worker/writing/row_encoding.hpp"
 
 namespace cleave::worker {
 namespace {

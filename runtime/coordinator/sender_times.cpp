@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/worker/lateness.hpp"
+#include "runtime/worker/reading/lateness.hpp"
 
 namespace cleave::worker {
 namespace {

@@ -12,7 +12,7 @@
 #include "runtime/io/live/clocked_source.hpp"
 #include "runtime/io/rejects.hpp"
 #include "runtime/io/served_range.hpp"
-#include "runtime/worker/bundle_queue.hpp"
+#include "runtime/worker/reading/bundle_queue.hpp"
 
 namespace cleave::worker {
 

@@ -9,7 +9,7 @@
 
 #include "runtime/coordinator/turns.hpp"
 #include "runtime/io/cutter.hpp"
-#include "runtime/worker/input_messages.hpp"
+#include "runtime/worker/reading/input_messages.hpp"
 
 namespace cleave::worker {
 

@@ -6,7 +6,7 @@
 #include "runtime/io/broker.hpp"
 #include "runtime/io/codecs/codec.hpp"
 #include "runtime/io/connector.hpp"
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 
 namespace cleave::io {
 namespace {

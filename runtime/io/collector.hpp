@@ -9,7 +9,7 @@
 
 #include "planner/ir/condition.hpp"
 #include "planner/ir/type.hpp"
-#include "runtime/io/row_filter.hpp"
+#include "runtime/io/filters/row_filter.hpp"
 #include "runtime/io/split.hpp"
 
 // What the decoders of all formats fill.

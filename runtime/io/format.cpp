@@ -7,7 +7,7 @@
 
 #include "planner/ir/error.hpp"
 #include "runtime/io/connector.hpp"
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 #include "runtime/io/partitions/runs.hpp"
 #include "runtime/io/replies.hpp"
 

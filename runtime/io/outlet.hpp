@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/io/draft.hpp"
+#include "runtime/io/drafts/draft.hpp"
 #include "runtime/io/format.hpp"
 #include "runtime/io/system.hpp"
 #include "runtime/io/unsealed.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/io/fields/supplement.hpp"
 #include "runtime/io/format.hpp"
-#include "runtime/io/supplement.hpp"
 
 namespace cleave::io {
 

@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "planner/ir/error.hpp"
+#include "runtime/io/filters/value_range.hpp"
 #include "runtime/io/parser.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/io/split_writer.hpp"
-#include "runtime/io/value_range.hpp"
 
 namespace cleave::io {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "planner/ir/error.hpp"
-#include "runtime/io/draft.hpp"
+#include "runtime/io/drafts/draft.hpp"
 #include "runtime/io/format.hpp"
 #include "runtime/io/source.hpp"
 #include "runtime/io/unsealed.hpp"

@@ -7,7 +7,7 @@
 #include "runtime/io/broker.hpp"
 #include "runtime/io/connector.hpp"
 #include "runtime/io/connectors/file/glob.hpp"
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/live/clocked_source.hpp"
 #include "runtime/io/replies.hpp"
 

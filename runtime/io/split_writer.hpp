@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "runtime/io/connector.hpp"
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/split_queue.hpp"
 
 namespace cleave::io {

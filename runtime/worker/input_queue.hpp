@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "runtime/spill/run.hpp"
+#include "runtime/worker/checkpoints/restored_row_merger.hpp"
 #include "runtime/worker/messages.hpp"
-#include "runtime/worker/restored_row_merger.hpp"
 
 namespace cleave::worker {
 

@@ -12,11 +12,11 @@
 #include "runtime/operators/operator.hpp"
 #include "runtime/worker/changes/round_cost.hpp"
 #include "runtime/worker/checkpoints/chain.hpp"
-#include "runtime/worker/convergence.hpp"
-#include "runtime/worker/input_messages.hpp"
+#include "runtime/worker/loops/convergence.hpp"
+#include "runtime/worker/reading/input_messages.hpp"
 #include "runtime/worker/spans/span_news.hpp"
 #include "runtime/worker/worker.hpp"
-#include "runtime/worker/writing_messages.hpp"
+#include "runtime/worker/writing/writing_messages.hpp"
 
 // What the processes of a job say to each other.
 namespace cleave::worker {

@@ -8,12 +8,12 @@
 #include "runtime/operators/skipping/failed_rows.hpp"
 #include "runtime/operators/spilling/spilling.hpp"
 #include "runtime/operators/unsettled_rows.hpp"
+#include "runtime/worker/checkpoints/operator_saver.hpp"
 #include "runtime/worker/deferral.hpp"
 #include "runtime/worker/due_times.hpp"
 #include "runtime/worker/hot_keys/borrowed_answers.hpp"
 #include "runtime/worker/hot_keys/lender.hpp"
 #include "runtime/worker/key_sketch.hpp"
-#include "runtime/worker/operator_saver.hpp"
 #include "runtime/worker/tasks.hpp"
 
 namespace cleave::worker {

@@ -5,7 +5,7 @@
 #include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
 #include "runtime/io/row_groups.hpp"
-#include "runtime/worker/blocks.hpp"
+#include "runtime/worker/exchange/blocks.hpp"
 #include "runtime/worker/running_sum.hpp"
 #include "runtime/worker/tasks.hpp"
 

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "runtime/columns/memory_tracker.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "runtime/worker/input_queue.hpp"
 #include "runtime/worker/shard.hpp"
-#include "runtime/worker/snapshot.hpp"
 #include "runtime/worker/watermark_flows.hpp"
 
 namespace cleave::worker {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "runtime/worker/checkpoint_agent.hpp"
+#include "runtime/worker/checkpoints/checkpoint_agent.hpp"
 #include "runtime/worker/due_times.hpp"
-#include "runtime/worker/pass_task.hpp"
-#include "runtime/worker/product_tasks.hpp"
+#include "runtime/worker/exchange/pass_task.hpp"
+#include "runtime/worker/loops/product_tasks.hpp"
+#include "runtime/worker/loops/table_tasks.hpp"
 #include "runtime/worker/sieve_task.hpp"
-#include "runtime/worker/table_tasks.hpp"
 #include "runtime/worker/tasks.hpp"
 #include "runtime/worker/topology.hpp"
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <random>
 
-#include "runtime/checkpoint/journal_entry.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/checkpoint/inputs/journal_entry.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "tests/fuzz/target.hpp"
 #include "transport/wire.hpp"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "tests/jobs/cases.hpp"
 #include "tests/jobs/job.hpp"
 #include "tests/jobs/random.hpp"

@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "runtime/checkpoint/data_file.hpp"
-#include "runtime/checkpoint/job_identity.hpp"
-#include "runtime/checkpoint/journal_entry.hpp"
-#include "runtime/checkpoint/stored_plan.hpp"
+#include "runtime/checkpoint/identity/job_identity.hpp"
+#include "runtime/checkpoint/identity/stored_plan.hpp"
+#include "runtime/checkpoint/inputs/journal_entry.hpp"
 
 namespace cleave::checkpoint::format1 {
 

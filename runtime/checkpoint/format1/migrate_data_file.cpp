@@ -2,7 +2,7 @@
 #include "runtime/checkpoint/format1/decoding.hpp"
 #include "runtime/checkpoint/format1/migrate.hpp"
 #include "runtime/checkpoint/metadata.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "transport/tagged.hpp"
 
 namespace cleave::checkpoint::format1 {

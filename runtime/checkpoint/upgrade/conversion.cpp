@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "planner/ir/wording.hpp"
-#include "runtime/checkpoint/operator_names.hpp"
+#include "runtime/checkpoint/identity/operator_names.hpp"
 #include "runtime/checkpoint/upgrade/saved_layouts.hpp"
 #include "runtime/columns/digests.hpp"
 #include "runtime/columns/selection.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/checkpoint/upgrade/stage_pair.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 
 namespace cleave::checkpoint::upgrade {
 

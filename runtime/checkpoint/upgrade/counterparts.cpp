@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "runtime/checkpoint/operator_names.hpp"
+#include "runtime/checkpoint/identity/operator_names.hpp"
 
 namespace cleave::checkpoint::upgrade {
 namespace {

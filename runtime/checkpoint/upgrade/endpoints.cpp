@@ -6,11 +6,11 @@
 #include <filesystem>
 
 #include "planner/ir/period.hpp"
-#include "runtime/checkpoint/entry_log.hpp"
-#include "runtime/checkpoint/input_files.hpp"
-#include "runtime/checkpoint/journal_entry.hpp"
+#include "runtime/checkpoint/inputs/entry_log.hpp"
+#include "runtime/checkpoint/inputs/input_files.hpp"
+#include "runtime/checkpoint/inputs/journal_entry.hpp"
 #include "runtime/checkpoint/log.hpp"
-#include "runtime/checkpoint/spool.hpp"
+#include "runtime/checkpoint/outputs/spool.hpp"
 #include "runtime/io/connectors/file/outlets.hpp"
 #include "runtime/io/format.hpp"
 #include "runtime/worker/watermark_flows.hpp"

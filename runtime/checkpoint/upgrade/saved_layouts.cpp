@@ -8,7 +8,7 @@
 #include <variant>
 
 #include "planner/plan/framed_columns.hpp"
-#include "runtime/checkpoint/operator_names.hpp"
+#include "runtime/checkpoint/identity/operator_names.hpp"
 
 namespace cleave::checkpoint::upgrade {
 namespace {

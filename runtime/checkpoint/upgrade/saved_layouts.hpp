@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "runtime/checkpoint/upgrade/stage_pair.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 
 namespace cleave::checkpoint::upgrade {
 

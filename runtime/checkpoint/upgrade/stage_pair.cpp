@@ -7,7 +7,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "runtime/checkpoint/operator_names.hpp"
+#include "runtime/checkpoint/identity/operator_names.hpp"
 
 namespace cleave::checkpoint::upgrade {
 namespace {

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "runtime/checkpoint/operator_names.hpp"
+#include "runtime/checkpoint/identity/operator_names.hpp"
 #include "runtime/checkpoint/upgrade/conversion.hpp"
 #include "runtime/checkpoint/upgrade/counterparts.hpp"
 #include "runtime/checkpoint/upgrade/side_tables.hpp"

@@ -8,7 +8,7 @@
 #include <variant>
 
 #include "runtime/columns/value_text.hpp"
-#include "runtime/worker/lateness.hpp"
+#include "runtime/worker/reading/lateness.hpp"
 #include "runtime/worker/watermark_paths.hpp"
 
 namespace cleave::checkpoint::upgrade {

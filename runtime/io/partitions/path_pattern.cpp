@@ -10,7 +10,7 @@
 
 #include "planner/ir/period.hpp"
 #include "runtime/columns/value_text.hpp"
-#include "runtime/io/folder_values.hpp"
+#include "runtime/io/fields/folder_values.hpp"
 
 namespace cleave::io {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "planner/ir/error.hpp"
-#include "runtime/io/folder_values.hpp"
+#include "runtime/io/fields/folder_values.hpp"
 #include "runtime/io/formats/csv/header_names.hpp"
 
 namespace cleave::schema {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "runtime/io/byte_stream.hpp"
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/split_queue.hpp"
 #include "runtime/io/text/line_format.hpp"
 

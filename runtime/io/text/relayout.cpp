@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "runtime/io/broker.hpp"
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/formats/messages/messages.hpp"
 #include "runtime/io/text/line_format.hpp"
 #include "runtime/io/text/text_layout.hpp"

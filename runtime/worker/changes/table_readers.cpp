@@ -4,7 +4,7 @@
 
 #include "runtime/operators/changes/replayed.hpp"
 #include "runtime/state/indexed_table.hpp"
-#include "runtime/worker/table_tasks.hpp"
+#include "runtime/worker/loops/table_tasks.hpp"
 
 namespace cleave::worker {
 namespace {

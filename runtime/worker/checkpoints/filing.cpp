@@ -6,7 +6,7 @@
 
 #include "runtime/columns/merge.hpp"
 #include "runtime/columns/position.hpp"
-#include "runtime/worker/blocks.hpp"
+#include "runtime/worker/exchange/blocks.hpp"
 
 namespace cleave::worker {
 namespace {

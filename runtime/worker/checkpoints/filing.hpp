@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "planner/plan/layout.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
-#include "runtime/worker/snapshot.hpp"
 
 namespace cleave::worker {
 

@@ -5,7 +5,7 @@
 
 #include "runtime/state/key_table.hpp"
 #include "runtime/worker/checkpoints/chain.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 
 namespace cleave::worker {
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "runtime/io/background.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "runtime/worker/checkpoints/state_file.hpp"
 #include "runtime/worker/shard.hpp"
-#include "runtime/worker/snapshot.hpp"
 
 namespace cleave::worker {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 
 namespace cleave::worker {
 namespace {

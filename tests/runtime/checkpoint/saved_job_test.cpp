@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "runtime/checkpoint/job_identity.hpp"
+#include "runtime/checkpoint/identity/job_identity.hpp"
 #include "runtime/io/connectors/file/input.hpp"
 #include "runtime/io/hashed_span.hpp"
 #include "tests/runtime/checkpoint/support.hpp"

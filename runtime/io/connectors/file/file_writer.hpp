@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/io/draft.hpp"
+#include "runtime/io/drafts/draft.hpp"
 #include "runtime/io/system.hpp"
 
 // How a process writes its part of a file that others write too.

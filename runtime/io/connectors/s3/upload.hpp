@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "runtime/io/connectors/s3/location.hpp"
-#include "runtime/io/draft.hpp"
+#include "runtime/io/drafts/draft.hpp"
 #include "runtime/io/system.hpp"
 
 // S3's calls on multipart uploads. Each retries, and throws an http::Failure.

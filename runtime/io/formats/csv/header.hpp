@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "runtime/io/byte_stream.hpp"
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/formats/csv/header_names.hpp"
 #include "runtime/io/formats/csv/layout.hpp"
 #include "runtime/io/formats/csv/records.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 #include "runtime/io/formats/csv/records.hpp"
 
 // Which cell of a CSV header names which field.

@@ -7,7 +7,7 @@
 
 #include "planner/ir/type.hpp"
 #include "runtime/io/address.hpp"
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 #include "runtime/io/text/text_layout.hpp"
 
 namespace cleave::io {

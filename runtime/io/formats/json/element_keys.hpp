@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 #include "runtime/io/formats/json/layout.hpp"
 #include "runtime/io/formats/json/scanner.hpp"
 

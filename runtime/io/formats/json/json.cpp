@@ -1,5 +1,5 @@
 #include "runtime/columns/value_text.hpp"
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 #include "runtime/io/formats/json/decoder.hpp"
 #include "runtime/io/formats/json/files.hpp"
 #include "runtime/io/formats/json/rows_path.hpp"

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "runtime/columns/value_text.hpp"
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/formats/messages/decoder.hpp"
 #include "runtime/io/formats/messages/frames.hpp"
 #include "runtime/io/text/line_format.hpp"

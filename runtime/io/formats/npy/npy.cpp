@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "planner/ir/error.hpp"
-#include "runtime/io/element_columns.hpp"
+#include "runtime/io/fields/element_columns.hpp"
 #include "runtime/io/schema/survey.hpp"
 #include "runtime/io/split_writer.hpp"
 

@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "runtime/io/filters/row_filter.hpp"
 #include "runtime/io/formats/parquet/conversion.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
 #include "runtime/io/formats/parquet/values.hpp"
-#include "runtime/io/row_filter.hpp"
 
 namespace cleave::io::parquet {
 

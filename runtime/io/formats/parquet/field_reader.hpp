@@ -6,10 +6,10 @@
 #include <span>
 #include <string>
 
+#include "runtime/io/filters/row_filter.hpp"
 #include "runtime/io/formats/parquet/conversion.hpp"
 #include "runtime/io/formats/parquet/layout.hpp"
 #include "runtime/io/formats/parquet/pages.hpp"
-#include "runtime/io/row_filter.hpp"
 
 // How the columns of a row group become the values of a field.
 namespace cleave::io::parquet {

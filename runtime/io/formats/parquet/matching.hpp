@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/file_fields.hpp"
+#include "runtime/io/fields/file_fields.hpp"
 #include "runtime/io/formats/parquet/layout.hpp"
 #include "runtime/io/formats/parquet/schema.hpp"
 

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "planner/ir/scalar.hpp"
+#include "runtime/io/filters/value_range.hpp"
 #include "runtime/io/formats/parquet/field_reader.hpp"
 #include "runtime/io/formats/parquet/footer.hpp"
-#include "runtime/io/value_range.hpp"
 
 // What a chunk's statistics prove.
 namespace cleave::io::parquet {

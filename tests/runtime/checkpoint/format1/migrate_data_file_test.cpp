@@ -1,7 +1,7 @@
 #include "runtime/checkpoint/format1/data_records.hpp"
 #include "runtime/checkpoint/format1/migrate.hpp"
 #include "runtime/io/batch_wire.hpp"
-#include "runtime/worker/snapshot.hpp"
+#include "runtime/worker/checkpoints/snapshot.hpp"
 #include "tests/runtime/columns/tables.hpp"
 #include "transport/wire.hpp"
 

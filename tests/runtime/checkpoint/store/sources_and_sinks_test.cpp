@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/checkpoint/journal.hpp"
-#include "runtime/checkpoint/outputs.hpp"
+#include "runtime/checkpoint/inputs/journal.hpp"
+#include "runtime/checkpoint/outputs/outputs.hpp"
 #include "runtime/io/system.hpp"
 #include "tests/runtime/io/support.hpp"
 
