@@ -75,6 +75,11 @@ std::uint64_t rank_in_bands(std::span<const std::int64_t> point, std::span<const
   return rank;
 }
 
+/// A half of 0 leaves the hash as it is.
+std::uint64_t with_upper_half(std::uint64_t hash, std::uint64_t half) {
+  return (hash & (half == 0 ? UINT64_MAX : UINT32_MAX)) | half << 32;
+}
+
 /// A step by which so many places are all visited, and any run of steps is spread over them: their golden section.
 std::uint64_t scattering_step(std::uint64_t places) {
   std::uint64_t step = places * 618 / 1000;
@@ -145,14 +150,7 @@ Router::Router(ir::Grid grid) : grid_(std::move(grid)) {
 void Router::hash(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
   route_hashes(keys, hashes);
   if (grid_.empty()) return;
-  if (!grid_.listed.empty()) {
-    if (listed_.empty()) list(keys);
-    for (std::uint64_t& hash : hashes) {
-      const std::uint64_t upper = entry_of(hash).upper_half;
-      if (upper != 0) hash = upper << 32 | (hash & UINT32_MAX);
-    }
-    return;
-  }
+  if (!grid_.listed.empty()) return deal_listed(keys, hashes);
   ensure(keys.size() == grid_.extents.size(), "a grid does not fit its key");
   std::vector<std::int64_t> point(keys.size());
   for (std::size_t row = 0; row < hashes.size(); ++row) {
@@ -165,6 +163,22 @@ void Router::hash(std::span<const Column> keys, std::span<std::uint64_t> hashes)
     const std::uint64_t upper = known_.empty() ? upper_half(point) : known_[index];
     hashes[row] = upper << 32 | (hashes[row] & UINT32_MAX);
   }
+}
+
+void Router::deal_listed(std::span<const Column> keys, std::span<std::uint64_t> hashes) {
+  if (listed_.empty()) list(keys);
+  if (known_.empty() || keys[0].nulls() != nullptr) {
+    for (std::uint64_t& hash : hashes) hash = with_upper_half(hash, entry_of(hash).upper_half);
+    return;
+  }
+  const auto look_up = [hashes, known = std::span(known_), least = least_listed_](const auto* cells) {
+    for (std::size_t row = 0; row < hashes.size(); ++row) {
+      const std::uint64_t place = static_cast<std::uint64_t>(cells[row]) - least;
+      hashes[row] = with_upper_half(hashes[row], known[std::min(place, known.size() - 1)]);
+    }
+  };
+  keys[0].type.scalar == Scalar::I32 ? look_up(keys[0].as<const std::int32_t>())
+                                     : look_up(keys[0].as<const std::int64_t>());
 }
 
 void Router::list(std::span<const Column> keys) {
@@ -187,6 +201,18 @@ void Router::list(std::span<const Column> keys) {
   for (std::uint64_t point = 0; point < points; ++point) {
     const std::uint64_t place = point * step % points;
     entry_of(hashes[point]) = {hashes[point], static_cast<std::uint32_t>(((2 * place + 1) << 31) / points)};
+  }
+  if (keys.size() != 1 || (keys[0].type.scalar != Scalar::I32 && keys[0].type.scalar != Scalar::I64)) return;
+  const auto [least, greatest] = std::ranges::minmax(grid_.listed[0].integers);
+  least_listed_ = static_cast<std::uint64_t>(least);
+  const std::uint64_t last = static_cast<std::uint64_t>(greatest) - least_listed_;
+  if (last >= most_points) return;
+  known_.resize(last + 2);
+  for (std::size_t point = 0; point < points; ++point) {
+    // A listed value that an i32 cannot hold has wrapped round.
+    const std::uint64_t place = static_cast<std::uint64_t>(integer_at(all[0], point)) - least_listed_;
+    if (place > last) return known_.clear();
+    known_[place] = entry_of(hashes[point]).upper_half;
   }
 }
 

@@ -28,12 +28,16 @@ class Router {
   };
 
   std::uint32_t upper_half(std::span<std::int64_t> point);
+  void deal_listed(std::span<const Column> keys, std::span<std::uint64_t> hashes);
   void list(std::span<const Column> keys);
   Listed& entry_of(std::uint64_t hash);
 
   ir::Grid grid_;
-  std::uint64_t spacing_ = 0;          ///< Between the hashes of consecutive points.
-  std::vector<std::uint32_t> known_;   ///< For a small grid, the upper half of each point in row-major order, or 0.
+  std::uint64_t spacing_ = 0;  ///< Between the hashes of consecutive points.
+  /// The upper half, or 0, of each point of a small grid in row-major order. For listed integers that lie close
+  /// together, of each from the least on, and a last 0.
+  std::vector<std::uint32_t> known_;
+  std::uint64_t least_listed_ = 0;
   std::vector<std::int64_t> extents_;  ///< Scratch.
   std::vector<Listed> listed_;         ///< A table of the grid's listed keys, by their ordinary hashes.
 };

@@ -46,6 +46,21 @@ TEST(Routing, AnIntegerHashesAlikeWhetherOrNotItsColumnIsOptional) {
   EXPECT_EQ(hashes, expected);
 }
 
+TEST(ListedRouting, DealsListedIntegersAlikeHoweverFarApartAndLeavesOthers) {
+  for (const std::int64_t far : {std::int64_t{5}, std::int64_t{1} << 40}) {
+    const std::vector<std::int64_t> values{-3, far, -4, 0, far + 1, INT64_MIN, INT64_MAX};
+    const Column key = Column::make({Scalar::I64}, values.size());
+    std::ranges::copy(values, key.as<std::int64_t>());
+    std::vector<std::uint64_t> expected(values.size());
+    route_hashes({&key, 1}, expected);
+    expected[0] = std::uint64_t{1} << 62 | (expected[0] & UINT32_MAX);
+    expected[1] = std::uint64_t{3} << 62 | (expected[1] & UINT32_MAX);
+    std::vector<std::uint64_t> hashes(values.size());
+    Router({.listed = {{{-3, far}}}}).hash({&key, 1}, hashes);
+    EXPECT_EQ(hashes, expected) << far;
+  }
+}
+
 TEST(GridRouting, NoShardHasTwoTilesMoreThanAnother) {
   for (const std::int64_t height : {1, 3, 4, 7}) {
     for (const std::int64_t width : {1, 4, 5, 33}) {
