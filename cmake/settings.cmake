@@ -12,7 +12,7 @@ endif()
 
 # Parsing the standard headers is most of the cost of compiling or linting a source, so a folder's sources share it.
 # Their private names must therefore differ. Larger units take less time in all, and smaller ones less after an edit.
-set(CLEAVE_UNIT_SOURCES 32 CACHE STRING "How many sources are compiled as one unit")
+set(CLEAVE_UNIT_SOURCES 64 CACHE STRING "How many sources are compiled as one unit")
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE ${CLEAVE_UNIT_SOURCES})
 
@@ -23,6 +23,8 @@ target_include_directories(cleave_settings INTERFACE
 target_compile_options(cleave_settings INTERFACE -Wall -Wextra -Werror=switch -Wno-missing-field-initializers -ffp-contract=off)
 # GCC 12 sees overlapping copies where a literal is added to a string, and is wrong.
 target_compile_options(cleave_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# GCC would spend a tenth of its time in collecting garbage. Now it starts to at about 1 GB.
+target_compile_options(cleave_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
 if(CLEAVE_SANITIZE)
   target_compile_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(cleave_settings INTERFACE -fsanitize=${CLEAVE_SANITIZE})
