@@ -35,6 +35,7 @@ plan::Plan sample_plan() {
                  {plan::Write{}, {{}}},
                  {plan::Pin{}, {{}}, fields}};
   plan.stages[2].fields.push_back({"sender", {}});
+  plan.outputs = {{"out", fields}};
   return plan;
 }
 
@@ -71,6 +72,7 @@ std::vector<std::string> frame_seeds() {
   send_parcel({.stage = 1, .frontier = "ab"}, {{1, &first_row}, {0, &batch}, {2}});
   send_parcel({.stage = 2, .ending = worker::Ending::Cut}, {{0, &batch}, {1, &batch}});
   send_parcel({.stage = 3}, {{0, &texts}});
+  send_parcel({.stage = 3, .unencoded = true}, {{0, &batch}});
   mailbox.send(1, Ends{.stage = 1, .parcels = {1, 0, 2}});
   mailbox.send(1, InputReport{.report = Summary{.sections = {{.bad_rows = {{1, 2, "reason"}}}}}});
   mailbox.send(1, InputOrders{.orders = {AssignSplit{1, {{}}}, CutBundle{.bundle = {{{}}}}}});
