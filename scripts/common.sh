@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # install_packages GROUP... installs what is missing of those groups in packages.txt.
 install_packages() {
+  local replaces='Inst [^ ]+ \[|Remv '
   local wanted missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
   mapfile -t wanted < <(for group; do sed -n "s/^$group //p" "$root/scripts/packages.txt"; done | tr ' ' '\n')
   if ! command -v dpkg-query >/dev/null; then
@@ -26,7 +27,11 @@ install_packages() {
   fi
   echo "Installing ${missing[*]}" >&2
   "${apt[@]}" -qq update </dev/null >&2
-  "${apt[@]}" -qq install --yes --no-install-recommends "${missing[@]}" </dev/null >&2
+  apt+=(-qq install --yes --no-install-recommends "${missing[@]}")
+  # To sync each of Boost's 15,000 files can take a minute. One sync at the end will do, unless a package is replaced.
+  [[ $("${apt[@]}" --simulate </dev/null) =~ $replaces ]] || apt+=(-o DPkg::Options::=--force-unsafe-io)
+  "${apt[@]}" </dev/null >&2
+  sync --file-system /usr
 }
 
 # configure FOLDER CMAKE_ARGUMENT...
