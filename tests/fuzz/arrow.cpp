@@ -155,7 +155,7 @@ std::vector<std::string> arrow_seeds() {
           "\5\0tsn:UTC\n"s + two_and_a_null + longs,
           "\5\0tdD\n"s + three + numbers,
           "\6\1tDm\n"s + three + longs,
-          "\7\0d:9,1\n\1\0\0"s + longs,
+          "\7\0d:9,1\n\1\0\0"s + arrow_buffer<std::int64_t>({-15, -1}),
           "\10\0+l\ni\n\2\0\0"s + arrow_buffer({0, 2, 4}) + four,
           "\11\0+w:2\n+w:1\ni\n\2\0\0\4\0\0"s + four};
 }
