@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "api/library_internals.hpp"
 #include "api/tables/own_arrays.hpp"
+#include "runtime/io/formats/arrow/matching.hpp"
 
 namespace cleave {
 namespace {
@@ -60,6 +63,13 @@ void Frame::add(std::string name, Tensor tensor) {
 
 void Frame::add(std::string name, std::vector<Value> values) {
   add_column(state_, api::as_column(name, api::array_of(name, values)));
+}
+
+std::vector<std::size_t> Frame::needed_columns(const Program& program, const std::string& input,
+                                               const std::vector<std::string>& names) {
+  const std::vector<ir::Input>& inputs = Internals::of(program).graph.inputs;
+  const auto found = std::ranges::find(inputs, input, &ir::Input::name);
+  return io::arrow::matched_names(names, found != inputs.end() ? found->fields : std::vector<ir::Field>());
 }
 
 }  // namespace cleave

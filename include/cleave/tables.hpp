@@ -48,6 +48,11 @@ class Frame {
   /// The values have one kind, apart from nulls, and from integers among floats or decimals.
   void add(std::string name, std::vector<Value> values);
 
+  /// The places, in order, of those among columns with these names that a frame for this input must have. They are all
+  /// of them if the names alone do not tell, or do not suit the input.
+  static std::vector<std::size_t> needed_columns(const Program& program, const std::string& input,
+                                                 const std::vector<std::string>& names);
+
   struct State;
 
  private:

@@ -61,6 +61,7 @@ void bind_frame(nb::module_& engine) {
   // A stream's producer may compute on threads that need the GIL.
   nb::class_<Frame>(engine, "Frame")
       .def(nb::init<>())
+      .def_static("needed_columns", &Frame::needed_columns)
       .def_static("of_tensor", [](const Tensor& tensor) { return Frame(tensor); })
       .def_static("of_stream",
                   [](nb::handle capsule) {

@@ -93,4 +93,5 @@ def request(
            hosts=hosts, ssh=ssh, listen=listen, worker_binary=worker_binary or own_command(), checkpoint=checkpoint,
            checkpoint_every=period(checkpoint_every), resume=resume, upgrade=UPGRADES.get(upgrade, upgrade),
            faults=faults)
-    return Request(checked(program, params), sources(inputs), options, on_warning)
+    job = checked(program, params)
+    return Request(job, sources(job, inputs), options, on_warning)

@@ -34,6 +34,13 @@ def column(kind: str, values: object) -> list[object]:
 
 
 class Inputs(PackageTest):
+    def test_a_column_that_no_field_takes_is_not_converted(self) -> None:
+        columns = {"odd": [object(), 1], "V 1": [3, 4], "v 0": [1, 2], "Name": ["a", "b"]}
+        for frame in columns, pd.DataFrame(columns), pl.DataFrame(columns | {"odd": [object(), object()]}):
+            with self.subTest(type(frame)):
+                self.assertEqual(echoed("name: str, v: i64[2]", frame).to_dict(),
+                                 {"name": ["a", "b"], "v": [[1, 3], [2, 4]]})
+
     def test_every_library_gives_and_takes_a_table(self) -> None:
         frames = [READINGS, pl.DataFrame(READINGS), pa.table(READINGS), pa.table(READINGS).to_reader(),
                   pd.DataFrame(READINGS).astype({"station": "category"}), pd.DataFrame(READINGS).set_index("station"),

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -96,6 +98,25 @@ Match match_fields(const std::string& input, const std::vector<Column>& columns,
     match.ends.push_back(match.columns.size());
   }
   return match;
+}
+
+std::vector<std::size_t> matched_names(const std::vector<std::string>& names, const std::vector<ir::Field>& fields) {
+  const NameMatch found = match_names(names, fields);
+  const auto is_path = [](const ir::Field& field) { return field.name.find('.') != std::string::npos; };
+  const bool has_repeats = std::set(names.begin(), names.end()).size() != names.size();
+  if (fields.empty() || has_repeats || !found.missing.empty() || !found.ambiguity.empty() ||
+      std::ranges::any_of(fields, is_path)) {
+    std::vector<std::size_t> all(names.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+  std::set<std::size_t> places;
+  for (std::size_t number = 0; number < fields.size(); ++number) {
+    const std::vector<std::size_t>& elements = found.element_cells[number];
+    if (elements.empty()) places.insert(found.field_cells[number]);
+    places.insert(elements.begin(), elements.end());
+  }
+  return {places.begin(), places.end()};
 }
 
 }  // namespace cleave::io::arrow

@@ -18,4 +18,8 @@ struct Match {
 /// By the rules for a Parquet file. Throws a ProgramError that names the input, and the column or the field.
 Match match_fields(const std::string& input, const std::vector<Column>& columns, const std::vector<ir::Field>& fields);
 
+/// The places, in order, of the names that give the same match as all do. A field may be a member of any column, so if
+/// one has no column of its own they are all.
+std::vector<std::size_t> matched_names(const std::vector<std::string>& names, const std::vector<ir::Field>& fields);
+
 }  // namespace cleave::io::arrow
