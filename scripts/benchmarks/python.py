@@ -78,15 +78,18 @@ def measure(session: Session) -> Iterator[Figure]:
                  f"Polars: {polars.memory():.2f} times", f"at most {MOST_MEMORY} times", cleave.memory() <= MOST_MEMORY)
 
     rows = session.rows(SCAN_ROWS)
-    cleave, pandas, numba = (way("scan", name, rows) for name in ("cleave", "pandas", "numba"))
-    ours, applied, compiled = session.medians(cleave.seconds, pandas.seconds, numba.seconds, warm_up=False)
-    require_agreement(cleave, pandas, numba)
+    cleave, single, pandas, numba = (way("scan", name, rows) for name in ("cleave", "one-shard", "pandas", "numba"))
+    ours, alone, applied, compiled = session.medians(cleave.seconds, single.seconds, pandas.seconds, numba.seconds,
+                                                     warm_up=False)
+    require_agreement(cleave, single, pandas, numba)
     yield Figure(f"`scan` for each key over {rows:,} rows, 2 shards",
                  f"{ours:.3f} s ({applied / ours:.1f} times as fast)",
                  f"pandas {pandas.version}, `groupby().apply`: {applied:.3f} s", f"{LEAD_OVER_PANDAS} times as fast",
                  ours * LEAD_OVER_PANDAS <= applied)
     yield Figure("the same", f"{ours:.3f} s ({ours / compiled:.2f} times)", f"Numba {numba.version}: {compiled:.3f} s",
                  "no slower", ours <= compiled)
+    yield Figure("the same on 1 shard", f"{alone:.3f} s ({alone / compiled:.2f} times)",
+                 f"Numba {numba.version}: {compiled:.3f} s")
 
     cleave = way("small", "cleave", SMALL_ROWS)
     ours, = session.medians(cleave.seconds, warm_up=False)

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-SHARDS = 2
+SHARDS = {"cleave": 2, "one-shard": 1}
 KEYS = 1000
 SMALL_CALLS = 21
 
@@ -41,9 +41,9 @@ def columns(rows: int, *names: str) -> dict[str, Any]:
     return {name: make() for name, make in zip(names, makers)}
 
 
-def with_cleave(text: str, name: str, rows: object) -> Call:
+def with_cleave(text: str, name: str, rows: object, way: str = "cleave") -> Call:
     cleave = import_module("cleave")
-    return lambda: next(iter(cleave.run(cleave.Program(text), {name: rows}, shards=SHARDS).values()))
+    return lambda: next(iter(cleave.run(cleave.Program(text), {name: rows}, shards=SHARDS[way]).values()))
 
 
 def family(pid: int) -> Iterator[int]:
@@ -127,7 +127,7 @@ def scan(way: str, rows: int) -> dict[str, Any]:
         compiled(*data.values())
         levels, seconds = timed(lambda: compiled(*data.values()))
     else:
-        pl, call = import_module("polars"), with_cleave(SCAN, "readings", data)
+        pl, call = import_module("polars"), with_cleave(SCAN, "readings", data, way)
         call()
         levels, seconds = timed(lambda: pl.DataFrame(call())["level"])
     # The weights make the rows' order count.
@@ -144,5 +144,5 @@ def small(_way: str, rows: int) -> dict[str, Any]:
 if __name__ == "__main__":
     job, way, count = sys.argv[1:]
     outcome = {"group": group, "scan": scan, "small": small}[job](way, int(count))
-    version = "" if way == "cleave" else metadata.version(way)
+    version = "" if way in SHARDS else metadata.version(way)
     print(json.dumps(outcome | {"version": version}))
