@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "runtime/columns/position.hpp"
+
 namespace cleave::worker {
 
 Task::Task(Shard& shard, plan::StageId id, ir::LoopId loop)
@@ -143,9 +145,14 @@ void Task::push(columns::Batch batch) {
   if (batch.rows == 0) return;
   counters_.rows_emitted += batch.rows;
   if (readers_.empty()) return;
+  // A branch that drops these rows must still move on, or two merges could each wait for a shard that the other holds.
+  std::string reached;
+  if (readers_.size() > 1 && stage_.positioned)
+    reached = columns::position_bytes(batch.position.value(), batch.rows - 1);
   for (const Reader& reader : std::span(readers_).first(readers_.size() - 1))
     enqueue(reader, as_read_by(reader, batch));
   hand_over(readers_.back(), std::move(batch));
+  if (!reached.empty()) push_frontier(std::move(reached));
 }
 
 void Task::push_frontier(std::string frontier) {
