@@ -34,6 +34,8 @@ cleave_test(runtime/reference cleave_reference cleave_frontend)
 cleave_test(runtime/worker cleave_worker)
 cleave_test(runtime/coordinator cleave_coordinator)
 cleave_test(jobs cleave_bench)
+# The linker takes the tests' copies of templates over the engine's, and these tests run for longer than they compile.
+target_compile_options(jobs_tests PRIVATE $<IF:$<CONFIG:Release>,-O1,-Og> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 cleave_test(cli/bench cleave_bench)
 cleave_test(api cleave_api)
 target_compile_definitions(api_tests PRIVATE CLEAVE_WORKER_BINARY="$<TARGET_FILE:cleave>")
