@@ -288,7 +288,11 @@ class KernelWriter {
     const bool outer = std::exchange(body_.in_recurrence, kernels::is_recurrence(innermost(loop)));
     if (loop.lane_vectors == 0 && is_vector_loop(graph_, loop)) accumulators_.emplace(body_, loop);
     if (!write_vectorised(body_, loop, unit_.options.tile, write_steps)) {
-      nest({&loop.index, 1}, [&] { write_steps(loop.body); }, shifts_an_array(loop));
+      const auto turn = [&] {
+        keep_turns_in_order(body_, loop);
+        write_steps(loop.body);
+      };
+      nest({&loop.index, 1}, turn, shifts_an_array(loop));
     }
     if (accumulators_) accumulators_->finish();
     accumulators_.reset();

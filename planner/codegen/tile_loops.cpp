@@ -131,6 +131,7 @@ class TileLoopWriter {
     }
     if (is_vector_loop(body_.graph, written)) body_.line("#pragma GCC ivdep");
     body_.open_loop(written.index.variable, {range.begin}, {range.end});
+    keep_turns_in_order(body_, written);
     loop + 1 < band_.loops.size() ? write_clipped(loop + 1, box) : write_steps_(written.body);
     body_.close();
   }
