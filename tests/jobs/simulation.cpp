@@ -25,7 +25,7 @@ namespace {
 using transport::Peer;
 
 /// Far above what any test's job needs.
-constexpr std::size_t step_limit = 20'000'000;
+constexpr std::size_t steps_for_32_workers = 20'000'000;
 /// Only a deadlock waits this long for the threads of sources and sinks.
 constexpr std::chrono::seconds wake_limit{30};
 constexpr std::size_t steps_between_feeds = 40;
@@ -98,6 +98,7 @@ Simulated simulate(const plan::Plan& plan, const io::Bindings& bindings, worker:
 
   if (fate.drains) coordinator.stop_live_inputs();
   const auto step = [](auto& process) { return !process.done() && process.step(); };
+  const std::size_t step_limit = steps_for_32_workers * (1 + workers.size() / 32);
   for (std::size_t steps = 0; steps < step_limit; ++steps) {
     const bool has_saved_enough =
         fate.checkpoint_store != nullptr && fate.checkpoint_store->committed() == fate.crash_after_checkpoints;
