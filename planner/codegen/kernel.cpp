@@ -12,6 +12,7 @@
 #include "planner/codegen/outline.hpp"
 #include "planner/codegen/remarks/marks.hpp"
 #include "planner/codegen/speculation.hpp"
+#include "planner/codegen/turn_order.hpp"
 #include "planner/codegen/vectors.hpp"
 #include "planner/kernels/analysis/assumptions.hpp"
 #include "planner/kernels/analysis/ranges.hpp"

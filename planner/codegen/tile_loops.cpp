@@ -5,6 +5,7 @@
 #include "planner/codegen/expression.hpp"
 #include "planner/codegen/microkernel.hpp"
 #include "planner/codegen/remarks/marks.hpp"
+#include "planner/codegen/turn_order.hpp"
 #include "planner/codegen/vectors.hpp"
 
 namespace cleave::codegen {

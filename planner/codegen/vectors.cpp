@@ -1,7 +1,6 @@
 #include "planner/codegen/vectors.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include "planner/codegen/column_sums.hpp"
 #include "planner/codegen/expression.hpp"
@@ -28,23 +27,6 @@ bool is_straight_block(const ir::Graph& graph, const ir::Block& steps) {
     const auto* declare = std::get_if<ir::Declare>(&step.action);
     return declare && !graph[declare->target].type.is_array();
   });
-}
-
-/// How many elements of arrays the steps may store, where 2 stands for any more than one.
-std::size_t count_stores(std::span<const ir::Step> steps) {
-  const auto of_loop = [](const auto& loop) { return 2 * count_stores(loop.body); };
-  const ir::Overloaded count{
-      [](const ir::Assign& assign) -> std::size_t {
-        return assign.destination->type.is_array() ? 2 : assign.destination->op == ir::Op::Element;
-      },
-      [](const ir::AssignBox&) -> std::size_t { return 2; },
-      [](const ir::Branch& branch) { return count_stores(branch.then) + count_stores(branch.otherwise); },
-      [&](const ir::For& loop) { return of_loop(loop); },
-      [&](const ir::While& loop) { return of_loop(loop); },
-      [](const auto&) -> std::size_t { return 0; }};
-  std::size_t stores = 0;
-  for (const ir::Step& step : steps) stores += std::visit(count, step.action);
-  return std::min<std::size_t>(stores, 2);
 }
 
 /// Tiles the last loops of a band for registers: three if that pays, or else two.
@@ -100,13 +82,6 @@ std::string write_vector_operation(Body& body, const std::string& vector, const 
 
 bool is_vector_loop(const ir::Graph& graph, const ir::For& loop) {
   return loop.independent && loop.index.step == 1 && is_straight_block(graph, loop.body);
-}
-
-void keep_turns_in_order(Body& body, const ir::For& loop) {
-  const std::size_t stores = loop.independent ? 0 : count_stores(loop.body);
-  // Nothing can be moved past a turn's only store, if that is its last step.
-  if (stores == 0 || (stores == 1 && count_stores(std::span(loop.body).last(1)) == 1)) return;
-  body.line(R"(__asm__ volatile("" :);)");
 }
 
 bool write_vectorised(Body& body, const ir::For& loop, bool block, const StepWriter& write_steps) {

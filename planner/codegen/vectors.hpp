@@ -16,10 +16,6 @@ bool write_vectorised(Body& body, const ir::For& loop, bool block,
 /// Whether the C compiler may be told to run iterations side by side. Temporary arrays would be shared between them.
 bool is_vector_loop(const ir::Graph& graph, const ir::For& loop);
 
-/// Starts the body of a loop that is written the plain way. GCC 12 may vectorise one whose turns depend on each other,
-/// and then moves neighbouring stores, or loads, together past an access that they depend on. This keeps it from that.
-void keep_turns_in_order(Body& body, const ir::For& loop);
-
 /// Declares a C type for vectors at any address, and returns its name. The next two take that as `vector`.
 std::string declare_vector_type(Body& body, ir::Scalar scalar, std::int64_t lanes);
 /// A new local with the scalar in every lane.
