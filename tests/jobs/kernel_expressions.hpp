@@ -198,7 +198,7 @@ class KernelExpressions {
     const std::string range = open(inside, part.shape.back(), true);
     const std::string sum =
         bounded(fill_in(is_float() ? "0.1 * sum({} for {})" : "sum({} for {})", {element(inside, part, false), range}));
-    const std::string name = fresh("f");
+    const std::string name = fresh("fn");
     program_ += fill_in(random_.one_in(2) ? "fn {0}({1}) = {3}\n" : "kernel {0}({1}) -> (r: {2}) {{ r = {3} }}\n",
                         {name, declare(family_, {part}), family_.scalar, sum});
     return fmt::format("{}({})", name, argument);
