@@ -1,96 +1,143 @@
 #include "planner/codegen/turn_order.hpp"
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <variant>
+#include <vector>
 
 #include "planner/kernels/analysis/queries.hpp"
 
 namespace cleave::codegen {
 namespace {
 
-bool stores_to_array(const ir::Step& whole) {
-  bool found = false;
-  kernels::each_step(whole, [&](const ir::Step& step) {
-    const ir::Expr* const destination = kernels::destination_in(step);
-    found =
-        found || (destination != nullptr && ((*destination)->op == ir::Op::Element || (*destination)->type.is_array()));
-  });
-  return found;
-}
+using ir::Expr;
+using ir::Op;
 
-/// Null unless the step stores one scalar.
-const ir::Expr* scalar_destination(const ir::Step& step) {
-  const auto* const assign = std::get_if<ir::Assign>(&step.action);
-  return assign != nullptr && !assign->destination->type.is_array() ? &assign->destination : nullptr;
-}
+/// How an integer changes from one turn to the next. Each is a special case of those after it, but for `Fixed`.
+enum class Change : std::uint8_t { Fixed, ByOne, Linear, Other };
 
-/// Tells which of a straight loop's integers rise by one each turn.
-class TurnSteps {
+/// What the turns of one loop read and write.
+class Turns {
  public:
-  explicit TurnSteps(const ir::For& loop) : rising_{loop.index.variable}, changing_{loop.index.variable} {
-    for (const ir::Step& step : loop.body) {
-      if (const ir::Expr* const destination = kernels::destination_in(step))
-        changing_.insert(kernels::assigned(*destination));
-    }
-    for (const ir::Step& step : loop.body) {
-      const auto* const define = std::get_if<ir::Define>(&step.action);
-      if (define == nullptr || is_fixed(define->value)) continue;
-      const ir::VariableSet bound = kernels::bound_by(step);
-      if (rises(define->value)) rising_.insert(bound.begin(), bound.end());
-      changing_.insert(bound.begin(), bound.end());
-    }
+  explicit Turns(const ir::For& loop) {
+    changes_[loop.index.variable] = loop.index.step == 1 ? Change::ByOne : Change::Linear;
+    for (const ir::Step& whole : loop.body)
+      kernels::each_step(whole, [this](const ir::Step& step) { note_write(step); });
+    for (const ir::Step& whole : loop.body)
+      kernels::each_step(whole, [this](const ir::Step& step) { note_reads(step); });
   }
 
-  [[nodiscard]] bool is_contiguous(const ir::Expression* element) const {
-    const auto leading = std::span(element->operands).subspan(1, element->operands.size() - 2);
-    return !element->type.is_array() && rises(element->operands.back()) &&
-           std::ranges::all_of(leading, [this](const ir::Expr& subscript) { return is_fixed(subscript); });
+  /// Whether a turn may reach several elements of one array with gaps between those of two turns. GCC unrolls a short
+  /// inner loop first, so any may.
+  [[nodiscard]] bool interleaves(bool stored_only) const {
+    return nests_ || std::ranges::any_of(elements_, [&](const auto& array) {
+             const auto& [name, elements] = array;
+             const bool is_stored = stored_.contains(name);
+             const auto is_plain = [&](const Expr& one) {
+               return change_of_place(one) == Change::ByOne || (!is_stored && change_of_place(one) == Change::Fixed);
+             };
+             const auto is_first = [&first = elements.front()](const Expr& one) { return kernels::same(one, first); };
+             return (is_stored || !stored_only) && !std::ranges::all_of(elements, is_plain) &&
+                    !std::ranges::all_of(elements, is_first);
+           });
   }
+
+  std::size_t stores = 0;  ///< Steps that store to an array.
+  bool may_sum_floats = false;
+  bool loads_irregularly = false;  ///< At a place that is not linear in the index, or only under a condition.
 
  private:
-  [[nodiscard]] bool is_fixed(const ir::Expr& value) const {
-    return !kernels::overlap(kernels::free_variables(value), changing_);
+  void note_write(const ir::Step& step) {
+    const Expr* const destination = kernels::destination_in(step);
+    if (destination == nullptr) return;
+    changes_[kernels::assigned(*destination)] = Change::Other;
+    if ((*destination)->op != Op::Element && !(*destination)->type.is_array()) return;
+    stored_.insert(kernels::assigned(*destination));
+    ++stores;
   }
 
-  [[nodiscard]] bool rises(const ir::Expr& value) const {
-    if (value->op == ir::Op::Variable) return rising_.contains(value->variables[0]);
-    if (value->op == ir::Op::Assume) return rises(value->operands[0]);
-    if (value->op != ir::Op::Add && value->op != ir::Op::Subtract) return false;
-    if (is_fixed(value->operands[1])) return rises(value->operands[0]);
-    return value->op == ir::Op::Add && is_fixed(value->operands[0]) && rises(value->operands[1]);
+  void note_reads(const ir::Step& step) {
+    const bool is_branch = std::holds_alternative<ir::Branch>(step.action);
+    nests_ |= !is_branch && !kernels::blocks_in(step).empty();
+    loads_irregularly |= is_branch;
+    for (const Expr* expression : kernels::expressions_in(step)) note_parts(*expression);
+    if (const auto* define = std::get_if<ir::Define>(&step.action)) {
+      for (const ir::VariableId target : kernels::bound_by(step)) changes_[target] = change_of(define->value);
+    }
+    const Expr* const destination = kernels::destination_in(step);
+    if (destination == nullptr) return;
+    nests_ |= (*destination)->type.is_array() || std::holds_alternative<ir::AssignBox>(step.action);
+    const bool stays = (*destination)->op != Op::Element || change_of_place(*destination) == Change::Fixed;
+    may_sum_floats |= stays && is_float((*destination)->type.scalar);
   }
 
-  ir::VariableSet rising_;
-  ir::VariableSet changing_;
+  void note_parts(const Expr& expression) {
+    if (expression->op == Op::Let) changes_[expression->variables[0]] = change_of(expression->operands[0]);
+    nests_ |= expression->op != Op::Let && expression->op != Op::Variable && !expression->variables.empty();
+    for (std::size_t operand = 0; operand < expression->operands.size(); ++operand) {
+      const std::size_t before = met_;
+      note_parts(expression->operands[operand]);
+      loads_irregularly |= met_ != before && !kernels::always_evaluates(*expression, operand);
+    }
+    if (expression->op != Op::Element || expression->operands[0]->op != Op::Variable) return;
+    ++met_;
+    elements_[expression->operands[0]->variables[0]].push_back(expression);
+    loads_irregularly |= change_of_place(expression) == Change::Other;
+  }
+
+  [[nodiscard]] Change change_of_place(const Expr& element) const {
+    Change change = change_of(element->operands.back());
+    for (const Expr& subscript : std::span(element->operands).subspan(1, element->operands.size() - 2)) {
+      if (const Change leading = change_of(subscript); leading != Change::Fixed)
+        change = std::max({change, leading, Change::Linear});
+    }
+    return change;
+  }
+
+  [[nodiscard]] Change change_of(const Expr& value) const {
+    if (value->op == Op::Variable) {
+      const auto found = changes_.find(value->variables[0]);
+      return found != changes_.end() ? found->second : Change::Fixed;
+    }
+    std::vector<Change> parts(value->operands.size());
+    std::ranges::transform(value->operands, parts.begin(), [this](const Expr& operand) { return change_of(operand); });
+    const auto changing = std::ssize(parts) - std::ranges::count(parts, Change::Fixed);
+    if (changing == 0) return Change::Fixed;
+    const Change most = std::ranges::max(parts);
+    const bool keeps_pace =
+        value->op == Op::Assume || value->op == Op::Add || (value->op == Op::Subtract && parts[1] == Change::Fixed);
+    if (keeps_pace && changing == 1) return most;
+    const bool is_linear = value->op == Op::Add || value->op == Op::Subtract || value->op == Op::Negate ||
+                           (value->op == Op::Multiply && changing == 1);
+    return is_linear ? std::max(most, Change::Linear) : Change::Other;
+  }
+
+  std::map<ir::VariableId, Change> changes_;  ///< One that is not listed is fixed.
+  std::map<ir::VariableId, std::vector<Expr>> elements_;
+  ir::VariableSet stored_;
+  std::size_t met_ = 0;  ///< How many elements have been noted.
+  bool nests_ = false;
 };
 
-/// Whether each array that the loop stores to is walked an element a turn, so that no accesses to it interleave.
-bool walks_contiguously(const ir::For& loop) {
-  const auto is_plain = [](const ir::Step& step) {
-    return std::holds_alternative<ir::Define>(step.action) || scalar_destination(step) != nullptr;
-  };
-  if (loop.index.step != 1 || !std::ranges::all_of(loop.body, is_plain)) return false;
-  const TurnSteps steps(loop);
-  for (const ir::Step& store : loop.body) {
-    if (!stores_to_array(store)) continue;
-    for (const ir::Step& step : loop.body) {
-      const auto elements = kernels::elements_in(step, kernels::assigned(*scalar_destination(store)));
-      if (!elements || !std::ranges::all_of(*elements, [&](const auto* one) { return steps.is_contiguous(one); }))
-        return false;
-    }
-  }
-  return true;
+bool may_go_wrong(const ir::For& loop) {
+  const Turns turns(loop);
+  // A gathered or masked load that feeds a group of stores loses its place in the group.
+  if (turns.stores != 0 && turns.loads_irregularly && turns.interleaves(true)) return true;
+  if (loop.independent) return false;
+  // A sum of floats takes the terms of a group in the order of memory, and may count some twice.
+  if (turns.may_sum_floats && turns.interleaves(false)) return true;
+  // A group moves past an access that depends on it, unless a turn's only store is its last step.
+  const auto* const last = loop.body.empty() ? nullptr : std::get_if<ir::Assign>(&loop.body.back().action);
+  const bool stores_last =
+      last != nullptr && last->destination->op == Op::Element && !last->destination->type.is_array();
+  return turns.stores > (stores_last ? 1 : 0) && turns.interleaves(true);
 }
 
 }  // namespace
 
 void keep_turns_in_order(Body& body, const ir::For& loop) {
-  const auto first_store = std::ranges::find_if(loop.body, stores_to_array);
-  if (loop.independent || first_store == loop.body.end()) return;
-  // Nothing can be moved past a turn's only store, if that is its last step.
-  const bool stores_last = first_store + 1 == loop.body.end() && scalar_destination(*first_store) != nullptr;
-  if (!stores_last && !walks_contiguously(loop)) body.line(R"(__asm__ volatile("" :);)");
+  if (may_go_wrong(loop)) body.line(R"(__asm__ volatile("" :);)");
 }
 
 }  // namespace cleave::codegen

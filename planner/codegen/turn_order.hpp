@@ -5,9 +5,8 @@
 
 namespace cleave::codegen {
 
-/// Starts the body of a loop that is written the plain way. GCC 12 may vectorise one whose turns depend on each other,
-/// and then moves a group of interleaved stores, or loads, past an access that depends on them. This keeps it from
-/// that.
+/// Starts the body of a loop. GCC 12 vectorises the interleaved accesses to an array as one group, and gets some such
+/// loops wrong. This keeps it from vectorising those.
 void keep_turns_in_order(Body& body, const ir::For& loop);
 
 }  // namespace cleave::codegen

@@ -7,6 +7,7 @@
 #include "planner/codegen/lanes/loop.hpp"
 #include "planner/codegen/stencil.hpp"
 #include "planner/codegen/tile_loops.hpp"
+#include "planner/codegen/turn_order.hpp"
 
 namespace cleave::codegen {
 namespace {
@@ -93,6 +94,7 @@ bool write_vectorised(Body& body, const ir::For& loop, bool block, const StepWri
   if (block && write_stencil(body, loop, begin, end, write_steps)) return true;
   body.line("#pragma GCC ivdep");
   body.open_loop(loop.index.variable, begin, end);
+  keep_turns_in_order(body, loop);
   write_steps(loop.body);
   body.close();
   return true;

@@ -118,6 +118,13 @@ TEST_F(PoisonedScratch, KernelsThatNoSeedMakesMatchTheReference) {
   }
 }
 
+TEST_F(PoisonedScratch, LoopsOverShortRowsMatchTheReference) {
+  const std::string text = read_file(CLEAVE_SOURCE_DIR "/tests/jobs/kernels/short_rows.clv");
+  int telling = 0;
+  EXPECT_EQ(find_kernel_fault(text, {}, {{}, {"fuse", "unroll"}}, telling), "");
+  EXPECT_EQ(telling, 1);
+}
+
 TEST(KernelGenerator, ReachesLanesInKernelsAndAcrossRows) {
   const auto loops_in_lanes = [](const std::string& text, const std::vector<InputFile>& inputs) {
     const std::string code = Job({"random.clv", text}, inputs).plan({}).code;
