@@ -43,6 +43,8 @@ class Turns {
            });
   }
 
+  [[nodiscard]] bool may_store_twice() const { return stores > (nests_ ? 0 : 1); }
+
   std::size_t stores = 0;  ///< Steps that store to an array.
   bool may_sum_floats = false;
   bool loads_irregularly = false;  ///< At a place that is not linear in the index, or only under a condition.
@@ -123,7 +125,7 @@ class Turns {
 bool may_go_wrong(const ir::For& loop) {
   const Turns turns(loop);
   // A gathered or masked load that feeds a group of stores loses its place in the group.
-  if (turns.stores != 0 && turns.loads_irregularly && turns.interleaves(true)) return true;
+  if (turns.may_store_twice() && turns.loads_irregularly && turns.interleaves(true)) return true;
   if (loop.independent) return false;
   // A sum of floats takes the terms of a group in the order of memory, and may count some twice.
   if (turns.may_sum_floats && turns.interleaves(false)) return true;
