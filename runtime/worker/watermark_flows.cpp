@@ -62,6 +62,15 @@ std::int64_t after_steps(std::int64_t value, const ir::WatermarkSteps& steps) {
   return clamped(result);
 }
 
+const ir::WatermarkSteps& steps_of(const plan::Stage& stage, std::size_t flow,
+                                   const plan::WatermarkFlow::Source& source) {
+  const auto* const window = std::get_if<plan::Window>(&stage.action);
+  // The last of its group's keys is the start.
+  const bool is_key = window != nullptr && stage.watermarks[flow].column + 1 < window->group.keys;
+  const plan::Port& port = stage.inputs[source.port];
+  return is_key && port.released_by == source.column ? port.bound : source.steps;
+}
+
 ir::Scalar counted_watermark(const plan::Plan& plan, const plan::Stage& stage) {
   if (!is_released(stage)) return stage.fields.at(stage.watermarks.at(0).column).type.scalar;
   const plan::Port& port = stage.inputs[0];
@@ -122,9 +131,9 @@ std::int64_t WatermarkFlows::least_to_come(std::size_t port, std::size_t column)
 
 std::int64_t WatermarkFlows::value(std::size_t flow) {
   std::int64_t lowest = last_watermark;
-  for (const auto& [port, column, steps] : stage_->watermarks[flow].sources) {
-    const std::int64_t least = least_to_come(port, column);
-    lowest = std::min(lowest, least == no_watermark ? least : after_steps(least, steps));
+  for (const auto& source : stage_->watermarks[flow].sources) {
+    const std::int64_t least = least_to_come(source.port, source.column);
+    lowest = std::min(lowest, least == no_watermark ? least : after_steps(least, steps_of(*stage_, flow, source)));
   }
   return lowest;
 }

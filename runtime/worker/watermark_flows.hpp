@@ -13,6 +13,11 @@ namespace cleave::worker {
 /// No value from this one up gives less when it is put through the steps.
 std::int64_t after_steps(std::int64_t value, const ir::WatermarkSteps& steps);
 
+/// The source's own, unless it is a window's time that is also a key. In an open window that may be as low as the
+/// start.
+const ir::WatermarkSteps& steps_of(const plan::Stage& stage, std::size_t flow,
+                                   const plan::WatermarkFlow::Source& source);
+
 inline bool is_released(const plan::Stage& stage) { return !stage.inputs.empty() && stage.inputs[0].released_by; }
 
 /// The type of the watermark in a stage's counters: the one that releases it, or else the first that it emits.

@@ -38,9 +38,9 @@ std::optional<std::int64_t> WatermarkPaths::follow(plan::StageId read, std::int6
         const ir::LoopId loop = plan_.stages[stage.inputs[0].stage].loop;
         if (const std::optional<Place> spans = loop ? spans_[*loop] : std::nullopt) value = known(*spans);
       }
-      for (const auto& [port, column, steps] : stage.watermarks[flow].sources) {
-        const std::optional<std::int64_t> taken = known(place_of(id, port, column));
-        if (taken) value = std::min(value.value_or(INT64_MAX), after_steps(*taken, steps));
+      for (const auto& source : stage.watermarks[flow].sources) {
+        const std::optional<std::int64_t> taken = known(place_of(id, source.port, source.column));
+        if (taken) value = std::min(value.value_or(INT64_MAX), after_steps(*taken, steps_of(stage, flow, source)));
       }
       flows_[id][flow] = value;
     }

@@ -41,6 +41,8 @@ const PipelineCase forgetting_cases[] = {
      "  | window period every 40s { groups = count(), most = max(n) }"},
     {"group_of_groups", "rows | group by period, name { n = count() } | group by period { most = max(n) }"},
     {"distinct", "rows | select { period, name } | distinct | window period every 1m { n = count() }"},
+    {"distinct_after_a_window_by_its_time",
+     "rows | number m by ts | window ts every 7s size 30s by ts { n = max(m) } | select { ts } | distinct"},
     {"take", "rows | take 2 by name, period"},
     {"number", "rows | number place by ts"},
     {"rank", "rows | sort period, value | rank place on value by period, name"},
