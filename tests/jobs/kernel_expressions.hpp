@@ -199,9 +199,11 @@ class KernelExpressions {
     const std::string sum =
         bounded(fill_in(is_float() ? "0.1 * sum({} for {})" : "sum({} for {})", {element(inside, part, false), range}));
     const std::string name = fresh("fn");
+    const bool reads_table = sum.find("at[") != std::string::npos;
+    const std::string table = reads_table ? fmt::format(", at: i64[{}]", table_size) : "";
     program_ += fill_in(random_.one_in(2) ? "fn {0}({1}) = {3}\n" : "kernel {0}({1}) -> (r: {2}) {{ r = {3} }}\n",
-                        {name, declare(family_, {part}), family_.scalar, sum});
-    return fmt::format("{}({})", name, argument);
+                        {name, declare(family_, {part}) + table, family_.scalar, sum});
+    return fmt::format("{}({}{})", name, argument, reads_table ? ", at" : "");
   }
 
   std::string value(const KernelScope& scope, int depth) {
